@@ -1,0 +1,3 @@
+"""Test an AI agent's tool-calling decisions on every pull request."""
+
+__version__ = "1.0.0"

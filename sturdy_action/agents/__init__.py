@@ -1,0 +1,26 @@
+"""A case in, a reply out: recorded, command, function, endpoint and naive agents, and the pool that runs them."""
+
+from .choosing import live_source, require_agent
+from .contract import Agent, AgentStartError, MissingKeyError, Source
+from .naive import naive_replies
+from .pool import Pool
+from .processes import run_shell
+from .recorded import Recorded
+from .stamps import Stamps, watched_files
+from .workplace import Workplace
+
+__all__ = [
+    "Agent",
+    "AgentStartError",
+    "MissingKeyError",
+    "Pool",
+    "Recorded",
+    "Source",
+    "Stamps",
+    "Workplace",
+    "live_source",
+    "naive_replies",
+    "require_agent",
+    "run_shell",
+    "watched_files",
+]

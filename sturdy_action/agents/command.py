@@ -1,0 +1,70 @@
+"""An agent that is a shell command: a case on stdin, one JSON reply on stdout."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from sturdy_action.core import JsonError, parse_json, show
+from sturdy_action.replies import Reply, failed, read_reply
+from sturdy_action.suite import Case
+
+from .contract import AgentStartError, overrun
+from .processes import Process, end_tree, run_shell
+from .workplace import Workplace
+
+_CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
+_NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
+_MOST_STARTS = 50
+
+
+class CommandAgent:
+    def __init__(self, command: str, workplace: Workplace, timeout: float) -> None:
+        self._command = command
+        self._workplace = workplace
+        self._timeout = timeout
+        self._running: set[Process] = set()
+
+    def answer(self, case: Case) -> Reply:
+        request = json.dumps(case.request()).encode() + b"\n"
+        code, stdout, stderr, limit = run_shell(self._command, self._workplace, request, self._timeout, self._running)
+        if limit:
+            return Reply(failure=overrun(limit, self._timeout))
+        if code in _CANNOT_START:
+            advice = self._workplace.host_advice or " Check `command`, and that its program is installed."
+            raise AgentStartError(f"The command `{self._command}` cannot be started: {stderr}.{advice}")
+        if code:
+            advice = self._workplace.host_advice if re.search(_NO_RUNTIME, stderr) else ""
+            return failed("crash", f"the command exited with {code}: {stderr or '(nothing on stderr)'}{advice}")
+        return _read_output(stdout.decode("utf-8-sig", errors="replace"), case)
+
+    def close(self) -> None:
+        for process in list(self._running):
+            end_tree(process)
+
+
+def _read_output(stdout: str, case: Case) -> Reply:
+    """The reply is the JSON that ends the output. Log lines may come before it."""
+    if not stdout.strip():
+        return failed("no_response", "no response: the command printed nothing on stdout")
+    starts = [match.start() for match in re.finditer(r"(?m)^[ \t]*[{\[]", stdout)]
+    unindented = [start for start in starts if stdout[start] in "{["]
+    for start in dict.fromkeys([0, *reversed(unindented[-_MOST_STARTS:]), *starts[-1:]]):
+        try:
+            answer = parse_json(stdout[start:])
+        except JsonError:
+            continue
+        if _ends_in_a_reply(stdout[:start], case):
+            return failed("malformed", "the command printed calls, and then more JSON; print one reply, last")
+        return read_reply(answer, case.messages)
+    return failed("malformed", f"expected the output to end in one JSON reply, got {show(stdout.strip(), 300)}")
+
+
+def _ends_in_a_reply(earlier: str, case: Case) -> bool:
+    """Calls in our own format are not a log line: skipping them would hide them."""
+    try:
+        value = parse_json(earlier.rstrip().rpartition("\n")[2])
+    except JsonError:
+        return False
+    is_ours = isinstance(value, dict) and value.keys() <= {"case_id", "tool_calls", "text", "raw"}
+    return is_ours and bool(read_reply(value, case.messages).calls)

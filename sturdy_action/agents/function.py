@@ -1,0 +1,168 @@
+"""An agent that is a Python function, kept loaded in worker processes of the user's own interpreter."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from sturdy_action.core import JsonError, SturdyError, limits, parse_json, printable
+from sturdy_action.replies import Reply, failed, read_reply
+from sturdy_action.suite import Case
+
+from .contract import AgentStartError, overrun
+from .processes import end_tree, size_of, tail
+from .workplace import Workplace
+
+_IMPORT_SECONDS = 300
+# Left by pipx, uv and the host action in an environment that holds only this program.
+_PRIVATE_MARKS = ("pipx_metadata.json", "uv-receipt.toml", "sturdy-private")
+
+
+class FunctionAgent:
+    def __init__(self, target: str, python: str | None, workplace: Workplace, timeout: float) -> None:
+        self._target = target
+        self._python = _interpreter(python, workplace)
+        self._workplace = workplace
+        self._timeout = timeout
+        self._workers: list[_Worker] = []
+        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+
+    def answer(self, case: Case) -> Reply:
+        try:
+            worker = self._idle.get_nowait()
+        except queue.Empty:
+            worker = self._start()
+        worker.send(case.request())
+        started = time.perf_counter()
+        message = self._checked(worker.receive(self._timeout))
+        if worker.process.poll() is None:
+            self._idle.put(worker)
+        if "overrun" in message:
+            return Reply(failure=overrun(message["overrun"], self._timeout))
+        for cause in message.keys() & {"crash", "malformed"}:
+            return failed(cause, printable(message[cause])[-800:])
+        reply = read_reply(message["reply"], case.messages)
+        reply.latency_ms = round((time.perf_counter() - started) * 1000)  # without the import
+        return reply
+
+    def _start(self) -> _Worker:
+        workplace = self._workplace
+        plan = {
+            "target": self._target,
+            "roots": workplace.import_roots(),
+            "mirror": list(map(str, workplace.mirror or ())),
+        }
+        script = Path(__file__).with_name("worker.py").read_text(encoding="utf-8")
+        try:
+            worker = _Worker([self._python, "-c", script, json.dumps(plan)], workplace)
+        except OSError as error:
+            raise AgentStartError(f"`{self._python}` cannot be started: {error.strerror}. Correct `python`.") from None
+        self._workers.append(worker)
+        message = self._checked(worker.receive(max(self._timeout, _IMPORT_SECONDS)))
+        if "ready" not in message:
+            reason = printable(message.get("crash", "the import did not finish"))[-800:]
+            advice = (
+                workplace.host_advice or " Check `function`, and that `python` is the interpreter with its packages."
+            )
+            raise AgentStartError(f"`{self._target}` cannot be loaded by `{self._python}`: {reason}.{advice}")
+        return worker
+
+    @staticmethod
+    def _checked(message: dict[str, Any]) -> dict[str, Any]:
+        if "foreign" in message:
+            raise SturdyError(
+                f"The base's agent loaded `{message['foreign']}`, which is not the base's own code, so the change "
+                "would be compared with itself. Keep the function's module in the project's folder or its `src`, "
+                "or install the base into an environment of its own with `setup` and `python`, or set `baseline`."
+            )
+        return message
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+        self._workers.clear()
+
+
+class _Worker:
+    def __init__(self, command: list[str], workplace: Workplace) -> None:
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115  # lives as long as the process
+        self.process = subprocess.Popen(
+            command,
+            cwd=workplace.folder,
+            env=workplace.environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,
+        )
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as pipe:
+            while line := pipe.readline(limits.AGENT_OUTPUT_BYTES):
+                if line.startswith(b'{"sturdy":'):  # a start-up hook may print before the worker takes over
+                    self._lines.put(line)
+        self._lines.put(b"")
+
+    def send(self, request: dict[str, Any]) -> None:
+        assert self.process.stdin
+        self._log.truncate(0)
+        with contextlib.suppress(OSError):  # a dead worker is reported by `receive`
+            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def receive(self, timeout: float) -> dict[str, Any]:
+        deadline, line = time.monotonic() + timeout, None
+        while line is None and time.monotonic() < deadline and size_of(self._log) <= limits.AGENT_OUTPUT_BYTES:
+            with contextlib.suppress(queue.Empty):
+                line = self._lines.get(timeout=0.02)
+        if line and line.endswith(b"\n"):
+            try:
+                return dict(parse_json(line.decode()))
+            except JsonError as error:
+                return {"malformed": f"the function's value is not usable as JSON: {error}"}
+        if line == b"":
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(1)
+        end_tree(self.process)
+        if line == b"":
+            return {"crash": f"the interpreter exited with {self.process.returncode}: {tail(self._log)}"}
+        return {"overrun": "output" if line or time.monotonic() < deadline else "time"}
+
+    def close(self) -> None:
+        assert self.process.stdin
+        # The end of its input lets the agent's exit handlers run, such as one that flushes traces.
+        with contextlib.suppress(OSError):
+            self.process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(0.5)
+        end_tree(self.process)
+        self._log.close()
+
+
+def _interpreter(named: str | None, workplace: Workplace) -> str:
+    environ = workplace.environ
+    if named and "/" in named:
+        path = workplace.folder / named
+        if workplace.mirror and not path.exists():
+            checkout, copy = workplace.mirror
+            path = checkout / workplace.folder.relative_to(copy) / named
+        return str(path)
+    is_private = any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _PRIVATE_MARKS)
+    if not named and not is_private and sys.prefix != sys.base_prefix:
+        return sys.executable  # installed beside the user's own packages
+    search = environ.get("PATH")
+    found = (shutil.which(name, path=search) for name in ([named] if named else ["python", "python3"]))
+    return next(filter(None, found), named or sys.executable)

@@ -1,0 +1,107 @@
+"""Runs a process with limits on its time and output, and ends it with all its children."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
+
+from sturdy_action.core import limits, printable
+
+from .workplace import Workplace
+
+_TAIL_CHARS = 600
+
+Process = subprocess.Popen[bytes]
+Overrun = Literal["time", "output"] | None
+
+
+class Finished(NamedTuple):
+    code: int
+    stdout: bytes
+    stderr_tail: str
+    overrun: Overrun
+
+
+def run_shell(
+    command: str, workplace: Workplace, stdin: bytes, timeout: float, running: set[Process] | None = None
+) -> Finished:
+    """`running` holds the process meanwhile, so that another thread can end it."""
+    running = set() if running is None else running
+    # Files, not pipes: a child left in the background cannot hold them open against us.
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin)
+        given.seek(0)
+        process = subprocess.Popen(
+            workplace.mirrored(command),
+            shell=True,
+            cwd=workplace.folder,
+            env=workplace.environment(),
+            stdin=given,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        running.add(process)
+        try:
+            overrun = _wait(process, timeout, out, err)
+        finally:
+            running.discard(process)
+            end_tree(process)
+        out.seek(0)
+        return Finished(process.returncode, b"" if overrun else out.read(), tail(err), overrun)
+
+
+def _wait(process: Process, timeout: float, *outputs: IO[bytes]) -> Overrun:
+    deadline = time.monotonic() + timeout
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.02)
+        if any(size_of(output) > limits.AGENT_OUTPUT_BYTES for output in outputs):
+            return "output"
+        if process.returncode is not None:
+            return None
+        if time.monotonic() > deadline:
+            return "time"
+
+
+def size_of(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def tail(file: IO[bytes]) -> str:
+    # Far more is read than shown, so that a secret at the cut is still whole when it is masked.
+    file.seek(max(0, size_of(file) - 65536))
+    text = printable(file.read(65536).decode(errors="replace")).strip()
+    return text if len(text) <= _TAIL_CHARS else f"…{text[-_TAIL_CHARS:]}"
+
+
+def end_tree(process: Process) -> None:
+    """End a process that is still running, with its group and with children that left the group."""
+    if process.poll() is not None:
+        return
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
+    else:
+        for pid in [-process.pid, *_descendants(process.pid)]:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+    process.wait()
+
+
+def _descendants(root: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError, IndexError):
+            parent = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(stat.parent.name))
+    family = [root]
+    for pid in family:
+        family += children.pop(pid, [])
+    return family[1:]

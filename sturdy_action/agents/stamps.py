@@ -1,0 +1,77 @@
+"""Fingerprints that tie a recorded reply to what produced it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from functools import cached_property
+
+from sturdy_action.core import Problem, SturdyError, Tree, decode, find_files, fingerprint
+from sturdy_action.settings import FILE_NAMES, Settings
+from sturdy_action.suite import Case, Tools
+
+
+def watched_files(tree: Tree, patterns: Iterable[str], settings: Settings) -> dict[str, str]:
+    """The fingerprint of each file that the patterns name."""
+    # A recording cannot depend on itself, nor on the reports that grading it writes.
+    ours = {posixpath.normpath(path) for path in (settings.responses, *settings.report) if path}
+    paths = {path for pattern in patterns for path in find_files(tree, pattern, recursive=True)}
+    # An `accept` entry must not make a recording stale; the agent's own settings are stamped apart.
+    ours.update(name for name in FILE_NAMES if name not in patterns)
+    return {
+        # Git may check a file out with other line ends.
+        path: fingerprint(tree.read(path).replace(b"\r\n", b"\n").decode("latin-1"))
+        for path in sorted(paths - ours)
+        if not path.endswith((".pyc", ".partial"))
+    }
+
+
+class Stamps:
+    """A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings."""
+
+    def __init__(self, tree: Tree, settings: Settings, *, unwatched_change: str | None = None) -> None:
+        self._tree = tree
+        self._settings = settings
+        self._unwatched_change = unwatched_change
+        self._tools: dict[Tools, str] = {}
+
+    def stamp(self, case: Case) -> str:
+        return f"{self._case(case)}-{self._watched}-{self._agent}"
+
+    def outdated(self, case: Case, stamp: str) -> str | None:
+        """What has changed since this stamp was made, if anything."""
+        of_case, _, rest = stamp.partition("-")
+        of_watched, _, of_agent = rest.partition("-")
+        if of_case != self._case(case):
+            return "the case's messages or tools have changed"
+        if of_watched != self._watched:
+            return "a file in `watch` has changed"
+        # Where the agent was named only by flags to `record`, there is nothing to hold it against.
+        if self._settings.live_agent and of_agent != self._agent:
+            return "the agent's settings or system prompt have changed"
+        return self._unwatched_change
+
+    def _case(self, case: Case) -> str:
+        if case.tools not in self._tools:
+            self._tools[case.tools] = fingerprint(case.tools.definitions)
+        return fingerprint([case.messages, self._tools[case.tools], case.tool_results])
+
+    @cached_property
+    def _watched(self) -> str:
+        for pattern in self._settings.watch:
+            if not find_files(self._tree, pattern, recursive=True):
+                raise SturdyError(Problem("is in `watch`, but names no file. Correct it, or remove it.", pattern))
+        return fingerprint(watched_files(self._tree, self._settings.watch, self._settings))
+
+    @cached_property
+    def _agent(self) -> str:
+        settings = self._settings
+        if not settings.endpoint:
+            return fingerprint([settings.command, settings.function, settings.agent])
+        # Not the address: the same model is served from different ones on different machines.
+        return fingerprint([settings.api, settings.model, settings.params, system_prompt(self._tree, settings)])
+
+
+def system_prompt(tree: Tree, settings: Settings) -> str | None:
+    path = settings.system_prompt
+    return decode(tree.read(path), path).strip() if path else None

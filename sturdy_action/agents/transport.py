@@ -1,0 +1,125 @@
+"""POSTs to an endpoint, and waits out its bad moments."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import random
+import threading
+import time
+from typing import Any
+
+import requests
+import urllib3
+
+from sturdy_action import __version__
+from sturdy_action.core import JsonError, SturdyError, clip, limits, one_line, parse_json
+from sturdy_action.core.http import read_body, retry_after, without_netrc
+
+from sturdy_action.replies import Failure
+
+from .contract import overrun
+
+_BUSY = (408, 409, 425, 429)
+_LONGEST_WAIT = 120
+_OUTAGES_IN_A_ROW = 3
+
+
+class NoAnswerError(Exception):
+    """This case got no usable answer. The others may."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.failure = Failure(cause, message)
+
+
+class UnauthorizedError(Exception):
+    pass
+
+
+class Transport:
+    def __init__(self, url: str, headers: dict[str, str], timeout: float, retries: int, *, is_agent: bool) -> None:
+        """`is_agent`: the service is the agent itself, so being slow is its own failure and not an outage."""
+        self.shown_url = clip(url.partition("?")[0], 200)
+        self._url = url
+        self._headers = {"Content-Type": "application/json", "User-Agent": f"sturdy-action/{__version__}", **headers}
+        self._timeout = timeout
+        self._retries = retries
+        self._is_agent = is_agent
+        self._local = threading.local()
+        self._closed = threading.Event()
+        self._outages = 0
+        self._last_trouble = ""
+
+    def post(self, body: dict[str, Any]) -> tuple[Any, float]:
+        """The answer, and the seconds that its last try took."""
+        data = json.dumps(body).encode()
+        for attempt in range(self._retries + 1):
+            # Once the endpoint is plainly down, the other cases need not each wait to learn it.
+            if self._outages >= _OUTAGES_IN_A_ROW or self._closed.is_set():
+                break
+            started, wait = time.perf_counter(), None
+            try:
+                response, content = self._send(data)
+            except (requests.RequestException, urllib3.exceptions.HTTPError, TimeoutError) as error:
+                self._last_trouble = self._connection_trouble(error)
+            else:
+                if response.status_code < 500 and response.status_code not in _BUSY:
+                    self._outages = 0
+                    return self._read(response.status_code, content), time.perf_counter() - started
+                self._last_trouble = f"HTTP {response.status_code}: {_said(content)}"
+                wait = retry_after(response.headers)
+            if attempt == self._retries or (wait or 0) > _LONGEST_WAIT:
+                self._outages += 1
+                break
+            self._closed.wait(min(30, 0.5 * 2**attempt) * random.uniform(0.75, 1.25) if wait is None else wait)
+        raise NoAnswerError(
+            "outage", f"{self.shown_url} is down or overloaded ({self._last_trouble}). Run again later."
+        )
+
+    def _send(self, data: bytes) -> tuple[requests.Response, bytes]:
+        if not hasattr(self._local, "session"):
+            self._local.session = without_netrc(self._url)
+        deadline = time.monotonic() + self._timeout
+        # A redirect would take the key to another host.
+        options = {"timeout": self._timeout, "stream": True, "allow_redirects": False}
+        with self._local.session.post(self._url, data=data, headers=self._headers, **options) as response:
+            content = read_body(response, limits.AGENT_OUTPUT_BYTES, deadline)
+        if content is None:
+            raise NoAnswerError(*overrun("output", self._timeout))
+        return response, content
+
+    def _connection_trouble(self, error: Exception) -> str:
+        if isinstance(error, ValueError):
+            raise SturdyError(f"`{self.shown_url}` cannot be asked. Check `endpoint`, and the key for odd characters.")
+        if isinstance(error, (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError, TimeoutError)):
+            if self._is_agent:
+                raise NoAnswerError(*overrun("time", self._timeout))
+            return f"no answer within the `timeout` of {self._timeout:g} s"
+        if isinstance(error, requests.exceptions.SSLError):
+            return "its certificate was not accepted; set `REQUESTS_CA_BUNDLE` for a private one"
+        return "the connection was refused or dropped"
+
+    def _read(self, status: int, content: bytes) -> Any:
+        if status == 401:
+            raise UnauthorizedError(_said(content))
+        if status in (403, 404, 405) or 300 <= status < 400:
+            fix = "Check `endpoint`, `api`, `model` and what the key may use."
+            raise SturdyError(f"`{self.shown_url}` answered HTTP {status}: {_said(content)}. {fix}")
+        if status >= 400:
+            raise NoAnswerError("provider_error", f"the endpoint answered HTTP {status}: {_said(content)}")
+        try:
+            return parse_json(content.decode("utf-8-sig", errors="replace"))
+        except JsonError:
+            cause = "malformed" if self._is_agent else "unknown_format"
+            raise NoAnswerError(cause, f"expected JSON from the endpoint, got: {_said(content)}") from None
+
+    def close(self) -> None:
+        self._closed.set()
+
+
+def _said(content: bytes) -> str:
+    text = content.decode(errors="replace")
+    with contextlib.suppress(JsonError, LookupError, TypeError):
+        text = str(parse_json(text)["error"]["message"])
+    return one_line(text, 300).rstrip(".") or "no body"

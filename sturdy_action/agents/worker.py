@@ -1,0 +1,173 @@
+"""Runs in the user's interpreter, so it uses the standard library alone and works on Python 3.8.
+
+It imports the agent once, then answers a JSON line with a JSON line.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.machinery
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+
+def inside(path: str, folder: str) -> bool:
+    return (os.path.realpath(path) + os.sep).startswith(os.path.realpath(folder) + os.sep)
+
+
+class Mirror:
+    """An import hook that gives the base its own copy of any module that would come from the checkout."""
+
+    def __init__(self, checkout: str, copy: str) -> None:
+        self.checkout, self.copy = os.path.realpath(checkout), os.path.realpath(copy)
+        self.checked: set[str] = set()
+
+    def is_changed_code(self, path: str) -> bool:
+        installed = any(name in path for name in ("site-packages", "dist-packages"))
+        in_interpreter = inside(path, sys.base_prefix) and inside(sys.base_prefix, self.checkout)
+        return inside(path, self.checkout) and not (installed or in_interpreter or inside(path, self.copy))
+
+    def twin(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.copy, os.path.relpath(os.path.realpath(path), self.checkout)))
+
+    def install(self) -> None:
+        sys.path[:] = [self.twin(path) if self.is_changed_code(path) else path for path in sys.path]
+        sys.path[2:2] = self.installed_projects()
+        sys.meta_path.insert(0, self)
+
+    def installed_projects(self) -> list[str]:
+        """The base's sources of whatever `pip install ./folder` copied out of the checkout."""
+        from importlib.metadata import distributions
+        from urllib.parse import unquote, urlsplit
+
+        folders = []
+        for distribution in distributions():
+            url = json.loads(distribution.read_text("direct_url.json") or "{}").get("url", "")
+            if url.startswith("file:") and self.is_changed_code(path := unquote(urlsplit(url).path)):
+                folders += [self.twin(path), os.path.join(self.twin(path), "src")]
+        return folders
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        places = list(spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])) if spec else []
+        changed = [place for place in places if place and os.path.isabs(place) and self.is_changed_code(place)]
+        if not changed:
+            return spec
+        twin = importlib.machinery.PathFinder.find_spec(name, [os.path.dirname(self.twin(changed[0]))])
+        if twin is None:
+            raise ModuleNotFoundError(f"No module named {name!r} at the base commit", name=name)
+        return twin
+
+    def foreign_file(self) -> str | None:
+        """A loaded file of the checkout that got past the hook."""
+        for name in sys.modules.keys() - self.checked:
+            self.checked.add(name)
+            path = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+            if isinstance(path, str) and os.path.isabs(path) and self.is_changed_code(path):
+                return path
+        return None
+
+
+def plain(value: Any) -> Any:
+    """SDK objects as the JSON that they stand for."""
+    import base64
+    import dataclasses
+    import enum
+
+    for method in ("model_dump", "to_dict", "dict", "isoformat"):
+        if callable(getattr(value, method, None)):
+            return getattr(value, method)()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if hasattr(value, "keys") and hasattr(value, "__getitem__"):
+        return dict(value)
+    raise TypeError(f"a {type(value).__name__} is not JSON; return dicts, lists and strings, or an SDK's response")
+
+
+def what_went_wrong() -> str:
+    kind, error, trace = sys.exc_info()
+    frames = [frame for frame in traceback.extract_tb(trace) if not frame.filename.startswith("<")]
+    where = f" (at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
+    return "".join(traceback.format_exception_only(kind, error)).strip() + where
+
+
+class Worker:
+    def __init__(self, plan: dict[str, Any]) -> None:
+        # The agent may print and read as it likes: the protocol moves to descriptors of its own.
+        self.requests, self.answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self.target = plan["target"]
+        self.loop: Any = None
+        self.mirror = Mirror(*plan["mirror"]) if plan["mirror"] else None
+        sys.path[:] = plan["roots"] + [path for path in sys.path if path]
+        del sys.argv[1:]
+
+    def send(self, kind: str, value: Any) -> None:
+        foreign = self.mirror.foreign_file() if self.mirror else None
+        if foreign:
+            kind, value = "foreign", foreign
+        try:
+            line = json.dumps({"sturdy": 1, kind: value}, default=plain, allow_nan=False)
+        except Exception as error:
+            line = json.dumps({"sturdy": 1, "malformed": f"the function's value cannot be read: {error}"})
+        self.answers.write(b"\n" + line.encode() + b"\n")
+        self.answers.flush()
+
+    def load(self) -> Any:
+        if self.mirror:
+            self.mirror.install()
+        name, _, attributes = self.target.partition(":")
+        if name.endswith(".py"):
+            sys.path.insert(0, os.path.dirname(os.path.abspath(name)))
+            name = os.path.basename(name)[:-3]
+        function = module = importlib.import_module(name)
+        origin = getattr(module, "__file__", None) or name
+        if self.mirror and not inside(origin, self.mirror.copy):
+            self.send("foreign", origin)
+            sys.exit()
+        for attribute in attributes.split("."):
+            function = getattr(function, attribute)
+        if not callable(function):
+            raise TypeError(f"{attributes} is a {type(function).__name__}, which cannot be called")
+        return function
+
+    def call(self, function: Any, request: dict[str, Any]) -> Any:
+        value = function(request)
+        if hasattr(value, "__await__"):
+            import asyncio
+
+            # One loop for all cases, since async clients stay bound to their first.
+            self.loop = self.loop or asyncio.new_event_loop()
+            asyncio.set_event_loop(self.loop)
+            value = self.loop.run_until_complete(value)
+        return value
+
+    def serve(self) -> None:
+        try:
+            function = self.load()
+        except Exception:
+            self.send("crash", what_went_wrong())
+            return
+        self.send("ready", True)
+        for line in self.requests:
+            try:
+                value = self.call(function, json.loads(line))
+            except (Exception, SystemExit):
+                self.send("crash", f"the function raised {what_went_wrong()}")
+            else:
+                self.send("reply", value)
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(BrokenPipeError):
+        Worker(json.loads(sys.argv[1])).serve()

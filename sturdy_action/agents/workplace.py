@@ -1,0 +1,63 @@
+"""Where an agent's process runs, and what it may see."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+# The job's credentials, and the files through which a process could forge this step's results.
+_TOKENS = ("INPUT_GITHUB-TOKEN", "GITHUB_TOKEN", "GH_TOKEN")
+_WITHHELD = (
+    *_TOKENS,
+    *("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL"),
+    *("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE"),
+)
+_HOST_ADVICE = (
+    " The action's container has none of your job's runtimes or packages: "
+    "use `sturdybench/action/host@v1`, which runs the agent in the job's own environment."
+)
+
+
+class Workplace(NamedTuple):
+    folder: Path
+    environ: Mapping[str, str]
+    # On the base's side: the user's checkout, and the copy of the base that stands in for it.
+    mirror: tuple[Path, Path] | None = None
+
+    @property
+    def host_advice(self) -> str:
+        return _HOST_ADVICE if self.environ.get("STURDY_CONTAINER") else ""
+
+    def environment(self) -> dict[str, str]:
+        tokens = [value for name in _TOKENS if len(value := self.environ.get(name, "")) >= 8]
+        kept = {
+            name: self.mirrored(value) if name in ("PYTHONPATH", "NODE_PATH", "GITHUB_WORKSPACE") else value
+            for name, value in self.environ.items()
+            if not name.startswith("INPUT_") and name not in _WITHHELD and not any(each in value for each in tokens)
+        }
+        if self.mirror:
+            # Ahead of an editable install, which points at the checkout.
+            roots = [*self.import_roots(), *filter(None, [kept.get("PYTHONPATH")])]
+            kept["PYTHONPATH"] = os.pathsep.join(roots)
+        return {**kept, "PWD": str(self.folder)}
+
+    def import_roots(self) -> list[str]:
+        return [str(path) for path in (self.folder, self.folder / "src") if path.is_dir()]
+
+    def mirrored(self, text: str) -> str:
+        """`text` with each absolute path into the checkout turned to the base's copy."""
+        if not self.mirror:
+            return text
+        checkout, copy = self.mirror
+
+        def turned(match: re.Match[str]) -> str:
+            inside = match[1] or ""
+            # A virtual environment holds no code of the change's own, and is not in git.
+            if any((folder / "pyvenv.cfg").exists() for folder in Path(match[0]).parents):
+                return match[0]
+            return f"{copy}{inside}"
+
+        return re.sub(rf"(?<![\w./-]){re.escape(str(checkout))}(/[^\s\"':;]*)?(?![\w.-])", turned, text)

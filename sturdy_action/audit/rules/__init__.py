@@ -1,0 +1,1 @@
+"""One file for each rule, named as users see it."""

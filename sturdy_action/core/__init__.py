@@ -1,0 +1,48 @@
+"""Errors, limits, strict loaders, files and safe text: what every other package stands on."""
+
+from . import limits
+from .documents import Document, Place, decode, load_document, read_document
+from .errors import Problem, SturdyError, suggest
+from .files import make_folder, write_file
+from .log import Log
+from .redaction import add_secret, add_secrets_from, redact, redacted_json
+from .strict_json import JsonDocument, JsonError, parse_json, parse_json_lines
+from .text import clip, count, describe, json_type, one_line, printable, show
+from .tree import DiskTree, Tree, find_files
+from .values import fingerprint, same_json, too_deep
+
+__all__ = [
+    "DiskTree",
+    "Document",
+    "JsonDocument",
+    "JsonError",
+    "Log",
+    "Place",
+    "Problem",
+    "SturdyError",
+    "Tree",
+    "add_secret",
+    "add_secrets_from",
+    "clip",
+    "count",
+    "decode",
+    "describe",
+    "find_files",
+    "fingerprint",
+    "json_type",
+    "limits",
+    "load_document",
+    "make_folder",
+    "one_line",
+    "parse_json",
+    "parse_json_lines",
+    "printable",
+    "read_document",
+    "redact",
+    "redacted_json",
+    "same_json",
+    "show",
+    "suggest",
+    "too_deep",
+    "write_file",
+]

@@ -1,0 +1,48 @@
+"""The only way text reaches the console."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from typing import TextIO
+
+from .text import printable
+
+
+class Log:
+    """Writes lines that a terminal or a CI runner cannot mistake for commands."""
+
+    def __init__(self, out: TextIO, err: TextIO) -> None:
+        self.out = out
+        self.err = err
+        for stream in (out, err):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+
+    def say(self, text: str = "") -> None:
+        self._write(self.out, _defused(text))
+
+    def status(self, text: str) -> None:
+        """Progress and problems, kept apart from the report that scripts read."""
+        self._write(self.err, _defused(text))
+
+    def command(self, line: str) -> None:
+        """A workflow command of our own, already escaped."""
+        self._write(self.out, line)
+
+    @staticmethod
+    def _write(stream: TextIO, text: str) -> None:
+        # A closed pipe, as after `| head`, must not change the verdict.
+        with contextlib.suppress(BrokenPipeError):
+            stream.write(text + "\n")
+            stream.flush()
+
+
+def _defused(text: str) -> str:
+    """The runner obeys `::name` at the start of a line, and `##[name]` anywhere."""
+    text = printable(text).replace("##[", "## [")
+    if "::" not in text:
+        return text
+    return "\n".join(
+        line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line for line in text.split("\n")
+    )

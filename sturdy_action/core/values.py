@@ -1,0 +1,35 @@
+"""Questions about whole JSON values."""
+
+from __future__ import annotations
+
+import gc
+import json
+from typing import Any
+
+from . import limits
+
+
+def too_deep(value: object) -> bool:
+    """Whether lists and objects nest beyond the limit."""
+    level: list[object] = [value]
+    for _ in range(limits.NESTING + 1):
+        # Lists the children of a whole level at C speed, and needs no recursion.
+        level = gc.get_referents(*level)
+        if not level:
+            return False
+    return True
+
+
+def same_json(left: object, right: object) -> bool:
+    """Equality in which 1, 1.0 and true all differ, and the order of keys does not matter."""
+    return left is right or (left == right and _canonical(left) == _canonical(right))
+
+
+def fingerprint(value: Any) -> str:
+    """A short hash of a JSON value. Recordings store it, so it must never change."""
+    import hashlib
+
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
+
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode

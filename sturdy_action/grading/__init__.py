@@ -1,0 +1,23 @@
+"""A case and a reply give a verdict. Pure: no I/O."""
+
+from .grader import grade
+from .reply_checks import REPLY_CHECKS
+from .trials import CaseResult, Side, Trial, majority, run_trials
+from .verdicts import DIRECTIONS, LABELS, PASS, Verdict
+from .words import fold, has_word
+
+__all__ = [
+    "DIRECTIONS",
+    "LABELS",
+    "PASS",
+    "REPLY_CHECKS",
+    "CaseResult",
+    "Side",
+    "Trial",
+    "Verdict",
+    "fold",
+    "grade",
+    "has_word",
+    "majority",
+    "run_trials",
+]

@@ -1,0 +1,84 @@
+"""Graded replies: one trial, a case's trials, and all the cases of one side."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sturdy_action.replies import Reply
+from sturdy_action.suite import Case
+
+from .grader import grade
+from .verdicts import DIRECTIONS, Verdict
+
+
+class Trial(NamedTuple):
+    # None where a baseline stored only the verdict.
+    reply: Reply | None
+    verdict: Verdict
+
+
+def run_trials(case: Case, replies: Iterable[Reply]) -> list[Trial]:
+    return [Trial(reply, grade(case, reply)) for reply in replies]
+
+
+def majority(trials: Sequence[Trial]) -> Trial:
+    """The trial that stands for all: an error if any, a pass if most pass, else one of the commonest failure."""
+    if len(trials) == 1:
+        return trials[0]
+    counts = Counter(trial.verdict.direction for trial in trials)
+    if counts["error"]:
+        direction = "error"
+    elif counts["pass"] * 2 > len(trials):
+        direction = "pass"
+    else:
+        direction = max(DIRECTIONS, key=counts.__getitem__)
+    return next(trial for trial in trials if trial.verdict.direction == direction)
+
+
+class CaseResult:
+    __slots__ = ("case", "fresh", "reply", "trials", "verdict")
+
+    def __init__(self, case: Case, trials: list[Trial], fresh: Sequence[Trial] = ()) -> None:
+        self.case = case
+        self.trials = trials
+        # Reruns made to confirm a change. They decide the gate, and stay out of the counts.
+        self.fresh = fresh
+        errors = [trial for trial in fresh if trial.verdict.direction == "error"] if fresh else None
+        self.reply, self.verdict = majority(trials + errors if errors else trials)
+
+    @property
+    def passes(self) -> int:
+        return sum(trial.verdict.passed for trial in self.trials)
+
+
+@dataclass(eq=False)
+class Side:
+    """The head or the base of a comparison."""
+
+    results: list[CaseResult]
+    agent: str = ""
+    # Whether the agent was run, and so could be asked again.
+    live: bool = False
+    label: str = ""
+    commit: str | None = None
+    # Ids that this side has but could not load, and whether there may be more that nobody can name.
+    invalid: list[str] = field(default_factory=list)
+    complete: bool = True
+    # False if the cases are only stand-ins, as for a `known_fails` baseline.
+    has_cases: bool = True
+
+    @property
+    def passed(self) -> int:
+        return self.count()["pass"]
+
+    def count(self) -> Counter[str]:
+        return Counter([result.verdict.direction for result in self.results])
+
+    def themes(self) -> dict[str, list[CaseResult]]:
+        themes: dict[str, list[CaseResult]] = {}
+        for result in self.results:
+            themes.setdefault(result.case.theme, []).append(result)
+        return themes

@@ -1,0 +1,146 @@
+"""Tool definitions in any provider's spelling, and the check of arguments against their schemas."""
+
+from __future__ import annotations
+
+import marshal
+from typing import TYPE_CHECKING, Any
+
+from sturdy_action.core import Place, clip, describe, suggest
+from sturdy_action.settings import is_remark
+
+from .schema_messages import Flaw, argument_flaws, dotted
+from .shapes import Shape
+
+if TYPE_CHECKING:
+    from jsonschema_rs import Validator
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_PROVIDER_KEYS = (
+    *("type", "strict", "title", "annotations", "outputSchema", "output_schema", "execution", "icons", "meta"),
+    *("cache_control", "input_examples", "defer_loading", "allowed_callers", "eager_input_streaming"),
+)
+_KEYS = ("name", "description", *_SCHEMA_KEYS, *_PROVIDER_KEYS)
+_MOST_FLAWS = 20
+
+
+class ToolError(Exception):
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class Tool:
+    """The compiled schema of a tool's arguments."""
+
+    __slots__ = ("_validator", "shape")
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        self._validator = _compile(schema)
+        self.shape = Shape([schema], schema, top=True)
+
+    def flaws(self, arguments: dict[str, Any]) -> list[Flaw]:
+        """Every way in which these arguments break the schema, one for each place."""
+        flaws = self.shape.flaws(arguments)
+        if self._validator.is_valid(arguments):
+            return flaws
+        for error in self._validator.iter_errors(arguments):
+            flaws += argument_flaws(error)
+            if len(flaws) > _MOST_FLAWS:
+                break
+        return list({tuple(place): message for place, message in flaws}.items())
+
+    def value_flaws(self, name: str, value: Any) -> list[Flaw]:
+        """The flaws of one argument, whatever the others are."""
+        return [flaw for flaw in self.flaws({name: value}) if flaw[0] and flaw[0][0] == name]
+
+
+class Tools:
+    """The tools of a case. Cases with equal definitions share one of these."""
+
+    __slots__ = ("by_name", "definitions")
+
+    def __init__(self, definitions: list[dict[str, Any]], by_name: dict[str, Tool]) -> None:
+        self.definitions = definitions
+        self.by_name = by_name
+
+
+class ToolShelf:
+    """Reads each distinct list of tools once, and compiles each distinct schema once."""
+
+    def __init__(self) -> None:
+        self._lists: dict[bytes, Tools] = {}
+        self._schemas: dict[bytes, Tool] = {}
+
+    def tools(self, listed: Any) -> Tools:
+        key = _exact_key(listed)
+        tools = self._lists.get(key)
+        if tools is None:
+            tools = self._lists[key] = self._read(listed)
+        return tools
+
+    def _read(self, listed: Any) -> Tools:
+        place: list[str | int] = []
+        for wrapper in ("result", "tools"):  # an MCP `tools/list` answer, or a whole request body
+            if isinstance(listed, dict) and wrapper in listed:
+                if listed.get("nextCursor"):
+                    raise ToolError(place, "this is only one page of `tools/list`. Join the pages into one list.")
+                listed, place = listed[wrapper], [*place, wrapper]
+        if not isinstance(listed, list):
+            raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")
+        definitions, by_name = [], {}
+        for index, item in enumerate(listed):
+            definition = _definition(item, [*place, index])
+            name, key = definition["name"], _exact_key(definition["parameters"])
+            if name in by_name:
+                raise ToolError([*place, index], f"the tool `{name}` is defined twice. Keep one.")
+            if key not in self._schemas:
+                try:
+                    self._schemas[key] = Tool(definition["parameters"])
+                except ValueError as error:
+                    raise ToolError([*place, index], f"the schema of the tool `{name}` {error}") from None
+            definitions.append(definition)
+            by_name[name] = self._schemas[key]
+        return Tools(definitions, by_name)
+
+
+def _exact_key(value: Any) -> bytes:
+    """Several times quicker than JSON, and tells 1 from true. Version 2 does not depend on object identity."""
+    return marshal.dumps(value, 2)
+
+
+def _definition(item: Any, place: Place) -> dict[str, Any]:
+    if isinstance(item, dict) and isinstance(item.get("function"), dict):
+        item, place = item["function"], [*place, "function"]
+    if not isinstance(item, dict) or not isinstance(item.get("name"), str) or not item["name"].strip():
+        raise ToolError(place, f"a tool needs a `name`, and {describe(item)} has none. Add it.")
+    for key in item:
+        if key not in _KEYS and not is_remark(key):
+            raise ToolError([*place, key], f"unknown key `{key}` in the tool `{item['name']}`. {suggest(key, _KEYS)}")
+    schema = next((item[key] for key in _SCHEMA_KEYS if item.get(key) is not None), None)
+    if not isinstance(schema, dict | None) or not isinstance(item.get("description"), str | None):
+        message = f"the tool `{item['name']}` needs text as its `description` and a JSON Schema as its `parameters`."
+        raise ToolError(place, message)
+    definition = {
+        "name": item["name"],
+        "description": item.get("description") or "",
+        "parameters": schema or {"type": "object", "properties": {}},
+    }
+    return {**definition, "strict": True} if item.get("strict") is True else definition
+
+
+def _compile(schema: dict[str, Any]) -> Validator:
+    import jsonschema_rs
+
+    # Schemas that name no draft are often written for an older one.
+    older = [] if "$schema" in schema else ["07", "04"]
+    errors = []
+    for each in [schema, *({**schema, "$schema": f"http://json-schema.org/draft-{n}/schema#"} for n in older)]:
+        try:
+            return jsonschema_rs.validator_for(each, offline=True, validate_formats=False)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            errors.append(error)
+    message = str(getattr(errors[0], "message", errors[0]))
+    if "Retrieval is disabled" in message:
+        raise ValueError("has a `$ref` to a URL or a file, and those are never read. Copy its target into `$defs`.")
+    place = dotted(getattr(errors[0], "instance_path", [])).lstrip(".")
+    raise ValueError(f"is not valid JSON Schema{f' at `{place}`' if place else ''}: {clip(message, 200)}. Correct it.")
