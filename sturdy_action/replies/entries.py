@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sturdy_action.core import describe, limits, show, too_deep
+from sturdy_action.core import JsonError, describe, limits, parse_json, show, too_deep
 from sturdy_action.settings import is_remark
 from sturdy_action.suite import Message
 
@@ -15,7 +15,10 @@ from .model import AGENT_CAUSES, ERROR_CAUSES, Call, Failure, Reply, Tokens, fai
 
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
-_ABOUT = frozenset(("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error"))
+_ABOUT = frozenset(
+    ("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error", "expected")
+)
+_NOTES = ("notes", "note", "prompt")
 _PLAIN_CALL = frozenset(("name", "arguments", "id"))
 _REASONING = r"(?s)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)"
 
@@ -29,6 +32,8 @@ def read_reply(answer: Any, conversation: Sequence[Message] = (), *, small: bool
     elif isinstance(answer, dict):
         reply = _read_entry(answer, conversation)
         _add_measurements(reply, answer)
+    elif isinstance(answer, str | None):
+        reply = _read_string(answer or "", conversation)
     else:
         reply = _read_provider(answer, conversation)
     if "<" in reply.text:
@@ -49,6 +54,25 @@ def _over_limit(answer: Any) -> Reply | None:
     return None
 
 
+def _read_string(text: str, conversation: Sequence[Message]) -> Reply:
+    """Words for the user, unless they are a whole reply as JSON text, which as words would hide its calls."""
+    words = Reply(text=text)
+    if not text.lstrip().startswith(("{", "[")):
+        return words
+    from .formats import hidden_calls
+
+    try:
+        if not (value := parse_json(text, unique_keys=False)):
+            return words
+        reply = read_reply(value, conversation)
+    except JsonError:
+        return words
+    except RecursionError:  # each layer of text may nest up to the limit
+        return failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
+    is_unknown = reply.failure and reply.failure.cause == "unknown_format"
+    return words if is_unknown and not hidden_calls({"text": value}) else reply
+
+
 def _read_provider(answer: Any, conversation: Sequence[Message]) -> Reply:
     from .formats import read_any
 
@@ -56,32 +80,44 @@ def _read_provider(answer: Any, conversation: Sequence[Message]) -> Reply:
 
 
 def _read_entry(entry: dict[str, Any], conversation: Sequence[Message]) -> Reply:
-    from .formats import error_in, hidden_calls, is_provider_reply
+    from .formats import error_in, hidden_calls
 
     if error := error_in(entry):
         return error
-    own = {key: value for key, value in entry.items() if key in _CONTENT and value not in (None, "", [])}
     extra = {
         key: value
         for key, value in entry.items()
         if key not in _CONTENT and key not in _ABOUT and value is not None and not is_remark(key)
     }
     wrapped = extra.pop("reply", None)
-    if wrapped is None and extra and (is_provider_reply(entry) or not entry.keys() & _CONTENT):
-        if "case_id" in entry and not is_provider_reply(entry) and all(map(_is_measurement, extra.values())):
-            return Reply()
-        return _read_provider(entry, conversation)
-    if key := hidden_calls(extra):
+    if wrapped is None and not _is_ours(entry, extra):
+        reply = _read_provider(entry, conversation)
+        if not reply.text and isinstance(entry.get("text"), str):
+            reply.text = entry["text"]
+        return reply
+    if extra and (key := hidden_calls(extra)):
         return failed("unknown_format", f"the field `{key}` may hold calls. Move them to `tool_calls`, or remove it.")
     if wrapped is None:
         return _read_fields(entry, conversation)
-    if own:
-        return failed("unknown_format", f"the entry has both `reply` and `{next(iter(own))}`. Keep one.")
+    if own := [key for key, value in entry.items() if key in _CONTENT and value not in (None, "", [])]:
+        return failed("unknown_format", f"the entry has both `reply` and `{own[0]}`. Keep one.")
     return read_reply(wrapped, conversation, small=True)
 
 
-def _is_measurement(value: Any) -> bool:
-    return isinstance(value, (int, float))
+def _is_ours(entry: dict[str, Any], extra: dict[str, Any]) -> bool:
+    """Whether an object has our fields with some extra ones, and is not a provider's reply itself."""
+    from .formats import is_provider_reply
+
+    if not entry.keys() & _CONTENT:
+        # Any other extra field might be the answer under a name that we do not know.
+        is_entry = "case_id" in entry or "reply" in entry
+        return is_entry and all(isinstance(value, (int, float)) or key in _NOTES for key, value in extra.items())
+    if not extra or entry.get("raw") is not None or entry.get("failure"):
+        return True
+    listed, is_message = entry.get("tool_calls"), entry.keys() & {"role", "type", "content"}
+    if isinstance(listed, list) and (isinstance(entry.get("text"), str) or (listed and not is_message)):
+        return True
+    return not is_provider_reply(entry)
 
 
 def _read_fields(entry: dict[str, Any], conversation: Sequence[Message]) -> Reply:
@@ -99,15 +135,20 @@ def _read_fields(entry: dict[str, Any], conversation: Sequence[Message]) -> Repl
         reply.text = show(text)
     if not _is_blank(raw):
         _prefer_raw(reply, raw, conversation)
-    stored = entry.get("failure")
-    if isinstance(stored, dict) and stored.get("cause") in AGENT_CAUSES + ERROR_CAUSES:
-        reply.failure = Failure(stored["cause"], str(stored.get("message", "")))
+    if stored := entry.get("failure"):
+        reply.failure = _read_failure(stored)
     return reply
+
+
+def _read_failure(stored: Any) -> Failure:
+    if isinstance(stored, dict) and stored.get("cause") in AGENT_CAUSES + ERROR_CAUSES:
+        return Failure(stored["cause"], str(stored.get("message", "")))
+    return Failure("unknown_format", f"expected a known `cause` in `failure`, got {show(stored)}. Record it again.")
 
 
 def _prefer_raw(reply: Reply, raw: Any, conversation: Sequence[Message]) -> None:
     original = read_reply(raw, conversation, small=True) if isinstance(raw, dict) else Reply()
-    reply.adapted, reply.calls, reply.failure = reply.calls, original.calls, None
+    reply.adapted, reply.calls, reply.failure = reply.calls + (original.adapted or ()), original.calls, None
     if not isinstance(raw, dict):
         reply.failure = Failure("malformed", f"expected an object as `raw`, got {describe(raw)}")
     elif original.failure:
@@ -136,8 +177,8 @@ def _without_reasoning(text: str) -> str:
 def _add_measurements(reply: Reply, entry: dict[str, Any]) -> None:
     from .formats import tokens_in
 
-    if isinstance(latency := entry.get("latency_ms"), (int, float)) and 0 <= latency < 1e12:
-        reply.latency_ms = latency
+    if type(entry.get("latency_ms")) in (int, float) and 0 <= entry["latency_ms"] < 1e12:
+        reply.latency_ms = entry["latency_ms"]
     if isinstance(entry.get("stamp"), str):
         reply.stamp = entry["stamp"]
     reply.tokens = tokens_in(entry) or reply.tokens

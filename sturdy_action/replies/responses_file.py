@@ -58,7 +58,13 @@ def parse_responses(text: str, path: str) -> Recording:
     for trials in entries.values():
         if len(trials) > 1:
             trials.sort(key=lambda entry: entry["trial"])
-    return Recording(entries, len(text) * 4 <= limits.REPLY_BYTES and not too_deep(listed))
+    # A YAML alias makes a value larger than its text.
+    is_short = len(text) * 4 <= limits.REPLY_BYTES and not _is_yaml(path)
+    return Recording(entries, is_short and not too_deep(listed))
+
+
+def _is_yaml(path: str) -> bool:
+    return path.lower().endswith((".yml", ".yaml"))
 
 
 def _trial_flaw(entry: dict[str, Any], earlier: list[dict[str, Any]]) -> str | None:
@@ -73,7 +79,7 @@ def _trial_flaw(entry: dict[str, Any], earlier: list[dict[str, Any]]) -> str | N
 
 
 def _entries(text: str, path: str) -> tuple[list[Any], Callable[[int], int]]:
-    if path.lower().endswith((".yml", ".yaml")):
+    if _is_yaml(path):
         document = load_document(text, path)
     else:
         try:

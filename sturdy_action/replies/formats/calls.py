@@ -5,59 +5,49 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from sturdy_action.core import describe
+from sturdy_action.core import clip, describe
 from sturdy_action.replies.model import Call, make_call
 
-from .draft import Json, first
+from .draft import Found
+from .shapes import Json, first
 
-_NAMES = ("name", "toolName", "tool_name")
-_ARGUMENTS = ("arguments", "args", "input", "parameters")
-_CALL_WORDS = r"(?i)(tool|function|fn)[_ -]?(call|use|invocation)s?$|^(calls?|actions?|invocations?)$"
+NAME_KEYS = ("name", "toolName", "tool_name")
+ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "tool_input", "rawInput")
+_ID_KEYS = ("call_id", "toolCallId", "toolUseId", "id")
+_ARGUMENT_WORD = r"(?i)arg(s|uments?)|param|input"
 
 
 def read_call(call: Any, *, hosted: bool = False) -> Call:
     if not isinstance(call, dict):
         return Call(None, {}, f"expected an object, got {describe(call)}")
     inner = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
-    arguments = first(inner, *_ARGUMENTS)
+    arguments = first(inner, *ARGUMENT_KEYS)
     if str(call.get("type")).startswith("custom") and isinstance(arguments, str):
         arguments = {"input": arguments}  # free text, not JSON
     hosted = (
         hosted or call.get("type") == "server_tool_use" or True in (call.get("providerExecuted"), call.get("hosted"))
     )
-    read = make_call(first(inner, *_NAMES), arguments, hosted=hosted)
-    if isinstance(call.get("malformed"), str):
+    read = make_call(first(inner, *NAME_KEYS), arguments, hosted=hosted)
+    if isinstance(call.get("malformed"), str) and call["malformed"]:
         return read._replace(flaw=call["malformed"])
+    if arguments is None and not read.flaw:
+        for key, value in (*inner.items(), *call.items()):
+            if value and re.search(_ARGUMENT_WORD, key):
+                return read._replace(flaw=f"its arguments are under `{clip(key, 60)}`; move them to `arguments`")
     return read
 
 
-def broken_call(call: Json) -> Call:
-    """A call that the framework itself could not parse."""
-    read = read_call(call)
-    return read._replace(flaw=read.flaw or "the framework could not parse it")
+def found_call(call: Any) -> Found:
+    return Found(read_call(call), first(call, *_ID_KEYS) if isinstance(call, dict) else None)
 
 
-def hosted_call(item: Json, kind: str) -> Call:
-    call = read_call({**item, "name": first(item, *_NAMES) or kind.removesuffix("_call")}, hosted=True)
-    return call._replace(arguments={}, flaw=None) if call.flaw else call
+def broken_call(call: Json) -> Found:
+    return found_call(call).flawed("the framework could not parse it")
 
 
-def hidden_calls(fields: Json) -> str | None:
-    """The first of these unread fields that may hold a call."""
-    return next((key for key, value in fields.items() if _may_hide_calls(key, value)), None)
-
-
-def _may_hide_calls(key: str, value: Any) -> bool:
-    if not value or isinstance(value, (bool, int, float)):
-        return False
-    if re.search(_CALL_WORDS, key):
-        return True
-    if isinstance(value, list):
-        return any(_may_hide_calls("", item) for item in value)
-    if not isinstance(value, dict):
-        return False
-    if re.search(r"(call|tool_use)$", str(value.get("type"))):
-        return True
-    if first(value, *_NAMES, "tool") and value.keys() & {"arguments", "args", "input", "tool_input"}:
-        return True
-    return hidden_calls(value) is not None
+def hosted_call(item: Json, kind: str) -> Found:
+    call = read_call(item, hosted=True)
+    # Its arguments are the provider's business, so they cannot make it malformed.
+    name = call.name or kind.removesuffix("_call").strip() or "tool"
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    return Found(Call(name, arguments, hosted=True), first(item, *_ID_KEYS))

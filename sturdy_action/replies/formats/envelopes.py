@@ -6,13 +6,26 @@ from collections.abc import Sequence
 
 from sturdy_action.suite import Message
 
-from .calls import read_call
-from .draft import Draft, Json, an_object, first, objects, only
-from .message import read_message, role_of, unwrapped
+from .calls import hosted_call
+from .draft import Draft
+from .hidden import refuse_unread
+from .message import read_message, role_of, stop_reason, unwrapped
 from .parts import is_known_part, read_parts
+from .shapes import Json, an_object, first, objects, only
 from .transcript import read_transcript, read_turns
 
 Conversation = Sequence[Message]
+
+# A response repeats these parts of its request.
+_ECHOED = ("instructions", "input", "tools", "tool_choice", "prompt", "metadata", "generation_config")
+_HISTORY = ("automaticFunctionCallingHistory", "automatic_function_calling_history")
+_STEP_CALLS = ("content", "toolCalls", "staticToolCalls", "dynamicToolCalls")
+_VERCEL = (
+    *_STEP_CALLS,
+    *("steps", "finalStep", "request", "response", "responseMessages", "initialResponseMessages"),
+    *("toolResults", "staticToolResults", "dynamicToolResults", "output", "experimental_output"),
+    *("performance", "toolsContext", "runtimeContext", "experimental_context"),
+)
 
 
 def openai_chat(response: Json, conversation: Conversation) -> Draft | None:
@@ -21,6 +34,8 @@ def openai_chat(response: Json, conversation: Conversation) -> Draft | None:
     choice = only(response["choices"], "choices")
     if choice.get("message") is None:
         return None
+    refuse_unread(response, ("choices", *_ECHOED))
+    refuse_unread(choice, ("message",))
     draft = read_message(an_object(choice["message"]))
     draft.stopped(choice.get("finish_reason"))
     return draft
@@ -29,8 +44,9 @@ def openai_chat(response: Json, conversation: Conversation) -> Draft | None:
 def openai_responses(response: Json, conversation: Conversation) -> Draft | None:
     if not isinstance(response.get("output"), list):
         return None
+    refuse_unread(response, ("output", *_ECHOED))
     draft = read_turns(objects(response["output"]))
-    draft.stopped(an_object(response.get("incomplete_details")).get("reason") or response.get("status"))
+    draft.stopped(stop_reason(response))
     return draft
 
 
@@ -38,6 +54,8 @@ def bedrock(response: Json, conversation: Conversation) -> Draft | None:
     output = response.get("output")
     if not isinstance(output, dict) or not ("message" in output or "stopReason" in response):
         return None
+    refuse_unread(response, ("output",))
+    refuse_unread(output, ("message",))
     draft = read_message(an_object(output.get("message")))
     draft.stopped(response.get("stopReason"))
     return draft
@@ -45,14 +63,20 @@ def bedrock(response: Json, conversation: Conversation) -> Draft | None:
 
 def gemini(response: Json, conversation: Conversation) -> Draft | None:
     feedback = an_object(first(response, "promptFeedback", "prompt_feedback"))
-    if not response.get("candidates"):
-        # A blocked prompt is an answer of a kind: the user gets nothing.
-        return Draft() if first(feedback, "blockReason", "block_reason") else None
-    history = first(response, "automaticFunctionCallingHistory", "automatic_function_calling_history")
-    draft = read_transcript(objects(history), conversation)
-    candidate = only(response["candidates"], "candidates")
-    draft.follow_with(read_message(an_object(candidate.get("content"))))
-    draft.stopped(first(candidate, "finishReason", "finish_reason"))
+    if not response.get("candidates") and not first(feedback, "blockReason", "block_reason"):
+        return None
+    refuse_unread(response, ("candidates", "parsed", *_HISTORY))
+    # A blocked prompt has no candidate. That is an answer of a kind: the user gets nothing.
+    candidate = only(response.get("candidates") or [{}], "candidates")
+    refuse_unread(candidate, ("content",))
+    last = read_message(an_object(candidate.get("content")))
+    grounding = an_object(first(candidate, "groundingMetadata", "grounding_metadata"))
+    # A search may leave no part behind, only its queries.
+    if first(grounding, "webSearchQueries", "web_search_queries") and not any(each.call.hosted for each in last.calls):
+        last.add(hosted_call({}, "google_search"))
+    last.stopped(first(candidate, "finishReason", "finish_reason"))
+    draft = read_transcript(objects(first(response, *_HISTORY)), conversation)
+    draft.follow_with(last, last_words=True)
     return draft
 
 
@@ -60,42 +84,57 @@ def ollama(response: Json, conversation: Conversation) -> Draft | None:
     message = response.get("message")
     if not isinstance(message, dict) or role_of(message) != "assistant":
         return None
+    refuse_unread(response, ("message",))
     draft = read_message(message)
-    draft.stopped(first(response, "done_reason", "finish_reason"))
+    draft.stopped("in_progress" if response.get("done") is False else stop_reason(response))
     return draft
 
 
-def steps(response: Json, conversation: Conversation) -> Draft | None:
-    """Vercel's `generateText`, or Gemini's Interactions API."""
-    listed = response.get("steps")
-    if not isinstance(listed, list) or not listed or not all(isinstance(step, dict) for step in listed):
-        listed = [response] if isinstance(response.get("toolCalls"), list) and "role" not in response else None
-    if not listed or not all(step.keys() & {"toolCalls", "finishReason", "type", "content"} for step in listed):
+def gemini_interaction(response: Json, conversation: Conversation) -> Draft | None:
+    steps = _steps(response)
+    if not steps or not all("type" in step for step in steps):
+        return None
+    refuse_unread(response, ("steps", *_ECHOED))
+    draft = read_transcript(steps, conversation)
+    draft.stopped(response.get("status"))
+    return draft
+
+
+def vercel(response: Json, conversation: Conversation) -> Draft | None:
+    steps = _steps(response)
+    has_steps = steps and all(step.keys() & {"toolCalls", "finishReason", "content"} for step in steps)
+    if not has_steps and (steps or not isinstance(response.get("toolCalls"), list) or "role" in response):
         return None
     draft = Draft()
-    for step in listed:
-        draft.follow_with(_step(step))
-    if not draft.calls:
-        draft.calls += map(read_call, objects(response.get("toolCalls")))
-    if isinstance(response.get("text"), str) and response["text"]:
-        draft.texts = [response["text"]]
-    draft.stopped(first(response, "finishReason", "status"))
+    for step in steps:
+        draft.follow_with(_vercel_step(step), last_words=True)
+    # The result repeats the calls of all its steps or, in older versions, of the last.
+    whole = _vercel_step(response)
+    messages = first(response, "responseMessages") or an_object(response.get("response")).get("messages")
+    for listing in (whole, read_turns(objects(messages))):
+        draft.merge(listing.calls)
+    if response.get("text"):
+        draft.texts = []
+        draft.say(response["text"])
+    draft.texts = draft.texts or whole.texts
+    draft.failure = whole.failure or draft.failure
     return draft
 
 
-def _step(step: Json) -> Draft:
-    draft = Draft()
-    if "type" not in step:
-        return read_message({key: step.get(key) for key in ("content", "text", "toolCalls")})
-    if step["type"] != "user_input":
-        read_parts(step, draft)
-    return draft
+def _steps(response: Json) -> list[Json]:
+    steps = response.get("steps")
+    return steps if isinstance(steps, list) and all(isinstance(step, dict) for step in steps) else []
+
+
+def _vercel_step(step: Json) -> Draft:
+    return read_message({key: value for key, value in step.items() if key in _STEP_CALLS or key not in _VERCEL})
 
 
 def message_list(response: Json, conversation: Conversation) -> Draft | None:
     """A graph's final state, such as LangGraph's."""
     if not isinstance(response.get("messages"), list) or not response["messages"]:
         return None
+    refuse_unread(response, ("messages", "structured_response"))
     return read_transcript(objects(response["messages"]), conversation)
 
 
@@ -111,23 +150,15 @@ def bare_message(response: Json, conversation: Conversation) -> Draft | None:
 
 
 def bare_item(response: Json, conversation: Conversation) -> Draft | None:
-    if not is_known_part(response) and first(response, "functionCall", "toolUse") is None:
+    if not is_known_part(response):
         return None
     draft = Draft()
     read_parts(response, draft)
     return draft
 
 
-# Each with the keys that it reads; calls under any other key are refused.
+# The first that knows a response reads it. Vercel's `output` is the user's own data, so it precedes the others.
 READERS = (
-    (openai_chat, ("choices",)),
-    (openai_responses, ("output", "instructions", "input")),
-    (bedrock, ("output",)),
-    (gemini, ("candidates", "automaticFunctionCallingHistory", "automatic_function_calling_history")),
-    (ollama, ("message",)),
-    (steps, ("steps", "content", "request", "response", "responseMessages", "finalStep", "toolCalls", "toolResults",
-             "staticToolCalls", "dynamicToolCalls", "staticToolResults", "dynamicToolResults")),
-    (message_list, ("messages",)),
-    (bare_message, None),
-    (bare_item, None),
-)  # fmt: skip
+    *(gemini_interaction, vercel, openai_chat, openai_responses, bedrock, gemini, ollama),
+    *(bare_message, message_list, bare_item),
+)

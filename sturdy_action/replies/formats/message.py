@@ -2,67 +2,82 @@
 
 from __future__ import annotations
 
-from .calls import broken_call, hidden_calls, read_call
-from .draft import Draft, Json, UnknownShapeError, an_object, first, objects
+from .calls import broken_call, found_call
+from .draft import Draft, Found
+from .hidden import refuse_unread
 from .parts import read_parts
+from .shapes import Json, an_object, first, objects
 
-_LANGCHAIN_ROLES = {"ai": "assistant", "human": "user", "system": "system", "tool": "tool"}
 _ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
-_READ = (
-    *("content", "parts", "tool_calls", "toolCalls", "toolInvocations", "function_call"),
-    *("invalid_tool_calls", "tool_call_chunks", "additional_kwargs", "response_metadata", "usage"),
-)
+# LangChain's messages and the steps of Gemini's Interactions API have a type in place of a role.
+_TYPE_ROLES = {
+    "ai": "assistant",
+    "human": "user",
+    "system": "system",
+    "tool": "tool",
+    "model_output": "assistant",
+    "user_input": "user",
+    "system_input": "system",
+}
+_LISTS = ("tool_calls", "toolCalls", "toolInvocations", "staticToolCalls", "dynamicToolCalls")
+_LISTED = (*_LISTS, "function_call", "invalid_tool_calls", "tool_call_chunks", "tool_outputs", "refusal", "parsed")
+_READ = (*_LISTED, "incomplete_content", "additional_kwargs", "response_metadata")
+_STOP_KEYS = ("stop_reason", "finish_reason", "done_reason", "stopReason", "finishReason")
 
 
 def unwrapped(message: Json) -> Json:
     """LangChain's two nested serialisations as its flat one."""
     if message.get("lc") and isinstance(message.get("id"), list) and message["id"]:
+        refuse_unread(message, ("kwargs",))
         return {**an_object(message.get("kwargs")), "type": message["id"][-1]}
-    if isinstance(message.get("data"), dict) and _langchain_role(message):
+    if isinstance(message.get("data"), dict) and _role_by_type(message):
+        refuse_unread(message, ("data",))
         return {**message["data"], "type": message["type"]}
     return message
 
 
 def role_of(message: Json) -> str | None:
     role = message.get("role")
-    return _ROLES.get(role, role) if isinstance(role, str) else _langchain_role(message)
+    return _ROLES.get(role, role) if isinstance(role, str) else _role_by_type(message)
 
 
-def _langchain_role(message: Json) -> str | None:
-    return _LANGCHAIN_ROLES.get(str(message.get("type")).removesuffix("Chunk").removesuffix("Message").lower())
+def _role_by_type(message: Json) -> str | None:
+    return _TYPE_ROLES.get(str(message.get("type")).removesuffix("Chunk").removesuffix("Message").lower())
 
 
 def read_message(message: Json) -> Draft:
-    if key := hidden_calls({key: value for key, value in message.items() if key not in _READ}):
-        raise UnknownShapeError(f"the field `{key}` may hold calls")
+    body = next((key for key in ("parts", "content", "text") if message.get(key)), "content")
+    refuse_unread(message, (*_READ, body))
+    kept = an_object(message.get("additional_kwargs"))  # LangChain's copy of the provider's own fields
+    refuse_unread(kept, _LISTED)
+    content = Draft()
+    read_parts(message.get(body), content)
+    read_parts(objects(message.get("incomplete_content")), content)
+    content.say(message.get("refusal") or kept.get("refusal"))
+    if not content.texts:
+        content.say(an_object(message.get("audio")).get("transcript"))
     draft = Draft()
-    read_parts(message.get("parts") or message.get("content") or message.get("text"), draft)
-    draft.say(message.get("refusal"))
-    # One call may be listed in several places; it counts once.
-    in_content, draft.calls = draft.calls, []
-    _read_listed_calls(message, draft)
-    if not draft.calls and not in_content:
-        _read_listed_calls(an_object(message.get("additional_kwargs")), draft)
-    listed = [call.name for call in draft.calls]
-    for call in in_content:
-        if call.name in listed:
-            listed.remove(call.name)
-        else:
-            draft.calls.append(call)
+    # The lists come first: beside them, a streamed block may hold only the start of its arguments.
+    for listing in (*_listings(message), content.calls, *_listings(kept)):
+        draft.merge(listing)
+    draft.texts, draft.ends_in_call = content.texts, content.ends_in_call
     details = an_object(message.get("response_metadata"))
-    draft.stopped(message.get("stop_reason") or first(details, "finish_reason", "stop_reason", "done_reason"))
+    draft.stopped(first(message, *_STOP_KEYS) or stop_reason(details))
     return draft
 
 
-def _read_listed_calls(message: Json, draft: Draft) -> None:
+def stop_reason(source: Json) -> object:
+    reason = first(source, *_STOP_KEYS) or an_object(source.get("incomplete_details")).get("reason")
+    return reason or source.get("status")
+
+
+def _listings(message: Json) -> list[list[Found]]:
+    """One call may be listed in several places."""
     # A LangChain chunk repairs cut-off JSON in `tool_calls`; only its chunks show what was sent.
-    if chunks := message.get("tool_call_chunks"):
-        draft.calls += map(read_call, objects(chunks))
-        return
-    for key in ("tool_calls", "toolCalls", "toolInvocations"):
-        if listed := message.get(key):
-            draft.calls += map(read_call, objects(listed))
-            break
-    draft.calls += map(broken_call, objects(message.get("invalid_tool_calls")))
-    if message.get("function_call") and not draft.calls:
-        draft.calls.append(read_call(message["function_call"]))
+    listings = [list(map(found_call, objects(message.get(key) or None))) for key in ("tool_call_chunks", *_LISTS)]
+    listings[1] += map(broken_call, objects(message.get("invalid_tool_calls")))
+    if message.get("function_call"):
+        listings.append([found_call(message["function_call"])])
+    hosted = Draft()
+    read_parts(objects(message.get("tool_outputs")), hosted)
+    return [*listings, hosted.calls]

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 
 from sturdy_action.suite import Message
 
-from .draft import Draft, Json, UnknownShapeError
+from .draft import Draft
 from .message import read_message, role_of, unwrapped
-from .parts import is_result, read_parts
+from .parts import ABOUT_TOOLS, is_result, read_parts
+from .shapes import Json, UnknownShapeError
 
 
 def read_turns(items: list[Json]) -> Draft:
-    """Everything that the assistant did in these items."""
+    """Everything that the assistant did and said in these items."""
     draft, loose = Draft(), Draft()
     for item in map(unwrapped, items):
         role = role_of(item)
-        if role is None:
+        if role is None or item.get("type") in ABOUT_TOOLS:
             read_parts(item, loose)
             continue
         draft.follow_with(loose)
@@ -35,10 +36,10 @@ def read_turns(items: list[Json]) -> Draft:
 def read_transcript(items: list[Json], conversation: Sequence[Message]) -> Draft:
     items = [unwrapped(item) for item in items]
     asked = [index for index, message in enumerate(conversation) if message["role"] == "user"]
-    turns = [index for index, item in enumerate(items) if role_of(item) == "user" and not _results_in(item)]
+    turns = [index for index, item in enumerate(items) if _is_user_turn(item)]
     if not turns or not asked:
         return read_turns(items)
-    position = _same_turn(items, turns, [conversation[index]["content"] for index in asked]) + 1
+    position = start = _same_turn(items, turns, conversation) + 1
     # The case may go on after the user's turn, with calls and their results that are not the agent's.
     results = sum(message["role"] == "tool" for message in conversation[asked[-1] :])
     while results > 0:
@@ -46,21 +47,44 @@ def read_transcript(items: list[Json], conversation: Sequence[Message]) -> Draft
             raise UnknownShapeError("the transcript lacks the case's tool results, so its reply cannot be found")
         results -= _results_in(items[position])
         position += 1
+    if not _has_only_calls_of(items[start:position], conversation[asked[-1] :]):
+        raise UnknownShapeError("the transcript lacks the case's own calls, so its reply cannot be found")
     if conversation[-1]["role"] == "assistant":
         position += _repeats(items[position : position + 1], conversation[-1])
     return read_turns(items[position:])
 
 
-def _same_turn(items: list[Json], turns: list[int], asked: list[str]) -> int:
+def _same_turn(items: list[Json], turns: list[int], conversation: Sequence[Message]) -> int:
     """Where the case's last user message stands, even if the agent added examples or wrapped the text."""
+    asked = [message["content"] for message in conversation if message["role"] == "user"]
     last = asked[-1].strip()
     matching = [index for index in turns if last in _text_of(items[index])]
     earlier = sum(last in text for text in asked[:-1])
     if matching:
         return matching[min(earlier, len(matching) - 1)]
-    if len(turns) == len(asked):
+    if len(turns) == len(asked) and _has_only_calls_of(items[: turns[-1]], conversation):
         return turns[-1]
     raise UnknownShapeError("the transcript lacks the case's last user message, so its reply cannot be found")
+
+
+def _has_only_calls_of(skipped: list[Json], messages: Sequence[Message]) -> bool:
+    """Whether these items can be skipped as the case's history without losing a call of the agent's."""
+    given = [call for message in messages for call in message.get("tool_calls", ())]
+    # For a result that the case gives without its call, an agent has to make one up.
+    spare = max(0, sum(message["role"] == "tool" for message in messages) - len(given))
+    unmatched = [(call["name"], call["arguments"]) for call in given]
+    for call in read_turns(skipped).reply().calls:
+        if (call.name, call.arguments) in unmatched:
+            unmatched.remove((call.name, call.arguments))
+        else:
+            spare -= 1
+    return spare >= 0
+
+
+def _is_user_turn(item: Json) -> bool:
+    """Some formats put tool results in a user's message, alone or before the user's words."""
+    is_message = role_of(item) == "user" and item.get("type") not in ABOUT_TOOLS
+    return is_message and (not _results_in(item) or bool(_text_of(item).strip()))
 
 
 def _repeats(following: list[Json], message: Message) -> bool:
@@ -74,7 +98,7 @@ def _repeats(following: list[Json], message: Message) -> bool:
 def _text_of(item: Json) -> str:
     content = item.get("parts") or item.get("content")
     parts = content if isinstance(content, list) else [content]
-    return "\n".join(str(part.get("text") if isinstance(part, dict) else part) for part in parts)
+    return "\n".join(str((part.get("text") if isinstance(part, dict) else part) or "") for part in parts)
 
 
 def _results_in(item: Json) -> int:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from sturdy_action.replies.model import Tokens
 
-from .draft import Json, first
+from .shapes import Json, first
 
 _HOLDERS = ("totalUsage", "usage", "usageMetadata", "usage_metadata")
 _INPUT = (
     *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount", "prompt_token_count"),
-    *("prompt_eval_count", "cache_read_input_tokens", "cache_creation_input_tokens"),
+    *("prompt_eval_count", "total_input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"),
 )
 _OUTPUT = (
-    *("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "eval_count"),
+    *("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "eval_count", "total_output_tokens"),
     *("candidatesTokenCount", "candidates_token_count", "thoughtsTokenCount", "thoughts_token_count"),
 )
 # Counted apart from the main figure, not inside it.
