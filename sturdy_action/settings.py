@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -268,6 +269,18 @@ def parse_overrides(given: Mapping[str, Any], root: Path, spelling: str) -> dict
     return values
 
 
+def as_flags(values: Values) -> list[str]:
+    """The command line that gives these values."""
+    flags = []
+    for name, value in values.items():
+        if isinstance(value, bool):
+            flags += [f"--{name}"] * value
+        else:
+            for each in value if isinstance(value, tuple) else [value]:
+                flags += [f"--{name}", json.dumps(each) if isinstance(each, dict) else str(each)]
+    return flags
+
+
 def _inside(root: Path, path: str) -> str:
     """An absolute path into the project must mean the base's own file on the base's side."""
     if os.path.isabs(path):
@@ -290,6 +303,8 @@ def read_settings_file(tree: Tree) -> dict[str, Any] | None:
     values, problems = {}, []
     for name, value in (document.data or {}).items():
         try:
+            if name == "shard":  # a shard never blocks, so this line would switch the gate off
+                raise ValueError("differs from job to job. Give it as a flag or an input.")
             if name in SETTINGS and value is not None:
                 values[name] = SETTINGS[name].kind.parse(value)
             elif name not in SETTINGS and not is_remark(name):
@@ -314,7 +329,9 @@ def settings_schema() -> dict[str, Any]:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "sturdy.yml",
         "type": "object",
-        "properties": {name: {"description": about, **kind.schema} for name, (kind, about) in SETTINGS.items()},
+        "properties": {
+            name: {"description": about, **kind.schema} for name, (kind, about) in SETTINGS.items() if name != "shard"
+        },
         "patternProperties": {REMARK_KEYS: {}},
         "additionalProperties": False,
     }

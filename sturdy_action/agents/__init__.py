@@ -1,7 +1,7 @@
 """A case in, a reply out: recorded, command, function, endpoint and naive agents, and the pool that runs them."""
 
-from .choosing import live_source, require_agent
-from .contract import Agent, AgentStartError, MissingKeyError, Source
+from .choosing import agent_name, live_source, require_agent
+from .contract import Agent, AgentStartError, ForeignCodeError, MissingKeyError, Source
 from .naive import naive_replies
 from .pool import Pool
 from .processes import run_shell
@@ -12,12 +12,14 @@ from .workplace import Workplace
 __all__ = [
     "Agent",
     "AgentStartError",
+    "ForeignCodeError",
     "MissingKeyError",
     "Pool",
     "Recorded",
     "Source",
     "Stamps",
     "Workplace",
+    "agent_name",
     "live_source",
     "naive_replies",
     "require_agent",

@@ -63,7 +63,7 @@ class Api:
     def turns(self, messages: Sequence[Message]) -> list[Json]:
         turns = []
         for message in messages:
-            turn = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
+            turn: Json = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
             if "tool_calls" in message:
                 calls = message["tool_calls"]
                 turn["tool_calls"] = [{"id": c["id"], "type": "function", "function": self.function(c)} for c in calls]

@@ -24,11 +24,15 @@ def require_agent(settings: Settings) -> None:
         )
 
 
+def agent_name(settings: Settings) -> str:
+    if settings.endpoint:
+        return f"endpoint:{settings.model or settings.endpoint.partition('?')[0]}"
+    return f"{settings.live_agent}:{settings.get(settings.live_agent or '')}"
+
+
 def live_source(settings: Settings, workplace: Workplace, log: Log, title: str) -> Pool:
-    kind = settings.live_agent or ""
     concurrency = settings.concurrency or (_ENDPOINT_CONCURRENCY if settings.endpoint else os.cpu_count() or 1)
-    name = settings.model if settings.endpoint and settings.model else settings.get(kind).partition("?")[0]
-    return Pool(_agent(settings, workplace), f"{kind}:{name}", concurrency, log, title)
+    return Pool(_agent(settings, workplace), agent_name(settings), concurrency, log, title)
 
 
 def _agent(settings: Settings, workplace: Workplace) -> Agent:

@@ -54,17 +54,17 @@ def _read_output(stdout: str, case: Case) -> Reply:
             answer = parse_json(stdout[start:])
         except JsonError:
             continue
-        if _ends_in_a_reply(stdout[:start], case):
+        if any(_is_a_reply_with_calls(line) for line in stdout[:start].split("\n")):
             return failed("malformed", "the command printed calls, and then more JSON; print one reply, last")
         return read_reply(answer, case.messages)
     return failed("malformed", f"expected the output to end in one JSON reply, got {show(stdout.strip(), 300)}")
 
 
-def _ends_in_a_reply(earlier: str, case: Case) -> bool:
+def _is_a_reply_with_calls(line: str) -> bool:
     """Calls in our own format are not a log line: skipping them would hide them."""
     try:
-        value = parse_json(earlier.rstrip().rpartition("\n")[2])
+        value = parse_json(line) if '"tool_calls"' in line else None
     except JsonError:
         return False
-    is_ours = isinstance(value, dict) and value.keys() <= {"case_id", "tool_calls", "text", "raw"}
-    return is_ours and bool(read_reply(value, case.messages).calls)
+    is_ours = isinstance(value, dict) and value.keys() <= {"id", "case_id", "tool_calls", "text", "raw"}
+    return is_ours and bool(value.get("tool_calls"))

@@ -35,6 +35,10 @@ class AgentStartError(SturdyError):
     """The agent's command or module is missing or broken, so no case can be asked."""
 
 
+class ForeignCodeError(SturdyError):
+    """The base's agent ran code that is not the base's."""
+
+
 class MissingKeyError(SturdyError):
     """The endpoint needs a key, and the environment has none."""
 

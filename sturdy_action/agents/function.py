@@ -15,11 +15,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sturdy_action.core import JsonError, SturdyError, limits, parse_json, printable
+from sturdy_action.core import JsonError, limits, parse_json, printable
 from sturdy_action.replies import Reply, failed, read_reply
 from sturdy_action.suite import Case
 
-from .contract import AgentStartError, overrun
+from .contract import AgentStartError, ForeignCodeError, overrun
 from .processes import end_tree, size_of, tail
 from .workplace import Workplace
 
@@ -80,7 +80,7 @@ class FunctionAgent:
     @staticmethod
     def _checked(message: dict[str, Any]) -> dict[str, Any]:
         if "foreign" in message:
-            raise SturdyError(
+            raise ForeignCodeError(
                 f"The base's agent loaded `{message['foreign']}`, which is not the base's own code, so the change "
                 "would be compared with itself. Keep the function's module in the project's folder or its `src`, "
                 "or install the base into an environment of its own with `setup` and `python`, or set `baseline`."

@@ -9,17 +9,14 @@ from sturdy_action.suite import Case
 
 from .stamps import Stamps
 
-_REFRESH = "Run `sturdy record` to refresh it."
-
 
 class Recorded:
     live = False
 
-    def __init__(self, recording: Recording, path: str, stamps: Stamps | None, refresh: str | None = _REFRESH) -> None:
-        """With `refresh`, a stale entry is an error that ends in those words; without, it is only counted."""
+    def __init__(self, recording: Recording, path: str, stamps: Stamps | None, refresh: str = "sturdy record") -> None:
+        """With `stamps`, a stale entry is an error that names the command `refresh`."""
         self.name = f"responses:{path}"
-        self.recording = recording
-        self.stale: set[str] = set()
+        self._recording = recording
         self._path = path
         self._stamps = stamps
         self._refresh = refresh
@@ -29,15 +26,14 @@ class Recorded:
         return [self._replies(case) for case in cases]
 
     def _replies(self, case: Case) -> list[Reply]:
-        entries = self.recording.entries.get(case.id)
+        entries = self._recording.entries.get(case.id)
         if not entries:
             return [failed("no_response", f"no response: {self._path} has no entry for this case")]
-        replies = [read_reply(entry, case.messages, small=self.recording.small) for entry in entries]
+        replies = [read_reply(entry, case.messages, small=self._recording.small) for entry in entries]
         for reply in replies:
             if reply.stamp and self._stamps and (changed := self._stamps.outdated(case, reply.stamp)):
-                self.stale.add(case.id)
-                if self._refresh:
-                    reply.failure = Failure("stale", f"the recording is stale: {changed}. {self._refresh}")
+                message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
+                reply.failure = Failure("stale", message)
         return replies
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from sturdy_action.core import Problem, SturdyError, Tree, decode, find_files, fingerprint
+from sturdy_action.replies import Recording
 from sturdy_action.settings import FILE_NAMES, Settings
 from sturdy_action.suite import Case, Tools
 
@@ -29,10 +30,9 @@ def watched_files(tree: Tree, patterns: Iterable[str], settings: Settings) -> di
 class Stamps:
     """A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings."""
 
-    def __init__(self, tree: Tree, settings: Settings, *, unwatched_change: str | None = None) -> None:
+    def __init__(self, tree: Tree, settings: Settings) -> None:
         self._tree = tree
         self._settings = settings
-        self._unwatched_change = unwatched_change
         self._tools: dict[Tools, str] = {}
 
     def stamp(self, case: Case) -> str:
@@ -49,7 +49,17 @@ class Stamps:
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
         if self._settings.live_agent and of_agent != self._agent:
             return "the agent's settings or system prompt have changed"
-        return self._unwatched_change
+        return None
+
+    def stale_ids(self, cases: Iterable[Case], recording: Recording) -> list[str]:
+        return [
+            case.id
+            for case in cases
+            if any(
+                isinstance(entry.get("stamp"), str) and self.outdated(case, entry["stamp"])
+                for entry in recording.entries.get(case.id, ())
+            )
+        ]
 
     def _case(self, case: Case) -> str:
         if case.tools not in self._tools:

@@ -15,7 +15,6 @@ import urllib3
 from sturdy_action import __version__
 from sturdy_action.core import JsonError, SturdyError, clip, limits, one_line, parse_json
 from sturdy_action.core.http import read_body, retry_after, without_netrc
-
 from sturdy_action.replies import Failure
 
 from .contract import overrun

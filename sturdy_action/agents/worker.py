@@ -54,8 +54,8 @@ class Mirror:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        places = list(spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])) if spec else []
-        changed = [place for place in places if place and os.path.isabs(place) and self.is_changed_code(place)]
+        places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+        changed = [place for place in places if os.path.isabs(place) and self.is_changed_code(place)]
         if not changed:
             return spec
         twin = importlib.machinery.PathFinder.find_spec(name, [os.path.dirname(self.twin(changed[0]))])

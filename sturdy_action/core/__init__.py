@@ -1,17 +1,18 @@
 """Errors, limits, strict loaders, files and safe text: what every other package stands on."""
 
 from . import limits
-from .documents import Document, Place, decode, load_document, read_document
+from .documents import LFS_POINTER, Document, Place, decode, load_document, read_document
 from .errors import Problem, SturdyError, suggest
 from .files import make_folder, write_file
 from .log import Log
 from .redaction import add_secret, add_secrets_from, redact, redacted_json
 from .strict_json import JsonDocument, JsonError, parse_json, parse_json_lines
 from .text import clip, count, describe, json_type, one_line, printable, show
-from .tree import DiskTree, Tree, find_files
+from .tree import DiskTree, Tree, check_size, find_files
 from .values import fingerprint, same_json, too_deep
 
 __all__ = [
+    "LFS_POINTER",
     "DiskTree",
     "Document",
     "JsonDocument",
@@ -23,6 +24,7 @@ __all__ = [
     "Tree",
     "add_secret",
     "add_secrets_from",
+    "check_size",
     "clip",
     "count",
     "decode",

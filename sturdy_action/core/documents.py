@@ -14,7 +14,7 @@ from .values import too_deep
 
 Place = Sequence[str | int]
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -53,7 +53,7 @@ def load_document(text: str, path: str) -> Document:
 
 def decode(data: bytes, path: str) -> str:
     """Text from UTF-8, or from UTF-16 as PowerShell writes it. Other encodings are refused, not guessed."""
-    if data.startswith(_LFS_POINTER):
+    if data.startswith(LFS_POINTER):
         message = (
             "is a Git LFS pointer, not the file itself. Check out with `lfs: true`; git holds only the pointer, "
             "so for a comparison keep this file out of LFS or set `baseline`."

@@ -106,7 +106,7 @@ class _Builder:
         items: list[Any] = []
         lines = self.lines[id(items)] = {}
         while not isinstance(event := self._next(), yaml.SequenceEndEvent):
-            lines[len(items)] = event.start_mark.line + 1
+            lines[len(items)] = _line(event)
             items.append(self._value(event, depth))
         return items
 
@@ -127,7 +127,7 @@ class _Builder:
             elif key in mapping:
                 self._refuse(event, f"the key `{key}` appears twice, first on line {lines[key]}. Keep one.")
             else:
-                mapping[key], lines[key] = value, event.start_mark.line + 1
+                mapping[key], lines[key] = value, _line(event)
         for key, value in inherited.items():
             mapping.setdefault(key, value)
         return mapping
@@ -155,7 +155,7 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
 
     def _refuse(self, event: Any, message: str) -> NoReturn:
-        raise SturdyError(Problem(message, self._path, event.start_mark.line + 1))
+        raise SturdyError(Problem(message, self._path, _line(event)))
 
     def _syntax_problem(self, error: yaml.YAMLError) -> Problem:
         if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
@@ -171,6 +171,10 @@ class _Builder:
         else:
             fix = "Check the indentation, and quote text that holds `: `, `?` or brackets."
         return Problem(f"is not valid YAML: {error.problem}. {fix}", self._path, line)
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def _plain(text: str) -> Any:

@@ -9,10 +9,10 @@ from typing import Any
 from . import limits
 
 
-def too_deep(value: object) -> bool:
+def too_deep(value: object, limit: int = limits.NESTING) -> bool:
     """Whether lists and objects nest beyond the limit."""
     level: list[object] = [value]
-    for _ in range(limits.NESTING + 1):
+    for _ in range(limit + 1):
         # Lists the children of a whole level at C speed, and needs no recursion.
         level = gc.get_referents(*level)
         if not level:

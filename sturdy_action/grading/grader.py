@@ -14,7 +14,10 @@ from .verdicts import PASS, Verdict
 from .words import is_blank
 
 _LEAKED_CALL = r"<tool_call>\s*(?:[{\[<]|[\w.-]+\s*[({<])|</tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=\w"
-_LEAKED_NAME = r"""(?:"name"\s*:\s*"|<function=|<tool_call>\s*)([\w.-]+)"""
+_LEAKED_NAME = (
+    r"""(?:(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\])[^<]{0,200}?"name"\s*:\s*"|<function=|<tool_call>\s*)"""
+    r"([\w.-]+)"
+)
 _LEAK_HINT = "a call leaked into the text; check that the server's tool parser is on and fits the model"
 
 
@@ -58,13 +61,20 @@ def _calls(case: Case, reply: Reply) -> Verdict | None:
     if not case.wants_calls:
         return None
     if reply.calls:
-        return wrong_calls(case, reply.calls)
+        return wrong_calls(case, reply.calls) or _leaked_extra_call(reply)
     wanted = "expected " + clip(" and ".join(map(expected_call, case.expected["calls"][:5])), 500)
     if is_blank(reply.text):
         return Verdict("missed_call", "silent", (f"{wanted}, got no call and no text",))
     if _leaks(reply.text):
         return Verdict("missed_call", "leaked_call", (f"{wanted}, got no call", _LEAK_HINT))
     return Verdict("missed_call", "no_call", (f"{wanted}, got no call",))
+
+
+def _leaked_extra_call(reply: Reply) -> Verdict | None:
+    """Some servers leave a copy of a parsed call in the text, so only another tool's name counts."""
+    if _leaks(reply.text) and set(re.findall(_LEAKED_NAME, reply.text)) - {call.name for call in reply.calls}:
+        return Verdict("wrong_call", "leaked_call", (f"expected no further call, got {show(reply.text)}", _LEAK_HINT))
+    return None
 
 
 def _text(case: Case, text: str) -> Verdict | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -50,8 +51,23 @@ class CaseResult:
         self.reply, self.verdict = majority(trials + errors if errors else trials)
 
     @property
+    def deciding(self) -> Sequence[Trial]:
+        """The first trials picked the case for a rerun, which makes them unfit to judge it."""
+        return self.fresh or self.trials
+
+    @property
     def passes(self) -> int:
         return sum(trial.verdict.passed for trial in self.trials)
+
+    def directions(self) -> dict[str, int]:
+        return dict(Counter(trial.verdict.direction for trial in self.trials).most_common())
+
+
+class Reliability(NamedTuple):
+    k: int
+    pass_rate: float
+    # pass^k: the chance that a case passes k trials out of k, averaged over the cases.
+    pass_k: float
 
 
 @dataclass(eq=False)
@@ -67,8 +83,6 @@ class Side:
     # Ids that this side has but could not load, and whether there may be more that nobody can name.
     invalid: list[str] = field(default_factory=list)
     complete: bool = True
-    # False if the cases are only stand-ins, as for a `known_fails` baseline.
-    has_cases: bool = True
 
     @property
     def passed(self) -> int:
@@ -82,3 +96,18 @@ class Side:
         for result in self.results:
             themes.setdefault(result.case.theme, []).append(result)
         return themes
+
+    def reliability(self) -> Reliability | None:
+        """Over the cases with several trials, if there are any."""
+        repeated = [(each.passes, len(each.trials)) for each in self.results if len(each.trials) > 1]
+        if not repeated:
+            return None
+        k = min(trials for _, trials in repeated)
+        pass_rate = sum(passes / trials for passes, trials in repeated) / len(repeated)
+        pass_k = sum(math.comb(passes, k) / math.comb(trials, k) for passes, trials in repeated) / len(repeated)
+        return Reliability(k, pass_rate, pass_k)
+
+    def flakiest(self) -> list[CaseResult]:
+        """The cases that both passed and failed, the most evenly split first."""
+        mixed = [each for each in self.results if len(each.trials) > 1 and 0 < each.passes < len(each.trials)]
+        return sorted(mixed, key=lambda each: abs(each.passes / len(each.trials) - 0.5))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from sturdy_action.core import Place, clip, describe, suggest
@@ -20,7 +21,7 @@ _PROVIDER_KEYS = (
     *("cache_control", "input_examples", "defer_loading", "allowed_callers", "eager_input_streaming"),
 )
 _KEYS = ("name", "description", *_SCHEMA_KEYS, *_PROVIDER_KEYS)
-_MOST_FLAWS = 20
+_MOST_FLAWS_AN_ARGUMENT = 20
 
 
 class ToolError(Exception):
@@ -43,10 +44,12 @@ class Tool:
         flaws = self.shape.flaws(arguments)
         if self._validator.is_valid(arguments):
             return flaws
+        taken: Counter[object] = Counter()
         for error in self._validator.iter_errors(arguments):
-            flaws += argument_flaws(error)
-            if len(flaws) > _MOST_FLAWS:
-                break
+            argument = error.instance_path[0] if error.instance_path else None
+            taken[argument] += 1
+            if taken[argument] <= _MOST_FLAWS_AN_ARGUMENT:
+                flaws += argument_flaws(error)
         return list({tuple(place): message for place, message in flaws}.items())
 
     def value_flaws(self, name: str, value: Any) -> list[Flaw]:

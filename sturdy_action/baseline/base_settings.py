@@ -1,0 +1,93 @@
+"""The settings that the base commit was written for, and what the change does to them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sturdy_action.core import DiskTree, SturdyError, Tree, show
+from sturdy_action.results import Note
+from sturdy_action.settings import (
+    GATE_SETTINGS,
+    SETTINGS,
+    Settings,
+    Values,
+    parse_overrides,
+    read_settings_file,
+    settings_from,
+)
+from sturdy_action.suite import Suite, case_files
+
+from .git_tree import GitObjects, GitTree
+from .model import Project
+from .repository import Repository
+from .workflow_inputs import base_inputs
+
+_OF_THIS_RUN = ("accept", "base", "shard", "report", "verbose")
+
+
+class Invocation(NamedTuple):
+    """How this step or command would have been called at the base."""
+
+    overrides: Values
+    # The project's folder, from the repository's root.
+    folder: str
+    doubts: list[Note]
+
+
+def invocation_at_base(project: Project, repository: Repository, objects: GitObjects) -> Invocation:
+    folder, environ = repository.relative(project.folder), project.environ
+    at_base = objects.entry(".github")
+    if project.github is None or (at_base[1] if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
+        return Invocation(project.overrides, folder, [])
+    names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
+    given = {name: environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
+    edited, unknown, new_environment = base_inputs(DiskTree(repository.root), GitTree(objects), environ, given)
+    if "working-directory" in edited:
+        workspace = Path(environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
+        folder = repository.relative(workspace / edited.pop("working-directory"))
+    try:
+        earlier = parse_overrides(edited, project.folder, "{}")
+    except SturdyError:
+        earlier, unknown, edited = {}, [*unknown, *edited], {}
+    doubts = []
+    if unknown:
+        doubts.append(
+            f"This change edits the workflow, and the base's own {_listed(unknown)} cannot be read from it. The "
+            "current inputs applied to both sides, so an edit to them was compared with itself. Keep settings in "
+            "`sturdy.yml`."
+        )
+    if new_environment and project.settings.live_agent and not project.settings.responses:
+        doubts.append(
+            "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
+        )
+    kept = {name: value for name, value in project.overrides.items() if name not in edited}
+    return Invocation({**kept, **earlier}, folder, [Note(text, warning=True) for text in doubts])
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def settings_at_base(project: Project, tree: Tree, overrides: Values) -> Settings:
+    values = read_settings_file(tree)
+    settings = settings_from(values or {}, overrides)
+    if values is None and not ((settings.responses or settings.live_agent) and case_files(tree, settings, Suite())):
+        # The change brings the first `sturdy.yml`. It may say where the suite is, but not how strict the gate is.
+        where = {name: value for name, value in project.file_values.items() if name not in (*GATE_SETTINGS, "accept")}
+        settings = settings_from(where, overrides)
+    return replace(settings, python=settings.python or project.settings.python)
+
+
+def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
+    for name in GATE_SETTINGS:
+        if base.get(name) != head.get(name):
+            old, new = (
+                f"`{show(each.get(name))}`" if each.get(name) not in (None, ()) else "unset" for each in (base, head)
+            )
+            yield Note(
+                f"This change edits `{name}` from {old} to {new}. The base's value applies until it is merged.", True
+            )

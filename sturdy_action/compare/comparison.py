@@ -1,0 +1,200 @@
+"""Compares two sides, and picks the cases that are worth a rerun first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sturdy_action.grading import DIRECTIONS, CaseResult, Side, majority
+
+from . import kinds
+from .edits import Edit, expected_edits, weakening
+from .model import Change, Rules
+from .noise import Loss, PooledTest, has_enough_trials, judge
+from .pairs import Pair, renames, tally
+
+
+@dataclass(eq=False)
+class Comparison:
+    changes: list[Change]
+    edits: list[Edit]
+    # Each side's verdicts on the cases that both have, by direction; `silent` counts that kind of other fail.
+    base_counts: Counter[str]
+    head_counts: Counter[str]
+    compared: int
+    # The part of each delta that is put down to noise.
+    noise: Counter[str]
+    pooled: list[PooledTest]
+    # The trials a side, if a noisy agent had too few for statistics and so any flip counted.
+    strict: tuple[int, int] | None
+    overspent: float | None
+    identical_replies: bool
+    renamed: dict[str, str]
+    # The head's cases that the change adds or edits, for which it answers to the audit.
+    touched: set[str]
+
+    @property
+    def deltas(self) -> dict[str, int]:
+        return {name: self.head_counts[name] - self.base_counts[name] for name in DIRECTIONS}
+
+
+class _Lineup(NamedTuple):
+    pairs: list[Pair]
+    # Pairs whose base gave no result. Their edits can still be judged.
+    blind: list[Pair]
+    # Added, removed and uncompared cases.
+    lone: list[Change]
+
+
+def _line_up(head: Side, base: Side) -> _Lineup:
+    renamed = renames((each.case for each in base.results), (each.case for each in head.results))
+    earlier = {renamed.get(each.case.id, each.case.id): each for each in base.results}
+    lineup, invalid = _Lineup([], [], []), set(base.invalid)
+    for after in head.results:
+        before = earlier.pop(after.case.id, None)
+        if before is None:
+            is_new = base.complete and after.case.id not in invalid
+            lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after))
+        elif _has_result(before, base):
+            lineup.pairs.append(Pair(before, after))
+        else:
+            lineup.blind.append(Pair(before, after))
+            lineup.lone.append(kinds.uncompared(before, after))
+    lineup.lone.extend(kinds.removed(each, base_is_known=_has_result(each, base)) for each in earlier.values())
+    return lineup
+
+
+def _has_result(result: CaseResult, base: Side) -> bool:
+    if result.verdict.passed and not result.fresh:
+        return True
+    if not base.live:
+        return result.verdict.direction != "error"
+    return not any(kinds.gave_no_result(majority(trials)) for trials in (result.trials, result.deciding))
+
+
+def suspects(head: Side, base: Side, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
+    """The results on the head and on the base to rerun, since on the first trials they would block."""
+    lineup = _line_up(head, base)
+    on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
+    on_base = []
+    for pair in lineup.pairs:
+        if pair.is_steady and base.live:
+            continue
+        if kinds.critical(pair):
+            continue
+        if _looks_worse(pair, base_is_live=base.live):
+            on_head.append(pair.after)
+            on_base += [pair.before] if base.live else []
+        elif (change := kinds.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
+            on_head.append(pair.after)
+    return [result for result in on_head if result.verdict.direction != "error"], on_base
+
+
+def _looks_worse(pair: Pair, *, base_is_live: bool) -> bool:
+    tables = pair.tables(pair.base, pair.head)
+    if base_is_live:
+        return any(table.is_worse for table in tables)
+    # A stored base's trials will be judged too, so they must have next to no say in which cases are.
+    return any(table.head_bad and table.base_bad < table.base_trials for table in tables)
+
+
+def _blocks(change: Change, rules: Rules) -> bool:
+    fails = change.outcome not in ("pass", "removed")
+    is_new_failure = change.kind in ("added", "tightened") and fails and rules.fail_on != "regression"
+    return rules.fail_on != "never" and (change.harmful or is_new_failure)
+
+
+def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) -> Comparison:
+    lineup = _line_up(head, base)
+    moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.verdict.direction != "error"]
+    # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
+    confirming = head.live and rules.confirm > 0
+    found = {pair: change for pair in moving if (change := kinds.critical(pair) or _excused(pair, rules))}
+    contested = [pair for pair in moving if pair not in found and (pair.after.fresh or not confirming)]
+    judgement = judge(contested, rules.false_block_rate)
+    found.update({pair: kinds.worsened(pair, loss) for pair, loss in judgement.losses.items()})
+
+    every_pair = lineup.pairs + lineup.blind
+    changes = [change for pair in every_pair if (change := weakening(pair, head_is_recorded=not head.live))]
+    changes += [
+        change for pair in moving if (change := found.get(pair) or kinds.harmless(pair, rules.false_block_rate))
+    ]
+    changes += [change for change in lineup.lone if change.outcome != "error"]
+    is_noisy = any(map(_varies, (*head.results, *base.results))) or any(change.kind == "flaky" for change in changes)
+    for change in changes:
+        change.harmful = change.harmful and not first_run
+        would_block = _blocks(change, rules)
+        change.accepted = rules.excuse(change.case.id, change.outcome) if change.harmful or would_block else None
+        change.blocking = would_block and not change.accepted
+        seen_once = change.kind in ("fixed", "shifted") and not change.harmful and not change.evidence
+        change.settled = change.kind != "flaky" and not (seen_once and is_noisy)
+
+    comparable = [
+        pair for pair in lineup.pairs if not pair.new_conversation and pair.after.verdict.direction != "error"
+    ]
+    strict = (pair for pair, loss in judgement.losses.items() if loss.p_value is None)
+    return Comparison(
+        changes=changes,
+        edits=[edit for pair in every_pair for edit in expected_edits(pair)],
+        base_counts=_count([pair.before for pair in comparable]),
+        head_counts=_count([pair.after for pair in comparable]),
+        compared=len(comparable),
+        noise=_noise(changes),
+        pooled=judgement.pooled,
+        strict=_too_few([*strict, *contested], rules, is_live=head.live),
+        overspent=judgement.overspent,
+        identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
+        renamed={p.before.case.id: p.after.case.id for p in every_pair if p.before.case.id != p.after.case.id},
+        touched={pair.after.case.id for pair in every_pair if _is_touched(pair)}
+        | {change.case.id for change in lineup.lone if change.before is None},
+    )
+
+
+def _excused(pair: Pair, rules: Rules) -> Change | None:
+    """An accepted loss stays out of the statistics, so that it cannot trip a pooled test."""
+    directions = (None, *DIRECTIONS) if pair.watches_over_calls else (None,)
+    if not rules.accept or not any(tally(pair.base, pair.head, direction).is_worse for direction in directions):
+        return None
+    if not pair.evidence() and not pair.flipped(pair.base, pair.head):
+        return None
+    change = kinds.worsened(pair, Loss(None))
+    return change if rules.excuse(change.case.id, change.outcome) else None
+
+
+def _varies(result: CaseResult) -> bool:
+    direction = result.verdict.direction
+    return any(trial.verdict.direction != direction for trial in (*result.trials, *result.fresh))
+
+
+def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, int] | None:
+    """One recorded reply on each side is exact, and needs no remark."""
+    sizes = ((len(pair.base), len(pair.head)) for pair in pairs)
+    unusual = (size for size in sizes if is_live or size != (1, 1))
+    return next((size for size in unusual if not has_enough_trials(*size, rules.false_block_rate)), None)
+
+
+def _count(results: list[CaseResult]) -> Counter[str]:
+    counts = Counter([result.verdict.direction for result in results])
+    counts["silent"] = sum(result.verdict[:2] == ("other_fail", "silent") for result in results)
+    return counts
+
+
+def _noise(changes: list[Change]) -> Counter[str]:
+    noise: Counter[str] = Counter()
+    for change in changes:
+        if not change.settled and change.before and change.after:
+            noise[change.after.verdict.direction] += 1
+            noise[change.before.verdict.direction] -= 1
+    return noise
+
+
+def _same(pair: Pair) -> bool:
+    before, after = pair.before.trials, pair.after.trials
+    return len(before) == len(after) and all(
+        old.reply and new.reply and old.reply.same_as(new.reply) for old, new in zip(before, after, strict=True)
+    )
+
+
+def _is_touched(pair: Pair) -> bool:
+    return pair.new_conversation or pair.new_expected or pair.before.case.examples != pair.after.case.examples

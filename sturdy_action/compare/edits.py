@@ -1,0 +1,61 @@
+"""Edits to a case, judged by what they let through."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sturdy_action.audit import naive_passes
+from sturdy_action.core import same_json
+from sturdy_action.grading import PASS, CaseResult, Trial
+from sturdy_action.suite import Case
+
+from .model import Change
+from .pairs import Pair
+
+
+class Edit(NamedTuple):
+    """A key of `expected` that changed. None stands for a key that is absent."""
+
+    case: Case
+    key: str
+    before: Any
+    after: Any
+
+
+def expected_edits(pair: Pair) -> list[Edit]:
+    if not pair.new_expected:
+        return []
+    old, new = pair.before.case.expected, pair.after.case.expected
+    edits = (Edit(pair.after.case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
+    return [edit for edit in edits if not same_json(edit.before, edit.after)]
+
+
+def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
+    old, new = pair.before.case, pair.after.case
+    losses, example = [], None
+    if pair.new_expected or pair.new_conversation:
+        # With the same tools on both versions, since new tools are a change to the agent.
+        earlier = {(each.agent, each.variant) for each in naive_passes(replace(old, tools=new.tools))}
+        gained = [each for each in naive_passes(new) if (each.agent, each.variant) not in earlier]
+        if gained:
+            names = [f"`{name}`" for name in dict.fromkeys(each.agent for each in gained)]
+            agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"
+            losses.append(f"The edit lets the naive {agents} pass.")
+            example = Trial(gained[0].reply, PASS)
+    if old.critical and not new.critical:
+        losses.append("It is no longer `critical`.")
+    if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):
+        losses.append("Its recording has lost its stamp, so it could go stale unnoticed. Run `sturdy record`.")
+    if not losses:
+        return None
+    return Change("weakened", pair.before, pair.after, "weakened", harmful=True, now=example, detail=" ".join(losses))
+
+
+def _stamped(result: CaseResult) -> bool:
+    return any(trial.reply and trial.reply.stamp for trial in result.trials)
+
+
+def _lacks_a_stamp(result: CaseResult) -> bool:
+    replies = (trial.reply for trial in result.trials if trial.verdict.cause != "no_response")
+    return any(reply and not reply.stamp for reply in replies)

@@ -1,0 +1,118 @@
+"""Which case on the head is which on the base, and how its replies look by the base's yardstick."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from sturdy_action.core import same_json
+from sturdy_action.grading import CaseResult, Trial, grade, majority
+from sturdy_action.suite import Case
+
+from .model import Evidence
+from .statistics import Table
+
+
+def conversation(case: Case) -> str:
+    """What makes a case the test that it is. System messages and tools belong to the agent."""
+    turns = [
+        [
+            message["role"],
+            message["content"].split(),
+            [[c["name"], c["arguments"]] for c in message.get("tool_calls", ())],
+        ]
+        for message in case.messages
+        if message["role"] != "system"
+    ]
+    return json.dumps([turns, case.tool_results or None], sort_keys=True)
+
+
+def renames(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
+    """The new id of each base case that is gone, while its conversation lives on under another."""
+    old, new = {case.id: case for case in base}, {case.id: case for case in head}
+    gone = [case for case in old.values() if case.id not in new]
+    if not gone:
+        return {}
+    by_conversation: dict[str, tuple[list[Case], list[Case]]] = {}
+    for side, cases in enumerate((gone, [case for case in new.values() if case.id not in old])):
+        for case in cases:
+            by_conversation.setdefault(conversation(case), ([], []))[side].append(case)
+    # Twins may differ only in their tools or system message; then nobody can say which is which.
+    return {before[0].id: after[0].id for before, after in by_conversation.values() if len(before) == len(after) == 1}
+
+
+def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[Trial]:
+    """The trials under another version's `expected`, and still with the tools that the agent was given."""
+    mixed = replace(case, expected=expected_from.expected)
+    return [Trial(trial.reply, grade(mixed, trial.reply)) if trial.reply else trial for trial in trials]
+
+
+def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
+    """Bad trials on each side: any failure, or one direction."""
+    counts = []
+    for trials in (base, head):
+        seen = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
+        bad = seen.count(direction) if direction else len(seen) - seen.count("pass")
+        # Only over-calls are worse than other failures, so the other directions are set against passes alone.
+        counts += [bad, len(seen) if direction in (None, "over_call") else bad + seen.count("pass")]
+    return Table(*counts)
+
+
+class Pair:
+    """A case that both sides have."""
+
+    def __init__(self, before: CaseResult, after: CaseResult) -> None:
+        self.before = before
+        self.after = after
+        old, new = before.case, after.case
+        is_identical = old.messages == new.messages and old.tool_results == new.tool_results
+        self.new_conversation = not is_identical and conversation(old) != conversation(new)
+        self.new_expected = not same_json(old.expected, new.expected)
+
+    def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
+        """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""
+        if self.new_expected and not self.new_conversation:
+            return regraded(trials, self.after.case, self.before.case)
+        return trials
+
+    @cached_property
+    def first_head(self) -> Sequence[Trial]:
+        return self.by_base_yardstick(self.after.trials)
+
+    @cached_property
+    def head(self) -> Sequence[Trial]:
+        return self.by_base_yardstick(self.after.fresh) if self.after.fresh else self.first_head
+
+    @cached_property
+    def base(self) -> Sequence[Trial]:
+        return [trial for trial in self.before.deciding if trial.verdict.direction != "error"]
+
+    @property
+    def is_steady(self) -> bool:
+        """Nothing was edited and every trial went the same way: most cases, on most changes."""
+        direction = self.before.verdict.direction
+        if self.new_conversation or self.new_expected or self.after.fresh:
+            return False
+        return all(trial.verdict.direction == direction for trial in (*self.before.trials, *self.after.trials))
+
+    @cached_property
+    def watches_over_calls(self) -> bool:
+        """Not if the case now asks for something else, such as the very call that used to be unwanted."""
+        return not self.new_conversation and not (self.new_expected and self.after.verdict.passed)
+
+    def tables(self, base: Sequence[Trial], head: Sequence[Trial]) -> list[Table]:
+        """The ways in which this case can get worse: more failures, and more over-calls."""
+        failures = tally(base, head)
+        over_calls = tally(base, head, "over_call") if self.watches_over_calls else failures
+        return [failures] if over_calls == failures else [failures, over_calls]
+
+    def flipped(self, base: Sequence[Trial], head: Sequence[Trial]) -> bool:
+        """The strict rule: it passed and now fails, or it has turned to an over-call."""
+        was, now = (majority(trials).verdict.direction for trials in (base, head))
+        return was != now and (was == "pass" or (now == "over_call" and self.watches_over_calls))
+
+    def evidence(self) -> Evidence | None:
+        bad_before, before, bad_after, after = tally(self.base, self.head)
+        return Evidence(before - bad_before, before, after - bad_after, after) if max(before, after) > 1 else None

@@ -1,0 +1,139 @@
+"""Exact tests, conditional on each case's totals.
+
+If nothing changed, a case's bad trials fall on the two sides at random, so their number on the head is
+hypergeometric, whatever the case's own failure rate. docs/noise.md explains the tests built on that.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_NEGLIGIBLE = 1e-16
+_MOST_EXACT_TABLES = 1000
+_SLACK = 1 + 1e-9  # for sums of floats that are equal on paper
+
+
+class Table(NamedTuple):
+    base_bad: int
+    base_trials: int
+    head_bad: int
+    head_trials: int
+
+    @property
+    def is_informative(self) -> bool:
+        """Whether the bad trials could have fallen any other way."""
+        total = self.base_bad + self.head_bad
+        return 0 < total < self.base_trials + self.head_trials and min(self.base_trials, self.head_trials) > 0
+
+    @property
+    def is_worse(self) -> bool:
+        return self.head_bad * self.base_trials > self.base_bad * self.head_trials
+
+    @property
+    def is_complete_flip(self) -> bool:
+        return self.base_bad == 0 and self.head_bad == self.head_trials
+
+
+@functools.cache
+def arrangements(table: Table) -> dict[Table, float]:
+    """Every table with the same totals and its chance, from the best for the head to the worst."""
+    total, base, head = table.base_bad + table.head_bad, table.base_trials, table.head_trials
+    ways = math.comb(base + head, total)
+    return {
+        Table(total - bad, base, bad, head): math.comb(head, bad) * math.comb(base, total - bad) / ways
+        for bad in range(max(0, total - base), min(head, total) + 1)
+    }
+
+
+@functools.cache
+def _tails(table: Table) -> dict[Table, float]:
+    tails, tail = {}, 0.0
+    for other, chance in reversed(arrangements(table).items()):
+        tail += chance
+        tails[other] = min(1.0, tail)
+    return tails
+
+
+def p_value(table: Table) -> float:
+    """Fisher's one-sided test: the chance of a head at least this bad."""
+    return _tails(table)[table]
+
+
+def smallest_p_value(base_trials: int, head_trials: int) -> float:
+    return 1 / math.comb(base_trials + head_trials, head_trials)
+
+
+def rejects(table: Table, cutoff: float) -> bool:
+    """A case that went from always good to always bad is never put down to noise."""
+    return table.is_complete_flip or p_value(table) <= cutoff * _SLACK
+
+
+def family_size(tables: Sequence[Table], cutoff: float) -> float:
+    """A bound on the chance that noise makes any table reject. Most tables cannot, and so cost nothing."""
+    return sum(
+        times * chance
+        for table, times in Counter(tables).items()
+        for other, chance in arrangements(table).items()
+        if other.is_complete_flip or _tails(table)[other] <= cutoff * _SLACK
+    )
+
+
+def family_cutoff(tables: Sequence[Table], budget: float) -> float:
+    """The largest p-value at which single cases may reject, within a budget for all of them together."""
+    cutoff = 0.0
+    for candidate in sorted({tail for table in set(tables) for tail in _tails(table).values() if tail <= budget}):
+        if family_size(tables, candidate) > budget * _SLACK:
+            break
+        cutoff = candidate
+    return cutoff
+
+
+def score(table: Table) -> int:
+    """A case's share of the pooled statistic: its failure rate on the head, discounted if the base fails too."""
+    rate = table.head_bad / table.head_trials
+    return round(max(48, table.head_trials) * rate / (1 + 8 * table.base_bad / table.base_trials))
+
+
+@functools.cache
+def _score_chances(table: Table) -> dict[int, float]:
+    chances: dict[int, float] = {}
+    for other, chance in arrangements(table).items():
+        if chance > _NEGLIGIBLE:
+            chances[score(other)] = chances.get(score(other), 0.0) + chance
+    return chances
+
+
+def excess(table: Table) -> float:
+    """How far the score is above what noise gives on average."""
+    return score(table) - sum(points * chance for points, chance in _score_chances(table).items())
+
+
+def pooled_p_value(tables: Sequence[Table]) -> float:
+    """The chance that noise gives at least this total score."""
+    if len(tables) > _MOST_EXACT_TABLES:
+        return _normal_p_value(tables)
+    # `chances[i]` is that of the total `lowest + i`.
+    chances, lowest = [1.0], 0
+    for table in sorted(tables):
+        step = _score_chances(table)
+        summed = [0.0] * (len(chances) + max(step))
+        for points, weight in step.items():
+            window = slice(points, points + len(chances))
+            summed[window] = [so_far + weight * chance for so_far, chance in zip(summed[window], chances, strict=True)]
+        while summed[-1] < _NEGLIGIBLE:
+            summed.pop()
+        start = next(index for index, chance in enumerate(summed) if chance >= _NEGLIGIBLE)
+        chances, lowest = summed[start:], lowest + start
+    return min(1.0, sum(chances[max(0, sum(map(score, tables)) - lowest) :]))
+
+
+def _normal_p_value(tables: Sequence[Table]) -> float:
+    variance = 0.0
+    for table, times in Counter(tables).items():
+        mean = score(table) - excess(table)
+        variance += times * sum(chance * (points - mean) ** 2 for points, chance in _score_chances(table).items())
+    return math.erfc((sum(map(excess, tables)) - 0.5) / math.sqrt(2 * variance)) / 2 if variance else 1.0

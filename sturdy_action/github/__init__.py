@@ -1,0 +1,23 @@
+"""The event, the REST client, the sticky comment, artifacts and workflow commands."""
+
+from .artifacts import ARTIFACT_PREFIX, results_of_commit, results_of_run
+from .client import ApiError, Client, explain
+from .commands import annotate, append_summary, set_outputs
+from .comment import find_pull_request, put_comment
+from .event import Event, read_event
+
+__all__ = [
+    "ARTIFACT_PREFIX",
+    "ApiError",
+    "Client",
+    "Event",
+    "annotate",
+    "append_summary",
+    "explain",
+    "find_pull_request",
+    "put_comment",
+    "read_event",
+    "results_of_commit",
+    "results_of_run",
+    "set_outputs",
+]

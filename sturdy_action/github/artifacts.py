@@ -1,0 +1,90 @@
+"""Results files that other runs uploaded. They are read in memory, and never unpacked."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from sturdy_action.core import SturdyError, limits
+
+from .client import ApiError, Client, explain
+
+ARTIFACT_PREFIX = "artifact:"
+_RESULTS = "results.json"
+
+
+def results_of_run(client: Client, run_id: str, name: str) -> bytes:
+    path = f"{client.repository_path}/actions/runs/{run_id}/artifacts?name={quote(name, safe='')}"
+    for content in _contents(client, path, name, None):
+        return content
+    raise SturdyError(
+        f"Run {run_id} has no artifact `{name}`. Upload `sturdy-report/` there with `if: ${{{{ !cancelled() }}}}`."
+    )
+
+
+def results_of_commit(client: Client, commit: str, name: str) -> Iterator[bytes]:
+    """What this repository's own runs on that commit uploaded, newest first."""
+    return _contents(client, f"{client.repository_path}/actions/artifacts?name={quote(name, safe='')}", name, commit)
+
+
+def _contents(client: Client, path: str, name: str, commit: str | None) -> Iterator[bytes]:
+    expired = False
+    try:
+        for artifact in client.items(path, "artifacts"):
+            if artifact.get("name") != name or (commit and not _is_own(artifact, commit, client.event.repository_id)):
+                continue
+            download = None if artifact.get("expired") else _download(client, artifact)
+            if download is None:
+                expired = True
+            else:
+                yield _results_in(download, name)
+    except ApiError as error:
+        raise SturdyError(
+            f"The artifact `{name}` cannot be read. {explain(error, client.event, 'actions: read')}"
+        ) from None
+    if expired:
+        raise SturdyError(f"The artifact `{name}` has expired. Run the workflow on that commit again.")
+
+
+def _is_own(artifact: dict[str, Any], commit: str, repository_id: str) -> bool:
+    """A fork can upload under the same name, from its own copy of the same commit."""
+    run = artifact.get("workflow_run") or {}
+    ids = {str(run.get("repository_id")), str(run.get("head_repository_id"))}
+    return run.get("head_sha") == commit and ids == {repository_id}
+
+
+def _download(client: Client, artifact: dict[str, Any]) -> bytes | None:
+    try:
+        return client.request("GET", f"{client.repository_path}/actions/artifacts/{artifact.get('id')}/zip").content
+    except ApiError as error:
+        if error.status == 410:
+            return None
+        raise
+
+
+def _results_in(download: bytes, name: str) -> bytes:
+    import zipfile
+    import zlib
+
+    if not download.startswith(b"PK"):  # a single file may be uploaded unzipped
+        return download
+    try:
+        with zipfile.ZipFile(io.BytesIO(download)) as archive:
+            found = [each for each in archive.infolist() if each.filename.rpartition("/")[2] == _RESULTS]
+            if len(found) != 1:
+                raise SturdyError(
+                    f"The artifact `{name}` must hold one `{_RESULTS}`, and has {len(found)}. Upload `sturdy-report/`."
+                )
+            # Other methods unpack a whole block at once, however large.
+            if found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile
+            with archive.open(found[0]) as member:
+                content = member.read(limits.ARTIFACT_BYTES + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+        raise SturdyError(f"The artifact `{name}` is not a readable zip file. Upload it again.") from None
+    if len(content) > limits.ARTIFACT_BYTES:
+        megabytes = limits.ARTIFACT_BYTES // limits.MEGABYTE
+        raise SturdyError(f"The artifact `{name}` is over the limit of {megabytes} MB. Split the suite.")
+    return content

@@ -1,0 +1,69 @@
+"""What the runner says about this run: its environment and the event's payload."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sturdy_action.core import DiskTree, JsonError, SturdyError, decode, parse_json
+
+
+class Event:
+    def __init__(self, environ: Mapping[str, str], payload: Any) -> None:
+        self.name = environ.get("GITHUB_EVENT_NAME", "")
+        self.repository = environ.get("GITHUB_REPOSITORY", "")
+        self.sha = environ.get("GITHUB_SHA", "")
+        self.run_id = environ.get("GITHUB_RUN_ID", "")
+        self.server_url = environ.get("GITHUB_SERVER_URL", "").rstrip("/")
+        self.api_url = environ.get("GITHUB_API_URL", "").rstrip("/")
+        self._payload = payload
+        self.ref = self.text("ref") if self.name == "push" else environ.get("GITHUB_REF", "")
+        self.repository_id = environ.get("GITHUB_REPOSITORY_ID") or self.text("repository.id")
+
+    def text(self, path: str) -> str:
+        """The payload's field at a dotted path. Absent and null, as `head.repo` can be, are both empty."""
+        value = self._payload
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return str(value) if value and isinstance(value, (str, int)) else ""
+
+    @property
+    def pull_number(self) -> str:
+        """Also set for reviews of a pull request, which run on its test merge too."""
+        return self.text("pull_request.number") or (self.text("number") if self.name == "pull_request" else "")
+
+    @property
+    def head_sha(self) -> str:
+        return self.text("pull_request.head.sha") or self.sha
+
+    @property
+    def from_fork(self) -> bool:
+        return (
+            bool(self.pull_number) and self.text("pull_request.head.repo.full_name").lower() != self.repository.lower()
+        )
+
+    @property
+    def from_dependabot(self) -> bool:
+        return self.text("sender.login") == "dependabot[bot]"
+
+    @property
+    def deletes_a_branch(self) -> bool:
+        return self.name == "push" and (bool(self.text("deleted")) or set(self.text("after")) == {"0"})
+
+    @property
+    def repository_url(self) -> str:
+        return f"{self.server_url}/{self.repository}" if self.server_url and self.repository else ""
+
+    def run_url(self, run_id: str) -> str:
+        return f"{self.repository_url}/actions/runs/{run_id}" if self.repository_url and run_id else ""
+
+
+def read_event(environ: Mapping[str, str]) -> Event:
+    path = environ.get("GITHUB_EVENT_PATH")
+    if not environ.get("GITHUB_EVENT_NAME") or not path:
+        raise SturdyError("`sturdy-action` is the GitHub Action's entry point. Anywhere else, use `sturdy run`.")
+    try:
+        return Event(environ, parse_json(decode(DiskTree(Path()).read(path), path), unique_keys=False))
+    except JsonError as error:
+        raise SturdyError(error.problem(path)) from None

@@ -1,0 +1,102 @@
+"""JUnit XML: a suite for each theme and one test for each case."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from sturdy_action.audit import Audit
+from sturdy_action.compare import Change
+from sturdy_action.core import one_line, printable
+from sturdy_action.grading import LABELS, CaseResult
+from sturdy_action.results import Results
+from sturdy_action.suite import Case
+
+from .links import repository_path
+from .wording import base_name, change_phrase
+
+
+def render_junit(results: Results) -> str:
+    run, root = results.run, Element("testsuites", name="sturdy-action")
+    changes: dict[str, list[Change]] = {}
+    for change in results.comparison.changes if results.comparison else ():
+        changes.setdefault(change.case.id, []).append(change)
+    for theme, members in run.head.themes().items():
+        suite = SubElement(root, "testsuite", name=one_line(theme))
+        for result in members:
+            _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.case.id, ()), results)
+    if run.problems:
+        # A report with no failing test would read as green.
+        test = SubElement(
+            SubElement(root, "testsuite", name="sturdy-action"),
+            "testcase",
+            classname="sturdy-action",
+            name="set-up",
+            time="0",
+        )
+        _fault(test, "error", "error", str(run.problems[0]), [str(problem) for problem in run.problems])
+    return _finish(root)
+
+
+def render_audit_junit(audit: Audit, cases: Sequence[Case], *, strict: bool) -> str:
+    root = Element("testsuites", name="sturdy-action audit")
+    suite = SubElement(root, "testsuite", name="audit")
+    tests: dict[Case | None, Element] = {case: _testcase(suite, case, ".") for case in cases}
+    tests[None] = SubElement(suite, "testcase", classname="audit", name="the suite as a whole", time="0")
+    for finding in audit.findings:
+        test = tests[finding.case]
+        if (strict or finding.level == "error") and test.find("failure") is None:
+            _fault(test, "failure", finding.rule, finding.message, [finding.message, finding.fix])
+    return _finish(root)
+
+
+def _testcase(suite: Element, case: Case, folder: str) -> Element:
+    test = SubElement(suite, "testcase", classname=one_line(case.theme), name=one_line(case.id), time="0")
+    if path := repository_path(folder, case.file):
+        test.attrib.update(file=one_line(path), line=str(case.line))
+    return test
+
+
+def _add_result(test: Element, result: CaseResult, changes: Sequence[Change], results: Results) -> None:
+    if milliseconds := sum(trial.reply.latency_ms or 0 for trial in result.trials if trial.reply):
+        test.set("time", f"{milliseconds / 1000:.3f}")
+    story = [f"{change.kind}: {change_phrase(change, base_name(results))}" for change in changes]
+    if len(result.trials) > 1:
+        story.append(f"passed {result.passes} of {len(result.trials)} trials")
+    direction, _, reasons = result.verdict
+    if direction == "pass":
+        if story:
+            SubElement(test, "system-out").text = printable("\n".join(story))
+        return
+    message = f"{_mark(result, changes, results)}{LABELS[direction]}: {''.join(reasons[:1])}"
+    body = [*reasons, f"user: {one_line(result.case.last_said('user') or '')}", f"reply: {result.reply}", *story]
+    _fault(test, "error" if direction == "error" else "failure", direction, message, body)
+
+
+def _mark(result: CaseResult, changes: Sequence[Change], results: Results) -> str:
+    if results.comparison is None or result.verdict.direction == "error":
+        return ""
+    change = next((change for change in changes if change.kind != "weakened"), None)
+    if change is None:
+        return "[also fails on the base] "
+    marks = [change.kind, change.kind == "shifted" and "also fails on the base", change.accepted and "accepted"]
+    return f"[{', '.join(mark for mark in marks if isinstance(mark, str))}] "
+
+
+def _fault(test: Element, tag: str, kind: str, message: str, body: list[str]) -> None:
+    SubElement(test, tag, type=kind, message=one_line(message, 1000)).text = printable("\n".join(body))
+
+
+def _finish(root: Element) -> str:
+    for group in (*root, root):
+        tests = list(group.iter("testcase"))
+        tags = Counter(child.tag for test in tests for child in test)
+        seconds = sum(float(test.attrib["time"]) for test in tests)
+        group.attrib.update(
+            tests=str(len(tests)), failures=str(tags["failure"]), errors=str(tags["error"]), time=f"{seconds:.3f}"
+        )
+    for suite in root:
+        suite.set("skipped", "0")
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

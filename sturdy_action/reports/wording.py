@@ -1,0 +1,220 @@
+"""The sentences that every report shares. Backticks mark the text that came from outside."""
+
+from __future__ import annotations
+
+import glob
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from sturdy_action.compare import Change, Comparison
+from sturdy_action.core import count, one_line
+from sturdy_action.grading import DIRECTIONS, LABELS, Side
+from sturdy_action.results import Results
+
+_BLOCKING_NOUNS = {
+    "weakened": ("weakened case", "weakened cases"),
+    "removed": ("removed case", "removed cases"),
+    "added": ("new case that fails", "new cases that fail"),
+    "tightened": ("tightened case that fails", "tightened cases that fail"),
+    "uncompared": ("failing case with no base result", "failing cases with no base result"),
+}
+_REGRESSION = ("regression", "regressions")
+_FAILURES = {
+    "over_call": "called when it should not have",
+    "missed_call": "did not call when it should have",
+    "wrong_call": "made a wrong call",
+    "error": "could not be run",
+    "pass": "passes",
+}
+_OTHER_FAILURES = {
+    "silent": "gave a blank reply",
+    "reply_check": "gave a reply that fails its check",
+    "no_response": "has no response",
+    "crash": "crashed",
+    "timeout": "timed out",
+    "malformed": "gave a malformed reply",
+    "truncated": "was cut off",
+    "oversized": "gave an oversized reply",
+}
+_MOVES = {
+    "over_call": "The agent has become more eager: it acts where it should ask or answer. "
+    "Add a precondition or a confirmation step.",
+    "missed_call": "The agent has become more hesitant: it holds back where it should act. "
+    "Check the prompt and the tool descriptions.",
+    "silent": "The agent has become more silent: it gives the user nothing. "
+    "Check the prompt and the tool descriptions.",
+    "wrong_call": "The agent has become less accurate: it acts, but with the wrong tool or arguments. "
+    "Check the tools' descriptions and schemas.",
+    "reply_check": "The agent's replies have become less useful: they miss what the user asked for. Check the prompt.",
+    "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
+}
+
+
+def base_name(results: Results) -> str:
+    return f"`{one_line(results.run.base.label, 60)}`" if results.run.base else "the base"
+
+
+def headline(results: Results) -> tuple[str, str]:
+    """A sign and a phrase: what a reviewer needs in five seconds."""
+    run, _, comparison, gate = results
+    total, passed, errors = len(run.head.results), run.head.passed, run.head.count()["error"]
+    if run.problems:
+        return "⚠️", "could not be checked"
+    if errors:
+        return "⚠️", f"{errors:,} of {count(total, 'case')} could not be run"
+    if run.shard:
+        return "ℹ️", f"shard {run.shard.number}/{run.shard.of} gathered {count(total, 'case')}; the merge decides"
+    changes = comparison.changes if comparison else []
+    if gate.blocked:
+        parts = _counted([change for change in changes if change.blocking], results)
+        parts += [f"{gate.failures:,} of {count(total, 'case')} failed"] if gate.failures else []
+        parts += [count(len(gate.audit_errors), "audit error")] if gate.audit_errors else []
+        return "❌", ", ".join(parts)
+    if run.first_run:
+        return "ℹ️", f"first run, {passed:,} of {count(total, 'case')} passed"
+    if comparison is None:
+        return "✅" if passed == total else "⚠️", f"{passed:,} of {count(total, 'case')} passed, with no base to compare"
+    if waved_through := _counted([change for change in changes if change.is_regression], results):
+        return "⚠️", f"{', '.join(waved_through)}, let through by `fail-on: never`"
+    fixed = sum(change.kind == "fixed" and change.settled for change in changes)
+    accepted = sum(change.accepted is not None for change in changes)
+    extras = [f"{number:,} {word}" for number, word in ((fixed, "fixed"), (accepted, "accepted")) if number]
+    if not comparison.compared:
+        return "✅", f"{passed:,} of {count(total, 'case')} passed; none could be compared with {base_name(results)}"
+    return "✅", ", ".join([f"no {'other ' if accepted else ''}regressions against {base_name(results)}", *extras])
+
+
+def _counted(changes: list[Change], results: Results) -> list[str]:
+    nouns = Counter(_BLOCKING_NOUNS.get(change.kind, _REGRESSION) for change in changes)
+    parts = [count(nouns[noun], *noun) for noun in (_REGRESSION, *_BLOCKING_NOUNS.values()) if nouns[noun]]
+    return [f"{parts[0]} against {base_name(results)}", *parts[1:]] if parts else []
+
+
+def failure_phrase(direction: str, cause: str | None) -> str:
+    return _FAILURES.get(direction) or _OTHER_FAILURES.get(cause or "", "fails")
+
+
+def change_phrase(change: Change, base: str) -> str:
+    """What happened, to follow the case's id."""
+    was, now = (failure_phrase(*trial.verdict[:2]) if trial else "" for trial in (change.was, change.now))
+    passed_before = was == _FAILURES["pass"]
+    phrase = {
+        "regressed": now,
+        "shifted": f"{now}; on {base} it {was}",
+        "fixed": f"passes; on {base} it {was}",
+        "added": f"is new, and {now}",
+        "removed": f"was removed; on {base} it {'passed' if passed_before else was}",
+        "uncompared": f"{now}, and cannot be compared",
+        "edited": f"has a new conversation, and {now}",
+        "tightened": f"fails only the new `expected`: it {now}",
+        "relaxed": "passes only thanks to the new `expected`",
+        "masked": f"passes only thanks to the new `expected`; by the old one it {now}",
+        "weakened": "was weakened",
+        "flaky": "is flaky",
+    }[change.kind]
+    if change.evidence:
+        base_passed, base_trials, head_passed, head_trials = change.evidence
+        on_base = f"{base_passed} of {base_trials} on {base}, " if base_trials else ""
+        phrase += f": passed {on_base}{head_passed} of {head_trials} here"
+    elif not change.settled:
+        phrase += ", in one trial of a noisy agent"
+    return f"{phrase}. {change.detail}" if change.detail else phrase
+
+
+def movement(comparison: Comparison) -> str | None:
+    """One sentence on which way the agent moved, with the remedy."""
+    moves: Counter[str] = Counter()
+    for change in comparison.changes:
+        if change.harmful and change.now and change.kind in ("regressed", "shifted", "masked", "edited"):
+            direction, cause, _ = change.now.verdict
+            moves[cause if cause in _MOVES else "broken" if direction == "other_fail" else direction] += 1
+    return _MOVES[max(_MOVES, key=moves.__getitem__)] if moves else None
+
+
+def warnings(results: Results) -> Iterator[str]:
+    """What a reader must know before trusting the verdict."""
+    run, _, comparison, _ = results
+    yield from (note.text for note in run.notes if note.warning)
+    causes = {result.verdict.cause for result in run.head.results}
+    if causes and causes <= {"crash", "timeout", "no_response"}:
+        yield f"The agent answered no case at all: `{''.join(run.head.results[0].verdict.reasons[:1])}`"
+    if comparison and not comparison.compared:
+        blind = (change.detail for change in comparison.changes if change.kind == "uncompared")
+        if why := next(blind, None):
+            yield f"No case could be compared, so every failure blocks. {why}"
+    if comparison and comparison.strict and run.base:
+        on_base, on_head = comparison.strict
+        cure = (
+            "Record 5 or more trials a case" if not (run.head.live and run.base.live) else "Set `confirm` to 5 or more"
+        )
+        yield (
+            f"{count(on_base, 'trial')} on {base_name(results)} and {on_head} here cannot tell noise from change, so "
+            f"any case that flips counts as changed. {cure} if the agent is noisy."
+        )
+    if comparison and comparison.overspent:
+        yield (
+            f"So many cases vary that noise alone would flip one completely in up to {comparison.overspent:.0%} of "
+            "runs, which is more than `false-block-rate` leaves for it. A complete flip blocks all the same; "
+            "more trials would settle it."
+        )
+
+
+def remarks(results: Results) -> Iterator[str]:
+    """Context that does not change the verdict."""
+    run, _, comparison, _ = results
+    if run.first_run:
+        yield f"{base_name(results)} has no suite yet, so nothing was compared. Later changes will be held to this one."
+    if comparison and comparison.identical_replies:
+        yield "The recorded replies are the same on both sides: the agent itself was not run."
+    for test in comparison.pooled if comparison else ():
+        if test.carriers:
+            what = f"trials that {failure_phrase(test.direction, None)}" if test.direction else "failed trials"
+            yield (
+                f"Taken together, {count(len(test.carriers), 'case')} got worse by more than noise explains "
+                f"(p = {test.p_value:.2g}): {what} rose from {test.totals.base_bad} on {base_name(results)} "
+                f"to {test.totals.head_bad} here."
+            )
+    if run.base and run.head.live and not run.base.live and any(result.fresh for result in run.head.results):
+        yield (
+            "The base is stored, so only this side was rerun. That shows whether the agent differs from the stored "
+            "trials, but not whether this change or a drift in the model since then is the cause."
+        )
+    yield from (note.text for note in run.notes if not note.warning)
+
+
+def costs(results: Results) -> Iterator[str]:
+    """Trials, latency and tokens, each beside the base's."""
+    run = results.run
+    ours, theirs = _measures(run.head), _measures(run.base) if run.base else {}
+    for name, value in ours.items():
+        yield f"{name}: {value}" + (f" ({theirs[name]} on {base_name(results)})" if name in theirs else "")
+
+
+def _measures(side: Side) -> dict[str, str]:
+    replies = [trial.reply for result in side.results for trial in result.trials if trial.reply]
+    measures = {}
+    if reliability := side.reliability():
+        measures["Trials passed"] = f"{reliability.pass_rate:.1%}"
+        measures[f"Cases that pass {reliability.k} times in {reliability.k} (pass^{reliability.k})"] = (
+            f"{reliability.pass_k:.1%}"
+        )
+    if latencies := sorted([reply.latency_ms for reply in replies if reply.latency_ms is not None]):
+        measures["Median latency"] = f"{latencies[len(latencies) // 2]:,.0f} ms"
+    if tokens := [reply.tokens for reply in replies if reply.tokens]:
+        read, written = (sum(column) / len(tokens) for column in zip(*tokens, strict=True))
+        measures["Tokens a reply"] = f"{read:,.0f} in, {written:,.0f} out"
+    return measures
+
+
+def direction_line(counts: Counter[str]) -> str:
+    """Sturdybench's line, word for word, since scripts read it."""
+    return " ".join(f"{LABELS[direction]}: {counts[direction]}." for direction in DIRECTIONS)
+
+
+def accept_line(change: Change) -> str:
+    pattern = glob.escape(change.case.id)
+    is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
+    quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
+    return f"  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: Say why this is intended}}"

@@ -1,0 +1,5 @@
+"""`sturdy init`: from nothing to a green first run."""
+
+from .writing import write_starter
+
+__all__ = ["write_starter"]
