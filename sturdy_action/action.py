@@ -219,3 +219,7 @@ def _missing_key(event: Event) -> str | None:
     if event.from_dependabot:
         return "Dependabot's pull request has no key: it sees only Dependabot secrets. Add the key there too."
     return None
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -66,5 +66,5 @@ def _is_a_reply_with_calls(line: str) -> bool:
         value = parse_json(line) if '"tool_calls"' in line else None
     except JsonError:
         return False
-    is_ours = isinstance(value, dict) and value.keys() <= {"id", "case_id", "tool_calls", "text", "raw"}
-    return is_ours and bool(value.get("tool_calls"))
+    ours = {"id", "case_id", "tool_calls", "text", "raw"}
+    return isinstance(value, dict) and value.keys() <= ours and bool(value.get("tool_calls"))

@@ -1,0 +1,2 @@
+cases: ../recorded/cases
+function: agent:answer

@@ -1,0 +1,2 @@
+cases: cases
+responses: responses.json

@@ -1,0 +1,157 @@
+# Written by tools/generate.py.
+name: Sturdy agent tool calls (host)
+description: The same gate with no container, for agents that need the job's own runtimes and packages.
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  github-token:
+    description: "Reads the base and artifacts, and posts the comment."
+    default: "${{ github.token }}"
+  working-directory:
+    description: "The folder with `sturdy.yml`, from the workspace. Settings' paths start there."
+    default: "."
+  comment:
+    description: "Whether to comment on the pull request."
+    default: "true"
+  name:
+    description: "Keeps this step's comment apart from others, as in a matrix. Default: `working-directory`."
+  output-dir:
+    description: "Where `results.json`, `junit.xml` and `summary.md` go, from the workspace."
+    default: "sturdy-report"
+  results:
+    description: "Shards' results to merge in place of a run; on `workflow_run`, `artifact:NAME`."
+  cases:
+    description: "Case files, folders or globs. Default: `cases`."
+  theme:
+    description: "Run only these themes."
+  case:
+    description: "Run only these case ids or globs."
+  responses:
+    description: "A file of recorded replies to grade."
+  command:
+    description: "A shell command that reads a case on stdin and prints a reply."
+  function:
+    description: "A Python function that answers a case."
+  endpoint:
+    description: "The URL of a model's API, or of an agent service."
+  agent:
+    description: "A built-in naive agent. One of `silent`, `refuser`, `echo`, `vague`, `eager`."
+  api:
+    description: "What `endpoint` speaks. Default: `openai`. One of `openai`, `openai-responses`, `anthropic`, `http`."
+  model:
+    description: "The model to ask at `endpoint`."
+  system-prompt:
+    description: "A file with the system prompt for `endpoint`."
+  params:
+    description: "Extra request parameters for `endpoint`, as an object."
+  api-key-env:
+    description: "The name of the variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, by `api`."
+  python:
+    description: "The interpreter that runs `function`. Default: the active one."
+  timeout:
+    description: "Seconds for one reply. Default: 60."
+  retries:
+    description: "Further tries when `endpoint` is busy or down. Default: 4."
+  concurrency:
+    description: "Replies asked for at once. Default: 8 for an endpoint, else the core count."
+  repeats:
+    description: "Trials for each case. Default: 1, and 5 for `sturdy record`."
+  watch:
+    description: "Files, folders or globs whose change makes a recording stale."
+  base:
+    description: "A git ref; its merge base is the base. The action takes it from the event."
+  baseline:
+    description: "Stored results, responses or `known_fails` to use as the base, or `artifact:NAME`."
+  setup:
+    description: "A shell command that prepares the base's copy for a live agent."
+  cache-dir:
+    description: "A folder that keeps a live base's replies between runs."
+  fail-on:
+    description: "What blocks. Default: `regression`. One of `regression`, `new-failure`, `any-failure`, `never`."
+  missing-base:
+    description: "What to do when the base cannot be read. Default: `error`. One of `error`, `warn`."
+  confirm:
+    description: "Fresh trials a side before a live case blocks; 0 for none. Default: 8."
+  false-block-rate:
+    description: "How often noise alone may block. Default: 0.05."
+  no-audit:
+    description: "Skip the audit of the suite."
+  shard:
+    description: "Run only part I of N, to merge later."
+  report:
+    description: "Reports to write, by ending: `.json`, `.md` or `.xml`."
+  verbose:
+    description: "List every case, with its reply."
+
+outputs:
+  blocked:
+    description: "`true` if the step fails, with exit code 1 or 2."
+    value: ${{ steps.sturdy.outputs.blocked }}
+  passed:
+    description: "The number of cases that passed."
+    value: ${{ steps.sturdy.outputs.passed }}
+  total:
+    description: "The number of cases."
+    value: ${{ steps.sturdy.outputs.total }}
+  regressions:
+    description: "The number of cases with a change for the worse that is not accepted, whatever `fail-on` is."
+    value: ${{ steps.sturdy.outputs.regressions }}
+  directions:
+    description: "Failures by direction, as a JSON object."
+    value: ${{ steps.sturdy.outputs.directions }}
+  deltas:
+    description: "The change in each direction against the base, as a JSON object; `null` with no base."
+    value: ${{ steps.sturdy.outputs.deltas }}
+  results:
+    description: "The path of the results file, from the workspace."
+    value: ${{ steps.sturdy.outputs.results }}
+  junit:
+    description: "The path of the JUnit report, from the workspace."
+    value: ${{ steps.sturdy.outputs.junit }}
+
+runs:
+  using: composite
+  steps:
+    - id: sturdy
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/run.sh"
+      env:
+        INPUT_GITHUB-TOKEN: ${{ inputs.github-token }}
+        INPUT_WORKING-DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_OUTPUT-DIR: ${{ inputs.output-dir }}
+        INPUT_RESULTS: ${{ inputs.results }}
+        INPUT_CASES: ${{ inputs.cases }}
+        INPUT_THEME: ${{ inputs.theme }}
+        INPUT_CASE: ${{ inputs.case }}
+        INPUT_RESPONSES: ${{ inputs.responses }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_FUNCTION: ${{ inputs.function }}
+        INPUT_ENDPOINT: ${{ inputs.endpoint }}
+        INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_API: ${{ inputs.api }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_SYSTEM-PROMPT: ${{ inputs.system-prompt }}
+        INPUT_PARAMS: ${{ inputs.params }}
+        INPUT_API-KEY-ENV: ${{ inputs.api-key-env }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_RETRIES: ${{ inputs.retries }}
+        INPUT_CONCURRENCY: ${{ inputs.concurrency }}
+        INPUT_REPEATS: ${{ inputs.repeats }}
+        INPUT_WATCH: ${{ inputs.watch }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_CACHE-DIR: ${{ inputs.cache-dir }}
+        INPUT_FAIL-ON: ${{ inputs.fail-on }}
+        INPUT_MISSING-BASE: ${{ inputs.missing-base }}
+        INPUT_CONFIRM: ${{ inputs.confirm }}
+        INPUT_FALSE-BLOCK-RATE: ${{ inputs.false-block-rate }}
+        INPUT_NO-AUDIT: ${{ inputs.no-audit }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_REPORT: ${{ inputs.report }}
+        INPUT_VERBOSE: ${{ inputs.verbose }}

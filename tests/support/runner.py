@@ -1,0 +1,125 @@
+"""What GitHub's runner does around the action: the test merge, the checkout, the environment and the files."""
+
+import contextlib
+import io
+import json
+import re
+import shutil
+from typing import NamedTuple
+
+import yaml
+
+from sturdy_action import action
+
+from .github import REPOSITORY, REPOSITORY_ID, TOKEN
+from .project import ENVIRON, ROOT, Outcome, git
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+
+
+class Step(NamedTuple):
+    code: int
+    log: str
+    summary: str
+    outputs: dict
+    results: dict | None
+
+    @property
+    def changes(self):
+        return Outcome(self.code, self.log, "", self.results).changes
+
+
+class Runner:
+    def __init__(self, project, github, folder):
+        self.project = project
+        self.github = github
+        self.workspace = folder / "workspace"
+        self.temp = folder / "temp"
+        self.temp.mkdir(parents=True)
+        self.event_name, self.payload, self.sha, self.ref = "", {}, "", ""
+        self.run_id = 100
+
+    def push_branches(self):
+        self.project.git("push", "--quiet", "--force", str(self.github.bare), "refs/heads/*:refs/heads/*")
+
+    def pull_request(self, base="main"):
+        """Commit the project's edits, and check out their test merge at depth 1, as `actions/checkout` does."""
+        head, bare = self.project.commit(), self.github.bare
+        self.push_branches()
+        tree = git(bare, "merge-tree", "--write-tree", base, head)
+        merge = git(bare, "commit-tree", tree, "-p", base, "-p", head, "-m", "A test merge")
+        git(bare, "update-ref", "refs/pull/7/merge", merge)
+        repository = {"id": REPOSITORY_ID, "full_name": REPOSITORY}
+        pull = {
+            "number": 7,
+            # Where the branch began: stale once the base has moved on.
+            "base": {"ref": base, "sha": git(bare, "merge-base", base, head), "repo": repository},
+            "head": {"ref": "change", "sha": head, "repo": dict(repository)},
+        }
+        self.github.pulls[7] = pull
+        return self.trigger("pull_request", {"number": 7, "pull_request": pull}, merge, "refs/pull/7/merge")
+
+    def trigger(self, name, payload, sha, ref):
+        repository = {"id": REPOSITORY_ID, "full_name": REPOSITORY, "default_branch": "main"}
+        self.event_name, self.payload, self.sha, self.ref = name, {**payload, "repository": repository}, sha, ref
+        self.run_id += 1
+        return self.checkout(sha)
+
+    def checkout(self, sha, path=".", fetch=("--depth=1",)):
+        """Keeps no credentials, so anything more must be fetched with the action's own token."""
+        shutil.rmtree(self.workspace, ignore_errors=True)
+        folder = self.workspace / path
+        folder.mkdir(parents=True)
+        git(folder, "init", "--quiet", "--template=")
+        git(folder, "remote", "add", "origin", self.github.bare.as_uri())
+        git(folder, "fetch", "--quiet", "--no-tags", *fetch, "origin", sha)
+        git(folder, "checkout", "--quiet", "--detach", sha)
+        git(folder, "remote", "set-url", "origin", f"{self.github.url}/{REPOSITORY}")
+        return self
+
+    def environment(self, inputs=None, workspace=None, temp=None):
+        """The step's variables, derived from `action.yml`. `workspace` and `temp` are those folders' mount points."""
+        (self.temp / "event.json").write_text(json.dumps(self.payload))
+        for name in ("output", "summary"):
+            (self.temp / name).write_text("")
+        defaults = {name: each.get("default", "") for name, each in ACTION["inputs"].items()}
+        given = {
+            name: text.replace("${{ github.token }}", TOKEN) for name, text in {**defaults, **(inputs or {})}.items()
+        }
+        temp = temp or self.temp
+        return {
+            **{f"INPUT_{name.upper()}": text for name, text in given.items()},
+            "CI": "true",
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_API_URL": self.github.api_url,
+            "GITHUB_SERVER_URL": self.github.url,
+            "GITHUB_EVENT_NAME": self.event_name,
+            "GITHUB_EVENT_PATH": f"{temp}/event.json",
+            "GITHUB_OUTPUT": f"{temp}/output",
+            "GITHUB_STEP_SUMMARY": f"{temp}/summary",
+            "GITHUB_WORKSPACE": str(workspace or self.workspace),
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_REPOSITORY_ID": str(REPOSITORY_ID),
+            "GITHUB_SHA": self.sha,
+            "GITHUB_REF": self.ref,
+            "GITHUB_RUN_ID": str(self.run_id),
+            "GITHUB_JOB": "sturdy",
+            "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/.github/workflows/sturdy.yml@{self.ref}",
+            "GITHUB_ACTION_REPOSITORY": "sturdybench/action",
+        }
+
+    def run(self, inputs=None, **environ):
+        log = io.StringIO()
+        with contextlib.redirect_stdout(log):
+            code = action.main({**ENVIRON, **self.environment(inputs), **environ})
+        assert "bug of its own" not in log.getvalue(), log.getvalue()
+        return self.collect(code, log.getvalue())
+
+    def collect(self, code, log):
+        text, outputs = (self.temp / "output").read_text(encoding="utf-8"), {}
+        while text:
+            entry = re.match(r"([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)\n", text, re.DOTALL)
+            assert entry, f"the runner would fail the step on {text!r}"
+            outputs[entry[1]], text = entry[2] or entry[4] or "", text[entry.end() :]
+        results = json.loads((self.workspace / outputs["results"]).read_bytes()) if "results" in outputs else None
+        return Step(code, log, (self.temp / "summary").read_text(encoding="utf-8"), outputs, results)
