@@ -11,7 +11,8 @@ import yaml
 
 from sturdy_action import action
 
-from .github import REPOSITORY, REPOSITORY_ID, TOKEN
+from . import events
+from .github import REPOSITORY, REPOSITORY_ID, TOKEN, zipped
 from .project import ENVIRON, ROOT, Outcome, git
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
@@ -42,25 +43,52 @@ class Runner:
     def push_branches(self):
         self.project.git("push", "--quiet", "--force", str(self.github.bare), "refs/heads/*:refs/heads/*")
 
-    def pull_request(self, base="main"):
+    def pull_request(self, base="main", *, fork=False):
         """Commit the project's edits, and check out their test merge at depth 1, as `actions/checkout` does."""
         head, bare = self.project.commit(), self.github.bare
         self.push_branches()
         tree = git(bare, "merge-tree", "--write-tree", base, head)
         merge = git(bare, "commit-tree", tree, "-p", base, "-p", head, "-m", "A test merge")
         git(bare, "update-ref", "refs/pull/7/merge", merge)
-        repository = {"id": REPOSITORY_ID, "full_name": REPOSITORY}
-        pull = {
-            "number": 7,
-            # Where the branch began: stale once the base has moved on.
-            "base": {"ref": base, "sha": git(bare, "merge-base", base, head), "repo": repository},
-            "head": {"ref": "change", "sha": head, "repo": dict(repository)},
-        }
-        self.github.pulls[7] = pull
-        return self.trigger("pull_request", {"number": 7, "pull_request": pull}, merge, "refs/pull/7/merge")
+        # Where the branch began: stale once the base has moved on.
+        stated = git(bare, "merge-base", base, head)
+        pull = self.github.pulls[7] = events.pull(stated, head, base=base, head_repository=fork and events.fork())
+        if fork:
+            self.github.permissions["pull-requests"] = "read"
+        return self.trigger("pull_request", events.pull_request(pull), merge, "refs/pull/7/merge")
+
+    def push(self, branch, before, *, forced=False):
+        """Commit the project's edits, and push them to that branch."""
+        after, ref = self.project.commit(), f"refs/heads/{branch}"
+        others = [] if branch == "main" else ["main"]
+        self.project.git("push", "--quiet", "--force", str(self.github.bare), f"{after}:{ref}", *others)
+        return self.trigger("push", events.push(ref, before, after, forced=forced), after, ref)
+
+    def workflow_run(self, **first_run):
+        """The run that follows a pull request's, with a token that can write and with nothing checked out."""
+        self.payload = events.workflow_run(self.run_id, self.payload["pull_request"], **first_run)
+        self.event_name, self.ref = "workflow_run", "refs/heads/main"
+        self.sha = git(self.github.bare, "rev-parse", "main")
+        self.run_id += 1
+        self.github.permissions["pull-requests"] = "write"
+        return self.empty_workspace()
+
+    def empty_workspace(self):
+        shutil.rmtree(self.workspace, ignore_errors=True)
+        self.workspace.mkdir()
+        return self
+
+    def upload(self, name="sturdy-report", content=None):
+        """As `actions/upload-artifact` does with the folder of reports."""
+        content = content or zipped({each.name: each.read_bytes() for each in self.workspace.glob("sturdy-report/*")})
+        head = self.payload.get("pull_request", {}).get("head")
+        head = head or {"sha": self.sha, "ref": self.ref.removeprefix("refs/heads/"), "repo": events.repository()}
+        return self.github.add_artifact(
+            name, content, self.run_id, head["sha"], head_branch=head["ref"], head_repository_id=head["repo"]["id"]
+        )
 
     def trigger(self, name, payload, sha, ref):
-        repository = {"id": REPOSITORY_ID, "full_name": REPOSITORY, "default_branch": "main"}
+        repository = {**events.repository(), "default_branch": "main"}
         self.event_name, self.payload, self.sha, self.ref = name, {**payload, "repository": repository}, sha, ref
         self.run_id += 1
         return self.checkout(sha)
@@ -70,7 +98,7 @@ class Runner:
         shutil.rmtree(self.workspace, ignore_errors=True)
         folder = self.workspace / path
         folder.mkdir(parents=True)
-        git(folder, "init", "--quiet", "--template=")
+        git(folder, "init", "--quiet", "--template=", f"--object-format={'sha256' if len(sha) == 64 else 'sha1'}")
         git(folder, "remote", "add", "origin", self.github.bare.as_uri())
         git(folder, "fetch", "--quiet", "--no-tags", *fetch, "origin", sha)
         git(folder, "checkout", "--quiet", "--detach", sha)
