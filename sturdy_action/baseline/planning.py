@@ -142,6 +142,20 @@ class _Planner:
             )
         else:
             base.source = LiveBase(self._project, self._repository, self._commit, self._folder, settings)
+            if settings.endpoint and settings.endpoint == head.endpoint and self._asks_the_same():
+                text = "Both sides sent the same requests to one endpoint. If the change is behind it, set `baseline`."
+                base.notes.append(Note(text))
+
+    def _asks_the_same(self) -> bool:
+        sides = (
+            (Stamps(self._tree, replace(self._base.settings, watch=())), self._base.cases),
+            (Stamps(DiskTree(self._project.folder), replace(self._project.settings, watch=())), self._project.cases),
+        )
+        try:
+            then, now = ({stamps.stamp(case) for case in cases} for stamps, cases in sides)
+        except SturdyError:  # an unreadable system prompt is reported when the agent starts
+            return False
+        return then == now
 
     def _use_baseline(self, path: str) -> None:
         if self._tree.kind(path) == "file":

@@ -23,6 +23,7 @@ _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "seq", "map")}
+_TOO_DEEP = f"nests deeper than the limit of {limits.NESTING} levels. Flatten it."
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
@@ -151,7 +152,7 @@ class _Builder:
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > limits.NESTING:
-            self._refuse(event, f"nests deeper than the limit of {limits.NESTING} levels. Flatten it.")
+            self._refuse(event, _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _refuse(self, event: Any, message: str) -> NoReturn:
@@ -163,6 +164,8 @@ class _Builder:
             line = self._text.count("\n", 0, control.start()) + 1 if control else None
             return Problem("is not valid YAML: it holds a control character. Remove it.", self._path, line)
         line = error.problem_mark.line + 1
+        if "nesting depth" in str(error.problem):  # the parser looks ahead, and has a limit of its own
+            return Problem(_TOO_DEEP, self._path, line)
         source = "".join(self._text.split("\n")[line - 1 : line])
         if "\n<<<<<<< " in f"\n{self._text}":
             fix = "Resolve the merge conflict."

@@ -24,7 +24,7 @@ def guarded(work: Callable[[], int], environ: Mapping[str, str], log: Log) -> in
     try:
         return work()
     except (Exception, KeyboardInterrupt) as error:
-        if environ.get("STURDY_TRACEBACK") and not isinstance(error, SturdyError):
+        if environ.get("STURDY_TRACEBACK") and not isinstance(error, (SturdyError, KeyboardInterrupt)):
             import traceback
 
             log.status(traceback.format_exc())

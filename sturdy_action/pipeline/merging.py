@@ -7,10 +7,11 @@ from pathlib import Path
 
 from sturdy_action.core import DiskTree, Problem, SturdyError, find_files
 from sturdy_action.results import Results, judge, merge_runs, read_run
+from sturdy_action.suite import ToolShelf
 
 
 def merge_files(folder: Path, patterns: Iterable[str]) -> Results:
-    tree, runs = DiskTree(folder), {}
+    tree, shelf, runs = DiskTree(folder), ToolShelf(), {}
     for pattern in patterns:
         found = find_files(tree, pattern, recursive=True)
         paths = found if tree.kind(pattern) == "file" else [path for path in found if path.lower().endswith(".json")]
@@ -19,5 +20,5 @@ def merge_files(folder: Path, patterns: Iterable[str]) -> Results:
         for path in paths:
             if path in runs:
                 raise SturdyError(Problem("is named twice, so its shard is repeated. Name it once.", path))
-            runs[path] = read_run(tree.read(path), path)
+            runs[path] = read_run(tree.read(path), path, shelf)
     return judge(merge_runs(runs))

@@ -23,17 +23,17 @@ def is_results(data: Any) -> bool:
     return isinstance(data, dict) and "format" in data and "cases" in data
 
 
-def read_run(content: bytes, name: str) -> Run:
+def read_run(content: bytes, name: str, shelf: ToolShelf | None = None) -> Run:
     try:
-        return run_from(parse_json(decode(content, name)), name)
+        return run_from(parse_json(decode(content, name)), name, shelf)
     except JsonError as error:
         raise SturdyError(error.problem(name)) from None
 
 
-def run_from(data: Any, name: str) -> Run:
+def run_from(data: Any, name: str, shelf: ToolShelf | None = None) -> Run:
     _check(data, name)
     try:
-        shelf = ToolShelf()
+        shelf = shelf or ToolShelf()
         toolsets = [shelf.tools(listed) for listed in data["toolsets"]]
         head, base = (side and _side(side, toolsets) for side in (data, data["base"]))
     except (ToolError, ValueError) as error:

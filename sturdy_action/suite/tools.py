@@ -143,7 +143,7 @@ def _compile(schema: dict[str, Any]) -> Validator:
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             errors.append(error)
     message = str(getattr(errors[0], "message", errors[0]))
-    if "Retrieval is disabled" in message:
+    if "retrieving it failed" in message:
         raise ValueError("has a `$ref` to a URL or a file, and those are never read. Copy its target into `$defs`.")
     place = dotted(getattr(errors[0], "instance_path", [])).lstrip(".")
     raise ValueError(f"is not valid JSON Schema{f' at `{place}`' if place else ''}: {clip(message, 200)}. Correct it.")

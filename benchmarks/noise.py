@@ -1,0 +1,112 @@
+"""How often the gate blocks simulated pull requests of a noisy agent: `python benchmarks/noise.py [PULL_REQUESTS]`.
+
+Only the agent is simulated. Its replies go through the product's own grading, reruns, statistics and gate.
+"""
+
+from __future__ import annotations
+
+import gc
+import random
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+from sturdy_action.compare import Rules
+from sturdy_action.grading import Side
+from sturdy_action.pipeline import Party, confirm, first_trials
+from sturdy_action.replies import Call, Reply
+from sturdy_action.results import Run, judge
+from sturdy_action.suite import Case, ToolShelf
+
+TOOLS = ToolShelf().tools([{"name": "act"}, {"name": "other"}])
+EXPECTED = ({"type": "no_call", "text_any": ["answer"]}, {"type": "tool_calls", "calls": [{"name": "act"}]})
+CASES = [Case(str(n), "simulated", TOOLS, [{"role": "user", "content": str(n)}], EXPECTED[n % 2]) for n in range(200)]
+
+ANSWER, CALL, OTHER_CALL = Reply(text="The answer."), Reply((Call("act", {}),)), Reply((Call("other", {}),))
+RIGHT = (ANSWER, CALL)
+# Each failure takes one of two directions, so all four occur.
+WRONG = ((CALL, Reply()), (ANSWER, OTHER_CALL))
+
+CHANGES = {
+    "Changes nothing": {},
+    "Breaks one solid case": {0: 1.0},
+    "Makes 20 solid cases fail 30% of the time": dict.fromkeys(range(20), 0.3),
+}
+
+
+class Setup(NamedTuple):
+    head_is_live: bool
+    base_is_live: bool
+
+
+SETUPS = {
+    "Live agent, default settings": Setup(True, True),
+    "Five recorded trials a side": Setup(False, False),
+    "Live agent against five stored trials": Setup(True, False),
+}
+
+
+class NoisyAgent:
+    name = "simulated"
+
+    def __init__(self, failure_rates: list[float], dice: random.Random, *, live: bool) -> None:
+        self.live = live
+        self.calls = 0
+        self._rates = failure_rates
+        self._dice = dice
+
+    def replies(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
+        self.calls += len(cases) * trials * self.live
+        return [[self._reply(int(case.id)) for _ in range(trials)] for case in cases]
+
+    def _reply(self, number: int) -> Reply:
+        fails = self._dice.random() < self._rates[number]
+        return self._dice.choice(WRONG[number % 2]) if fails else RIGHT[number % 2]
+
+    def close(self) -> None:
+        pass
+
+
+class Outcome(NamedTuple):
+    blocked: float
+    naive_blocked: float
+    calls_a_case: float
+
+
+def pull_request(setup: str, change: str, seed: int) -> Outcome:
+    dice = random.Random(f"{setup}/{change}/{seed}")
+    before = [0.005] * 160 + [dice.uniform(0.05, 0.5) for _ in range(30)] + [0.95] * 10
+    order = dice.sample(range(200), 200)
+    rates = [[0.0] * 200, [0.0] * 200]
+    for position, number in enumerate(order):
+        rates[0][number], rates[1][number] = CHANGES[change].get(position, before[position]), before[position]
+    agents = [NoisyAgent(each, dice, live=live) for each, live in zip(rates, SETUPS[setup], strict=True)]
+    head, base = (Party(CASES, agent, 1 if agent.live else 5, Side([])) for agent in agents)
+    rules = Rules(no_audit=True)
+    first_trials(head)
+    first_trials(base)
+    pairs = zip(base.side.results, head.side.results, strict=True)
+    any_flip = any(old.verdict.passed and not new.verdict.passed for old, new in pairs)
+    confirm(head, base, rules)
+    gate = judge(Run(head.side, base.side, rules)).gate
+    return Outcome(gate.blocked, any_flip, sum(agent.calls for agent in agents) / len(CASES))
+
+
+def simulate(setup: str, change: str, pull_requests: int) -> Outcome:
+    """The means over that many pull requests."""
+    outcomes = [pull_request(setup, change, seed) for seed in range(pull_requests)]
+    return Outcome(*(sum(column) / pull_requests for column in zip(*outcomes, strict=True)))
+
+
+def main(pull_requests: int = 2000) -> None:
+    rows = [(setup, change, pull_requests) for setup in SETUPS for change in CHANGES]
+    print("| Set-up | Pull request | Blocked | Naive gate | Agent calls a case |\n|---|---|--:|--:|--:|")
+    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
+        for (setup, change, _), outcome in zip(rows, pool.map(simulate, *zip(*rows, strict=True)), strict=True):
+            calls = f"{outcome.calls_a_case:.2f}" if outcome.calls_a_case else ""
+            print(f"| {setup} | {change} | {outcome.blocked:.1%} | {outcome.naive_blocked:.1%} | {calls} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

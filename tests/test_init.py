@@ -1,0 +1,64 @@
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from tests.support.project import ROOT
+
+
+@pytest.mark.parametrize(("arguments", "fewest"), [((), 10), (("--full",), 60)])
+def test_init_leads_to_a_green_first_run(project, arguments, fewest):
+    project.branch_off()
+
+    assert project.sturdy("init", *arguments).code == 0
+
+    alone, first = project.run(), project.against_main()
+    assert (alone.code, first.code, first.results["gate"]["first_run"]) == (0, 0, True)
+    assert alone.results["passed"] == alone.results["total"] >= fewest
+    assert project.sturdy("audit", "--strict").code == 0
+    assert "uses: sturdybench/action@v1" in project.read(".github/workflows/sturdy.yml")
+
+
+def test_init_never_overwrites(project):
+    mine = {"sturdy.yaml": "cases: mine", "responses.json": "[]", "cases/no-tool-needed.yaml": "mine"}
+    for path, text in mine.items():
+        project.write(path, text)
+
+    outcome = project.sturdy("init")
+
+    assert {path: project.read(path) for path in mine} == mine
+    assert not (project.folder / "sturdy.yml").exists()
+    assert "kept    responses.json" in outcome.out
+    assert "created cases/missing-argument.yaml" in outcome.out
+
+
+def test_in_a_subfolder_the_workflow_goes_to_the_root_and_points_back(project):
+    project.branch_off()
+
+    type(project)(project.folder / "agents/mail").sturdy("init")
+
+    steps = yaml.safe_load(project.read(".github/workflows/sturdy.yml"))["jobs"]["sturdy"]["steps"]
+    assert steps[1]["with"] == {"working-directory": "agents/mail"}
+
+
+@pytest.mark.parametrize(("schema", "path"), [("settings", "sturdy.yml"), ("cases", "cases/prompt-injection.yaml")])
+def test_the_published_schemas_accept_the_starter_and_reject_a_typo(project, schema, path):
+    project.sturdy("init")
+    validator = jsonschema.Draft7Validator(json.loads((ROOT / f"schemas/{schema}.json").read_bytes()))
+    data = yaml.safe_load(project.read(path))
+
+    assert f"schemas/{schema}.json" in project.read(path).splitlines()[0]
+    assert validator.is_valid(data)
+    assert not validator.is_valid({**data, "typo": 1})
+
+
+def test_list_and_validate(project):
+    listed, validated = project.with_example().sturdy("list", "--theme", "act"), project.sturdy("validate")
+
+    assert [line.split()[0] for line in listed.out.splitlines()[:3]] == [
+        "weather",
+        "event-with-time",
+        "summarise-a-page",
+    ]
+    assert (validated.code, validated.out.splitlines()[-1]) == (0, "total: 6 cases in 2 themes, all valid")

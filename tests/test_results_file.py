@@ -1,0 +1,67 @@
+import copy
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.cases import call, calls
+from tests.support.mutations import ANY_JSON, places
+from tests.support.project import ROOT, Project
+
+STORED = ROOT / "tests/stored/format-1"
+
+
+def test_a_results_file_is_rendered_again_with_nothing_else_at_hand(example, tmp_path):
+    example.make_eager().append("sturdy.yml", "accept: [{case: page-*, reason: Meant}]")
+    example.against_main("--report", tmp_path / "results.json", "--report", "first.md", "--report", "first.xml")
+    elsewhere = Project(tmp_path / "elsewhere")
+
+    outcome = elsewhere.sturdy(
+        "merge", tmp_path / "results.json", *("--report=r.md", "--report=r.xml", "--report=r.json")
+    )
+
+    assert outcome.code == 1
+    assert [elsewhere.read(f"r.{ending}") for ending in ("md", "xml")] == [
+        example.read("first.md"),
+        example.read("first.xml"),
+    ]
+    assert elsewhere.read("r.json") == (tmp_path / "results.json").read_text()
+
+
+def test_it_is_a_superset_of_sturdybenchs_report(example):
+    raw = calls({"name": "get_weather", "arguments": '{"town": 7}'})
+    outcome = example.respond("weather", **calls(call("get_weather", town="Ghent")), raw=raw).run()
+
+    first = outcome.results["cases"][0]
+    assert outcome.results["agent"] == "responses:responses.json"
+    assert outcome.results["themes"] == {"act": {"passed": 1, "total": 3}, "hold-back": {"passed": 3, "total": 3}}
+    assert (first["direction"], first["adapter_diff"]) == ("wrong_call", True)
+    assert (first["raw"], first["normalized"]) == ([call("get_weather", town=7)], [call("get_weather", town="Ghent")])
+    assert (outcome.results["base"], outcome.results["comparison"]) == (None, None)
+    assert "Adapter differences: 1" in outcome.out
+
+
+def test_files_stored_by_format_1_still_open(project):
+    stored = Project(STORED)
+
+    graded, rendered = stored.sturdy("run", "--baseline", "results.json"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, graded.out.splitlines()[-2]) == (0, "4/6 passed")
+    assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return Project(tmp_path_factory.mktemp("damage") / "project")
+
+
+@given(data=st.data())
+def test_no_damage_gives_a_traceback(scratch, data):
+    results = copy.deepcopy(json.loads((STORED / "results.json").read_bytes()))
+    holder, key = data.draw(st.sampled_from(list(places(results))))
+    holder[key] = data.draw(ANY_JSON)
+
+    outcome = scratch.write("r.json", results).sturdy("merge", "r.json", "--report", "r.md", "--report", "r.xml")
+
+    assert outcome.code == 1 or "error: " in outcome.err
