@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sturdy_action.core import DiskTree, SturdyError, Tree, show
+from sturdy_action.core import SturdyError, Tree, show
 from sturdy_action.results import Note
 from sturdy_action.settings import (
+    FILE_NAMES,
     GATE_SETTINGS,
     SETTINGS,
     Settings,
@@ -21,6 +22,7 @@ from sturdy_action.settings import (
 )
 from sturdy_action.suite import Suite, case_files
 
+from .commits import doubt_if_own_base
 from .git_tree import GitObjects, GitTree
 from .model import Project
 from .repository import Repository
@@ -40,15 +42,18 @@ class Invocation(NamedTuple):
 
 def invocation_at_base(project: Project, repository: Repository, objects: GitObjects) -> Invocation:
     folder, environ = repository.relative(project.folder), project.environ
+    notes = doubt_if_own_base(project, repository, objects.commit)
     at_base = objects.entry(".github")
     if project.github is None or (at_base[1] if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
-        return Invocation(project.overrides, folder, [])
+        return Invocation(project.overrides, folder, notes)
     names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
     given = {name: environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
-    edited, unknown, new_environment = base_inputs(DiskTree(repository.root), GitTree(objects), environ, given)
+    # From git, since a sparse checkout may leave the workflows out.
+    head, base = GitTree(repository.objects(repository.head)), GitTree(objects)
+    edited, unknown, new_environment = base_inputs(head, base, environ, given)
     if "working-directory" in edited:
         workspace = Path(environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
-        folder = repository.relative(workspace / edited.pop("working-directory"))
+        folder = _folder_at_base(base, repository.relative(workspace / edited.pop("working-directory")), folder)
     try:
         earlier = parse_overrides(edited, project.folder, "{}")
     except SturdyError:
@@ -65,7 +70,16 @@ def invocation_at_base(project: Project, repository: Repository, objects: GitObj
             "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
         )
     kept = {name: value for name, value in project.overrides.items() if name not in edited}
-    return Invocation({**kept, **earlier}, folder, [Note(text, warning=True) for text in doubts])
+    return Invocation({**kept, **earlier}, folder, [*notes, *(Note(text, warning=True) for text in doubts)])
+
+
+def _folder_at_base(base: Tree, then: str, now: str) -> str:
+    """`working-directory` also changes with the checkout's `path:`, and its old value then leads nowhere."""
+
+    def has_settings(folder: str) -> bool:
+        return any(base.kind(f"{folder}/{name}") for name in FILE_NAMES)
+
+    return then if has_settings(then) or (base.kind(then) == "folder" and not has_settings(now)) else now
 
 
 def _listed(names: list[str]) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from sturdy_action.core import SturdyError
-from sturdy_action.github import Event
+from sturdy_action.github import ARTIFACT_PREFIX, Event
+from sturdy_action.results import Note
 
-from .model import BaseUnavailableError
+from .model import BaseUnavailableError, Project
 from .repository import Repository
 
 _MOST_LOCAL_COMMITS = 20
+_USE_DEFAULT_CHECKOUT = "Remove `ref:` from the checkout step."
 
 
 class BaseCommit(NamedTuple):
@@ -20,47 +22,65 @@ class BaseCommit(NamedTuple):
 
 
 def commit_for_ref(repository: Repository, ref: str) -> BaseCommit:
-    return BaseCommit(repository.merge_base(repository.head, ref), ref)
+    return BaseCommit(repository.merge_base(ref), ref)
 
 
 def commit_for_event(repository: Repository, event: Event) -> BaseCommit:
+    commit = _event_commit(repository, event)
     if event.pull_number:
-        return _for_pull_request(repository, event)
+        return _for_pull_request(repository, event, commit)
+    if event.names_a_change and not commit and not repository.contains(event.sha):
+        raise _lacks(event.sha)
     if sha := event.text("merge_group.base_sha"):
         return BaseCommit(sha, event.text("merge_group.base_ref").removeprefix("refs/heads/"))
-    default = event.text("repository.default_branch")
-    if default and event.name != "schedule" and event.ref != f"refs/heads/{default}":
+    default = event.default_branch
+    if not event.on_default_branch:
         # Not `before`: a second push would then turn a blocked branch green.
-        return BaseCommit(_fork_point(repository, _checked_out(repository, event), default), default)
-    before = event.text("before") if event.name == "push" else None
-    if before is None:
-        before = next(iter(repository.parents(_checked_out(repository, event))), "")
+        return BaseCommit(_fork_point(repository, event, default), default)
+    if event.name == "push":
+        before = event.text("before")
+    elif default and not commit and (found := _fork_point(repository, event, default)) != repository.head:
+        return BaseCommit(found, default)  # the run began on the default branch, and checked out another
+    else:
+        before = next(iter(repository.parents(commit or repository.head)), "")
     return BaseCommit(before, before[:7]) if before.strip("0") else BaseCommit(None, default or "the base")
 
 
-def _for_pull_request(repository: Repository, event: Event) -> BaseCommit:
+def _for_pull_request(repository: Repository, event: Event, commit: str | None) -> BaseCommit:
     branch, stated = event.text("pull_request.base.ref"), event.text("pull_request.base.sha")
-    commit = _checked_out(repository, event)
-    parents = repository.parents(commit)
-    if len(parents) == 2 and commit != event.head_sha and (commit == event.sha or parents[1] == event.head_sha):
+    parents = repository.parents(commit or repository.head)
+    if parents[1:] == [event.head_sha]:
         # The test merge. Its first parent is the true base, where `base.sha` may be older.
         return BaseCommit(parents[0], branch)
+    if commit != event.head_sha and not repository.contains(event.head_sha):
+        if commit and len(parents) == 2:
+            raise SturdyError(
+                f"GitHub's test merge is older than `{event.head_sha[:7]}`, so that commit would go untested. "
+                "Push again, or close and reopen the pull request: a rerun would get the same merge."
+            )
+        raise _lacks(event.head_sha)
     try:
-        found = _fork_point(repository, commit, branch)
+        found = _fork_point(repository, event, branch)
     except BaseUnavailableError:  # the base branch may have been deleted or renamed since
-        found = repository.merge_base(commit, stated)
-    if found == commit == event.head_sha:  # a rerun after the merge
-        found = repository.merge_base(commit, stated)
-    if found == commit:
+        found = repository.merge_base(stated)
+    if found == event.head_sha:  # a rerun after the merge
+        found = repository.merge_base(stated)
+    if found in (repository.head, event.head_sha):
         raise SturdyError(
-            f"The checkout is `{branch}` itself, so the base would be compared with itself. "
-            "Remove `ref:` from the checkout step."
+            f"The checkout is part of `{branch}`, so the base would be compared with itself. {_USE_DEFAULT_CHECKOUT}"
         )
     return BaseCommit(found, branch)
 
 
-def _checked_out(repository: Repository, event: Event) -> str:
-    """The event's commit, beneath any that earlier steps made on top of it."""
+def _lacks(commit: str) -> SturdyError:
+    return SturdyError(
+        f"The checkout lacks `{commit[:7]}`, the commit under test, so a verdict would be about other code. "
+        f"{_USE_DEFAULT_CHECKOUT}"
+    )
+
+
+def _event_commit(repository: Repository, event: Event) -> str | None:
+    """The event's commit, if that was checked out: earlier steps may have made more on top of it."""
     commit = repository.head
     for _ in range(_MOST_LOCAL_COMMITS):
         if commit in (event.sha, event.head_sha):
@@ -68,15 +88,28 @@ def _checked_out(repository: Repository, event: Event) -> str:
         if not (parents := repository.parents(commit)):
             break
         commit = parents[0]
-    return repository.head
+    return None
 
 
-def _fork_point(repository: Repository, commit: str, branch: str) -> str:
-    # Not a local branch of that name: in a fork's pull request it may be the head itself.
-    tip = repository.git.commit(f"refs/remotes/origin/{branch}")
-    is_usable = tip and tip != commit and repository.git.ask("rev-parse", "--is-shallow-repository") == "false"
-    return (
-        repository.merge_base(commit, tip)
-        if is_usable
-        else repository.remote_merge_base(commit, f"refs/heads/{branch}")
-    )
+def _fork_point(repository: Repository, event: Event, branch: str) -> str:
+    # In a fork's pull request `origin` may be the fork, whose branch of that name may hold the change already.
+    tip = not event.from_fork and repository.git.commit(f"refs/remotes/origin/{branch}")
+    if tip and not repository.is_shallow:
+        return repository.merge_base(tip)
+    return repository.remote_merge_base(f"refs/heads/{branch}", trust_origin=not event.from_fork)
+
+
+def doubt_if_own_base(project: Project, repository: Repository, base: str) -> list[Note]:
+    """Refuses or flags a base that is the commit under test. On a developer's machine that is the usual case."""
+    event, baseline = project.github and project.github.event, project.settings.baseline
+    if base not in (repository.head, *((event.sha, event.head_sha) if event and event.names_a_change else ())):
+        return []
+    if not (event or project.environ.get("CI")) or (baseline and not baseline.startswith(ARTIFACT_PREFIX)):
+        return []
+    # Only a side branch with no commit of its own has truly nothing new.
+    if event and "base" in project.overrides and (event.name != "push" or event.on_default_branch):
+        raise SturdyError(
+            f"The `base` input, `{project.overrides['base']}`, holds the commit under test, which would be compared "
+            "with itself. Remove it, and the event gives the base."
+        )
+    return [Note("The base is the checked-out commit itself, so no committed change was compared.", warning=True)]

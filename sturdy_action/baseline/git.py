@@ -28,7 +28,12 @@ class Git:
         self._environ = {name: value for name, value in environ.items() if name not in _LOCATIONS}
         self._environ.update(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", GIT_LITERAL_PATHSPECS="0")
         # In the environment, since a command line would show the token to every process.
-        always = [("safe.directory", folder.as_posix()), ("core.fsmonitor", "false"), ("maintenance.auto", "false")]
+        always = [
+            ("safe.directory", folder.as_posix()),
+            ("safe.bareRepository", "all"),
+            ("core.fsmonitor", "false"),
+            ("maintenance.auto", "false"),
+        ]
         earlier = int(self._environ.get("GIT_CONFIG_COUNT") or 0)
         for number, (key, value) in enumerate([*always, *config], earlier):
             self._environ.update({f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value})

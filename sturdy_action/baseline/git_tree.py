@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import posixpath
 from typing import Literal
@@ -65,22 +66,24 @@ class GitObjects:
         try:
             requests.write(os.fsencode(name) + b"\n")
             requests.flush()
-        except OSError:
+            header = os.fsdecode(answers.readline()).split()
+        except (OSError, ValueError):
             return "", "missing", b""
-        header = os.fsdecode(answers.readline()).split()
         if not header or not header[-1].isdecimal():
             return "", "missing", b""
         try:
             check_size(path, int(header[-1]))
         except SturdyError as error:
+            self._process.kill()  # or a later read would take the unread content for its answer
+            answers.close()
             raise BaseUnavailableError(str(error)) from None
         content = answers.read(int(header[-1]))
         answers.read(1)
         return header[0], header[1], content
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        with contextlib.suppress(OSError), self._process:  # leaving closes its pipes and waits
+            self._process.kill()
 
 
 class GitTree:

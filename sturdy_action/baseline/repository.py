@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import base64
+import itertools
 import os
 import posixpath
 import re
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
@@ -19,6 +21,8 @@ from .git_tree import GitObjects
 from .model import BaseUnavailableError
 
 _FETCH_ADVICE = "Check that the job may read the repository (`contents: read`), or fetch it first (`fetch-depth: 0`)."
+_PASSING_FAULT = r"(?i)error: (5\d\d|429)|RPC failed|early EOF|reset by peer|empty reply|could not resolve"
+_SECONDS_BEFORE_EACH_FETCH = (0, 0, 3)
 
 
 class Repository:
@@ -54,6 +58,10 @@ class Repository:
         """From the commit object itself, which names its parents even in a shallow clone."""
         header = self.git.ask("cat-file", "commit", commit).partition("\n\n")[0]
         return re.findall(r"(?m)^parent (\w+)$", header)
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.git.ask("rev-parse", "--is-shallow-repository") == "true"
 
     @cached_property
     def _is_partial(self) -> bool:
@@ -98,20 +106,41 @@ class Repository:
         holder.run(*plain, "checkout-index", "--all", GIT_INDEX_FILE=str(scratch / "index.tmp"))
         return copy
 
-    def merge_base(self, commit: str, other: str) -> str:
-        """`other` is a commit id, or the name of a ref here or on the remote."""
-        branch = other.removeprefix("refs/heads/").removeprefix("origin/")
-        local = self.git.commit(other) or self.git.commit(f"refs/remotes/origin/{branch}")
-        return (local and self.git.ask("merge-base", commit, local)) or self.remote_merge_base(
-            commit, local or other.removeprefix("origin/")
-        )
+    def contains(self, commit: str) -> bool:
+        """Whether that commit is in the history of the checkout."""
+        return self.merge_base(commit) == commit
 
-    def remote_merge_base(self, commit: str, other: str) -> str:
-        # Commits alone, so that even a long history comes quickly.
-        scratch = self._fetch(other, ["--filter=tree:0"], f"{commit}:refs/ours", f"{other}:refs/theirs")
-        if found := scratch.ask("merge-base", "refs/ours", "refs/theirs"):
+    def merge_base(self, other: str) -> str:
+        """With the checkout. `other` is a commit id or a ref, here or on the remote, perhaps followed by `~N`."""
+        name = re.split(r"[~^]", other)[0]
+        steps, branch = other.removeprefix(name), name.removeprefix("refs/heads/").removeprefix("origin/")
+        local = self.git.commit(name) or self.git.commit(f"refs/remotes/origin/{branch}")
+        tip = self.git.commit(local + steps) if local and steps else local
+        found = tip and self.git.ask("merge-base", self.head, tip)
+        # In a shallow clone, a nearer ancestor may be cut off.
+        if found and (found in (self.head, tip) or not self.is_shallow):
             return found
-        raise BaseUnavailableError(f"`{other}` shares no history with `{commit[:7]}`. Name another `base`.")
+        try:
+            return self.remote_merge_base(name.removeprefix("origin/"), local=local, steps=steps)
+        except BaseUnavailableError:
+            if found:
+                return found
+            raise
+
+    def remote_merge_base(self, name: str, *, local: str = "", steps: str = "", trust_origin: bool = True) -> str:
+        """Joins the commits here, which may never have been pushed, to the history that only the remote has."""
+        oldest = self.git.ask("rev-list", "--max-parents=0", self.head, local or self.head, "--").split()
+        refs = {f"{parent}:refs/cut/{parent}" for commit in oldest for parent in self.parents(commit)}
+        if not local:
+            refs.add(f"{name}:refs/theirs")
+        if refs:
+            # Commits alone, so that even a long history comes quickly.
+            scratch = self._fetch(name + steps, ["--filter=tree:0"], *sorted(refs), trust_origin=trust_origin)
+            objects = self.root / self.git.run("rev-parse", "--git-path", "objects")
+            (scratch.folder / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+            if found := scratch.ask("merge-base", self.head, (local or "refs/theirs") + steps):
+                return found
+        raise BaseUnavailableError(f"`{name}{steps}` shares no history with `{self.head[:7]}`. Name another `base`.")
 
     def _holder(self, commit: str, *, whole: bool = False) -> Git:
         """A repository that has this commit's files."""
@@ -129,23 +158,28 @@ class Repository:
             self._holders[commit, whole] = holder
         return self._holders[commit, whole]
 
-    def _fetch(self, wanted: str, options: list[str], *refs: str) -> Git:
-        origin = self.git.ask("config", "remote.origin.url")
+    def _fetch(self, wanted: str, options: list[str], *refs: str, trust_origin: bool = True) -> Git:
+        origin = self.git.ask("config", "remote.origin.url") if trust_origin else ""
         if origin and ":" not in origin:
             origin = str(self.root / origin)
-        troubles = []
-        for url in dict.fromkeys(filter(None, (self._url, origin))):
-            scratch = Git(self._scratch_folder(), self._environ, self._access)
-            try:
-                scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={self._object_format}")
-                scratch.run("config", "remote.origin.url", url)
-                scratch.run("fetch", "--quiet", "--no-tags", *options, "--end-of-options", "origin", *refs)
-            except GitError as error:
-                troubles.append(str(error))
-            else:
-                return scratch
-        if not troubles:
+        urls = dict.fromkeys(filter(None, (self._url, origin)))
+        if not urls:
             raise BaseUnavailableError(f"`{wanted}` is not in this repository, which has no remote. Check the name.")
+        for seconds in _SECONDS_BEFORE_EACH_FETCH:
+            time.sleep(seconds)
+            troubles = []
+            for access, url in itertools.product(self._means_of_access, urls):
+                scratch = Git(self._scratch_folder(), self._environ, access)
+                try:
+                    scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={self._object_format}")
+                    scratch.run("config", "remote.origin.url", url)
+                    scratch.run("fetch", "--quiet", "--no-tags", *options, "--end-of-options", "origin", *refs)
+                except GitError as error:
+                    troubles.append(str(error))
+                else:
+                    return scratch
+            if not any(re.search(_PASSING_FAULT, trouble) for trouble in troubles):
+                break
         raise BaseUnavailableError(f"`{wanted}` cannot be fetched (`{troubles[0]}`). {_FETCH_ADVICE}")
 
     @property
@@ -153,18 +187,19 @@ class Repository:
         return "sha256" if len(self.head) == 64 else "sha1"
 
     @cached_property
-    def _access(self) -> Config:
-        """The checkout's own means of reaching its remote, and our token in place of its header."""
+    def _means_of_access(self) -> list[Config]:
+        """Our token in place of the checkout's header; then the checkout's own, as the token may only comment."""
         pattern = r"^(http|credential|url)\.|^core\.sshcommand$"
         listed = self.git.ask("config", "--local", "--includes", "-z", "--get-regexp", pattern)
         config = [(key, value) for key, _, value in (item.partition("\n") for item in listed.split("\0") if item)]
         config += [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60")]
-        if self._token and self._url.startswith("http"):
-            login = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
-            add_secret(login)
-            key = f"http.{self._url.rsplit('/', 2)[0]}/.extraheader"
-            config += [(key, ""), (key, f"AUTHORIZATION: basic {login}")]  # an empty value clears earlier ones
-        return config
+        if not (self._token and self._url.startswith("http")):
+            return [config]
+        login = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
+        add_secret(login)
+        key = f"http.{self._url.rsplit('/', 2)[0]}/.extraheader"
+        # An empty value clears earlier ones.
+        return [[*config, (key, ""), (key, f"AUTHORIZATION: basic {login}")], config]
 
     def _scratch_folder(self) -> Path:
         scratch = tempfile.TemporaryDirectory(prefix="sturdy-", ignore_cleanup_errors=True)

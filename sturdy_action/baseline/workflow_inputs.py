@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -16,9 +17,10 @@ class _Step(NamedTuple):
     job: str
     id: str
     inputs: dict[str, str]
-    # What an expression or the agent's process could read: `env` at each level, and the matrix.
+    # `env` at each level.
     environment: list[Any]
     strategy: Any
+    workflow: Any
 
 
 class BaseInputs(NamedTuple):
@@ -33,20 +35,30 @@ def base_inputs(head: Tree, base: Tree, environ: Mapping[str, str], given: Mappi
     """`given` has every input that counts, with the text that it has now. Both trees start at the root."""
     reference = environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]
     file, action = f"{_FOLDER}/{posixpath.basename(reference)}", environ.get("GITHUB_ACTION_REPOSITORY") or "sturdy"
-    steps = [step for step in _steps(head, action) if _could_be_running(step, given)]
+    at_base, at_head = list(_steps(base, action)), list(_steps(head, action))
+    steps = [step for step in at_head if _could_be_running(step, given)]
     now = _single(steps, {"file": file, "job": environ.get("GITHUB_JOB", "")}, must=bool(reference))
-    then = now and _counterpart(now, list(_steps(base, action)), list(_steps(head, action)))
+    then = now and _counterpart(now, at_base, at_head)
     if not now or not then:
-        return BaseInputs({}, [name for name, text in given.items() if text and text != "."])
+        # An input that is blank now may be one that the change dropped.
+        kept = [step[:4] for step in at_head]
+        dropped = {name for step in at_base if step[:4] not in kept for name in step.inputs}
+        return BaseInputs({}, [name for name, text in given.items() if text not in ("", ".") or name in dropped])
     edited, unknown = {}, []
     for name in given:
         old, new = then.inputs.get(name, ""), now.inputs.get(name, "")
         if "${{" in old:
-            if (old, then.environment, then.strategy) != (new, now.environment, now.strategy):
+            if old != new or _sources(old, then) != _sources(new, now):
                 unknown.append(name)
         elif old != new:
             edited[name] = old
     return BaseInputs(edited, unknown, then.environment != now.environment)
+
+
+def _sources(expression: str, step: _Step) -> Any:
+    """The part of the workflow that can decide an expression's value."""
+    matrix = step.strategy if re.search(r"\b(matrix|strategy)\b", expression) else None
+    return step.workflow if re.search(r"\b(env|inputs|needs|steps)\b", f"{expression} {matrix}") else matrix
 
 
 def _could_be_running(step: _Step, given: Mapping[str, str]) -> bool:
@@ -76,19 +88,23 @@ def _counterpart(step: _Step, at_base: list[_Step], at_head: list[_Step]) -> _St
 
 
 def _steps(tree: Tree, action: str) -> Iterator[_Step]:
-    for path in find_files(tree, f"{_FOLDER}/*.y*ml"):
+    for path in (*find_files(tree, f"{_FOLDER}/*.y*ml"), *find_files(tree, ".github/actions/**/action.y*ml")):
         try:
             workflow = _mapping(read_document(tree, path).data)
         except SturdyError:
             continue
-        for job_id, job in _mapping(workflow.get("jobs")).items():
+        # A composite action has its steps under `runs`.
+        for job_id, job in _mapping(workflow.get("jobs") or {"": workflow.get("runs")}).items():
             listed = _mapping(job).get("steps")
             for step in map(_mapping, listed if isinstance(listed, list) else []):
                 uses = str(step.get("uses", "")).lower()
-                if action.lower() in uses or "sturdy" in uses or uses.rstrip("/") in (".", "./host"):
+                is_ours = action.lower() in uses or "sturdy" in uses or uses.rstrip("/") in (".", "./host")
+                if is_ours and not uses.startswith("./.github/actions/"):
                     inputs = {name.lower(): _as_input(value) for name, value in _mapping(step.get("with")).items()}
                     environment = [level.get("env") for level in (workflow, job, step)]
-                    yield _Step(path, job_id, str(step.get("id", "")), inputs, environment, job.get("strategy"))
+                    yield _Step(
+                        path, job_id, str(step.get("id", "")), inputs, environment, job.get("strategy"), workflow
+                    )
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -38,6 +38,20 @@ class Event:
         return self.text("pull_request.head.sha") or self.sha
 
     @property
+    def names_a_change(self) -> bool:
+        """Whether the verdict is taken to be about the event's commit. A manual run may check out any."""
+        return bool(self.pull_number) or self.name in ("push", "merge_group")
+
+    @property
+    def default_branch(self) -> str:
+        scheduled = self.ref.removeprefix("refs/heads/") if self.name == "schedule" else ""
+        return self.text("repository.default_branch") or scheduled
+
+    @property
+    def on_default_branch(self) -> bool:
+        return self.name == "schedule" or not self.default_branch or self.ref == f"refs/heads/{self.default_branch}"
+
+    @property
     def from_fork(self) -> bool:
         return (
             bool(self.pull_number) and self.text("pull_request.head.repo.full_name").lower() != self.repository.lower()
