@@ -1,10 +1,11 @@
 """The event, the REST client, the sticky comment, artifacts and workflow commands."""
 
 from .artifacts import ARTIFACT_PREFIX, results_of_commit, results_of_run
-from .client import ApiError, Client, explain
+from .client import ApiError, Client
 from .commands import annotate, append_summary, set_outputs
-from .comment import find_pull_request, put_comment
+from .comment import find_pull_requests, put_comment
 from .event import Event, read_event
+from .refusals import explain
 
 __all__ = [
     "ARTIFACT_PREFIX",
@@ -14,7 +15,7 @@ __all__ = [
     "annotate",
     "append_summary",
     "explain",
-    "find_pull_request",
+    "find_pull_requests",
     "put_comment",
     "read_event",
     "results_of_commit",

@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from sturdy_action.core import SturdyError, limits
 
-from .client import ApiError, Client, explain
+from .client import ApiError, Client
+from .refusals import explain
 
 ARTIFACT_PREFIX = "artifact:"
 _RESULTS = "results.json"
@@ -41,9 +42,7 @@ def _contents(client: Client, path: str, name: str, commit: str | None) -> Itera
             else:
                 yield _results_in(download, name)
     except ApiError as error:
-        raise SturdyError(
-            f"The artifact `{name}` cannot be read. {explain(error, client.event, 'actions: read')}"
-        ) from None
+        raise SturdyError(f"The artifact `{name}` cannot be read. {explain(error, client, 'actions: read')}") from None
     if expired:
         raise SturdyError(f"The artifact `{name}` has expired. Run the workflow on that commit again.")
 

@@ -55,6 +55,7 @@ class Client:
     ) -> None:
         self.event = event
         self.repository_path = f"/repos/{event.repository}"
+        self.has_token = bool(token)
         self._token = token
         self._sleep = sleep
         self._timeout = timeout
@@ -86,17 +87,18 @@ class Client:
 
     def items(self, path: str, key: str | None = None) -> Iterator[dict[str, Any]]:
         """Every item of a list, page by page. Only `Link` says whether there is more."""
-        url: str | None = f"{path}{'&' if '?' in path else '?'}per_page=100"
+        url = f"{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(_MOST_PAGES):
-            if url is None:
-                return
             answer = self.request("GET", url)
             page = answer.json()
             page = page.get(key) if key and isinstance(page, dict) else page
             if not isinstance(page, list):
                 raise ApiError(answer.status, "the answer is not the list that was asked for")
             yield from (item for item in page if isinstance(item, dict))
+            if answer.next_page is None:
+                return
             url = answer.next_page
+        raise ApiError(answer.status, f"the list does not end within {_MOST_PAGES} pages")
 
     def _follow(self, method: str, url: str, body: Any) -> Answer:
         for _ in range(_MOST_REDIRECTS):
@@ -153,26 +155,3 @@ def _refusal(answer: Answer) -> tuple[ApiError, float | None]:
         reset = answer.headers.get("x-ratelimit-reset", "")
         wait = max(0.0, int(reset) - time.time()) + 1 if is_spent and reset.isdecimal() else 60
     return ApiError(answer.status, one_line(message, 200).rstrip(".") or "no message", rate_limited=is_limit), wait
-
-
-def explain(error: ApiError, event: Event, permission: str) -> str:
-    """Which kind of refusal this is, and its cure. `permission` is what the request needs."""
-    if error.rate_limited:
-        return f"GitHub's rate limit is used up ({error}). Run again later."
-    if error.may_have_worked:
-        return f"GitHub did not answer ({error}). Run again later."
-    if error.status == 401:
-        return f"GitHub does not accept the token ({error}). Check the `github-token` input."
-    if "locked" in str(error) or "archived" in str(error):
-        return f"The conversation is locked or archived ({error}). Unlock it, or read the job summary."
-    if error.status == 403 and event.from_fork and permission.endswith("write"):
-        return (
-            f"A fork's pull request has a read-only token ({error}). The job summary has the report; "
-            "to comment too, add the `workflow_run` workflow from docs/forks.md."
-        )
-    if "personal access token" in str(error) or "SAML" in str(error):
-        return f"The personal access token is not allowed to ({error}). Grant it `{permission}` on this repository."
-    if error.status in (403, 404):
-        block = "\n".join(f"  {line}" for line in dict.fromkeys(("contents: read", "pull-requests: write", permission)))
-        return f"The token lacks a permission ({error}). Add to the job:\npermissions:\n{block}"
-    return f"GitHub refused the request ({error})."

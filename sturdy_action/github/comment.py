@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from .client import TRIES, ApiError, Client
 
 _DEFAULT_AUTHOR = "github-actions[bot]"
+_SUPERSEDED = "Two runs commented at once. The earlier comment has the current report."
 
 
 def put_comment(client: Client, number: str, name: str, report: str, *, commit: str, run_id: str) -> str:
@@ -18,26 +19,39 @@ def put_comment(client: Client, number: str, name: str, report: str, *, commit: 
     body = {"body": f"{marker}\n<!-- commit {commit or 'unknown'} run {run_id or 0} -->\n{report}"}
     comments, author = f"{client.repository_path}/issues/{number}/comments", ""
     attempt = 0
+    before_posting: list[Any] | None = None
     while True:
         attempt += 1
         # Anyone can paste the marker, so the author must match too.
         marked = [each for each in client.items(comments) if str(each.get("body")).startswith(marker)]
+        if before_posting is not None and any(
+            each["body"].strip() == body["body"].strip() and each not in before_posting for each in marked
+        ):
+            return "Posted the comment."
         author = author or (_own_login(client) if marked else "")
-        own = next((each for each in marked if _login(each.get("user")) == author), None)
+        own = [each for each in marked if _login(each.get("user")) == author]
         try:
-            if own is None:
+            if not own:
+                before_posting = marked
                 client.request("POST", comments, body, repeatable=False)
                 return "Posted the comment."
-            if _is_newer(own, client, number, commit, run_id):
+            if any(_is_newer(each, client, number, commit, run_id) for each in own):
                 return "Left the comment alone: it is from a newer run."
-            client.request("PATCH", f"{client.repository_path}/issues/comments/{own.get('id')}", body)
+            _edit(client, own[0], body)
         except ApiError as error:
             # Look again: a POST whose answer was lost may have worked, and a comment may have been deleted.
             if attempt == TRIES or not (error.status == 404 if own else error.may_have_worked):
                 raise
             client.pause(attempt, 0 if own else None)
         else:
+            for twin in own[1:]:  # it would show its old verdict for ever
+                with contextlib.suppress(ApiError):
+                    _edit(client, twin, {"body": _SUPERSEDED})
             return "Updated the comment."
+
+
+def _edit(client: Client, comment: dict[str, Any], body: dict[str, str]) -> None:
+    client.request("PATCH", f"{client.repository_path}/issues/comments/{comment.get('id')}", body)
 
 
 def _login(user: Any) -> str:
@@ -59,30 +73,33 @@ def _own_login(client: Client) -> str:
             raise
         return _DEFAULT_AUTHOR
     with contextlib.suppress(LookupError, TypeError):
+        if answer["errors"][0]["type"] == "RATE_LIMITED":  # GraphQL says so with status 200
+            raise ApiError(200, "GraphQL's rate limit", rate_limited=True)
+    with contextlib.suppress(LookupError, TypeError):
         return f"{str(answer['data']['viewer']['login']).removesuffix('[bot]')}[bot]"
     return _DEFAULT_AUTHOR
 
 
 def _is_newer(comment: dict[str, Any], client: Client, number: str, commit: str, run_id: str) -> bool:
     origin = re.search(r"^<!-- commit (\w+) run ([0-9]{1,30}) -->", comment["body"], re.MULTILINE)
-    if not origin or origin[1] == commit:
+    if not origin:
         return False
-    with contextlib.suppress(ApiError, LookupError, TypeError):
-        current = client.request("GET", f"{client.repository_path}/pulls/{number}").json()["head"]["sha"]
-        if current in (origin[1], commit):
-            return bool(current == origin[1])
+    if origin[1] != commit:
+        with contextlib.suppress(ApiError, LookupError, TypeError):
+            current = client.request("GET", f"{client.repository_path}/pulls/{number}").json()["head"]["sha"]
+            if current in (origin[1], commit):
+                return bool(current == origin[1])
     return run_id.isdecimal() and int(origin[2]) > int(run_id)
 
 
-def find_pull_request(client: Client) -> str | None:
-    """The open pull request that a `workflow_run` event's first run tested, if its head has not moved since."""
-    event = client.event
+def find_pull_requests(client: Client) -> dict[str, str]:
+    """The open pull requests whose head a `workflow_run` event's first run tested: their numbers, by base branch."""
+    event, found = client.event, {}
     owner, branch = event.text("workflow_run.head_repository.owner.login"), event.text("workflow_run.head_branch")
     wanted = (event.text("workflow_run.head_sha"), branch, event.text("workflow_run.head_repository.id"))
-    for pull in client.items(
-        f"{client.repository_path}/pulls?{urlencode({'state': 'open', 'head': f'{owner}:{branch}'})}"
-    ):
+    query = urlencode({"state": "open", "head": f"{owner}:{branch}"})
+    for pull in client.items(f"{client.repository_path}/pulls?{query}"):
         head = pull.get("head") or {}
         if (head.get("sha"), head.get("ref"), str((head.get("repo") or {}).get("id"))) == wanted:
-            return str(pull["number"])
-    return None
+            found[str((pull.get("base") or {}).get("ref"))] = str(pull["number"])
+    return found

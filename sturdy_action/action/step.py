@@ -1,0 +1,80 @@
+"""The running step: its event, its inputs and its folders."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from sturdy_action.core import Log, SturdyError, add_secret, suggest
+from sturdy_action.github import Client, read_event
+from sturdy_action.settings import SETTINGS, parse_switch
+
+OWN_INPUTS = ("github-token", "working-directory", "comment", "name", "output-dir", "results")
+SETTING_INPUTS = tuple(name for name in SETTINGS if name != "accept")
+REPORT_FOLDER = "sturdy-report"
+_OF_THE_REPORT = ("report", "verbose")
+
+
+class Step:
+    def __init__(self, environ: Mapping[str, str], log: Log) -> None:
+        self.environ = environ
+        self.log = log
+        self.event = read_event(environ)
+        self.workspace = Path(environ.get("GITHUB_WORKSPACE") or Path.cwd()).resolve()
+        self.folder = (self.workspace / self.input("working-directory")).resolve()
+        add_secret(self.input("github-token"))
+        self.client = Client(self.event, self.input("github-token"))
+        # These read what other jobs found, and need no checkout.
+        self.only_reports = self.event.name == "workflow_run" or bool(self.input("results"))
+
+    def input(self, name: str) -> str:
+        return self.environ.get(f"INPUT_{name.upper()}", "").strip()
+
+    def relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.workspace)).as_posix()
+
+    @property
+    def name(self) -> str:
+        """Two projects of a monorepo must not share a comment. A mistyped folder is no project, and gets none."""
+        is_project = self.folder != self.workspace and (self.only_reports or self.folder.is_dir())
+        return self.input("name") or (self.relative(self.folder) if is_project else "")
+
+    @property
+    def may_comment(self) -> bool:
+        try:
+            return parse_switch(self.input("comment") or "true")
+        except ValueError:  # so that the comment can say what is wrong
+            return True
+
+    def check_inputs(self) -> None:
+        if self.event.name == "pull_request_target":
+            raise SturdyError(
+                "`pull_request_target` checks out the base, which would be compared with itself. Use `pull_request`; "
+                "to comment on forks' pull requests, add the `workflow_run` workflow from docs/forks.md."
+            )
+        if problems := [*self._unused_inputs(), *self._bad_values()]:
+            raise SturdyError(*problems)
+
+    def _unused_inputs(self) -> Iterator[str]:
+        """The runner at most warns of these, and a gate setting that goes unused would leave the check green."""
+        known = (*OWN_INPUTS, *SETTING_INPUTS)
+        for variable, value in self.environ.items():
+            if not variable.startswith("INPUT_") or not value.strip():
+                continue
+            name = variable.removeprefix("INPUT_").lower()
+            if name == "accept":
+                yield "`accept` is not an input. Put it in `sturdy.yml`, where reviewers see it."
+            elif name not in known and (hint := suggest(name, known)).startswith("Did"):
+                yield f"`{name}` is not an input. {hint}"
+            elif self.only_reports and name in SETTING_INPUTS and name not in _OF_THE_REPORT:
+                where = "on `workflow_run`" if self.event.name == "workflow_run" else "beside `results`"
+                yield f"`{name}` has no effect {where}, where nothing is graded. Give it to the step that grades."
+
+    def _bad_values(self) -> Iterator[str]:
+        try:
+            parse_switch(self.input("comment") or "true")
+        except ValueError as error:
+            yield f"The input `comment` {error}"
+        if not (self.only_reports or self.folder.is_dir()):
+            yield f"`working-directory` is `{self.input('working-directory')}`, which is not a folder. Correct it."
