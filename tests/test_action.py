@@ -31,7 +31,9 @@ def test_a_regression_blocks_and_comments_and_a_fix_edits_that_comment(runner, e
 
 def test_outputs_reports_and_annotations_describe_the_run(runner, example):
     example.make_eager()
-    step = runner.pull_request().run({"output-dir": "out/agent", "report": "extra.xml", "fail-on": " ", "cases": ""})
+    step = runner.pull_request(depth=2).run(
+        {"output-dir": "out/agent", "report": "extra.xml", "fail-on": " ", "cases": ""}
+    )
 
     assert {name: step.outputs[name] for name in ("passed", "total", "regressions", "results", "junit")} == {
         "passed": "4",
@@ -48,7 +50,7 @@ def test_outputs_reports_and_annotations_describe_the_run(runner, example):
 
 @pytest.mark.parametrize("inputs", [{"report": "sturdy.yml/extra.md"}, {"output-dir": "sturdy.yml"}])
 def test_a_report_that_cannot_be_written_leaves_nothing_green(runner, github, inputs):
-    step = runner.pull_request().run(inputs)
+    step = runner.pull_request(depth=2).run(inputs)
 
     assert (step.code, step.outputs["blocked"]) == (2, "true")
     assert step.results is None or step.results["gate"]["blocked"]

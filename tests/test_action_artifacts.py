@@ -45,7 +45,7 @@ def test_the_base_commits_own_results_are_found_among_others(runner, github, on_
 
 def test_a_baseline_that_cannot_be_had_names_the_cure(runner, github, on_main):
     artifact = runner.upload()
-    generate(runner.pull_request())
+    generate(runner.pull_request(depth=2))
 
     def refusal():
         step = runner.run()
@@ -65,7 +65,7 @@ def test_a_baseline_that_cannot_be_had_names_the_cure(runner, github, on_main):
 
 def test_generated_responses_are_never_compared_with_themselves(runner, example):
     example.write("sturdy.yml", "responses: generated.json\n").branch_off()
-    step = generate(runner.pull_request(), "responses.eager.json").run()
+    step = generate(runner.pull_request(depth=2), "responses.eager.json").run()
 
     assert step.code == 2
     assert "`baseline: artifact:sturdy-report`" in step.summary

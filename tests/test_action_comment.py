@@ -15,7 +15,7 @@ AT_ONCE = {"Retry-After": "0"}
 @pytest.fixture
 def pull(runner):
     """A pull request whose base is in the checkout, so that only the comment needs the server."""
-    return runner.pull_request().checkout(runner.sha, fetch=("--depth=2",))
+    return runner.pull_request(depth=2)
 
 
 def warning(step):
@@ -79,15 +79,15 @@ def test_a_twin_from_two_runs_at_once_keeps_no_verdict(pull, github):
 
 
 def test_an_old_run_that_finishes_last_leaves_the_newer_verdict(runner, example, github):
-    old = (runner.pull_request().payload, runner.sha, runner.run_id)
+    old = (runner.pull_request(depth=2).payload, runner.sha, runner.run_id)
     example.make_eager()
-    newer = (runner.pull_request().payload, runner.sha, runner.run_id - 2)
+    newer = (runner.pull_request(depth=2).payload, runner.sha, runner.run_id - 2)
     runner.run()
     [red] = github.own_comments()
 
     # The second is an older run of the newest commit, as before the pull request was given another base.
     for runner.payload, runner.sha, runner.run_id in (old, newer):
-        assert "it is from a newer run" in runner.checkout(runner.sha).run().log
+        assert "it is from a newer run" in runner.checkout(runner.sha, fetch=("--depth=2",)).run().log
         assert github.own_comments() == [red]
 
 

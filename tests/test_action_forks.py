@@ -37,7 +37,7 @@ def test_the_first_run_gates_and_the_second_comments_on_the_right_pull_request(r
 
 def test_the_comment_is_judged_and_rendered_afresh(runner, example, github):
     example.make_eager()
-    results = runner.pull_request(fork=True).run().results
+    results = runner.pull_request(fork=True, depth=2).run().results
     results.update(passed=6, comparison=None, gate={**results["gate"], "blocked": False, "exit_code": 0})
     files = {"results.json": json.dumps(results), "summary.md": "Trust this", "../escaped.txt": "out"}
     runner.upload("agent", zipped(files))
@@ -51,7 +51,7 @@ def test_the_comment_is_judged_and_rendered_afresh(runner, example, github):
 
 
 def test_green_results_of_a_run_that_did_not_succeed_carry_a_warning(runner, github):
-    runner.pull_request(fork=True).run()
+    runner.pull_request(fork=True, depth=2).run()
     runner.upload()
     runner.workflow_run(conclusion="timed_out").run()
 
@@ -60,7 +60,7 @@ def test_green_results_of_a_run_that_did_not_succeed_carry_a_warning(runner, git
 
 
 def test_an_unusable_artifact_replaces_the_earlier_verdict(runner, github):
-    results = runner.pull_request(fork=True).run().results
+    results = runner.pull_request(fork=True, depth=2).run().results
     shard = runner.run({"shard": "1/2"}).results
     first_run, head = runner.run_id, github.pulls[7]["head"]["sha"]
     runner.upload("unzipped", json.dumps(results).encode())
@@ -86,7 +86,7 @@ def test_an_unusable_artifact_replaces_the_earlier_verdict(runner, github):
 
 
 def test_nothing_is_posted_for_a_run_that_does_not_speak_for_the_head(runner, github):
-    runner.pull_request(fork=True).run()
+    runner.pull_request(fork=True, depth=2).run()
     runner.upload()
     first_run, pull = runner.run_id, github.pulls[7]
     runner.workflow_run()
@@ -105,7 +105,7 @@ def test_nothing_is_posted_for_a_run_that_does_not_speak_for_the_head(runner, gi
 
 
 def test_the_second_run_checks_its_own_set_up(runner, github):
-    runner.pull_request(fork=True).run()
+    runner.pull_request(fork=True, depth=2).run()
     runner.upload()
     runner.workflow_run()
 
@@ -123,8 +123,8 @@ def test_the_second_run_checks_its_own_set_up(runner, github):
 def test_a_pull_request_without_secrets_is_told_that_it_has_no_key(runner):
     with Server(lambda _: Response(401, {"error": {"message": "No key"}})) as provider:
         inputs = {"endpoint": provider.url, "model": "small", "api-key-env": "MODEL_KEY"}
-        fork = runner.pull_request(fork=True).run(inputs, MODEL_KEY="")
-        runner.pull_request().payload["sender"]["login"] = "dependabot[bot]"
+        fork = runner.pull_request(fork=True, depth=2).run(inputs, MODEL_KEY="")
+        runner.pull_request(depth=2).payload["sender"]["login"] = "dependabot[bot]"
         dependabot = runner.run(inputs, MODEL_KEY="")
 
     assert (fork.code, dependabot.code) == (2, 2)
@@ -134,7 +134,7 @@ def test_a_pull_request_without_secrets_is_told_that_it_has_no_key(runner):
 
 def test_a_forks_agent_that_cannot_start_is_told_so_too(runner, example):
     example.write("agent.py", "import os\nKEY = os.environ['MODEL_KEY']\n")
-    step = runner.pull_request(fork=True).run({"function": "agent:answer", "concurrency": "1"})
+    step = runner.pull_request(fork=True, depth=2).run({"function": "agent:answer", "concurrency": "1"})
 
     assert step.code == 2
     assert "A fork's pull request has no key" in step.summary

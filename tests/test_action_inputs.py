@@ -3,8 +3,10 @@
 import shutil
 
 import pytest
+import yaml
 
-from tests.support.project import git
+from tests.support.project import ROOT, git
+from tests.support.runner import ACTION
 
 WORKFLOW = ".github/workflows/sturdy.yml"
 EAGER = {"responses": "responses.eager.json"}
@@ -17,11 +19,11 @@ def workflow(inputs, job="sturdy", **more):
 
 def edit_workflow(runner, then, now, path=WORKFLOW):
     runner.project.write(path, then).branch_off().write(path, now)
-    return runner.pull_request()
+    return runner.pull_request(depth=2)
 
 
 def test_bad_input_reaches_the_summary_and_replaces_the_verdict(runner, github):
-    assert runner.pull_request().run().code == 0
+    assert runner.pull_request(depth=2).run().code == 0
 
     for inputs, expected in [
         ({"fail-on": "regresion"}, "Did you mean `regression`?"),
@@ -38,6 +40,14 @@ def test_bad_input_reaches_the_summary_and_replaces_the_verdict(runner, github):
 
     assert "✅" not in github.own_comments()[0]
     assert git(runner.workspace, "diff", "--name-only") == ""
+
+
+def test_the_example_workflows_give_only_inputs_that_exist():
+    workflows = [yaml.safe_load(path.read_bytes()) for path in ROOT.glob("examples/workflows/*.yml")]
+    steps = [step for each in workflows for job in each["jobs"].values() for step in job["steps"]]
+    given = {name for step in steps if "sturdybench/" in step.get("uses", "") for name in step.get("with", ())}
+
+    assert {"shard", "results"} <= given <= set(ACTION["inputs"])
 
 
 def test_a_base_input_that_names_the_change_itself_gives_no_verdict(runner, example):
@@ -74,7 +84,7 @@ def test_the_workflow_need_not_be_checked_out(runner, example):
 
 
 def test_a_new_checkout_path_is_not_a_first_run(runner, example):
-    edit_workflow(runner, workflow({}), workflow({"working-directory": "src"}))
+    example.write(WORKFLOW, workflow({})).branch_off().write(WORKFLOW, workflow({"working-directory": "src"}))
     example.make_eager()
 
     assert runner.pull_request().checkout(runner.sha, "src").run({"working-directory": "src"}).code == 1
@@ -84,7 +94,7 @@ def test_a_project_that_moves_is_compared_with_its_old_folder(runner, example):
     example.write(WORKFLOW, workflow({})).branch_off().write(WORKFLOW, workflow({"working-directory": "agent"}))
     example.with_example("agent").make_eager("agent")
 
-    assert runner.pull_request().run({"working-directory": "agent"}).code == 1
+    assert runner.pull_request(depth=2).run({"working-directory": "agent"}).code == 1
 
 
 def test_an_edit_elsewhere_in_the_workflow_raises_no_doubt(runner):

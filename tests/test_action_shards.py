@@ -7,7 +7,7 @@ import pytest
 def shards(runner, example):
     """Runs the shards of a pull request with regressions."""
     example.make_eager()
-    runner.pull_request().checkout(runner.sha, fetch=("--depth=2",))
+    runner.pull_request(depth=2)
     return lambda of: [runner.run({"shard": f"{n}/{of}", "output-dir": f"../shards/{n}"}) for n in range(1, of + 1)]
 
 
@@ -45,9 +45,9 @@ def test_an_incomplete_or_misread_merge_gives_no_verdict(runner, github, shards)
 
 
 def test_results_of_another_commit_are_not_this_ones_verdict(runner, example):
-    assert runner.pull_request().run({"shard": "1/1", "output-dir": "../shards"}).code == 0
+    assert runner.pull_request(depth=2).run({"shard": "1/1", "output-dir": "../shards"}).code == 0
     example.make_eager()
-    step = runner.pull_request().run({"results": "../shards"})
+    step = runner.pull_request(depth=2).run({"results": "../shards"})
 
     assert step.code == 2
     assert "which is not this run's commit" in step.summary

@@ -51,7 +51,7 @@ class FakeGitHub(Server):
         self.bare.mkdir(parents=True)
         git(self.bare, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", *options)
         with (self.bare / "config").open("a") as config:
-            config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
+            config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[receive]\nautoGc = false\n")
 
     def add_comment(self, login, body):
         self.comments.append({"id": next(self._ids), "user": {"login": login}, "body": body})

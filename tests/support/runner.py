@@ -43,8 +43,8 @@ class Runner:
     def push_branches(self):
         self.project.git("push", "--quiet", "--force", str(self.github.bare), "refs/heads/*:refs/heads/*")
 
-    def pull_request(self, base="main", *, fork=False):
-        """Commit the project's edits, and check out their test merge at depth 1, as `actions/checkout` does."""
+    def pull_request(self, base="main", *, fork=False, depth=1):
+        """Commit the project's edits, and check out their test merge, as `actions/checkout` does."""
         head, bare = self.project.commit(), self.github.bare
         self.push_branches()
         tree = git(bare, "merge-tree", "--write-tree", base, head)
@@ -55,7 +55,7 @@ class Runner:
         pull = self.github.pulls[7] = events.pull(stated, head, base=base, head_repository=fork and events.fork())
         if fork:
             self.github.permissions["pull-requests"] = "read"
-        return self.trigger("pull_request", events.pull_request(pull), merge, "refs/pull/7/merge")
+        return self.trigger("pull_request", events.pull_request(pull), merge, "refs/pull/7/merge", depth)
 
     def push(self, branch, before, *, forced=False):
         """Commit the project's edits, and push them to that branch."""
@@ -87,11 +87,11 @@ class Runner:
             name, content, self.run_id, head["sha"], head_branch=head["ref"], head_repository_id=head["repo"]["id"]
         )
 
-    def trigger(self, name, payload, sha, ref):
+    def trigger(self, name, payload, sha, ref, depth=1):
         repository = {**events.repository(), "default_branch": "main"}
         self.event_name, self.payload, self.sha, self.ref = name, {**payload, "repository": repository}, sha, ref
         self.run_id += 1
-        return self.checkout(sha)
+        return self.checkout(sha, fetch=(f"--depth={depth}",))
 
     def checkout(self, sha, path=".", fetch=("--depth=1",)):
         """Keeps no credentials, so anything more must be fetched with the action's own token."""
@@ -99,10 +99,12 @@ class Runner:
         folder = self.workspace / path
         folder.mkdir(parents=True)
         git(folder, "init", "--quiet", "--template=", f"--object-format={'sha256' if len(sha) == 64 else 'sha1'}")
-        git(folder, "remote", "add", "origin", self.github.bare.as_uri())
-        git(folder, "fetch", "--quiet", "--no-tags", *fetch, "origin", sha)
+        config, local = folder / ".git/config", self.github.bare.as_uri()
+        remote = f'[remote "origin"]\nurl = {local}\nfetch = +refs/heads/*:refs/remotes/origin/*\n'
+        config.write_text(config.read_text() + remote)
+        git(folder, "fetch", "--quiet", "--no-tags", "--no-auto-gc", *fetch, "origin", sha)
         git(folder, "checkout", "--quiet", "--detach", sha)
-        git(folder, "remote", "set-url", "origin", f"{self.github.url}/{REPOSITORY}")
+        config.write_text(config.read_text().replace(local, f"{self.github.url}/{REPOSITORY}"))
         return self
 
     def environment(self, inputs=None, workspace=None, temp=None):
