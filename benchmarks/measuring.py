@@ -23,6 +23,7 @@ class Cost(NamedTuple):
 def measure(command: Sequence[str], folder: Path, exit_code: int, **environ: str) -> Cost:
     started = time.perf_counter()
     variables = {**os.environ, **NOWHERE, **environ}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     process = subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)

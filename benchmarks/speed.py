@@ -14,7 +14,11 @@ from pathlib import Path
 
 from measuring import STURDY, Cost, measure, median
 
-FLOOR = "import gc, json, pathlib; gc.disable(); kept = [json.loads(p.read_bytes()) for p in pathlib.Path().rglob('*.json')]"
+FLOOR = """
+import gc, json, pathlib
+gc.disable()
+kept = [json.loads(path.read_bytes()) for path in pathlib.Path().rglob("*.json")]
+"""
 
 
 def git(folder: Path, *arguments: str) -> str:

@@ -1,5 +1,3 @@
-import sys
+from sturdy_action.cli import script
 
-from sturdy_action.cli import main
-
-sys.exit(main())
+script()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import gc
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from . import __version__
 from .audit import audit_suite
@@ -38,10 +40,14 @@ class _Call(NamedTuple):
     folder: Path
     environ: Mapping[str, str]
     log: Log
+    kept: list[Results]
 
 
 def main(
-    argv: Sequence[str] | None = None, environ: Mapping[str, str] | None = None, folder: Path | None = None
+    argv: Sequence[str] | None = None,
+    environ: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+    kept: list[Results] | None = None,
 ) -> int:
     log, variables = Log(sys.stdout, sys.stderr), os.environ if environ is None else environ
     try:
@@ -55,9 +61,26 @@ def main(
         if empty := [name for name, value in flags.items() if isinstance(value, str) and not value.strip()]:
             # Most often an unset shell variable, and running without the setting could pass by accident.
             raise SturdyError(*(f"--{name} is empty. Give it a value, or leave it out." for name in empty))
-        return int(arguments.handler(_Call(arguments, parse_overrides(flags, here, "--{}"), here, variables, log)))
+        return int(
+            arguments.handler(
+                _Call(
+                    arguments, parse_overrides(flags, here, "--{}"), here, variables, log, [] if kept is None else kept
+                )
+            )
+        )
 
     return guarded(work, variables, log)
+
+
+def script() -> NoReturn:
+    """The `sturdy` command. Freeing a large run object by object would take a twentieth of its time."""
+    gc.disable()
+    kept: list[Results] = []
+    code = main(kept=kept)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(code)
 
 
 def _run(call: _Call) -> int:
@@ -78,6 +101,7 @@ def _report(call: _Call, produce: Callable[[], Results], paths: Sequence[str], *
     except SturdyError as error:
         # Reports are written even so, or an earlier run's would be left to speak for this one.
         results = judge(failed_run(error.problems))
+    call.kept.append(results)
     for problem in results.run.problems:
         call.log.status(f"error: {problem}")
     if results.run.head.results or not results.run.problems:

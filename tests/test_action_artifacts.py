@@ -35,6 +35,8 @@ def test_the_base_commits_own_results_are_found_among_others(runner, github, on_
     github.add_artifact("another-name", decoy, 2, base)
     # A pull request from `main` has the same `head_sha`, but graded a merge.
     github.add_artifact("sturdy-report", zipped({"results.json": json.dumps({**eager, "commit": "2" * 40})}), 3, base)
+    part = json.dumps({**eager, "commit": base, "whole_suite": False})
+    github.add_artifact("sturdy-report", zipped({"results.json": part}), 4, base)
     for run_id in range(100):
         github.add_artifact("sturdy-report", decoy, 200 + run_id, "1" * 40)
 

@@ -59,3 +59,17 @@ def test_a_useless_baseline_is_exit_2(project, content, message):
 
     assert outcome.code == 2
     assert message in outcome.err
+
+
+def test_the_responses_cannot_be_their_own_baseline(project):
+    outcome = recorded(project, CASES, a=ANSWER, b=ANSWER).run("--baseline", "./responses.json")
+
+    assert outcome.code == 2
+    assert "compared with itself" in outcome.err
+
+
+def test_a_case_that_the_stored_results_lack_is_not_new(project):
+    recorded(project, CASES, a=LOOK_UP, b=LOOK_UP).sturdy("run", "--case", "a", "--report", "part.json")
+    project.append("sturdy.yml", "baseline: part.json").branch_off()
+
+    assert project.respond("b", **ANSWER).against_main().changes == {("b", "uncompared", True)}

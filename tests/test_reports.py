@@ -153,7 +153,9 @@ def test_hostile_text_runs_no_command_and_forges_no_output_in_the_action(runner,
 def test_5000_regressions_fit_by_dropping_whole_items_regressions_last(project):
     names = [f"case-{n}" for n in range(5000)]
     project.write("base.json", responses(**dict.fromkeys(names, LOOK_UP), mended=ANSWER))
-    recorded(project, map(must_call, [*names, "mended"]), **dict.fromkeys(names, {"text": "鸟" * 90}), mended=LOOK_UP)
+    recorded(
+        project, map(must_call, [*names, "mended"]), **{name: {"text": "鸟" * 90} for name in names}, mended=LOOK_UP
+    )
     results = judge(run_from(project.run("--baseline", "base.json", "--no-audit").results, "results"))
 
     for limit, platform_limit in ((COMMENT_BYTES, 65_536 - 800), (SUMMARY_BYTES, 1_048_576)):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sturdy_action.core import load_document
+from sturdy_action.core import SturdyError, load_document
 from tests.support.cases import ANSWER, LOOK_UP, TOOLS, case, must_answer, must_call, recorded, responses, suite
 from tests.support.project import ENVIRON, Project
 
@@ -143,3 +143,31 @@ def test_the_order_of_cases_never_changes_a_verdict(tmp_path_factory, order):
     verdicts = recorded(project, [cases[n] for n in order], a=LOOK_UP, b=ANSWER, c=LOOK_UP, d=ANSWER).run().verdicts
 
     assert [verdicts[name][0] for name in "abcd"] == ["pass", "missed_call", "over_call", "pass"]
+
+
+PADDING = " " * 3000  # a long file takes a quicker route, which must lose nothing
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["18446744073709551617", "-0.0", "1E2", "[1, 1.0, true]", r'"\u0022\"\\"', r'"\ud800 \ud83d\ude00"', "null"],
+)
+def test_a_long_json_file_reads_as_a_short_one_does(value):
+    assert repr(load_document(PADDING + value, "a.json").data) == repr(load_document(value, "a.json").data)
+
+
+@pytest.mark.parametrize("padding", ["", PADDING])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"a": 1, "a": 1}', "appears twice"),
+        (r'{"a": 1, "a": "\u0022\u0022"}', "appears twice"),
+        ("[NaN]", "`NaN` is not a JSON value"),
+        ("[1e999]", "too large"),
+        ("[" * 101 + "1" + "]" * 101, "nests deeper"),
+    ],
+)
+def test_and_is_as_strict(padding, text, message):
+    assert load_document(padding + "[" * 100 + "1" + "]" * 100, "a.json").data
+    with pytest.raises(SturdyError, match=message):
+        load_document(padding + text, "a.json")

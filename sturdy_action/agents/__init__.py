@@ -4,7 +4,6 @@ from .choosing import agent_name, live_source, require_agent
 from .contract import Agent, AgentStartError, ForeignCodeError, MissingKeyError, Source
 from .naive import naive_replies
 from .pool import Pool
-from .processes import run_shell
 from .recorded import Recorded
 from .stamps import Stamps, watched_files
 from .workplace import Workplace
@@ -23,6 +22,5 @@ __all__ = [
     "live_source",
     "naive_replies",
     "require_agent",
-    "run_shell",
     "watched_files",
 ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sturdy_action.core import SturdyError, Tree, show
+from sturdy_action.project import Project
 from sturdy_action.results import Note
 from sturdy_action.settings import (
     FILE_NAMES,
@@ -24,7 +25,6 @@ from sturdy_action.suite import Suite, case_files
 
 from .commits import doubt_if_own_base
 from .git_tree import GitObjects, GitTree
-from .model import Project
 from .repository import Repository
 from .workflow_inputs import base_inputs
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from sturdy_action.core import SturdyError
 from sturdy_action.github import ARTIFACT_PREFIX, Event
+from sturdy_action.project import Project
 from sturdy_action.results import Note
 
-from .model import BaseUnavailableError, Project
+from .model import BaseUnavailableError
 from .repository import Repository
 
 _MOST_LOCAL_COMMITS = 20

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from sturdy_action import __version__
-from sturdy_action.agents import ForeignCodeError, Pool, Recorded, Workplace, agent_name, live_source, run_shell
+from sturdy_action.agents import ForeignCodeError, Pool, Recorded, Workplace, agent_name, live_source
+from sturdy_action.agents.processes import run_shell
 from sturdy_action.core import DiskTree, SturdyError, fingerprint, write_file
+from sturdy_action.project import Project
 from sturdy_action.replies import ERROR_CAUSES, Reply, failed, format_responses, read_responses
 from sturdy_action.settings import Settings
 from sturdy_action.suite import Case
 
-from .model import BaseUnavailableError, Project
+from .model import BaseUnavailableError
 from .repository import Repository
 
 _SETUP_SECONDS = 1800

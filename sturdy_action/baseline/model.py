@@ -1,38 +1,18 @@
-"""The head that a base is sought for, and the base that is found."""
+"""The base that is found, or the reason why none is."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
 
 from sturdy_action.agents import Source
-from sturdy_action.core import Log
-from sturdy_action.github import Client
 from sturdy_action.grading import Side, Trial, Verdict
 from sturdy_action.results import Note
-from sturdy_action.settings import Settings, Values
-from sturdy_action.suite import Case, ToolShelf
+from sturdy_action.settings import Settings
+from sturdy_action.suite import Case
 
 
 class BaseUnavailableError(Exception):
     """The base cannot be fetched or set up. It is no `SturdyError`, so no loader takes it for a flaw in a file."""
-
-
-class Project(NamedTuple):
-    """The change under test, as loaded from the working folder."""
-
-    folder: Path
-    file_values: Values
-    overrides: Values
-    settings: Settings
-    cases: list[Case]
-    shelf: ToolShelf
-    environ: Mapping[str, str]
-    log: Log
-    # Set in the action only.
-    github: Client | None
 
 
 @dataclass(eq=False)
@@ -48,6 +28,8 @@ class Base:
     source: Source | None = None
     stored: dict[str, list[Trial]] = field(default_factory=dict)
     first_run: bool = False
+    # Why it cannot be compared with, if it cannot.
+    trouble: str | None = None
     notes: list[Note] = field(default_factory=list)
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: list[str] = field(default_factory=list)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from sturdy_action.agents import Recorded, Stamps, watched_files
 from sturdy_action.core import DiskTree, SturdyError, count
 from sturdy_action.github import ARTIFACT_PREFIX
+from sturdy_action.project import Project
 from sturdy_action.replies import looks_like_responses, read_responses
 from sturdy_action.results import Note
 from sturdy_action.settings import settings_from
@@ -18,7 +19,7 @@ from .base_settings import gate_edits, invocation_at_base, settings_at_base
 from .commits import BaseCommit
 from .git_tree import GitTree
 from .live import LiveBase
-from .model import Base, BaseUnavailableError, Project
+from .model import Base, BaseUnavailableError
 from .repository import Repository
 from .stored import use_artifact, use_file
 
@@ -44,10 +45,17 @@ def _use_baseline(base: Base, project: Project, baseline: str, content: bytes | 
     if baseline.startswith(ARTIFACT_PREFIX):
         use_artifact(base, project.github, baseline.removeprefix(ARTIFACT_PREFIX).strip())
     else:
-        use_file(base, DiskTree(project.folder).read(baseline) if content is None else content, baseline)
+        use_file(base, _from_disk(project, baseline) if content is None else content, baseline)
     # A filter on the command line narrows both sides. One in the change's own file must show as removed cases.
     narrowing = settings_from({}, project.overrides) if base.side.commit is None else base.settings
     base.cases = select(base.cases, narrowing, must_match=False)
+
+
+def _from_disk(project: Project, path: str) -> bytes:
+    responses = project.settings.responses
+    if responses and (project.folder / path).resolve() == (project.folder / responses).resolve():
+        raise SturdyError(f"`baseline` and `responses` are both `{path}`, which would be compared with itself.")
+    return DiskTree(project.folder).read(path)
 
 
 class _Planner:

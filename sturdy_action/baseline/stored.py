@@ -42,7 +42,8 @@ def use_artifact(base: Base, client: Client | None, name: str) -> None:
     for content in results_of_commit(client, commit, name):
         run = read_run(content, f"artifact:{name}")
         # A pull request's run has the same `head_sha`, but tested a merge.
-        if run.head.commit == commit and run.head.results and not run.shard:
+        is_whole = not run.shard and (run.whole_suite or base.settings.theme or base.settings.case)
+        if run.head.commit == commit and run.head.results and is_whole:
             _use_run(base, run, name)
             return
     raise SturdyError(
@@ -55,8 +56,12 @@ def _use_run(base: Base, run: Run, name: str) -> None:
     if run.shard or not run.head.results:
         kind = "one shard" if run.shard else "a run that graded nothing"
         raise SturdyError(Problem(f"holds {kind}. Use the results of a whole run.", name))
-    base.cases = [result.case for result in run.head.results]
-    base.stored = {result.case.id: [_as_stored(trial, run) for trial in result.trials] for result in run.head.results}
+    stored = {result.case.id: [_as_stored(trial, run) for trial in result.trials] for result in run.head.results}
+    # A case that the base commit has and the stored run lacks is not new, and must not get a new case's leniency.
+    base.cases = [case for case in base.cases if case.id not in stored] if base.side.commit else []
+    base.give_no_result(f"{name} has no result for it")
+    base.cases[:0] = [result.case for result in run.head.results]
+    base.stored.update(stored)
     base.side = replace(base.side, agent=run.head.agent, invalid=[], complete=True)
     base.settings = replace(base.settings, accept=(*base.settings.accept, *run.rules.accept))
 

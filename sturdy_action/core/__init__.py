@@ -9,7 +9,7 @@ from .redaction import add_secret, add_secrets_from, redact, redacted_json
 from .strict_json import JsonDocument, JsonError, parse_json, parse_json_lines
 from .text import clip, count, describe, json_type, one_line, printable, show
 from .tree import DiskTree, Tree, check_size, find_files
-from .values import fingerprint, same_json, too_deep
+from .values import compact_json, fingerprint, same_json, too_deep
 
 __all__ = [
     "LFS_POINTER",
@@ -26,6 +26,7 @@ __all__ = [
     "add_secrets_from",
     "check_size",
     "clip",
+    "compact_json",
     "count",
     "decode",
     "describe",

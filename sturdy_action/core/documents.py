@@ -8,9 +8,8 @@ from typing import Any, Protocol
 
 from . import limits
 from .errors import Problem, SturdyError
-from .strict_json import JsonDocument, JsonError, parse_json
+from .strict_json import JsonDocument, JsonError
 from .tree import Tree
-from .values import too_deep
 
 Place = Sequence[str | int]
 
@@ -43,12 +42,12 @@ def load_document(text: str, path: str) -> Document:
 
         return YamlDocument(text, path)
     try:
-        data = parse_json(text)
+        document = JsonDocument(text)
     except JsonError as error:
         raise SturdyError(error.problem(path)) from error
-    if too_deep(data):
+    if document.is_too_deep:
         raise SturdyError(Problem(f"nests deeper than the limit of {limits.NESTING} levels. Flatten it.", path))
-    return JsonDocument(text, data)
+    return document
 
 
 def decode(data: bytes, path: str) -> str:

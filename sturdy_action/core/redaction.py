@@ -10,6 +10,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from .values import compact_json
+
 MASK = "***"
 _SHORTEST = 8
 _SECRET_NAME = r"(?i)TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|API_?KEY|(^|[_-])(KEY|PAT|PASS|AUTH|DSN)($|[_-])"
@@ -52,9 +54,9 @@ def redact(text: str) -> str:
     return text
 
 
-def redacted_json(value: Any) -> str:
+def redacted_json(value: Any, *, compact: bool = False) -> str:
     """`value` as one line of JSON, with secrets masked inside its strings."""
-    text = _encode(value)
+    text = compact_json(value).decode() if compact else _encode(value)
     return _encode(_redact_strings(value)) if any(form in text for form in _forms) else text
 
 

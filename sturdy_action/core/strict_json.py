@@ -8,10 +8,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import orjson
+
 from . import limits
 from .errors import Problem
+from .values import too_deep
 
 _TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?|[{}]|NaN|-?Infinity'
+_ORJSON_NESTING = 255
+_WORTH_A_SHORTCUT = 2000
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _GAP = re.compile(r"[\s,:]*")
 
 
@@ -48,8 +54,13 @@ _skip = json.JSONDecoder().raw_decode
 
 
 def parse_json(text: str, *, unique_keys: bool = True) -> Any:
+    quick = _parse_quickly(text)
+    return _parse_strictly(text, _strict if unique_keys else _last_key_wins) if quick is None else quick
+
+
+def _parse_strictly(text: str, decoder: json.JSONDecoder) -> Any:
     try:
-        value = (_strict if unique_keys else _last_key_wins).decode(text)
+        value = decoder.decode(text)
         return _without_surrogates(value) if _may_hold_surrogates(text) else value
     except json.JSONDecodeError as error:
         raise JsonError(_explain(error), error.lineno) from None
@@ -59,6 +70,24 @@ def parse_json(text: str, *, unique_keys: bool = True) -> Any:
         raise JsonError(f"it nests deeper than the limit of {limits.NESTING} levels. Flatten it.") from None
     except ValueError:
         raise JsonError("it holds a number with thousands of digits. Write that as a string.") from None
+
+
+def _parse_quickly(text: str) -> Any:
+    """The value, if it is provably what the strict decoder would give and within the limit on nesting; else None."""
+    if len(text) < _WORTH_A_SHORTCUT:
+        return None
+    data = text.encode(errors="surrogatepass")
+    # orjson turns an integer beyond 64 bits into a float. An escaped quote would upset the count below.
+    if b"0" * 19 in data.translate(_DIGITS_AS_ZEROS) or (b"\\" in data and b"\\u0022" in data):
+        return None
+    try:
+        value = wrapped = orjson.loads(data)
+        for _ in range(_ORJSON_NESTING - limits.NESTING):  # so that its limit stands in for ours
+            wrapped = [wrapped]
+        # A repeated key is dropped, and takes its quotes with it.
+        return value if orjson.dumps(wrapped).count(b'"') == data.count(b'"') else None
+    except (ValueError, TypeError):
+        return None
 
 
 def parse_json_lines(text: str) -> Iterator[tuple[int, Any]]:
@@ -127,8 +156,10 @@ def _find_refused(text: str) -> JsonError:
 class JsonDocument:
     """Finds lines by scanning the text again, so that a clean file pays nothing for them."""
 
-    def __init__(self, text: str, data: Any) -> None:
-        self.data = data
+    def __init__(self, text: str) -> None:
+        quick = _parse_quickly(text)
+        self.data = _parse_strictly(text, _strict) if quick is None else quick
+        self.is_too_deep = quick is None and too_deep(self.data)
         self._text = text
         self._children: dict[int, dict[str | int, tuple[int, int]]] = {}
 
@@ -148,7 +179,7 @@ class JsonDocument:
         for step in place:
             items = items[step]
         text, quoted = self._text, f'"{key}"'
-        if "\n" not in text.strip():
+        if text.find("\n", 0, -1) < 0:
             return [self.line(())] * len(items)
         between = text.split(quoted)
         if len(between) != len(items) + 1:  # the key is used elsewhere too

@@ -6,6 +6,8 @@ import gc
 import json
 from typing import Any
 
+import orjson
+
 from . import limits
 
 
@@ -20,9 +22,19 @@ def too_deep(value: object, limit: int = limits.NESTING) -> bool:
     return True
 
 
+def compact_json(value: object, *, sort_keys: bool = False) -> bytes:
+    """Many times quicker than `json`, which takes over for huge integers, named tuples and lone surrogates."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort_keys else None)
+    except TypeError:
+        return json.dumps(value, sort_keys=sort_keys, separators=(",", ":")).encode()
+
+
 def same_json(left: object, right: object) -> bool:
     """Equality in which 1, 1.0 and true all differ, and the order of keys does not matter."""
-    return left is right or (left == right and _canonical(left) == _canonical(right))
+    if left is right or left != right:
+        return left is right
+    return compact_json(left, sort_keys=True) == compact_json(right, sort_keys=True)
 
 
 def fingerprint(value: Any) -> str:

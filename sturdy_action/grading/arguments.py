@@ -28,6 +28,16 @@ class Mismatch(NamedTuple):
 _ABSENT = object()
 
 
+def fits(expected: ExpectedCall, arguments: dict[str, Any], shape: Shape) -> bool:
+    for name, value in expected.get("arguments", {}).items():
+        if value != arguments.get(name, _ABSENT):  # the commonest answer, at the least cost
+            return False
+        if type(value) is not str and not shape.child(name).same(value, arguments[name]):
+            return False
+    is_exact = "arguments_match" not in expected and "forbidden_arguments" not in expected
+    return is_exact or next(mismatches(expected, arguments, shape), None) is None
+
+
 def mismatches(expected: ExpectedCall, arguments: dict[str, Any], shape: Shape) -> Iterator[Mismatch]:
     """Lazy, so that asking whether there is any costs no wording."""
     for name, value in expected.get("arguments", {}).items():

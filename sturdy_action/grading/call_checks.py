@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from sturdy_action.core import clip, count
 from sturdy_action.replies import Call
-from sturdy_action.suite import Case, ExpectedCall, dotted
+from sturdy_action.suite import Case, ExpectedCall, Shape, dotted
 
-from .arguments import mismatches
+from .arguments import fits, mismatches
 from .pairing import maximum_matching
 from .verdicts import Verdict
 
@@ -14,15 +14,18 @@ _MOST_REASONS = 8
 
 
 def wrong_calls(case: Case, calls: tuple[Call, ...]) -> Verdict | None:
-    wanted = case.expected["calls"]
-    valid = [_is_valid(case, call) for call in calls]
-    if len(wanted) == len(calls) and all(valid):
-        for expected, call in zip(wanted, calls, strict=True):
-            if not _fits(case, expected, call):
-                break
-        else:
-            return None
-    options = [[n for n, call in enumerate(calls) if valid[n] and _fits(case, each, call)] for each in wanted]
+    wanted, tools = case.expected["calls"], case.tools.by_name
+    valid = [
+        (number, call, tool.shape)
+        for number, call in enumerate(calls)
+        if (tool := tools.get(call.name or "")) and not call.hosted and not tool.flaws(call.arguments)
+    ]
+    if len(wanted) == len(calls) == len(valid) and _pair_up_at_once(case, valid[:]):
+        return None
+    options = [
+        [number for number, call, shape in valid if call.name == each["name"] and fits(each, call.arguments, shape)]
+        for each in wanted
+    ]
     paired = maximum_matching(options)
     if len(paired) < len(wanted) or len(paired) < len(calls):
         return _explain(case, calls, paired)
@@ -40,15 +43,19 @@ def expected_call(call: ExpectedCall) -> str:
     return shown
 
 
-def _is_valid(case: Case, call: Call) -> bool:
-    tool = case.tools.by_name.get(call.name or "")
-    return tool is not None and not call.hosted and not tool.flaws(call.arguments)
-
-
-def _fits(case: Case, expected: ExpectedCall, call: Call) -> bool:
-    if call.name != expected["name"]:
-        return False
-    return next(mismatches(expected, call.arguments, case.tools.by_name[call.name].shape), None) is None
+def _pair_up_at_once(case: Case, waiting: list[tuple[int, Call, Shape]]) -> bool:
+    """Whether taking the first call that fits pairs them all. If not, a true matching may still."""
+    is_ordered = "ordered" in case.expected
+    for expected in case.expected["calls"]:
+        for position, (_, call, shape) in enumerate(waiting):
+            if call.name == expected["name"] and fits(expected, call.arguments, shape):
+                del waiting[position]
+                break
+            if is_ordered:
+                return False
+        else:
+            return False
+    return True
 
 
 def _explain(case: Case, calls: tuple[Call, ...], paired: dict[int, int]) -> Verdict:

@@ -78,7 +78,7 @@ def _leaked_extra_call(reply: Reply) -> Verdict | None:
 
 
 def _text(case: Case, text: str) -> Verdict | None:
-    if not text or is_blank(text):
+    if is_blank(text):
         if "allow_silence" in case.expected:
             return None
         if not case.wants_calls:

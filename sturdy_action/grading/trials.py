@@ -47,8 +47,9 @@ class CaseResult:
         self.trials = trials
         # Reruns made to confirm a change. They decide the gate, and stay out of the counts.
         self.fresh = fresh
-        errors = [trial for trial in fresh if trial.verdict.direction == "error"] if fresh else None
-        self.reply, self.verdict = majority(trials + errors if errors else trials)
+        if fresh:
+            trials = trials + [trial for trial in fresh if trial.verdict.direction == "error"]
+        self.reply, self.verdict = majority(trials)
 
     @property
     def deciding(self) -> Sequence[Trial]:

@@ -26,6 +26,8 @@ def fold(text: str) -> str:
 
 def is_blank(text: str) -> bool:
     """Nothing that a person could see."""
+    if " " < text[:1] < "\x7f":
+        return False
     return all(char in _BLANK_LETTERS or unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf") for char in text)
 
 
@@ -44,6 +46,8 @@ def questions(folded: str) -> list[str]:
     found: list[str] = []
     if "?" not in folded and "؟" not in folded:
         return found
+    if folded[-1] == "?" and folded[:-1].replace(" ", "").isalnum():  # one plain sentence
+        return [folded]
     start = 0
     for match in re.finditer(_SENTENCE_END, folded):
         if end := match["end"]:

@@ -17,6 +17,7 @@ NO_VERDICT = 2
 def guarded(work: Callable[[], int], environ: Mapping[str, str], log: Log) -> int:
     add_secrets_from(environ)
     # A run builds millions of objects and next to no cycles; collecting would triple its time.
+    was_collecting = gc.isenabled()
     gc.disable()
     is_main = threading.current_thread() is threading.main_thread()
     # A cancelled job must still end its agents and save its recording.
@@ -34,7 +35,8 @@ def guarded(work: Callable[[], int], environ: Mapping[str, str], log: Log) -> in
     finally:
         if handler is not None:
             signal.signal(signal.SIGTERM, handler)
-        gc.enable()
+        if was_collecting:
+            gc.enable()
 
 
 def problems_in(error: BaseException) -> list[Problem]:

@@ -5,20 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sturdy_action.baseline import (
-    Base,
-    BaseUnavailableError,
-    Project,
-    Repository,
-    commit_for_event,
-    commit_for_ref,
-    plan_base,
-)
 from sturdy_action.compare import Rules
 from sturdy_action.core import Log, Problem
-from sturdy_action.github import Client
 from sturdy_action.grading import Side
 from sturdy_action.results import Note, Results, Run, judge
 from sturdy_action.settings import Settings, Values
@@ -27,10 +17,9 @@ from .gathering import Party, confirm, first_trials
 from .loading import head_source, load_project
 from .sharding import take_shard
 
-_NO_REPOSITORY = (
-    "There is no `.git` here. Check out with git 2.18 or later, since without it `actions/checkout` unpacks an "
-    "archive; if the checkout has a `path:`, set `working-directory` to it."
-)
+if TYPE_CHECKING:
+    from sturdy_action.baseline import Base
+    from sturdy_action.github import Client
 
 
 class Job(NamedTuple):
@@ -46,76 +35,52 @@ class Job(NamedTuple):
 def run_job(job: Job) -> Results:
     with ExitStack() as cleanup:
         project, recording, notes = load_project(job.folder, job.overrides, job.environ, job.log, job.github)
-        settings = project.settings
+        settings, base, other = project.settings, None, None
         run = Run(Side([]), notes=notes, whole_suite=not (settings.theme or settings.case))
-        base, trouble = _find_base(job, project, run, cleanup)
+        if job.github or settings.base or settings.baseline:
+            from sturdy_action.baseline import find_base
+
+            base = find_base(project, job.token, run, cleanup)
         run.rules = _rules(settings, base)
 
         source = cleanup.enter_context(closing(head_source(project, recording, base.unwatched_edits if base else [])))
         head = Party(project.cases, source, settings.repeats or 1, run.head)
-        other = None
-        if base and not trouble:
+        if base and not base.trouble:
             other = Party(base.cases, base.source, base.settings.repeats or 1, base.side, base.stored)
-            if base.source:
-                cleanup.callback(base.source.close)
         if settings.shard:
             head, other, run.shard = take_shard(head, other, *settings.shard)
 
         # The head goes first, so that its results are kept even if the base cannot be set up.
         first_trials(head)
-        try:
-            if base and other:
-                first_trials(other)
-                confirm(head, other, run.rules._replace(confirm=0) if base.first_run else run.rules)
-                run.base, run.first_run = other.side, base.first_run
-        except BaseUnavailableError as error:
-            trouble = str(error)
+        if base and other:
+            _run_base(run, base, head, other)
         if base:
-            _record_base_trouble(run, base, trouble)
+            _take_notes(run, base)
     return judge(run)
 
 
-def _find_base(job: Job, project: Project, run: Run, cleanup: ExitStack) -> tuple[Base | None, str | None]:
-    """The base, as far as it could be worked out, and what went wrong if anything did."""
-    settings, event = project.settings, job.github and job.github.event
-    # In the action only an input may name the base: the file is the change's own to edit.
-    ref = job.overrides.get("base") if event else settings.base
-    if not (event or ref or settings.baseline):
-        return None, None
-    base, root = Base(settings), Repository.root_of(job.folder) if event or ref else None
-    try:
-        if root is None:
-            if (event or ref) and not settings.baseline:
-                raise BaseUnavailableError(
-                    _NO_REPOSITORY if event else "This folder is not in a git repository. Use `--baseline`."
-                )
-            if event or ref:
-                base.notes.append(Note("There is no `.git`, so the change's own settings and `baseline` apply.", True))
-            plan_base(base, project, None, None)
-            return base, None
-        repository = Repository(root, job.environ, cleanup, event.repository_url if event else "", job.token)
-        run.head.commit, run.folder = repository.head, repository.relative(job.folder)
-        commit = commit_for_event(repository, event) if event and not ref else commit_for_ref(repository, ref or "")
-        if event and ref:
-            base.notes.append(
-                Note(f"The `base` input, and not the event, chose `{ref}` as the base.", bool(event.pull_number))
-            )
-        plan_base(base, project, repository, commit)
-    except BaseUnavailableError as error:
-        return base, str(error)
-    return base, None
-
-
 def _rules(head: Settings, base: Base | None) -> Rules:
-    gate = base.settings if base else head
-    return Rules(
-        gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.accept, gate.accept if base else ()
-    )
+    gate, spent = (base.settings, base.settings.accept) if base else (head, ())
+    return Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.accept, spent)
 
 
-def _record_base_trouble(run: Run, base: Base, trouble: str | None) -> None:
+def _run_base(run: Run, base: Base, head: Party, other: Party) -> None:
+    from sturdy_action.baseline import BaseUnavailableError
+
+    try:
+        first_trials(other)
+        if not base.first_run or run.rules.fail_on == "new-failure":
+            confirm(head, other, run.rules)
+    except BaseUnavailableError as error:
+        base.trouble = str(error)
+    else:
+        run.base, run.first_run = other.side, base.first_run
+
+
+def _take_notes(run: Run, base: Base) -> None:
     run.notes[:0] = base.notes
-    if trouble and base.settings.missing_base == "warn":
-        run.notes.insert(0, Note(f"Nothing was compared, because the base is not available. {trouble}", warning=True))
-    elif trouble:
-        run.problems.append(Problem(f"The base is not available. {trouble}"))
+    if base.trouble and base.settings.missing_base == "warn":
+        text = f"Nothing was compared, because the base is not available. {base.trouble}"
+        run.notes.insert(0, Note(text, warning=True))
+    elif base.trouble:
+        run.problems.append(Problem(f"The base is not available. {base.trouble}"))

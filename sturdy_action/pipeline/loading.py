@@ -5,16 +5,19 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sturdy_action.agents import Recorded, Source, Stamps, Workplace, live_source, require_agent
-from sturdy_action.baseline import Project
 from sturdy_action.core import DiskTree, Log, Problem, SturdyError, count, find_files, suggest
-from sturdy_action.github import Client
+from sturdy_action.project import Project
 from sturdy_action.replies import Recording, read_responses
 from sturdy_action.reports import check_report_paths
 from sturdy_action.results import Note
 from sturdy_action.settings import Settings, Values, as_flags, read_settings_file, settings_from
 from sturdy_action.suite import Case, Suite, ToolShelf, load_suite, select
+
+if TYPE_CHECKING:
+    from sturdy_action.github import Client
 
 
 def load_settings(folder: Path, overrides: Values) -> Settings:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import marshal
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from sturdy_action.core import JsonError, describe, limits, parse_json, show, too_deep
+from sturdy_action.core import JsonError, compact_json, describe, limits, parse_json, show, too_deep
 from sturdy_action.settings import is_remark
 from sturdy_action.suite import Message
 
@@ -47,9 +46,14 @@ def read_reply(answer: Any, conversation: Sequence[Message] = (), *, small: bool
 
 
 def _over_limit(answer: Any) -> Reply | None:
-    if too_deep(answer):
+    try:
+        size = len(compact_json(answer))
+    except RecursionError:
+        size = limits.REPLY_BYTES
+    # Each level takes two brackets, so a short reply needs no walk.
+    if size > 2 * limits.NESTING and too_deep(answer):
         return failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
-    if len(marshal.dumps(answer, 2)) > limits.REPLY_BYTES:
+    if size > limits.REPLY_BYTES:
         return failed("oversized", f"the reply is over the limit of {limits.REPLY_BYTES // limits.MEGABYTE} MB")
     return None
 

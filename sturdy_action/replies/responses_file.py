@@ -11,11 +11,11 @@ from sturdy_action.core import (
     Problem,
     SturdyError,
     Tree,
+    compact_json,
     decode,
     describe,
     limits,
     load_document,
-    parse_json,
     parse_json_lines,
     redacted_json,
     too_deep,
@@ -30,7 +30,7 @@ _MEASUREMENTS = ("stamp", "latency_ms", "usage")
 class Recording(NamedTuple):
     # For each case id, its entries in the order of their trials.
     entries: dict[str, list[dict[str, Any]]]
-    # The file as a whole is within the limits for one reply, so no entry needs measuring.
+    # Every entry is known to be within the limits for a reply, so none needs measuring again.
     small: bool = False
 
 
@@ -59,8 +59,8 @@ def parse_responses(text: str, path: str) -> Recording:
         if len(trials) > 1:
             trials.sort(key=lambda entry: entry["trial"])
     # A YAML alias makes a value larger than its text.
-    is_short = len(text) * 4 <= limits.REPLY_BYTES and not _is_yaml(path)
-    return Recording(entries, is_short and not too_deep(listed))
+    is_bounded = not _is_yaml(path) and not too_deep(listed)
+    return Recording(entries, is_bounded and all(len(each) <= limits.REPLY_BYTES for each in map(compact_json, listed)))
 
 
 def _is_yaml(path: str) -> bool:
@@ -86,7 +86,7 @@ def _entries(text: str, path: str) -> tuple[list[Any], Callable[[int], int]]:
             if _is_json_lines(text, path):
                 numbered = list(parse_json_lines(text))
                 return [entry for _, entry in numbered], lambda index: numbered[index][0]
-            document = JsonDocument(text, parse_json(text))
+            document = JsonDocument(text)
         except JsonError as error:
             raise SturdyError(error.problem(path)) from None
     data = document.data

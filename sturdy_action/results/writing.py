@@ -93,7 +93,7 @@ def _cases(side: Side, toolsets: dict[Tools, int]) -> Iterator[str]:
     yield '"cases": ['
     for start in range(0, len(side.results), _CASES_A_LINE):
         batch = [_case(result, toolsets) for result in side.results[start : start + _CASES_A_LINE]]
-        yield f"{',' if start else ''}\n{redacted_json(batch)[1:-1]}"
+        yield f"{',' if start else ''}\n{redacted_json(batch, compact=True)[1:-1]}"
     yield "\n]"
 
 
@@ -127,8 +127,10 @@ def _case(result: CaseResult, toolsets: dict[Tools, int]) -> Json:
 
 def _trial(trial: Trial) -> Json:
     reply, (direction, cause, reasons) = trial
-    document = {"direction": direction, "reply": reply and reply_entry(reply)}
-    return {**document, "cause": cause, "reasons": reasons} if cause or reasons else document
+    document: Json = {"direction": direction, "reply": reply and reply_entry(reply)}
+    if cause or reasons:
+        document.update(cause=cause, reasons=reasons)
+    return document
 
 
 def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:

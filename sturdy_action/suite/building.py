@@ -14,14 +14,20 @@ from .tools import Tools
 _WORD_LISTS = frozenset(("forbidden_tools", "text_any", "text_none", "text_regex"))
 _OFF_WHEN_FALSE = frozenset(("ordered", "allow_silence", "text_any_in_question", "not_echo", "min_chars"))
 _SINGLE_VALUES = frozenset(("type", "asks_question", "max_chars"))
-_KEPT_AS_WRITTEN = ("description", "critical", "examples", "tool_results", "waive")
+_RARE_KEYS = frozenset(("critical", "examples", "tool_results", "waive"))
 
 
 def build_case(written: dict[str, Any], tools: Tools, theme: str, file: str, line: int, flaws: list[Flaw]) -> Case:
     """`written` must already fit the case file's schema."""
     messages, expected = read_messages(written["messages"], flaws), _expected(written["expected"])
-    case = Case(str(written["id"]).strip(), str(written.get("theme", theme)), tools, messages, expected, file, line)
-    case.description = written.get("description") or ""
+    case_id, theme, description = (
+        str(written["id"]).strip(),
+        str(written.get("theme", theme)),
+        written.get("description"),
+    )
+    case = Case(case_id, theme, tools, messages, expected, file, line, description or "")
+    if _RARE_KEYS.isdisjoint(written):
+        return case
     case.critical = written.get("critical", False)
     case.tool_results = written.get("tool_results")
     case.waive = written.get("waive")
@@ -32,10 +38,9 @@ def build_case(written: dict[str, Any], tools: Tools, theme: str, file: str, lin
 
 def case_definition(case: Case) -> dict[str, Any]:
     """The case as it could be written, less its id, theme and tools."""
-    definition = {"messages": case.messages, "expected": case.expected}
-    for key in _KEPT_AS_WRITTEN:
-        if value := getattr(case, key):
-            definition[key] = value
+    definition: dict[str, Any] = {"description": case.description, "messages": case.messages, "expected": case.expected}
+    if case.critical or case.examples or case.tool_results or case.waive:
+        definition.update({key: getattr(case, key) for key in sorted(_RARE_KEYS) if getattr(case, key)})
     return definition
 
 
@@ -48,18 +53,18 @@ def _expected(written: dict[str, Any]) -> Expected:
     for key, value in written.items():
         if key in _SINGLE_VALUES or (value and key in _OFF_WHEN_FALSE):
             expected[key] = value
-        elif value == []:
-            continue
-        elif key == "calls":
+        elif key == "calls" and value:
             expected[key] = list(map(_call, value))
-        elif key in _WORD_LISTS:
-            expected[key] = list(map(str, _listed(value)))
+        elif key in _WORD_LISTS and value != []:
+            expected[key] = list(map(str, value)) if type(value) is list else [str(value)]
         elif key == "text_all":
             expected[key] = [list(map(str, _listed(item))) for item in _listed(value)]
-    return cast(Expected, expected)
+    return expected  # type: ignore[return-value]
 
 
 def _call(written: dict[str, Any]) -> ExpectedCall:
+    if len(written) == 2 and written.get("arguments"):
+        return written  # type: ignore[return-value]
     call: ExpectedCall = {"name": written["name"]}
     if arguments := written.get("arguments"):
         call["arguments"] = arguments

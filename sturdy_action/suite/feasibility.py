@@ -37,7 +37,7 @@ def case_flaws(case: Case) -> Iterator[Flaw]:
             yield place, f"expects `{name}`, which is not in `tools`. {suggest(name, tools)}"
         elif name in forbidden:
             yield place, f"`{name}` is both expected and forbidden. Remove it from `calls` or `forbidden_tools`."
-        else:
+        elif len(call) > 2 or "arguments" not in call or tools[name].flaws(call["arguments"]):
             yield from _call_flaws(call, tools[name], place)
     for name in case.tool_results if isinstance(case.tool_results, dict) else ():
         if name not in tools:

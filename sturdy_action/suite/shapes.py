@@ -12,6 +12,7 @@ from .schema_messages import Flaw
 
 Schema = dict[str, Any]
 
+_NEED_A_LOOK = frozenset((float, dict, list))
 _OPT_IN = ("additionalProperties", "unevaluatedProperties")
 
 
@@ -50,7 +51,7 @@ class Shape:
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 if key not in self.listed and isinstance(key, str) and not self.allows(key):
                     found.append(((*place, key), "is not in the tool's schema"))
-                elif isinstance(item, (float, dict, list)):
+                elif type(item) in _NEED_A_LOOK:
                     found += self.child(key).flaws(item, (*place, key))
         return found
 

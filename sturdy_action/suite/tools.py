@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import marshal
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from sturdy_action.core import Place, clip, describe, suggest
+from sturdy_action.core import Place, clip, compact_json, describe, suggest
 from sturdy_action.settings import is_remark
 
 from .schema_messages import Flaw, argument_flaws, dotted
@@ -75,7 +74,7 @@ class ToolShelf:
         self._schemas: dict[bytes, Tool] = {}
 
     def tools(self, listed: Any) -> Tools:
-        key = _exact_key(listed)
+        key = compact_json(listed)
         tools = self._lists.get(key)
         if tools is None:
             tools = self._lists[key] = self._read(listed)
@@ -93,7 +92,7 @@ class ToolShelf:
         definitions, by_name = [], {}
         for index, item in enumerate(listed):
             definition = _definition(item, [*place, index])
-            name, key = definition["name"], _exact_key(definition["parameters"])
+            name, key = definition["name"], compact_json(definition["parameters"])
             if name in by_name:
                 raise ToolError([*place, index], f"the tool `{name}` is defined twice. Keep one.")
             if key not in self._schemas:
@@ -104,11 +103,6 @@ class ToolShelf:
             definitions.append(definition)
             by_name[name] = self._schemas[key]
         return Tools(definitions, by_name)
-
-
-def _exact_key(value: Any) -> bytes:
-    """Several times quicker than JSON, and tells 1 from true. Version 2 does not depend on object identity."""
-    return marshal.dumps(value, 2)
 
 
 def _definition(item: Any, place: Place) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from sturdy_action.core import JsonDocument, JsonError, Problem, SturdyError, Tree, decode, parse_json, too_deep
+from sturdy_action.core import JsonDocument, JsonError, Problem, SturdyError, Tree, decode
 from sturdy_action.importers.json_lines import TOO_DEEP, numbered_values
 
 
@@ -43,11 +43,11 @@ def _from_lines(text: str, path: str, problems: list[Problem]) -> LogFile:
 
 def _from_document(text: str, path: str) -> LogFile:
     try:
-        document = JsonDocument(text, parse_json(text))
+        document = JsonDocument(text)
     except JsonError as error:
         raise SturdyError(error.problem(path)) from error
     data = document.data
-    if too_deep(data):
+    if document.is_too_deep:
         raise SturdyError(Problem(TOO_DEEP, path, 1))
     if isinstance(data, list) and data:
         return LogFile(_items(document, data), [])
