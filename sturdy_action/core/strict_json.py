@@ -120,6 +120,8 @@ def _explain(error: json.JSONDecodeError) -> str:
         return "it is empty. Add its content, or remove it."
     if rest.startswith(("<<<<<<<", "=======")):
         fix = "Resolve the merge conflict."
+    elif rest.startswith("```"):
+        fix = "Remove the Markdown fence."
     elif rest.startswith(("//", "/*", "#")):
         fix = "JSON has no comments: use a key that starts with `_`."
     elif "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("]", "}"))):

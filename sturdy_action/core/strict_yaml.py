@@ -169,6 +169,10 @@ class _Builder:
         source = "".join(self._text.split("\n")[line - 1 : line])
         if "\n<<<<<<< " in f"\n{self._text}":
             fix = "Resolve the merge conflict."
+        elif source.startswith("```"):
+            fix = "Remove the Markdown fence."
+        elif "\u00a0" in self._text:
+            fix = "Replace its non-breaking spaces with plain ones, and check the indentation."
         elif source.lstrip(" ").startswith("\t"):
             fix = "Indent with spaces, not tabs."
         else:
