@@ -1,0 +1,56 @@
+"""Where the tests get their tools. Each is fetched once, into a cache outside the project."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import ROOT
+
+from .programs import output_of
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sturdy-action"
+
+# Pinned, so that a linter's new rule arrives with a change to this line.
+_CONDA_TOOLS = {"act": "0.2.87", "actionlint": "1.7.12", "gitea": "1.25.5", "zizmor": "1.23.1"}
+
+
+def on_path(name):
+    return shutil.which(name) or pytest.skip(f"`{name}` is not installed")
+
+
+def shared_tool(name):
+    path = ROOT.parent / "shared" / "tools" / name
+    if not path.is_file():
+        pytest.skip(f"../shared/tools/{name} is absent")
+    return path
+
+
+def conda_environment(name, versions):
+    folder = CACHE / name
+    if not all(any(folder.glob(f"conda-meta/{package}-{version}[-.]*")) for package, version in versions.items()):
+        packages = [f"{package}={version}" for package, version in versions.items()]
+        micromamba = on_path("micromamba")
+        shutil.rmtree(folder, ignore_errors=True)
+        output_of(micromamba, "create", "--quiet", "--yes", "--prefix", folder, "--channel", "conda-forge", *packages)
+    return folder
+
+
+def conda_tool(name):
+    return conda_environment("tools", _CONDA_TOOLS) / "bin" / name
+
+
+def npm_file(package, version, path):
+    """One file of an npm package. The rest is not unpacked, since it can be hundreds of megabytes."""
+    folder = CACHE / "npm" / f"{package}@{version}"
+    file = folder / "package" / path
+    if not file.is_file():
+        npm, partial = on_path("npm"), folder / "partial"
+        partial.mkdir(parents=True, exist_ok=True)
+        archive = output_of(npm, "pack", "--silent", f"{package}@{version}", cwd=partial)
+        output_of("tar", "--extract", "--file", archive, f"package/{path}", cwd=partial)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        (partial / "package" / path).replace(file)
+        shutil.rmtree(partial)
+    return file
