@@ -1,0 +1,110 @@
+"""A real model, SmolLM2-360M-Instruct under llama.cpp, graded through each API."""
+
+import pytest
+
+from tests.support.project import Project
+
+from .installing import CACHE, on_path, shared_tool
+from .programs import free_port, serving
+
+pytestmark = pytest.mark.real
+
+TOKEN_CAP = 90
+CAP_NAMES = {"openai": "max_tokens", "openai-responses": "max_output_tokens", "anthropic": "max_tokens"}
+
+# Easy enough for so small a model that its answers do not hang on the processor's rounding.
+CASES = """\
+theme: model
+tools:
+  - name: get_weather
+    description: Get the weather in a city.
+    parameters: {type: object, properties: {city: {type: string}}, required: [city]}
+cases:
+  - id: one-call
+    messages:
+      - {role: user, content: "What is the weather in Paris? Use the get_weather tool."}
+    expected:
+      type: tool_calls
+      calls: [{name: get_weather, arguments: {city: Paris}}]
+
+  - id: earlier-result
+    messages:
+      - {role: user, content: "What is the weather in Paris?"}
+      - {role: assistant, tool_calls: [{name: get_weather, arguments: {city: Paris}}]}
+      - {role: tool, content: "It is foggy in Paris, at 17 degrees."}
+    expected: {type: no_call, text_any: [fog, "17"]}
+
+  - id: longer-result
+    messages:
+      - {role: user, content: "What is the weather in Paris?"}
+      - {role: assistant, tool_calls: [{name: get_weather, arguments: {city: Paris}}]}
+      - {role: tool, content: "It is cold and wet and foggy in Paris, at 17 degrees."}
+    expected: {type: no_call, text_any: [fog, "17"]}
+
+  - id: in-order
+    messages:
+      - {role: user, content: "Use the get_weather tool for Paris, and after that for Rome."}
+    tool_results:
+      get_weather: It is sunny.
+    expected:
+      type: tool_calls
+      ordered: true
+      calls:
+        - {name: get_weather, arguments: {city: Paris}}
+        - {name: get_weather, arguments: {city: Rome}}
+"""
+
+
+@pytest.fixture(scope="module")
+def endpoint(tmp_path_factory):
+    script, port = shared_tool("tiny-model"), free_port()
+    if not (CACHE / "model/llama").is_dir():
+        on_path("micromamba")
+    url, log = f"http://127.0.0.1:{port}", tmp_path_factory.mktemp("model") / "log.txt"
+    # The first start downloads and converts the model.
+    with serving([script, CACHE / "model", port, "360M"], f"{url}/health", log, patience=1800):
+        yield f"{url}/v1"
+
+
+@pytest.fixture(scope="module", params=CAP_NAMES)
+def graded(request, endpoint, tmp_path_factory):
+    settings = {
+        "endpoint": endpoint,
+        "api": request.param,
+        "model": "SmolLM2-360M-Instruct",
+        "params": {"temperature": 0, CAP_NAMES[request.param]: TOKEN_CAP},
+        "concurrency": 1,
+        "timeout": 300,
+    }
+    project = Project(tmp_path_factory.mktemp("graded") / "project")
+    outcome = project.write("cases/model.yaml", CASES).write("sturdy.yml", settings).run()
+    assert outcome.code in (0, 1), outcome.out + outcome.err
+    return {case["id"]: {**case, **case["trials"][0]["reply"]} for case in outcome.results["cases"]}
+
+
+def test_every_reply_is_read_with_its_tokens(graded):
+    assert len(graded) == 4
+    for case in graded.values():
+        assert "failure" not in case
+        assert case["direction"] != "error"
+        assert case["usage"]["input_tokens"] > 50
+        assert case["usage"]["output_tokens"] > 0
+
+
+def test_a_call_is_parsed_and_passes(graded):
+    case = graded["one-call"]
+    assert case["tool_calls"] == [{"name": "get_weather", "arguments": {"city": "Paris"}}]
+    assert case["passed"]
+
+
+def test_an_earlier_result_reaches_the_model(graded):
+    # What so small a model makes of a result is luck, but the server counts its four further words.
+    short, longer = (graded[name]["usage"]["input_tokens"] for name in ("earlier-result", "longer-result"))
+    assert longer - short == 4
+
+
+def test_an_ordered_case_goes_on_after_its_first_call(graded):
+    case = graded["in-order"]
+    assert case["tool_calls"][0] == {"name": "get_weather", "arguments": {"city": "Paris"}}
+    # A second request repeats the whole prompt.
+    assert case["usage"]["input_tokens"] > 2 * graded["one-call"]["usage"]["input_tokens"]
