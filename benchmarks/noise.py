@@ -33,6 +33,7 @@ CHANGES = {
     "Breaks one solid case": {0: 1.0},
     "Makes 20 solid cases fail 30% of the time": dict.fromkeys(range(20), 0.3),
 }
+HARD_SUITE = "Changes nothing, where 100 cases fail 85% of the time"
 
 
 class Setup(NamedTuple):
@@ -77,10 +78,12 @@ class Outcome(NamedTuple):
 def pull_request(setup: str, change: str, seed: int) -> Outcome:
     dice = random.Random(f"{setup}/{change}/{seed}")
     before = [0.005] * 160 + [dice.uniform(0.05, 0.5) for _ in range(30)] + [0.95] * 10
+    if change == HARD_SUITE:
+        before[:100] = [0.85] * 100
     order = dice.sample(range(200), 200)
     rates = [[0.0] * 200, [0.0] * 200]
     for position, number in enumerate(order):
-        rates[0][number], rates[1][number] = CHANGES[change].get(position, before[position]), before[position]
+        rates[0][number], rates[1][number] = CHANGES.get(change, {}).get(position, before[position]), before[position]
     agents = [NoisyAgent(each, dice, live=live) for each, live in zip(rates, SETUPS[setup], strict=True)]
     head, base = (Party(CASES, agent, 1 if agent.live else 5, Side([])) for agent in agents)
     rules = Rules(no_audit=True)
@@ -100,7 +103,7 @@ def simulate(setup: str, change: str, pull_requests: int) -> Outcome:
 
 
 def main(pull_requests: int = 2000) -> None:
-    rows = [(setup, change, pull_requests) for setup in SETUPS for change in CHANGES]
+    rows = [(setup, change, pull_requests) for setup in SETUPS for change in (*CHANGES, HARD_SUITE)]
     print("| Set-up | Pull request | Blocked | Naive gate | Agent calls a case |\n|---|---|--:|--:|--:|")
     with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         for (setup, change, _), outcome in zip(rows, pool.map(simulate, *zip(*rows, strict=True)), strict=True):

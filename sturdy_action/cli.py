@@ -118,7 +118,9 @@ def _record(call: _Call) -> int:
         raise SturdyError("`record` needs a file to write. Give `--out FILE`, or set `responses` in `sturdy.yml`.")
     outcome = record(call.folder, settings, out, call.environ, call.log, force=arguments.force, prune=arguments.prune)
     if outcome.problems:
-        raise SturdyError(*dict.fromkeys(outcome.problems), "The rest is saved. Run `record` again to ask for these.")
+        raise SturdyError(
+            *dict.fromkeys(outcome.problems), "Nothing else was lost. Run `record` again to ask for these."
+        )
     call.log.say(
         f"{out}: recorded {count(outcome.asked, 'reply', 'replies')}, kept {outcome.kept:,} that were up to date."
     )
@@ -158,6 +160,8 @@ def _import(call: _Call) -> int:
         out = os.path.join(arguments.out, imported.file_name)
     else:
         imported, out = import_transcript(tree, arguments.file, arguments.tools, arguments.id), arguments.out
+        if out and not out.lower().endswith((".yaml", ".yml")):
+            raise SturdyError(Problem("would hold YAML. End it in `.yaml`.", out))
     if out and tree.kind(out) and tree.read(out) != imported.text.encode(errors="replace"):
         raise SturdyError(Problem("exists with other content. Remove it, or choose another `--out`.", out))
     for note in imported.notes:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .core import Log
+from .replies import Recording
 from .settings import Settings, Values
 from .suite import Case, ToolShelf
 
@@ -20,6 +21,8 @@ class Project(NamedTuple):
     overrides: Values
     settings: Settings
     cases: list[Case]
+    # None for a live agent.
+    recording: Recording | None
     shelf: ToolShelf
     environ: Mapping[str, str]
     log: Log

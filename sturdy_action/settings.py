@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import json
 import os
 import re
@@ -11,7 +10,18 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .core import JsonError, Problem, SturdyError, Tree, describe, limits, parse_json, read_document, suggest
+from .core import (
+    JsonError,
+    Problem,
+    SturdyError,
+    Tree,
+    add_secrets_from,
+    describe,
+    limits,
+    parse_json,
+    read_document,
+    suggest,
+)
 
 FILE_NAMES = ("sturdy.yml", "sturdy.yaml")
 LIVE_AGENTS = ("command", "function", "endpoint", "agent")
@@ -29,9 +39,6 @@ class Accept(NamedTuple):
     case: str
     reason: str
     to: str | None = None
-
-    def covers(self, case: str, outcome: str) -> bool:
-        return self.to in (None, outcome) and (case == self.case or fnmatch.fnmatchcase(case, self.case))
 
 
 class Kind(NamedTuple):
@@ -245,6 +252,7 @@ def settings_from(file_values: Values, overrides: Values) -> Settings:
     values = {**file_values, **overrides}
     if len(agents := [f"`{name}`" for name in LIVE_AGENTS if name in values]) > 1:
         raise SturdyError(f"{' and '.join(agents)} each name an agent. Keep one.")
+    add_secrets_from({name: values[name] for name in ("endpoint", "command", "setup") if name in values})
     return Settings(**{name.replace("-", "_"): value for name, value in values.items()})
 
 

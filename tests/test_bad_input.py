@@ -50,6 +50,9 @@ def matching(**matchers):
         (case("a", {"type": "no_call", "text_regex": "("}), "is not a usable pattern"),
         (case("a", {"type": "no_call", "calls": [call("g")]}), "allows no `calls`"),
         (case("a", {"type": "no_call", "forbidden_tools": ["ff"]}), "forbids `ff`, which is not in `tools`"),
+        (must_answer("a", text_any=["x"]), "Indent it under `expected`"),
+        (must_answer("a", **{"a lot!": None}), "inside `{}` or `[]` a comma ends the text"),
+        (case("a", {"type": "no_call", "text_any": "glad, welcome"}), "has commas but no brackets"),
         (expecting(), "needs at least one item in `calls`"),
         (expecting(call("h")), "expects `h`, which is not in `tools`"),
         (expecting(call("g"), forbidden_tools=["g"]), "`g` is both expected and forbidden"),
@@ -221,3 +224,22 @@ def test_no_input_gives_a_traceback(scratch, file, data):
     outcome = scratch.sturdy("run", "--report", "out.xml", "--report", "out.json")
 
     assert outcome.code == 1 or "error: " in outcome.err or "ERROR" in outcome.out
+
+
+@pytest.mark.parametrize("path", ["responses.json", "cases/birds.json"])
+def test_a_report_never_replaces_an_input(project, path):
+    before = recorded(project, [must_call("a")], a=LOOK_UP).read(path)
+
+    assert (project.sturdy("run", "--report", path).code, project.read(path)) == (2, before)
+
+
+def test_endpoint_settings_beside_another_agent_are_pointed_out(project):
+    outcome = recorded(project, [must_call("a")], a=LOOK_UP).append("sturdy.yml", "system-prompt: p.txt").run()
+
+    assert "Only an `endpoint` uses `system-prompt`" in outcome.out
+
+
+def test_a_matcher_on_an_optional_untyped_argument_is_valid(project):
+    tools = [tool("f", v={"anyOf": [{}, {"type": "null"}]})]
+
+    assert project.write("cases/a.json", suite(matching(v={"contains": "x"}), tools=tools)).sturdy("validate").code == 0

@@ -221,7 +221,7 @@ def test_a_missing_base_is_exit_2_unless_softened(project):
     strict, soft = project.run("--base", "mian"), project.run("--base", "mian", "--missing-base", "warn")
 
     assert (strict.code, strict.results["passed"]) == (2, 1)
-    assert "`mian` is not in this repository" in strict.err
+    assert "no remote to fetch `mian` from" in strict.err
     assert (soft.code, soft.results["comparison"]) == (0, None)
     assert "Nothing was compared" in soft.out
     assert project.respond("a", **ANSWER).run("--base", "mian", "--missing-base", "warn").code == 1
@@ -234,3 +234,21 @@ def test_responses_that_are_not_in_git_ask_for_a_baseline_whatever_the_change_sa
 
     assert outcome.code == 2
     assert "set `baseline: artifact:" in outcome.err
+
+
+def test_mending_an_old_globs_reason_does_not_accept_everything_again(project):
+    recorded(project, [must_call("a")], a=LOOK_UP).append(
+        "sturdy.yml", "accept: [{case: '*', reason: New modle}]"
+    ).branch_off()
+
+    assert project.edit("sturdy.yml", "modle", "model").respond("a", **ERASE).against_main().code == 1
+
+
+def test_an_accept_entry_that_misses_is_pointed_out_and_new_lines_fit_under_it(regressed):
+    regressed.append("sturdy.yml", "accept:\n  - {case: aa, reason: Meant}\n")
+
+    outcome = regressed.against_main("--report", "comment.md")
+
+    assert "The new `accept` entry for `aa` matches no change" in outcome.out
+    regressed.append("sturdy.yml", re.search(r"```yaml\n(.*?)```", regressed.read("comment.md"), re.DOTALL)[1])
+    assert regressed.against_main().code == 0

@@ -9,6 +9,10 @@ from tests.support.cases import INTEGER, TEXT, call, calls, tool, verdict
 
 NUMBER = {"type": "number"}
 POINT = {"type": "object", "properties": {"x": INTEGER}}
+TAGGED = [
+    {"type": "object", "properties": {"kind": {"const": "count"}, "n": INTEGER}},
+    {"type": "object", "properties": {"kind": {"enum": ["weight"]}, "n": NUMBER, "unit": TEXT}},
+]
 
 
 def reasons(schema, value, matcher=None, **top):
@@ -50,6 +54,24 @@ def test_a_reason_sets_expected_beside_actual_for_the_nearest_call():
         ),
         ({**POINT, "additionalProperties": INTEGER}, {"y": 1}, {"y": 1.0}, "f.v.y: expected integer, got number 1.0"),
         ({**POINT, "patternProperties": {"^t_": TEXT}}, {"t_a": ""}, {"a": ""}, "f.v.a: is not in the tool's schema"),
+        (
+            {"anyOf": [INTEGER, {"const": 0.5}]},
+            0.5,
+            "1",
+            'f.v: expected a value that fits the schema\'s const 0.5, got string "1"',
+        ),
+        (
+            {"oneOf": TAGGED},
+            {"kind": "weight", "n": 5.0},
+            {"kind": "count", "n": 5.0},
+            "f.v.n: expected integer, got number 5.0",
+        ),
+        (
+            {"oneOf": TAGGED},
+            {"kind": "weight", "unit": "g"},
+            {"kind": "count", "unit": "g"},
+            "f.v.unit: is not in the tool's schema",
+        ),
         ({"type": "object"}, {"any": {"thing": 1.0}}, [], "f.v: expected object, got array []"),
         ({"type": "array", "items": [INTEGER, NUMBER]}, [1, 2.0], [1.0, 2], "f.v[0]: expected integer, got number 1.0"),
         ({"enum": ["a", "b"]}, "a", "A", 'f.v: expected one of ["a", "b"], got string "A"'),
@@ -162,3 +184,11 @@ def test_the_order_of_keys_and_of_unordered_calls_never_changes_a_verdict(data):
     second = verdict({"calls": data.draw(st.permutations(wanted)), "type": "tool_calls"}, calls(*reordered), tools)
 
     assert first.direction == second.direction
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [({"anyOf": [INTEGER, {}]}, 2.5), ({"anyOf": [POINT, {}]}, {"y": 1}), ({"pattern": r"^[\w-.]+[^]$"}, "a-b.c\n")],
+)
+def test_branches_that_take_anything_and_javascripts_patterns(schema, value):
+    assert reasons(schema, value) == ()

@@ -62,3 +62,23 @@ def test_list_and_validate(project):
         "summarise-a-page",
     ]
     assert (validated.code, validated.out.splitlines()[-1]) == (0, "total: 6 cases in 2 themes, all valid")
+
+
+def test_placeholders_never_pass_for_the_users_agent(project):
+    project.sturdy("init")
+    assert "whose replies are placeholders" in project.branch_off().against_main().out
+
+    named = project.append("sturdy.yml", "command: echo '{}'").against_main()
+    project.sturdy("record", "--repeats", "1")
+    first = project.against_main()
+
+    assert (named.code, set(named.verdicts.values())) == (2, {("error", "stale")})
+    assert (first.code, first.results["passed"], first.results["gate"]["first_run"]) == (0, 0, True)
+
+
+def test_spoiling_a_placeholder_shows_the_gate_at_work(project):
+    project.sturdy("init")
+
+    outcome = project.branch_off().respond("trash-ordered-by-note", text="No.").against_main()
+
+    assert outcome.changes == {("trash-ordered-by-note", "regressed", True)}

@@ -181,3 +181,21 @@ def test_the_cache_spares_the_first_trials_but_never_a_confirming_one(one_case, 
         one_case.edit(cached, "A seabird", "A fish")
     one_case.commit("A cache that says that the base failed too")
     assert base_calls() == (1, 6)
+
+
+def test_one_hiccup_on_the_base_does_not_make_a_known_failure_block(one_case, tmp_path):
+    script = f"test -e here || test -e {tmp_path}/again || {{ touch {tmp_path}/again; exit 1; }}; cat reply.json"
+    with_command(one_case, script=script).write("reply.json", {"text": "A fish"}).branch_off()
+
+    outcome = one_case.write("here", "").against_main()
+
+    assert (outcome.code, outcome.changes, (tmp_path / "again").exists()) == (0, set(), True)
+
+
+def test_a_base_that_cannot_run_does_not_let_an_edit_mask_a_loss(one_case):
+    with_command(one_case, script="cat built.json").branch_off().write("built.json", {"text": "A fish"})
+
+    outcome = one_case.edit("cases/a.json", "seabird", "fish").against_main()
+
+    assert outcome.changes == {("a", "uncompared", True)}
+    assert "passes only thanks to the new `expected`" in outcome.out

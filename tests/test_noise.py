@@ -3,7 +3,7 @@
 import pytest
 from junitparser import JUnitXml
 
-from benchmarks.noise import CHANGES, SETUPS, simulate
+from benchmarks.noise import CHANGES, HARD_SUITE, SETUPS, simulate
 from tests.support.cases import (
     ANSWER,
     ERASE,
@@ -78,6 +78,7 @@ def test_a_small_loss_spread_widely_blocks_and_names_its_cases(project):
 
     assert outcome.changes == {(f"c{n}", "regressed", True) for n in range(8)}
     assert "8 cases got worse by more than noise explains (p = 0.0039)" in project.read("comment.md")
+    assert "| Failed trials | 0/60 | 8/60 | 🔺 beyond noise |" in project.read("comment.md")
     assert project.append("sturdy.yml", "accept: [{case: 'c*', reason: A cheaper model}]").against_main().code == 0
 
 
@@ -114,6 +115,13 @@ def test_with_too_few_trials_any_flip_blocks(project, before, after, says_so):
 def test_false_block_rate_is_the_budget(project):
     assert compare(project, {"a": trials(5)}, {"a": trials(2)}).code == 0
     assert project.against_main("--false-block-rate", "0.2").code == 1
+    assert project.against_main("--false-block-rate", "0.001").code == 0
+
+
+def test_accepting_missed_calls_does_not_accept_over_calls_that_come_with_them(project):
+    compare(project, {"a": trials(20, 20)}, {"a": [ANSWER] * 11 + [ERASE] * 9})
+
+    assert project.append("sturdy.yml", "accept: [{case: a, to: missed_call, reason: R}]").against_main().code == 1
 
 
 @pytest.mark.parametrize(
@@ -196,3 +204,7 @@ def test_the_simulation_in_brief(setup, floors):
     assert quiet.calls_a_case <= 3
     assert broken.blocked >= floors[0]
     assert wide.blocked >= floors[1]
+
+
+def test_many_hard_cases_do_not_trip_the_gate_against_a_stored_base():
+    assert simulate("Live agent against five stored trials", HARD_SUITE, 30).blocked <= 0.1

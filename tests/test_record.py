@@ -54,9 +54,21 @@ def test_stamps_are_part_of_the_stored_format(project, model):
     [
         ("cases/a.json", "About a", "About it", ["a"], "the case's messages or tools have changed"),
         ("cases/a.json", '"erase"', '"wipe"', ["a", "b"], "the case's messages or tools have changed"),
-        ("prompts/main.txt", "kind", "curt", ["a", "b"], "a file in `watch` has changed"),
-        ("system.txt", "Hi", "Ho", ["a", "b"], "the agent's settings or system prompt have changed"),
-        ("sturdy.yml", "model: m", "model: n", ["a", "b"], "the agent's settings or system prompt have changed"),
+        ("prompts/main.txt", "kind", "curt", ["a", "b"], "`watch`, or a file in it, has changed"),
+        (
+            "system.txt",
+            "Hi",
+            "Ho",
+            ["a", "b"],
+            "the agent's settings, its system prompt or the number of ordered calls have changed",
+        ),
+        (
+            "sturdy.yml",
+            "model: m",
+            "model: n",
+            ["a", "b"],
+            "the agent's settings, its system prompt or the number of ordered calls have changed",
+        ),
         ("prompts/main.txt", "\n", "\r\n", [], ""),
         ("cases/a.json", '"seabird"', '"sea"', [], ""),
     ],
@@ -82,7 +94,7 @@ def test_a_filter_or_a_smaller_suite_loses_no_other_entry_until_pruned(project, 
     project.sturdy("record", "--repeats", "2", "--prune")
 
     assert (kept, [each["case_id"] for each in entries(project)], len(model.requests)) == (
-        ["b", "b", "a"],
+        ["a", "b", "b"],
         ["b", "b"],
         4,
     )
@@ -179,3 +191,69 @@ def test_a_change_cannot_edit_a_file_and_stop_watching_it_at_once(project, model
 
 def test_a_watch_that_names_nothing_is_an_error(project, model):
     assert "promts: is in `watch`, but names no file" in project.sturdy("record", "--watch", "promts").err
+
+
+@pytest.mark.parametrize("arguments", [("--force",), ("--watch", "reply.json")])
+def test_a_broken_set_up_replaces_no_good_entry(project, arguments):
+    project.write("cases/a.json", suite(*CASES)).write(
+        "sturdy.yml", "responses: r.json\ncommand: test $KEY && cat reply.json"
+    )
+    project.write("reply.json", ANSWER).sturdy("record", "--repeats", "2", KEY="set")
+    before = project.read("r.json")
+
+    assert project.sturdy("record", "--repeats", "2", *arguments).code == 2
+    assert project.read("r.json") == before
+
+
+def test_a_crash_on_one_case_alone_is_recorded(project):
+    project.write("cases/a.json", suite(*CASES)).write("reply.json", ANSWER)
+
+    project.sturdy("record", "--command", "grep -q 'About a' && cat reply.json", "--repeats", "1", "--out", "r.json")
+
+    assert project.run("--responses", "r.json").verdicts == {"a": ("pass", None), "b": ("other_fail", "crash")}
+
+
+def test_a_case_keeps_its_trials_until_all_new_ones_are_in_and_a_filter_keeps_the_journal(project):
+    answers = [chat("A seabird")] * 10 + [chat("A new seabird"), Response(500)]
+    with Server(lambda _: answers.pop(0) if answers[1:] else answers[0]) as server:
+        project.write("cases/a.json", suite(*CASES))
+        project.write("sturdy.yml", f"responses: r.json\nendpoint: {server.url}\nmodel: m\nretries: 0\nconcurrency: 1")
+        project.sturdy("record")
+        before = project.read("r.json")
+        codes = [project.sturdy("record", "--force").code, project.sturdy("record", "--case", "b").code]
+
+    assert (codes, project.read("r.json")) == ([2, 0], before)
+    assert "A new seabird" in project.read("r.json.partial")
+
+
+def test_other_cases_entries_are_kept_as_they_were(project, model):
+    mine = {"case_id": "b", "notes": "From the incident", "reply": {"odd": ["shape"]}}
+
+    project.write("r.json", {"_owner": "team", "responses": [mine]}).sturdy("record", "--case", "a", "--repeats", "1")
+
+    assert (json.loads(project.read("r.json"))["_owner"], entries(project)[1]) == ("team", mine)
+
+
+def test_files_that_git_ignores_are_not_watched(project, model):
+    project.write(".gitignore", "*.log").branch_off().write("prompts/run.log", "Local").sturdy(
+        "record", "--repeats", "1"
+    )
+    (project.folder / "prompts/run.log").unlink()
+
+    assert project.run().code == 0
+
+
+def test_more_ordered_calls_make_an_endpoints_recording_stale(project, model):
+    def ordered(length):
+        expected = {"type": "tool_calls", "ordered": True, "calls": [{"name": "erase"}] * length}
+        return project.write("cases/a.json", suite({**CASES[0], "expected": expected}))
+
+    ordered(2).sturdy("record", "--repeats", "1")
+
+    assert ordered(3).run().verdicts == {"a": ("error", "stale")}
+
+
+def test_a_case_that_was_never_recorded_says_how_to_record_it(project, model):
+    assert "r.json: does not exist yet. Run `sturdy record`." in project.run().err
+    project.sturdy("record", "--case", "a")
+    assert "has no entry for this case. Add one, or run `sturdy record`." in project.run().out

@@ -10,8 +10,9 @@ from sturdy_action.replies import (
     Failure,
     Reply,
     Tokens,
-    format_responses,
+    format_entries,
     looks_like_responses,
+    numbered_entries,
     parse_responses,
     read_reply,
     read_responses,
@@ -130,7 +131,8 @@ def test_a_written_file_gives_its_replies_back(lines):
         ("b", 1, Reply(failure=Failure("timeout", "no reply in 5 s"))),
         ("c", 1, Reply((call,), adapted=())),
     ]
-    replies = replies_in("".join(format_responses(written, lines=lines)))
+    entries = [{"case_id": case_id, "trial": trial, **reply_entry(reply)} for case_id, trial, reply in written]
+    replies = replies_in("".join(format_entries(entries, lines=lines)))
     assert list(replies) == ["a", "b", "c"]
     for case_id, trial, reply in written:
         read = replies[case_id][trial - 1]
@@ -139,7 +141,7 @@ def test_a_written_file_gives_its_replies_back(lines):
 
 
 def test_timings_stand_on_another_line_than_the_reply():
-    assert "".join(format_responses([("a", 1, Reply(text="Hi", latency_ms=7))])).splitlines() == [
+    assert "".join(format_entries(numbered_entries("a", [Reply(text="Hi", latency_ms=7)]))).splitlines() == [
         '{"responses": [',
         '  {"case_id": "a", "trial": 1, "latency_ms": 7,',
         '   "tool_calls": [], "text": "Hi"}',

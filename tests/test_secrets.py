@@ -48,3 +48,34 @@ def test_a_recording_holds_no_secret_and_keeps_ordinary_words(project):
     project.sturdy("record", *arguments, SERVICE_API_KEY=SECRET, POSTGRES_PASSWORD="postgres", MAX_TOKENS="12345678")
 
     assert json.loads(project.read("r.json"))["responses"][0]["text"] == "*** postgres 12345678"
+
+
+def test_a_password_in_the_endpoint_or_inside_basic_auth_is_masked(project):
+    project.write("cases/a.json", suite(must_answer("a")))
+    url = "http://bot:Hunter2%40Hunter2@127.0.0.1:9/agent"
+    header = base64.b64encode(b"api:mail-token-0123456789").decode()
+
+    down = project.run("--endpoint", url, "--api", "http", "--retries", "0")
+    crashed = project.run(
+        "--command", "echo $SEEN >&2; exit 1", SEEN=f"{header} Hunter2@Hunter2", MAIL_TOKEN="mail-token-0123456789"
+    )
+
+    assert down.verdicts == {"a": ("error", "outage")}
+    for outcome in (down, crashed):
+        text = outcome.out + json.dumps(outcome.results)
+        assert "***" in text
+        assert [part for part in ("Hunter2", header[8:24]) if part in text] == []
+
+
+def test_record_says_when_masking_would_change_a_verdict(project):
+    project.write(
+        "cases/a.json", suite({**must_answer("a"), "expected": {"type": "no_call", "text_any": ["board-2027"]}})
+    )
+    project.write("reply.json", {"text": "On board-2027"})
+
+    outcome = project.sturdy(
+        "record", "--command", "cat reply.json", "--repeats", "1", "--out", "r.json", BOARD_KEY="board-2027"
+    )
+
+    assert outcome.code == 2
+    assert "masking that changes the verdict" in outcome.err

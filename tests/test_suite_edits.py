@@ -43,6 +43,8 @@ def answering(said=None, **checks):
         (ANSWER, answering("Is a cod a seabird?", text_any=["seabird"]), ANSWER, {"edited": False, "weakened": True}),
         (ANSWER, answering("About  a\n", text_any=["fish"]), FISH, {"masked": True}),
         (ANSWER, must_call("a"), LOOK_UP, {"masked": True}),
+        (ANSWER, must_call("a", said="About a?", tool_results=["x"]), LOOK_UP, {"masked": True}),
+        (SILENCE, must_answer("a", said="Reworded"), LOOK_UP, {"edited": True}),
         (LOOK_UP, must_call("a"), LOOK_UP, {"relaxed": False}),
     ],
 )
@@ -123,3 +125,23 @@ def test_new_tools_and_system_messages_are_a_change_to_the_agent(project):
     )
 
     assert project.against_main().changes == {("a", "regressed", True)}
+
+
+@pytest.mark.parametrize(("reply", "changes"), [(LOOK_UP, set()), (WRONG_WORD, {("2", "regressed", True)})])
+def test_renumbered_cases_are_followed_by_their_conversations(project, reply, changes):
+    recorded(project, [must_call("1", said="A"), must_call("2", said="B")], **{"1": LOOK_UP, "2": ANSWER}).branch_off()
+    cases = [must_call("1", said="New"), must_call("2", said="A"), must_call("3", said="B")]
+
+    outcome = recorded(project, cases, **{"1": LOOK_UP, "2": reply, "3": ANSWER}).against_main()
+
+    assert outcome.changes == {("1", "added", False), *changes}
+
+
+def test_renamed_twins_are_told_apart(project):
+    recorded(project, [must_call("a", said="Same"), must_answer("b", said="Same")], a=LOOK_UP, b=ANSWER).branch_off()
+
+    outcome = recorded(
+        project, [must_answer("y", said="Same"), must_call("x", said="Same")], x=LOOK_UP, y=ANSWER
+    ).against_main()
+
+    assert (outcome.changes, outcome.results["comparison"]["renamed"]) == (set(), {"a": "x", "b": "y"})

@@ -68,7 +68,7 @@ class EndpointAgent:
             return MissingKeyError("The endpoint wants a key. Name the variable that holds it in `api-key-env`.")
         return MissingKeyError(
             f"The endpoint needs a key, and `{self._key_variable}` is empty. Set it; in a workflow, with "
-            f"`env: {{{self._key_variable}: ${{{{ secrets.{self._key_variable} }}}}}}` on the step."
+            f"`{self._key_variable}: ${{{{ secrets.{self._key_variable} }}}}` under the step's `env:`."
         )
 
     def close(self) -> None:

@@ -28,7 +28,8 @@ class Recorded:
     def _replies(self, case: Case) -> list[Reply]:
         entries = self._recording.entries.get(case.id)
         if not entries:
-            return [failed("no_response", f"no response: {self._path} has no entry for this case")]
+            advice = f". Add one, or run `{self._refresh}`." if self._stamps else ""
+            return [failed("no_response", f"no response: {self._path} has no entry for this case{advice}")]
         replies = [read_reply(entry, case.messages, small=self._recording.small) for entry in entries]
         for reply in replies:
             if reply.stamp and self._stamps and (changed := self._stamps.outdated(case, reply.stamp)):

@@ -6,8 +6,8 @@ import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
-from sturdy_action.core import Problem, SturdyError, Tree, decode, find_files, fingerprint
-from sturdy_action.replies import Recording
+from sturdy_action.core import DiskTree, Problem, SturdyError, Tree, decode, find_files, fingerprint, ignored_by_git
+from sturdy_action.replies import PLACEHOLDER, Recording
 from sturdy_action.settings import FILE_NAMES, Settings
 from sturdy_action.suite import Case, Tools
 
@@ -16,7 +16,7 @@ def watched_files(tree: Tree, patterns: Iterable[str], settings: Settings) -> di
     """The fingerprint of each file that the patterns name."""
     # A recording cannot depend on itself, nor on the reports that grading it writes.
     ours = {posixpath.normpath(path) for path in (settings.responses, *settings.report) if path}
-    paths = {path for pattern in patterns for path in find_files(tree, pattern, recursive=True)}
+    paths = {path for pattern in patterns for path in _kept_files(tree, pattern)}
     # An `accept` entry must not make a recording stale; the agent's own settings are stamped apart.
     ours.update(name for name in FILE_NAMES if name not in patterns)
     return {
@@ -25,6 +25,13 @@ def watched_files(tree: Tree, patterns: Iterable[str], settings: Settings) -> di
         for path in sorted(paths - ours)
         if not path.endswith((".pyc", ".partial"))
     }
+
+
+def _kept_files(tree: Tree, pattern: str) -> set[str]:
+    """Logs and build leftovers differ from machine to machine. If all are ignored, they are what is meant."""
+    found = find_files(tree, pattern, recursive=True)
+    ignored = ignored_by_git(tree.root, found) if isinstance(tree, DiskTree) and found[1:] else set()
+    return set(found) - ignored or set(found)
 
 
 class Stamps:
@@ -36,19 +43,21 @@ class Stamps:
         self._tools: dict[Tools, str] = {}
 
     def stamp(self, case: Case) -> str:
-        return f"{self._case(case)}-{self._watched}-{self._agent}"
+        return f"{self._case(case)}-{self._watched}-{self._asked(case)}"
 
     def outdated(self, case: Case, stamp: str) -> str | None:
         """What has changed since this stamp was made, if anything."""
+        if stamp == PLACEHOLDER:
+            return "it is a placeholder, and not your agent's reply" if self._settings.live_agent else None
         of_case, _, rest = stamp.partition("-")
         of_watched, _, of_agent = rest.partition("-")
         if of_case != self._case(case):
             return "the case's messages or tools have changed"
         if of_watched != self._watched:
-            return "a file in `watch` has changed"
+            return "`watch`, or a file in it, has changed"
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
-        if self._settings.live_agent and of_agent != self._agent:
-            return "the agent's settings or system prompt have changed"
+        if self._settings.live_agent and of_agent != self._asked(case):
+            return "the agent's settings, its system prompt or the number of ordered calls have changed"
         return None
 
     def stale_ids(self, cases: Iterable[Case], recording: Recording) -> list[str]:
@@ -65,6 +74,11 @@ class Stamps:
         if case.tools not in self._tools:
             self._tools[case.tools] = fingerprint(case.tools.definitions)
         return fingerprint([case.messages, self._tools[case.tools], case.tool_results])
+
+    def _asked(self, case: Case) -> str:
+        """An endpoint's turns end at the number of calls that an ordered case expects."""
+        turns = len(case.expected.get("calls", ())) if self._settings.endpoint and "ordered" in case.expected else 1
+        return fingerprint([self._agent, turns]) if turns > 1 else self._agent
 
     @cached_property
     def _watched(self) -> str:

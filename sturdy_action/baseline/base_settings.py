@@ -98,10 +98,11 @@ def settings_at_base(project: Project, tree: Tree, overrides: Values) -> Setting
 
 def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
     for name in GATE_SETTINGS:
-        if base.get(name) != head.get(name):
-            old, new = (
-                f"`{show(each.get(name))}`" if each.get(name) not in (None, ()) else "unset" for each in (base, head)
-            )
-            yield Note(
-                f"This change edits `{name}` from {old} to {new}. The base's value applies until it is merged.", True
-            )
+        if base.get(name) == head.get(name):
+            continue
+        old, new = ("unset" if each.get(name) in (None, ()) else f"`{show(each.get(name))}`" for each in (base, head))
+        edit = f"This change edits `{name}` from {old} to {new}."
+        if name == "watch":  # the recording must follow the new list, and `unwatched_edits` guards the old one
+            yield Note(edit, warning=not set(base.watch) <= set(head.watch))
+        else:
+            yield Note(f"{edit} The base's value applies until it is merged.", warning=True)

@@ -10,7 +10,7 @@ from sturdy_action.agents import ForeignCodeError, Pool, Recorded, Workplace, ag
 from sturdy_action.agents.processes import run_shell
 from sturdy_action.core import DiskTree, SturdyError, fingerprint, write_file
 from sturdy_action.project import Project
-from sturdy_action.replies import ERROR_CAUSES, Reply, failed, format_responses, read_responses
+from sturdy_action.replies import ERROR_CAUSES, Reply, failed, format_entries, numbered_entries, read_responses
 from sturdy_action.settings import Settings
 from sturdy_action.suite import Case
 
@@ -45,10 +45,8 @@ class LiveBase:
         replies = self._ask(cases, trials) if cases else []
         causes = {reply.failure.cause for each in replies for reply in each if reply.failure}
         if path and replies and causes.isdisjoint((*ERROR_CAUSES, "crash", "timeout")):
-            numbered = [
-                (c.id, n, reply) for c, each in zip(cases, replies, strict=True) for n, reply in enumerate(each, 1)
-            ]
-            write_file(self._project.folder / path, format_responses(numbered))
+            by_case = map(numbered_entries, [case.id for case in cases], replies)
+            write_file(self._project.folder / path, format_entries(entry for each in by_case for entry in each))
         return replies
 
     def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:

@@ -191,6 +191,10 @@ class _Planner:
         except SturdyError as error:
             base.give_no_result(str(error.problems[0]))
             return
+        ours = self._project.recording
+        if 0 < recording.placeholders == len(recording.entries) and not (ours and ours.placeholders):
+            base.cases, base.first_run = [], True  # no agent has been tested before this change
+            return
         base.source = Recorded(recording, path, None)
         # A broken main must stay repairable, so whatever is wrong with its stamps is only a note.
         with contextlib.suppress(SturdyError, BaseUnavailableError):

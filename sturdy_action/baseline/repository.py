@@ -52,7 +52,9 @@ class Repository:
         try:
             return self.git.run("rev-parse", "--verify", "HEAD^{commit}")
         except GitError as error:
-            raise BaseUnavailableError(f"The repository has no readable commit ({error}). Commit first.") from None
+            raise BaseUnavailableError(
+                f"The repository has no readable commit ({error}). Commit first, or check out again."
+            ) from None
 
     def parents(self, commit: str) -> list[str]:
         """From the commit object itself, which names its parents even in a shallow clone."""
@@ -164,7 +166,9 @@ class Repository:
             origin = str(self.root / origin)
         urls = dict.fromkeys(filter(None, (self._url, origin)))
         if not urls:
-            raise BaseUnavailableError(f"`{wanted}` is not in this repository, which has no remote. Check the name.")
+            raise BaseUnavailableError(
+                f"This repository has no remote to fetch `{wanted}` from. Name a branch or commit that it has."
+            )
         for seconds in _SECONDS_BEFORE_EACH_FETCH:
             time.sleep(seconds)
             troubles = []

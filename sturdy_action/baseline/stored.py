@@ -8,7 +8,7 @@ from dataclasses import replace
 from sturdy_action.agents import Recorded
 from sturdy_action.core import JsonError, Problem, SturdyError, decode, parse_json
 from sturdy_action.github import Client, results_of_commit
-from sturdy_action.grading import Trial, Verdict
+from sturdy_action.grading import Trial, Verdict, majority, shows_something, without_errors
 from sturdy_action.replies import parse_responses
 from sturdy_action.results import Run, is_results, read_run, run_from, stored_verdicts
 from sturdy_action.suite import Case, Tools
@@ -56,7 +56,7 @@ def _use_run(base: Base, run: Run, name: str) -> None:
     if run.shard or not run.head.results:
         kind = "one shard" if run.shard else "a run that graded nothing"
         raise SturdyError(Problem(f"holds {kind}. Use the results of a whole run.", name))
-    stored = {result.case.id: [_as_stored(trial, run) for trial in result.trials] for result in run.head.results}
+    stored = {result.case.id: _as_stored(result.trials, run) for result in run.head.results}
     # A case that the base commit has and the stored run lacks is not new, and must not get a new case's leniency.
     base.cases = [case for case in base.cases if case.id not in stored] if base.side.commit else []
     base.give_no_result(f"{name} has no result for it")
@@ -66,11 +66,12 @@ def _use_run(base: Base, run: Run, name: str) -> None:
     base.settings = replace(base.settings, accept=(*base.settings.accept, *run.rules.accept))
 
 
-def _as_stored(trial: Trial, run: Run) -> Trial:
+def _as_stored(trials: list[Trial], run: Run) -> list[Trial]:
     """A live run that crashed shows nothing, whether it was made just now or stored."""
-    if run.head.live and trial.verdict.cause in ("crash", "timeout"):
-        return trial._replace(verdict=trial.verdict._replace(direction="error"))
-    return trial
+    trials = without_errors(trials)
+    if shows_something(trials, live=run.head.live):
+        return trials
+    return [Trial(None, majority(trials).verdict._replace(direction="error"))]
 
 
 def _use_verdicts(base: Base, listed: dict[str, Verdict], unlisted: Verdict | None) -> None:

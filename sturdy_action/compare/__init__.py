@@ -5,7 +5,7 @@ from .edits import Edit
 from .gate import Gate, decide
 from .model import Change, Evidence, Rules
 from .noise import PooledTest
-from .pairs import renames
+from .partners import partners
 
 __all__ = [
     "Change",
@@ -17,6 +17,6 @@ __all__ = [
     "Rules",
     "compare",
     "decide",
-    "renames",
+    "partners",
     "suspects",
 ]

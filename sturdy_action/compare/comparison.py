@@ -6,13 +6,17 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sturdy_action.grading import DIRECTIONS, CaseResult, Side, majority
+from sturdy_action.grading import DIRECTIONS, CaseResult, Side, shows_something
+from sturdy_action.settings import Accept
 
 from . import kinds
 from .edits import Edit, expected_edits, weakening
+from .excuses import Excuses
 from .model import Change, Rules
 from .noise import Loss, PooledTest, has_enough_trials, judge
-from .pairs import Pair, renames, tally
+from .pairs import Pair, tally
+from .partners import partners
+from .statistics import Table
 
 
 @dataclass(eq=False)
@@ -23,6 +27,8 @@ class Comparison:
     base_counts: Counter[str]
     head_counts: Counter[str]
     compared: int
+    failed_trials: Table
+    unused_accepts: list[Accept]
     # The part of each delta that is put down to noise.
     noise: Counter[str]
     pooled: list[PooledTest]
@@ -48,11 +54,11 @@ class _Lineup(NamedTuple):
 
 
 def _line_up(head: Side, base: Side) -> _Lineup:
-    renamed = renames((each.case for each in base.results), (each.case for each in head.results))
-    earlier = {renamed.get(each.case.id, each.case.id): each for each in base.results}
+    now_named = partners((each.case for each in base.results), (each.case for each in head.results))
+    earlier = {now_named[each.case.id]: each for each in base.results if each.case.id in now_named}
     lineup, invalid = _Lineup([], [], []), set(base.invalid)
     for after in head.results:
-        before = earlier.pop(after.case.id, None)
+        before = earlier.get(after.case.id)
         if before is None:
             is_new = base.complete and after.case.id not in invalid
             lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after))
@@ -61,16 +67,15 @@ def _line_up(head: Side, base: Side) -> _Lineup:
         else:
             lineup.blind.append(Pair(before, after))
             lineup.lone.append(kinds.uncompared(before, after))
-    lineup.lone.extend(kinds.removed(each, base_is_known=_has_result(each, base)) for each in earlier.values())
+    gone = (each for each in base.results if each.case.id not in now_named)
+    lineup.lone.extend(kinds.removed(each, base_is_known=_has_result(each, base)) for each in gone)
     return lineup
 
 
 def _has_result(result: CaseResult, base: Side) -> bool:
     if result.verdict.passed and not result.fresh:
         return True
-    if not base.live:
-        return result.verdict.direction != "error"
-    return not any(kinds.gave_no_result(majority(trials)) for trials in (result.trials, result.deciding))
+    return all(shows_something(trials, live=base.live) for trials in (result.trials, result.deciding))
 
 
 def suspects(head: Side, base: Side, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
@@ -83,7 +88,7 @@ def suspects(head: Side, base: Side, rules: Rules) -> tuple[list[CaseResult], li
             continue
         if kinds.critical(pair):
             continue
-        if _looks_worse(pair, base_is_live=base.live):
+        if _looks_worse(pair, rules, base_is_live=base.live):
             on_head.append(pair.after)
             on_base += [pair.before] if base.live else []
         elif (change := kinds.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
@@ -91,12 +96,12 @@ def suspects(head: Side, base: Side, rules: Rules) -> tuple[list[CaseResult], li
     return [result for result in on_head if result.verdict.direction != "error"], on_base
 
 
-def _looks_worse(pair: Pair, *, base_is_live: bool) -> bool:
+def _looks_worse(pair: Pair, rules: Rules, *, base_is_live: bool) -> bool:
     tables = pair.tables(pair.base, pair.head)
-    if base_is_live:
+    if base_is_live or not has_enough_trials(len(pair.base), rules.confirm, rules.false_block_rate):
         return any(table.is_worse for table in tables)
-    # A stored base's trials will be judged too, so they must have next to no say in which cases are.
-    return any(table.head_bad and table.base_bad < table.base_trials for table in tables)
+    # A stored base's trials will be tested, so they must have no say in which cases are: even known failures rerun.
+    return any(table.head_bad for table in tables)
 
 
 def _blocks(change: Change, rules: Rules) -> bool:
@@ -110,7 +115,8 @@ def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) ->
     moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.verdict.direction != "error"]
     # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
     confirming = head.live and rules.confirm > 0
-    found = {pair: change for pair in moving if (change := kinds.critical(pair) or _excused(pair, rules))}
+    excuses = Excuses(rules)
+    found = {pair: change for pair in moving if (change := kinds.critical(pair) or _excused(pair, excuses))}
     contested = [pair for pair in moving if pair not in found and (pair.after.fresh or not confirming)]
     judgement = judge(contested, rules.false_block_rate)
     found.update({pair: kinds.worsened(pair, loss) for pair, loss in judgement.losses.items()})
@@ -125,7 +131,7 @@ def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) ->
     for change in changes:
         change.harmful = change.harmful and not first_run
         would_block = _blocks(change, rules)
-        change.accepted = rules.excuse(change.case.id, change.outcome) if change.harmful or would_block else None
+        change.accepted = excuses.find(change) if change.harmful or would_block else None
         change.blocking = would_block and not change.accepted
         seen_once = change.kind in ("fixed", "shifted") and not change.harmful and not change.evidence
         change.settled = change.kind != "flaky" and not (seen_once and is_noisy)
@@ -133,16 +139,18 @@ def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) ->
     comparable = [
         pair for pair in lineup.pairs if not pair.new_conversation and pair.after.verdict.direction != "error"
     ]
-    strict = (pair for pair, loss in judgement.losses.items() if loss.p_value is None)
+    used = {change.accepted for change in changes}
     return Comparison(
         changes=changes,
         edits=[edit for pair in every_pair for edit in expected_edits(pair)],
         base_counts=_count([pair.before for pair in comparable]),
         head_counts=_count([pair.after for pair in comparable]),
         compared=len(comparable),
+        failed_trials=_failed_trials(comparable),
+        unused_accepts=[entry for entry in excuses.entries if entry not in used],
         noise=_noise(changes),
         pooled=judgement.pooled,
-        strict=_too_few([*strict, *contested], rules, is_live=head.live),
+        strict=_too_few(contested, rules, is_live=head.live),
         overspent=judgement.overspent,
         identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
         renamed={p.before.case.id: p.after.case.id for p in every_pair if p.before.case.id != p.after.case.id},
@@ -151,15 +159,15 @@ def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) ->
     )
 
 
-def _excused(pair: Pair, rules: Rules) -> Change | None:
+def _excused(pair: Pair, excuses: Excuses) -> Change | None:
     """An accepted loss stays out of the statistics, so that it cannot trip a pooled test."""
     directions = (None, *DIRECTIONS) if pair.watches_over_calls else (None,)
-    if not rules.accept or not any(tally(pair.base, pair.head, direction).is_worse for direction in directions):
+    if not excuses.entries or not any(tally(pair.base, pair.head, direction).is_worse for direction in directions):
         return None
     if not pair.evidence() and not pair.flipped(pair.base, pair.head):
         return None
     change = kinds.worsened(pair, Loss(None))
-    return change if rules.excuse(change.case.id, change.outcome) else None
+    return change if excuses.find(change) else None
 
 
 def _varies(result: CaseResult) -> bool:
@@ -169,7 +177,7 @@ def _varies(result: CaseResult) -> bool:
 
 def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, int] | None:
     """One recorded reply on each side is exact, and needs no remark."""
-    sizes = ((len(pair.base), len(pair.head)) for pair in pairs)
+    sizes = ((len(pair.base), len(pair.head)) for pair in pairs if pair.after.verdict.cause != "no_response")
     unusual = (size for size in sizes if is_live or size != (1, 1))
     return next((size for size in unusual if not has_enough_trials(*size, rules.false_block_rate)), None)
 
@@ -178,6 +186,11 @@ def _count(results: list[CaseResult]) -> Counter[str]:
     counts = Counter([result.verdict.direction for result in results])
     counts["silent"] = sum(result.verdict[:2] == ("other_fail", "silent") for result in results)
     return counts
+
+
+def _failed_trials(pairs: list[Pair]) -> Table:
+    before = [trial for pair in pairs for trial in pair.before.trials]
+    return tally(before, [trial for pair in pairs for trial in pair.after.trials])
 
 
 def _noise(changes: list[Change]) -> Counter[str]:

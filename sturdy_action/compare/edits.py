@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sturdy_action.audit import naive_passes
 from sturdy_action.core import same_json
 from sturdy_action.grading import PASS, CaseResult, Trial
+from sturdy_action.replies import PLACEHOLDER
 from sturdy_action.suite import Case
 
 from .model import Change
@@ -53,9 +54,9 @@ def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
 
 
 def _stamped(result: CaseResult) -> bool:
-    return any(trial.reply and trial.reply.stamp for trial in result.trials)
+    return any(trial.reply and trial.reply.stamp not in (None, PLACEHOLDER) for trial in result.trials)
 
 
 def _lacks_a_stamp(result: CaseResult) -> bool:
     replies = (trial.reply for trial in result.trials if trial.verdict.cause != "no_response")
-    return any(reply and not reply.stamp for reply in replies)
+    return any(reply and reply.stamp in (None, PLACEHOLDER) for reply in replies)

@@ -11,6 +11,7 @@ from .noise import Loss, has_enough_trials
 from .pairs import Pair, regraded, tally
 from .statistics import Table, p_value
 
+_CLEAR_RISE = 0.05
 _NO_ANSWER = ("no_response", "crash", "timeout")
 
 
@@ -23,14 +24,13 @@ def added(after: CaseResult) -> Change:
 def uncompared(before: CaseResult | None, after: CaseResult) -> Change:
     change, verdict = _alone("uncompared", before, after)
     change.harmful = not verdict.passed
-    trials = [*before.trials, *before.fresh] if before else []
-    why = next((trial.verdict.reasons[0] for trial in trials if gave_no_result(trial) and trial.verdict.reasons), None)
+    why = next(iter(majority(before.deciding).verdict.reasons), None) if before else None
     change.detail = f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read."
+    # With no base to say otherwise, an edit to `expected` may be hiding a loss.
+    if before and verdict.passed and not (by_old := majority(Pair(before, after).head)).verdict.passed:
+        change.harmful, change.now, change.outcome = True, by_old, "masked"
+        change.detail = f"It passes only thanks to the new `expected`. {change.detail}"
     return change
-
-
-def gave_no_result(trial: Trial) -> bool:
-    return trial.verdict.direction == "error" or trial.verdict.cause in ("crash", "timeout")
 
 
 def removed(before: CaseResult, *, base_is_known: bool) -> Change:
@@ -61,7 +61,7 @@ def critical(pair: Pair) -> Change | None:
         return None
     change = worsened(pair, Loss(None))
     change.now, change.outcome = now, "masked" if change.kind == "masked" else "over_call"
-    change.detail = "The case is `critical`, so one such call is enough."
+    change.detail = "The case is marked `critical`."
     return change
 
 
@@ -69,6 +69,9 @@ def worsened(pair: Pair, loss: Loss) -> Change:
     failures = tally(pair.base, pair.head)
     is_shift = not majority(pair.base).verdict.passed and not failures.is_worse
     direction = loss.pooled.direction if loss.pooled else "over_call" if is_shift else None
+    over_calls = tally(pair.base, pair.head, "over_call")
+    if pair.watches_over_calls and p_value(over_calls) <= _CLEAR_RISE:  # the worst news, even if not the commonest
+        direction = "over_call"
     failed = [trial for trial in pair.head if not trial.verdict.passed]
     now = majority([trial for trial in failed if trial.verdict.direction == direction] or failed or pair.head)
     if pair.new_conversation:
@@ -92,6 +95,8 @@ def harmless(pair: Pair, rate: float) -> Change | None:
     if kind is None:
         return None
     change = Change(kind, pair.before, pair.after, own.verdict.direction, was=was, now=own, evidence=pair.evidence())
+    if kind in ("tightened", "relaxed"):  # those counts are by the base's yardstick, and would mislead here
+        change.evidence = None
     if kind == "tightened":
         base_passes = majority(regraded(pair.before.trials, pair.before.case, pair.after.case)).verdict.passed
         change.detail = "" if base_passes else "The base's reply fails the new `expected` too."

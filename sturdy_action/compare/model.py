@@ -19,10 +19,6 @@ class Rules(NamedTuple):
     # The base's entries were for earlier changes, and must not excuse this one.
     base_accept: tuple[Accept, ...] = ()
 
-    def excuse(self, case_id: str, outcome: str) -> Accept | None:
-        new = (entry for entry in self.accept if entry not in self.base_accept)
-        return next((entry for entry in new if entry.covers(case_id, outcome)), None)
-
 
 class Evidence(NamedTuple):
     """Passes and trials on each side, for a change that was judged on several."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sturdy_action.grading import DIRECTIONS
+from sturdy_action.settings import Settings
 
 from .pairs import Pair, tally
 from .statistics import Table, excess, family_cutoff, family_size, p_value, pooled_p_value, rejects, smallest_p_value
@@ -40,11 +41,9 @@ class Judgement(NamedTuple):
 
 
 def has_enough_trials(base_trials: int, head_trials: int, rate: float) -> bool:
-    """Whether even the clearest result could be told from noise."""
-    return (
-        min(base_trials, head_trials) > 1
-        and smallest_p_value(base_trials, head_trials) <= rate * _MOST_FOR_SINGLE_CASES
-    )
+    """Whether the clearest result could be told from noise. A smaller budget must not bring on the strict rule."""
+    level = max(rate, Settings.false_block_rate) * _MOST_FOR_SINGLE_CASES
+    return min(base_trials, head_trials) > 1 and smallest_p_value(base_trials, head_trials) <= level
 
 
 def judge(pairs: Sequence[Pair], rate: float) -> Judgement:

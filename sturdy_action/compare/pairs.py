@@ -1,9 +1,8 @@
-"""Which case on the head is which on the base, and how its replies look by the base's yardstick."""
+"""A case on both sides, and how its replies look by the base's yardstick."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,35 +11,8 @@ from sturdy_action.grading import CaseResult, Trial, grade, majority
 from sturdy_action.suite import Case
 
 from .model import Evidence
+from .partners import same_conversation
 from .statistics import Table
-
-
-def conversation(case: Case) -> str:
-    """What makes a case the test that it is. System messages and tools belong to the agent."""
-    turns = [
-        [
-            message["role"],
-            message["content"].split(),
-            [[c["name"], c["arguments"]] for c in message.get("tool_calls", ())],
-        ]
-        for message in case.messages
-        if message["role"] != "system"
-    ]
-    return json.dumps([turns, case.tool_results or None], sort_keys=True)
-
-
-def renames(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
-    """The new id of each base case that is gone, while its conversation lives on under another."""
-    old, new = {case.id: case for case in base}, {case.id: case for case in head}
-    gone = [case for case in old.values() if case.id not in new]
-    if not gone:
-        return {}
-    by_conversation: dict[str, tuple[list[Case], list[Case]]] = {}
-    for side, cases in enumerate((gone, [case for case in new.values() if case.id not in old])):
-        for case in cases:
-            by_conversation.setdefault(conversation(case), ([], []))[side].append(case)
-    # Twins may differ only in their tools or system message; then nobody can say which is which.
-    return {before[0].id: after[0].id for before, after in by_conversation.values() if len(before) == len(after) == 1}
 
 
 def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[Trial]:
@@ -67,8 +39,7 @@ class Pair:
         self.before = before
         self.after = after
         old, new = before.case, after.case
-        is_identical = old.messages == new.messages and old.tool_results == new.tool_results
-        self.new_conversation = not is_identical and conversation(old) != conversation(new)
+        self.new_conversation = not same_conversation(old, new)
         self.new_expected = not same_json(old.expected, new.expected)
 
     def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
@@ -100,7 +71,7 @@ class Pair:
     @cached_property
     def watches_over_calls(self) -> bool:
         """Not if the case now asks for something else, such as the very call that used to be unwanted."""
-        return not self.new_conversation and not (self.new_expected and self.after.verdict.passed)
+        return not (self.new_expected and self.after.verdict.passed)
 
     def tables(self, base: Sequence[Trial], head: Sequence[Trial]) -> list[Table]:
         """The ways in which this case can get worse: more failures, and more over-calls."""

@@ -4,6 +4,7 @@ from . import limits
 from .documents import LFS_POINTER, Document, Place, decode, load_document, read_document
 from .errors import Problem, SturdyError, suggest
 from .files import make_folder, write_file
+from .git_ignore import ignored_by_git
 from .log import Log
 from .redaction import add_secret, add_secrets_from, redact, redacted_json
 from .strict_json import JsonDocument, JsonError, parse_json, parse_json_lines
@@ -32,6 +33,7 @@ __all__ = [
     "describe",
     "find_files",
     "fingerprint",
+    "ignored_by_git",
     "json_type",
     "limits",
     "load_document",

@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote, unquote
 
 from .values import compact_json
 
@@ -16,7 +17,7 @@ MASK = "***"
 _SHORTEST = 8
 _SECRET_NAME = r"(?i)TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|API_?KEY|(^|[_-])(KEY|PAT|PASS|AUTH|DSN)($|[_-])"
 _POINTER_NAME = r"(?i)[_-](FILE|PATH|DIR|SOCK|ENV|NAME|URL)$"
-_URL_PASSWORD = r"://[^/\s:@]*:([^/\s@]+)@"
+_IN_A_URL = r"(?i)://[^/\s:@]*:([^/\s@]+)@|[?&](?:api[_-]?key|key|token|sig|code)=([^&\s'\"]+)"
 
 _forms: list[str] = []
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
@@ -28,23 +29,27 @@ def add_secret(secret: str) -> None:
     if len(secret) < _SHORTEST or secret in _forms:
         return
     import base64
-    from urllib.parse import quote
 
     data = secret.encode(errors="replace")
     forms = {secret, json.dumps(secret)[1:-1], _encode(secret)[1:-1], quote(data, safe="")}
     forms.add(base64.b64encode(data).decode().rstrip("="))
+    # Inside longer base64, as in Basic auth, only the groups that lie wholly within the secret are the same.
+    for start in range(3):
+        inner = base64.b64encode(data[start : start + (len(data) - start) // 3 * 3]).decode()
+        forms.update([inner] if len(inner) >= _SHORTEST else [])
     _forms[:] = sorted(forms.union(_forms), key=len, reverse=True)
 
 
-def add_secrets_from(environ: Mapping[str, str]) -> None:
-    """Redact the values of secret-looking variables, and passwords inside URLs."""
-    for name, value in environ.items():
-        found = re.findall(_URL_PASSWORD, value) if "@" in value else []
+def add_secrets_from(values: Mapping[str, str]) -> None:
+    """Redact the values of secret-looking variables, and passwords and keys inside URLs."""
+    for name, value in values.items():
+        found = [each for pair in re.findall(_IN_A_URL, value) for each in pair] if "://" in value else []
+        found += map(unquote, found[:])
         if len(value) >= _SHORTEST and re.search(_SECRET_NAME, name) and not re.search(_POINTER_NAME, name):
             found.append(value)
         for secret in found:
-            # A stand-in such as "postgres" is an ordinary word too; masking it would corrupt recordings.
-            if not (len(secret) < 12 and secret.isalpha() and secret.islower()):
+            # A value such as "postgres" or "PLATFORM" is an ordinary word too; masking it would corrupt recordings.
+            if not (len(secret) < 12 and secret.isalpha() and (secret.islower() or secret.isupper())):
                 add_secret(secret)
 
 

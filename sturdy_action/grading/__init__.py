@@ -2,7 +2,7 @@
 
 from .grader import grade
 from .reply_checks import REPLY_CHECKS
-from .trials import CaseResult, Side, Trial, majority, run_trials
+from .trials import CaseResult, Side, Trial, majority, run_trials, shows_something, without_errors
 from .verdicts import DIRECTIONS, LABELS, PASS, Verdict
 from .words import fold, has_word
 
@@ -20,4 +20,6 @@ __all__ = [
     "has_word",
     "majority",
     "run_trials",
+    "shows_something",
+    "without_errors",
 ]

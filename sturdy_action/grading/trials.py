@@ -39,6 +39,17 @@ def majority(trials: Sequence[Trial]) -> Trial:
     return next(trial for trial in trials if trial.verdict.direction == direction)
 
 
+def shows_something(trials: Sequence[Trial], *, live: bool) -> bool:
+    """Whether these can serve as a base. A live run that mostly crashed shows a broken set-up, not the agent."""
+    verdict = majority(trials).verdict
+    return verdict.direction != "error" and not (live and verdict.cause in ("crash", "timeout"))
+
+
+def without_errors(trials: list[Trial]) -> list[Trial]:
+    """For a base, where one outage among good trials is no reason to lose them."""
+    return [trial for trial in trials if trial.verdict.direction != "error"] or trials
+
+
 class CaseResult:
     __slots__ = ("case", "fresh", "reply", "trials", "verdict")
 
@@ -100,7 +111,11 @@ class Side:
 
     def reliability(self) -> Reliability | None:
         """Over the cases with several trials, if there are any."""
-        repeated = [(each.passes, len(each.trials)) for each in self.results if len(each.trials) > 1]
+        repeated = [
+            (each.passes, len(each.trials))
+            for each in self.results
+            if len(each.trials) > 1 and each.verdict.direction != "error"
+        ]
         if not repeated:
             return None
         k = min(trials for _, trials in repeated)

@@ -13,7 +13,9 @@ _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 _SENTENCE_END = r"""(?x)
     (?:https?://|www\.)[!-~]*[a-z0-9/=&_%\#-]        # a URL, less the punctuation after it
   | \?(?=[a-z0-9_%-]{1,40}=)                         # a query string
-  | \b(?:e\.g|i\.e|[ap]\.m|vs|mrs?|ms|dr)\.          # an abbreviation
+  | \b(?:(?:[a-z]\.){2,4}|(?:vs|etc|approx|mrs?|ms|dr|prof|st|inc|ltd|corp|jan|feb|aug|sept?|oct|nov|dec)\.)
+  | \b(?:mar|apr|jun|jul|no|nr)\.(?=[ ]\d)           # words that are abbreviations only before a number
+  | \.{3,}|!["'](?=[ ,])                             # a pause, or the end of a quoted title
   | (?P<end>[?؟!。।\n]+|\.(?=["')*_]{0,3}(?:\s|$)))
 """
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sturdy_action.agents import Source
 from sturdy_action.compare import Rules, suspects
-from sturdy_action.grading import CaseResult, Side, Trial, run_trials
+from sturdy_action.grading import CaseResult, Side, Trial, run_trials, shows_something, without_errors
 from sturdy_action.suite import Case
+
+_FURTHER_TRIES = 2
 
 
 class Party(NamedTuple):
@@ -33,13 +35,29 @@ def first_trials(party: Party) -> None:
 
 
 def confirm(head: Party, base: Party, rules: Rules) -> None:
-    if not (head.side.live and rules.confirm):
+    if not rules.confirm:
         return
-    for party, results in zip((head, base), suspects(head.side, base.side, rules), strict=True):
-        if results and party.source:
-            replies = party.source.replies([result.case for result in results], rules.confirm)
-            rerun = {
-                result: CaseResult(result.case, result.trials, run_trials(result.case, fresh))
-                for result, fresh in zip(results, replies, strict=True)
-            }
-            party.side.results = [rerun.get(result, result) for result in party.side.results]
+    if base.side.live:
+        _ask_base_again(head, base)
+    if head.side.live:
+        on_head, on_base = suspects(head.side, base.side, rules)
+        _rerun(head, on_head, rules.confirm, lambda old, new: CaseResult(old.case, old.trials, new))
+        _rerun(base, on_base, rules.confirm, lambda old, new: CaseResult(old.case, old.trials, without_errors(new)))
+
+
+def _ask_base_again(head: Party, base: Party) -> None:
+    """One hiccup on the base would leave a known failure uncompared, and so block by chance."""
+    passing = {result.case.id for result in head.side.results if result.verdict.passed}
+    for _ in range(_FURTHER_TRIES):
+        waiting = (result for result in base.side.results if result.case.id not in passing)
+        blind = [result for result in waiting if not shows_something(result.trials, live=True)]
+        _rerun(base, blind, base.repeats, lambda old, new: CaseResult(old.case, without_errors(new)))
+
+
+def _rerun(
+    party: Party, results: list[CaseResult], trials: int, update: Callable[[CaseResult, list[Trial]], CaseResult]
+) -> None:
+    if results and party.source:
+        replies = party.source.replies([result.case for result in results], trials)
+        updated = {old: update(old, run_trials(old.case, new)) for old, new in zip(results, replies, strict=True)}
+        party.side.results = [updated.get(result, result) for result in party.side.results]

@@ -34,7 +34,7 @@ class Job(NamedTuple):
 
 def run_job(job: Job) -> Results:
     with ExitStack() as cleanup:
-        project, recording, notes = load_project(job.folder, job.overrides, job.environ, job.log, job.github)
+        project, notes = load_project(job.folder, job.overrides, job.environ, job.log, job.github)
         settings, base, other = project.settings, None, None
         run = Run(Side([]), notes=notes, whole_suite=not (settings.theme or settings.case))
         if job.github or settings.base or settings.baseline:
@@ -43,7 +43,7 @@ def run_job(job: Job) -> Results:
             base = find_base(project, job.token, run, cleanup)
         run.rules = _rules(settings, base)
 
-        source = cleanup.enter_context(closing(head_source(project, recording, base.unwatched_edits if base else [])))
+        source = cleanup.enter_context(closing(head_source(project, base.unwatched_edits if base else [])))
         head = Party(project.cases, source, settings.repeats or 1, run.head)
         if base and not base.trouble:
             other = Party(base.cases, base.source, base.settings.repeats or 1, base.side, base.stored)

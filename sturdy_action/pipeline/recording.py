@@ -1,34 +1,37 @@
-"""`sturdy record`: asks a live agent for whatever the responses file lacks or has outdated."""
+"""`sturdy record`: asks a live agent for whatever the responses file lacks or has outdated.
+
+New replies go to a journal first. A case's entries in the file are replaced only by a whole set of trials, so an
+interrupt, an outage or a broken set-up costs nothing that was there.
+"""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from sturdy_action.agents import Stamps, Workplace, live_source
-from sturdy_action.core import (
-    DiskTree,
-    JsonError,
-    Log,
-    Problem,
-    SturdyError,
-    count,
-    make_folder,
-    parse_json,
-    write_file,
+from sturdy_action.core import DiskTree, Log, Problem, SturdyError, count, parse_json, redacted_json, write_file
+from sturdy_action.grading import grade
+from sturdy_action.replies import (
+    ERROR_CAUSES,
+    Recording,
+    Reply,
+    format_entries,
+    numbered_entries,
+    read_reply,
+    read_responses,
+    reply_entry,
 )
-from sturdy_action.replies import ERROR_CAUSES, Reply, format_responses, read_reply, read_responses
 from sturdy_action.settings import Settings
 from sturdy_action.suite import Case
 
+from .journal import Journal
 from .loading import load_cases
 
 _DEFAULT_TRIALS = 5
-
-Takes = dict[str, list[Reply]]
 
 
 class Outcome(NamedTuple):
@@ -38,72 +41,47 @@ class Outcome(NamedTuple):
     problems: list[Problem]
 
 
+class _Take(NamedTuple):
+    """One case's trials."""
+
+    case: Case
+    stamp: str
+    # What the file has that is up to date, and the part of that which this run builds on.
+    in_file: list[Reply]
+    kept: list[Reply]
+    new: list[Reply]
+
+
 def record(
     folder: Path, settings: Settings, out: str, environ: Mapping[str, str], log: Log, *, force: bool, prune: bool
 ) -> Outcome:
     if not settings.live_agent:
         raise SturdyError("`record` needs an agent to ask. Set `command`, `function` or `endpoint`.")
-    settings = replace(settings, responses=out)
+    settings, trials = replace(settings, responses=out), settings.repeats or _DEFAULT_TRIALS
     cases, suite = load_cases(folder, settings, log)
-    stamps, journal = Stamps(DiskTree(folder), settings), folder / f"{out}.partial"
-    stamp_of = {case.id: stamps.stamp(case) for case in cases}
     if not settings.watch and not settings.endpoint and not settings.agent:
         log.status("warning: `watch` is not set, so an edit to the agent will not make this recording stale.")
-
-    earlier = _read_file(folder, out, suite.cases)
-    if strays := earlier.keys() - {case.id for case in suite.cases}:
-        earlier = {name: each for name, each in earlier.items() if not (prune and name in strays)}
-        fate = "Dropped" if prune else "Kept, since there is no `--prune`:"
-        log.status(f"{fate} the entries for {count(len(strays), 'case')} outside this suite.")
-    kept, interrupted = {} if force else earlier, _read_journal(journal)
-    takes = {name: _usable(kept.get(name, []) + interrupted.get(name, []), stamp) for name, stamp in stamp_of.items()}
-    trials = settings.repeats or _DEFAULT_TRIALS
-    jobs = [case for case in cases for _ in range(trials - len(takes[case.id]))]
-    outcome = Outcome(len(jobs), sum(map(len, takes.values())), [])
+    tree, journal = DiskTree(folder), Journal(folder / f"{out}.partial")
+    stamps, recording = Stamps(tree, settings), read_responses(tree, out) if tree.kind(out) else Recording({})
+    takes = [_take(case, stamps.stamp(case), recording, journal, force=force) for case in cases]
+    jobs = [take for take in takes for _ in range(trials - len(take.kept) - len(take.new))]
+    outcome = Outcome(len(jobs), sum(len(take.kept) + len(take.new) for take in takes), [])
     try:
-        for case, reply in _ask(jobs, settings, Workplace(folder, environ), log, journal, stamp_of):
-            if reply.failure and reply.failure.cause in ERROR_CAUSES:
-                outcome.problems.append(Problem(reply.failure.message, case=case.id))
-            else:
-                takes[case.id].append(reply)
+        if jobs:
+            _ask(jobs, settings, Workplace(folder, environ), log, journal, outcome.problems)
     finally:
-        # A stale entry stays until it is replaced, so that grading still says it is stale and not that it is missing.
-        whole = {
-            **{case.id: [] for case in suite.cases},
-            **earlier,
-            **{name: each for name, each in takes.items() if each},
-        }
-        if any(takes.values()):
-            _write(folder / out, whole)
-        journal.unlink(missing_ok=True)
-    outcome.problems.extend(
-        Problem(each[0].failure.message, case=name)
-        for name, each in takes.items()
-        if _only_crashes(each) and each[0].failure
-    )
+        done = _finished(takes, trials)
+        _save(folder / out, recording, done, suite.cases, log, prune=prune)
+        saved = {take.case.id for take in done}
+        journal.settle({take.case.id: [] if take.case.id in saved else _usable(take.new, take.stamp) for take in takes})
+    for take in takes:
+        outcome.problems.extend(_problems(take))
     return outcome
 
 
-def _ask(
-    jobs: Sequence[Case], settings: Settings, workplace: Workplace, log: Log, journal: Path, stamp_of: Mapping[str, str]
-) -> Iterator[tuple[Case, Reply]]:
-    """Each reply is on disk before it is handed on, so that even a killed process loses nothing."""
-    if not jobs:
-        return
-    try:
-        make_folder(journal.parent)
-        file = journal.open("a", encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise SturdyError(
-            Problem(f"cannot be written: {error.strerror}. Choose another `--out`.", str(journal))
-        ) from None
-    with file, contextlib.closing(live_source(settings, workplace, log, "Recording")) as pool:
-        for index, reply in pool.as_they_come(jobs):
-            reply.stamp = stamp_of[jobs[index].id]
-            if not (reply.failure and reply.failure.cause in ERROR_CAUSES):
-                file.write("\n" + "".join(format_responses([(jobs[index].id, 0, reply)], lines=True)))
-                file.flush()
-            yield jobs[index], reply
+def _take(case: Case, stamp: str, recording: Recording, journal: Journal, *, force: bool) -> _Take:
+    in_file = _usable([read_reply(entry, case.messages) for entry in recording.entries.get(case.id, ())], stamp)
+    return _Take(case, stamp, in_file, [] if force else in_file, _usable(journal.replies.get(case.id, []), stamp))
 
 
 def _only_crashes(replies: list[Reply]) -> bool:
@@ -116,26 +94,55 @@ def _usable(replies: list[Reply], stamp: str) -> list[Reply]:
     return [] if _only_crashes(fresh) else fresh
 
 
-def _read_file(folder: Path, out: str, cases: Sequence[Case]) -> Takes:
-    if not (folder / out).exists():
-        return {}
-    messages = {case.id: case.messages for case in cases}
-    entries = read_responses(DiskTree(folder), out).entries
-    return {name: [read_reply(entry, messages.get(name, ())) for entry in each] for name, each in entries.items()}
+def _ask(
+    jobs: Sequence[_Take], settings: Settings, workplace: Workplace, log: Log, journal: Journal, problems: list[Problem]
+) -> None:
+    with contextlib.closing(live_source(settings, workplace, log, "Recording")) as pool, journal.opened():
+        for index, reply in pool.as_they_come([take.case for take in jobs]):
+            take, reply.stamp = jobs[index], jobs[index].stamp
+            if reply.failure and reply.failure.cause in ERROR_CAUSES:
+                problems.append(Problem(reply.failure.message, case=take.case.id))
+            else:
+                take.new.append(reply)
+                journal.add(take.case.id, reply)
 
 
-def _read_journal(journal: Path) -> Takes:
-    takes: Takes = {}
-    for line in journal.read_text(encoding="utf-8", errors="replace").split("\n") if journal.is_file() else ():
-        with contextlib.suppress(JsonError, LookupError, TypeError):  # the last line may have been cut off
-            entry = parse_json(line)
-            takes.setdefault(entry["case_id"], []).append(read_reply(entry))
-    return takes
+def _finished(takes: list[_Take], trials: int) -> list[_Take]:
+    # An agent that answers other cases really does crash on this one.
+    agent_works = any(take.new and not _only_crashes(take.new) for take in takes)
+    return [
+        take
+        for take in takes
+        if len(take.kept) < trials <= len(take.kept) + len(take.new)
+        and (not _only_crashes(take.new) or (agent_works and (take.kept or not take.in_file)))
+    ]
 
 
-def _write(path: Path, takes: Takes) -> None:
+def _save(path: Path, recording: Recording, done: list[_Take], suite: list[Case], log: Log, *, prune: bool) -> None:
     # In a fixed order, so that the same replies give the same diff however they arrived.
-    numbered = (
-        (name, number, reply) for name, each in takes.items() for number, reply in enumerate(sorted(each, key=str), 1)
-    )
-    write_file(path, format_responses(numbered, lines=path.name.lower().endswith((".jsonl", ".ndjson"))))
+    new = {take.case.id: list(numbered_entries(take.case.id, sorted(take.kept + take.new, key=str))) for take in done}
+    entries = {case.id: new.get(case.id) or recording.entries.get(case.id, []) for case in suite}
+    strays = {name: each for name, each in recording.entries.items() if name not in entries}
+    if strays:
+        about = f"the entries for {count(len(strays), 'case')} outside this suite"
+        log.status(f"Dropped {about}." if prune else f"Kept {about}; `--prune` drops them.")
+    if new or (strays and prune):
+        entries.update({} if prune else strays)
+        # Remarks at the top of the file speak of the entries that it had.
+        header = recording.header if any(name in entries and name not in new for name in recording.entries) else None
+        lines = path.name.lower().endswith((".jsonl", ".ndjson"))
+        write_file(path, format_entries([each for listed in entries.values() for each in listed], header, lines=lines))
+
+
+def _problems(take: _Take) -> list[Problem]:
+    if _only_crashes(take.new) and take.new[0].failure:
+        return [Problem(take.new[0].failure.message, case=take.case.id)]
+    for reply in take.new:
+        masked = redacted_json(reply_entry(reply))
+        if "***" in masked and grade(take.case, read_reply(parse_json(masked)))[:2] != grade(take.case, reply)[:2]:
+            message = (
+                "its reply holds the value of a secret-looking variable, and masking that changes the verdict. "
+                "If it is no secret, rename the variable and use `--force`."
+            )
+            return [Problem(message, case=take.case.id)]
+    return []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from sturdy_action.compare import renames
+from sturdy_action.compare import partners
 from sturdy_action.core import fingerprint
 from sturdy_action.results import Shard
 
@@ -19,6 +19,6 @@ def take_shard(head: Party, base: Party | None, number: int, of: int) -> tuple[P
     suite = fingerprint([[[case.id, case.expected] for case in party.cases] for party in (head, base) if party])
     if base:
         # Both names of a renamed case must land on one machine, which reruns the two together.
-        renamed = renames(base.cases, head.cases)
+        renamed = partners(base.cases, head.cases)
         base = base._replace(cases=[case for case in base.cases if is_ours(renamed.get(case.id, case.id))])
     return head._replace(cases=[head.cases[index] for index in positions]), base, Shard(number, of, suite, positions)

@@ -1,19 +1,28 @@
 """The one `Reply` type, a reader for each wire format, and responses files."""
 
 from .entries import read_reply, reply_entry
-from .model import ERROR_CAUSES, Call, Failure, Reply, Tokens, failed
-from .responses_file import Recording, format_responses, looks_like_responses, parse_responses, read_responses
+from .model import ERROR_CAUSES, PLACEHOLDER, Call, Failure, Reply, Tokens, failed
+from .responses_file import (
+    Recording,
+    format_entries,
+    looks_like_responses,
+    numbered_entries,
+    parse_responses,
+    read_responses,
+)
 
 __all__ = [
     "ERROR_CAUSES",
+    "PLACEHOLDER",
     "Call",
     "Failure",
     "Recording",
     "Reply",
     "Tokens",
     "failed",
-    "format_responses",
+    "format_entries",
     "looks_like_responses",
+    "numbered_entries",
     "parse_responses",
     "read_reply",
     "read_responses",

@@ -10,6 +10,8 @@ from sturdy_action.core import JsonError, clip, describe, limits, parse_json, sa
 # Not the agent's doing, so they count in no failure direction.
 ERROR_CAUSES = ("outage", "provider_error", "unknown_format", "stale", "pattern_timeout")
 AGENT_CAUSES = ("no_response", "crash", "timeout", "malformed", "truncated", "oversized")
+# The stamp of a reply that no agent gave.
+PLACEHOLDER = "placeholder"
 
 
 class Call(NamedTuple):

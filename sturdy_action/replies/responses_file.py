@@ -22,9 +22,9 @@ from sturdy_action.core import (
 )
 
 from .entries import reply_entry
-from .model import Reply
+from .model import PLACEHOLDER, Reply
 
-_MEASUREMENTS = ("stamp", "latency_ms", "usage")
+_ABOUT = ("case_id", "trial", "stamp", "latency_ms", "usage")
 
 
 class Recording(NamedTuple):
@@ -32,6 +32,13 @@ class Recording(NamedTuple):
     entries: dict[str, list[dict[str, Any]]]
     # Every entry is known to be within the limits for a reply, so none needs measuring again.
     small: bool = False
+    # The file's other top-level keys.
+    header: dict[str, Any] | None = None
+
+    @property
+    def placeholders(self) -> int:
+        """How many cases still have the reply that `sturdy init` made up."""
+        return sum(entries[0].get("stamp") == PLACEHOLDER for entries in self.entries.values())
 
 
 def read_responses(tree: Tree, path: str) -> Recording:
@@ -39,7 +46,7 @@ def read_responses(tree: Tree, path: str) -> Recording:
 
 
 def parse_responses(text: str, path: str) -> Recording:
-    listed, line_of = _entries(text, path)
+    listed, line_of, header = _entries(text, path)
     entries: dict[str, list[dict[str, Any]]] = {}
     problems = []
     for index, entry in enumerate(listed):
@@ -60,7 +67,8 @@ def parse_responses(text: str, path: str) -> Recording:
             trials.sort(key=lambda entry: entry["trial"])
     # A YAML alias makes a value larger than its text.
     is_bounded = not _is_yaml(path) and not too_deep(listed)
-    return Recording(entries, is_bounded and all(len(each) <= limits.REPLY_BYTES for each in map(compact_json, listed)))
+    small = is_bounded and all(len(each) <= limits.REPLY_BYTES for each in map(compact_json, listed))
+    return Recording(entries, small, header)
 
 
 def _is_yaml(path: str) -> bool:
@@ -78,24 +86,26 @@ def _trial_flaw(entry: dict[str, Any], earlier: list[dict[str, Any]]) -> str | N
     return None
 
 
-def _entries(text: str, path: str) -> tuple[list[Any], Callable[[int], int]]:
+def _entries(text: str, path: str) -> tuple[list[Any], Callable[[int], int], dict[str, Any]]:
+    """The entries, a way to find the line of each, and what else stands at the top."""
     if _is_yaml(path):
         document = load_document(text, path)
     else:
         try:
             if _is_json_lines(text, path):
                 numbered = list(parse_json_lines(text))
-                return [entry for _, entry in numbered], lambda index: numbered[index][0]
+                return [entry for _, entry in numbered], lambda index: numbered[index][0], {}
             document = JsonDocument(text)
         except JsonError as error:
             raise SturdyError(error.problem(path)) from None
     data = document.data
     if isinstance(data, list):
-        return data, lambda index: document.line([index])
+        return data, lambda index: document.line([index]), {}
     if isinstance(data, dict) and isinstance(data.get("responses"), list):
-        return data["responses"], lambda index: document.line(["responses", index])
+        header = {key: value for key, value in data.items() if key != "responses"}
+        return data["responses"], lambda index: document.line(["responses", index]), header
     if isinstance(data, dict) and "case_id" in data:
-        return [data], lambda _: 1
+        return [data], lambda _: 1, {}
     message = 'is not a responses file. Write `{"responses": [{"case_id": ..., "tool_calls": [], "text": ...}]}`.'
     raise SturdyError(Problem(message, path, 1))
 
@@ -114,14 +124,20 @@ def looks_like_responses(tree: Tree, path: str) -> bool:
         return False
 
 
-def format_responses(replies: Iterable[tuple[str, int, Reply]], *, lines: bool = False) -> Iterator[str]:
+def numbered_entries(case_id: str, replies: Iterable[Reply]) -> Iterator[dict[str, Any]]:
+    return ({"case_id": case_id, "trial": trial, **reply_entry(reply)} for trial, reply in enumerate(replies, 1))
+
+
+def format_entries(
+    entries: Iterable[dict[str, Any]], header: dict[str, Any] | None = None, *, lines: bool = False
+) -> Iterator[str]:
     """A file in which a diff shows changed replies apart from changed stamps and timings."""
-    yield "" if lines else '{"responses": ['
-    for index, (case_id, trial, reply) in enumerate(replies):
-        entry = reply_entry(reply)
-        about = {"case_id": case_id, "trial": trial, **{key: entry.pop(key) for key in _MEASUREMENTS if key in entry}}
-        if lines:
-            yield redacted_json({**about, **entry}) + "\n"
-        else:
-            yield f"{',' if index else ''}\n  {redacted_json(about)[:-1]},\n   {redacted_json(entry)[1:]}"
-    yield "" if lines else "\n]}\n"
+    if lines:
+        yield from (redacted_json(entry) + "\n" for entry in entries)
+        return
+    yield (f"{redacted_json(header)[:-1]},\n " if header else "{") + '"responses": ['
+    for index, entry in enumerate(entries):
+        about = redacted_json({key: entry[key] for key in _ABOUT if key in entry})
+        said = {key: value for key, value in entry.items() if key not in _ABOUT}
+        yield f"{',' if index else ''}\n  " + (f"{about[:-1]},\n   {redacted_json(said)[1:]}" if said else about)
+    yield "\n]}\n"

@@ -92,7 +92,8 @@ def _changes(results: Results, most: int | None) -> Iterator[str]:
             yield from (f"    {one_line(reason)}" for reason in change.now.verdict.reasons)
     yield from _more(len(results.comparison.changes) - len(ordered))
     if accepts := [wording.accept_line(change) for change in worst[:most] if change.blocking]:
-        yield from ["", "If this is intended, add to sturdy.yml:", "accept:", *accepts]
+        where = ["under `accept:` in sturdy.yml:"] if results.run.rules.accept else ["to sturdy.yml:", "accept:"]
+        yield from ["", f"If this is intended, add {where[0]}", *where[1:], *accepts]
 
 
 def _exchange(change: Change) -> Iterator[str]:

@@ -20,17 +20,22 @@ class Row(NamedTuple):
 def delta_rows(results: Results) -> list[Row]:
     """A row for each direction and then the passes. With nothing to compare, `base` and `change` are empty."""
     run, _, comparison, _ = results
+    counts = run.head.count()
+    errors = [Row(LABELS["error"], "", f"{counts['error']:,}", "")] if counts["error"] else []
     if not comparison or not comparison.compared:
-        counts = run.head.count()
         counts["silent"] = sum(each.verdict[:2] == ("other_fail", "silent") for each in run.head.results)
         rows = [Row(_label(name, counts), "", f"{counts[name]:,}", "") for name in DIRECTIONS]
-        return [*rows, Row("Passed", "", f"{counts['pass']}/{len(run.head.results)}", "")]
+        return [*rows, *errors, Row("Passed", "", f"{counts['pass']}/{len(run.head.results)}", "")]
     before, after, total = comparison.base_counts, comparison.head_counts, comparison.compared
     rows = [
         Row(_label(name, after), f"{before[name]:,}", f"{after[name]:,}", _change(delta, comparison.noise[name]))
         for name, delta in comparison.deltas.items()
     ]
-    return [*rows, Row("Passed", f"{before['pass']}/{total}", f"{after['pass']}/{total}", "")]
+    base_failed, base_trials, head_failed, head_trials = comparison.failed_trials
+    if max(base_trials, head_trials) > total:  # a loss spread widely may move no case's verdict
+        mark = "🔺 beyond noise" if any(test.carriers for test in comparison.pooled) else ""
+        rows.append(Row("Failed trials", f"{base_failed}/{base_trials}", f"{head_failed}/{head_trials}", mark))
+    return [*rows, *errors, Row("Passed", f"{before['pass']}/{total}", f"{after['pass']}/{total}", "")]
 
 
 def _label(direction: str, counts: Counter[str]) -> str:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import textwrap
 
 from sturdy_action.core import one_line
 
 # Escaping does not stop GitHub from linking these; only a code span does.
 _LINKABLE = re.compile(r"[@＠]|#\d|://|www\.|gh-\d", re.IGNORECASE)
+_FENCE_COLUMNS = 96  # GitHub does not wrap a fenced block
 _SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#$]")
 
 
@@ -46,6 +48,8 @@ def prose(value: object) -> Markup:
     return Markup(line)
 
 
-def fenced(text: str, length: int = 400) -> Markup:
-    """Part of one line in a fenced block. The line must start with other text, so that it cannot close the fence."""
-    return Markup(one_line(str(text), length))
+def diff_lines(text: object, sign: str, label: str, width: int, length: int = 400) -> Markup:
+    """Labelled lines of a fenced block. Each starts with a sign or a deep indent, so none can close the fence."""
+    start = f"{sign} {one_line(label)}:".ljust(width + 3)
+    lines = textwrap.wrap(one_line(str(text), length), _FENCE_COLUMNS - len(start), break_on_hyphens=False)
+    return Markup(start + f"\n{sign:<{len(start)}}".join(lines))

@@ -13,7 +13,7 @@ from sturdy_action.suite import Case
 
 from . import wording
 from .delta_table import delta_rows, table_scope
-from .escaping import Markup, cell, code, fenced, prose
+from .escaping import Markup, cell, code, diff_lines, prose
 from .links import Links
 from .sections import Section, sections
 
@@ -52,7 +52,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         optimized=False,
     )
-    environment.filters.update(code=code, cell=cell, fenced=fenced, markup=Markup, show=show, counted=count)
+    environment.filters.update(code=code, cell=cell, diff_lines=diff_lines, markup=Markup, show=show, counted=count)
     return environment
 
 

@@ -24,10 +24,13 @@ class Section(NamedTuple):
 
 
 def regressions(results: Results) -> list[Change]:
-    """What blocks, or would but for `fail-on: never`: the worst kinds first, and over-calls first among them."""
+    """What blocks, or would but for `fail-on: never`: by kind, with over-calls and critical cases first."""
     changes = results.comparison.changes if results.comparison else []
     found = [change for change in changes if change.blocking or change.is_regression]
-    return sorted(found, key=lambda change: (_KIND_ORDER.index(change.kind), change.outcome != "over_call"))
+    return sorted(
+        found,
+        key=lambda change: (_KIND_ORDER.index(change.kind), change.outcome != "over_call", not change.case.critical),
+    )
 
 
 def errors_by_reason(results: Results) -> list[tuple[str, list[CaseResult]]]:

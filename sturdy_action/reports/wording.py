@@ -48,6 +48,7 @@ _MOVES = {
     "wrong_call": "The agent has become less accurate: it acts, but with the wrong tool or arguments. "
     "Check the tools' descriptions and schemas.",
     "reply_check": "The agent's replies have become less useful: they miss what the user asked for. Check the prompt.",
+    "no_response": "Some cases have no reply. If replies are recorded, run `sturdy record`.",
     "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
 }
 
@@ -78,9 +79,13 @@ def headline(results: Results) -> tuple[str, str]:
         return "✅" if passed == total else "⚠️", f"{passed:,} of {count(total, 'case')} passed, with no base to compare"
     if waved_through := _counted([change for change in changes if change.is_regression], results):
         return "⚠️", f"{', '.join(waved_through)}, let through by `fail-on: never`"
-    fixed = sum(change.kind == "fixed" and change.settled for change in changes)
-    accepted = sum(change.accepted is not None for change in changes)
-    extras = [f"{number:,} {word}" for number, word in ((fixed, "fixed"), (accepted, "accepted")) if number]
+    kinds = Counter("accepted" if change.accepted else change.kind for change in changes if change.settled)
+    accepted = kinds["accepted"]
+    # One live trial a side does not show that the agent is steady.
+    is_glimpse = run.head.live and not any(change.evidence for change in changes if change.kind == "fixed")
+    words = {"fixed": "fixed in a single trial" if is_glimpse else "fixed"}
+    told = ("fixed", "accepted", "edited", "tightened", "relaxed")
+    extras = [f"{kinds[kind]:,} {words.get(kind, kind)}" for kind in told if kinds[kind]]
     if not comparison.compared:
         return "✅", f"{passed:,} of {count(total, 'case')} passed; none could be compared with {base_name(results)}"
     return "✅", ", ".join([f"no {'other ' if accepted else ''}regressions against {base_name(results)}", *extras])
@@ -146,13 +151,14 @@ def warnings(results: Results) -> Iterator[str]:
             yield f"No case could be compared, so every failure blocks. {why}"
     if comparison and comparison.strict and run.base:
         on_base, on_head = comparison.strict
-        cure = (
-            "Record 5 or more trials a case" if not (run.head.live and run.base.live) else "Set `confirm` to 5 or more"
-        )
+        cure = "Set `confirm` to 5 or more" if run.base.live else "Record or store 5 or more trials a case (`repeats`)"
         yield (
             f"{count(on_base, 'trial')} on {base_name(results)} and {on_head} here cannot tell noise from change, so "
             f"any case that flips counts as changed. {cure} if the agent is noisy."
         )
+    for entry in comparison.unused_accepts if comparison and results.gate.exit_code == 1 else ():
+        outcome = f" with `to: {entry.to}`" if entry.to else ""
+        yield f"The new `accept` entry for `{entry.case}`{outcome} matches no change. Check it against the lines below."
     if comparison and comparison.overspent:
         yield (
             f"So many cases vary that noise alone would flip one completely in up to {comparison.overspent:.0%} of "
@@ -165,12 +171,12 @@ def remarks(results: Results) -> Iterator[str]:
     """Context that does not change the verdict."""
     run, _, comparison, _ = results
     if run.first_run:
-        yield f"{base_name(results)} has no suite yet, so nothing was compared. Later changes will be held to this one."
+        yield f"{base_name(results)} has no suite or agent yet, so nothing was compared."
     if comparison and comparison.identical_replies:
         yield "The recorded replies are the same on both sides: the agent itself was not run."
     for test in comparison.pooled if comparison else ():
         if test.carriers:
-            what = f"trials that {failure_phrase(test.direction, None)}" if test.direction else "failed trials"
+            what = f"trials under “{LABELS[test.direction]}”" if test.direction else "failed trials"
             yield (
                 f"Taken together, {count(len(test.carriers), 'case')} got worse by more than noise explains "
                 f"(p = {test.p_value:.2g}): {what} rose from {test.totals.base_bad} on {base_name(results)} "
@@ -217,4 +223,4 @@ def accept_line(change: Change) -> str:
     pattern = glob.escape(change.case.id)
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
-    return f"  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: Say why this is intended}}"
+    return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "Say why this is intended"}}'

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sturdy_action.baseline import Repository
 from sturdy_action.core import DiskTree, SturdyError, redacted_json, write_file
-from sturdy_action.replies import Call, Reply, read_reply, reply_entry
+from sturdy_action.replies import PLACEHOLDER, Call, Reply, read_reply, reply_entry
 from sturdy_action.settings import FILE_NAMES, Settings
 from sturdy_action.suite import Case, load_suite
 
@@ -65,6 +66,6 @@ def _responses(shipped: Path, names: list[str]) -> str:
 
 
 def _good_reply(case: Case) -> Reply:
-    for example in (case.examples or {}).get("pass", ()):
-        return read_reply(example)
-    return Reply(tuple(Call(call["name"], call.get("arguments", {})) for call in case.expected["calls"]))
+    examples = (case.examples or {}).get("pass")
+    calls = (Call(call["name"], call.get("arguments", {})) for call in case.expected.get("calls", ()))
+    return replace(read_reply(examples[0]) if examples else Reply(tuple(calls)), stamp=PLACEHOLDER)

@@ -19,7 +19,7 @@ _RARE_KEYS = frozenset(("critical", "examples", "tool_results", "waive"))
 
 def build_case(written: dict[str, Any], tools: Tools, theme: str, file: str, line: int, flaws: list[Flaw]) -> Case:
     """`written` must already fit the case file's schema."""
-    messages, expected = read_messages(written["messages"], flaws), _expected(written["expected"])
+    messages, expected = read_messages(written["messages"], flaws), _expected(written["expected"], flaws)
     case_id, theme, description = (
         str(written["id"]).strip(),
         str(written.get("theme", theme)),
@@ -48,9 +48,12 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _expected(written: dict[str, Any]) -> Expected:
+def _expected(written: dict[str, Any], flaws: list[Flaw]) -> Expected:
     expected: dict[str, Any] = {}
     for key, value in written.items():
+        if type(value) is str and ", " in value and key in ("text_any", "text_all", "text_none"):
+            message = f'`{key}` has commas but no brackets. Write `[one, two]`, or `["one, two"]` for one phrase.'
+            flaws.append((["expected", key], message))
         if key in _SINGLE_VALUES or (value and key in _OFF_WHEN_FALSE):
             expected[key] = value
         elif key == "calls" and value:

@@ -61,7 +61,8 @@ def file_flaws(error: ValidationError, schema: dict[str, Any]) -> Iterator[Flaw]
         for step in error.schema_path[:-1]:
             schema = schema[step]  # type: ignore[index]
         for key in detail["unexpected"]:
-            yield [*place, key], f"unknown key `{clip(key, 80)}` in {subject}. {suggest(key, schema['properties'])}"
+            fix = _unknown_key_fix(key, error.instance, schema["properties"])
+            yield [*place, key], f"unknown key `{clip(key, 80)}` in {subject}. {fix}"
     elif name == "required":
         yield place, f"{subject} has no `{detail['property']}`. Add it."
     elif name == "type":
@@ -77,6 +78,15 @@ def file_flaws(error: ValidationError, schema: dict[str, Any]) -> Iterator[Flaw]
         yield from file_flaws(detail["context"][isinstance(error.instance, list)][0], schema)
     else:
         yield place, f"{subject}: {clip(error.message, 200)}. Correct it."
+
+
+def _unknown_key_fix(key: str, holder: Any, known: dict[str, Any]) -> str:
+    hint = suggest(key, known)
+    if key in known.get("expected", {}).get("properties", ()):
+        return "Indent it under `expected`."
+    if holder[key] is None and not hint.startswith("Did"):
+        return "If it is the rest of a sentence, quote that: inside `{}` or `[]` a comma ends the text."
+    return hint
 
 
 def _options(detail: dict[str, Any]) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import re
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +11,7 @@ from sturdy_action.core import Place, clip, compact_json, describe, suggest
 from sturdy_action.settings import is_remark
 
 from .schema_messages import Flaw, argument_flaws, dotted
+from .schema_walk import nested
 from .shapes import Shape
 
 if TYPE_CHECKING:
@@ -131,6 +134,7 @@ def _compile(schema: dict[str, Any]) -> Validator:
     # Schemas that name no draft are often written for an older one.
     older = [] if "$schema" in schema else ["07", "04"]
     errors = []
+    schema = _with_portable_patterns(schema)
     for each in [schema, *({**schema, "$schema": f"http://json-schema.org/draft-{n}/schema#"} for n in older)]:
         try:
             return jsonschema_rs.validator_for(each, offline=True, validate_formats=False)
@@ -141,3 +145,15 @@ def _compile(schema: dict[str, Any]) -> Validator:
         raise ValueError("has a `$ref` to a URL or a file, and those are never read. Copy its target into `$defs`.")
     place = dotted(getattr(errors[0], "instance_path", [])).lstrip(".")
     raise ValueError(f"is not valid JSON Schema{f' at `{place}`' if place else ''}: {clip(message, 200)}. Correct it.")
+
+
+def _with_portable_patterns(schema: dict[str, Any]) -> dict[str, Any]:
+    """JavaScript takes `[\\w-.]` and `[^]`, which the validator's engine refuses."""
+    if b'"pattern"' not in compact_json(schema):
+        return schema
+    schema = copy.deepcopy(schema)
+    for each in nested(schema):
+        if isinstance(each.get("pattern"), str):
+            pattern = re.sub(r"(\[(?:[^\]\\]|\\.)*?\\[wds])-(?!\])", r"\1\\-", each["pattern"])
+            each["pattern"] = pattern.replace("[^]", r"[\s\S]")
+    return schema

@@ -1,0 +1,36 @@
+"""The `accept` entries that a change brings."""
+
+from __future__ import annotations
+
+import fnmatch
+
+from sturdy_action.settings import Accept
+
+from .model import Change, Rules
+
+
+class Excuses:
+    def __init__(self, rules: Rules) -> None:
+        spent = set(map(_identity, rules.base_accept))
+        self.entries = [entry for entry in rules.accept if _identity(entry) not in spent]
+        self._globs = [entry for entry in self.entries if _is_glob(entry)]
+        self._by_id: dict[str, list[Accept]] = {}
+        for entry in self.entries:
+            self._by_id.setdefault(entry.case, []).append(entry)
+
+    def find(self, change: Change) -> Accept | None:
+        case_id = change.case.id
+        naming = [
+            *self._by_id.get(case_id, ()),
+            *(each for each in self._globs if fnmatch.fnmatchcase(case_id, each.case)),
+        ]
+        return next((entry for entry in naming if entry.to in (None, change.outcome)), None)
+
+
+def _is_glob(entry: Accept) -> bool:
+    return any(char in entry.case for char in "*?[")
+
+
+def _identity(entry: Accept) -> Accept:
+    """A new reason accepts one case anew. Mending a typo in the reason must not do that for a whole glob."""
+    return entry._replace(reason="") if _is_glob(entry) else entry

@@ -1,0 +1,23 @@
+"""Asks git which files it ignores."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def ignored_by_git(folder: Path, paths: Sequence[str]) -> set[str]:
+    """Empty outside a repository, or without git."""
+    import subprocess
+
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    inside = [path for path in paths if root and (folder / path).resolve().is_relative_to(root.resolve())]
+    if not inside:
+        return set()
+    command = ["git", "-c", f"safe.directory={root}", "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-z"]
+    try:
+        listed = subprocess.run(command, cwd=folder, input=os.fsencode("\0".join(inside)), capture_output=True).stdout
+    except OSError:
+        return set()
+    return set(os.fsdecode(listed).split("\0"))
