@@ -48,6 +48,7 @@ def whole_action(folder: Path) -> Callable[[], Cost]:
     git(folder, "commit", "--quiet", "--all", "--message=Head")
     environ = {
         "GITHUB_EVENT_NAME": "push",
+        "GITHUB_SHA": git(folder, "rev-parse", "HEAD"),
         "GITHUB_EVENT_PATH": "../event",
         "GITHUB_WORKSPACE": str(folder),
         "GITHUB_STEP_SUMMARY": "../summary",

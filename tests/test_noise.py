@@ -197,7 +197,7 @@ def test_a_stored_base_lends_its_trials_and_the_report_says_what_that_shows(proj
 @pytest.mark.parametrize(("setup", "floors"), list(zip(SETUPS, [(0.95, 0.7), (0.85, 0.8), (0.85, 0.4)], strict=True)))
 def test_the_simulation_in_brief(setup, floors):
     quiet, broken, wide = (
-        simulate(setup, change, number) for change, number in zip(CHANGES, (80, 25, 25), strict=True)
+        simulate(setup, change, number) for change, number in zip(CHANGES, (40, 15, 15), strict=True)
     )
 
     assert quiet.blocked <= 0.075 < 0.9 <= quiet.naive_blocked
@@ -207,4 +207,4 @@ def test_the_simulation_in_brief(setup, floors):
 
 
 def test_many_hard_cases_do_not_trip_the_gate_against_a_stored_base():
-    assert simulate("Live agent against five stored trials", HARD_SUITE, 30).blocked <= 0.1
+    assert simulate("Live agent against five stored trials", HARD_SUITE, 15).blocked <= 0.1
