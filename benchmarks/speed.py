@@ -17,7 +17,7 @@ from measuring import STURDY, Cost, measure, median
 FLOOR = """
 import gc, json, pathlib
 gc.disable()
-kept = [json.loads(path.read_bytes()) for path in pathlib.Path().rglob("*.json")]
+kept = [json.loads(path.read_bytes()) for path in [*pathlib.Path("cases").iterdir(), pathlib.Path("responses.json")]]
 """
 
 
@@ -59,7 +59,7 @@ def whole_action(folder: Path) -> Callable[[], Cost]:
 
 
 def main() -> None:
-    print("| Work | Cases | Time | × floor | Peak memory | × floor |\n|---|--:|--:|--:|--:|--:|")
+    print("| Work | Cases | Floor | Time | × floor | Peak memory | × floor |\n|---|--:|--:|--:|--:|--:|--:|")
     plans = [("`run --no-audit`, JSON report", one_side, 10), ("The whole action", whole_action, 1000)]
     for title, prepare, smallest in plans:
         for size in (smallest, 10_000, 100_000):
@@ -74,7 +74,8 @@ def main() -> None:
                 ]
             floor, cost = map(median, zip(*rounds, strict=True))
             print(
-                f"| {title} | {size:,} | {cost.seconds:.2f} s | {cost.seconds / floor.seconds:.1f} "
+                f"| {title} | {size:,} | {floor.seconds:.3f} s "
+                f"| {cost.seconds:.3f} s | {cost.seconds / floor.seconds:.1f} "
                 f"| {cost.megabytes:.0f} MB | {cost.megabytes / floor.megabytes:.1f} |",
                 flush=True,
             )

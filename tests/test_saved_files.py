@@ -171,3 +171,42 @@ def test_and_is_as_strict(padding, text, message):
     assert load_document(padding + "[" * 100 + "1" + "]" * 100, "a.json").data
     with pytest.raises(SturdyError, match=message):
         load_document(padding + text, "a.json")
+
+
+def many_cases(odd_one="{}"):
+    """Enough cases for their repeated tools to be parsed only once. The lists differ only near their ends."""
+    lists = [json.dumps([*TOOLS, {"name": f"tool-{n // 50}"}]) for n in range(150)]
+    return (
+        '{"cases": [' + ", ".join(f'{{"id": {n}, "tools": {each}}}' for n, each in enumerate(lists)) + f", {odd_one}]}}"
+    )
+
+
+@pytest.mark.parametrize(
+    "odd_one",
+    [
+        '{"tools": "tools.json"}',
+        '{"arguments": {"tools": [1]}}',
+        '{"tools": [{"default": {"tools": [1]}}]}',
+        r'{"my \"tools": [1], "text": "\"tools\": [2]"}',
+        r'{"tools": "\u00000", "x": {"tools": []}}',
+        '{"tools": [18446744073709551617]}',
+    ],
+)
+def test_sharing_repeated_tools_changes_no_value(odd_one):
+    data = load_document(many_cases(odd_one), "a.json", ("cases", "tools")).data
+
+    assert repr(data) == repr(json.loads(many_cases(odd_one)))
+    assert (data["cases"][0]["tools"] is data["cases"][1]["tools"]) == ("json" in odd_one or "1844" in odd_one)
+
+
+@pytest.mark.parametrize(
+    ("odd_one", "message"),
+    [
+        ('{"tools": [], "tools": []}', "appears twice"),
+        ('{"tools": [{"a": 1, "a": 2}]}', "appears twice"),
+        ('{"tools": ' + "[" * 98 + "1" + "]" * 98 + "}", "nests deeper"),
+    ],
+)
+def test_and_hides_no_flaw(odd_one, message):
+    with pytest.raises(SturdyError, match=message):
+        load_document(many_cases(odd_one), "a.json", ("cases", "tools"))

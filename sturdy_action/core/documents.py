@@ -32,17 +32,17 @@ class Document(Protocol):
         """For each object in the list at `place`, the line of its `key`. Quick on large files."""
 
 
-def read_document(tree: Tree, path: str) -> Document:
-    return load_document(decode(tree.read(path), path), path)
+def read_document(tree: Tree, path: str, repeated: tuple[str, str] | None = None) -> Document:
+    return load_document(decode(tree.read(path), path), path, repeated)
 
 
-def load_document(text: str, path: str) -> Document:
+def load_document(text: str, path: str, repeated: tuple[str, str] | None = None) -> Document:
     if not path.lower().endswith(".json"):
         from .strict_yaml import YamlDocument
 
         return YamlDocument(text, path)
     try:
-        document = JsonDocument(text)
+        document = JsonDocument(text, repeated)
     except JsonError as error:
         raise SturdyError(error.problem(path)) from error
     if document.is_too_deep:

@@ -8,16 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import orjson
-
 from . import limits
 from .errors import Problem
+from .quick_json import parse_quickly, parse_sharing
 from .values import too_deep
 
 _TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?|[{}]|NaN|-?Infinity'
-_ORJSON_NESTING = 255
-_WORTH_A_SHORTCUT = 2000
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _GAP = re.compile(r"[\s,:]*")
 
 
@@ -54,7 +50,7 @@ _skip = json.JSONDecoder().raw_decode
 
 
 def parse_json(text: str, *, unique_keys: bool = True) -> Any:
-    quick = _parse_quickly(text)
+    quick = parse_quickly(text)
     return _parse_strictly(text, _strict if unique_keys else _last_key_wins) if quick is None else quick
 
 
@@ -70,24 +66,6 @@ def _parse_strictly(text: str, decoder: json.JSONDecoder) -> Any:
         raise JsonError(f"it nests deeper than the limit of {limits.NESTING} levels. Flatten it.") from None
     except ValueError:
         raise JsonError("it holds a number with thousands of digits. Write that as a string.") from None
-
-
-def _parse_quickly(text: str) -> Any:
-    """The value, if it is provably what the strict decoder would give and within the limit on nesting; else None."""
-    if len(text) < _WORTH_A_SHORTCUT:
-        return None
-    data = text.encode(errors="surrogatepass")
-    # orjson turns an integer beyond 64 bits into a float. An escaped quote would upset the count below.
-    if b"0" * 19 in data.translate(_DIGITS_AS_ZEROS) or (b"\\" in data and b"\\u0022" in data):
-        return None
-    try:
-        value = wrapped = orjson.loads(data)
-        for _ in range(_ORJSON_NESTING - limits.NESTING):  # so that its limit stands in for ours
-            wrapped = [wrapped]
-        # A repeated key is dropped, and takes its quotes with it.
-        return value if orjson.dumps(wrapped).count(b'"') == data.count(b'"') else None
-    except (ValueError, TypeError):
-        return None
 
 
 def parse_json_lines(text: str) -> Iterator[tuple[int, Any]]:
@@ -158,8 +136,9 @@ def _find_refused(text: str) -> JsonError:
 class JsonDocument:
     """Finds lines by scanning the text again, so that a clean file pays nothing for them."""
 
-    def __init__(self, text: str) -> None:
-        quick = _parse_quickly(text)
+    def __init__(self, text: str, repeated: tuple[str, str] | None = None) -> None:
+        """`repeated` names a top-level list, and a key under which its items often hold the same list."""
+        quick = (repeated and parse_sharing(text, *repeated, parse_json)) or parse_quickly(text)
         self.data = _parse_strictly(text, _strict) if quick is None else quick
         self.is_too_deep = quick is None and too_deep(self.data)
         self._text = text

@@ -150,7 +150,7 @@ class _Loader:
     def load(self, path: str) -> bool:
         """Add a file's cases to the suite. False if it is some other kind of file."""
         try:
-            document = read_document(self._tree, path)
+            document = read_document(self._tree, path, repeated=("cases", "tools"))
         except SturdyError as error:
             self._suite.problems += error.problems
             self._suite.complete = False

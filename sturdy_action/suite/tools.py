@@ -24,6 +24,7 @@ _PROVIDER_KEYS = (
 )
 _KEYS = ("name", "description", *_SCHEMA_KEYS, *_PROVIDER_KEYS)
 _MOST_FLAWS_AN_ARGUMENT = 20
+_MOST_RECENT = 1000
 
 
 class ToolError(Exception):
@@ -74,14 +75,20 @@ class ToolShelf:
 
     def __init__(self) -> None:
         self._lists: dict[bytes, Tools] = {}
+        # By identity, for lists that the parser shared. Holding a list keeps its identity from being reused.
+        self._recent: dict[int, tuple[Any, Tools]] = {}
         self._schemas: dict[bytes, Tool] = {}
 
     def tools(self, listed: Any) -> Tools:
+        if recent := self._recent.get(id(listed)):
+            return recent[1]
         key = compact_json(listed)
-        tools = self._lists.get(key)
-        if tools is None:
-            tools = self._lists[key] = self._read(listed)
-        return tools
+        if key not in self._lists:
+            self._lists[key] = self._read(listed)
+        if len(self._recent) == _MOST_RECENT:
+            self._recent.clear()
+        self._recent[id(listed)] = listed, self._lists[key]
+        return self._lists[key]
 
     def _read(self, listed: Any) -> Tools:
         place: list[str | int] = []
