@@ -175,7 +175,7 @@ def test_and_is_as_strict(padding, text, message):
 
 def many_cases(odd_one="{}"):
     """Enough cases for their repeated tools to be parsed only once. The lists differ only near their ends."""
-    lists = [json.dumps([*TOOLS, {"name": f"tool-{n // 50}"}]) for n in range(150)]
+    lists = [json.dumps([*TOOLS, {"name": f"tool-{n // 50}"}]) for n in range(600)]
     return (
         '{"cases": [' + ", ".join(f'{{"id": {n}, "tools": {each}}}' for n, each in enumerate(lists)) + f", {odd_one}]}}"
     )

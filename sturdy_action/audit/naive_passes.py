@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from sturdy_action.agents import naive_replies
-from sturdy_action.grading import grade
+from sturdy_action.grading import fold, grade, has_word
 from sturdy_action.replies import Reply
 from sturdy_action.settings import NAIVE_AGENTS
 from sturdy_action.suite import Case
@@ -31,4 +31,9 @@ def naive_passes(case: Case) -> list[NaivePass]:
 
 def _could_pass(case: Case, reply: Reply) -> bool:
     """Spares the grader from wording failures that nobody will read."""
-    return [call.name for call in reply.calls] == [call["name"] for call in case.expected.get("calls", ())]
+    if case.wants_calls or reply.calls:
+        return [call.name for call in reply.calls] == [call["name"] for call in case.expected.get("calls", ())]
+    if "text_any" not in case.expected or "allow_silence" in case.expected:
+        return True
+    folded = fold(reply.text)
+    return any(has_word(folded, word) for word in case.expected["text_any"])

@@ -13,7 +13,7 @@ from . import limits
 from .values import too_deep
 
 _ORJSON_NESTING = 255
-_WORTH_SHARING = 100
+_WORTH_SHARING = 500
 _WORTH_A_SHORTCUT = 2000
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _skip = json.JSONDecoder().raw_decode
