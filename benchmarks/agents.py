@@ -9,7 +9,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from measuring import STURDY, measure, median
+from measuring import STURDY, measure, quickest
 from workload import write_workload
 
 REPLY = json.dumps({"choices": [{"message": {"content": "Enjoy the show."}}]}).encode()
@@ -37,7 +37,7 @@ def seconds(size: int, *arguments: str) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         write_workload(size, Path(scratch))
         Path(scratch, "instant.py").write_text("def answer(case):\n    return 'Enjoy the show.'\n")
-        return median([measure([*STURDY, "run", *arguments], Path(scratch), 1) for _ in range(3)]).seconds
+        return quickest([measure([*STURDY, "run", *arguments], Path(scratch), 1) for _ in range(3)]).seconds
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -32,5 +31,6 @@ def measure(command: Sequence[str], folder: Path, exit_code: int, **environ: str
     return Cost(time.perf_counter() - started, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024))
 
 
-def median(costs: Sequence[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+def quickest(costs: Sequence[Cost]) -> Cost:
+    """Other load only ever adds time, so the quickest run is the steadiest figure."""
+    return min(costs)

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from measuring import STURDY, Cost, measure, median
+from measuring import STURDY, Cost, measure, quickest
 
 FLOOR = """
 import gc, json, pathlib
@@ -72,7 +72,7 @@ def main() -> None:
                     (measure([sys.executable, "-c", FLOOR], folder, 0), work())
                     for _ in range(5 if size > 10_000 else 15)
                 ]
-            floor, cost = map(median, zip(*rounds, strict=True))
+            floor, cost = map(quickest, zip(*rounds, strict=True))
             print(
                 f"| {title} | {size:,} | {floor.seconds:.3f} s "
                 f"| {cost.seconds:.3f} s | {cost.seconds / floor.seconds:.1f} "

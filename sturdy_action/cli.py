@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import gc
+import functools
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +13,7 @@ from typing import NamedTuple, NoReturn
 from . import __version__
 from .audit import audit_suite
 from .core import DiskTree, Log, Problem, SturdyError, count, write_file
-from .pipeline import Job, guarded, load_cases, load_settings, merge_files, record, run_job
+from .pipeline import Job, guarded, load_cases, load_settings, merge_files, record, run_and_exit, run_job
 from .reports import (
     Links,
     audit_lines,
@@ -32,6 +31,8 @@ _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
     *("python", "timeout", "retries", "concurrency", "repeats", "watch"),
 )
+# With a fixed width, building the parser need not ask the terminal once for every flag.
+_HELP = functools.partial(argparse.HelpFormatter, width=100)
 
 
 class _Call(NamedTuple):
@@ -74,13 +75,8 @@ def main(
 
 def script() -> NoReturn:
     """The `sturdy` command. Freeing a large run object by object would take a twentieth of its time."""
-    gc.disable()
     kept: list[Results] = []
-    code = main(kept=kept)
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
-            stream.flush()
-    os._exit(code)
+    run_and_exit(lambda: main(kept=kept))
 
 
 def _run(call: _Call) -> int:
@@ -175,6 +171,7 @@ def _import(call: _Call) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sturdy",
+        formatter_class=_HELP,
         description="Test an AI agent's tool-calling decisions. Flags override `sturdy.yml`.",
         epilog="Exit codes: 0 the gate is open, 1 it blocks, 2 nothing trustworthy could be said.",
     )
@@ -182,7 +179,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, handler: Callable[[_Call], int], about: str, *settings: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added = commands.add_parser(name, help=about, description=about, allow_abbrev=False, formatter_class=_HELP)
         added.set_defaults(handler=handler)
         for setting in settings:
             kind, help_text = SETTINGS[setting]
@@ -214,11 +211,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_importers(parser: argparse.ArgumentParser) -> None:
     sources = parser.add_subparsers(dest="source", required=True)
-    bfcl = sources.add_parser("bfcl", help="A category of the Berkeley Function Calling Leaderboard.")
+    bfcl = sources.add_parser(
+        "bfcl", formatter_class=_HELP, help="A category of the Berkeley Function Calling Leaderboard."
+    )
     bfcl.add_argument("questions", metavar="QUESTIONS")
     bfcl.add_argument("--answers", metavar="FILE", help="The category's accepted answers.")
     bfcl.add_argument("--out", metavar="FOLDER", required=True, help="Where to write the case file.")
-    transcript = sources.add_parser("transcript", help="A logged conversation, as a draft case.")
+    transcript = sources.add_parser("transcript", formatter_class=_HELP, help="A logged conversation, as a draft case.")
     transcript.add_argument("file", metavar="FILE")
     transcript.add_argument("--tools", metavar="FILE", help="The agent's tool definitions, if the log has none.")
     transcript.add_argument("--id", help="The new case's id.")

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
+from typing import NoReturn
 
 from sturdy_action.core import Log
-from sturdy_action.pipeline import guarded
+from sturdy_action.pipeline import guarded, run_and_exit
 
 from .follow_up import comment_for_first_run
 from .gate import run_gate
 from .step import OWN_INPUTS, SETTING_INPUTS, Step
 
-__all__ = ["OWN_INPUTS", "SETTING_INPUTS", "main"]
+__all__ = ["OWN_INPUTS", "SETTING_INPUTS", "main", "script"]
 
 
 def main(environ: Mapping[str, str] | None = None) -> int:
@@ -25,3 +26,8 @@ def main(environ: Mapping[str, str] | None = None) -> int:
         return comment_for_first_run(step) if step.event.name == "workflow_run" else run_gate(step)
 
     return guarded(run, variables, log)
+
+
+def script() -> NoReturn:
+    """The `sturdy-action` command."""
+    run_and_exit(main)

@@ -1,5 +1,3 @@
-import sys
+from . import script
 
-from . import main
-
-sys.exit(main())
+script()

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Mapping
+from typing import NoReturn
 
 from sturdy_action import __version__
 from sturdy_action.core import Log, Problem, SturdyError, add_secrets_from
@@ -56,3 +59,13 @@ def problems_in(error: BaseException) -> list[Problem]:
             "Please report it; `STURDY_TRACEBACK=1` prints the details."
         )
     ]
+
+
+def run_and_exit(main: Callable[[], int]) -> NoReturn:
+    """For the commands. Every file is closed by now, and tearing down the interpreter would only take time."""
+    gc.disable()
+    code = main()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(code)
