@@ -199,3 +199,13 @@ def test_a_base_that_cannot_run_does_not_let_an_edit_mask_a_loss(one_case):
 
     assert outcome.changes == {("a", "uncompared", True)}
     assert "passes only thanks to the new `expected`" in outcome.out
+
+
+def test_a_base_whose_agent_cannot_start_is_set_up_only_once(one_case, tmp_path):
+    with Server(lambda _: chat("A fish")) as server:
+        settings = f"endpoint: {server.url}\nmodel: m\nsetup: echo ran >> {tmp_path}/log\napi-key-env: GONE"
+        one_case.write("sturdy.yml", settings).branch_off()
+
+        outcome = one_case.edit("sturdy.yml", "api-key-env: GONE", "").against_main()
+
+    assert (outcome.changes, (tmp_path / "log").read_text()) == ({("a", "uncompared", True)}, "ran\n")

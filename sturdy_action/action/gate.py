@@ -6,8 +6,7 @@ import contextlib
 import shlex
 
 from sturdy_action.agents import MissingKeyError
-from sturdy_action.baseline import Repository
-from sturdy_action.core import SturdyError
+from sturdy_action.core import SturdyError, repository_root
 from sturdy_action.github import Event, set_outputs
 from sturdy_action.pipeline import Job, load_settings, merge_files, problems_in, run_job
 from sturdy_action.reports import Links, check_report_paths
@@ -80,7 +79,7 @@ def _failure(step: Step, error: Exception) -> Results:
     if isinstance(error, MissingKeyError) and (why := _why_no_key(step.event)):
         error = SturdyError(why)
     # Annotations name files from the repository's root, which a checkout's `path:` puts below the workspace.
-    root = Repository.root_of(step.folder)
+    root = repository_root(step.folder)
     folder = step.folder.relative_to(root).as_posix() if root else step.relative(step.folder)
     return judge(failed_run(problems_in(error), folder))
 

@@ -2,6 +2,5 @@
 
 from .finding import find_base
 from .model import Base, BaseUnavailableError
-from .repository import Repository
 
-__all__ = ["Base", "BaseUnavailableError", "Repository", "find_base"]
+__all__ = ["Base", "BaseUnavailableError", "find_base"]

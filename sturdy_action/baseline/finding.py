@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
+from sturdy_action.core import repository_root
 from sturdy_action.project import Project
 from sturdy_action.results import Note, Run
 
@@ -35,7 +36,7 @@ def _plan(base: Base, project: Project, token: str, run: Run, cleanup: ExitStack
     event = project.github and project.github.event
     # In the action only an input may name the base: the file is the change's own to edit.
     ref = project.overrides.get("base") if event else project.settings.base
-    root = Repository.root_of(project.folder) if event or ref else None
+    root = repository_root(project.folder) if event or ref else None
     if root is None:
         if not project.settings.baseline:
             raise BaseUnavailableError(_NO_CHECKOUT if event else _NO_REPOSITORY)

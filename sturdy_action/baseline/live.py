@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import cached_property
 
 from sturdy_action import __version__
 from sturdy_action.agents import ForeignCodeError, Pool, Recorded, Workplace, agent_name, live_source
 from sturdy_action.agents.processes import run_shell
 from sturdy_action.core import DiskTree, SturdyError, fingerprint, write_file
 from sturdy_action.project import Project
-from sturdy_action.replies import ERROR_CAUSES, Reply, failed, format_entries, numbered_entries, read_responses
+from sturdy_action.replies import (
+    CRASH_CAUSES,
+    ERROR_CAUSES,
+    Reply,
+    failed,
+    format_entries,
+    numbered_entries,
+    read_responses,
+)
 from sturdy_action.settings import Settings
 from sturdy_action.suite import Case
 
@@ -44,14 +53,14 @@ class LiveBase:
             return cached
         replies = self._ask(cases, trials) if cases else []
         causes = {reply.failure.cause for each in replies for reply in each if reply.failure}
-        if path and replies and causes.isdisjoint((*ERROR_CAUSES, "crash", "timeout")):
+        if path and replies and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
             by_case = map(numbered_entries, [case.id for case in cases], replies)
             write_file(self._project.folder / path, format_entries(entry for each in by_case for entry in each))
         return replies
 
     def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
         try:
-            self._pool = self._pool or live_source(self._settings, self._prepare(), self._project.log, "Base")
+            self._pool = self._pool or live_source(self._settings, self._workplace, self._project.log, "Base")
             return self._pool.replies(cases, trials)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None
@@ -59,7 +68,8 @@ class LiveBase:
             # Such as a module that does not import, or a retired model: the change may be the repair.
             return [[failed("provider_error", str(error))] for _ in cases]
 
-    def _prepare(self) -> Workplace:
+    @cached_property
+    def _workplace(self) -> Workplace:
         project, troubles = self._project, []
         # The change's own `setup` is the fallback, or a broken one could never be repaired.
         for command in dict.fromkeys(filter(None, (self._settings.setup, project.settings.setup))) or [None]:

@@ -39,11 +39,6 @@ class Repository:
         self._token = token
         self._holders: dict[tuple[str, bool], Git] = {}
 
-    @staticmethod
-    def root_of(folder: Path) -> Path | None:
-        # Not asked of git, which will not say before it is told that the answer is safe.
-        return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
-
     def relative(self, folder: Path) -> str:
         return Path(os.path.relpath(folder, self.root)).as_posix()
 

@@ -41,8 +41,8 @@ def use_artifact(base: Base, client: Client | None, name: str) -> None:
         )
     for content in results_of_commit(client, commit, name):
         run = read_run(content, f"artifact:{name}")
-        # A pull request's run has the same `head_sha`, but tested a merge.
         is_whole = not run.shard and (run.whole_suite or base.settings.theme or base.settings.case)
+        # A pull request's run has the same `head_sha`, but tested a merge.
         if run.head.commit == commit and run.head.results and is_whole:
             _use_run(base, run, name)
             return

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sturdy_action.grading import DIRECTIONS, CaseResult, Side, shows_something
+from sturdy_action.grading import DIRECTIONS, CaseResult, Side, count_with_silent, shows_something
 from sturdy_action.settings import Accept
 
 from . import kinds
@@ -143,8 +143,8 @@ def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) ->
     return Comparison(
         changes=changes,
         edits=[edit for pair in every_pair for edit in expected_edits(pair)],
-        base_counts=_count([pair.before for pair in comparable]),
-        head_counts=_count([pair.after for pair in comparable]),
+        base_counts=count_with_silent([pair.before for pair in comparable]),
+        head_counts=count_with_silent([pair.after for pair in comparable]),
         compared=len(comparable),
         failed_trials=_failed_trials(comparable),
         unused_accepts=[entry for entry in excuses.entries if entry not in used],
@@ -180,12 +180,6 @@ def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, in
     sizes = ((len(pair.base), len(pair.head)) for pair in pairs if pair.after.verdict.cause != "no_response")
     unusual = (size for size in sizes if is_live or size != (1, 1))
     return next((size for size in unusual if not has_enough_trials(*size, rules.false_block_rate)), None)
-
-
-def _count(results: list[CaseResult]) -> Counter[str]:
-    counts = Counter([result.verdict.direction for result in results])
-    counts["silent"] = sum(result.verdict[:2] == ("other_fail", "silent") for result in results)
-    return counts
 
 
 def _failed_trials(pairs: list[Pair]) -> Table:

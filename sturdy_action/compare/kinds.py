@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sturdy_action.grading import CaseResult, Trial, Verdict, majority
+from sturdy_action.replies import NO_ANSWER_CAUSES
 
 from .model import Change, Evidence
 from .noise import Loss, has_enough_trials
@@ -12,12 +13,11 @@ from .pairs import Pair, regraded, tally
 from .statistics import Table, p_value
 
 _CLEAR_RISE = 0.05
-_NO_ANSWER = ("no_response", "crash", "timeout")
 
 
 def added(after: CaseResult) -> Change:
     change, verdict = _alone("added", None, after)
-    change.harmful = verdict.direction == "over_call" or verdict.cause in _NO_ANSWER
+    change.harmful = verdict.direction == "over_call" or verdict.cause in NO_ANSWER_CAUSES
     return change
 
 

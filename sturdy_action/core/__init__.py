@@ -1,10 +1,10 @@
 """Errors, limits, strict loaders, files and safe text: what every other package stands on."""
 
 from . import limits
+from .checkout import ignored_by_git, repository_root
 from .documents import LFS_POINTER, Document, Place, decode, load_document, read_document
 from .errors import Problem, SturdyError, suggest
 from .files import make_folder, write_file
-from .git_ignore import ignored_by_git
 from .log import Log
 from .redaction import add_secret, add_secrets_from, redact, redacted_json
 from .strict_json import JsonDocument, JsonError, parse_json, parse_json_lines
@@ -45,6 +45,7 @@ __all__ = [
     "read_document",
     "redact",
     "redacted_json",
+    "repository_root",
     "same_json",
     "show",
     "suggest",

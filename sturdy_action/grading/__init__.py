@@ -2,7 +2,7 @@
 
 from .grader import grade
 from .reply_checks import REPLY_CHECKS
-from .trials import CaseResult, Side, Trial, majority, run_trials, shows_something, without_errors
+from .trials import CaseResult, Side, Trial, count_with_silent, majority, run_trials, shows_something, without_errors
 from .verdicts import DIRECTIONS, LABELS, PASS, Verdict
 from .words import fold, has_word
 
@@ -15,6 +15,7 @@ __all__ = [
     "Side",
     "Trial",
     "Verdict",
+    "count_with_silent",
     "fold",
     "grade",
     "has_word",

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sturdy_action.replies import Reply
+from sturdy_action.replies import CRASH_CAUSES, Reply
 from sturdy_action.suite import Case
 
 from .grader import grade
@@ -42,7 +42,7 @@ def majority(trials: Sequence[Trial]) -> Trial:
 def shows_something(trials: Sequence[Trial], *, live: bool) -> bool:
     """Whether these can serve as a base. A live run that mostly crashed shows a broken set-up, not the agent."""
     verdict = majority(trials).verdict
-    return verdict.direction != "error" and not (live and verdict.cause in ("crash", "timeout"))
+    return verdict.direction != "error" and not (live and verdict.cause in CRASH_CAUSES)
 
 
 def without_errors(trials: list[Trial]) -> list[Trial]:
@@ -73,6 +73,13 @@ class CaseResult:
 
     def directions(self) -> dict[str, int]:
         return dict(Counter(trial.verdict.direction for trial in self.trials).most_common())
+
+
+def count_with_silent(results: Sequence[CaseResult]) -> Counter[str]:
+    """Verdicts by direction, and under `silent` the other fails that have that cause."""
+    counts = Counter([result.verdict.direction for result in results])
+    counts["silent"] = sum(result.verdict[:2] == ("other_fail", "silent") for result in results)
+    return counts
 
 
 class Reliability(NamedTuple):

@@ -12,7 +12,6 @@ from sturdy_action.agents import Recorded, Source, Stamps, Workplace, live_sourc
 from sturdy_action.core import DiskTree, Log, Problem, SturdyError, count, find_files, suggest
 from sturdy_action.project import Project
 from sturdy_action.replies import Recording, looks_like_responses, read_responses
-from sturdy_action.reports import check_report_paths
 from sturdy_action.results import Note
 from sturdy_action.settings import Settings, Values, as_flags, read_settings_file, settings_from
 from sturdy_action.suite import Case, Suite, ToolShelf, load_suite, looks_like_cases, select
@@ -57,7 +56,6 @@ def load_project(
     tree, shelf = DiskTree(folder), ToolShelf()
     file_values = read_settings_file(tree)
     settings = settings_from(file_values or {}, overrides)
-    check_report_paths(settings.report)
     suite, recording = load_suite(tree, settings, shelf), None
     try:
         require_agent(settings)

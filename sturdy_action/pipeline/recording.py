@@ -16,6 +16,7 @@ from sturdy_action.agents import Stamps, Workplace, live_source
 from sturdy_action.core import DiskTree, Log, Problem, SturdyError, count, parse_json, redacted_json, write_file
 from sturdy_action.grading import grade
 from sturdy_action.replies import (
+    CRASH_CAUSES,
     ERROR_CAUSES,
     Recording,
     Reply,
@@ -85,7 +86,7 @@ def _take(case: Case, stamp: str, recording: Recording, journal: Journal, *, for
 
 
 def _only_crashes(replies: list[Reply]) -> bool:
-    return bool(replies) and all(reply.failure and reply.failure.cause in ("crash", "timeout") for reply in replies)
+    return bool(replies) and all(reply.failure and reply.failure.cause in CRASH_CAUSES for reply in replies)
 
 
 def _usable(replies: list[Reply], stamp: str) -> list[Reply]:

@@ -1,7 +1,7 @@
 """The one `Reply` type, a reader for each wire format, and responses files."""
 
 from .entries import read_reply, reply_entry
-from .model import ERROR_CAUSES, PLACEHOLDER, Call, Failure, Reply, Tokens, failed
+from .model import CRASH_CAUSES, ERROR_CAUSES, NO_ANSWER_CAUSES, PLACEHOLDER, Call, Failure, Reply, Tokens, failed
 from .responses_file import (
     Recording,
     format_entries,
@@ -12,7 +12,9 @@ from .responses_file import (
 )
 
 __all__ = [
+    "CRASH_CAUSES",
     "ERROR_CAUSES",
+    "NO_ANSWER_CAUSES",
     "PLACEHOLDER",
     "Call",
     "Failure",

@@ -9,7 +9,10 @@ from sturdy_action.core import JsonError, clip, describe, limits, parse_json, sa
 
 # Not the agent's doing, so they count in no failure direction.
 ERROR_CAUSES = ("outage", "provider_error", "unknown_format", "stale", "pattern_timeout")
-AGENT_CAUSES = ("no_response", "crash", "timeout", "malformed", "truncated", "oversized")
+# The agent never got to answer, which may be the fault of its set-up.
+CRASH_CAUSES = ("crash", "timeout")
+NO_ANSWER_CAUSES = ("no_response", *CRASH_CAUSES)
+AGENT_CAUSES = (*NO_ANSWER_CAUSES, "malformed", "truncated", "oversized")
 # The stamp of a reply that no agent gave.
 PLACEHOLDER = "placeholder"
 

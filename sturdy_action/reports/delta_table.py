@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from sturdy_action.core import count
-from sturdy_action.grading import DIRECTIONS, LABELS
+from sturdy_action.grading import DIRECTIONS, LABELS, count_with_silent
 from sturdy_action.results import Results
 
 
@@ -20,10 +20,9 @@ class Row(NamedTuple):
 def delta_rows(results: Results) -> list[Row]:
     """A row for each direction and then the passes. With nothing to compare, `base` and `change` are empty."""
     run, _, comparison, _ = results
-    counts = run.head.count()
+    counts = count_with_silent(run.head.results)
     errors = [Row(LABELS["error"], "", f"{counts['error']:,}", "")] if counts["error"] else []
     if not comparison or not comparison.compared:
-        counts["silent"] = sum(each.verdict[:2] == ("other_fail", "silent") for each in run.head.results)
         rows = [Row(_label(name, counts), "", f"{counts[name]:,}", "") for name in DIRECTIONS]
         return [*rows, *errors, Row("Passed", "", f"{counts['pass']}/{len(run.head.results)}", "")]
     before, after, total = comparison.base_counts, comparison.head_counts, comparison.compared

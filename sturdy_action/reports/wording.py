@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from sturdy_action.compare import Change, Comparison
 from sturdy_action.core import count, one_line
 from sturdy_action.grading import DIRECTIONS, LABELS, Side
+from sturdy_action.replies import NO_ANSWER_CAUSES
 from sturdy_action.results import Results
 
 _BLOCKING_NOUNS = {
@@ -143,7 +144,7 @@ def warnings(results: Results) -> Iterator[str]:
     run, _, comparison, _ = results
     yield from (note.text for note in run.notes if note.warning)
     causes = {result.verdict.cause for result in run.head.results}
-    if causes and causes <= {"crash", "timeout", "no_response"}:
+    if causes and causes.issubset(NO_ANSWER_CAUSES):
         yield f"The agent answered no case at all: `{''.join(run.head.results[0].verdict.reasons[:1])}`"
     if comparison and not comparison.compared:
         blind = (change.detail for change in comparison.changes if change.kind == "uncompared")

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sturdy_action.baseline import Repository
-from sturdy_action.core import DiskTree, SturdyError, redacted_json, write_file
+from sturdy_action.core import DiskTree, SturdyError, redacted_json, repository_root, write_file
 from sturdy_action.replies import PLACEHOLDER, Call, Reply, read_reply, reply_entry
 from sturdy_action.settings import FILE_NAMES, Settings
 from sturdy_action.suite import Case, load_suite
@@ -27,7 +26,7 @@ def write_starter(folder: Path, *, full: bool) -> Iterator[str]:
     # In the wheel, or else in a source checkout.
     shipped = next(path for path in (_HERE.parent / "shipped_cases", _HERE.parent.parent / "cases") if path.is_dir())
     names = sorted(path.name for path in shipped.glob("*.yaml") if full or path.stem in _STARTER_THEMES)
-    root = Repository.root_of(folder) or folder
+    root = repository_root(folder) or folder
     settings = next((name for name in FILE_NAMES if (folder / name).exists()), FILE_NAMES[0])
     files = {
         folder / settings: (_HERE / "settings.yml").read_text(encoding="utf-8"),

@@ -1,4 +1,4 @@
-"""Asks git which files it ignores."""
+"""What can be asked of the git checkout around a folder, before any base is sought."""
 
 from __future__ import annotations
 
@@ -7,11 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
+def repository_root(folder: Path) -> Path | None:
+    # Not asked of git, which will not say before it is told that the answer is safe.
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
 def ignored_by_git(folder: Path, paths: Sequence[str]) -> set[str]:
     """Empty outside a repository, or without git."""
     import subprocess
 
-    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    root = repository_root(folder)
     inside = [path for path in paths if root and (folder / path).resolve().is_relative_to(root.resolve())]
     if not inside:
         return set()
