@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-real lint generate bench
+.PHONY: demo test test-real lint generate snapshots bench
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
@@ -20,6 +20,9 @@ lint: .venv/installed-dev
 
 generate: .venv/installed
 	$(BIN)/python tools/generate.py
+
+snapshots: .venv/installed-dev
+	STURDY_WRITE_SNAPSHOTS=1 $(BIN)/pytest -k test_snapshots
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
