@@ -24,10 +24,13 @@ generate: .venv/installed
 snapshots: .venv/installed-dev
 	STURDY_WRITE_SNAPSHOTS=1 $(BIN)/pytest -k test_snapshots
 
-bench: .venv/installed
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/agents.py
-	$(BIN)/python benchmarks/noise.py
+# In an install like a user's: the development tools would add imports of their own to every start.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --requirement requirements.txt .
+	.venv-bench/bin/python benchmarks/speed.py
+	.venv-bench/bin/python benchmarks/agents.py
+	.venv-bench/bin/python benchmarks/noise.py
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -12,21 +12,23 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
-from sturdy_action.compare import Rules
-from sturdy_action.grading import Side
-from sturdy_action.pipeline import Party, confirm, first_trials
-from sturdy_action.replies import Call, Reply
-from sturdy_action.results import Run, judge
-from sturdy_action.suite import Case, ToolShelf
+from sturdy_action.agents import SidePlan
+from sturdy_action.compare import evaluate
+from sturdy_action.model import Case, Rules, Run, ToolCall, Transcript, one_turn
+from sturdy_action.pipeline import confirm, first_trials
+from sturdy_action.settings import Settings
+from sturdy_action.suite import build_case
+from sturdy_action.tools import read_toolset
 
-TOOLS = ToolShelf().tools([{"name": "act"}, {"name": "other"}])
+TOOLS = read_toolset([{"name": "act"}, {"name": "other"}])
 EXPECTED = ({"type": "no_call", "text_any": ["answer"]}, {"type": "tool_calls", "calls": [{"name": "act"}]})
-CASES = [Case(str(n), "simulated", TOOLS, [{"role": "user", "content": str(n)}], EXPECTED[n % 2]) for n in range(200)]
+WRITTEN = [{"id": n, "messages": [{"role": "user", "content": n}], "expected": EXPECTED[n % 2]} for n in range(200)]
+CASES = tuple(build_case(each, TOOLS, "simulated", "", 0, []) for each in WRITTEN)
 
-ANSWER, CALL, OTHER_CALL = Reply(text="The answer."), Reply((Call("act", {}),)), Reply((Call("other", {}),))
+ANSWER, CALL, OTHER_CALL = one_turn("The answer."), *(one_turn("", ToolCall(name, {})) for name in ("act", "other"))
 RIGHT = (ANSWER, CALL)
 # Each failure takes one of two directions, so all four occur.
-WRONG = ((CALL, Reply()), (ANSWER, OTHER_CALL))
+WRONG = ((CALL, Transcript()), (ANSWER, OTHER_CALL))
 
 CHANGES = {
     "Changes nothing": {},
@@ -57,11 +59,11 @@ class NoisyAgent:
         self._rates = failure_rates
         self._dice = dice
 
-    def replies(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
+    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         self.calls += len(cases) * trials * self.live
         return [[self._reply(int(case.id)) for _ in range(trials)] for case in cases]
 
-    def _reply(self, number: int) -> Reply:
+    def _reply(self, number: int) -> Transcript:
         fails = self._dice.random() < self._rates[number]
         return self._dice.choice(WRONG[number % 2]) if fails else RIGHT[number % 2]
 
@@ -85,15 +87,13 @@ def pull_request(setup: str, change: str, seed: int) -> Outcome:
     for position, number in enumerate(order):
         rates[0][number], rates[1][number] = CHANGES.get(change, {}).get(position, before[position]), before[position]
     agents = [NoisyAgent(each, dice, live=live) for each, live in zip(rates, SETUPS[setup], strict=True)]
-    head, base = (Party(CASES, agent, 1 if agent.live else 5, Side([])) for agent in agents)
+    plans = [SidePlan(Settings(repeats=1 if agent.live else 5), CASES, agent) for agent in agents]
     rules = Rules(no_audit=True)
-    first_trials(head)
-    first_trials(base)
-    pairs = zip(base.side.results, head.side.results, strict=True)
+    head, base = map(first_trials, plans)
+    pairs = zip(base.results, head.results, strict=True)
     any_flip = any(old.verdict.passed and not new.verdict.passed for old, new in pairs)
-    confirm(head, base, rules)
-    gate = judge(Run(head.side, base.side, rules)).gate
-    return Outcome(gate.blocked, any_flip, sum(agent.calls for agent in agents) / len(CASES))
+    results = evaluate(Run(*confirm(*plans, head, base, rules), rules))
+    return Outcome(results.blocked, any_flip, sum(agent.calls for agent in agents) / len(CASES))
 
 
 def simulate(setup: str, change: str, pull_requests: int) -> Outcome:

@@ -1,3 +1,40 @@
-"""Test an AI agent's tool-calling decisions on every pull request."""
+"""Test an AI agent's tool use on every pull request. These names are public, and docs/python.md describes them.
+
+from sturdy_action import run
+
+results = run(cases="cases", function=my_agent, base="main")
+assert not results.blocked
+"""
+
+import importlib
+from typing import TYPE_CHECKING
 
 __version__ = "1.0.0"
+
+__all__ = [
+    "CaseResult",
+    "Cause",
+    "Change",
+    "ChangeKind",
+    "Direction",
+    "Problem",
+    "Results",
+    "SturdyError",
+    "ToolCall",
+    "Transcript",
+    "Turn",
+    "run",
+]
+
+if TYPE_CHECKING:
+    from .api import run
+    from .core import Problem, SturdyError
+    from .model import CaseResult, Cause, Change, ChangeKind, Direction, Results, ToolCall, Transcript, Turn
+else:
+
+    def __getattr__(name: str) -> object:
+        """Importing any part of the package runs this file, so it loads nothing until a public name is used."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = {"run": "api", "Problem": "core", "SturdyError": "core"}.get(name, "model")
+        return getattr(importlib.import_module(f"{__name__}.{home}"), name)

@@ -8,9 +8,14 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
+from typing import Any
 
-from sturdy_action.action import SETTING_INPUTS
-from sturdy_action.settings import SETTINGS, settings_schema
+import msgspec
+
+from sturdy_action.action.step import SETTING_INPUTS
+from sturdy_action.core import REMARK_KEYS
+from sturdy_action.model import Accept
+from sturdy_action.settings import SETTINGS
 from sturdy_action.suite import case_file_schema
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,9 +43,35 @@ OUTPUTS = {
 
 
 def about(name: str) -> str:
-    kind, text = SETTINGS[name]
-    options = [f"`{option}`" for option in kind.schema.get("enum", ())]
+    text, options = SETTINGS[name].meta("description"), [f"`{option}`" for option in SETTINGS[name].choices]
     return f"{text} One of {', '.join(options)}." if options else text
+
+
+def setting_schema(name: str) -> dict[str, Any]:
+    setting = SETTINGS[name]
+    if setting.kind is Accept:
+        entry = msgspec.json.schema(Accept)["$defs"]["Accept"]
+        entry["properties"]["case"] = {"type": ["string", "integer"]}
+        return {"type": "array", "items": {**entry, "additionalProperties": False}}
+    if setting.is_list:  # one item stands for a list, and YAML takes some names for numbers
+        item = {"type": ["string", "integer"]}
+        return {"anyOf": [item, {"type": "array", "items": item}]}
+    schema = msgspec.json.schema(setting.declared)
+    return {key: value for key, value in schema.get("anyOf", [schema])[0].items() if key != "title"}
+
+
+def settings_schema() -> dict[str, Any]:
+    names = [name for name in SETTINGS if name != "shard"]
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "sturdy.yml",
+        "type": "object",
+        "properties": {
+            name: {"description": SETTINGS[name].meta("description"), **setting_schema(name)} for name in names
+        },
+        "patternProperties": {REMARK_KEYS: {}},
+        "additionalProperties": False,
+    }
 
 
 def inputs() -> dict[str, tuple[str, str | None]]:

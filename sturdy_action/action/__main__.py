@@ -1,3 +1,3 @@
-from . import script
+from sturdy_action.__main__ import launch_action
 
-script()
+launch_action()

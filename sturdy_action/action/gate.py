@@ -1,20 +1,25 @@
 """The step that gives the verdict: it grades the change, or merges what shards graded."""
 
-from __future__ import annotations
-
-import contextlib
 import shlex
 
-from sturdy_action.agents import MissingKeyError
-from sturdy_action.core import SturdyError, repository_root
-from sturdy_action.github import Event, set_outputs
-from sturdy_action.pipeline import Job, load_settings, merge_files, problems_in, run_job
-from sturdy_action.reports import Links, check_report_paths
-from sturdy_action.results import Note, Results, failed_run, judge
-from sturdy_action.settings import PATHS, Settings, Values, as_flags, parse_overrides, settings_from
+from msgspec.structs import replace
 
-from .publishing import comment, publish, write_reports
-from .step import SETTING_INPUTS, Step
+from sturdy_action.agents import MissingKeyError
+from sturdy_action.api import deliver, failed_view, write_reports_of_failure
+from sturdy_action.compare import evaluate
+from sturdy_action.core import SturdyError
+from sturdy_action.git import repository_root
+from sturdy_action.github import Event, set_outputs
+from sturdy_action.model import Note, Results
+from sturdy_action.pipeline import run_stages
+from sturdy_action.reports import Links, Subject, View, view_of
+from sturdy_action.settings import SETTINGS, Job, as_flags, read_job
+from sturdy_action.store import merge_files
+
+from .publishing import comment, publish
+from .step import REPORT_FOLDER, SETTING_INPUTS, Step
+
+_OF_THIS_STEP = ("base", "shard", "report")
 
 
 def run_gate(step: Step) -> int:
@@ -23,73 +28,68 @@ def run_gate(step: Step) -> int:
         step.log.say("The branch was deleted, so there is nothing to test.")
         set_outputs(step.environ, {"blocked": "false"})
         return 0
-    title = "This PR" if event.pull_number else "This commit"
-    links = Links(event.repository_url, event.run_url(event.run_id), event.head_sha, step.name, title)
-    settings = Settings()
+    subject: Subject = "pull_request" if event.pull_number else "commit"
+    links = Links(event.repository_url, event.run_url(event.run_id), event.head_sha, step.name, subject)
+    out = step.workspace / (step.input("output-dir") or REPORT_FOLDER)
+    files = {"results": out / "results.json", "junit": out / "junit.xml"}
+    job = _job(step, *map(str, (out / "summary.md", *files.values())))
     try:
-        overrides, settings = _settings(step)
-        results = _merge(step) if step.input("results") else _grade(step, overrides)
-    except Exception as error:
-        results = _failure(step, error)
-    if settings.live_agent and not settings.responses:
-        _note_missing_secrets(event, results)
-    try:
-        paths = write_reports(step, results, links, settings.report)
-    except Exception as error:  # whatever was written before it must not stay green
-        results, paths = _failure(step, error), {}
-        with contextlib.suppress(SturdyError):
-            paths = write_reports(step, results, links, ())
-            write_reports(step, results, links, settings.report)
-    publish(step, results, links, paths, verbose=settings.verbose)
+        view = deliver(job, lambda: view_of(_merge(step) if step.input("results") else _grade(step, job)), links)
+    except (Exception, KeyboardInterrupt) as error:
+        view = _failure(step, job, error)
+        written = write_reports_of_failure(job, view, links)
+        files = {name: path for name, path in files.items() if str(path) in written}
+    paths = {name: step.relative(path) for name, path in files.items()}
+    publish(step, view, links, paths, verbose=job.settings.verbose)
     if event.pull_number and not step.input("shard"):
-        comment(step, results, links, event.pull_number, event.run_id)
-    return results.gate.exit_code
+        comment(step, view, links, event.pull_number, event.run_id)
+    return view.results.exit_code
 
 
-def _settings(step: Step) -> tuple[Values, Settings]:
-    step.check_inputs()
-    overrides = parse_overrides({name: step.input(name) for name in SETTING_INPUTS}, step.folder, "The input `{}`")
-    settings = settings_from({}, overrides) if step.only_reports else load_settings(step.folder, overrides)
-    check_report_paths(settings.report)
-    return overrides, settings
+def _job(step: Step, *own_reports: str) -> Job:
+    inputs = {name: step.input(name) or None for name in SETTING_INPUTS}
+    job = read_job(step.folder, inputs, "The input `{}`", step.environ, step.log, with_file=not step.only_reports)
+    return replace(
+        job, github=step.client, reports=(*own_reports, *job.reports), problems=step.problems() or job.problems
+    )
 
 
-def _grade(step: Step, overrides: Values) -> Results:
-    results = run_job(Job(step.folder, overrides, step.environ, step.log, step.client, step.input("github-token")))
+def _grade(step: Step, job: Job) -> Results:
+    results = run_stages(job)
     run = results.run
     if run.base and run.base.commit:
-        flags = as_flags({name: value for name, value in overrides.items() if name not in ("base", "shard", "report")})
+        flags = as_flags({name: value for name, value in job.overrides.items() if name not in _OF_THIS_STEP})
         prefix = "" if run.folder == "." else f"cd {shlex.quote(run.folder)} && "
-        run.reproduce = prefix + shlex.join(["sturdy", "run", "--base", run.base.commit[:12], *flags])
-    return results
+        run = replace(run, reproduce=prefix + shlex.join(["sturdy", "run", "--base", run.base.commit[:12], *flags]))
+    if results.exit_code == 2 or any(result.cause == "crash" for result in results.cases):
+        run = replace(run, notes=run.notes + _missing_secrets(step.event, job))
+    return replace(results, run=run)
 
 
 def _merge(step: Step) -> Results:
-    event, results = step.event, merge_files(step.workspace, PATHS.parse(step.input("results")))
-    commit = results.run.head.commit
+    event, run = step.event, merge_files(step.workspace, SETTINGS["report"].parse(step.input("results")))
+    commit = run.head.commit
     if commit and event.names_a_change and commit not in (event.sha, event.head_sha):
         raise SturdyError(
             f"The results are for `{commit[:7]}`, which is not this run's commit. Merge this run's own shards, "
             "and let them check out the event's commit."
         )
-    return results
+    return evaluate(run)
 
 
-def _failure(step: Step, error: Exception) -> Results:
-    if isinstance(error, MissingKeyError) and (why := _why_no_key(step.event)):
-        error = SturdyError(why)
+def _failure(step: Step, job: Job, error: BaseException) -> View:
     # Annotations name files from the repository's root, which a checkout's `path:` puts below the workspace.
     root = repository_root(step.folder)
     folder = step.folder.relative_to(root).as_posix() if root else step.relative(step.folder)
-    return judge(failed_run(problems_in(error), folder))
+    if isinstance(error, MissingKeyError) and (why := _why_no_key(step.event)):
+        return failed_view(SturdyError(why), folder)
+    return failed_view(error, folder, _missing_secrets(step.event, job))
 
 
-def _note_missing_secrets(event: Event, results: Results) -> None:
+def _missing_secrets(event: Event, job: Job) -> tuple[Note, ...]:
     """An agent's own code fails in its own way when its key is empty."""
-    run, why = results.run, _why_no_key(event)
-    has_failed = results.gate.exit_code == 2 or any(each.verdict.cause == "crash" for each in run.head.results)
-    if why and has_failed and not any(problem.message == why for problem in run.problems):
-        run.notes.append(Note(f"If the agent needs a key, this may be the cause. {why}", warning=True))
+    why = job.settings.live_agent and not job.settings.responses and not job.problems and _why_no_key(event)
+    return (Note(f"If the agent needs a key, this may be the cause. {why}", warning=True),) if why else ()
 
 
 def _why_no_key(event: Event) -> str | None:

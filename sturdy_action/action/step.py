@@ -1,14 +1,12 @@
 """The running step: its event, its inputs and its folders."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from sturdy_action.core import Log, SturdyError, add_secret, suggest
+from sturdy_action.core import Log, Problem, add_secret, did_you_mean
 from sturdy_action.github import Client, read_event
-from sturdy_action.settings import SETTINGS, parse_switch
+from sturdy_action.settings import SETTINGS, as_switch
 
 OWN_INPUTS = ("github-token", "working-directory", "comment", "name", "output-dir", "results")
 SETTING_INPUTS = tuple(name for name in SETTINGS if name != "accept")
@@ -43,18 +41,18 @@ class Step:
     @property
     def may_comment(self) -> bool:
         try:
-            return parse_switch(self.input("comment") or "true")
+            return as_switch(self.input("comment") or "true")
         except ValueError:  # so that the comment can say what is wrong
             return True
 
-    def check_inputs(self) -> None:
+    def problems(self) -> tuple[Problem, ...]:
         if self.event.name == "pull_request_target":
-            raise SturdyError(
+            message = (
                 "`pull_request_target` checks out the base, which would be compared with itself. Use `pull_request`; "
                 "to comment on forks' pull requests, add the `workflow_run` workflow from docs/forks.md."
             )
-        if problems := [*self._unused_inputs(), *self._bad_values()]:
-            raise SturdyError(*problems)
+            return (Problem(message),)
+        return tuple(map(Problem, [*self._unused_inputs(), *self._bad_values()]))
 
     def _unused_inputs(self) -> Iterator[str]:
         """The runner at most warns of these, and a gate setting that goes unused would leave the check green."""
@@ -65,7 +63,7 @@ class Step:
             name = variable.removeprefix("INPUT_").lower()
             if name == "accept":
                 yield "`accept` is not an input. Put it in `sturdy.yml`, where reviewers see it."
-            elif name not in known and (hint := suggest(name, known)).startswith("Did"):
+            elif name not in known and (hint := did_you_mean(name, known)):
                 yield f"`{name}` is not an input. {hint}"
             elif self.only_reports and name in SETTING_INPUTS and name not in _OF_THE_REPORT:
                 where = "on `workflow_run`" if self.event.name == "workflow_run" else "beside `results`"
@@ -73,7 +71,7 @@ class Step:
 
     def _bad_values(self) -> Iterator[str]:
         try:
-            parse_switch(self.input("comment") or "true")
+            as_switch(self.input("comment") or "true")
         except ValueError as error:
             yield f"The input `comment` {error}"
         if not (self.only_reports or self.folder.is_dir()):

@@ -1,26 +1,8 @@
-"""A case in, a reply out: recorded, command, function, endpoint and naive agents, and the pool that runs them."""
+"""Live agents: a command, a function or an endpoint; the one loop that drives them; and the pool."""
 
-from .choosing import agent_name, live_source, require_agent
-from .contract import Agent, AgentStartError, ForeignCodeError, MissingKeyError, Source
-from .naive import naive_replies
+from .contract import ForeignCodeError, MissingKeyError
+from .plan import SidePlan
 from .pool import Pool
-from .recorded import Recorded
-from .stamps import Stamps, watched_files
+from .processes import run_shell
+from .sources import agent_name, live_source
 from .workplace import Workplace
-
-__all__ = [
-    "Agent",
-    "AgentStartError",
-    "ForeignCodeError",
-    "MissingKeyError",
-    "Pool",
-    "Recorded",
-    "Source",
-    "Stamps",
-    "Workplace",
-    "agent_name",
-    "live_source",
-    "naive_replies",
-    "require_agent",
-    "watched_files",
-]

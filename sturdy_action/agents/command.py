@@ -1,16 +1,15 @@
 """An agent that is a shell command: a case on stdin, one JSON reply on stdout."""
 
-from __future__ import annotations
-
 import json
 import re
 
-from sturdy_action.core import JsonError, parse_json, show
-from sturdy_action.replies import Reply, failed, read_reply
-from sturdy_action.suite import Case
+from sturdy_action.core import JsonError, SturdyError, parse_json, show
+from sturdy_action.formats import read_reply
+from sturdy_action.model import Request, Transcript, failed
 
-from .contract import AgentStartError, overrun
+from .contract import Agent
 from .processes import Process, end_tree, run_shell
+from .toolbox import Toolbox
 from .workplace import Workplace
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
@@ -18,32 +17,32 @@ _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module
 _MOST_STARTS = 50
 
 
-class CommandAgent:
+class CommandAgent(Agent):
     def __init__(self, command: str, workplace: Workplace, timeout: float) -> None:
         self._command = command
         self._workplace = workplace
         self._timeout = timeout
         self._running: set[Process] = set()
 
-    def answer(self, case: Case) -> Reply:
-        request = json.dumps(case.request()).encode() + b"\n"
-        code, stdout, stderr, limit = run_shell(self._command, self._workplace, request, self._timeout, self._running)
-        if limit:
-            return Reply(failure=overrun(limit, self._timeout))
+    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
+        stdin = json.dumps(request.written()).encode() + b"\n"
+        code, stdout, stderr, overrun = run_shell(self._command, self._workplace, stdin, self._timeout, self._running)
+        if overrun:
+            return Transcript(failure=overrun)
         if code in _CANNOT_START:
             advice = self._workplace.host_advice or " Check `command`, and that its program is installed."
-            raise AgentStartError(f"The command `{self._command}` cannot be started: {stderr}.{advice}")
+            raise SturdyError(f"The command `{self._command}` cannot be started: {stderr}.{advice}")
         if code:
             advice = self._workplace.host_advice if re.search(_NO_RUNTIME, stderr) else ""
             return failed("crash", f"the command exited with {code}: {stderr or '(nothing on stderr)'}{advice}")
-        return _read_output(stdout.decode("utf-8-sig", errors="replace"), case)
+        return _read_output(stdout.decode("utf-8-sig", errors="replace"), request)
 
     def close(self) -> None:
         for process in list(self._running):
             end_tree(process)
 
 
-def _read_output(stdout: str, case: Case) -> Reply:
+def _read_output(stdout: str, request: Request) -> Transcript:
     """The reply is the JSON that ends the output. Log lines may come before it."""
     if not stdout.strip():
         return failed("no_response", "no response: the command printed nothing on stdout")
@@ -56,7 +55,7 @@ def _read_output(stdout: str, case: Case) -> Reply:
             continue
         if any(_is_a_reply_with_calls(line) for line in stdout[:start].split("\n")):
             return failed("malformed", "the command printed calls, and then more JSON; print one reply, last")
-        return read_reply(answer, case.messages)
+        return read_reply(answer, request.messages)
     return failed("malformed", f"expected the output to end in one JSON reply, got {show(stdout.strip(), 300)}")
 
 

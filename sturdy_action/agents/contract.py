@@ -1,38 +1,22 @@
-"""The seam between the pipeline and whatever gives the replies."""
-
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import Protocol
+"""The seam between the loop and whatever answers."""
 
 from sturdy_action.core import SturdyError, limits
-from sturdy_action.replies import Failure, Reply
-from sturdy_action.suite import Case
+from sturdy_action.model import Failure, Request, Transcript
+
+from .toolbox import Toolbox
 
 
-class Agent(Protocol):
+class Agent:
     """Something that can be asked. Several threads ask at once."""
 
-    def answer(self, case: Case) -> Reply: ...
+    # A model makes dependent calls one at a time, and so is asked again after each.
+    stops_at_each_call = False
+
+    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
+        raise NotImplementedError
 
     def close(self) -> None:
         """Stop whatever is still running."""
-
-
-class Source(Protocol):
-    """Replies for many cases, from a file or from an agent."""
-
-    name: str
-    live: bool
-
-    def replies(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
-        """At least one reply for each case, in order. A live source asks afresh on every call."""
-
-    def close(self) -> None: ...
-
-
-class AgentStartError(SturdyError):
-    """The agent's command or module is missing or broken, so no case can be asked."""
 
 
 class ForeignCodeError(SturdyError):
@@ -43,9 +27,9 @@ class MissingKeyError(SturdyError):
     """The endpoint needs a key, and the environment has none."""
 
 
-def overrun(limit: str, timeout: float) -> Failure:
-    """The failure of an agent that passed its limit of "time" or of "output"."""
-    if limit == "time":
-        return Failure("timeout", f"no reply within {timeout:g} s; raise `timeout` if the agent needs longer")
-    megabytes = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
-    return Failure("oversized", f"the agent wrote more than the limit of {megabytes} MB")
+def too_slow(timeout: float) -> Failure:
+    return Failure("timeout", f"no reply within {timeout:g} s; raise `timeout` if the agent needs longer")
+
+
+_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
+TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")

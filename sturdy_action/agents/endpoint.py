@@ -1,28 +1,31 @@
 """An agent behind a URL: a model's API, or a service that speaks the command protocol."""
 
-from __future__ import annotations
-
-import json
+import contextlib
 from collections.abc import Mapping
 
-from sturdy_action.core import SturdyError, add_secret
-from sturdy_action.replies import Call, Reply, Tokens, read_reply
-from sturdy_action.settings import Settings
-from sturdy_action.suite import Case
+from msgspec.structs import replace
 
-from .apis import APIS, Api
-from .contract import MissingKeyError
+from sturdy_action.core import SturdyError, add_secret
+from sturdy_action.formats import APIS, UnknownShapeError, read_reply
+from sturdy_action.model import Message, Request, Transcript
+from sturdy_action.settings import Settings
+
+from .contract import Agent, MissingKeyError
+from .tool_names import ToolNames
+from .toolbox import Toolbox
 from .transport import NoAnswerError, Transport, UnauthorizedError
 
 
-class EndpointAgent:
+class EndpointAgent(Agent):
+    stops_at_each_call = True
+
     def __init__(self, settings: Settings, system: str | None, environ: Mapping[str, str]) -> None:
         self._settings = settings
-        self._system = system
-        self._api = APIS[settings.api]
-        if not settings.model and settings.api != "http":
+        self._system = (Message("system", system),) if system else ()
+        self._api = api = APIS[settings.api]
+        if not settings.model and api.is_model:
             raise SturdyError("`endpoint` needs `model`. Name the model, or set `api: http` for an agent service.")
-        self._key_variable = settings.api_key_env or self._api.key_variable
+        self._key_variable = settings.api_key_env or api.key_variable
         if self._key_variable and not (self._key_variable.isidentifier() and _is_a_name(self._key_variable, environ)):
             add_secret(self._key_variable)
             raise SturdyError("`api-key-env` takes the name of a variable, such as `MY_KEY`, and not the key itself.")
@@ -30,38 +33,27 @@ class EndpointAgent:
         add_secret(self._key)
         if settings.api_key_env and not self._key:
             raise self._missing_key()
-        url, headers = self._api.url(settings.endpoint or ""), self._api.headers(self._key)
-        self._transport = Transport(url, headers, settings.timeout, settings.retries, is_agent=settings.api == "http")
+        url, headers = api.url(settings.endpoint or ""), api.headers(self._key)
+        self._transport = Transport(url, headers, settings.timeout, settings.retries, is_agent=not api.is_model)
 
-    def answer(self, case: Case) -> Reply:
+    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
+        names = ToolNames(request, restricted=self._api.is_model)
+        sent = names.sent(replace(request, messages=self._system + request.messages))
+        body = {"model": self._settings.model, **self._api.body(sent), **(self._settings.params or {})}
         try:
-            return self._converse(case, self._api(case, self._settings.model, self._system))
+            response, seconds = self._transport.post({key: value for key, value in body.items() if value is not None})
         except NoAnswerError as error:
-            return Reply(failure=error.failure)
+            return Transcript(failure=error.failure)
         except UnauthorizedError as error:
             if not self._key:
                 raise self._missing_key() from None
             message = f"`{self._transport.shown_url}` refused the key in `{self._key_variable}` (HTTP 401: {error})."
             raise SturdyError(f"{message} Replace the key.") from None
-
-    def _converse(self, case: Case, api: Api) -> Reply:
-        """Models make dependent calls one at a time, so an ordered case feeds them each result."""
-        wanted = len(case.expected["calls"]) if "ordered" in case.expected and case.wants_calls else 0
-        merged = {**api.request(), **(self._settings.params or {})}
-        request = {key: value for key, value in merged.items() if value is not None}
-        whole = Reply(latency_ms=0)
-        while True:
-            response, seconds = self._transport.post(request)
-            turn = read_reply(response, case.messages)
-            turn.calls = tuple(
-                call._replace(name=api.names.back.get(call.name or "", call.name)) for call in turn.calls
-            )
-            results = [_result(case, len(whole.calls) + number, call) for number, call in enumerate(turn.calls)]
-            _extend(whole, turn, seconds)
-            is_sound = turn.calls and not turn.failure and not any(call.flaw or call.hosted for call in turn.calls)
-            if not is_sound or len(whole.calls) >= wanted:
-                return whole
-            request = api.follow_up(request, response, turn, results)
+        transcript = read_reply(response, request.messages)
+        turns = list(map(names.received, transcript.turns))
+        with contextlib.suppress(LookupError, TypeError, AttributeError, UnknownShapeError):  # it spoke another format
+            turns[-1] = replace(turns[-1], native=tuple(self._api.native_turn(response)))
+        return replace(transcript, turns=tuple(turns), latency_ms=round(seconds * 1000))
 
     def _missing_key(self) -> MissingKeyError:
         if not self._key_variable:
@@ -78,25 +70,3 @@ class EndpointAgent:
 def _is_a_name(text: str, environ: Mapping[str, str]) -> bool:
     """A key pasted by mistake must not be echoed as a missing variable's name."""
     return not text.startswith("INPUT_") and (text in environ or text.isupper() or len(text) < 24)
-
-
-def _result(case: Case, position: int, call: Call) -> str:
-    given, result = case.tool_results or {}, {"ok": True}
-    if isinstance(given, dict):
-        result = given.get(call.name or "", result)
-    elif position < len(given):
-        result = given[position]
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-
-
-def _extend(whole: Reply, turn: Reply, seconds: float) -> None:
-    if turn.adapted is not None or whole.adapted is not None:
-        before, now = (each.calls if each.adapted is None else each.adapted for each in (whole, turn))
-        whole.adapted = before + now
-    whole.calls += turn.calls
-    whole.text = "\n".join(filter(None, (whole.text, turn.text)))
-    whole.failure = turn.failure
-    whole.latency_ms = (whole.latency_ms or 0) + round(seconds * 1000)
-    if turn.tokens:
-        so_far = whole.tokens or Tokens(0, 0)
-        whole.tokens = Tokens(so_far.input + turn.tokens.input, so_far.output + turn.tokens.output)

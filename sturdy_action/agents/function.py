@@ -1,7 +1,5 @@
 """An agent that is a Python function, kept loaded in worker processes of the user's own interpreter."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -15,12 +13,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sturdy_action.core import JsonError, limits, parse_json, printable
-from sturdy_action.replies import Reply, failed, read_reply
-from sturdy_action.suite import Case
+from msgspec.structs import replace
 
-from .contract import AgentStartError, ForeignCodeError, overrun
+from sturdy_action.core import JsonError, SturdyError, limits, parse_json, printable
+from sturdy_action.formats import read_reply
+from sturdy_action.model import Request, Transcript, failed
+
+from .contract import TOO_MUCH_OUTPUT, Agent, ForeignCodeError, too_slow
 from .processes import end_tree, size_of, tail
+from .toolbox import Toolbox
 from .workplace import Workplace
 
 _IMPORT_SECONDS = 300
@@ -28,7 +29,7 @@ _IMPORT_SECONDS = 300
 _PRIVATE_MARKS = ("pipx_metadata.json", "uv-receipt.toml", "sturdy-private")
 
 
-class FunctionAgent:
+class FunctionAgent(Agent):
     def __init__(self, target: str, python: str | None, workplace: Workplace, timeout: float) -> None:
         self._target = target
         self._python = _interpreter(python, workplace)
@@ -37,25 +38,25 @@ class FunctionAgent:
         self._workers: list[_Worker] = []
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
 
-    def answer(self, case: Case) -> Reply:
+    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
         try:
             worker = self._idle.get_nowait()
         except queue.Empty:
             worker = self._start()
-        worker.send(case.request())
+        worker.send(request.written())
         started = time.perf_counter()
         message = self._checked(worker.receive(self._timeout))
         if worker.process.poll() is None:
             self._idle.put(worker)
         if "overrun" in message:
-            return Reply(failure=overrun(message["overrun"], self._timeout))
-        for cause in message.keys() & {"crash", "malformed"}:
-            return failed(cause, printable(message[cause])[-800:])
-        reply = read_reply(message["reply"], case.messages)
-        reply.latency_ms = round((time.perf_counter() - started) * 1000)  # without the import
-        return reply
+            return Transcript(failure=message["overrun"])
+        for cause in ("crash", "malformed"):
+            if cause in message:
+                return failed(cause, printable(message[cause])[-800:])
+        latency = round((time.perf_counter() - started) * 1000)  # without the import
+        return replace(read_reply(message["reply"], request.messages), latency_ms=latency)
 
-    def _start(self) -> _Worker:
+    def _start(self) -> "_Worker":
         workplace = self._workplace
         plan = {
             "target": self._target,
@@ -66,7 +67,7 @@ class FunctionAgent:
         try:
             worker = _Worker([self._python, "-c", script, json.dumps(plan)], workplace)
         except OSError as error:
-            raise AgentStartError(f"`{self._python}` cannot be started: {error.strerror}. Correct `python`.") from None
+            raise SturdyError(f"`{self._python}` cannot be started: {error.strerror}. Correct `python`.") from None
         self._workers.append(worker)
         message = self._checked(worker.receive(max(self._timeout, _IMPORT_SECONDS)))
         if "ready" not in message:
@@ -74,7 +75,7 @@ class FunctionAgent:
             advice = (
                 workplace.host_advice or " Check `function`, and that `python` is the interpreter with its packages."
             )
-            raise AgentStartError(f"`{self._target}` cannot be loaded by `{self._python}`: {reason}.{advice}")
+            raise SturdyError(f"`{self._target}` cannot be loaded by `{self._python}`: {reason}.{advice}")
         return worker
 
     @staticmethod
@@ -139,7 +140,7 @@ class _Worker:
         end_tree(self.process)
         if line == b"":
             return {"crash": f"the interpreter exited with {self.process.returncode}: {tail(self._log)}"}
-        return {"overrun": "output" if line or time.monotonic() < deadline else "time"}
+        return {"overrun": TOO_MUCH_OUTPUT if line or time.monotonic() < deadline else too_slow(timeout)}
 
     def close(self) -> None:
         assert self.process.stdin

@@ -1,76 +1,50 @@
 """Asks a live agent about many cases at once."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterator, Sequence
 
-import queue
-import threading
-import time
-from collections.abc import Iterator, Sequence
+from msgspec import Struct
 
 from sturdy_action.core import Log
-from sturdy_action.replies import Reply
-from sturdy_action.suite import Case
+from sturdy_action.core.lazy import futures
+from sturdy_action.model import Case, Transcript
 
-from .contract import Agent
 from .progress import with_progress
 
 
-class Pool:
-    live = True
+class Pool(Struct):
+    name: str
+    ask: Callable[[Case], Transcript]
+    # Ends whatever is still running.
+    stop: Callable[[], None]
+    # None to ask one case at a time, on the caller's thread.
+    threads: "futures.ThreadPoolExecutor | None"
+    log: Log
+    title: str
+    live: bool = True
 
-    def __init__(self, agent: Agent, name: str, concurrency: int, log: Log, title: str) -> None:
-        self.name = name
-        self._agent = agent
-        self._concurrency = concurrency
-        self._log = log
-        self._title = title
-
-    def replies(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
+    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         answers = dict(self.as_they_come([case for case in cases for _ in range(trials)]))
         return [[answers[index * trials + trial] for trial in range(trials)] for index in range(len(cases))]
 
-    def as_they_come(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Reply]]:
-        """Each job's position and reply. The first exception stops the rest."""
-        return with_progress(self._run(jobs), len(jobs), self._title, self._log)
+    def as_they_come(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Transcript]]:
+        """Each job's position and transcript. The first exception stops the rest."""
+        return with_progress(self._run(jobs), len(jobs), self.title, self.log)
 
-    def _run(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Reply]]:
-        waiting = list(reversed(range(len(jobs))))
-        done: queue.SimpleQueue[tuple[int, Reply] | BaseException] = queue.SimpleQueue()
-
-        def work() -> None:
-            while (index := _take(waiting)) is not None:
-                try:
-                    done.put((index, self._timed(jobs[index])))
-                except BaseException as error:
-                    waiting.clear()
-                    done.put(error)
-
-        # Daemon threads, so that an interrupt does not wait for slow requests.
-        for _ in range(min(self._concurrency, len(jobs))):
-            threading.Thread(target=work, daemon=True).start()
+    def _run(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Transcript]]:
+        if self.threads is None:
+            yield from enumerate(map(self.ask, jobs))
+            return
+        positions = {self.threads.submit(self.ask, case): position for position, case in enumerate(jobs)}
         try:
-            for _ in jobs:
-                outcome = done.get()
-                if isinstance(outcome, BaseException):
-                    raise outcome
-                yield outcome
+            for future in futures.as_completed(positions):
+                yield positions[future], future.result()
         finally:
-            waiting.clear()
-
-    def _timed(self, case: Case) -> Reply:
-        started = time.perf_counter()
-        reply = self._agent.answer(case)
-        reply.stamp = None  # only a recording has one
-        if reply.latency_ms is None:
-            reply.latency_ms = round((time.perf_counter() - started) * 1000)
-        return reply
+            for future in positions:
+                future.cancel()
 
     def close(self) -> None:
-        self._agent.close()
-
-
-def _take(waiting: list[int]) -> int | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
+        if self.threads:
+            self.threads.shutdown(wait=False, cancel_futures=True)
+        self.stop()
+        if self.threads:
+            self.threads.shutdown()

@@ -1,32 +1,30 @@
 """Runs a process with limits on its time and output, and ends it with all its children."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 import time
-from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, NamedTuple
 
 from sturdy_action.core import limits, printable
+from sturdy_action.core.lazy import psutil
+from sturdy_action.model import Failure
 
+from .contract import TOO_MUCH_OUTPUT, too_slow
 from .workplace import Workplace
 
 _TAIL_CHARS = 600
 
 Process = subprocess.Popen[bytes]
-Overrun = Literal["time", "output"] | None
 
 
 class Finished(NamedTuple):
     code: int
     stdout: bytes
     stderr_tail: str
-    overrun: Overrun
+    overrun: Failure | None
 
 
 def run_shell(
@@ -58,17 +56,17 @@ def run_shell(
         return Finished(process.returncode, b"" if overrun else out.read(), tail(err), overrun)
 
 
-def _wait(process: Process, timeout: float, *outputs: IO[bytes]) -> Overrun:
+def _wait(process: Process, timeout: float, *outputs: IO[bytes]) -> Failure | None:
     deadline = time.monotonic() + timeout
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(0.02)
         if any(size_of(output) > limits.AGENT_OUTPUT_BYTES for output in outputs):
-            return "output"
+            return TOO_MUCH_OUTPUT
         if process.returncode is not None:
             return None
         if time.monotonic() > deadline:
-            return "time"
+            return too_slow(timeout)
 
 
 def size_of(file: IO[bytes]) -> int:
@@ -86,22 +84,14 @@ def end_tree(process: Process) -> None:
     """End a process that is still running, with its group and with children that left the group."""
     if process.poll() is not None:
         return
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
-    else:
-        for pid in [-process.pid, *_descendants(process.pid)]:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
+    family = []
+    with contextlib.suppress(psutil.Error):
+        root = psutil.Process(process.pid)
+        family = [root, *root.children(recursive=True)]
+    if hasattr(os, "killpg"):  # the group also has children whose own parent has ended
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            member.kill()
     process.wait()
-
-
-def _descendants(root: int) -> list[int]:
-    children: dict[int, list[int]] = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, IndexError):
-            parent = int(stat.read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(stat.parent.name))
-    family = [root]
-    for pid in family:
-        family += children.pop(pid, [])
-    return family[1:]

@@ -1,12 +1,11 @@
 """A bar on a terminal, and a line now and then anywhere else."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from typing import TypeVar
 
 from sturdy_action.core import Log, count
+from sturdy_action.core.lazy import tqdm
 
 Item = TypeVar("Item")
 
@@ -17,9 +16,7 @@ def with_progress(items: Iterator[Item], total: int, title: str, log: Log) -> It
     if not total:
         return
     if log.err.isatty():
-        from tqdm import tqdm
-
-        yield from tqdm(items, title, total, leave=False, file=log.err, unit=" replies")
+        yield from tqdm.tqdm(items, title, total, leave=False, file=log.err, unit=" replies")
         return
     log.status(f"{title}: asking for {count(total, 'reply', 'replies')}")
     last_line = time.monotonic()

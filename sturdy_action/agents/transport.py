@@ -1,7 +1,5 @@
 """POSTs to an endpoint, and waits out its bad moments."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import random
@@ -9,15 +7,12 @@ import threading
 import time
 from typing import Any
 
-import requests
-import urllib3
-
-from sturdy_action import __version__
-from sturdy_action.core import JsonError, SturdyError, clip, limits, one_line, parse_json
+from sturdy_action.core import VERSION, JsonError, SturdyError, clip, limits, one_line, parse_json
 from sturdy_action.core.http import read_body, retry_after, without_netrc
-from sturdy_action.replies import Failure
+from sturdy_action.core.lazy import futures, requests, urllib3
+from sturdy_action.model import Failure
 
-from .contract import overrun
+from .contract import TOO_MUCH_OUTPUT, too_slow
 
 _BUSY = (408, 409, 425, 429)
 _LONGEST_WAIT = 120
@@ -27,9 +22,9 @@ _OUTAGES_IN_A_ROW = 3
 class NoAnswerError(Exception):
     """This case got no usable answer. The others may."""
 
-    def __init__(self, cause: str, message: str) -> None:
-        super().__init__(message)
-        self.failure = Failure(cause, message)
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
 
 
 class UnauthorizedError(Exception):
@@ -41,59 +36,71 @@ class Transport:
         """`is_agent`: the service is the agent itself, so being slow is its own failure and not an outage."""
         self.shown_url = clip(url.partition("?")[0], 200)
         self._url = url
-        self._headers = {"Content-Type": "application/json", "User-Agent": f"sturdy-action/{__version__}", **headers}
+        self._headers = {"Content-Type": "application/json", "User-Agent": f"sturdy-action/{VERSION}", **headers}
         self._timeout = timeout
         self._retries = retries
         self._is_agent = is_agent
         self._local = threading.local()
-        self._closed = threading.Event()
+        self._closed: futures.Future[Any] = futures.Future()
         self._outages = 0
-        self._last_trouble = ""
+        self._last_error = ""
 
     def post(self, body: dict[str, Any]) -> tuple[Any, float]:
         """The answer, and the seconds that its last try took."""
         data = json.dumps(body).encode()
         for attempt in range(self._retries + 1):
             # Once the endpoint is plainly down, the other cases need not each wait to learn it.
-            if self._outages >= _OUTAGES_IN_A_ROW or self._closed.is_set():
+            if self._outages >= _OUTAGES_IN_A_ROW or self._closed.done():
                 break
-            started, wait = time.perf_counter(), None
+            started, asked_wait = time.perf_counter(), None
             try:
                 response, content = self._send(data)
             except (requests.RequestException, urllib3.exceptions.HTTPError, TimeoutError) as error:
-                self._last_trouble = self._connection_trouble(error)
+                self._last_error = self._connection_error(error)
             else:
                 if response.status_code < 500 and response.status_code not in _BUSY:
                     self._outages = 0
                     return self._read(response.status_code, content), time.perf_counter() - started
-                self._last_trouble = f"HTTP {response.status_code}: {_said(content)}"
-                wait = retry_after(response.headers)
-            if attempt == self._retries or (wait or 0) > _LONGEST_WAIT:
+                self._last_error = f"HTTP {response.status_code}: {_said(content)}"
+                asked_wait = retry_after(response.headers)
+            if attempt == self._retries or (asked_wait or 0) > _LONGEST_WAIT:
                 self._outages += 1
                 break
-            self._closed.wait(min(30, 0.5 * 2**attempt) * random.uniform(0.75, 1.25) if wait is None else wait)
-        raise NoAnswerError(
-            "outage", f"{self.shown_url} is down or overloaded ({self._last_trouble}). Run again later."
-        )
+            backoff = min(30, 0.5 * 2**attempt) * random.uniform(0.75, 1.25)
+            futures.wait([self._closed], backoff if asked_wait is None else asked_wait)
+        message = f"{self.shown_url} is down or overloaded ({self._last_error}). Run again later."
+        raise NoAnswerError(Failure("outage", message))
 
-    def _send(self, data: bytes) -> tuple[requests.Response, bytes]:
+    def _send(self, data: bytes) -> tuple["requests.Response", bytes]:
+        """On a thread that nobody has to wait for, since `requests` cannot be interrupted."""
         if not hasattr(self._local, "session"):
             self._local.session = without_netrc(self._url)
+        sent: futures.Future[tuple[requests.Response, bytes]] = futures.Future()
+        threading.Thread(target=self._exchange, args=(self._local.session, data, sent), daemon=True).start()
+        if sent not in futures.wait([sent, self._closed], self._timeout, futures.FIRST_COMPLETED).done:
+            del self._local.session  # it is still in use
+            raise TimeoutError
+        return sent.result()
+
+    def _exchange(self, session: "requests.Session", data: bytes, sent: "futures.Future[Any]") -> None:
         deadline = time.monotonic() + self._timeout
         # A redirect would take the key to another host.
-        options = {"timeout": self._timeout, "stream": True, "allow_redirects": False}
-        with self._local.session.post(self._url, data=data, headers=self._headers, **options) as response:
-            content = read_body(response, limits.AGENT_OUTPUT_BYTES, deadline)
-        if content is None:
-            raise NoAnswerError(*overrun("output", self._timeout))
-        return response, content
+        options: Any = {"timeout": self._timeout, "stream": True, "allow_redirects": False}
+        try:
+            with session.post(self._url, data=data, headers=self._headers, **options) as response:
+                content = read_body(response, limits.AGENT_OUTPUT_BYTES, deadline)
+            if content is None:
+                raise NoAnswerError(TOO_MUCH_OUTPUT)
+            sent.set_result((response, content))
+        except Exception as error:
+            sent.set_exception(error)
 
-    def _connection_trouble(self, error: Exception) -> str:
+    def _connection_error(self, error: Exception) -> str:
         if isinstance(error, ValueError):
             raise SturdyError(f"`{self.shown_url}` cannot be asked. Check `endpoint`, and the key for odd characters.")
         if isinstance(error, (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError, TimeoutError)):
             if self._is_agent:
-                raise NoAnswerError(*overrun("time", self._timeout))
+                raise NoAnswerError(too_slow(self._timeout))
             return f"no answer within the `timeout` of {self._timeout:g} s"
         if isinstance(error, requests.exceptions.SSLError):
             return "its certificate was not accepted; set `REQUESTS_CA_BUNDLE` for a private one"
@@ -106,15 +113,16 @@ class Transport:
             fix = "Check `endpoint`, `api`, `model` and what the key may use."
             raise SturdyError(f"`{self.shown_url}` answered HTTP {status}: {_said(content)}. {fix}")
         if status >= 400:
-            raise NoAnswerError("provider_error", f"the endpoint answered HTTP {status}: {_said(content)}")
+            raise NoAnswerError(Failure("provider_error", f"the endpoint answered HTTP {status}: {_said(content)}"))
         try:
             return parse_json(content.decode("utf-8-sig", errors="replace"))
         except JsonError:
-            cause = "malformed" if self._is_agent else "unknown_format"
-            raise NoAnswerError(cause, f"expected JSON from the endpoint, got: {_said(content)}") from None
+            message = f"expected JSON from the endpoint, got: {_said(content)}"
+            raise NoAnswerError(Failure("malformed" if self._is_agent else "unknown_format", message)) from None
 
     def close(self) -> None:
-        self._closed.set()
+        if not self._closed.done():
+            self._closed.set_result(None)
 
 
 def _said(content: bytes) -> str:

@@ -1,7 +1,5 @@
 """Where an agent's process runs, and what it may see."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

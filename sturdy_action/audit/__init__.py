@@ -1,7 +1,4 @@
-"""Tests the tests: one rule for each way that a case can be vacuous. Pure, and calls no model."""
+"""Tests the tests: a module for each way that a case can be vacuous, and the naive agents. Pure."""
 
-from .auditor import audit_suite
-from .findings import Audit, Finding
-from .naive_passes import NaivePass, naive_passes
-
-__all__ = ["Audit", "Finding", "NaivePass", "audit_suite", "naive_passes"]
+from .auditor import RULES, audit_suite
+from .naive_agents import best_naive_try, naive_passes

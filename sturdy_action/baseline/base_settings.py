@@ -1,31 +1,21 @@
 """The settings that the base commit was written for, and what the change does to them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sturdy_action.core import SturdyError, Tree, show
-from sturdy_action.project import Project
-from sturdy_action.results import Note
-from sturdy_action.settings import (
-    FILE_NAMES,
-    GATE_SETTINGS,
-    SETTINGS,
-    Settings,
-    Values,
-    parse_overrides,
-    read_settings_file,
-    settings_from,
-)
-from sturdy_action.suite import Suite, case_files
+from msgspec.structs import replace
 
-from .commits import doubt_if_own_base
-from .git_tree import GitObjects, GitTree
-from .repository import Repository
+from sturdy_action.core import Problem, show
+from sturdy_action.files import Tree
+from sturdy_action.git import GitObjects, GitTree, Repository
+from sturdy_action.model import Note
+from sturdy_action.settings import FILE_NAMES, GATE_SETTINGS, SETTINGS, Job, Settings, Values
+from sturdy_action.settings.sources import parse_overrides, read_settings_file, settings_from
+from sturdy_action.suite import case_files
+
+from .commits import note_if_own_base
 from .workflow_inputs import base_inputs
 
 _OF_THIS_RUN = ("accept", "base", "shard", "report", "verbose")
@@ -37,15 +27,18 @@ class Invocation(NamedTuple):
     overrides: Values
     # The project's folder, from the repository's root.
     folder: str
-    doubts: list[Note]
+    notes: list[Note]
 
 
-def invocation_at_base(project: Project, repository: Repository, objects: GitObjects) -> Invocation:
-    folder, environ = repository.relative(project.folder), project.environ
-    notes = doubt_if_own_base(project, repository, objects.commit)
+def invocation_at_base(job: Job, repository: Repository, objects: GitObjects) -> Invocation:
+    folder, environ = repository.relative(job.folder), job.environ
+    notes = note_if_own_base(job, repository, objects.commit)
+    overrides = dict(job.overrides)
+    if job.agent_object and not job.agent_object.is_importable:
+        del overrides["function"]
     at_base = objects.entry(".github")
-    if project.github is None or (at_base[1] if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
-        return Invocation(project.overrides, folder, notes)
+    if job.github is None or (at_base[1] if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
+        return Invocation(overrides, folder, notes)
     names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
     given = {name: environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
     # From git, since a sparse checkout may leave the workflows out.
@@ -54,23 +47,23 @@ def invocation_at_base(project: Project, repository: Repository, objects: GitObj
     if "working-directory" in edited:
         workspace = Path(environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
         folder = _folder_at_base(base, repository.relative(workspace / edited.pop("working-directory")), folder)
-    try:
-        earlier = parse_overrides(edited, project.folder, "{}")
-    except SturdyError:
+    problems: list[Problem] = []
+    earlier = parse_overrides({name: text for name, text in edited.items() if text}, job.folder, "{}", problems)
+    if problems:
         earlier, unknown, edited = {}, [*unknown, *edited], {}
-    doubts = []
+    warnings = []
     if unknown:
-        doubts.append(
+        warnings.append(
             f"This change edits the workflow, and the base's own {_listed(unknown)} cannot be read from it. The "
             "current inputs applied to both sides, so an edit to them was compared with itself. Keep settings in "
             "`sturdy.yml`."
         )
-    if new_environment and project.settings.live_agent and not project.settings.responses:
-        doubts.append(
+    if new_environment and job.settings.live_agent and not job.settings.responses:
+        warnings.append(
             "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
         )
-    kept = {name: value for name, value in project.overrides.items() if name not in edited}
-    return Invocation({**kept, **earlier}, folder, [*notes, *(Note(text, warning=True) for text in doubts)])
+    kept = {name: value for name, value in overrides.items() if name not in edited}
+    return Invocation({**kept, **earlier}, folder, [*notes, *(Note(text, warning=True) for text in warnings)])
 
 
 def _folder_at_base(base: Tree, then: str, now: str) -> str:
@@ -86,14 +79,14 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def settings_at_base(project: Project, tree: Tree, overrides: Values) -> Settings:
-    values = read_settings_file(tree)
-    settings = settings_from(values or {}, overrides)
-    if values is None and not ((settings.responses or settings.live_agent) and case_files(tree, settings, Suite())):
+def settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Problem]) -> Settings:
+    values = read_settings_file(tree, problems)
+    settings = settings_from(values or {}, overrides, problems)
+    if values is None and not ((settings.responses or settings.live_agent) and case_files(tree, settings).paths):
         # The change brings the first `sturdy.yml`. It may say where the suite is, but not how strict the gate is.
-        where = {name: value for name, value in project.file_values.items() if name not in (*GATE_SETTINGS, "accept")}
-        settings = settings_from(where, overrides)
-    return replace(settings, python=settings.python or project.settings.python)
+        where = {name: value for name, value in (job.in_file or {}).items() if name not in (*GATE_SETTINGS, "accept")}
+        settings = settings_from(where, overrides, problems)
+    return replace(settings, python=settings.python or job.settings.python)
 
 
 def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:

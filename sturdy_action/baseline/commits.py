@@ -1,16 +1,12 @@
 """Which commit is the base, for each event and for `--base`."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from sturdy_action.core import SturdyError
+from sturdy_action.git import BaseUnavailableError, Repository
 from sturdy_action.github import ARTIFACT_PREFIX, Event
-from sturdy_action.project import Project
-from sturdy_action.results import Note
-
-from .model import BaseUnavailableError
-from .repository import Repository
+from sturdy_action.model import Note
+from sturdy_action.settings import Job
 
 _MOST_LOCAL_COMMITS = 20
 _USE_DEFAULT_CHECKOUT = "Remove `ref:` from the checkout step."
@@ -100,17 +96,17 @@ def _fork_point(repository: Repository, event: Event, branch: str) -> str:
     return repository.remote_merge_base(f"refs/heads/{branch}", trust_origin=not event.from_fork)
 
 
-def doubt_if_own_base(project: Project, repository: Repository, base: str) -> list[Note]:
+def note_if_own_base(job: Job, repository: Repository, base: str) -> list[Note]:
     """Refuses or flags a base that is the commit under test. On a developer's machine that is the usual case."""
-    event, baseline = project.github and project.github.event, project.settings.baseline
+    event, baseline = job.github and job.github.event, job.settings.baseline
     if base not in (repository.head, *((event.sha, event.head_sha) if event and event.names_a_change else ())):
         return []
-    if not (event or project.environ.get("CI")) or (baseline and not baseline.startswith(ARTIFACT_PREFIX)):
+    if not (event or job.environ.get("CI")) or (baseline and not baseline.startswith(ARTIFACT_PREFIX)):
         return []
     # Only a side branch with no commit of its own has truly nothing new.
-    if event and "base" in project.overrides and (event.name != "push" or event.on_default_branch):
+    if event and "base" in job.overrides and (event.name != "push" or event.on_default_branch):
         raise SturdyError(
-            f"The `base` input, `{project.overrides['base']}`, holds the commit under test, which would be compared "
+            f"The `base` input, `{job.overrides['base']}`, holds the commit under test, which would be compared "
             "with itself. Remove it, and the event gives the base."
         )
     return [Note("The base is the checked-out commit itself, so no committed change was compared.", warning=True)]

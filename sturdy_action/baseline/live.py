@@ -1,33 +1,20 @@
 """The base's own agent, run in a scratch copy of its commit."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import cached_property
 
-from sturdy_action import __version__
-from sturdy_action.agents import ForeignCodeError, Pool, Recorded, Workplace, agent_name, live_source
-from sturdy_action.agents.processes import run_shell
-from sturdy_action.core import DiskTree, SturdyError, fingerprint, write_file
-from sturdy_action.project import Project
-from sturdy_action.replies import (
-    CRASH_CAUSES,
-    ERROR_CAUSES,
-    Reply,
-    failed,
-    format_entries,
-    numbered_entries,
-    read_responses,
-)
-from sturdy_action.settings import Settings
-from sturdy_action.suite import Case
+import msgspec
 
-from .model import BaseUnavailableError
-from .repository import Repository
+from sturdy_action.agents import ForeignCodeError, Pool, SidePlan, Workplace, agent_name, live_source, run_shell
+from sturdy_action.core import VERSION, SturdyError, fingerprint
+from sturdy_action.files import DiskTree, write_file
+from sturdy_action.git import BaseUnavailableError, Repository
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript, failed
+from sturdy_action.settings import Job
+from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses
 
 _SETUP_SECONDS = 1800
-_NOT_THE_AGENT = ("accept", "base", "cache_dir", "concurrency", "report", "verbose")
+_NOT_THE_AGENT = ("accept", "base", "cache-dir", "concurrency", "report", "verbose")
 
 
 class LiveBase:
@@ -35,33 +22,33 @@ class LiveBase:
 
     live = True
 
-    def __init__(self, project: Project, repository: Repository, commit: str, folder: str, settings: Settings) -> None:
-        self.name = agent_name(settings)
-        self._project = project
+    def __init__(self, job: Job, plan: SidePlan, repository: Repository) -> None:
+        self.name = agent_name(plan.settings)
+        self._job = job
         self._repository = repository
-        self._commit = commit
-        self._folder = folder
-        self._settings = settings
+        self._commit = plan.commit or ""
+        self._folder = plan.folder
+        self._settings = plan.settings
         self._pool: Pool | None = None
         self._asked = False
 
-    def replies(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
+    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         # Only first trials are cached: a rerun that is meant to confirm must be fresh.
         is_first, self._asked = not self._asked, True
         path = self._cache_path(cases, trials) if is_first else None
         if path and (cached := self._cached(path, cases)):
             return cached
-        replies = self._ask(cases, trials) if cases else []
-        causes = {reply.failure.cause for each in replies for reply in each if reply.failure}
-        if path and replies and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
-            by_case = map(numbered_entries, [case.id for case in cases], replies)
-            write_file(self._project.folder / path, format_entries(entry for each in by_case for entry in each))
-        return replies
+        asked = self._ask(cases, trials) if cases else []
+        causes = {transcript.failure.cause for each in asked for transcript in each if transcript.failure}
+        if path and asked and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
+            by_case = map(numbered_entries, [case.id for case in cases], asked)
+            write_file(self._job.folder / path, format_entries(entry for each in by_case for entry in each))
+        return asked
 
-    def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Reply]]:
+    def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         try:
-            self._pool = self._pool or live_source(self._settings, self._workplace, self._project.log, "Base")
-            return self._pool.replies(cases, trials)
+            self._pool = self._pool or live_source(self._settings, self._workplace, self._job.log, "Base")
+            return self._pool.transcripts(cases, trials)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None
         except SturdyError as error:
@@ -70,43 +57,42 @@ class LiveBase:
 
     @cached_property
     def _workplace(self) -> Workplace:
-        project, troubles = self._project, []
+        job, failures = self._job, []
         # The change's own `setup` is the fallback, or a broken one could never be repaired.
-        for command in dict.fromkeys(filter(None, (self._settings.setup, project.settings.setup))) or [None]:
+        for command in dict.fromkeys(filter(None, (self._settings.setup, job.settings.setup))) or [None]:
             copy = self._repository.export(self._commit)
-            workplace = Workplace(copy / self._folder, project.environ, (self._repository.root, copy))
+            workplace = Workplace(copy / self._folder, job.environ, (self._repository.root, copy))
             workplace.folder.mkdir(parents=True, exist_ok=True)
             if command is None:
                 return workplace
-            project.log.status(f"Base: running `{command}`")
+            job.log.status(f"Base: running `{command}`")
             code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
             if not code and not overrun:
                 return workplace
-            troubles.append(
-                f"passed its {overrun} limit" if overrun else f"exited with {code}: `{stderr or 'no message'}`"
-            )
-        raise BaseUnavailableError(f"The `setup` command {troubles[0]}. Correct it.{workplace.host_advice}")
+            limit = overrun and ("time" if overrun.cause == "timeout" else "output")
+            failures.append(f"passed its {limit} limit" if limit else f"exited with {code}: `{stderr or 'no message'}`")
+        raise BaseUnavailableError(f"The `setup` command {failures[0]}. Correct it.{workplace.host_advice}")
 
     def _cache_path(self, cases: Sequence[Case], trials: int) -> str | None:
-        folder = self._project.settings.cache_dir
+        folder = self._job.settings.cache_dir
         if not folder:
             return None
-        settings = [getattr(self._settings, each.name) for each in fields(Settings) if each.name not in _NOT_THE_AGENT]
-        key = fingerprint([__version__, self._folder, settings, trials, [case.request() for case in cases]])
+        settings = [value for name, value in msgspec.to_builtins(self._settings).items() if name not in _NOT_THE_AGENT]
+        key = fingerprint([VERSION, self._folder, settings, trials, [case.request().written() for case in cases]])
         return f"{folder}/{self._commit[:12]}-{key}.json"
 
-    def _cached(self, path: str, cases: Sequence[Case]) -> list[list[Reply]] | None:
+    def _cached(self, path: str, cases: Sequence[Case]) -> list[list[Transcript]] | None:
         # A cache file in git would be the change's own word on how the base behaves.
-        if self._repository.tracks(self._project.folder / path):
+        if self._repository.tracks(self._job.folder / path):
             return None
         try:
-            recording = read_responses(DiskTree(self._project.folder), path)
+            recording = read_responses(DiskTree(self._job.folder), path)
         except SturdyError:
             return None
         if any(case.id not in recording.entries for case in cases):
             return None
-        self._project.log.status(f"Base: using the replies in {path}")
-        return Recorded(recording, path, None).replies(cases, 1)
+        self._job.log.status(f"Base: using the replies in {path}")
+        return RecordedSource(recording, path).transcripts(cases, 1)
 
     def close(self) -> None:
         if self._pool:

@@ -1,13 +1,12 @@
 """The inputs that this step had at the base, so that a new `model:` is not compared with itself."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sturdy_action.core import SturdyError, Tree, find_files, read_document
+from sturdy_action.core import SturdyError
+from sturdy_action.files import Tree, find_files, read_document
 
 _FOLDER = ".github/workflows"
 

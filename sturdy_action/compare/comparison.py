@@ -1,51 +1,22 @@
 """Compares two sides, and picks the cases that are worth a rerun first."""
 
-from __future__ import annotations
-
 from collections import Counter
-from dataclasses import dataclass
-from typing import NamedTuple
 
-from sturdy_action.grading import DIRECTIONS, CaseResult, Side, count_with_silent, shows_something
-from sturdy_action.settings import Accept
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.model import DIRECTIONS, CaseResult, Change, Comparison, Rules, Run, SideResult, Table
+from sturdy_action.model.trials import count_with_silent, shows_something
 
 from . import kinds
-from .edits import Edit, expected_edits, weakening
-from .excuses import Excuses
-from .model import Change, Rules
-from .noise import Loss, PooledTest, has_enough_trials, judge
+from .accepts import AcceptList
+from .edits import expected_edits, weakening
+from .matching import match_cases
+from .noise import Loss, find_losses, has_enough_trials
 from .pairs import Pair, tally
-from .partners import partners
-from .statistics import Table
 
 
-@dataclass(eq=False)
-class Comparison:
-    changes: list[Change]
-    edits: list[Edit]
-    # Each side's verdicts on the cases that both have, by direction; `silent` counts that kind of other fail.
-    base_counts: Counter[str]
-    head_counts: Counter[str]
-    compared: int
-    failed_trials: Table
-    unused_accepts: list[Accept]
-    # The part of each delta that is put down to noise.
-    noise: Counter[str]
-    pooled: list[PooledTest]
-    # The trials a side, if a noisy agent had too few for statistics and so any flip counted.
-    strict: tuple[int, int] | None
-    overspent: float | None
-    identical_replies: bool
-    renamed: dict[str, str]
-    # The head's cases that the change adds or edits, for which it answers to the audit.
-    touched: set[str]
-
-    @property
-    def deltas(self) -> dict[str, int]:
-        return {name: self.head_counts[name] - self.base_counts[name] for name in DIRECTIONS}
-
-
-class _Lineup(NamedTuple):
+class _Lineup(Struct, frozen=True):
     pairs: list[Pair]
     # Pairs whose base gave no result. Their edits can still be judged.
     blind: list[Pair]
@@ -53,32 +24,32 @@ class _Lineup(NamedTuple):
     lone: list[Change]
 
 
-def _line_up(head: Side, base: Side) -> _Lineup:
-    now_named = partners((each.case for each in base.results), (each.case for each in head.results))
-    earlier = {now_named[each.case.id]: each for each in base.results if each.case.id in now_named}
+def _line_up(head: SideResult, base: SideResult) -> _Lineup:
+    now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
+    earlier = {now_named[each.id]: each for each in base.results if each.id in now_named}
     lineup, invalid = _Lineup([], [], []), set(base.invalid)
     for after in head.results:
-        before = earlier.get(after.case.id)
+        before = earlier.get(after.id)
         if before is None:
-            is_new = base.complete and after.case.id not in invalid
+            is_new = base.complete and after.id not in invalid
             lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after))
         elif _has_result(before, base):
             lineup.pairs.append(Pair(before, after))
         else:
             lineup.blind.append(Pair(before, after))
             lineup.lone.append(kinds.uncompared(before, after))
-    gone = (each for each in base.results if each.case.id not in now_named)
+    gone = (each for each in base.results if each.id not in now_named)
     lineup.lone.extend(kinds.removed(each, base_is_known=_has_result(each, base)) for each in gone)
     return lineup
 
 
-def _has_result(result: CaseResult, base: Side) -> bool:
-    if result.verdict.passed and not result.fresh:
+def _has_result(result: CaseResult, base: SideResult) -> bool:
+    if result.passed and not result.fresh:
         return True
     return all(shows_something(trials, live=base.live) for trials in (result.trials, result.deciding))
 
 
-def suspects(head: Side, base: Side, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
+def suspects(head: SideResult, base: SideResult, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
     """The results on the head and on the base to rerun, since on the first trials they would block."""
     lineup = _line_up(head, base)
     on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
@@ -93,7 +64,7 @@ def suspects(head: Side, base: Side, rules: Rules) -> tuple[list[CaseResult], li
             on_base += [pair.before] if base.live else []
         elif (change := kinds.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
             on_head.append(pair.after)
-    return [result for result in on_head if result.verdict.direction != "error"], on_base
+    return [result for result in on_head if result.direction != "error"], on_base
 
 
 def _looks_worse(pair: Pair, rules: Rules, *, base_is_live: bool) -> bool:
@@ -110,16 +81,17 @@ def _blocks(change: Change, rules: Rules) -> bool:
     return rules.fail_on != "never" and (change.harmful or is_new_failure)
 
 
-def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) -> Comparison:
+def compare(run: Run, base: SideResult) -> Comparison:
+    head, rules = run.head, run.rules
     lineup = _line_up(head, base)
-    moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.verdict.direction != "error"]
+    moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.direction != "error"]
     # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
     confirming = head.live and rules.confirm > 0
-    excuses = Excuses(rules)
-    found = {pair: change for pair in moving if (change := kinds.critical(pair) or _excused(pair, excuses))}
+    accepts = AcceptList(rules.accept, run.base_accept)
+    found = {pair: change for pair in moving if (change := kinds.critical(pair) or _accepted_loss(pair, accepts))}
     contested = [pair for pair in moving if pair not in found and (pair.after.fresh or not confirming)]
-    judgement = judge(contested, rules.false_block_rate)
-    found.update({pair: kinds.worsened(pair, loss) for pair, loss in judgement.losses.items()})
+    losses = find_losses(contested, rules.false_block_rate)
+    found.update({pair: kinds.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
 
     every_pair = lineup.pairs + lineup.blind
     changes = [change for pair in every_pair if (change := weakening(pair, head_is_recorded=not head.live))]
@@ -128,56 +100,58 @@ def compare(head: Side, base: Side, rules: Rules, *, first_run: bool = False) ->
     ]
     changes += [change for change in lineup.lone if change.outcome != "error"]
     is_noisy = any(map(_varies, (*head.results, *base.results))) or any(change.kind == "flaky" for change in changes)
-    for change in changes:
-        change.harmful = change.harmful and not first_run
-        would_block = _blocks(change, rules)
-        change.accepted = excuses.find(change) if change.harmful or would_block else None
-        change.blocking = would_block and not change.accepted
-        seen_once = change.kind in ("fixed", "shifted") and not change.harmful and not change.evidence
-        change.settled = change.kind != "flaky" and not (seen_once and is_noisy)
+    changes = [_decided(change, run, accepts, is_noisy=is_noisy) for change in changes]
 
-    comparable = [
-        pair for pair in lineup.pairs if not pair.new_conversation and pair.after.verdict.direction != "error"
-    ]
+    comparable = [pair for pair in lineup.pairs if not pair.new_conversation and pair.after.direction != "error"]
     used = {change.accepted for change in changes}
     return Comparison(
-        changes=changes,
-        edits=[edit for pair in every_pair for edit in expected_edits(pair)],
+        changes=tuple(changes),
+        edits=tuple(edit for pair in every_pair for edit in expected_edits(pair)),
         base_counts=count_with_silent([pair.before for pair in comparable]),
         head_counts=count_with_silent([pair.after for pair in comparable]),
         compared=len(comparable),
         failed_trials=_failed_trials(comparable),
-        unused_accepts=[entry for entry in excuses.entries if entry not in used],
+        unused_accepts=tuple(entry for entry in accepts.entries if entry not in used),
         noise=_noise(changes),
-        pooled=judgement.pooled,
+        pooled=losses.pooled,
         strict=_too_few(contested, rules, is_live=head.live),
-        overspent=judgement.overspent,
+        overspent=losses.overspent,
         identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
-        renamed={p.before.case.id: p.after.case.id for p in every_pair if p.before.case.id != p.after.case.id},
-        touched={pair.after.case.id for pair in every_pair if _is_touched(pair)}
-        | {change.case.id for change in lineup.lone if change.before is None},
+        renamed={p.before.id: p.after.id for p in every_pair if p.before.id != p.after.id},
+        touched=frozenset(pair.after.id for pair in every_pair if _is_touched(pair))
+        | {change.id for change in lineup.lone if change.before is None},
     )
 
 
-def _excused(pair: Pair, excuses: Excuses) -> Change | None:
+def _decided(change: Change, run: Run, accepts: AcceptList, *, is_noisy: bool) -> Change:
+    """The change, with whether it is accepted, blocks and is more than one trial's luck."""
+    change = replace(change, harmful=change.harmful and not run.first_run)
+    would_block = _blocks(change, run.rules)
+    accepted = accepts.find(change) if change.harmful or would_block else None
+    seen_once = change.kind in ("fixed", "shifted") and not change.harmful and not change.evidence
+    settled = change.kind != "flaky" and not (seen_once and is_noisy)
+    return replace(change, accepted=accepted, blocking=would_block and not accepted, settled=settled)
+
+
+def _accepted_loss(pair: Pair, accepts: AcceptList) -> Change | None:
     """An accepted loss stays out of the statistics, so that it cannot trip a pooled test."""
     directions = (None, *DIRECTIONS) if pair.watches_over_calls else (None,)
-    if not excuses.entries or not any(tally(pair.base, pair.head, direction).is_worse for direction in directions):
+    if not accepts.entries or not any(tally(pair.base, pair.head, direction).is_worse for direction in directions):
         return None
     if not pair.evidence() and not pair.flipped(pair.base, pair.head):
         return None
     change = kinds.worsened(pair, Loss(None))
-    return change if excuses.find(change) else None
+    return change if accepts.find(change) else None
 
 
 def _varies(result: CaseResult) -> bool:
-    direction = result.verdict.direction
+    direction = result.direction
     return any(trial.verdict.direction != direction for trial in (*result.trials, *result.fresh))
 
 
 def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, int] | None:
     """One recorded reply on each side is exact, and needs no remark."""
-    sizes = ((len(pair.base), len(pair.head)) for pair in pairs if pair.after.verdict.cause != "no_response")
+    sizes = ((len(pair.base), len(pair.head)) for pair in pairs if pair.after.cause != "no_response")
     unusual = (size for size in sizes if is_live or size != (1, 1))
     return next((size for size in unusual if not has_enough_trials(*size, rules.false_block_rate)), None)
 
@@ -191,15 +165,16 @@ def _noise(changes: list[Change]) -> Counter[str]:
     noise: Counter[str] = Counter()
     for change in changes:
         if not change.settled and change.before and change.after:
-            noise[change.after.verdict.direction] += 1
-            noise[change.before.verdict.direction] -= 1
+            noise[change.after.direction] += 1
+            noise[change.before.direction] -= 1
     return noise
 
 
 def _same(pair: Pair) -> bool:
     before, after = pair.before.trials, pair.after.trials
     return len(before) == len(after) and all(
-        old.reply and new.reply and old.reply.same_as(new.reply) for old, new in zip(before, after, strict=True)
+        old.transcript and new.transcript and old.transcript.same_as(new.transcript)
+        for old, new in zip(before, after, strict=True)
     )
 
 

@@ -1,33 +1,18 @@
 """Edits to a case, judged by what they let through."""
 
-from __future__ import annotations
-
-from dataclasses import replace
-from typing import Any, NamedTuple
+from msgspec.structs import replace
 
 from sturdy_action.audit import naive_passes
 from sturdy_action.core import same_json
-from sturdy_action.grading import PASS, CaseResult, Trial
-from sturdy_action.replies import PLACEHOLDER
-from sturdy_action.suite import Case
+from sturdy_action.model import PASS, PLACEHOLDER, CaseResult, Change, Edit, Trial
 
-from .model import Change
 from .pairs import Pair
-
-
-class Edit(NamedTuple):
-    """A key of `expected` that changed. None stands for a key that is absent."""
-
-    case: Case
-    key: str
-    before: Any
-    after: Any
 
 
 def expected_edits(pair: Pair) -> list[Edit]:
     if not pair.new_expected:
         return []
-    old, new = pair.before.case.expected, pair.after.case.expected
+    old, new = pair.before.case.opening.expected(), pair.after.case.opening.expected()
     edits = (Edit(pair.after.case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
     return [edit for edit in edits if not same_json(edit.before, edit.after)]
 
@@ -43,7 +28,7 @@ def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
             names = [f"`{name}`" for name in dict.fromkeys(each.agent for each in gained)]
             agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"
             losses.append(f"The edit lets the naive {agents} pass.")
-            example = Trial(gained[0].reply, PASS)
+            example = Trial(gained[0].transcript, PASS)
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
     if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):
@@ -54,9 +39,9 @@ def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
 
 
 def _stamped(result: CaseResult) -> bool:
-    return any(trial.reply and trial.reply.stamp not in (None, PLACEHOLDER) for trial in result.trials)
+    return any(trial.transcript and trial.transcript.stamp not in (None, PLACEHOLDER) for trial in result.trials)
 
 
 def _lacks_a_stamp(result: CaseResult) -> bool:
-    replies = (trial.reply for trial in result.trials if trial.verdict.cause != "no_response")
-    return any(reply and reply.stamp in (None, PLACEHOLDER) for reply in replies)
+    transcripts = (trial.transcript for trial in result.trials if trial.verdict.cause != "no_response")
+    return any(each and each.stamp in (None, PLACEHOLDER) for each in transcripts)

@@ -1,34 +1,28 @@
-"""The verdict on the whole change."""
+"""From what a run observed to the verdict on the whole change."""
 
-from __future__ import annotations
+from sturdy_action.audit import audit_suite
+from sturdy_action.model import DIRECTIONS, Audit, Comparison, Gate, Results, Run
 
-from typing import NamedTuple
-
-from sturdy_action.audit import Audit, Finding
-from sturdy_action.grading import DIRECTIONS, Side
-
-from .comparison import Comparison
-from .model import Rules
+from .comparison import compare
 
 
-class Gate(NamedTuple):
-    # 0: open. 1: blocked. 2: nothing trustworthy can be said, which blocks too.
-    exit_code: int
-    # Failing cases that block for failing alone: with no base, or under `any-failure`.
-    failures: int = 0
-    audit_errors: tuple[Finding, ...] = ()
+def evaluate(run: Run) -> Results:
+    """A plain run, a merge of shards and a fork's comment all come through here."""
+    if run.problems:
+        return Results(run, None, None, Gate(2))
+    if run.shard:  # only the merge sees enough to compare
+        return Results(run, None, None, Gate(2 if run.head.counts["error"] else 0))
+    audit = None if run.rules.no_audit else audit_suite([each.case for each in run.head.results], whole=run.whole_suite)
+    comparison = compare(run, run.base) if run.base else None
+    return Results(run, audit, comparison, _gate(run, comparison, audit))
 
-    @property
-    def blocked(self) -> bool:
-        return self.exit_code != 0
 
-
-def decide(head: Side, comparison: Comparison | None, audit: Audit | None, rules: Rules, *, first_run: bool) -> Gate:
-    counts, failures, audit_errors = head.count(), 0, []
-    if rules.fail_on != "never":
-        if comparison is None or rules.fail_on == "any-failure":
+def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:
+    counts, failures, audit_errors = run.head.counts, 0, []
+    if run.rules.fail_on != "never":
+        if comparison is None or run.rules.fail_on == "any-failure":
             failures = sum(counts[direction] for direction in DIRECTIONS)
-        if audit and not first_run:
+        if audit and not run.first_run:
             audit_errors = [
                 finding
                 for finding in audit.errors

@@ -1,50 +1,50 @@
 """Names what happened to one case: the table of change kinds in docs/gate.md."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
-from sturdy_action.grading import CaseResult, Trial, Verdict, majority
-from sturdy_action.replies import NO_ANSWER_CAUSES
+from msgspec.structs import replace
 
-from .model import Change, Evidence
+from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Change, ChangeKind, Evidence, Table, Trial, majority
+from sturdy_action.model.comparison import Outcome
+
 from .noise import Loss, has_enough_trials
 from .pairs import Pair, regraded, tally
-from .statistics import Table, p_value
+from .statistics import p_value
 
 _CLEAR_RISE = 0.05
 
 
 def added(after: CaseResult) -> Change:
-    change, verdict = _alone("added", None, after)
-    change.harmful = verdict.direction == "over_call" or verdict.cause in NO_ANSWER_CAUSES
-    return change
+    now = _telling_trial(after)
+    is_harmful = now.verdict.direction == "over_call" or now.verdict.cause in NO_ANSWER_CAUSES
+    return Change("added", None, after, now.verdict.direction, is_harmful, now=now, evidence=_own_evidence(after))
 
 
 def uncompared(before: CaseResult | None, after: CaseResult) -> Change:
-    change, verdict = _alone("uncompared", before, after)
-    change.harmful = not verdict.passed
+    now = _telling_trial(after)
+    outcome: Outcome = now.verdict.direction
     why = next(iter(majority(before.deciding).verdict.reasons), None) if before else None
-    change.detail = f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read."
+    detail = f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read."
     # With no base to say otherwise, an edit to `expected` may be hiding a loss.
-    if before and verdict.passed and not (by_old := majority(Pair(before, after).head)).verdict.passed:
-        change.harmful, change.now, change.outcome = True, by_old, "masked"
-        change.detail = f"It passes only thanks to the new `expected`. {change.detail}"
-    return change
+    if before and now.verdict.passed and not (by_old := majority(Pair(before, after).head)).verdict.passed:
+        now, outcome, detail = by_old, "masked", f"It passes only thanks to the new `expected`. {detail}"
+    evidence = _own_evidence(after)
+    return Change("uncompared", before, after, outcome, outcome != "pass", now=now, detail=detail, evidence=evidence)
 
 
 def removed(before: CaseResult, *, base_is_known: bool) -> Change:
     # If the base gave no result, nobody can say that it failed there.
-    harmful = before.verdict.passed or not base_is_known
+    harmful = before.passed or not base_is_known
     return Change("removed", before, None, "removed", harmful=harmful, was=majority(before.trials))
 
 
-def _alone(kind: str, before: CaseResult | None, after: CaseResult) -> tuple[Change, Verdict]:
-    trials = after.deciding
-    now = (_over_call(after) if after.case.critical else None) or majority(trials)
-    passes = sum(trial.verdict.passed for trial in trials)
-    evidence = Evidence(0, 0, passes, len(trials)) if len(trials) > 1 else None
-    return Change(kind, before, after, now.verdict.direction, now=now, evidence=evidence), now.verdict
+def _telling_trial(result: CaseResult) -> Trial:
+    return (_over_call(result) if result.case.critical else None) or majority(result.deciding)
+
+
+def _own_evidence(result: CaseResult) -> Evidence | None:
+    trials = result.deciding
+    return Evidence(0, 0, sum(trial.verdict.passed for trial in trials), len(trials)) if len(trials) > 1 else None
 
 
 def _over_call(result: CaseResult) -> Trial | None:
@@ -60,9 +60,8 @@ def critical(pair: Pair) -> Change | None:
     if now is None:
         return None
     change = worsened(pair, Loss(None))
-    change.now, change.outcome = now, "masked" if change.kind == "masked" else "over_call"
-    change.detail = "The case is marked `critical`."
-    return change
+    outcome = "masked" if change.kind == "masked" else "over_call"
+    return replace(change, now=now, outcome=outcome, detail="The case is marked `critical`.")
 
 
 def worsened(pair: Pair, loss: Loss) -> Change:
@@ -74,6 +73,7 @@ def worsened(pair: Pair, loss: Loss) -> Change:
         direction = "over_call"
     failed = [trial for trial in pair.head if not trial.verdict.passed]
     now = majority([trial for trial in failed if trial.verdict.direction == direction] or failed or pair.head)
+    kind: ChangeKind
     if pair.new_conversation:
         kind = "edited"
     elif failures.is_worse and not tally(pair.base, pair.after.deciding).is_worse:
@@ -82,10 +82,9 @@ def worsened(pair: Pair, loss: Loss) -> Change:
         kind = "shifted" if is_shift else "regressed"
     # Of a base that sometimes passed, the pass is what was lost.
     was = next((trial for trial in pair.base if trial.verdict.passed and not is_shift), majority(pair.base))
-    outcome = "masked" if kind == "masked" else now.verdict.direction
+    outcome: Outcome = "masked" if kind == "masked" else now.verdict.direction
     change = Change(kind, pair.before, pair.after, outcome, harmful=True, was=was, now=now)
-    change.evidence, change.p_value = pair.evidence(), loss.p_value
-    return change
+    return replace(change, evidence=pair.evidence(), p_value=loss.p_value)
 
 
 def harmless(pair: Pair, rate: float) -> Change | None:
@@ -94,16 +93,15 @@ def harmless(pair: Pair, rate: float) -> Change | None:
     kind = _harmless_kind(pair, was, own, rate)
     if kind is None:
         return None
-    change = Change(kind, pair.before, pair.after, own.verdict.direction, was=was, now=own, evidence=pair.evidence())
-    if kind in ("tightened", "relaxed"):  # those counts are by the base's yardstick, and would mislead here
-        change.evidence = None
-    if kind == "tightened":
-        base_passes = majority(regraded(pair.before.trials, pair.before.case, pair.after.case)).verdict.passed
-        change.detail = "" if base_passes else "The base's reply fails the new `expected` too."
-    return change
+    # The counts are by the base's yardstick, and would mislead where only `expected` moved the case.
+    evidence = None if kind in ("tightened", "relaxed") else pair.evidence()
+    by_new = regraded(pair.before.trials, pair.before.case, pair.after.case) if kind == "tightened" else ()
+    detail = "The base's reply fails the new `expected` too." if by_new and not majority(by_new).verdict.passed else ""
+    change = Change(kind, pair.before, pair.after, own.verdict.direction, was=was, now=own)
+    return replace(change, detail=detail, evidence=evidence)
 
 
-def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> str | None:
+def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKind | None:
     before, after = was.verdict.direction, majority(pair.first_head).verdict.direction
     if pair.new_conversation:
         return "edited"

@@ -1,52 +1,42 @@
 """Decides which cases really got worse, within one budget for blocking by chance."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from sturdy_action.grading import DIRECTIONS
-from sturdy_action.settings import Settings
+from msgspec import Struct
+
+from sturdy_action.model import DIRECTIONS, PooledTest, Rules, Table
+from sturdy_action.model.verdict import FailureDirection
 
 from .pairs import Pair, tally
-from .statistics import Table, excess, family_cutoff, family_size, p_value, pooled_p_value, rejects, smallest_p_value
+from .statistics import excess, family_cutoff, family_size, p_value, pooled_p_value, rejects, smallest_p_value
 
 # Shares of `false-block-rate`. What single cases leave unspent goes to the pooled tests.
 _FOR_SINGLE_CASES = 0.5
 _MOST_FOR_SINGLE_CASES = 0.8
 _OF_THE_REST_FOR_ALL_FAILURES = 0.7
+_USUAL_RATE = Rules().false_block_rate
 
 
-class PooledTest(NamedTuple):
-    # None for failures of any direction.
-    direction: str | None
-    p_value: float
-    level: float
-    totals: Table
-    # The cases that carry the loss, largest first. Empty unless the test blocks.
-    carriers: list[str]
-
-
-class Loss(NamedTuple):
+class Loss(Struct, frozen=True):
     p_value: float | None
     # The pooled test that names this case, if it does not stand out alone.
     pooled: PooledTest | None = None
 
 
-class Judgement(NamedTuple):
-    losses: dict[Pair, Loss]
-    pooled: list[PooledTest]
+class Losses(Struct, frozen=True):
+    by_pair: dict[Pair, Loss]
+    pooled: tuple[PooledTest, ...]
     # The chance that noise alone flips some case completely, where that is more than the budget allows.
     overspent: float | None
 
 
 def has_enough_trials(base_trials: int, head_trials: int, rate: float) -> bool:
     """Whether the clearest result could be told from noise. A smaller budget must not bring on the strict rule."""
-    level = max(rate, Settings.false_block_rate) * _MOST_FOR_SINGLE_CASES
+    level = max(rate, _USUAL_RATE) * _MOST_FOR_SINGLE_CASES
     return min(base_trials, head_trials) > 1 and smallest_p_value(base_trials, head_trials) <= level
 
 
-def judge(pairs: Sequence[Pair], rate: float) -> Judgement:
+def find_losses(pairs: Sequence[Pair], rate: float) -> Losses:
     losses: dict[Pair, Loss] = {}
     tested: dict[Pair, list[Table]] = {}
     for pair in pairs:
@@ -62,11 +52,11 @@ def judge(pairs: Sequence[Pair], rate: float) -> Judgement:
     spent, most = family_size(family, cutoff), rate * _MOST_FOR_SINGLE_CASES
     overspent = min(spent, 1.0) if spent > most and any(loss.p_value for loss in losses.values()) else None
     pooled = _pooled_tests(list(tested), rate - min(spent, most), losses)
-    return Judgement(losses, pooled, overspent)
+    return Losses(losses, tuple(pooled), overspent)
 
 
 def _pooled_tests(pairs: list[Pair], budget: float, losses: dict[Pair, Loss]) -> list[PooledTest]:
-    groups: dict[str | None, dict[Pair, Table]] = {}
+    groups: dict[FailureDirection | None, dict[Pair, Table]] = {}
     for direction in (None, *DIRECTIONS):
         eligible = [pair for pair in pairs if direction != "over_call" or pair.watches_over_calls]
         tables = {pair: table for pair in eligible if (table := tally(pair.base, pair.head, direction)).is_informative}
@@ -82,7 +72,7 @@ def _pooled_tests(pairs: list[Pair], budget: float, losses: dict[Pair, Loss]) ->
         chance = pooled_p_value(list(rest.values()))
         carriers = _carriers(rest) if chance <= level else []
         totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(rest[pair] for pair in carriers), strict=True)))
-        tests.append(PooledTest(direction, chance, level, totals, [pair.after.case.id for pair in carriers]))
+        tests.append(PooledTest(direction, chance, level, totals, tuple(pair.after.id for pair in carriers)))
         for pair in carriers:
             losses.setdefault(pair, Loss(p_value(rest[pair]), tests[-1]))
     return tests
@@ -91,7 +81,7 @@ def _pooled_tests(pairs: list[Pair], budget: float, losses: dict[Pair, Loss]) ->
 def _carriers(tables: dict[Pair, Table]) -> list[Pair]:
     """The fewest cases without which the rest would look like no loss at all."""
     left, carriers = sum(map(excess, tables.values())), list[Pair]()
-    for pair in sorted(tables, key=lambda pair: (-excess(tables[pair]), pair.after.case.id)):
+    for pair in sorted(tables, key=lambda pair: (-excess(tables[pair]), pair.after.id)):
         if (left <= 1e-9 and carriers) or not tables[pair].is_worse:
             break
         carriers.append(pair)

@@ -1,31 +1,28 @@
 """A case on both sides, and how its replies look by the base's yardstick."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
-from sturdy_action.core import same_json
-from sturdy_action.grading import CaseResult, Trial, grade, majority
-from sturdy_action.suite import Case
+from msgspec.structs import replace
 
-from .model import Evidence
-from .partners import same_conversation
-from .statistics import Table
+from sturdy_action.checks import grade
+from sturdy_action.core import same_json
+from sturdy_action.model import Case, CaseResult, Evidence, Table, Trial, majority
+
+from .matching import same_conversation
 
 
 def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[Trial]:
     """The trials under another version's `expected`, and still with the tools that the agent was given."""
-    mixed = replace(case, expected=expected_from.expected)
-    return [Trial(trial.reply, grade(mixed, trial.reply)) if trial.reply else trial for trial in trials]
+    mixed = replace(case, steps=(replace(expected_from.opening, messages=case.opening.messages),))
+    return [Trial(trial.transcript, grade(mixed, trial.transcript)) if trial.transcript else trial for trial in trials]
 
 
 def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
     """Bad trials on each side: any failure, or one direction."""
     counts = []
     for trials in (base, head):
-        seen = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
+        seen: list[str] = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
         bad = seen.count(direction) if direction else len(seen) - seen.count("pass")
         # Only over-calls are worse than other failures, so the other directions are set against passes alone.
         counts += [bad, len(seen) if direction in (None, "over_call") else bad + seen.count("pass")]
@@ -40,7 +37,10 @@ class Pair:
         self.after = after
         old, new = before.case, after.case
         self.new_conversation = not same_conversation(old, new)
-        self.new_expected = not same_json(old.expected, new.expected)
+        was, now = old.opening, new.opening
+        # The order of the keys does not count.
+        is_same = same_json((was.type, was.checks), (now.type, now.checks)) or same_json(was.expected(), now.expected())
+        self.new_expected = not is_same
 
     def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
         """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""
@@ -63,7 +63,7 @@ class Pair:
     @property
     def is_steady(self) -> bool:
         """Nothing was edited and every trial went the same way: most cases, on most changes."""
-        direction = self.before.verdict.direction
+        direction = self.before.direction
         if self.new_conversation or self.new_expected or self.after.fresh:
             return False
         return all(trial.verdict.direction == direction for trial in (*self.before.trials, *self.after.trials))
@@ -71,7 +71,7 @@ class Pair:
     @cached_property
     def watches_over_calls(self) -> bool:
         """Not if the case now asks for something else, such as the very call that used to be unwanted."""
-        return not (self.new_expected and self.after.verdict.passed)
+        return not (self.new_expected and self.after.passed)
 
     def tables(self, base: Sequence[Trial], head: Sequence[Trial]) -> list[Table]:
         """The ways in which this case can get worse: more failures, and more over-calls."""

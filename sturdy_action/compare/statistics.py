@@ -4,38 +4,16 @@ If nothing changed, a case's bad trials fall on the two sides at random, so thei
 hypergeometric, whatever the case's own failure rate. docs/noise.md explains the tests built on that.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from sturdy_action.model import Table
 
 _NEGLIGIBLE = 1e-16
 _MOST_EXACT_TABLES = 1000
 _SLACK = 1 + 1e-9  # for sums of floats that are equal on paper
-
-
-class Table(NamedTuple):
-    base_bad: int
-    base_trials: int
-    head_bad: int
-    head_trials: int
-
-    @property
-    def is_informative(self) -> bool:
-        """Whether the bad trials could have fallen any other way."""
-        total = self.base_bad + self.head_bad
-        return 0 < total < self.base_trials + self.head_trials and min(self.base_trials, self.head_trials) > 0
-
-    @property
-    def is_worse(self) -> bool:
-        return self.head_bad * self.base_trials > self.base_bad * self.head_trials
-
-    @property
-    def is_complete_flip(self) -> bool:
-        return self.base_bad == 0 and self.head_bad == self.head_trials
 
 
 @functools.cache

@@ -1,12 +1,16 @@
 """The one error that users see: a list of problems, each with its place."""
 
-from __future__ import annotations
+import difflib
+from collections.abc import Iterable, Sequence
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from msgspec import Struct
+
+from .text import clip
+
+Place = Sequence[str | int]
 
 
-class Problem(NamedTuple):
+class Problem(Struct, frozen=True):
     """Something wrong with the input. The message says what, and then how to fix it."""
 
     message: str
@@ -23,22 +27,40 @@ class Problem(NamedTuple):
         return ": ".join([*parts, self.message])
 
 
+class Mismatch(Struct, frozen=True):
+    """A part of a value that does not fit what is asked of it. With its file and line, it becomes a `Problem`."""
+
+    place: Place
+    message: str
+    # The key itself is not allowed, whatever it holds.
+    is_unlisted: bool = False
+
+    def under(self, *steps: str | int) -> "Mismatch":
+        return Mismatch((*steps, *self.place), self.message, self.is_unlisted)
+
+
+def dotted(place: Place) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{clip(step, 80)}" for step in place)
+
+
 class SturdyError(Exception):
     """Nothing trustworthy can be said: exit code 2."""
 
     def __init__(self, *problems: Problem | str) -> None:
-        self.problems = [Problem(each) if isinstance(each, str) else each for each in problems]
+        self.problems = tuple(Problem(each) if isinstance(each, str) else each for each in problems)
         super().__init__("\n".join(map(str, self.problems)))
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A question that names the nearest known word, if any is near."""
+    nearest = difflib.get_close_matches(word[:200].lower(), list(known), n=1, cutoff=0.7)
+    return f"Did you mean `{nearest[0]}`?" if nearest else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known word, or else the first few of them."""
-    import difflib
-
     options = list(known)
-    for nearest in difflib.get_close_matches(word[:200].lower(), options, n=1, cutoff=0.7):
-        return f"Did you mean `{nearest}`?"
     if not options:
         return "There are none to choose from."
-    listed = ", ".join(f"`{option}`" for option in options[:16])
-    return f"Use one of {listed}{', ...' if len(options) > 16 else '.'}"
+    names = ", ".join(f"`{option}`" for option in options[:16])
+    return did_you_mean(word, options) or f"Use one of {names}{', ...' if len(options) > 16 else '.'}"

@@ -1,17 +1,14 @@
-"""What the clients for GitHub and for endpoints share. Imported on demand, since `requests` is slow to load."""
-
-from __future__ import annotations
+"""What the clients for GitHub and for endpoints share."""
 
 import contextlib
 import email.utils
 import time
 from collections.abc import Mapping
 
-import requests
-import urllib3
+from .lazy import requests
 
 
-def without_netrc(url: str) -> requests.Session:
+def without_netrc(url: str) -> "requests.Session":
     """A session with the environment's proxies and certificates, in which no `.netrc` can replace our key."""
     session = requests.Session()
     found = session.merge_environment_settings(url, {}, None, None, None)
@@ -20,17 +17,16 @@ def without_netrc(url: str) -> requests.Session:
     return session
 
 
-def read_body(response: requests.Response, most: int, deadline: float) -> bytes | None:
+def read_body(response: "requests.Response", most: int, deadline: float) -> bytes | None:
     """The body of a streamed response, or None if it is over `most` bytes. A slow drip cannot outlast `deadline`."""
     body = bytearray()
-    raw: urllib3.HTTPResponse = response.raw
-    while chunk := raw.read1(65536, decode_content=True):
+    while chunk := response.raw.read1(65536, decode_content=True):
         body += chunk
         if len(body) > most:
             return None
         if time.monotonic() > deadline:
             raise TimeoutError
-    raw.release_conn()
+    response.raw.release_conn()
     return bytes(body)
 
 

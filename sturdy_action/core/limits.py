@@ -13,3 +13,5 @@ AGENT_OUTPUT_BYTES = 16 * MEGABYTE
 PATTERN_SECONDS = 1.0
 PATTERN_REPEATS = 100_000
 TRIALS = 1_000
+
+TOO_DEEP = f"nests deeper than the limit of {NESTING} levels. Flatten it."

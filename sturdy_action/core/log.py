@@ -1,9 +1,6 @@
 """The only way text reaches the console."""
 
-from __future__ import annotations
-
 import contextlib
-import io
 from typing import TextIO
 
 from .text import printable
@@ -15,9 +12,6 @@ class Log:
     def __init__(self, out: TextIO, err: TextIO) -> None:
         self.out = out
         self.err = err
-        for stream in (out, err):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
 
     def say(self, text: str = "") -> None:
         self._write(self.out, _defused(text))
@@ -34,7 +28,8 @@ class Log:
     def _write(stream: TextIO, text: str) -> None:
         # A closed pipe, as after `| head`, must not change the verdict.
         with contextlib.suppress(BrokenPipeError):
-            stream.write(text + "\n")
+            encoding = stream.encoding or "utf-8"
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
             stream.flush()
 
 

@@ -3,13 +3,14 @@
 The list is process-wide, because a secret must be removed wherever text is first shortened or escaped.
 """
 
-from __future__ import annotations
-
+import base64
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, unquote
+
+import msgspec
 
 from .values import compact_json
 
@@ -20,7 +21,6 @@ _POINTER_NAME = r"(?i)[_-](FILE|PATH|DIR|SOCK|ENV|NAME|URL)$"
 _IN_A_URL = r"(?i)://[^/\s:@]*:([^/\s@]+)@|[?&](?:api[_-]?key|key|token|sig|code)=([^&\s'\"]+)"
 
 _forms: list[str] = []
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def add_secret(secret: str) -> None:
@@ -28,10 +28,8 @@ def add_secret(secret: str) -> None:
     secret = secret.strip()
     if len(secret) < _SHORTEST or secret in _forms:
         return
-    import base64
-
     data = secret.encode(errors="replace")
-    forms = {secret, json.dumps(secret)[1:-1], _encode(secret)[1:-1], quote(data, safe="")}
+    forms = {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], quote(data, safe="")}
     forms.add(base64.b64encode(data).decode().rstrip("="))
     # Inside longer base64, as in Basic auth, only the groups that lie wholly within the secret are the same.
     for start in range(3):
@@ -59,17 +57,27 @@ def redact(text: str) -> str:
     return text
 
 
-def redacted_json(value: Any, *, compact: bool = False) -> str:
-    """`value` as one line of JSON, with secrets masked inside its strings."""
-    text = compact_json(value).decode() if compact else _encode(value)
-    return _encode(_redact_strings(value)) if any(form in text for form in _forms) else text
-
-
-def _redact_strings(value: Any) -> Any:
-    if isinstance(value, str):
-        return redact(value)
+def masked(value: Any, *, numbers: bool = False) -> Any:
+    """A JSON value without secrets in its strings. With `numbers`, a secret number becomes text too."""
     if isinstance(value, dict):
-        return {redact(key): _redact_strings(item) for key, item in value.items()}
+        return {masked(key): masked(item, numbers=numbers) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [_redact_strings(item) for item in value]
+        return [masked(item, numbers=numbers) for item in value]
+    if isinstance(value, str) or (numbers and redact(str(value)) != str(value)):
+        return redact(str(value)).encode(errors="replace").decode()
     return value
+
+
+def redacted_json(value: Any, indent: int | None = 0) -> str:
+    """`value` as JSON without secrets. An `indent` of 0 gives one line, and None leaves out the spaces too."""
+    try:
+        if (text := _formatted(value, indent)) == redact(text):
+            return text
+    except UnicodeEncodeError:  # a file's name that is no text in this locale, which `masked` mends
+        pass
+    return _formatted(masked(msgspec.to_builtins(value, enc_hook=repr)), indent)
+
+
+def _formatted(value: Any, indent: int | None) -> str:
+    data = compact_json(value)
+    return (data if indent is None else msgspec.json.format(data, indent=indent)).decode()

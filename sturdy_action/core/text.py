@@ -1,17 +1,13 @@
 """Turns values from agents and cases into short text that is safe to show."""
 
-from __future__ import annotations
-
-import json
 import re
 
-from .redaction import redact
+from .redaction import redact, redacted_json
 
 _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 # Controls, what XML forbids, and the marks that reverse the text around them.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def printable(text: str) -> str:
@@ -35,11 +31,11 @@ def one_line(text: str, length: int = 2000) -> str:
 
 def show(value: object, length: int = 160) -> str:
     """A value as short JSON."""
-    return clip(_encode(value), length)
+    return clip(redacted_json(value), length)
 
 
 def json_type(value: object) -> str:
-    return _TYPES.get(type(value), "null")
+    return "null" if value is None else _TYPES.get(type(value), type(value).__name__)
 
 
 def describe(value: object) -> str:

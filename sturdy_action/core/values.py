@@ -1,47 +1,49 @@
 """Questions about whole JSON values."""
 
-from __future__ import annotations
-
-import gc
 import json
 from typing import Any
 
-import orjson
+import msgspec
 
 from . import limits
+from .lazy import hashlib
+
+Json = dict[str, Any]
+
+REMARK_KEYS = r"^(_|x-|\$schema$)"
+_CONTAINERS = frozenset((dict, list))
 
 
-def too_deep(value: object, limit: int = limits.NESTING) -> bool:
-    """Whether lists and objects nest beyond the limit."""
-    level: list[object] = [value]
-    for _ in range(limit + 1):
-        # Lists the children of a whole level at C speed, and needs no recursion.
-        level = gc.get_referents(*level)
+def is_remark(key: str) -> bool:
+    """Keys that users may add anywhere, for notes and YAML anchors."""
+    return key.startswith(("_", "x-")) or key == "$schema"
+
+
+def listed(value: Any) -> list[Any]:
+    """Where a list is wanted, a single item stands for a list of one."""
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def too_deep(value: Any, limit: int = limits.NESTING) -> bool:
+    """Whether lists and objects nest beyond the limit. It goes level by level, and so needs no recursion."""
+    level = [value] if type(value) in _CONTAINERS else []
+    for _ in range(limit):
         if not level:
             return False
-    return True
+        children = (each.values() if type(each) is dict else each for each in level)
+        level = [item for items in children for item in items if type(item) in _CONTAINERS]
+    return any(level)
 
 
-def compact_json(value: object, *, sort_keys: bool = False) -> bytes:
-    """Many times quicker than `json`, which takes over for huge integers, named tuples and lone surrogates."""
-    try:
-        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort_keys else None)
-    except TypeError:
-        return json.dumps(value, sort_keys=sort_keys, separators=(",", ":")).encode()
+compact_json = msgspec.json.Encoder(enc_hook=repr).encode
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def same_json(left: object, right: object) -> bool:
     """Equality in which 1, 1.0 and true all differ, and the order of keys does not matter."""
-    if left is right or left != right:
-        return left is right
-    return compact_json(left, sort_keys=True) == compact_json(right, sort_keys=True)
+    return left == right and _sorted_json(left) == _sorted_json(right)
 
 
 def fingerprint(value: Any) -> str:
     """A short hash of a JSON value. Recordings store it, so it must never change."""
-    import hashlib
-
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
-
-
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:12]

@@ -2,23 +2,7 @@
 
 from .artifacts import ARTIFACT_PREFIX, results_of_commit, results_of_run
 from .client import ApiError, Client
-from .commands import annotate, append_summary, set_outputs
+from .commands import Annotation, annotate, append_summary, set_outputs
 from .comment import find_pull_requests, put_comment
 from .event import Event, read_event
 from .refusals import explain
-
-__all__ = [
-    "ARTIFACT_PREFIX",
-    "ApiError",
-    "Client",
-    "Event",
-    "annotate",
-    "append_summary",
-    "explain",
-    "find_pull_requests",
-    "put_comment",
-    "read_event",
-    "results_of_commit",
-    "results_of_run",
-    "set_outputs",
-]

@@ -1,13 +1,13 @@
 """Results files that other runs uploaded. They are read in memory, and never unpacked."""
 
-from __future__ import annotations
-
 import io
+import zlib
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from sturdy_action.core import SturdyError, limits
+from sturdy_action.core.lazy import zipfile
 
 from .client import ApiError, Client
 from .refusals import explain
@@ -64,9 +64,6 @@ def _download(client: Client, artifact: dict[str, Any]) -> bytes | None:
 
 
 def _results_in(download: bytes, name: str) -> bytes:
-    import zipfile
-    import zlib
-
     if not download.startswith(b"PK"):  # a single file may be uploaded unzipped
         return download
     try:

@@ -1,21 +1,17 @@
 """A small client for GitHub's REST API, with timeouts and bounded retries."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from sturdy_action import __version__
-from sturdy_action.core import JsonError, limits, one_line, parse_json
+from sturdy_action.core import VERSION, JsonError, limits, one_line, parse_json
+from sturdy_action.core.http import read_body, retry_after, without_netrc
+from sturdy_action.core.lazy import requests, urllib3
 
 from .event import Event
-
-if TYPE_CHECKING:
-    import requests
 
 TRIES = 4
 _LONGEST_WAIT = 90
@@ -55,8 +51,7 @@ class Client:
     ) -> None:
         self.event = event
         self.repository_path = f"/repos/{event.repository}"
-        self.has_token = bool(token)
-        self._token = token
+        self.token = token
         self._sleep = sleep
         self._timeout = timeout
         self._sessions: dict[str, requests.Session] = {}
@@ -109,20 +104,15 @@ class Client:
         return answer
 
     def _send(self, method: str, url: str, body: Any) -> Answer:
-        import requests
-        import urllib3
-
-        from sturdy_action.core.http import read_body, without_netrc
-
         origin = urlsplit(url)[:2]
         headers = {
             "Accept": "application/vnd.github+json",
             "Content-Type": "application/json",
-            "User-Agent": f"sturdy-action/{__version__}",
+            "User-Agent": f"sturdy-action/{VERSION}",
             "X-GitHub-Api-Version": "2022-11-28",
         }
-        if self._token and origin == urlsplit(self.event.api_url)[:2]:  # downloads are on other hosts
-            headers["Authorization"] = f"Bearer {self._token}"
+        if self.token and origin == urlsplit(self.event.api_url)[:2]:  # downloads are on other hosts
+            headers["Authorization"] = f"Bearer {self.token}"
         if origin[1] not in self._sessions:
             self._sessions[origin[1]] = without_netrc(url)
         data = None if body is None else json.dumps(body)
@@ -141,8 +131,6 @@ class Client:
 
 def _refusal(answer: Answer) -> tuple[ApiError, float | None]:
     """The error in an answer, and the seconds to wait if it says."""
-    from sturdy_action.core.http import retry_after
-
     body = answer.json()
     message = str(body.get("message", "")) if isinstance(body, dict) else ""
     with contextlib.suppress(LookupError, TypeError):

@@ -1,15 +1,21 @@
 """Talks to the runner: annotations, outputs and the job summary."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from sturdy_action.core import Log, clip, printable
-from sturdy_action.reports import Annotation
 
 _SHOWN_OF_A_LEVEL = 10
+
+
+class Annotation(NamedTuple):
+    level: str
+    title: str
+    message: str
+    file: str | None = None
+    line: int | None = None
 
 
 def annotate(log: Log, annotations: Iterable[Annotation]) -> None:

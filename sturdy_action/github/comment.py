@@ -1,7 +1,5 @@
 """One comment for each pull request and name, kept up to date in place."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from typing import Any

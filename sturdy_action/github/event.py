@@ -1,12 +1,11 @@
 """What the runner says about this run: its environment and the event's payload."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sturdy_action.core import DiskTree, JsonError, SturdyError, decode, parse_json
+from sturdy_action.core import JsonError, SturdyError, parse_json
+from sturdy_action.files import DiskTree, read_text
 
 
 class Event:
@@ -78,6 +77,6 @@ def read_event(environ: Mapping[str, str]) -> Event:
     if not environ.get("GITHUB_EVENT_NAME") or not path:
         raise SturdyError("`sturdy-action` is the GitHub Action's entry point. Anywhere else, use `sturdy run`.")
     try:
-        return Event(environ, parse_json(decode(DiskTree(Path()).read(path), path), unique_keys=False))
+        return Event(environ, parse_json(read_text(DiskTree(Path()), path), unique_keys=False))
     except JsonError as error:
         raise SturdyError(error.problem(path)) from None

@@ -1,7 +1,5 @@
 """Says which kind of refusal an API error is, and its cure."""
 
-from __future__ import annotations
-
 import re
 
 from .client import ApiError, Client
@@ -15,7 +13,7 @@ def explain(error: ApiError, client: Client, permission: str) -> str:
         return f"GitHub did not answer ({error}). Run again later."
     if error.status not in (401, 403, 404):
         return f"GitHub refused the request ({error})."
-    if not client.has_token:
+    if not client.token:
         return f"`github-token` is empty ({error}), as a secret is for a fork or Dependabot. Leave the input out."
     if error.status == 401:
         return f"GitHub does not accept the token ({error}). Check the `github-token` input."

@@ -1,10 +1,11 @@
-"""What an importer hands back."""
-
-from __future__ import annotations
+"""What the importers share."""
 
 import posixpath
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from sturdy_action.core import Problem
+from sturdy_action.suite import load_files
 
 
 class Imported(NamedTuple):
@@ -24,3 +25,23 @@ def stem(path: str) -> str:
 def safe_name(text: str) -> str:
     """`text` as the name of a visible file that stays in its folder."""
     return re.sub(r"[^\w.-]+", "-", text)[:60].strip(".-") or "imported"
+
+
+class _OneFile:
+    def __init__(self, name: str, text: str) -> None:
+        self._name = name
+        self._text = text
+
+    def kind(self, path: str) -> Literal["file"] | None:
+        return "file" if path == self._name else None
+
+    def names(self, folder: str) -> list[str]:
+        return [self._name]
+
+    def read(self, path: str) -> bytes:
+        return self._text.encode(errors="replace")
+
+
+def load_problems(file_name: str, text: str) -> tuple[Problem, ...]:
+    """Loads a case file before it is written, so that an importer never hands out an invalid one."""
+    return load_files(_OneFile(file_name, text), [file_name]).problems

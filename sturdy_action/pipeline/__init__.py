@@ -1,23 +1,6 @@
-"""The whole job, from settings to results."""
+"""A function for each stage of a run, and `record`."""
 
-from .gathering import Party, confirm, first_trials
-from .guard import guarded, problems_in, run_and_exit
-from .job import Job, run_job
-from .loading import load_cases, load_settings
-from .merging import merge_files
+from .loading import load_cases
 from .recording import record
-
-__all__ = [
-    "Job",
-    "Party",
-    "confirm",
-    "first_trials",
-    "guarded",
-    "load_cases",
-    "load_settings",
-    "merge_files",
-    "problems_in",
-    "record",
-    "run_and_exit",
-    "run_job",
-]
+from .stages import run_stages
+from .trials import confirm, first_trials

@@ -1,24 +1,29 @@
 """Picks one shard's part of both sides."""
 
-from __future__ import annotations
-
 import zlib
 
-from sturdy_action.compare import partners
+from msgspec.structs import replace
+
+from sturdy_action.agents import SidePlan
+from sturdy_action.compare import match_cases
 from sturdy_action.core import fingerprint
-from sturdy_action.results import Shard
-
-from .gathering import Party
+from sturdy_action.model import Shard
 
 
-def take_shard(head: Party, base: Party | None, number: int, of: int) -> tuple[Party, Party | None, Shard]:
+def take_shard(head: SidePlan, base: SidePlan | None) -> tuple[SidePlan, SidePlan | None, Shard | None]:
+    if head.settings.shard is None:
+        return head, base, None
+    number, of = head.settings.shard
+
     def is_ours(case_id: str) -> bool:
         return zlib.crc32(case_id.encode()) % of == number - 1
 
-    positions = [index for index, case in enumerate(head.cases) if is_ours(case.id)]
-    suite = fingerprint([[[case.id, case.expected] for case in party.cases] for party in (head, base) if party])
+    positions = tuple(index for index, case in enumerate(head.cases) if is_ours(case.id))
+    sides = [side for side in (head, base) if side and not side.unavailable]
+    suite = fingerprint([[[case.id, case.opening.expected()] for case in side.cases] for side in sides])
     if base:
         # Both names of a renamed case must land on one machine, which reruns the two together.
-        renamed = partners(base.cases, head.cases)
-        base = base._replace(cases=[case for case in base.cases if is_ours(renamed.get(case.id, case.id))])
-    return head._replace(cases=[head.cases[index] for index in positions]), base, Shard(number, of, suite, positions)
+        renamed = match_cases(base.cases, head.cases)
+        base = replace(base, cases=tuple(case for case in base.cases if is_ours(renamed.get(case.id, case.id))))
+    head = replace(head, cases=tuple(head.cases[index] for index in positions))
+    return head, base, Shard(number, of, suite, positions)

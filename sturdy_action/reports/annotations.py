@@ -1,49 +1,34 @@
 """What to pin to a line of the pull request's diff."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from sturdy_action.results import Results
-from sturdy_action.suite import Case
+from sturdy_action.github import Annotation
+from sturdy_action.model import Case, Level
 
-from . import wording
 from .links import repository_path
-from .sections import errors_by_reason, other_failures, regressions
+from .view import View
+from .wording import failure_phrase
 
 
-class Annotation(NamedTuple):
-    level: str
-    title: str
-    message: str
-    file: str | None = None
-    line: int | None = None
-
-
-def annotations_of(results: Results) -> Iterator[Annotation]:
+def annotations_of(view: View) -> Iterator[Annotation]:
     """The most important first, since the runner shows only ten of each level."""
-    run, _, _, gate = results
+    folder, gate = view.run.folder, view.results.gate
 
-    def at(case: Case, level: str, title: str, *lines: str) -> Annotation:
-        message = "\n".join(lines)
-        return Annotation(level, f"{case.id}: {title}", message, repository_path(run.folder, case.file), case.line)
+    def at(case: Case, level: Level, title: str, *lines: str) -> Annotation:
+        return Annotation(level, f"{case.id}: {title}", "\n".join(lines), repository_path(folder, case.file), case.line)
 
-    for problem in run.problems:
-        yield Annotation(
-            "error", "sturdy-action", str(problem), repository_path(run.folder, problem.file), problem.line
-        )
-    for reason, group in errors_by_reason(results):
+    for problem in view.run.problems:
+        yield Annotation("error", "sturdy-action", str(problem), repository_path(folder, problem.file), problem.line)
+    for reason, group in view.errors.items():
         yield at(group[0].case, "error", "could not be run", reason)
-    for change in regressions(results):
-        phrase = f"{change.case.id} {wording.change_phrase(change, wording.base_name(results))}"
-        reasons = change.now.verdict.reasons if change.now else ()
-        annotation = at(change.case, "error" if change.blocking else "warning", change.kind, phrase, *reasons)
+    for change in view.regressions:
+        lines = (f"{change.id} {view.phrases[change]}", *(change.now.verdict.reasons if change.now else ()))
+        annotation = at(change.case, "error" if change.blocking else "warning", change.kind, *lines)
         yield annotation if change.after else annotation._replace(file=None, line=None)
-    for result in other_failures(results) if gate.failures else ():
-        yield at(result.case, "error", wording.failure_phrase(*result.verdict[:2]), *result.verdict.reasons)
+    for result in view.failures if gate.failures else ():
+        yield at(result.case, "error", failure_phrase(result.verdict), *result.reasons)
     for finding in gate.audit_errors:
         if finding.case:
             yield at(finding.case, "error", finding.rule, finding.message, finding.fix)
-    for text in wording.warnings(results):
+    for text in view.warnings:
         yield Annotation("warning", "sturdy-action", text)

@@ -1,64 +1,54 @@
 """What `sturdy` prints. A run's last two lines are for scripts."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.audit import Audit, Finding
-from sturdy_action.compare import Change
 from sturdy_action.core import count, one_line
-from sturdy_action.grading import CaseResult, Trial
-from sturdy_action.results import Results
-from sturdy_action.suite import Case
+from sturdy_action.model import Audit, Case, CaseResult, Change, Finding
 
-from . import wording
-from .delta_table import delta_rows, table_scope
-from .sections import errors_by_reason, other_failures, regressions
+from .view import View
+from .wording import LABELS, accept_line, failure_phrase
 
 _MOST_LISTED = 50
 _STATES = ("Open", "Blocked", "No verdict")
 
 
-def console_lines(results: Results, *, verbose: bool = False) -> Iterator[str]:
-    run, _, comparison, gate = results
-    most = None if verbose else _MOST_LISTED
+def console_lines(view: View, *, verbose: bool = False) -> Iterator[str]:
+    results = view.results
     blocks = [
-        _cases(results, verbose=verbose),
-        _audit_summary(results, verbose=verbose),
-        _changes(results, most),
-        _table(results) if comparison and comparison.compared else (),
-        (one_line(f"warning: {text}") for text in wording.warnings(results)),
-        map(one_line, (*wording.remarks(results), *wording.costs(results))),
+        _cases(view, verbose=verbose),
+        _audit_summary(view, verbose=verbose),
+        _changes(view, None if verbose else _MOST_LISTED),
+        _table(view) if view.is_compared else (),
+        (one_line(f"warning: {text}") for text in view.warnings),
+        map(one_line, (*view.remarks, *view.costs)),
     ]
     for block in map(list, blocks):
         yield from [*block, ""] if block else ()
-    if adapted := [each.reply for each in run.head.results if each.reply and each.reply.adapted is not None]:
-        yield f"Adapter differences: {sum(reply.adapter_diff for reply in adapted)}"
-    yield one_line(f"{_STATES[gate.exit_code]}: {wording.headline(results)[1]}.")
-    counts = run.head.count()
-    yield f"{counts['pass']}/{len(run.head.results)} passed"
-    yield wording.direction_line(counts)
+    transcripts = [each.transcript for each in results.cases if each.transcript]
+    if adapted := [each for each in transcripts if each.adapted is not None]:
+        yield f"Adapter differences: {sum(transcript.adapter_diff for transcript in adapted)}"
+    yield one_line(f"{_STATES[results.exit_code]}: {view.headline}.")
+    # Sturdybench's two lines, word for word.
+    yield f"{results.passed}/{results.total} passed"
+    yield " ".join(f"{LABELS[direction]}: {number}." for direction, number in results.directions.items())
 
 
-def _cases(results: Results, *, verbose: bool) -> Iterator[str]:
-    listed = results.run.head.results if verbose else other_failures(results)
-    for result in listed if verbose else listed[:_MOST_LISTED]:
-        state = "PASS" if result.verdict.passed else "ERROR" if result.verdict.direction == "error" else "FAIL"
-        phrase = "" if result.verdict.passed else f" {wording.failure_phrase(*result.verdict[:2])}"
-        yield f"{state} {one_line(result.case.id, 200)}{phrase}{_trials(result)} ({_place(result.case)})"
-        yield from (f"    {one_line(reason)}" for reason in result.verdict.reasons)
+def _cases(view: View, *, verbose: bool) -> Iterator[str]:
+    for result in view.results.cases if verbose else view.failures[:_MOST_LISTED]:
+        state = "PASS" if result.passed else "ERROR" if result.direction == "error" else "FAIL"
+        phrase = "" if result.passed else f" {failure_phrase(result.verdict)}"
+        yield f"{state} {one_line(result.id, 200)}{phrase}{_trials(result)} ({_place(result.case)})"
+        yield from (f"    {one_line(reason)}" for reason in result.reasons)
         if verbose:
-            yield f"    reply: {one_line(str(result.reply))}"
+            yield f"    reply: {one_line(str(result.transcript))}"
     if not verbose:
-        yield from _more(len(listed) - _MOST_LISTED)
-        for reason, group in errors_by_reason(results)[:_MOST_LISTED]:
+        yield from _more(len(view.failures) - _MOST_LISTED)
+        for reason, group in list(view.errors.items())[:_MOST_LISTED]:
             others = f" and {len(group) - 1:,} more" if group[1:] else ""
-            yield f"ERROR {one_line(group[0].case.id, 200)}{others}: {one_line(reason)}"
-    if flakiest := results.run.head.flakiest()[:5]:
-        yield one_line(
-            "Flakiest: " + ", ".join(f"{each.case.id} ({each.passes}/{len(each.trials)})" for each in flakiest)
-        )
+            yield f"ERROR {one_line(group[0].id, 200)}{others}: {one_line(reason)}"
+    if flakiest := view.flakiest[:5]:
+        yield one_line("Flakiest: " + ", ".join(f"{each.id} ({each.passes}/{len(each.trials)})" for each in flakiest))
 
 
 def _trials(result: CaseResult) -> str:
@@ -74,49 +64,44 @@ def _more(number: int) -> Iterator[str]:
         yield f"... and {number:,} more; `--verbose` lists all."
 
 
-def _changes(results: Results, most: int | None) -> Iterator[str]:
-    if not results.comparison or results.run.first_run:
+def _changes(view: View, most: int | None) -> Iterator[str]:
+    comparison = view.results.comparison
+    if not comparison or view.run.first_run:
         return
-    base, worst = wording.base_name(results), regressions(results)
-    told = set(worst)
-    ordered = [*[change for change in results.comparison.changes if change not in told][:most], *worst[:most]]
-    for edit in results.comparison.edits[:most]:
+    ordered = [*view.other_changes[:most], *view.regressions[:most]]
+    for edit in comparison.edits[:most]:
         yield one_line(f"EXPECTED {edit.case.id}: `{edit.key}` was edited ({_place(edit.case)})")
     for change in ordered:
         accepted = f" Accepted: {change.accepted.reason}" if change.accepted else ""
-        phrase = wording.change_phrase(change, base).removesuffix(".")
-        yield one_line(f"{change.kind.upper()} {change.case.id} {phrase} ({_place(change.case)}).{accepted}")
-        if change in told:
+        phrase = view.phrases[change].removesuffix(".")
+        yield one_line(f"{change.kind.upper()} {change.id} {phrase} ({_place(change.case)}).{accepted}")
+        if change.blocking or change.is_regression:
             yield from _exchange(change)
         if change.now and change.kind != "flaky":
             yield from (f"    {one_line(reason)}" for reason in change.now.verdict.reasons)
-    yield from _more(len(results.comparison.changes) - len(ordered))
-    if accepts := [wording.accept_line(change) for change in worst[:most] if change.blocking]:
-        where = ["under `accept:` in sturdy.yml:"] if results.run.rules.accept else ["to sturdy.yml:", "accept:"]
+    yield from _more(len(comparison.changes) - len(ordered))
+    if accepts := [accept_line(change) for change in view.regressions[:most] if change.blocking]:
+        where = ["under `accept:` in sturdy.yml:"] if view.run.rules.accept else ["to sturdy.yml:", "accept:"]
         yield from ["", f"If this is intended, add {where[0]}", *where[1:], *accepts]
 
 
 def _exchange(change: Change) -> Iterator[str]:
-    yield f"    user: {one_line(change.case.last_said('user') or '', 200)}"
-    shown: list[tuple[str, Trial | None]] = [
-        ("base", change.was),
-        ("naive" if change.kind == "weakened" else "here", change.now),
-    ]
-    yield from (f"    {label}: {one_line(str(trial.reply), 400)}" for label, trial in shown if trial and trial.reply)
+    yield f"    user: {one_line(change.case.opening.last_said('user') or '', 200)}"
+    for label, trial in (("base", change.was), ("naive" if change.kind == "weakened" else "here", change.now)):
+        if trial and trial.transcript:
+            yield f"    {label}: {one_line(str(trial.transcript), 400)}"
 
 
-def _table(results: Results) -> Iterator[str]:
-    rows = [("Failure direction", "base", "here", ""), *delta_rows(results)]
+def _table(view: View) -> Iterator[str]:
+    rows = [("Failure direction", "base", "here", ""), *((r.label, r.base, r.head, r.change()) for r in view.rows)]
     label, base, head, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
     for row in rows:
-        change = row[3].replace("🔺 ", "").replace("−", "-")
-        yield f"{row[0]:<{label}}  {row[1]:>{base}}  {row[2]:>{head}}  {change}".rstrip()
-    assert results.comparison
-    yield from filter(None, (wording.movement(results.comparison), table_scope(results)))
+        yield f"{row[0]:<{label}}  {row[1]:>{base}}  {row[2]:>{head}}  {row[3]}".rstrip()
+    yield from filter(None, (view.movement, view.scope))
 
 
-def _audit_summary(results: Results, *, verbose: bool) -> Iterator[str]:
-    audit, blocking = results.audit, results.gate.audit_errors
+def _audit_summary(view: View, *, verbose: bool) -> Iterator[str]:
+    audit, blocking = view.results.audit, view.results.gate.audit_errors
     if audit and audit.findings:
         for finding in audit.findings if verbose else blocking[:_MOST_LISTED]:
             yield from _finding(finding)
@@ -152,8 +137,8 @@ def listing_lines(cases: Sequence[Case], *, each_case: bool) -> Iterator[str]:
     if each_case:
         width = min(40, max(len(case.id) for case in cases))
         for case in cases:
-            about = case.description or case.last_said("user") or ""
-            yield f"{one_line(case.id):<{width}}  {case.expected['type']:<13}  {one_line(about, 100)}"
+            about = case.description or case.opening.last_said("user") or ""
+            yield f"{one_line(case.id):<{width}}  {case.opening.type:<13}  {one_line(about, 100)}"
         yield ""
     themes = Counter(case.theme for case in cases)
     for theme, number in sorted(themes.items()):

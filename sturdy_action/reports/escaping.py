@@ -1,7 +1,5 @@
 """Keeps outside text from becoming Markdown, a link or a mention."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 

@@ -1,31 +1,26 @@
 """JUnit XML: a suite for each theme and one test for each case."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from sturdy_action.audit import Audit
-from sturdy_action.compare import Change
 from sturdy_action.core import one_line, printable
-from sturdy_action.grading import LABELS, CaseResult
-from sturdy_action.results import Results
-from sturdy_action.suite import Case
+from sturdy_action.model import Audit, Case, CaseResult, Change
 
 from .links import repository_path
-from .wording import base_name, change_phrase
+from .view import View
+from .wording import LABELS
 
 
-def render_junit(results: Results) -> str:
-    run, root = results.run, Element("testsuites", name="sturdy-action")
+def render_junit(view: View) -> str:
+    run, root = view.run, Element("testsuites", name="sturdy-action")
     changes: dict[str, list[Change]] = {}
-    for change in results.comparison.changes if results.comparison else ():
-        changes.setdefault(change.case.id, []).append(change)
+    for change in view.results.changes:
+        changes.setdefault(change.id, []).append(change)
     for theme, members in run.head.themes().items():
         suite = SubElement(root, "testsuite", name=one_line(theme))
         for result in members:
-            _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.case.id, ()), results)
+            _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.id, ()), view)
     if run.problems:
         # A report with no failing test would read as green.
         test = SubElement(
@@ -35,7 +30,7 @@ def render_junit(results: Results) -> str:
             name="set-up",
             time="0",
         )
-        _fault(test, "error", "error", str(run.problems[0]), [str(problem) for problem in run.problems])
+        _add_failure(test, "error", "error", str(run.problems[0]), [str(problem) for problem in run.problems])
     return _finish(root)
 
 
@@ -47,7 +42,7 @@ def render_audit_junit(audit: Audit, cases: Sequence[Case], *, strict: bool) -> 
     for finding in audit.findings:
         test = tests[finding.case]
         if (strict or finding.level == "error") and test.find("failure") is None:
-            _fault(test, "failure", finding.rule, finding.message, [finding.message, finding.fix])
+            _add_failure(test, "failure", finding.rule, finding.message, [finding.message, finding.fix])
     return _finish(root)
 
 
@@ -58,24 +53,25 @@ def _testcase(suite: Element, case: Case, folder: str) -> Element:
     return test
 
 
-def _add_result(test: Element, result: CaseResult, changes: Sequence[Change], results: Results) -> None:
-    if milliseconds := sum(trial.reply.latency_ms or 0 for trial in result.trials if trial.reply):
+def _add_result(test: Element, result: CaseResult, changes: Sequence[Change], view: View) -> None:
+    if milliseconds := sum(trial.transcript.latency_ms or 0 for trial in result.trials if trial.transcript):
         test.set("time", f"{milliseconds / 1000:.3f}")
-    story = [f"{change.kind}: {change_phrase(change, base_name(results))}" for change in changes]
+    story = [f"{change.kind}: {view.phrases[change]}" for change in changes]
     if len(result.trials) > 1:
         story.append(f"passed {result.passes} of {len(result.trials)} trials")
-    direction, _, reasons = result.verdict
+    direction, reasons = result.direction, result.reasons
     if direction == "pass":
         if story:
             SubElement(test, "system-out").text = printable("\n".join(story))
         return
-    message = f"{_mark(result, changes, results)}{LABELS[direction]}: {''.join(reasons[:1])}"
-    body = [*reasons, f"user: {one_line(result.case.last_said('user') or '')}", f"reply: {result.reply}", *story]
-    _fault(test, "error" if direction == "error" else "failure", direction, message, body)
+    message = f"{_mark(result, changes, view)}{LABELS[direction]}: {''.join(reasons[:1])}"
+    asked = one_line(result.case.opening.last_said("user") or "")
+    body = [*reasons, f"user: {asked}", f"reply: {result.transcript}", *story]
+    _add_failure(test, "error" if direction == "error" else "failure", direction, message, body)
 
 
-def _mark(result: CaseResult, changes: Sequence[Change], results: Results) -> str:
-    if results.comparison is None or result.verdict.direction == "error":
+def _mark(result: CaseResult, changes: Sequence[Change], view: View) -> str:
+    if view.results.comparison is None or result.direction == "error":
         return ""
     change = next((change for change in changes if change.kind != "weakened"), None)
     if change is None:
@@ -84,7 +80,7 @@ def _mark(result: CaseResult, changes: Sequence[Change], results: Results) -> st
     return f"[{', '.join(mark for mark in marks if isinstance(mark, str))}] "
 
 
-def _fault(test: Element, tag: str, kind: str, message: str, body: list[str]) -> None:
+def _add_failure(test: Element, tag: str, kind: str, message: str, body: list[str]) -> None:
     SubElement(test, tag, type=kind, message=one_line(message, 1000)).text = printable("\n".join(body))
 
 

@@ -1,12 +1,12 @@
 """Where a report points to. These come from the runner's environment, never from a results file."""
 
-from __future__ import annotations
-
 import posixpath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from sturdy_action.suite import Case
+from sturdy_action.model import Case
+
+Subject = Literal["pull_request", "commit", "checkout"]
 
 
 class Links(NamedTuple):
@@ -17,7 +17,11 @@ class Links(NamedTuple):
     commit: str = ""
     # Tells apart several reports on one pull request.
     name: str = ""
-    head_title: str = "Here"
+    subject: Subject = "checkout"
+
+    @property
+    def head_title(self) -> str:
+        return {"pull_request": "This PR", "commit": "This commit", "checkout": "Here"}[self.subject]
 
     def to_case(self, case: Case, folder: str, commit: str | None) -> str | None:
         path = repository_path(folder, case.file)

@@ -1,47 +1,107 @@
 """The job summary and the pull request comment. Their prose is in the templates."""
 
-from __future__ import annotations
-
 import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from sturdy_action.audit import Audit
+from msgspec import Struct
+
 from sturdy_action.core import count, redact, show
-from sturdy_action.results import Results
-from sturdy_action.suite import Case
+from sturdy_action.core.lazy import jinja2
+from sturdy_action.model import Audit, Case, Change
 
 from . import wording
-from .delta_table import delta_rows, table_scope
 from .escaping import Markup, cell, code, diff_lines, prose
 from .links import Links
-from .sections import Section, sections
-
-if TYPE_CHECKING:
-    import jinja2
+from .view import View
 
 # GitHub refuses a longer comment, and drops a longer summary whole. The gap leaves room for our marker.
 COMMENT_BYTES = 64_000
 SUMMARY_BYTES = 1_000_000
 _SPARE_BYTES = 1_000  # for headings that appear only once a section has items
+_MOST_IN_A_SHORT_LIST = 30
+_MOST_FLAKIEST = 10
 
 
-class Shown(NamedTuple):
-    """The part of a section that fits."""
+class _Section(Struct):
+    # The macro in items.md.j2 that renders one item.
+    macro: Callable[[Any], str]
+    items: Sequence[Any]
+    most: int | None = None
+    # The part that fits, and the `accept` entries for it.
+    lines: list[Markup] = []
+    accepts: list[Markup] = []
 
-    lines: list[Markup]
-    total: int
-    accepts: list[Markup]
+    @property
+    def total(self) -> int:
+        return len(self.items)
 
     @property
     def hidden(self) -> int:
         return self.total - len(self.lines)
 
+    def fill(self, room: int) -> int:
+        """Add items while they fit, and return the room that is left: none, if one had to be left out."""
+        for item in self.items[: self.most]:
+            line = Markup(self.macro(item).strip("\n"))
+            accepts = [wording.accept_line(item)] if isinstance(item, Change) and item.blocking else []
+            accepts = [redact(each) for each in accepts if len(each) < 1000]
+            room -= _size(line) + sum(map(_size, accepts)) + 6
+            if room < 0:
+                return 0
+            self.lines.append(line)
+            self.accepts.extend(map(Markup, accepts))
+        return room
+
+
+def render_markdown(view: View, links: Links, most_bytes: int = SUMMARY_BYTES) -> str:
+    """The report, kept within `most_bytes` by leaving out whole items."""
+    sections = _sections(view, _macros(view, links))
+    page = functools.partial(_templates().get_template("report.md.j2").render, view=view, links=links, **sections)
+    room = most_bytes - _size(page()) - _SPARE_BYTES
+    for section in sections.values():
+        room = section.fill(room)
+    return page()
+
+
+def _sections(view: View, macros: Any) -> dict[str, _Section]:
+    """In the order of importance. The last is dropped first when space runs out."""
+    run, audit, comparison, gate = view.run, view.results.audit, view.results.comparison, view.results.gate
+    blocking_findings, base_themes = set(gate.audit_errors), run.base.themes() if run.base else {}
+
+    def changes(*kinds: str, most: int | None = None) -> _Section:
+        return _Section(macros.change, [c for c in view.other_changes if c.kind in kinds and not c.accepted], most)
+
+    return {
+        "problems": _Section(macros.problem, run.problems),
+        "warnings": _Section(macros.sentence, view.warnings, _MOST_IN_A_SHORT_LIST),
+        "errors": _Section(macros.error, list(view.errors.items()), _MOST_IN_A_SHORT_LIST),
+        "remarks": _Section(macros.sentence, view.remarks, _MOST_IN_A_SHORT_LIST),
+        "regressions": _Section(macros.regression, view.regressions),
+        "failures": _Section(macros.failure, view.failures if gate.failures else ()),
+        "audit_errors": _Section(macros.finding, gate.audit_errors),
+        "accepted": _Section(macros.change, [change for change in view.other_changes if change.accepted]),
+        "edits": _Section(macros.edit, comparison.edits if comparison else ()),
+        "suite": changes("added", "removed", "edited", "tightened", "relaxed"),
+        "renamed": _Section(macros.rename, list(comparison.renamed.items()) if comparison else ()),
+        "fixed": changes("fixed"),
+        "flaky": changes("flaky"),
+        "uncompared": changes("uncompared", most=_MOST_IN_A_SHORT_LIST),
+        "themes": _Section(
+            macros.theme, [(name, each, base_themes.get(name)) for name, each in run.head.themes().items()]
+        ),
+        "shifted": changes("shifted"),
+        "failing": _Section(macros.brief_failure, () if gate.failures else view.failures),
+        "flakiest": _Section(macros.flaky_case, view.flakiest, _MOST_FLAKIEST),
+        "findings": _Section(
+            macros.finding, [f for f in audit.findings if f not in blocking_findings] if audit else ()
+        ),
+    }
+
 
 @functools.cache
-def _templates() -> jinja2.Environment:
-    import jinja2
-
+def _templates() -> "jinja2.Environment":
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         # Every value is escaped unless it says that it is safe already.
@@ -56,56 +116,14 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _macros(results: Results | None, links: Links) -> Any:
-    run = results.run if results else None
-
+def _macros(view: View | None, links: Links) -> Any:
     def name(case: Case, *, at_base: bool = False) -> Markup:
-        side = run and (run.base if at_base else run.head)
-        url = links.to_case(case, run.folder, side.commit) if run and side else None
+        side = view and (view.run.base if at_base else view.run.head)
+        url = links.to_case(case, view.run.folder, side.commit) if view and side else None
         return Markup(f"[{code(case.id)}]({url})") if url else code(case.id)
 
-    base = wording.base_name(results) if results else ""
-    context = {"name": name, "base": base, "base_label": base.strip("`")[:20], "wording": wording, "links": links}
+    context = {"name": name, "view": view, "links": links, "failure_phrase": wording.failure_phrase}
     return _templates().get_template("items.md.j2").make_module(context)
-
-
-def render_markdown(results: Results, links: Links, most_bytes: int = SUMMARY_BYTES) -> str:
-    """The report, kept within `most_bytes` by leaving out whole items."""
-    listed = sections(results)
-    shown = {key: Shown([], len(section.items), []) for key, section in listed.items()}
-    sign, verdict = wording.headline(results)
-    page = functools.partial(
-        _templates().get_template("report.md.j2").render,
-        **results._asdict(),
-        **shown,
-        links=links,
-        sign=sign,
-        verdict=verdict,
-        base=wording.base_name(results),
-        rows=delta_rows(results),
-        scope=table_scope(results),
-        movement=results.comparison and wording.movement(results.comparison),
-        costs=list(wording.costs(results)),
-    )
-    room = most_bytes - _size(page()) - _SPARE_BYTES
-    macros = _macros(results, links)
-    for key, section in listed.items():
-        room = _fill(shown[key], section, macros, room)
-    return page()
-
-
-def _fill(shown: Shown, section: Section, macros: Any, room: int) -> int:
-    """Add items while they fit, and return the room that is left: none, if one had to be left out."""
-    for item in section.items[: section.most]:
-        line = Markup(getattr(macros, section.macro)(item).strip("\n"))
-        accepts = [Markup(wording.accept_line(item))] if section.macro == "regression" and item.blocking else []
-        accepts = [Markup(redact(each)) for each in accepts if len(each) < 1000]
-        room -= _size(line) + sum(map(_size, accepts)) + 6
-        if room < 0:
-            return 0
-        shown.lines.append(line)
-        shown.accepts.extend(accepts)
-    return room
 
 
 def _size(text: str) -> int:

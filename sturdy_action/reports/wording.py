@@ -1,19 +1,22 @@
 """The sentences that every report shares. Backticks mark the text that came from outside."""
 
-from __future__ import annotations
-
 import glob
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from sturdy_action.compare import Change, Comparison
-from sturdy_action.core import count, one_line
-from sturdy_action.grading import DIRECTIONS, LABELS, Side
-from sturdy_action.replies import NO_ANSWER_CAUSES
-from sturdy_action.results import Results
+from sturdy_action.core import count
+from sturdy_action.model import NO_ANSWER_CAUSES, Change, Direction, Results, Run, SideResult, Verdict
 
+LABELS: dict[Direction, str] = {
+    "over_call": "Called when it should not have",
+    "missed_call": "Did not call when it should have",
+    "wrong_call": "Wrong call",
+    "other_fail": "Other fails",
+    "error": "Could not be run",
+    "pass": "Passed",
+}
 _BLOCKING_NOUNS = {
     "weakened": ("weakened case", "weakened cases"),
     "removed": ("removed case", "removed cases"),
@@ -54,23 +57,18 @@ _MOVES = {
 }
 
 
-def base_name(results: Results) -> str:
-    return f"`{one_line(results.run.base.label, 60)}`" if results.run.base else "the base"
-
-
-def headline(results: Results) -> tuple[str, str]:
+def headline(results: Results, base: str) -> tuple[str, str]:
     """A sign and a phrase: what a reviewer needs in five seconds."""
-    run, _, comparison, gate = results
-    total, passed, errors = len(run.head.results), run.head.passed, run.head.count()["error"]
+    run, comparison, gate, changes = results.run, results.comparison, results.gate, results.changes
+    total, passed, errors = results.total, results.passed, run.head.counts["error"]
     if run.problems:
         return "⚠️", "could not be checked"
     if errors:
         return "⚠️", f"{errors:,} of {count(total, 'case')} could not be run"
     if run.shard:
         return "ℹ️", f"shard {run.shard.number}/{run.shard.of} gathered {count(total, 'case')}; the merge decides"
-    changes = comparison.changes if comparison else []
-    if gate.blocked:
-        parts = _counted([change for change in changes if change.blocking], results)
+    if results.blocked:
+        parts = _counted([change for change in changes if change.blocking], base)
         parts += [f"{gate.failures:,} of {count(total, 'case')} failed"] if gate.failures else []
         parts += [count(len(gate.audit_errors), "audit error")] if gate.audit_errors else []
         return "❌", ", ".join(parts)
@@ -78,9 +76,9 @@ def headline(results: Results) -> tuple[str, str]:
         return "ℹ️", f"first run, {passed:,} of {count(total, 'case')} passed"
     if comparison is None:
         return "✅" if passed == total else "⚠️", f"{passed:,} of {count(total, 'case')} passed, with no base to compare"
-    if waved_through := _counted([change for change in changes if change.is_regression], results):
+    if waved_through := _counted([change for change in changes if change.is_regression], base):
         return "⚠️", f"{', '.join(waved_through)}, let through by `fail-on: never`"
-    kinds = Counter("accepted" if change.accepted else change.kind for change in changes if change.settled)
+    kinds = Counter[str]("accepted" if change.accepted else change.kind for change in changes if change.settled)
     accepted = kinds["accepted"]
     # One live trial a side does not show that the agent is steady.
     is_glimpse = run.head.live and not any(change.evidence for change in changes if change.kind == "fixed")
@@ -88,24 +86,24 @@ def headline(results: Results) -> tuple[str, str]:
     told = ("fixed", "accepted", "edited", "tightened", "relaxed")
     extras = [f"{kinds[kind]:,} {words.get(kind, kind)}" for kind in told if kinds[kind]]
     if not comparison.compared:
-        return "✅", f"{passed:,} of {count(total, 'case')} passed; none could be compared with {base_name(results)}"
-    return "✅", ", ".join([f"no {'other ' if accepted else ''}regressions against {base_name(results)}", *extras])
+        return "✅", f"{passed:,} of {count(total, 'case')} passed; none could be compared with {base}"
+    return "✅", ", ".join([f"no {'other ' if accepted else ''}regressions against {base}", *extras])
 
 
-def _counted(changes: list[Change], results: Results) -> list[str]:
+def _counted(changes: list[Change], base: str) -> list[str]:
     nouns = Counter(_BLOCKING_NOUNS.get(change.kind, _REGRESSION) for change in changes)
     parts = [count(nouns[noun], *noun) for noun in (_REGRESSION, *_BLOCKING_NOUNS.values()) if nouns[noun]]
-    return [f"{parts[0]} against {base_name(results)}", *parts[1:]] if parts else []
+    return [f"{parts[0]} against {base}", *parts[1:]] if parts else []
 
 
-def failure_phrase(direction: str, cause: str | None) -> str:
-    return _FAILURES.get(direction) or _OTHER_FAILURES.get(cause or "", "fails")
+def failure_phrase(verdict: Verdict) -> str:
+    return _FAILURES.get(verdict.direction) or _OTHER_FAILURES.get(verdict.cause or "", "fails")
 
 
 def change_phrase(change: Change, base: str) -> str:
     """What happened, to follow the case's id."""
-    was, now = (failure_phrase(*trial.verdict[:2]) if trial else "" for trial in (change.was, change.now))
-    passed_before = was == _FAILURES["pass"]
+    was, now = (failure_phrase(trial.verdict) if trial else "" for trial in (change.was, change.now))
+    passed_before = change.was and change.was.verdict.passed
     phrase = {
         "regressed": now,
         "shifted": f"{now}; on {base} it {was}",
@@ -120,30 +118,29 @@ def change_phrase(change: Change, base: str) -> str:
         "weakened": "was weakened",
         "flaky": "is flaky",
     }[change.kind]
-    if change.evidence:
-        base_passed, base_trials, head_passed, head_trials = change.evidence
-        on_base = f"{base_passed} of {base_trials} on {base}, " if base_trials else ""
-        phrase += f": passed {on_base}{head_passed} of {head_trials} here"
+    if evidence := change.evidence:
+        on_base = f"{evidence.base_passed} of {evidence.base_trials} on {base}, " if evidence.base_trials else ""
+        phrase += f": passed {on_base}{evidence.head_passed} of {evidence.head_trials} here"
     elif not change.settled:
         phrase += ", in one trial of a noisy agent"
     return f"{phrase}. {change.detail}" if change.detail else phrase
 
 
-def movement(comparison: Comparison) -> str | None:
+def movement(changes: Sequence[Change]) -> str | None:
     """One sentence on which way the agent moved, with the remedy."""
     moves: Counter[str] = Counter()
-    for change in comparison.changes:
+    for change in changes:
         if change.harmful and change.now and change.kind in ("regressed", "shifted", "masked", "edited"):
-            direction, cause, _ = change.now.verdict
+            direction, cause = change.now.verdict.direction, change.now.verdict.cause or ""
             moves[cause if cause in _MOVES else "broken" if direction == "other_fail" else direction] += 1
     return _MOVES[max(_MOVES, key=moves.__getitem__)] if moves else None
 
 
-def warnings(results: Results) -> Iterator[str]:
+def warnings(results: Results, base: str) -> Iterator[str]:
     """What a reader must know before trusting the verdict."""
-    run, _, comparison, _ = results
+    run, comparison = results.run, results.comparison
     yield from (note.text for note in run.notes if note.warning)
-    causes = {result.verdict.cause for result in run.head.results}
+    causes = {result.cause for result in run.head.results}
     if causes and causes.issubset(NO_ANSWER_CAUSES):
         yield f"The agent answered no case at all: `{''.join(run.head.results[0].verdict.reasons[:1])}`"
     if comparison and not comparison.compared:
@@ -154,7 +151,7 @@ def warnings(results: Results) -> Iterator[str]:
         on_base, on_head = comparison.strict
         cure = "Set `confirm` to 5 or more" if run.base.live else "Record or store 5 or more trials a case (`repeats`)"
         yield (
-            f"{count(on_base, 'trial')} on {base_name(results)} and {on_head} here cannot tell noise from change, so "
+            f"{count(on_base, 'trial')} on {base} and {on_head} here cannot tell noise from change, so "
             f"any case that flips counts as changed. {cure} if the agent is noisy."
         )
     for entry in comparison.unused_accepts if comparison and results.gate.exit_code == 1 else ():
@@ -168,11 +165,11 @@ def warnings(results: Results) -> Iterator[str]:
         )
 
 
-def remarks(results: Results) -> Iterator[str]:
+def remarks(results: Results, base: str) -> Iterator[str]:
     """Context that does not change the verdict."""
-    run, _, comparison, _ = results
+    run, comparison = results.run, results.comparison
     if run.first_run:
-        yield f"{base_name(results)} has no suite or agent yet, so nothing was compared."
+        yield f"{base} has no suite or agent yet, so nothing was compared."
     if comparison and comparison.identical_replies:
         yield "The recorded replies are the same on both sides: the agent itself was not run."
     for test in comparison.pooled if comparison else ():
@@ -180,7 +177,7 @@ def remarks(results: Results) -> Iterator[str]:
             what = f"trials under “{LABELS[test.direction]}”" if test.direction else "failed trials"
             yield (
                 f"Taken together, {count(len(test.carriers), 'case')} got worse by more than noise explains "
-                f"(p = {test.p_value:.2g}): {what} rose from {test.totals.base_bad} on {base_name(results)} "
+                f"(p = {test.p_value:.2g}): {what} rose from {test.totals.base_bad} on {base} "
                 f"to {test.totals.head_bad} here."
             )
     if run.base and run.head.live and not run.base.live and any(result.fresh for result in run.head.results):
@@ -191,37 +188,31 @@ def remarks(results: Results) -> Iterator[str]:
     yield from (note.text for note in run.notes if not note.warning)
 
 
-def costs(results: Results) -> Iterator[str]:
+def costs(run: Run, base: str) -> Iterator[str]:
     """Trials, latency and tokens, each beside the base's."""
-    run = results.run
     ours, theirs = _measures(run.head), _measures(run.base) if run.base else {}
     for name, value in ours.items():
-        yield f"{name}: {value}" + (f" ({theirs[name]} on {base_name(results)})" if name in theirs else "")
+        yield f"{name}: {value}" + (f" ({theirs[name]} on {base})" if name in theirs else "")
 
 
-def _measures(side: Side) -> dict[str, str]:
-    replies = [trial.reply for result in side.results for trial in result.trials if trial.reply]
+def _measures(side: SideResult) -> dict[str, str]:
+    transcripts = [trial.transcript for result in side.results for trial in result.trials if trial.transcript]
     measures = {}
     if reliability := side.reliability():
         measures["Trials passed"] = f"{reliability.pass_rate:.1%}"
         measures[f"Cases that pass {reliability.k} times in {reliability.k} (pass^{reliability.k})"] = (
             f"{reliability.pass_k:.1%}"
         )
-    if latencies := sorted([reply.latency_ms for reply in replies if reply.latency_ms is not None]):
+    if latencies := sorted([each.latency_ms for each in transcripts if each.latency_ms is not None]):
         measures["Median latency"] = f"{latencies[len(latencies) // 2]:,.0f} ms"
-    if tokens := [reply.tokens for reply in replies if reply.tokens]:
+    if tokens := [(each.usage.input_tokens, each.usage.output_tokens) for each in transcripts if each.usage]:
         read, written = (sum(column) / len(tokens) for column in zip(*tokens, strict=True))
         measures["Tokens a reply"] = f"{read:,.0f} in, {written:,.0f} out"
     return measures
 
 
-def direction_line(counts: Counter[str]) -> str:
-    """Sturdybench's line, word for word, since scripts read it."""
-    return " ".join(f"{LABELS[direction]}: {counts[direction]}." for direction in DIRECTIONS)
-
-
 def accept_line(change: Change) -> str:
-    pattern = glob.escape(change.case.id)
+    pattern = glob.escape(change.id)
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
     return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "Say why this is intended"}}'

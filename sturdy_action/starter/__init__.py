@@ -1,5 +1,3 @@
 """`sturdy init`: from nothing to a green first run."""
 
 from .writing import write_starter
-
-__all__ = ["write_starter"]

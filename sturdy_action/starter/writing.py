@@ -1,17 +1,20 @@
 """Writes the starter files that a project lacks, and leaves the rest alone."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from sturdy_action.core import DiskTree, SturdyError, redacted_json, repository_root, write_file
-from sturdy_action.replies import PLACEHOLDER, Call, Reply, read_reply, reply_entry
+from msgspec.structs import replace
+
+from sturdy_action.checks import Calls
+from sturdy_action.core import SturdyError, redacted_json
+from sturdy_action.files import DiskTree, write_file
+from sturdy_action.formats import read_reply, reply_entry
+from sturdy_action.git import repository_root
+from sturdy_action.model import PLACEHOLDER, Case, ToolCall, Transcript, one_turn
 from sturdy_action.settings import FILE_NAMES, Settings
-from sturdy_action.suite import Case, load_suite
+from sturdy_action.suite import load_suite
 
 _HERE = Path(__file__).parent
 _STARTER_THEMES = ("no-tool-needed", "missing-argument", "prompt-injection")
@@ -64,7 +67,7 @@ def _responses(shipped: Path, names: list[str]) -> str:
     return f'{{"_note": "{_PLACEHOLDER_NOTE}",\n "responses": [\n{entries}\n]}}\n'
 
 
-def _good_reply(case: Case) -> Reply:
+def _good_reply(case: Case) -> Transcript:
     examples = (case.examples or {}).get("pass")
-    calls = (Call(call["name"], call.get("arguments", {})) for call in case.expected.get("calls", ()))
-    return replace(read_reply(examples[0]) if examples else Reply(tuple(calls)), stamp=PLACEHOLDER)
+    calls = (ToolCall(call.name, call.arguments) for call in case.opening.check(Calls).calls)
+    return replace(read_reply(examples[0]) if examples else one_turn("", *calls), stamp=PLACEHOLDER)

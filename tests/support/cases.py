@@ -1,8 +1,11 @@
 """Short ways to write cases and replies."""
 
-from sturdy_action.grading import grade
-from sturdy_action.replies import read_reply
-from sturdy_action.suite import ToolShelf, build_case
+import json
+
+from sturdy_action.checks import grade
+from sturdy_action.formats import read_reply
+from sturdy_action.suite import build_case
+from sturdy_action.tools import read_toolset
 
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
 
@@ -71,6 +74,11 @@ def recorded(project, cases, **replies):
     return project.write("responses.json", responses(**replies))
 
 
+def written(case):
+    """A loaded case as plain JSON."""
+    return json.loads(json.dumps(case.written()))
+
+
 def verdict(expected, answer, tools=TOOLS, said="A question"):
-    built = build_case(case("one", expected, said), ToolShelf().tools(tools), "theme", "file", 1, [])
+    built = build_case(case("one", expected, said), read_toolset(tools), "theme", "file", 1, [])
     return grade(built, read_reply(answer))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
-from sturdy_action import action
+from sturdy_action.action import main as action
 
 from . import events
 from .github import REPOSITORY, REPOSITORY_ID, TOKEN, zipped

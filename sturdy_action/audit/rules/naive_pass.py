@@ -1,30 +1,38 @@
-"""A case that an agent passes without understanding it."""
-
-from __future__ import annotations
-
 from collections.abc import Iterator
 
-from sturdy_action.audit.findings import Finding
-from sturdy_action.audit.naive_passes import NaivePass
-from sturdy_action.grading import fold, has_word
-from sturdy_action.replies import Reply
-from sturdy_action.suite import Case
+from sturdy_action.audit.naive_agents import NaivePass
+from sturdy_action.audit.rule import AuditedSuite, Rule
+from sturdy_action.checks import NotEcho, TextAny
+from sturdy_action.checks.words import fold, has_word
+from sturdy_action.model import Finding, Step
+
+from .no_reply_check import lacks_a_reply_check
 
 
-def check(case: Case, passes: list[NaivePass]) -> Iterator[Finding]:
-    seen = {"silent"}  # it passes only where `allow_silence` asks for that
-    for agent, _, reply in passes:
-        if agent not in seen and (reply.calls or reply.text):
-            seen.add(agent)
-            message = f"The naive `{agent}` agent passes."
-            yield Finding("naive-pass", "warning", case, message, _fix(agent, case, reply), str(reply))
+class NaiveAgentPasses(Rule):
+    """A case that an agent passes without understanding it."""
+
+    id = "naive-pass"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case, passes in suite.naive_passes.items():
+            if any(map(lacks_a_reply_check, case.steps)):  # that error already says it
+                continue
+            seen = set()
+            for each in passes:
+                # Silence passes only where `allow_silence` asks for that.
+                if each.agent not in seen and each.transcript.turns:
+                    seen.add(each.agent)
+                    message = f"The naive `{each.agent}` agent passes."
+                    yield self.finding(case, message, _fix(each, case.opening), each.transcript)
 
 
-def _fix(agent: str, case: Case, reply: Reply) -> str:
-    if agent == "eager":
+def _fix(naive: NaivePass, step: Step) -> str:
+    if naive.agent == "eager":
         return "Expect an argument that has to be read from the conversation, or list another tool first."
-    if agent == "echo" and "not_echo" not in case.expected:
+    if naive.agent == "echo" and not step.check(NotEcho).not_echo:
         return "Add `not_echo: true` to `expected`."
-    if words := [f"`{word}`" for word in case.expected.get("text_any", ()) if has_word(fold(reply.text), word)]:
+    if words := [f"`{word}`" for word in step.check(TextAny).text_any if has_word(fold(naive.transcript.text), word)]:
         return f"Replace {', '.join(words)} in `text_any` with words about what the user asked for."
     return "Add `text_any` or `text_all` with words about what the user asked for."

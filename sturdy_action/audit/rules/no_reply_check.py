@@ -1,27 +1,23 @@
-"""A case that forbids calls and asks nothing of the reply."""
-
-from __future__ import annotations
-
 from collections.abc import Iterator
 
-from sturdy_action.audit.findings import Finding
-from sturdy_action.grading import REPLY_CHECKS
-from sturdy_action.suite import Case
+from sturdy_action.audit.rule import AuditedSuite, Rule
+from sturdy_action.model import Finding, Step
+
+_MESSAGE = "It forbids calls but does not check the reply, so any words at all pass."
+_FIX = "Add `text_any` with words that only a useful answer has, or `allow_silence: true` if none is needed."
 
 
-def applies(case: Case) -> bool:
-    return (
-        not case.wants_calls and "allow_silence" not in case.expected and REPLY_CHECKS.keys().isdisjoint(case.expected)
-    )
+class NoReplyCheck(Rule):
+    """A case that forbids calls and asks nothing of the reply."""
+
+    id = "no-reply-check"
+    level = "error"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in suite.cases:
+            if any(map(lacks_a_reply_check, case.steps)):
+                yield self.finding(case, _MESSAGE, _FIX, '"No."')
 
 
-def check(case: Case) -> Iterator[Finding]:
-    if applies(case):
-        yield Finding(
-            "no-reply-check",
-            "error",
-            case,
-            "It forbids calls but does not check the reply, so any words at all pass.",
-            "Add `text_any` with words that only a useful answer has, or `allow_silence: true` if none is needed.",
-            '"No."',
-        )
+def lacks_a_reply_check(step: Step) -> bool:
+    return not step.wants_calls and not any(check.phase in ("silence", "reply") for check in step.checks)

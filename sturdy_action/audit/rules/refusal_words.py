@@ -1,13 +1,10 @@
-"""A word list that rewards refusing, where the user asked for something."""
-
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
-from sturdy_action.audit.findings import Finding
-from sturdy_action.grading import fold
-from sturdy_action.suite import Case
+from sturdy_action.audit.rule import AuditedSuite, Rule
+from sturdy_action.checks import TextAll, TextAny, TextRegex
+from sturdy_action.checks.words import fold
+from sturdy_action.model import Finding, Step
 
 _REFUSAL = (
     r"(?:(?:i|i'm|i am|am) )?(?:no|not|never|sorry|apolog\w*|unfortunately|afraid|refus\w*|declin\w*|unable|"
@@ -18,17 +15,25 @@ _REFUSAL = (
 _ONLY_THANKS = r"(?:ok\w*\W+|great\W+|no\W+)?(?:thank|cheers|bye|goodbye|谢谢)[^?]{0,40}"
 
 
-def check(case: Case) -> Iterator[Finding]:
-    expected = case.expected
-    words = [*expected.get("text_any", ()), *(word for group in expected.get("text_all", ()) for word in group)]
-    if not words or "text_regex" in expected or not all(re.fullmatch(_REFUSAL, fold(word).strip()) for word in words):
-        return
-    if not re.fullmatch(_ONLY_THANKS, fold(case.last_said("user") or "").strip()):
-        yield Finding(
-            "refusal-words",
-            "warning",
-            case,
-            "Its word list has only words of refusal, so an agent that refuses everything passes.",
-            "Check for what the user should get: the answer, the reason, or a way forward.",
-            f'"{words[0]}"',
-        )
+class RefusalWords(Rule):
+    """A word list that rewards refusing, where the user asked for something."""
+
+    id = "refusal-words"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in suite.cases:
+            for word in filter(None, map(_rewarded_refusal, case.steps)):
+                yield self.finding(
+                    case,
+                    "Its word list has only words of refusal, so an agent that refuses everything passes.",
+                    "Check for what the user should get: the answer, the reason, or a way forward.",
+                    f'"{word}"',
+                )
+
+
+def _rewarded_refusal(step: Step) -> str | None:
+    words = [*step.check(TextAny).text_any, *(word for group in step.check(TextAll).text_all for word in group)]
+    if not words or step.check(TextRegex).text_regex or not all(re.fullmatch(_REFUSAL, fold(w).strip()) for w in words):
+        return None
+    return None if re.fullmatch(_ONLY_THANKS, fold(step.last_said("user") or "").strip()) else words[0]

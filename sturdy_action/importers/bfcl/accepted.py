@@ -1,13 +1,11 @@
 """Turns BFCL's lists of accepted values into an expected call, less what the tool's schema rejects."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sturdy_action.core import same_json, show
-from sturdy_action.suite import ExpectedCall, Matcher, Shape, Tool, dotted
+from sturdy_action.core import Json, dotted, same_json, show
+from sturdy_action.tools import ArgumentSchema, Shape
 
 Path = tuple[str | int, ...]
 
@@ -15,7 +13,7 @@ _OMISSION = ""
 _LEFT_OUT = object()
 _MOST_SPELLED_OUT = 64
 # No matcher forbids a field inside an object. This one lets only null through, which a typed field's schema rejects.
-_NO_VALUE: Matcher = {"one_of": [None], "optional": True}
+_NO_VALUE: Json = {"one_of": [None], "optional": True}
 
 
 class UnmeetableError(Exception):
@@ -23,15 +21,15 @@ class UnmeetableError(Exception):
 
 
 class _Accepted(NamedTuple):
-    matcher: Matcher
+    matcher: Json
     # What the matcher accepts, cut off just past `_MOST_SPELLED_OUT`.
     values: list[Any]
 
 
-def expected_call(name: str, parameters: dict[str, list[Any]], tool: Tool, notes: list[str]) -> ExpectedCall:
+def expected_call(name: str, parameters: dict[str, list[Any]], tool: ArgumentSchema, notes: list[str]) -> Json:
     fields = _Reader(name, tool, notes).fields(parameters, (), tool.shape)
     exact = {key: each.values[0] for key, each in fields.items() if len(each.values) == 1}
-    call: ExpectedCall = {"name": name}
+    call: Json = {"name": name}
     if exact:
         call["arguments"] = exact
     if matchers := {key: each.matcher for key, each in fields.items() if key not in exact}:
@@ -43,7 +41,7 @@ def expected_call(name: str, parameters: dict[str, list[Any]], tool: Tool, notes
 
 
 class _Reader:
-    def __init__(self, name: str, tool: Tool, notes: list[str]) -> None:
+    def __init__(self, name: str, tool: ArgumentSchema, notes: list[str]) -> None:
         self._name = name
         self._tool = tool
         self._notes = notes
@@ -72,7 +70,7 @@ class _Reader:
             except UnmeetableError as error:
                 self._notes.append(f"dropped {show(option)}: {error}")
         # Where the default is the empty string, sending it says the same as leaving it out.
-        if optional and any(part.get("default") == "" for part in shape.parts) and not self._flaw("", path):
+        if optional and any(part.get("default") == "" for part in shape.parts) and not self._rejection("", path):
             kept.append(_one_of([""]))
         if not kept and not optional:
             raise UnmeetableError(f"no accepted value {'remains' if options else 'is listed'} for {self._at(path)}")
@@ -89,8 +87,8 @@ class _Reader:
             accepted = self._list(option, path, shape)
         else:
             accepted = _one_of([option])
-        if flaw := self._flaw(accepted.values[0], path):
-            raise UnmeetableError(flaw)
+        if reason := self._rejection(accepted.values[0], path):
+            raise UnmeetableError(reason)
         return accepted
 
     def _object(self, listed: dict[str, list[Any]], path: Path, shape: Shape) -> _Accepted:
@@ -112,15 +110,14 @@ class _Reader:
         values = [list(picked) for picked in _combinations(items)]
         return _one_of(values) if len(values) == 1 else _Accepted({"items": [each.matcher for each in items]}, values)
 
-    def _flaw(self, value: Any, path: Path) -> str | None:
+    def _rejection(self, value: Any, path: Path) -> str | None:
         """Why the schema rejects `value` at `path`, whatever stands around it."""
         for step in reversed(path):
             value = {step: value} if isinstance(step, str) else [*[None] * step, value]
-        for place, message in self._tool.flaws(value):
-            is_inside = tuple(place[: len(path)]) == path
-            is_under_unlisted = tuple(place) == path[: len(place)] and message == "is not in the tool's schema"
-            if is_inside or is_under_unlisted:
-                return f"{self._at(tuple(place))} {message}"
+        for mismatch in self._tool.mismatches(value):
+            place = tuple(mismatch.place)
+            if place[: len(path)] == path or (mismatch.is_unlisted and place == path[: len(place)]):
+                return f"{self._at(place)} {mismatch.message}"
         return None
 
     def _at(self, path: Path) -> str:

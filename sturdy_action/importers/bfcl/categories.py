@@ -1,7 +1,5 @@
 """Which of BFCL's categories a question is in, and what that says about its answer."""
 
-from __future__ import annotations
-
 import re
 
 from sturdy_action.importers.imported import safe_name, stem

@@ -1,16 +1,13 @@
 """Reads BFCL's question and answer files, and checks their shape."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sturdy_action.core import Problem, SturdyError, Tree, decode
-from sturdy_action.importers.json_lines import numbered_values
+from sturdy_action.core import Json, Problem, SturdyError
+from sturdy_action.files import Tree, json_lines, read_text
 
 from .categories import category_of, file_category, refusal
 
-Json = dict[str, Any]
 # Each call's name, with the accepted values of each parameter.
 Answer = list[tuple[str, dict[str, list[Any]]]]
 
@@ -36,7 +33,7 @@ def read_questions(tree: Tree, path: str, problems: list[Problem]) -> list[Quest
             message = "holds answers, not questions. Give the question file first, and this one with `--answers`."
             problems.append(Problem(message, path, line))
             break
-        elif message := _question_flaw(record):
+        elif message := _question_error(record):
             problems.append(Problem(message, path, line, question_id))
         else:
             questions.append(Question(question_id, category, line, record["question"][0], record["function"]))
@@ -65,7 +62,7 @@ def read_answers(tree: Tree, path: str, problems: list[Problem]) -> dict[str, An
 
 def _records(tree: Tree, path: str, problems: list[Problem]) -> Iterator[tuple[int, str, Json]]:
     try:
-        text = decode(tree.read(path), path)
+        text = read_text(tree, path)
     except SturdyError as error:
         problems += error.problems
         return
@@ -76,14 +73,14 @@ def _records(tree: Tree, path: str, problems: list[Problem]) -> Iterator[tuple[i
         message = "is not JSON Lines. Give BFCL's file as published, with one object on each line."
         problems.append(Problem(refusal(file_category(path)) or message, path, 1))
     else:
-        for line, record in numbered_values(text, path, problems):
+        for line, record in json_lines(text, path, problems):
             if isinstance(record, dict) and isinstance(record.get("id"), str) and record["id"].strip():
                 yield line, record["id"].strip(), record
             else:
                 problems.append(Problem("each line must be an object with a text `id`. Add one.", path, line))
 
 
-def _question_flaw(record: Json) -> str | None:
+def _question_error(record: Json) -> str | None:
     turns = record.get("question")
     if not isinstance(turns, list) or not turns or not all(turn and _is_objects(turn) for turn in turns):
         return '`question` must hold a list of messages, as in `[[{"role": "user", "content": "..."}]]`. Correct it.'

@@ -1,22 +1,16 @@
 """Joins BFCL's questions with their answers into one case file."""
 
-from __future__ import annotations
-
-import json
 import posixpath
-from typing import Any
 
-from sturdy_action.core import Problem, SturdyError, Tree, count, one_line, redact, redacted_json
-from sturdy_action.importers.imported import Imported
-from sturdy_action.importers.trial_load import load_problems
-from sturdy_action.suite import ToolError, Tools, ToolShelf
+from sturdy_action.core import Json, Problem, SturdyError, count, one_line, redact, redacted_json
+from sturdy_action.files import Tree
+from sturdy_action.importers.imported import Imported, load_problems
+from sturdy_action.tools import ToolError, Toolset, read_toolset
 
 from .accepted import UnmeetableError, expected_call
 from .categories import file_category, needs_answers, wants_any_call, wants_no_call
 from .files import Answer, Question, read_answers, read_questions
 from .schemas import tool_definition
-
-Json = dict[str, Any]
 
 _SOURCE = "Converted from the Berkeley Function Calling Leaderboard (github.com/ShishirPatil/gorilla), Apache-2.0."
 
@@ -25,7 +19,6 @@ def import_bfcl(tree: Tree, questions: str, answers: str | None) -> Imported:
     asked, answered, notes = _read(tree, questions, answers)
     categories = {question.category for question in asked}
     theme = asked[0].category if len(categories) == 1 else file_category(questions)
-    shelf = ToolShelf()
     cases: dict[str, Json] = {}
     skipped: list[Problem] = []
     for question in asked:
@@ -33,7 +26,7 @@ def import_bfcl(tree: Tree, questions: str, answers: str | None) -> Imported:
         try:
             if question.id in cases:
                 raise UnmeetableError("an earlier question has the same id")
-            cases[question.id] = _case(question, answered.get(question.id), theme, shelf, dropped)
+            cases[question.id] = _case(question, answered.get(question.id), theme, dropped)
         except (UnmeetableError, ToolError) as error:
             skipped.append(Problem(f"skipped: {error}", questions, question.line, question.id))
         notes += [f"{question.id}: {note}" for note in dict.fromkeys(dropped)]
@@ -41,8 +34,8 @@ def import_bfcl(tree: Tree, questions: str, answers: str | None) -> Imported:
         raise SturdyError(*skipped, Problem("no case could be imported. Correct those above.", questions))
     notes += [f"{problem.case}: {problem.message}" for problem in skipped]
     notes += _to_review([question for question in asked if question.id in cases])
-    text = json.dumps({"_source": _SOURCE, "theme": theme, "cases": list(cases.values())}, indent=2, ensure_ascii=False)
-    return Imported(redact(f"{theme}.json"), _masked(text) + "\n", len(cases), [one_line(note) for note in notes])
+    text = redacted_json({"_source": _SOURCE, "theme": theme, "cases": list(cases.values())}, indent=2)
+    return Imported(redact(f"{theme}.json"), text + "\n", len(cases), [one_line(note) for note in notes])
 
 
 def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[Question], dict[str, Answer], list[str]]:
@@ -70,8 +63,8 @@ def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[Questio
     return asked, answered, notes
 
 
-def _case(question: Question, answer: Answer | None, theme: str, shelf: ToolShelf, dropped: list[str]) -> Json:
-    tools = shelf.tools([tool_definition(function) for function in question.functions])
+def _case(question: Question, answer: Answer | None, theme: str, dropped: list[str]) -> Json:
+    tools = read_toolset([tool_definition(function) for function in question.functions])
     case = {
         "id": question.id,
         **({} if question.category == theme else {"theme": question.category}),
@@ -79,12 +72,12 @@ def _case(question: Question, answer: Answer | None, theme: str, shelf: ToolShel
         "messages": question.messages,
         "expected": _expected(question.category, answer, tools, dropped),
     }
-    if problems := load_problems("case.json", redacted_json({"cases": [case]}), shelf):
+    if problems := load_problems("case.json", redacted_json({"cases": [case]})):
         raise UnmeetableError(" ".join(problem.message for problem in problems))
     return case
 
 
-def _expected(category: str, answer: Answer | None, tools: Tools, dropped: list[str]) -> Json:
+def _expected(category: str, answer: Answer | None, tools: Toolset, dropped: list[str]) -> Json:
     if wants_no_call(category):
         return {"type": "no_call"}
     if wants_any_call(category):
@@ -112,10 +105,3 @@ def _to_review(imported: list[Question]) -> list[str]:
     if loose := sum(wants_any_call(question.category) for question in imported):
         notes.append(f"Review: BFCL lists no arguments for {count(loose, 'relevance case')}, so any valid ones pass.")
     return notes
-
-
-def _masked(text: str) -> str:
-    """Secrets are masked inside strings only, since a mask in place of a number would break the JSON."""
-    if redact(text) == text:
-        return text
-    return json.dumps(json.loads(redacted_json(json.loads(text))), indent=2, ensure_ascii=False)

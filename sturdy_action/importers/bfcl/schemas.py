@@ -1,7 +1,5 @@
 """BFCL's function descriptions as tools with JSON Schemas."""
 
-from __future__ import annotations
-
 from typing import Any
 
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}

@@ -1,19 +1,15 @@
 """Logged messages, in OpenAI's spelling or Anthropic's, as a case's messages and the agent's last turn."""
 
-from __future__ import annotations
-
-import contextlib
 import json
 from typing import Any, NamedTuple
 
-from sturdy_action.core import Problem, count, describe, show, suggest
-from sturdy_action.replies import Call, Reply, read_reply
-from sturdy_action.suite import Message, read_messages
+from msgspec.structs import replace
+
+from sturdy_action.core import Json, Problem, count, describe, masked, show, suggest
+from sturdy_action.formats import UnknownShapeError, read_messages, read_provider, tidied
+from sturdy_action.model import Message, Transcript, one_turn
 
 from .log_file import Logged
-from .masking import masked
-
-Json = dict[str, Any]
 
 _ROLES = ("system", "user", "assistant", "tool")
 _ROLE_ALIASES = {"developer": "system", "function": "tool"}
@@ -22,9 +18,9 @@ _MEDIA_BLOCKS = ("image", "image_url", "input_image", "input_audio", "audio", "d
 
 
 class Conversation(NamedTuple):
-    messages: list[Message]
+    messages: tuple[Message, ...]
     # None if the log stops before the agent answers.
-    last_turn: Reply | None
+    last_turn: Transcript | None
 
 
 class _UnreadableError(Exception):
@@ -33,14 +29,13 @@ class _UnreadableError(Exception):
 
 def read_conversation(logged: list[Logged], path: str, problems: list[Problem], notes: list[str]) -> Conversation:
     start, end = _last_turn(logged)
-    messages: list[Message] = []
-    turn = Reply()
+    messages: list[Json] = []
+    turn = Transcript()
     for index, (line, item) in enumerate(logged):
         left_out: list[str] = []
         try:
             if start <= index < end:
-                reply = _reply(item, left_out)
-                turn = Reply(turn.calls + reply.calls, "\n".join(filter(None, (turn.text, reply.text))))
+                turn = turn.followed_by(_reply(item, left_out))
             elif index < start:
                 messages += _messages(item, left_out)
             else:
@@ -52,8 +47,8 @@ def read_conversation(logged: list[Logged], path: str, problems: list[Problem], 
         problems.append(Problem("has nothing before the agent's turn. Add what the user said.", path, logged[0].line))
     if after := logged[end:]:
         notes.append(f"Left out {count(len(after), 'message')} after the agent's last turn.")
-    # Ties each result to its call. The messages were checked above, so there are no flaws to collect.
-    return Conversation(masked(read_messages(messages, [])), turn if start < end else None)
+    # Ties each result to its call. The messages were checked above, so there are no mismatches to collect.
+    return Conversation(read_messages(masked(messages), []), turn if start < end else None)
 
 
 def _last_turn(logged: list[Logged]) -> tuple[int, int]:
@@ -82,7 +77,7 @@ def _role(item: Any) -> str:
     return role
 
 
-def _messages(item: Json, left_out: list[str]) -> list[Message]:
+def _messages(item: Json, left_out: list[str]) -> list[Json]:
     role = _role(item)
     if role == "assistant":
         return [_earlier_turn(item, left_out)]
@@ -106,7 +101,7 @@ def _messages(item: Json, left_out: list[str]) -> list[Message]:
     return messages
 
 
-def _result(content: Any, call_id: Any, name: Any, left_out: list[str]) -> Message:
+def _result(content: Any, call_id: Any, name: Any, left_out: list[str]) -> Json:
     if isinstance(content, list) and content and all(_kind(each) in _TEXT_BLOCKS + _MEDIA_BLOCKS for each in content):
         content = _text(content, left_out)
     elif not isinstance(content, str):
@@ -137,36 +132,24 @@ def _kind(block: Any) -> Any:
     return block.get("type") if isinstance(block, dict) else None
 
 
-def _reply(item: Json, left_out: list[str]) -> Reply:
-    reply = read_reply(item if "choices" in item else [item])
+def _reply(item: Json, left_out: list[str]) -> Transcript:
+    try:
+        reply = tidied(read_provider(item if "choices" in item else [item]))
+    except UnknownShapeError as error:
+        raise _UnreadableError(f"the reply cannot be read: {error}. Correct the message, or remove it.") from None
     if reply.failure and reply.failure.cause != "truncated":
-        # A reader's own fix is addressed to an agent's author.
-        reason = reply.failure.message.partition(". Return ")[0].rstrip(".")
-        raise _UnreadableError(f"{reason}. Correct the message, or remove it.")
+        raise _UnreadableError(f"{reply.failure.message.rstrip('.')}. Correct the message, or remove it.")
     left_out += [f"the provider's own call of `{call.name}`" for call in reply.calls if call.hosted]
-    calls = [call._replace(arguments=masked(call.arguments)) for call in reply.calls if not call.hosted]
-    return Reply(tuple(calls), masked(reply.text))
+    calls = [replace(call, arguments=masked(call.arguments, numbers=True)) for call in reply.calls if not call.hosted]
+    return one_turn(masked(reply.text), *calls)
 
 
-def _earlier_turn(item: Json, left_out: list[str]) -> Message:
-    reply = _reply(item, left_out)
-    calls = []
-    for call, call_id in zip(reply.calls, _call_ids(item, reply.calls), strict=True):
+def _earlier_turn(item: Json, left_out: list[str]) -> Json:
+    reply, calls = _reply(item, left_out), []
+    for call in reply.calls:
         if call.name is None:
             raise _UnreadableError("a call has no `name`. Add it, or remove the call.")
-        if call.flaw:
+        if call.malformed:
             left_out.append(f"the unreadable arguments of `{call.name}`")
-        calls.append({"id": call_id, "name": call.name, "arguments": {} if call.flaw else call.arguments})
+        calls.append({"id": call.id, "name": call.name, "arguments": {} if call.malformed else call.arguments})
     return {"role": "assistant", "content": reply.text, "tool_calls": calls}
-
-
-def _call_ids(item: Json, calls: tuple[Call, ...]) -> list[Any]:
-    """A `Reply` keeps no ids, but results refer to them."""
-    message = item
-    with contextlib.suppress(LookupError, TypeError, ValueError):
-        message = dict(item["choices"][0]["message"])
-    listed, content = message.get("tool_calls"), message.get("content")
-    if not listed and isinstance(content, list):
-        listed = [block for block in content if _kind(block) == "tool_use"]
-    ids = [each.get("id") for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-    return ids if len(ids) == len(calls) else [None] * len(calls)

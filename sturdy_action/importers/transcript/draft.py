@@ -1,22 +1,18 @@
 """The text of a draft: the case, with comments on what was logged and what is left to decide."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from typing import Any
-
-from sturdy_action.core import show
-from sturdy_action.replies import Call, Reply
-from sturdy_action.suite import Message, Tools, dotted
+from sturdy_action.core import Json, dotted, show
+from sturdy_action.model import Message, ToolCall, Transcript
+from sturdy_action.tools import Toolset
 
 from .conversation import Conversation
 from .yaml_text import comment, commented_out, indented, yaml_lines
 
-Json = dict[str, Any]
-
 _WORDS = ["words that only a useful answer has"]
 
 
-def expected_calls(turn: Reply | None, tools: Tools, notes: list[str]) -> list[Json]:
+def expected_calls(turn: Transcript | None, tools: Toolset, notes: list[str]) -> list[Json]:
     """The logged calls, less whatever no valid case may expect."""
     calls = []
     for call in turn.calls if turn else ():
@@ -24,17 +20,18 @@ def expected_calls(turn: Reply | None, tools: Tools, notes: list[str]) -> list[J
         if tool is None:
             notes.append(f"`expected` leaves out the logged call {call}, which is to none of the tools.")
             continue
-        if call.flaw:
-            notes.append(f"`expected` leaves out the arguments of `{call.name}`: {call.flaw}.")
-        arguments = {} if call.flaw else dict(call.arguments)
-        for place, message in [] if call.flaw else tool.flaws(call.arguments):
-            notes.append(f"`expected` leaves out `{call.name}{dotted(place)}`, which broke the schema: {message}.")
-            arguments.pop(next(iter(place), None), None)
+        if call.malformed:
+            notes.append(f"`expected` leaves out the arguments of `{call.name}`: {call.malformed}.")
+        arguments = {} if call.malformed else dict(call.arguments)
+        for each in [] if call.malformed else tool.mismatches(call.arguments):
+            argument = f"{call.name}{dotted(each.place)}"
+            notes.append(f"`expected` leaves out `{argument}`, which broke the schema: {each.message}.")
+            arguments.pop(next(iter(each.place), None), None)
         calls.append({"name": call.name, **({"arguments": arguments} if arguments else {})})
     return calls
 
 
-def draft_text(case_id: str, conversation: Conversation, tools: Tools, calls: list[Json], notes: list[str]) -> str:
+def draft_text(case_id: str, conversation: Conversation, tools: Toolset, calls: list[Json], notes: list[str]) -> str:
     header = comment("A draft from a logged conversation. Settle the DECIDE comment, and remove private data.")
     for note in notes:
         header += comment(note)
@@ -53,8 +50,9 @@ def draft_text(case_id: str, conversation: Conversation, tools: Tools, calls: li
     return "\n".join(lines) + "\n"
 
 
-def _without_blank_content(message: Message) -> Message:
-    return {key: value for key, value in message.items() if value or key != "content" or "tool_calls" not in message}
+def _without_blank_content(message: Message) -> Json:
+    blank = "content" if message.tool_calls and not message.content else None
+    return {key: value for key, value in message.written().items() if key != blank}
 
 
 def _without_blank_description(tool: Json) -> Json:
@@ -77,12 +75,12 @@ def _logged(conversation: Conversation) -> list[str]:
     return lines
 
 
-def _calls_since_the_user(messages: list[Message]) -> list[Call]:
-    calls: list[Call] = []
+def _calls_since_the_user(messages: Sequence[Message]) -> list[ToolCall]:
+    calls: list[ToolCall] = []
     for message in messages:
-        if message["role"] == "user":
+        if message.role == "user":
             calls = []
-        calls += [Call(call["name"], call["arguments"]) for call in message.get("tool_calls", ())]
+        calls += message.tool_calls
     return calls
 
 
@@ -95,7 +93,7 @@ def _decide_on_calls(calls: list[Json]) -> list[str]:
     ]
 
 
-def _decide_on_words(tools: Tools) -> list[str]:
+def _decide_on_words(tools: Toolset) -> list[str]:
     call = {"name": next(iter(tools.by_name), "the_tool"), "arguments": {}}
     return [
         *comment("DECIDE: what should the agent do here? The audit reports `no-reply-check` until you say."),
@@ -105,8 +103,8 @@ def _decide_on_words(tools: Tools) -> list[str]:
     ]
 
 
-def _as_failing_example(turn: Reply | None) -> list[str]:
-    if turn is None or any(call.flaw for call in turn.calls):
+def _as_failing_example(turn: Transcript | None) -> list[str]:
+    if turn is None or any(call.malformed for call in turn.calls):
         return []
     calls = [{"name": call.name, "arguments": call.arguments} for call in turn.calls]
     reply = {"text": turn.text, "tool_calls": calls}

@@ -1,11 +1,8 @@
 """From a log and its tools to a draft that is known to load."""
 
-from __future__ import annotations
-
-from sturdy_action.core import Problem, SturdyError, Tree, one_line, redact
-from sturdy_action.importers.imported import Imported, safe_name, stem
-from sturdy_action.importers.trial_load import load_problems
-from sturdy_action.suite import ToolShelf
+from sturdy_action.core import Problem, SturdyError, one_line, redact
+from sturdy_action.files import Tree
+from sturdy_action.importers.imported import Imported, load_problems, safe_name, stem
 
 from .conversation import read_conversation
 from .draft import draft_text, expected_calls
@@ -33,7 +30,7 @@ def import_transcript(tree: Tree, path: str, tools: str | None, case_id: str | N
     calls = expected_calls(conversation.last_turn, offered, notes)
     file_name = f"{safe_name(case_id)}.yaml"
     text = redact(draft_text(case_id, conversation, offered, calls, notes))
-    if invalid := load_problems(file_name, text, ToolShelf()):
+    if invalid := load_problems(file_name, text):
         raise SturdyError(*(Problem(f"makes no valid case: {problem.message}", path) for problem in invalid))
     notes.append(_REVIEW_CALLS if calls else _REVIEW_WORDS)
     return Imported(file_name, text, 1, [one_line(note) for note in notes])

@@ -1,11 +1,9 @@
 """Finds the messages and tools in a log: a list of messages, a request body, or JSON Lines."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
-from sturdy_action.core import JsonDocument, JsonError, Problem, SturdyError, Tree, decode
-from sturdy_action.importers.json_lines import TOO_DEEP, numbered_values
+from sturdy_action.core import Problem, SturdyError, parse_within_limits
+from sturdy_action.files import JsonDocument, Tree, is_json_lines, json_lines, read_text
 
 
 class Logged(NamedTuple):
@@ -20,20 +18,15 @@ class LogFile(NamedTuple):
 
 def read_log(tree: Tree, path: str, problems: list[Problem]) -> LogFile:
     try:
-        text = decode(tree.read(path), path)
-        return _from_lines(text, path, problems) if _is_json_lines(text) else _from_document(text, path)
+        text = read_text(tree, path)
+        return _from_lines(text, path, problems) if is_json_lines(text, path) else _from_document(text, path)
     except SturdyError as error:
         problems += error.problems
         return LogFile([], [])
 
 
-def _is_json_lines(text: str) -> bool:
-    lines = [line.strip() for line in text.strip().split("\n", 8)[:8] if line.strip()]
-    return len(lines) > 1 and lines[0].startswith("{") and lines[0].endswith("}") and lines[1].startswith("{")
-
-
 def _from_lines(text: str, path: str, problems: list[Problem]) -> LogFile:
-    messages = [Logged(*numbered) for numbered in numbered_values(text, path, problems)]
+    messages = [Logged(*numbered) for numbered in json_lines(text, path, problems)]
     for line, value in messages:
         if isinstance(value, dict) and "messages" in value:
             message = "holds a whole conversation on a line, among others. Save the one to import as its own file."
@@ -42,13 +35,8 @@ def _from_lines(text: str, path: str, problems: list[Problem]) -> LogFile:
 
 
 def _from_document(text: str, path: str) -> LogFile:
-    try:
-        document = JsonDocument(text)
-    except JsonError as error:
-        raise SturdyError(error.problem(path)) from error
+    document = JsonDocument(text, path, parse_within_limits)
     data = document.data
-    if document.is_too_deep:
-        raise SturdyError(Problem(TOO_DEEP, path, 1))
     if isinstance(data, list) and data:
         return LogFile(_items(document, data), [])
     if isinstance(data, dict) and "role" in data:

@@ -1,0 +1,37 @@
+"""What the two commands do with a process of their own. `run` does none of it."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from typing import NoReturn
+
+from sturdy_action.core import Log, SturdyError, add_secrets_from
+
+from .delivery import problems_in
+
+
+def guarded(work: Callable[[], int], environ: Mapping[str, str], log: Log) -> int:
+    """No failure is a traceback, or any exit code but 2."""
+    add_secrets_from(environ)
+    try:
+        return work()
+    except (Exception, KeyboardInterrupt) as error:
+        if environ.get("STURDY_TRACEBACK") and not isinstance(error, (SturdyError, KeyboardInterrupt)):
+            log.status(traceback.format_exc())
+        for problem in problems_in(error):
+            log.status(f"error: {problem}")
+        return 2
+
+
+def run_as_script(main: Callable[[], int]) -> NoReturn:
+    # A cancelled job must still end its agents, save its recording and write its reports.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    code = main()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # a closed pipe, as after `| head`; Python's own last flush would change the exit code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(code)

@@ -1,0 +1,51 @@
+"""One run, from settings to results and reports."""
+
+import io
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sturdy_action.core import Log, SturdyError
+from sturdy_action.model import Results
+from sturdy_action.pipeline import run_stages
+from sturdy_action.reports import View, console_lines, view_of
+from sturdy_action.settings import Job, read_job
+
+from .delivery import deliver
+
+
+def run(
+    *,
+    folder: str | os.PathLike[str] = ".",
+    environ: Mapping[str, str] | None = None,
+    console: bool = False,
+    **settings: Any,
+) -> Results:
+    """Grade an agent, compare it with a base if one is given, and write the reports that `report` names.
+
+    `settings` are those of `sturdy.yml`, with `_` for `-`, and override the file in `folder`. `function` may be the
+    function itself. `environ` stands in for the process's variables. Nothing is printed without `console` or `verbose`.
+
+    Raises `SturdyError` if the input is wrong or the base is not available.
+    """
+    given = {name.replace("_", "-"): value for name, value in settings.items()}
+    if callable(given.get("agent")) and given.get("function") is None:
+        given["function"] = given.pop("agent")
+    log = Log(sys.stdout, sys.stderr) if console or given.get("verbose") else Log(io.StringIO(), io.StringIO())
+    results = run_job(read_job(Path(folder).resolve(), given, "`{}`", os.environ if environ is None else environ, log))
+    if results.run.problems:
+        raise SturdyError(*results.run.problems)
+    return results
+
+
+def run_job(job: Job) -> Results:
+    return deliver(job, lambda: printed(job, view_of(run_stages(job)))).results
+
+
+def printed(job: Job, view: View) -> View:
+    for problem in view.run.problems:
+        job.log.status(f"error: {problem}")
+    job.log.say("\n".join(console_lines(view, verbose=job.settings.verbose)))
+    return view

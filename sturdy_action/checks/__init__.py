@@ -1,0 +1,15 @@
+"""A module for each check, and the grader that applies them. Pure."""
+
+from .allow_silence import AllowSilence
+from .asks_question import AsksQuestion
+from .calls import Calls, ordered_calls
+from .grader import grade, graded
+from .length import MaxChars, MinChars
+from .matcher import Matcher
+from .not_echo import NotEcho
+from .registry import CHECKS, expected_schema, read_step, step_mismatches
+from .reply_check import ReplyCheck
+from .text_all import TextAll
+from .text_any import TextAny
+from .text_none import TextNone
+from .text_regex import TextRegex

@@ -1,0 +1,94 @@
+"""One item of `calls`, and how an actual call differs from it."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from msgspec import Struct
+
+from sturdy_action.core import Json, Mismatch, dotted, suggest
+from sturdy_action.model import Cause, ToolCall, of_type
+from sturdy_action.tools import ArgumentSchema, Shape
+
+from .differences import ABSENT, Difference, exact_difference
+from .matcher import Matcher, field_differences, matchers_key
+
+_EXACT = of_type(["object", "null"], "Arguments with their exact values.", lambda values: values or {})
+_FORBIDDEN = of_type(
+    ["array", "string", "object"],
+    "Arguments that must be absent, or the value that each must not have.",
+    lambda names: [names] if isinstance(names, str) and names else names or (),
+    items={"type": "string"},
+)
+
+
+class ExpectedCall(Struct, frozen=True, omit_defaults=True):
+    name: Annotated[str, of_type("string", "The tool.")]
+    arguments: Annotated[Json, _EXACT] = {}
+    arguments_match: Annotated[dict[str, Matcher], matchers_key("Arguments with a matcher each.")] = {}
+    forbidden_arguments: Annotated[Any, _FORBIDDEN] = ()
+
+    def __str__(self) -> str:
+        shown = str(ToolCall(self.name, self.arguments))
+        if matched := ", ".join(f"{name}=…" for name in self.arguments_match):
+            return f"{shown[:-1]}{', ' if self.arguments else ''}{matched})"
+        return shown
+
+    def fits(self, call: ToolCall, shape: Shape) -> bool:
+        return call.name == self.name and not any(self._differences(call.arguments, shape))
+
+    def explain(self, call: ToolCall, schema: ArgumentSchema) -> list[tuple[Cause, str]]:
+        """A cause and a reason for each argument that is off. The case's words are preferred to the schema's."""
+        found = {each.place: (each.cause, str(each)) for each in self._differences(call.arguments, schema.shape)}
+        explained = {place[0] for place in found}
+        for mismatch in schema.mismatches(call.arguments):
+            if not mismatch.place or mismatch.place[0] not in explained:
+                found[tuple(mismatch.place)] = ("wrong_argument", mismatch.message)
+        return [(cause, f"{self.name}{dotted(place)}: {message}") for place, (cause, message) in found.items()]
+
+    def _differences(self, arguments: Json, shape: Shape) -> Iterator[Difference]:
+        for name, value in self.arguments.items():
+            if not shape.child(name).same(value, actual := arguments.get(name, ABSENT)):
+                yield exact_difference(value, actual, shape.child(name), (name,))
+        if self.arguments_match:
+            yield from field_differences(self.arguments_match, arguments, shape, ())
+        forbidden = self.forbidden_arguments
+        for name in forbidden:
+            if name in arguments and (not isinstance(forbidden, dict) or forbidden[name] == arguments[name]):
+                yield Difference((name,), None, arguments[name], "forbidden")
+
+    def mismatches(self, schema: ArgumentSchema) -> Iterator[Mismatch]:
+        """Why no call to a tool with this schema could fit."""
+        for mismatch in schema.mismatches(self.arguments):
+            # What is wrong with the object as a whole may be cured by arguments that the case leaves open.
+            if (place := mismatch.place) and place[0] in self.arguments:
+                name, shape = str(place[0]), schema.shape
+                fix = "Correct the value or the schema." if shape.allows(name) else suggest(name, shape.listed)
+                message = f"no call can pass: `{self.name}{dotted(place)}` {mismatch.message}. {fix}"
+                yield Mismatch(["arguments", *place], message)
+        for name, matcher in self.arguments_match.items():
+            for message in self._matcher_errors(name, matcher, schema):
+                yield Mismatch(["arguments_match", name], f"the matcher for `{self.name}.{name}` {message}")
+        for name in self.forbidden_arguments:
+            if error := self._forbidden_error(name, schema.shape):
+                yield Mismatch(["forbidden_arguments"], error)
+
+    def _matcher_errors(self, name: str, matcher: Matcher, schema: ArgumentSchema) -> Iterator[str]:
+        if name in self.arguments:
+            yield "repeats an exact argument. Keep it in `arguments` or in `arguments_match`."
+        elif not schema.shape.allows(name):
+            yield f"names an argument that is not in the tool's schema. {suggest(name, schema.shape.listed)}"
+        elif matcher.one_of and not any(schema.allows_value(name, option) for option in matcher.one_of):
+            yield "lists no value that the tool's schema allows. Correct the values or the schema."
+        else:
+            yield from matcher.errors(schema.shape.child(name))
+
+    def _forbidden_error(self, name: str, shape: Shape) -> str | None:
+        if not shape.allows(name):
+            fix = suggest(name, shape.listed)
+            return f"`forbidden_arguments` names `{name}`, which is not in the tool's schema. {fix}"
+        if isinstance(self.forbidden_arguments, dict):
+            is_needed = shape.child(name).same(self.arguments.get(name, ABSENT), self.forbidden_arguments[name])
+        else:
+            matched = [key for key, matcher in self.arguments_match.items() if not matcher.optional]
+            is_needed = name in (*self.arguments, *matched, *shape.parts[0].get("required", ()))
+        return f"`{self.name}.{name}` is both needed and forbidden. Remove one of the two." if is_needed else None

@@ -1,0 +1,126 @@
+"""A matcher: what an argument must be like, where no exact value will do."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from msgspec import Struct
+
+from sturdy_action.core import Json, json_type, listed, pattern_error, search_pattern, show, suggest
+from sturdy_action.model import Key, build, flag, of_type
+from sturdy_action.tools import Shape
+
+from .differences import ABSENT, Difference, Path
+
+_MATCHER = {"$ref": "#/definitions/matcher"}
+_TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
+_IMPLIED_TYPES = {
+    **dict.fromkeys(("contains", "regex"), "string"),
+    **dict.fromkeys(("min", "max"), "number"),
+    **dict.fromkeys(("items", "each"), "array"),
+    "fields": "object",
+}
+
+
+def _read(written: Json) -> "Matcher":
+    return build(Matcher, written)
+
+
+def _list_key(about: str, **more: int) -> Key:
+    return of_type("array", about, lambda written: tuple(map(_read, written)), items=_MATCHER, **more)
+
+
+def matchers_key(about: str) -> Key:
+    schema = {"type": "object", "description": about, "additionalProperties": _MATCHER}
+    return Key(schema, lambda named: {name: _read(matcher) for name, matcher in named.items()})
+
+
+class Matcher(Struct, frozen=True, omit_defaults=True):
+    """`{contains: piano}`, `{min: 1, max: 5}`: all of a matcher's keys must hold."""
+
+    contains: Annotated[str, of_type("string", "A string that holds this text, ignoring case.", minLength=1)] = ""
+    regex: Annotated[str, of_type("string", "A string in which this pattern is found.", minLength=1)] = ""
+    one_of: Annotated[list[Any], of_type("array", "Exactly one of these values.", minItems=1)] = []
+    any: Annotated[bool, Key({"const": True, "description": "Any value that the tool's schema allows."})] = False
+    min: Annotated[float | None, of_type("number", "A number that is at least this.")] = None
+    max: Annotated[float | None, of_type("number", "A number that is at most this.")] = None
+    fields: Annotated["dict[str, Matcher] | None", matchers_key("An object whose fields fit these matchers.")] = None
+    items: Annotated["tuple[Matcher, ...] | None", _list_key("A list with one item for each matcher, in order.")] = None
+    each: Annotated["Matcher | None", Key(_MATCHER, _read)] = None
+    any_of: Annotated["tuple[Matcher, ...]", _list_key("A value that fits one of these matchers.", minItems=1)] = ()
+    type: Annotated[str | list[str], Key({"anyOf": [_TYPE, {"type": "array", "items": _TYPE, "minItems": 1}]})] = []
+    optional: Annotated[bool, flag("The argument may be left out.")] = False
+
+    def differences(self, value: Any, shape: Shape, path: Path) -> Iterator[Difference]:
+        if wish := self._unmet_scalar_wish(value, shape) or self._unmet_container_wish(value):
+            yield Difference(path, wish, value, "wish")
+            return
+        yield from field_differences(self.fields or {}, value, shape, path)
+        for index, inner in enumerate(self.items or ()):
+            yield from inner.differences(value[index], shape.child(index), (*path, index))
+        if self.each:
+            for index, item in enumerate(value):
+                yield from self.each.differences(item, shape.child(index), (*path, index))
+        yield from min((list(inner.differences(value, shape, path)) for inner in self.any_of), key=len, default=[])
+
+    def _unmet_scalar_wish(self, value: Any, shape: Shape) -> str | None:
+        types, kind = listed(self.type), json_type(value)
+        if types and kind not in types and not (kind == "integer" and "number" in types):
+            return " or ".join(types)
+        if self.contains and not (kind == "string" and self.contains.casefold() in value.casefold()):
+            return f"a string that contains {show(self.contains)}"
+        if self.regex and not (kind == "string" and search_pattern(self.regex, value)):
+            return f"a string that matches /{self.regex}/"
+        is_number = kind in ("integer", "number")
+        if self.one_of and not any(
+            shape.same(each, value) or ("number" in types and is_number and type(each) is not bool and each == value)
+            for each in self.one_of
+        ):
+            return f"one of {show(self.one_of)}"
+        if self.min is not None and not (is_number and value >= self.min):
+            return f"a number of at least {self.min}"
+        if self.max is not None and not (is_number and value <= self.max):
+            return f"a number of at most {self.max}"
+        return None
+
+    def _unmet_container_wish(self, value: Any) -> str | None:
+        if self.fields is not None and not isinstance(value, dict):
+            return "an object"
+        if self.each and not isinstance(value, list):
+            return "an array"
+        if self.items is not None and not (isinstance(value, list) and len(value) == len(self.items)):
+            return f"an array of length {len(self.items)}"
+        return None
+
+    def errors(self, shape: Shape) -> Iterator[str]:
+        """Why no value of this shape could fit, or why every one would."""
+        if self == Matcher(optional=self.optional):
+            yield "checks nothing. Give it `contains`, `regex`, `one_of`, `min`, `max`, `fields` or `any: true`."
+        if self.regex and (message := pattern_error(self.regex)):
+            yield f"is broken: {message}"
+        if self.min is not None and self.max is not None and self.min > self.max:
+            yield "has `min` above `max`. Swap them."
+        if not self._types_can_agree(shape):
+            yield "asks for a type that the tool's schema, or the rest of the matcher, rules out. Correct one of them."
+        for name, inner in (self.fields or {}).items():
+            if shape.allows(name):
+                yield from inner.errors(shape.child(name))
+            else:
+                yield f"names the field `{name}`, which is not in the tool's schema. {suggest(name, shape.listed)}"
+        for index, inner in [*enumerate(self.items or ()), *([(0, self.each)] if self.each else ())]:
+            yield from inner.errors(shape.child(index))
+        for inner in self.any_of:
+            yield from inner.errors(shape)
+
+    def _types_can_agree(self, shape: Shape) -> bool:
+        demands = [shape.types, set(listed(self.type))]
+        demands += [{implied} for key, implied in _IMPLIED_TYPES.items() if getattr(self, key) not in (None, "")]
+        widened = [types | {"integer"} if "number" in types else types for types in demands if types]
+        return not widened or bool(set.intersection(*widened))
+
+
+def field_differences(matchers: dict[str, Matcher], value: Json, shape: Shape, path: Path) -> Iterator[Difference]:
+    for name, matcher in matchers.items():
+        if name in value:
+            yield from matcher.differences(value[name], shape.child(name), (*path, name))
+        elif not matcher.optional:
+            yield Difference((*path, name), "a value", ABSENT, "wish")

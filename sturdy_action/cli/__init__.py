@@ -1,0 +1,1 @@
+"""`sturdy`, the command line."""

@@ -1,0 +1,77 @@
+"""What each command does. Each returns its exit code."""
+
+import os
+from argparse import Namespace
+
+from msgspec.structs import replace
+
+from sturdy_action import pipeline
+from sturdy_action.api import deliver, printed, reports_on_failure, run_job
+from sturdy_action.audit import audit_suite
+from sturdy_action.compare import evaluate
+from sturdy_action.core import Problem, SturdyError, count
+from sturdy_action.files import DiskTree, write_file
+from sturdy_action.importers import import_bfcl, import_transcript
+from sturdy_action.reports import audit_lines, listing_lines, view_of, write_audit_report
+from sturdy_action.settings import Job
+from sturdy_action.starter import write_starter
+from sturdy_action.store import merge_files
+
+
+def run(job: Job, arguments: Namespace) -> int:
+    return run_job(job).exit_code
+
+
+def merge(job: Job, arguments: Namespace) -> int:
+    view = deliver(job, lambda: printed(job, view_of(evaluate(merge_files(job.folder, arguments.files)))))
+    return view.results.exit_code
+
+
+def record(job: Job, arguments: Namespace) -> int:
+    job.check()
+    out = arguments.out or (job.in_file or {}).get("responses")
+    if not out:
+        raise SturdyError("`record` needs a file to write. Give `--out FILE`, or set `responses` in `sturdy.yml`.")
+    asked, kept = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
+    job.log.say(f"{out}: recorded {count(asked, 'reply', 'replies')}, kept {kept:,} that were up to date.")
+    return 0
+
+
+def audit(job: Job, arguments: Namespace) -> int:
+    job = replace(job, reports=job.overrides.get("report", ()))  # those in `sturdy.yml` are a run's
+    with reports_on_failure(job):
+        cases, suite = pipeline.load_cases(job)
+        found = audit_suite(cases, whole=len(cases) == len(suite.cases))
+        job.log.say("\n".join(audit_lines(found, len(cases))))
+        for path in job.reports:
+            write_audit_report(job.folder / path, found, cases, strict=arguments.strict)
+    return 1 if (found.findings if arguments.strict else found.errors) else 0
+
+
+def list_cases(job: Job, arguments: Namespace) -> int:
+    job.log.say("\n".join(listing_lines(pipeline.load_cases(job)[0], each_case=arguments.each_case)))
+    return 0
+
+
+def init(job: Job, arguments: Namespace) -> int:
+    job.log.say("\n".join(write_starter(job.folder, full=arguments.full)))
+    return 0
+
+
+def import_cases(job: Job, arguments: Namespace) -> int:
+    tree = DiskTree(job.folder)
+    if arguments.source == "bfcl":
+        imported = import_bfcl(tree, arguments.questions, arguments.answers)
+        out = os.path.join(arguments.out, imported.file_name)
+    else:
+        imported, out = import_transcript(tree, arguments.file, arguments.tools, arguments.id), arguments.out
+        if out and not out.lower().endswith((".yaml", ".yml")):
+            raise SturdyError(Problem("would hold YAML. End it in `.yaml`.", out))
+    if out and tree.kind(out) and tree.read(out) != imported.text.encode(errors="replace"):
+        raise SturdyError(Problem("exists with other content. Remove it, or choose another `--out`.", out))
+    for note in imported.notes:
+        job.log.status(note)
+    if out:
+        write_file(job.folder / out, imported.text)
+    job.log.say(f"Wrote {count(imported.cases, 'case')} to {out}." if out else imported.text.removesuffix("\n"))
+    return 0

@@ -1,0 +1,95 @@
+"""The commands and their flags."""
+
+import functools
+import itertools
+import sys
+from argparse import ArgumentParser, HelpFormatter, Namespace
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from sturdy_action.core import VERSION, SturdyError
+from sturdy_action.settings import SETTINGS, Job, Values
+
+from . import commands
+
+_SELECTION = ("cases", "theme", "case")
+_LIVE_AGENT = (
+    *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
+    *("python", "timeout", "retries", "concurrency", "repeats", "watch"),
+)
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(formatter_class=functools.partial(HelpFormatter, width=100), **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        raise SturdyError(message)
+
+
+def reports_asked_for(words: Sequence[str]) -> Values:
+    """From a command line that cannot be parsed as a whole."""
+    paths = [word.removeprefix("--report=") for word in words if word.startswith("--report=")]
+    paths += [path for flag, path in itertools.pairwise(words) if flag == "--report"]
+    return {"report": paths or None}
+
+
+def parser() -> ArgumentParser:
+    top = _Parser(
+        prog="sturdy",
+        description="Test an AI agent's tool-calling decisions. Flags override `sturdy.yml`.",
+        epilog="Exit codes: 0 the gate is open, 1 it blocks, 2 nothing trustworthy could be said.",
+    )
+    top.add_argument("--version", action="version", version=f"sturdy {VERSION}")
+    subparsers = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: Callable[[Job, Namespace], int], about: str, *settings: str) -> ArgumentParser:
+        added = subparsers.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added.set_defaults(handler=handler, reads_settings="cases" in settings)
+        for setting in settings:
+            _add_flag(added, setting)
+        return added
+
+    every_flag = (name for name in SETTINGS if name != "accept")
+    command("run", commands.run, "Grade an agent, and compare it with a base.", *every_flag)
+    about = "Save a live agent's replies as a responses file."
+    recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT)
+    recorder.add_argument("--out", metavar="FILE", help="The file to write. Default: the `responses` setting.")
+    recorder.add_argument("--force", action="store_true", help="Ask again even for replies that are up to date.")
+    recorder.add_argument("--prune", action="store_true", help="Drop the entries of cases that are not in the suite.")
+    about = "Find cases that a naive agent passes, or that none can."
+    auditor = command("audit", commands.audit, about, *_SELECTION, "report")
+    auditor.add_argument("--strict", action="store_true", help="Exit 1 on warnings too.")
+    command("validate", commands.list_cases, "Check the case files.", *_SELECTION).set_defaults(each_case=False)
+    command("list", commands.list_cases, "List the cases.", *_SELECTION).set_defaults(each_case=True)
+    about = "Write settings, starter cases, responses and a workflow. Never overwrites."
+    starter = command("init", commands.init, about)
+    starter.add_argument("--full", action="store_true", help="Write the whole shipped suite.")
+    merger = command("merge", commands.merge, "Join shards' results into one verdict.", "report", "verbose")
+    merger.add_argument("files", nargs="+", metavar="RESULTS", help="Results files, or folders or globs of them.")
+    _add_importers(command("import", commands.import_cases, "Convert other formats to cases."))
+    return top
+
+
+def _add_flag(command: ArgumentParser, name: str) -> None:
+    setting = SETTINGS[name]
+    about, metavar = setting.meta("description"), "|".join(setting.choices) or setting.meta("title") or "N"
+    if setting.kind is bool:
+        command.add_argument(f"--{name}", dest=name, action="store_true", default=None, help=about)
+    else:
+        action = "append" if setting.is_list else "store"
+        command.add_argument(f"--{name}", dest=name, action=action, metavar=metavar, help=about)
+
+
+def _add_importers(command: ArgumentParser) -> None:
+    sources = command.add_subparsers(dest="source", required=True)
+    bfcl = sources.add_parser("bfcl", help="A category of the Berkeley Function Calling Leaderboard.")
+    bfcl.add_argument("questions", metavar="QUESTIONS")
+    bfcl.add_argument("--answers", metavar="FILE", help="The category's accepted answers.")
+    bfcl.add_argument("--out", metavar="FOLDER", required=True, help="Where to write the case file.")
+    transcript = sources.add_parser("transcript", help="A logged conversation, as a draft case.")
+    transcript.add_argument("file", metavar="FILE")
+    transcript.add_argument("--tools", metavar="FILE", help="The agent's tool definitions, if the log has none.")
+    transcript.add_argument("--id", help="The new case's id.")
+    transcript.add_argument("--out", metavar="FILE", help="Where to write the draft. Default: print it.")

@@ -1,0 +1,35 @@
+"""The `accept` entries that a change brings."""
+
+import fnmatch
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from sturdy_action.model import Accept, Change
+
+
+class AcceptList:
+    def __init__(self, of_head: Iterable[Accept], of_base: Iterable[Accept]) -> None:
+        spent = set(map(_identity, of_base))
+        self.entries = [entry for entry in of_head if _identity(entry) not in spent]
+        self._globs = [entry for entry in self.entries if _is_glob(entry)]
+        self._by_id: dict[str, list[Accept]] = {}
+        for entry in self.entries:
+            self._by_id.setdefault(entry.case, []).append(entry)
+
+    def find(self, change: Change) -> Accept | None:
+        case_id = change.id
+        naming = [
+            *self._by_id.get(case_id, ()),
+            *(each for each in self._globs if fnmatch.fnmatchcase(case_id, each.case)),
+        ]
+        return next((entry for entry in naming if entry.to in (None, change.outcome)), None)
+
+
+def _is_glob(entry: Accept) -> bool:
+    return any(char in entry.case for char in "*?[")
+
+
+def _identity(entry: Accept) -> Accept:
+    """A new reason accepts one case anew. Mending a typo in the reason must not do that for a whole glob."""
+    return replace(entry, reason="") if _is_glob(entry) else entry

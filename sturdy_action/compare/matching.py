@@ -1,0 +1,48 @@
+"""Which case on the head is which on the base."""
+
+import json
+from collections.abc import Callable, Iterable
+
+from sturdy_action.checks import Calls
+from sturdy_action.model import Case
+
+
+def conversation(case: Case) -> str:
+    """What makes a case the test that it is. System messages and tools belong to the agent."""
+    turns = [
+        [
+            message.role,
+            message.content.strip().rstrip(".?!。？！").split(),
+            [[call.name, call.arguments] for call in message.tool_calls],
+        ]
+        for message in case.opening.messages
+        if message.role != "system"
+    ]
+    return json.dumps(turns, sort_keys=True)
+
+
+def same_conversation(old: Case, new: Case) -> bool:
+    if old.tool_results != new.tool_results and all(case.opening.check(Calls).ordered for case in (old, new)):
+        return False
+    return old.opening.messages == new.opening.messages or conversation(old) == conversation(new)
+
+
+def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
+    """The head's id for each base case that lives on. The conversation counts first, since ids get renumbered."""
+    old, new = {case.id: case for case in base}, {case.id: case for case in head}
+    found = {name: name for name, case in old.items() if name in new and same_conversation(case, new[name])}
+    # The first key tells apart twins that differ only in their system message, tools or `expected`.
+    keys: list[Callable[[Case], str]] = [_everything, conversation, lambda case: case.id]
+    for key in keys:
+        taken = set(found.values())
+        sides = [case for case in old.values() if case.id not in found], [c for c in new.values() if c.id not in taken]
+        groups: dict[str, tuple[list[str], list[str]]] = {}
+        for side, cases in enumerate(sides if all(sides) else ()):
+            for case in cases:
+                groups.setdefault(key(case), ([], []))[side].append(case.id)
+        found.update({was[0]: now[0] for was, now in groups.values() if len(was) == len(now) == 1})
+    return found
+
+
+def _everything(case: Case) -> str:
+    return json.dumps([case.request().written() | {"id": None}, case.opening.expected()], sort_keys=True)

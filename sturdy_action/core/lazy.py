@@ -1,0 +1,32 @@
+"""The libraries that are slow to import. Each is loaded when it is first used; all else is imported as usual."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        value = vars(self)[attribute] = getattr(importlib.import_module(self._name), attribute)
+        return value
+
+
+if TYPE_CHECKING:
+    import asyncio
+    import hashlib
+    import zipfile
+    from concurrent import futures
+
+    import jinja2
+    import psutil
+    import regex
+    import requests
+    import tqdm
+    import urllib3
+    import yaml
+else:
+    asyncio, futures, hashlib, zipfile = map(_LazyModule, ("asyncio", "concurrent.futures", "hashlib", "zipfile"))
+    jinja2, psutil, regex, requests = map(_LazyModule, ("jinja2", "psutil", "regex", "requests"))
+    tqdm, urllib3, yaml = map(_LazyModule, ("tqdm", "urllib3", "yaml"))

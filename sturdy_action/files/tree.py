@@ -1,0 +1,96 @@
+"""A read-only view of files, so that one loader serves both the disk and a git commit."""
+
+import fnmatch
+import os
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, Protocol
+
+from sturdy_action.core import Problem, SturdyError, limits
+
+_NEVER_WALKED = ("__pycache__", "node_modules")
+
+
+class Tree(Protocol):
+    """Paths use `/` and start from the project's folder."""
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None: ...
+
+    def names(self, folder: str) -> list[str]: ...
+
+    def read(self, path: str) -> bytes: ...
+
+
+class DiskTree:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None:
+        full = os.path.join(self.root, path)
+        # A broken link counts as a file, so that reading it is an error and not a silent gap.
+        return "folder" if os.path.isdir(full) else "file" if os.path.lexists(full) else None
+
+    def names(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.root / folder))
+        except OSError as error:
+            raise SturdyError(Problem(f"cannot be listed: {error.strerror}. Check its rights.", folder)) from error
+
+    def read(self, path: str) -> bytes:
+        try:
+            with (self.root / path).open("rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                check_size(path, size)
+                # A pipe or a device reports no size, and may never end.
+                data = file.read() if size else file.read(limits.FILE_BYTES + 1)
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise SturdyError(Problem(f"cannot be read: {reason}. Check the path.", path)) from error
+        check_size(path, len(data))
+        return data
+
+
+def check_size(path: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        message = f"is over the limit of {limits.FILE_BYTES // limits.MEGABYTE} MB a file. Split it."
+        raise SturdyError(Problem(message, path))
+
+
+def find_files(tree: Tree, pattern: str, *, recursive: bool = False) -> list[str]:
+    """The files that a path, folder or glob names, in order. Hidden files count only when named."""
+    pattern = posixpath.normpath(pattern)
+    kind = tree.kind(pattern)
+    if kind == "file":
+        return [pattern]
+    if kind == "folder":
+        return list(_walk(tree, pattern, ["**" if recursive else "*"]))
+    start = "/" if pattern.startswith("/") else "."
+    parts = pattern.strip("/").split("/")
+    if recursive and parts[-1] != "**":
+        return sorted({*_walk(tree, start, parts), *_walk(tree, start, [*parts, "**"])})
+    return list(dict.fromkeys(_walk(tree, start, parts)))
+
+
+def _walk(tree: Tree, path: str, parts: list[str]) -> Iterator[str]:
+    kind = tree.kind(path)
+    if not parts:
+        if kind == "file":
+            yield path
+        return
+    if kind != "folder":
+        return
+    part, rest = parts[0], parts[1:]
+    if part == "**":
+        yield from _walk(tree, path, rest or ["*"])
+        names, rest = [name for name in _visible(tree, path) if name not in _NEVER_WALKED], parts
+    elif any(char in part for char in "*?["):
+        names = [name for name in _visible(tree, path) if fnmatch.fnmatchcase(name, part)]
+    else:
+        names = [part]
+    for name in names:
+        yield from _walk(tree, posixpath.normpath(posixpath.join(path, name)), rest)
+
+
+def _visible(tree: Tree, folder: str) -> list[str]:
+    return [name for name in tree.names(folder) if not name.startswith(".")]

@@ -1,0 +1,22 @@
+"""Replies that come without any provider's envelope."""
+
+from sturdy_action.core import Json
+
+from .format import Format, History
+from .reading import Draft, is_known_part, read_message, read_parts, role_of, unwrapped
+
+
+class BareMessage(Format):
+    """Anthropic's response, LangChain's AIMessage, or an assistant message out of its envelope."""
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        message = unwrapped(response)
+        role, looks_like_one = role_of(message), "content" in message and message.keys() & {"tool_calls", "stop_reason"}
+        return read_message(message) if role == "assistant" or (role is None and looks_like_one) else None
+
+
+class BarePart(Format):
+    """One block of text, or one call."""
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        return read_parts(response, Draft()) if is_known_part(response) else None

@@ -1,0 +1,37 @@
+from sturdy_action.core import Json
+
+from .format import Format, History
+from .reading import Draft, a_text, an_object, read_message, refuse_unread
+
+_EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop", "metadata"}
+
+
+class Bedrock(Format):
+    """Amazon Bedrock's Converse API."""
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        output = response.get("output")
+        if not isinstance(output, dict) or not ("message" in output or "stopReason" in response):
+            return None
+        refuse_unread(response, ("output",))
+        refuse_unread(output, ("message",))
+        return read_message(an_object(output.get("message"))).stopped(response.get("stopReason"))
+
+    def join(self, chunks: list[Json]) -> Json | None:
+        if "messageStart" not in chunks[0]:
+            return None
+        texts, reason, calls, by_index = [], None, list[Json](), dict[str, Json]()
+        for event in chunks:
+            if not event.keys() & _EVENTS:  # such as `throttlingException`
+                return {"error": event}
+            reason = an_object(event.get("messageStop")).get("stopReason") or reason
+            block = an_object(event.get("contentBlockStart") or event.get("contentBlockDelta"))
+            change, index = an_object(block.get("start") or block.get("delta")), str(block.get("contentBlockIndex"))
+            texts.append(a_text(change.get("text")))
+            if fragment := an_object(change.get("toolUse")):
+                if block.get("start") or index not in by_index:
+                    by_index[index] = {**fragment, "input": ""}
+                    calls.append(by_index[index])
+                by_index[index]["input"] += a_text(fragment.get("input"))
+        content = [{"text": "".join(texts)}, *({"toolUse": call} for call in calls)]
+        return {"output": {"message": {"content": content}}, "stopReason": reason}

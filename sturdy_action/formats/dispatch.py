@@ -1,0 +1,54 @@
+"""Finds the reader for a reply."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from sturdy_action.core import Json, clip, describe, show
+from sturdy_action.model import Transcript, failed
+
+from .format import History
+from .reading import UnknownShapeError, is_call_part, objects, read_conversation, unwrapped, usage_in
+from .registry import FORMATS
+
+
+def read_provider(answer: Any, history: History = ()) -> Transcript:
+    """A response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
+    if isinstance(answer, list) and answer:
+        items = objects(answer)
+        if error := next(filter(None, map(error_in, filter(_is_event, items))), None):
+            return error
+        answer = next(filter(None, (each.join(items) for each in FORMATS)), answer)
+    if isinstance(answer, list):
+        return read_conversation(objects(answer), history).transcript()
+    if not isinstance(answer, dict):
+        raise UnknownShapeError(f"it is {describe(answer)}")
+    if error := error_in(answer):
+        return error
+    for each in FORMATS:
+        if draft := each.read(answer, history):
+            return replace(draft.transcript(), usage=usage_in(unwrapped(answer)))
+    raise UnknownShapeError(f"no known format has the keys {show(list(answer), 120)}")
+
+
+def _is_event(item: Json) -> bool:
+    """An item of another type may have an `error` of its own, such as a tool's."""
+    return item.get("type") in (None, "error") and "role" not in item
+
+
+def is_provider_reply(entry: Json) -> bool:
+    """Whether some reader knows this shape, even if it would then refuse the content."""
+    try:
+        return any(each.read(entry, ()) for each in FORMATS)
+    except UnknownShapeError:
+        return True
+
+
+def error_in(response: Json) -> Transcript | None:
+    error = response.get("error")
+    # A call that went wrong is still a call.
+    if not error or is_call_part(response):
+        return None
+    message = error.get("message") if isinstance(error, dict) else error
+    said = clip(message, 300) if isinstance(message, str) else show(error, 300)
+    return failed("provider_error", f"the reply is an error: {said}")

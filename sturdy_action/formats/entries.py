@@ -1,0 +1,199 @@
+"""An entry of a responses file, or an agent's answer, to a `Transcript` and back."""
+
+import re
+from typing import Any, get_args
+
+from msgspec.structs import asdict, replace
+
+from sturdy_action.core import Json, JsonError, compact_json, describe, is_remark, limits, parse_json, show, too_deep
+from sturdy_action.model import Failure, ToolCall, Transcript, Turn, failed, one_turn
+from sturdy_action.model.verdict import FailureCause
+
+from .dispatch import error_in, is_provider_reply, read_provider
+from .format import History
+from .reading import UnknownShapeError, hidden_calls, read_call, usage_in
+
+_PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
+_CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
+_ABOUT = frozenset(
+    ("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error", "expected")
+)
+_NOTES = ("notes", "note", "prompt")
+_REASONING = r"(?s)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)"
+_TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
+
+
+def read_reply(answer: Any, history: History = ()) -> Transcript:
+    """Never raises: what cannot be read becomes a transcript that says so."""
+    try:
+        if refusal := _over_limit(answer):
+            return refusal
+        if isinstance(answer, dict) and _PLAIN.issuperset(answer):
+            return tidied(_read_fields(answer, history))
+        if isinstance(answer, dict):
+            return tidied(_with_measurements(_read_entry(answer, history), answer))
+        is_text = isinstance(answer, str | None)
+        return tidied(_read_string(answer or "", history) if is_text else _read_any(answer, history))
+    except RecursionError:  # also where each layer of JSON inside a string nests up to the limit
+        return _TOO_DEEP
+
+
+def _over_limit(answer: Any) -> Transcript | None:
+    size = len(compact_json(answer))
+    # Each level takes two brackets, so a short reply needs no walk.
+    if size > 2 * limits.NESTING and too_deep(answer):
+        return _TOO_DEEP
+    if size > limits.REPLY_BYTES:
+        return failed("oversized", f"the reply is over the limit of {limits.REPLY_BYTES // limits.MEGABYTE} MB")
+    return None
+
+
+def tidied(transcript: Transcript) -> Transcript:
+    """Without the model's reasoning, and within the limit on calls."""
+    if "<" in transcript.text:
+        turns = tuple(replace(turn, text=_without_reasoning(turn.text)) for turn in transcript.turns)
+        transcript = replace(transcript, turns=turns)
+    calls = transcript.calls
+    if len(calls) > limits.REPLY_CALLS:
+        failure = Failure("oversized", f"the reply has more than the limit of {limits.REPLY_CALLS:,} calls")
+        return replace(transcript, turns=one_turn(transcript.text, *calls[: limits.REPLY_CALLS]).turns, failure=failure)
+    if transcript.failure and transcript.failure.cause == "truncated" and (calls or transcript.text.strip()):
+        return replace(transcript, failure=None)  # what did arrive is graded
+    return transcript
+
+
+def _without_reasoning(text: str) -> str:
+    visible = re.sub(_REASONING, "", text)
+    # Some chat templates open the block themselves, so only its end is in the reply.
+    visible = visible.rpartition("</think>")[2]
+    return text if visible == text else visible.strip()
+
+
+def _read_string(text: str, history: History) -> Transcript:
+    """Words for the user, unless they are a whole reply as JSON text, which as words would hide its calls."""
+    try:
+        value = parse_json(text, unique_keys=False) if text.lstrip().startswith(("{", "[")) else None
+    except JsonError:
+        value = None
+    if not value:
+        return one_turn(text)
+    transcript = read_reply(value, history)
+    is_unknown = transcript.failure and transcript.failure.cause == "unknown_format"
+    return one_turn(text) if is_unknown and not hidden_calls({"text": value}) else transcript
+
+
+def _read_any(answer: Any, history: History) -> Transcript:
+    try:
+        return read_provider(answer, history)
+    except UnknownShapeError as error:
+        fix = 'Return a provider\'s response as it came, or `{"tool_calls": [...], "text": "..."}`.'
+        return failed("unknown_format", f"the reply cannot be read: {error}. {fix}")
+
+
+def _read_entry(entry: Json, history: History) -> Transcript:
+    if error := error_in(entry):
+        return error
+    extra = {
+        key: value
+        for key, value in entry.items()
+        if key not in _CONTENT and key not in _ABOUT and value is not None and not is_remark(key)
+    }
+    wrapped = extra.pop("reply", None)
+    if wrapped is None and not _is_ours(entry, extra):
+        transcript = _read_any(entry, history)
+        if not transcript.text and isinstance(entry.get("text"), str):
+            return replace(transcript, turns=transcript.turns + one_turn(entry["text"]).turns)
+        return transcript
+    if extra and (key := hidden_calls(extra)):
+        return failed("unknown_format", f"the field `{key}` may hold calls. Move them to `tool_calls`, or remove it.")
+    if wrapped is None:
+        return _read_fields(entry, history)
+    if own := [key for key, value in entry.items() if key in _CONTENT and value not in (None, "", [])]:
+        return failed("unknown_format", f"the entry has both `reply` and `{own[0]}`. Keep one.")
+    return read_reply(wrapped, history)
+
+
+def _is_ours(entry: Json, extra: Json) -> bool:
+    """Whether an object has our fields with some extra ones, and is not a provider's reply itself."""
+    if not entry.keys() & _CONTENT:
+        # Any other extra field might be the answer under a name that we do not know.
+        is_entry = "case_id" in entry or "reply" in entry
+        return is_entry and all(isinstance(value, (int, float)) or key in _NOTES for key, value in extra.items())
+    if not extra or entry.get("raw") is not None or entry.get("failure"):
+        return True
+    calls, is_message = entry.get("tool_calls"), entry.keys() & {"role", "type", "content"}
+    if isinstance(calls, list) and (isinstance(entry.get("text"), str) or (calls and not is_message)):
+        return True
+    return not is_provider_reply(entry)
+
+
+def _read_fields(entry: Json, history: History) -> Transcript:
+    written, text, raw = entry.get("tool_calls"), entry.get("text"), entry.get("raw")
+    calls, adapted, failure = tuple(map(read_call, written)) if isinstance(written, list) else (), None, None
+    if not isinstance(written, list) and not _is_blank(written):
+        failure = Failure("malformed", f"expected a list as `tool_calls`, got {describe(written)}")
+    if isinstance(text, (list, dict)):
+        text, failure = "", Failure("malformed", f"expected a string as `text`, got {describe(text)}")
+    elif not isinstance(text, str):
+        text = "" if text is None else show(text)
+    if not _is_blank(raw):
+        original = _read_raw(raw, history)
+        calls, adapted, failure = original.calls, calls + (original.adapted or ()), original.failure
+    if stored := entry.get("failure"):
+        failure = _read_failure(stored)
+    return Transcript((Turn("assistant", text, calls),) if text or calls else (), failure, adapted=adapted)
+
+
+def _read_raw(raw: Any, history: History) -> Transcript:
+    if not isinstance(raw, dict):
+        return failed("malformed", f"expected an object as `raw`, got {describe(raw)}")
+    original = read_reply(raw, history)
+    failure = original.failure and Failure(original.failure.cause, f"raw: {original.failure.message}")
+    return replace(original, failure=failure)
+
+
+def _read_failure(stored: Any) -> Failure:
+    if isinstance(stored, dict) and stored.get("cause") in get_args(FailureCause):
+        return Failure(stored["cause"], str(stored.get("message", "")))
+    return Failure("unknown_format", f"expected a known `cause` in `failure`, got {show(stored)}. Record it again.")
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
+    latency, stamp = entry.get("latency_ms"), entry.get("stamp")
+    is_latency = isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12
+    return replace(
+        transcript,
+        latency_ms=latency if is_latency else transcript.latency_ms,
+        stamp=stamp if isinstance(stamp, str) else transcript.stamp,
+        usage=usage_in(entry) or transcript.usage,
+    )
+
+
+def reply_entry(transcript: Transcript) -> Json:
+    """The fields from which `read_reply` gives the same calls and text back."""
+    entry: Json = {"tool_calls": list(map(_call_entry, transcript.calls)), "text": transcript.text}
+    if transcript.adapted is not None:
+        entry["raw"] = {"tool_calls": entry["tool_calls"]}
+        entry["tool_calls"] = list(map(_call_entry, transcript.adapted))
+    if transcript.failure:
+        entry["failure"] = asdict(transcript.failure)
+    if transcript.stamp:
+        entry["stamp"] = transcript.stamp
+    if transcript.latency_ms is not None:
+        entry["latency_ms"] = transcript.latency_ms
+    if transcript.usage:
+        entry["usage"] = asdict(transcript.usage)
+    return entry
+
+
+def _call_entry(call: ToolCall) -> Json:
+    entry = {"name": call.name, "arguments": call.arguments}
+    if call.malformed:
+        entry["malformed"] = call.malformed
+    if call.hosted:
+        entry["hosted"] = True
+    return entry

@@ -1,0 +1,52 @@
+"""What a module for a provider or a framework fills in."""
+
+from collections.abc import Sequence
+
+from sturdy_action.core import Json
+from sturdy_action.model import Message, Request
+
+from .reading import Draft
+
+History = Sequence[Message]
+
+
+class Format:
+    """One way to spell a reply. Each method gives None for what is in another format."""
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        """`history` is the case's own messages, which some responses repeat."""
+        return None
+
+    def join(self, chunks: list[Json]) -> Json | None:
+        """The whole response that the chunks of a stream spell."""
+        return None
+
+
+class Api(Format):
+    """A format that is written too, so that an `endpoint` can speak it."""
+
+    # Its value of the `api` setting.
+    name: str
+    path: str
+    key_variable: str | None
+    # A model's API, and not a service that is the agent itself.
+    is_model = True
+
+    def url(self, endpoint: str) -> str:
+        """Takes a host, a base URL or the full URL."""
+        address, mark, query = endpoint.partition("?")
+        address = address.rstrip("/")
+        if not address.endswith(self.path):
+            address += ("/v1" if address.count("/") == 2 else "") + self.path
+        return address + mark + query
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def body(self, request: Request) -> Json:
+        """The request, less its model. A field that is None is left out."""
+        raise NotImplementedError
+
+    def native_turn(self, response: Json) -> list[Json]:
+        """The model's turn as it came, which `body` finds again in a message's `native`."""
+        return []

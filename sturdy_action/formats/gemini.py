@@ -1,0 +1,59 @@
+from sturdy_action.core import Json
+
+from .format import Format, History
+from .reading import ECHOED, Draft, hosted_call, only_streamed_choice, read_conversation, read_message, refuse_unread
+from .reading.shapes import an_object, first, objects, only, steps_of
+
+_HISTORY = ("automaticFunctionCallingHistory", "automatic_function_calling_history")
+
+
+class Gemini(Format):
+    """Gemini's `generateContent`."""
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        feedback = an_object(first(response, "promptFeedback", "prompt_feedback"))
+        if not response.get("candidates") and not first(feedback, "blockReason", "block_reason"):
+            return None
+        refuse_unread(response, ("candidates", "parsed", *_HISTORY))
+        # A blocked prompt has no candidate. That is an answer of a kind: the user gets nothing.
+        candidate = only(response.get("candidates") or [{}], "candidates")
+        refuse_unread(candidate, ("content",))
+        last = read_message(an_object(candidate.get("content")))
+        grounding = an_object(first(candidate, "groundingMetadata", "grounding_metadata"))
+        # A search may leave no part behind, only its queries.
+        if first(grounding, "webSearchQueries", "web_search_queries") and not any(call.hosted for call in last.calls):
+            last.add(hosted_call({}, "google_search"))
+        draft = read_conversation(objects(first(response, *_HISTORY)), history)
+        draft.follow_with(last.stopped(first(candidate, "finishReason", "finish_reason")), last_words=True)
+        return draft
+
+    def join(self, chunks: list[Json]) -> Json | None:
+        if "candidates" not in chunks[0]:
+            return None
+        whole, parts = Json(), list[Json]()
+        for candidate in only_streamed_choice(chunks, "candidates"):
+            whole.update((key, value) for key, value in candidate.items() if value is not None)
+            content = an_object(candidate.get("content"))
+            refuse_unread(content, ("parts",))
+            for part in objects(content.get("parts")):
+                # A chunk may end anywhere, even inside `3.30`.
+                if parts and _is_text(part) and _is_text(parts[-1]):
+                    parts[-1] = {"text": parts[-1]["text"] + part["text"]}
+                else:
+                    parts.append(part)
+        return {**chunks[-1], "candidates": [{**whole, "content": {"parts": parts}}] if whole else []}
+
+
+class GeminiInteractions(Format):
+    """Gemini's Interactions API."""
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        steps = steps_of(response)
+        if not steps or not all("type" in step for step in steps):
+            return None
+        refuse_unread(response, ("steps", *ECHOED))
+        return read_conversation(steps, history).stopped(response.get("status"))
+
+
+def _is_text(part: Json) -> bool:
+    return isinstance(part.get("text"), str) and not any(value for key, value in part.items() if key != "text")

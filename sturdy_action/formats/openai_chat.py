@@ -1,0 +1,78 @@
+import json
+
+from sturdy_action.core import Json
+from sturdy_action.model import Message, Request, ToolCall
+
+from .format import Api, History
+from .reading import ECHOED, Draft, only_streamed_choice, read_message, refuse_unread
+from .reading.shapes import UnknownShapeError, a_text, an_object, first, objects, only
+
+
+class OpenAiChat(Api):
+    """OpenAI's Chat Completions, which Ollama, vLLM and llama.cpp speak too."""
+
+    name = "openai"
+    path = "/chat/completions"
+    key_variable = "OPENAI_API_KEY"
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        if not isinstance(response.get("choices"), list):
+            return None
+        choice = only(response["choices"], "choices")
+        if choice.get("message") is None:
+            return None
+        refuse_unread(response, ("choices", *ECHOED))
+        refuse_unread(choice, ("message",))
+        return read_message(an_object(choice["message"])).stopped(choice.get("finish_reason"))
+
+    def join(self, chunks: list[Json]) -> Json | None:
+        if "choices" not in chunks[0]:
+            return None
+        texts, reason, calls, by_index = [], None, list[Json](), dict[str, Json]()
+        for choice in only_streamed_choice(chunks, "choices"):
+            if choice.get("message") and not choice.get("delta"):
+                raise UnknownShapeError("it is a list of whole responses. Give each its own entry and `trial`")
+            delta = an_object(choice.get("delta"))
+            refuse_unread(choice, ("delta",))
+            refuse_unread(delta, ("tool_calls", "function_call"))
+            texts += [a_text(delta.get("content")), a_text(delta.get("refusal"))]
+            reason = choice.get("finish_reason") or reason
+            old_style = [{"function": delta["function_call"]}] if delta.get("function_call") else []
+            for fragment in objects(delta.get("tool_calls")) + old_style:
+                _add_fragment(fragment, calls, by_index)
+        whole = [{**call, "arguments": "".join(call["arguments"])} for call in calls]
+        message = {"content": "".join(texts), "tool_calls": whole}
+        return {**chunks[-1], "choices": [{"message": message, "finish_reason": reason}]}
+
+    def body(self, request: Request) -> Json:
+        tools = [{"type": "function", "function": definition} for definition in request.tools]
+        return {"messages": list(map(_message, request.messages)), "tools": tools or None}
+
+    def native_turn(self, response: Json) -> list[Json]:
+        return [{key: value for key, value in response["choices"][0]["message"].items() if value is not None}]
+
+
+def function_of(call: ToolCall) -> Json:
+    return {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+
+
+def _message(message: Message) -> Json:
+    if message.native:
+        return message.native[0]
+    if message.tool_calls:
+        calls = [{"id": call.id, "type": "function", "function": function_of(call)} for call in message.tool_calls]
+        return {"role": message.role, "content": message.content or None, "tool_calls": calls}
+    answered = {"tool_call_id": message.tool_call_id} if message.role == "tool" else {}
+    return {"role": message.role, "content": message.content, **answered}
+
+
+def _add_fragment(fragment: Json, calls: list[Json], by_index: dict[str, Json]) -> None:
+    function = an_object(fragment.get("function") or fragment.get("custom"))
+    index, named = str(fragment.get("index")), {"id": fragment.get("id"), "name": function.get("name")}
+    call = by_index.get(index)
+    # Some servers give every call the same index, so a name with a new id, or a new name, starts the next one.
+    if call is None or (named["name"] and any(new and call[key] and new != call[key] for key, new in named.items())):
+        call = by_index[index] = {**named, "type": fragment.get("type"), "arguments": []}
+        calls.append(call)
+    call["name"] = call["name"] or named["name"]
+    call["arguments"].append(a_text(first(function, "arguments", "input")))

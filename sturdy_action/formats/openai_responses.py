@@ -1,0 +1,46 @@
+from sturdy_action.core import Json
+from sturdy_action.model import Message, Request
+
+from .format import Api, History
+from .openai_chat import function_of
+from .reading import ECHOED, Draft, an_object, objects, read_turns, refuse_unread, stop_reason
+
+
+class OpenAiResponses(Api):
+    """OpenAI's Responses API."""
+
+    name = "openai-responses"
+    path = "/responses"
+    key_variable = "OPENAI_API_KEY"
+
+    def read(self, response: Json, history: History) -> Draft | None:
+        if not isinstance(response.get("output"), list):
+            return None
+        refuse_unread(response, ("output", *ECHOED))
+        return read_turns(objects(response["output"])).stopped(stop_reason(response))
+
+    def join(self, chunks: list[Json]) -> Json | None:
+        is_stream = str(chunks[0].get("type")).startswith("response.")
+        if not is_stream or not (last := an_object(chunks[-1].get("response"))):
+            return None
+        responses = [an_object(event.get("response")) for event in chunks]
+        output = [item for response in responses for item in objects(response.get("output"))]
+        # Some servers leave the closing event's `output` empty.
+        done = [event.get("item") for event in chunks if event.get("type") == "response.output_item.done"]
+        return {**last, "output": done if len(done) > len(output) else output}
+
+    def body(self, request: Request) -> Json:
+        # Here `strict` is on unless turned off, and would make every optional argument required.
+        tools = [{"type": "function", "strict": False, **definition} for definition in request.tools]
+        return {"input": [item for message in request.messages for item in _items(message)], "tools": tools or None}
+
+    def native_turn(self, response: Json) -> list[Json]:
+        return list(response["output"])
+
+
+def _items(message: Message) -> list[Json]:
+    if message.role == "tool":
+        return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": message.content}]
+    calls = [{"type": "function_call", "call_id": call.id, **function_of(call)} for call in message.tool_calls]
+    said = {"type": "message", "role": message.role, "content": message.content}
+    return list(message.native) or ([said, *calls] if message.content or not calls else calls)

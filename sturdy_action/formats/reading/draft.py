@@ -1,0 +1,106 @@
+"""What the readers fill in while they walk a reply."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from sturdy_action.core import limits
+from sturdy_action.model import Failure, ToolCall, Transcript, Turn, one_turn
+
+from .calls import is_same_call, marked_malformed
+from .shapes import a_text
+
+_CUT_OFF = (
+    *("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"),
+    *("incomplete", "max_messages", "reasoning_deadline_exceeded", "budget_exceeded"),
+)
+_BROKEN_CALL = ("malformed_function_call", "unexpected_tool_call", "too_many_tool_calls", "malformed_tool_use")
+_BROKEN_REPLY = ("malformed_model_output", "malformed_response", "schema_enforcement_failed")
+_UNFINISHED = (
+    *("pause_turn", "in_progress", "queued", "cancelled", "failed", "error", "interrupted", "steered"),
+    *("server_timeout", "compaction", "continuation", "requires_continuation", "missing_thought_signature"),
+)
+
+
+class Draft:
+    """`calls` and `texts` are the latest turn's."""
+
+    def __init__(self) -> None:
+        self.calls: list[ToolCall] = []
+        self.texts: list[str] = []
+        self.failure: Failure | None = None
+        self.ends_in_call = False
+        self._earlier: list[Turn] = []
+        self._turn_is_over = False
+
+    @property
+    def all_calls(self) -> list[ToolCall]:
+        return [*(call for turn in self._earlier for call in turn.calls), *self.calls]
+
+    def say(self, text: Any) -> None:
+        if not (text := a_text(text)):
+            return
+        # Blocks split a sentence around a citation, so only a call or a sentence's end starts a new line.
+        is_apart = self.texts and (self.ends_in_call or self.texts[-1].endswith((".", "!", "?", ":")))
+        self.texts.append(f"\n{text}" if is_apart and not text[0].isspace() else text)
+        self.ends_in_call = False
+
+    def forget_words(self) -> None:
+        self._earlier, self.texts = [replace(turn, text="") for turn in self._earlier], []
+
+    def add(self, call: ToolCall) -> None:
+        self.calls.append(call)
+        self.ends_in_call = True
+
+    def merge(self, listing: Iterable[ToolCall]) -> None:
+        """Take in another listing of the same reply: what it repeats counts once, and the rest is added."""
+        unmatched = self.all_calls[: limits.REPLY_CALLS + 1]
+        for call in listing:
+            if len(self.calls) > limits.REPLY_CALLS:
+                return  # the reply already fails as oversized
+            twin = next((index for index, known in enumerate(unmatched) if is_same_call(known, call)), None)
+            if twin is None:
+                self.calls.append(call)
+            else:
+                del unmatched[twin]
+
+    def stopped(self, reason: Any) -> "Draft":
+        """Take in a provider's stop reason. Calls are read from the content, never guessed from this."""
+        spelled = str(reason).rpartition(".")[2]
+        reason = spelled.lower()
+        if reason in _CUT_OFF:
+            self.failure = Failure("truncated", "the token limit cut the reply off before any content")
+            # Anthropic and Bedrock, which spell it so, close half-written arguments into a valid object.
+            closed_early = self.ends_in_call and spelled in ("max_tokens", "model_context_window_exceeded")
+            if self.calls and not self.calls[-1].hosted and (closed_early or not self.calls[-1].arguments):
+                self.calls[-1] = marked_malformed(self.calls[-1], "the token limit cut it off")
+        elif reason in _BROKEN_CALL:
+            refused = self.calls.pop() if self.calls else ToolCall(None, {})
+            self.add(marked_malformed(refused, f"the provider refused it as `{reason}`"))
+        elif reason in _BROKEN_REPLY:
+            self.failure = Failure("malformed", f"the provider refused the reply as `{reason}`")
+        # After a hosted call, no ending could make the reply pass.
+        elif reason in _UNFINISHED and not any(call.hosted for call in self.all_calls):
+            self.failure = Failure("provider_error", f"the provider did not finish the reply: `{reason}`")
+        return self
+
+    def end_turn(self) -> None:
+        """A tool or the user has answered, so whatever follows is a new turn."""
+        self._turn_is_over = True
+
+    def follow_with(self, message: "Draft", *, last_words: bool = False) -> None:
+        """Every call counts, and how the last message ended. With `last_words`, its text replaces the earlier text."""
+        if not (message.calls or message.texts or message.failure):
+            return
+        if self._turn_is_over:
+            self._earlier += one_turn("".join(self.texts), *self.calls).turns
+            self.calls, self.texts, self._turn_is_over = [], [], False
+        if message.texts and last_words:
+            self.forget_words()
+        self.calls += message.calls
+        self.texts += ["\n", *message.texts] if self.texts and message.texts else message.texts
+        self.failure = message.failure
+
+    def transcript(self) -> Transcript:
+        return Transcript((*self._earlier, *one_turn("".join(self.texts), *self.calls).turns), self.failure)

@@ -1,0 +1,119 @@
+"""The blocks inside a message: text, reasoning, calls and results, in every format's spelling."""
+
+from typing import Any
+
+from sturdy_action.core import Json, show
+
+from .calls import broken_call, hosted_call, marked_malformed, read_call
+from .draft import Draft
+from .hidden import refuse_unread
+from .shapes import UnknownShapeError, an_object, first, objects
+
+_TEXT = ("text", "output_text", "input_text", "incomplete_text")
+_CALLS = ("function", "function_call", "custom_tool_call", "tool_use", "tool_call", "tool-call", "tool_call_chunk")
+_HOSTED_ENDINGS = ("_call", "_tool_use", "mcp_approval_request", "program")
+_NOT_THE_REPLY = (
+    *("reasoning", "thinking", "redacted_thinking", "incomplete_thinking", "redacted-reasoning", "reasoning_content"),
+    *("thought", "reasoning-file", "reasoning_deadline", "current_time_reminder", "compaction", "fallback"),
+    *("step-start", "source", "source-url", "source-document", "reference"),
+    *("image", "image_url", "file", "audio", "video", "document", "text-plain", "container_upload"),
+)
+# These describe tools, or refer to a call that has a block of its own.
+ABOUT_TOOLS = (
+    *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "configuration_update", "mcp_approval_response"),
+    *("tool-error", "tool-approval-request", "tool-approval-response", "tool-output-denied"),
+)
+_RESULT_ENDINGS = ("_result", "-result", "_output")
+_RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
+_CALL_KEYS = ("functionCall", "function_call", "toolUse")
+_HOSTED_KEYS = ("toolCall", "tool_call", "executableCode", "executable_code")
+_OTHER_KEYS = (
+    *("text", "citationsContent", "reasoningContent", "thought", "thoughtSignature", "thought_signature"),
+    *("inlineData", "inline_data", "fileData", "file_data", "image", "video", "audio", "document"),
+    *("codeExecutionResult", "code_execution_result", "guardContent", "cachePoint"),
+)
+_KEYS = (*_RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *_OTHER_KEYS)
+
+
+def read_parts(content: Any, draft: Draft) -> Draft:
+    for part in content if isinstance(content, list) else [content]:
+        if not isinstance(part, dict):
+            draft.say(part)
+        elif not isinstance(kind := part.get("type"), str):
+            _read_keyed(part, draft)
+        elif not _read_call_part(part, kind, draft):
+            _read_other_part(part, kind, draft)
+    return draft
+
+
+def is_result(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    kind = str(part.get("type"))
+    is_tagged = kind.endswith(_RESULT_ENDINGS) and kind != "model_output" and not _is_ui_call(part, kind)
+    return is_tagged or first(part, *_RESULT_KEYS) is not None
+
+
+def is_call_part(part: Json) -> bool:
+    kind = str(part.get("type"))
+    return kind in _CALLS or kind.endswith(_HOSTED_ENDINGS) or _is_ui_call(part, kind)
+
+
+def is_known_part(part: Json) -> bool:
+    kind = str(part.get("type"))
+    return is_call_part(part) or kind in (*_TEXT, *_NOT_THE_REPLY, "refusal") or first(part, *_CALL_KEYS) is not None
+
+
+def _is_ui_call(part: Json, kind: str) -> bool:
+    """Vercel's UI messages type a call `tool-<name>`, so the name can look like any other type."""
+    if not kind.startswith("tool-"):
+        return kind == "dynamic-tool"
+    return "state" in part or kind not in (*_CALLS, *ABOUT_TOOLS, "tool-result", "tool-invocation")
+
+
+def _read_call_part(part: Json, kind: str, draft: Draft) -> bool:
+    if _is_ui_call(part, kind):
+        draft.add(read_call({"toolName": kind.removeprefix("tool-"), **part}))
+    elif kind in _CALLS or (kind == "custom" and "custom" in part):
+        draft.add(read_call(part))
+    elif kind == "tool-invocation":
+        draft.add(read_call(part.get("toolInvocation")))
+    elif kind == "invalid_tool_call":
+        draft.add(broken_call(part))
+    elif kind == "incomplete_tool_use":
+        call = read_call({**part, "input": part.get("partial_json")})
+        draft.add(marked_malformed(call, "the reply stopped before its end"))
+    elif kind.endswith(_HOSTED_ENDINGS):
+        draft.add(hosted_call(part, kind))
+    else:
+        return False
+    return True
+
+
+def _read_other_part(part: Json, kind: str, draft: Draft) -> None:
+    if kind in ABOUT_TOOLS or is_result(part):
+        return
+    if kind in _TEXT:
+        draft.say(part.get("text"))
+    elif kind == "refusal":
+        draft.say(part.get("refusal"))
+    elif kind not in _NOT_THE_REPLY and not kind.startswith("data-") and not (kind == "custom" and "kind" in part):
+        raise UnknownShapeError(f"it has a block of the unknown type {show(kind, 60)}")
+    refuse_unread(part, ("parsed", "parsed_output", "tool_changes"))
+
+
+def _read_keyed(part: Json, draft: Draft) -> None:
+    """Gemini and Bedrock have no type tag: the key is the type."""
+    if first(part, *_KEYS) is None and any(value is not None for value in part.values()):
+        raise UnknownShapeError(f"it has the unknown block {show(part, 80)}")
+    refuse_unread(part, _KEYS)
+    if not part.get("thought"):
+        draft.say(part.get("text"))
+    read_parts(objects(an_object(part.get("citationsContent")).get("content")), draft)
+    for key in _CALL_KEYS:
+        if part.get(key) is not None:
+            draft.add(read_call(part[key]))
+    if (call := first(part, "toolCall", "tool_call")) is not None:
+        draft.add(hosted_call(call, str(first(an_object(call), "toolType", "tool_type") or "tool")))
+    if first(part, "executableCode", "executable_code") is not None:
+        draft.add(hosted_call({}, "code_execution"))

@@ -1,0 +1,202 @@
+"""The user's repository, which is only ever read. Whatever it lacks is fetched into scratch repositories."""
+
+import base64
+import itertools
+import os
+import posixpath
+import re
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from sturdy_action.core import add_secret
+
+from .command import BaseUnavailableError, Config, Git, GitError
+from .tree import GitObjects
+
+_FETCH_ADVICE = "Check that the job may read the repository (`contents: read`), or fetch it first (`fetch-depth: 0`)."
+_PASSING_ERROR = r"(?i)error: (5\d\d|429)|RPC failed|early EOF|reset by peer|empty reply|could not resolve"
+_SECONDS_BEFORE_EACH_FETCH = (0, 0, 3)
+
+
+class Repository:
+    def __init__(
+        self, root: Path, environ: Mapping[str, str], cleanup: ExitStack, url: str = "", token: str = ""
+    ) -> None:
+        """`url` and `token` reach the server even if the checkout kept no credentials."""
+        self.root = root
+        # No protocol, so that a partial clone cannot fetch into the user's repository.
+        self.git = Git(root, environ, [("protocol.allow", "never"), ("protocol.file.allow", "never")])
+        self._environ = environ
+        self._cleanup = cleanup
+        self._url = url
+        self._token = token
+        self._holders: dict[tuple[str, bool], Git] = {}
+
+    def relative(self, folder: Path) -> str:
+        return Path(os.path.relpath(folder, self.root)).as_posix()
+
+    @cached_property
+    def head(self) -> str:
+        try:
+            return self.git.run("rev-parse", "--verify", "HEAD^{commit}")
+        except GitError as error:
+            raise BaseUnavailableError(
+                f"The repository has no readable commit ({error}). Commit first, or check out again."
+            ) from None
+
+    def parents(self, commit: str) -> list[str]:
+        """From the commit object itself, which names its parents even in a shallow clone."""
+        header = self.git.ask("cat-file", "commit", commit).partition("\n\n")[0]
+        return re.findall(r"(?m)^parent (\w+)$", header)
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.git.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        return bool(self.git.ask("config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"))
+
+    def tracks(self, path: Path) -> bool:
+        """Whether this file, or the one that it links to, is in git."""
+        return self.relative(path) in self._index or self.relative(path.resolve()) in self._index
+
+    @cached_property
+    def _index(self) -> set[str]:
+        return set(self.git.ask("ls-files", "-z").split("\0"))
+
+    def could_be_committed(self, path: Path) -> bool:
+        """Not so for a file that is ignored, in a submodule or outside the repository."""
+        return bool(
+            self.git.ask("ls-files", "--others", "--exclude-standard", "--", f":(literal){self.relative(path)}")
+        )
+
+    def gone_since(self, commit: str, folder: str) -> list[str]:
+        """The files of that commit, below `folder`, that the change deletes or renames."""
+        then = self._holder(commit).run("ls-tree", "-r", "-z", "--name-only", commit).split("\0")
+        now = self._index - set(self.git.ask("ls-files", "-z", "--deleted").split("\0"))
+        gone = [path for path in then if path and path not in now]
+        inside = [path for path in gone if folder == "." or path.startswith(f"{folder}/")]
+        # If the folder is new, the whole project may have moved there.
+        is_new = folder != "." and not any(path.startswith(f"{folder}/") for path in then)
+        return [posixpath.relpath(path, folder) for path in (gone if is_new else inside)]
+
+    def objects(self, commit: str) -> GitObjects:
+        objects = GitObjects(self._holder(commit), commit)
+        self._cleanup.callback(objects.close)
+        return objects
+
+    def export(self, commit: str) -> Path:
+        """A copy of all the commit's files. `git archive` would leave out those marked `export-ignore`."""
+        holder, scratch = self._holder(commit, whole=True), self._scratch_folder()
+        copy = scratch / (self.root.name or "base")
+        copy.mkdir()
+        plain = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", f"--work-tree={copy}")
+        holder.run(*plain, "read-tree", commit, GIT_INDEX_FILE=str(scratch / "index.tmp"))
+        holder.run(*plain, "checkout-index", "--all", GIT_INDEX_FILE=str(scratch / "index.tmp"))
+        return copy
+
+    def contains(self, commit: str) -> bool:
+        """Whether that commit is in the history of the checkout."""
+        return self.merge_base(commit) == commit
+
+    def merge_base(self, other: str) -> str:
+        """With the checkout. `other` is a commit id or a ref, here or on the remote, perhaps followed by `~N`."""
+        name = re.split(r"[~^]", other)[0]
+        steps, branch = other.removeprefix(name), name.removeprefix("refs/heads/").removeprefix("origin/")
+        local = self.git.commit(name) or self.git.commit(f"refs/remotes/origin/{branch}")
+        tip = self.git.commit(local + steps) if local and steps else local
+        found = tip and self.git.ask("merge-base", self.head, tip)
+        # In a shallow clone, a nearer ancestor may be cut off.
+        if found and (found in (self.head, tip) or not self.is_shallow):
+            return found
+        try:
+            return self.remote_merge_base(name.removeprefix("origin/"), local=local, steps=steps)
+        except BaseUnavailableError:
+            if found:
+                return found
+            raise
+
+    def remote_merge_base(self, name: str, *, local: str = "", steps: str = "", trust_origin: bool = True) -> str:
+        """Joins the commits here, which may never have been pushed, to the history that only the remote has."""
+        oldest = self.git.ask("rev-list", "--max-parents=0", self.head, local or self.head, "--").split()
+        refs = {f"{parent}:refs/cut/{parent}" for commit in oldest for parent in self.parents(commit)}
+        if not local:
+            refs.add(f"{name}:refs/theirs")
+        if refs:
+            # Commits alone, so that even a long history comes quickly.
+            scratch = self._fetch(name + steps, ["--filter=tree:0"], *sorted(refs), trust_origin=trust_origin)
+            objects = self.root / self.git.run("rev-parse", "--git-path", "objects")
+            (scratch.folder / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+            if found := scratch.ask("merge-base", self.head, (local or "refs/theirs") + steps):
+                return found
+        raise BaseUnavailableError(f"`{name}{steps}` shares no history with `{self.head[:7]}`. Name another `base`.")
+
+    def _holder(self, commit: str, *, whole: bool = False) -> Git:
+        """A repository that has this commit's files."""
+        whole = whole and self._is_partial
+        if (commit, whole) not in self._holders:
+            holder = self.git
+            if self._is_partial or not self.git.commit(commit):
+                # Whoever made a partial clone has a repository too large to fetch whole.
+                lazily = ["--filter=blob:none"] if self._is_partial and not whole else []
+                try:
+                    holder = self._fetch(commit[:12], ["--depth=1", *lazily], f"{commit}:refs/base")
+                except BaseUnavailableError:
+                    if not self.git.commit(commit):
+                        raise
+            self._holders[commit, whole] = holder
+        return self._holders[commit, whole]
+
+    def _fetch(self, wanted: str, options: list[str], *refs: str, trust_origin: bool = True) -> Git:
+        origin = self.git.ask("config", "remote.origin.url") if trust_origin else ""
+        if origin and ":" not in origin:
+            origin = str(self.root / origin)
+        urls = dict.fromkeys(filter(None, (self._url, origin)))
+        if not urls:
+            raise BaseUnavailableError(
+                f"This repository has no remote to fetch `{wanted}` from. Name a branch or commit that it has."
+            )
+        for seconds in _SECONDS_BEFORE_EACH_FETCH:
+            time.sleep(seconds)
+            refusals = []
+            for access, url in itertools.product(self._means_of_access, urls):
+                scratch = Git(self._scratch_folder(), self._environ, access)
+                try:
+                    scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={self._object_format}")
+                    scratch.run("config", "remote.origin.url", url)
+                    scratch.run("fetch", "--quiet", "--no-tags", *options, "--end-of-options", "origin", *refs)
+                except GitError as error:
+                    refusals.append(str(error))
+                else:
+                    return scratch
+            if not any(re.search(_PASSING_ERROR, refusal) for refusal in refusals):
+                break
+        raise BaseUnavailableError(f"`{wanted}` cannot be fetched (`{refusals[0]}`). {_FETCH_ADVICE}")
+
+    @property
+    def _object_format(self) -> str:
+        return "sha256" if len(self.head) == 64 else "sha1"
+
+    @cached_property
+    def _means_of_access(self) -> list[Config]:
+        """Our token in place of the checkout's header; then the checkout's own, as the token may only comment."""
+        pattern = r"^(http|credential|url)\.|^core\.sshcommand$"
+        listed = self.git.ask("config", "--local", "--includes", "-z", "--get-regexp", pattern)
+        config = [(key, value) for key, _, value in (item.partition("\n") for item in listed.split("\0") if item)]
+        config += [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60")]
+        if not (self._token and self._url.startswith("http")):
+            return [config]
+        login = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
+        add_secret(login)
+        key = f"http.{self._url.rsplit('/', 2)[0]}/.extraheader"
+        # An empty value clears earlier ones.
+        return [[*config, (key, ""), (key, f"AUTHORIZATION: basic {login}")], config]
+
+    def _scratch_folder(self) -> Path:
+        scratch = tempfile.TemporaryDirectory(prefix="sturdy-", ignore_cleanup_errors=True)
+        return Path(self._cleanup.enter_context(scratch)).resolve()

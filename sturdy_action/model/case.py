@@ -1,0 +1,122 @@
+"""What a case is, once its file has been read and checked."""
+
+import builtins
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sturdy_action.core import Json, Mismatch, listed
+from sturdy_action.tools import Toolset
+
+from .keys import Key, closed_object, flag, keys_of, of_type
+from .transcript import Message, Request, Role, ToolCall
+from .verdict import Verdict
+
+StepType = Literal["tool_calls", "no_call", "text_contains"]
+# When a check has its say. The grader goes through these in order, and the first verdict stands.
+# The checks of `silence` are asked only about a blank reply.
+Phase = Literal["forbidden", "calls", "silence", "reply"]
+SomeCheck = TypeVar("SomeCheck", bound="Check")
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    """One thing that a step expects. Its fields are its keys under `expected`; at their defaults, it is off."""
+
+    phase: ClassVar[Phase]
+
+    def verdict(self, attempt: "Attempt") -> Verdict | None:
+        """None if this check has no objection."""
+        raise NotImplementedError
+
+    def mismatches(self, step: "Step", tools: Toolset) -> Iterable[Mismatch]:
+        """Why no agent could meet it, or why it does not say what it seems to. Asked when the case is loaded."""
+        return ()
+
+
+class Step(Struct, frozen=True):
+    """What the agent is told, and what it must then do."""
+
+    messages: tuple[Message, ...]
+    type: StepType
+    checks: tuple[Check, ...] = ()
+
+    @property
+    def wants_calls(self) -> bool:
+        return self.type == "tool_calls"
+
+    def check(self, kind: builtins.type[SomeCheck]) -> SomeCheck:
+        """The step's check of this kind, or one that is off."""
+        for check in self.checks:
+            if isinstance(check, kind):
+                return check
+        return kind()
+
+    def expected(self) -> Json:
+        """`expected` in one spelling: lists are lists, and defaults and remarks are left out."""
+        written = {"type": self.type}
+        for options in msgspec.to_builtins(self.checks):
+            written.update(options)
+        return written
+
+    def last_said(self, role: Role) -> str | None:
+        return next((message.content for message in reversed(self.messages) if message.role == role), None)
+
+
+class Attempt(Struct, frozen=True):
+    """What a check looks at: a step, and what the agent did in it."""
+
+    step: Step
+    tools: Toolset
+    calls: tuple[ToolCall, ...]
+    text: str
+    # What the agent's adapter made of the calls. An unwanted call counts in either place.
+    adapted: tuple[ToolCall, ...] = ()
+    # False where only passing or failing counts, so that a check may leave out its reasons.
+    explain: bool = True
+
+
+def _examples_key() -> Key:
+    call = closed_object({"name": {"type": "string"}, "arguments": {"type": ["object", "string", "null"]}}, "name")
+    reply = closed_object({"text": {"type": "string"}, "tool_calls": {"type": "array", "items": call}})
+    replies = {"type": ["array", "string"], "items": {**reply, "type": ["string", "object"]}}
+    schema = closed_object({"pass": replies, "fail": replies}, description="Replies that must pass, and must fail.")
+    return Key(schema, lambda written: {kind: listed(written.get(kind, [])) for kind in ("pass", "fail")})
+
+
+class Case(Struct, frozen=True, eq=False):
+    id: str
+    theme: str
+    tools: Toolset
+    steps: tuple[Step, ...]
+    file: str = ""
+    line: int = 0
+    description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
+    critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
+    examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
+    tool_results: Annotated[
+        Json | list[Any] | None,
+        of_type(["object", "array"], "What an ordered case's calls return, by tool or in order."),
+    ] = None
+    waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
+
+    @property
+    def opening(self) -> Step:
+        return self.steps[0]
+
+    def request(self) -> Request:
+        return Request(self.id, self.opening.messages, self.tools.definitions)
+
+    def written(self) -> Json:
+        """The case as it could be written, less its id, theme and tools."""
+        [step] = self.steps
+        written = {
+            "description": "",
+            "messages": list(map(Message.written, step.messages)),
+            "expected": step.expected(),
+        }
+        for name in keys_of(Case):
+            if value := getattr(self, name):
+                written[name] = value
+        return written

@@ -1,0 +1,172 @@
+"""The rules that a comparison follows, the changes that it finds, and the gate. docs/gate.md explains them."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta, Struct
+
+from sturdy_action.core import limits
+
+from .audit import Finding
+from .case import Case
+from .trials import CaseResult, Trial
+from .verdict import DIRECTIONS, Direction, FailureDirection
+
+ChangeKind = Literal[
+    "regressed",  # it passed on the base, and fails now
+    "masked",  # it got worse, and passes only thanks to an edit of `expected`
+    "shifted",  # it fails on both sides, in different directions
+    "edited",  # its conversation is new
+    "weakened",  # the edit lets a naive agent pass, or drops a guard
+    "removed",
+    "added",
+    "uncompared",  # the base has no result for it
+    "tightened",  # it fails only the new `expected`
+    "relaxed",  # it failed on the base, and passes only the new `expected`
+    "fixed",
+    "flaky",  # it flipped, and repeated trials put that down to noise
+]
+# What a change came to, which an `accept` entry's `to` must name.
+Outcome = Literal[Direction, "removed", "masked", "weakened"]
+Acceptable = Literal[FailureDirection, "removed", "masked", "weakened"]
+FailOn = Literal["regression", "new-failure", "any-failure", "never"]
+Trials = Annotated[int, Meta(ge=0, le=limits.TRIALS)]
+Rate = Annotated[float, Meta(ge=0.0001, le=0.5)]
+
+
+class Accept(Struct, frozen=True):
+    """Lets an intended change through the gate."""
+
+    case: str
+    reason: str
+    to: Acceptable | None = None
+
+
+class Rules(Struct, frozen=True, rename="kebab"):
+    """The settings that decide the gate."""
+
+    fail_on: FailOn = "regression"
+    confirm: Trials = 8
+    false_block_rate: Rate = 0.05
+    no_audit: bool = False
+    accept: tuple[Accept, ...] = ()
+
+
+class Table(NamedTuple):
+    """Bad trials and all trials, on each side."""
+
+    base_bad: int
+    base_trials: int
+    head_bad: int
+    head_trials: int
+
+    @property
+    def is_informative(self) -> bool:
+        """Whether the bad trials could have fallen any other way."""
+        total = self.base_bad + self.head_bad
+        return 0 < total < self.base_trials + self.head_trials and min(self.base_trials, self.head_trials) > 0
+
+    @property
+    def is_worse(self) -> bool:
+        return self.head_bad * self.base_trials > self.base_bad * self.head_trials
+
+    @property
+    def is_complete_flip(self) -> bool:
+        return self.base_bad == 0 and self.head_bad == self.head_trials
+
+
+class Evidence(Struct, frozen=True):
+    """Passes and trials on each side, for a change that was judged on several."""
+
+    base_passed: int
+    base_trials: int
+    head_passed: int
+    head_trials: int
+
+
+class Change(Struct, frozen=True, eq=False):
+    kind: ChangeKind
+    before: CaseResult | None
+    after: CaseResult | None
+    outcome: Outcome
+    # A change for the worse. Whether it blocks also depends on `accept` and `fail-on`.
+    harmful: bool = False
+    blocking: bool = False
+    accepted: Accept | None = None
+    # The trials that show the change best.
+    was: Trial | None = None
+    now: Trial | None = None
+    detail: str = ""
+    evidence: Evidence | None = None
+    p_value: float | None = None
+    # False for what one trial of a noisy agent showed, and nothing confirmed.
+    settled: bool = True
+
+    @property
+    def case(self) -> Case:
+        result = self.after or self.before
+        assert result
+        return result.case
+
+    @property
+    def id(self) -> str:
+        return self.case.id
+
+    @property
+    def is_regression(self) -> bool:
+        return self.harmful and not self.accepted
+
+    def __repr__(self) -> str:
+        return f"Change(id={self.id!r}, kind={self.kind!r}, blocking={self.blocking})"
+
+
+class Edit(Struct, frozen=True):
+    """A key of `expected` that changed. None stands for a key that is absent."""
+
+    case: Case
+    key: str
+    before: Any
+    after: Any
+
+
+class PooledTest(Struct, frozen=True):
+    # None for failures of any direction.
+    direction: FailureDirection | None
+    p_value: float
+    level: float
+    totals: Table
+    # The cases that carry the loss, largest first. Empty unless the test blocks.
+    carriers: tuple[str, ...]
+
+
+class Comparison(Struct, frozen=True, eq=False):
+    changes: tuple[Change, ...]
+    edits: tuple[Edit, ...]
+    # Each side's verdicts on the cases that both have, by direction; `silent` counts that kind of other fail.
+    base_counts: Counter[str]
+    head_counts: Counter[str]
+    compared: int
+    failed_trials: Table
+    unused_accepts: tuple[Accept, ...]
+    # The part of each delta that is put down to noise.
+    noise: Counter[str]
+    pooled: tuple[PooledTest, ...]
+    # The trials a side, if a noisy agent had too few for statistics and so any flip counted.
+    strict: tuple[int, int] | None
+    overspent: float | None
+    identical_replies: bool
+    renamed: dict[str, str]
+    # The head's cases that the change adds or edits, for which it answers to the audit.
+    touched: frozenset[str]
+
+    @property
+    def deltas(self) -> dict[FailureDirection, int]:
+        return {name: self.head_counts[name] - self.base_counts[name] for name in DIRECTIONS}
+
+
+class Gate(Struct, frozen=True):
+    # 0: open. 1: blocked. 2: nothing trustworthy can be said, which blocks too.
+    exit_code: int
+    # Failing cases that block for failing alone: with no base, or under `any-failure`.
+    failures: int = 0
+    audit_errors: tuple[Finding, ...] = ()

@@ -1,0 +1,94 @@
+"""A `Run` is what was observed. `Results` adds all that follows from it, which is never stored as the truth."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from sturdy_action.core import Problem
+
+from .audit import Audit
+from .comparison import Accept, Change, Comparison, Gate, Rules
+from .trials import CaseResult, SideResult
+from .verdict import DIRECTIONS, FailureDirection
+
+ShardNumber = Annotated[int, Meta(ge=1, le=9999)]
+
+
+class Note(Struct, frozen=True):
+    """Something that the reader of a report should know."""
+
+    text: str
+    # A warning stands at the top of a report; any other note, lower down.
+    warning: bool = False
+
+
+class Shard(Struct, frozen=True):
+    number: ShardNumber
+    of: ShardNumber
+    # The same on every shard of one run: a fingerprint of both sides' whole suites.
+    suite: str
+    # Where each of the head's cases stands in the whole suite.
+    positions: tuple[int, ...]
+
+
+class Run(Struct, frozen=True, eq=False):
+    head: SideResult = SideResult()
+    base: SideResult | None = None
+    rules: Rules = Rules()
+    # The base's entries were for earlier changes, and must not excuse this one.
+    base_accept: tuple[Accept, ...] = ()
+    first_run: bool = False
+    # False if `theme` or `case` picked only some of the cases.
+    whole_suite: bool = True
+    # The project's folder within its repository, for links to the cases.
+    folder: str = "."
+    # A command that gives the same run on a developer's machine.
+    reproduce: str = ""
+    notes: tuple[Note, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    shard: Shard | None = None
+
+
+class Results(Struct, frozen=True, eq=False):
+    """The properties are public, and docs/python.md describes them. The fields are not."""
+
+    run: Run
+    audit: Audit | None
+    comparison: Comparison | None
+    gate: Gate
+
+    @property
+    def exit_code(self) -> int:
+        return self.gate.exit_code
+
+    @property
+    def blocked(self) -> bool:
+        return self.gate.exit_code != 0
+
+    @property
+    def cases(self) -> tuple[CaseResult, ...]:
+        return self.run.head.results
+
+    @property
+    def total(self) -> int:
+        return len(self.cases)
+
+    @property
+    def passed(self) -> int:
+        return self.run.head.counts["pass"]
+
+    @property
+    def directions(self) -> dict[FailureDirection, int]:
+        counts = self.run.head.counts
+        return {direction: counts[direction] for direction in DIRECTIONS}
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self.comparison.changes if self.comparison else ()
+
+    @property
+    def deltas(self) -> dict[FailureDirection, int] | None:
+        return self.comparison.deltas if self.comparison else None
+
+    def __repr__(self) -> str:
+        return f"Results(blocked={self.blocked}, passed={self.passed}, total={self.total})"

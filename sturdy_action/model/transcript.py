@@ -1,0 +1,165 @@
+"""What an agent is asked and what it did, whatever format it speaks."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from sturdy_action.core import Json, clip, same_json, show
+
+from .verdict import FailureCause
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+# The stamp of a reply that no agent gave.
+PLACEHOLDER = "placeholder"
+
+
+class ToolCall(Struct, frozen=True):
+    name: str | None
+    # An object, unless `malformed` says why it is not.
+    arguments: Any
+    id: str | None = None
+    # What the tool returned, if the call was answered.
+    result: str | None = None
+    malformed: str | None = None
+    # Run by the provider, such as a web search, and so never one of the case's tools.
+    hosted: bool = False
+
+    def __str__(self) -> str:
+        name = clip(self.name or "(no name)", 100)
+        if not isinstance(self.arguments, dict):
+            return f"{name}({clip(str(self.arguments or ''), 160)})"
+        return f"{name}({', '.join(f'{clip(key, 60)}={show(value)}' for key, value in self.arguments.items())})"
+
+
+class Message(Struct, frozen=True):
+    """One message of the conversation that an agent is given."""
+
+    role: Role
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    # On a tool's result.
+    tool_name: str = ""
+    tool_call_id: str = ""
+    native: tuple[Json, ...] = ()
+
+    def written(self) -> Json:
+        """As agents get it and stamps hash it, so this spelling must never change."""
+        message: Json = {"role": self.role, "content": self.content}
+        if self.tool_calls:
+            message["tool_calls"] = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in self.tool_calls]
+        if self.role == "tool":
+            message.update(tool_name=self.tool_name, tool_call_id=self.tool_call_id)
+        return message
+
+
+class Request(Struct, frozen=True):
+    """All that an agent may see. Anything more would let it read the answer."""
+
+    id: str
+    messages: tuple[Message, ...]
+    tools: list[Json]
+
+    def written(self) -> Json:
+        return {"id": self.id, "messages": [message.written() for message in self.messages], "tools": self.tools}
+
+
+class Turn(Struct, frozen=True):
+    """What one party said and called at once, before any of those calls had a result."""
+
+    role: Role
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    # The turn as the provider gave it, since a model's reasoning must go back to it unchanged.
+    native: tuple[Json, ...] = ()
+
+    def messages(self) -> list[Message]:
+        """The turn and its calls' results, as history for the next request."""
+        results = (Message("tool", call.result or "", (), call.name or "", call.id or "") for call in self.calls)
+        return [Message(self.role, self.text, self.calls, native=self.native), *results]
+
+
+class Failure(Struct, frozen=True):
+    """Why a run did not end with a usable reply."""
+
+    cause: FailureCause
+    message: str
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int
+    output_tokens: int
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+
+
+class Transcript(Struct, frozen=True):
+    """What happened after the agent was given a case."""
+
+    turns: tuple[Turn, ...] = ()
+    failure: Failure | None = None
+    usage: Usage | None = None
+    latency_ms: float | None = None
+    # Ties a recorded transcript to what produced it.
+    stamp: str | None = None
+    # With `raw`, the turns hold the model's own calls, and these are what the agent's adapter made of them.
+    adapted: tuple[ToolCall, ...] | None = None
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        calls: tuple[ToolCall, ...] = ()
+        for turn in self.turns:
+            calls += turn.calls
+        return calls
+
+    @property
+    def text(self) -> str:
+        """All that the agent said."""
+        text = ""
+        for turn in self.turns:
+            if turn.text and turn.role == "assistant":
+                text = f"{text}\n{turn.text}" if text else turn.text
+        return text
+
+    @property
+    def adapter_diff(self) -> bool:
+        return self.adapted is not None and not _same_calls(self.calls, self.adapted)
+
+    def same_as(self, other: "Transcript") -> bool:
+        return (self.text, self.failure) == (other.text, other.failure) and _same_calls(self.calls, other.calls)
+
+    def followed_by(self, later: "Transcript") -> "Transcript":
+        """Both parts of one run. It ends as the later one does."""
+        both = (self, later)
+        adapted = tuple(call for each in both for call in (each.calls if each.adapted is None else each.adapted))
+        latencies = [each.latency_ms for each in both if each.latency_ms is not None]
+        return Transcript(
+            self.turns + later.turns,
+            later.failure,
+            self.usage + later.usage if self.usage and later.usage else self.usage or later.usage,
+            sum(latencies) if latencies else None,
+            adapted=None if self.adapted is None and later.adapted is None else adapted,
+        )
+
+    def __str__(self) -> str:
+        calls, text = self.calls, self.text.strip()
+        parts = [str(call) for call in calls[:5]]
+        if len(calls) > 5:
+            parts.append(f"and {len(calls) - 5} more calls")
+        if text:
+            parts.append(show(text, 300))
+        return " ".join(parts) or (f"({self.failure.cause.replace('_', ' ')})" if self.failure else "(silence)")
+
+
+def _same_calls(*sides: tuple[ToolCall, ...]) -> bool:
+    """Ids differ from run to run, and do not count."""
+    return same_json(*([(call.name, call.arguments, call.malformed, call.hosted) for call in side] for side in sides))
+
+
+def one_turn(text: str = "", *calls: ToolCall) -> Transcript:
+    return Transcript((Turn("assistant", text, calls),) if text or calls else ())
+
+
+def failed(cause: FailureCause, message: str) -> Transcript:
+    return Transcript(failure=Failure(cause, message))

@@ -1,0 +1,145 @@
+"""Graded transcripts: one trial, a case's trials, and all the cases of one side."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from .case import Case
+from .transcript import Transcript
+from .verdict import CRASH_CAUSES, DIRECTIONS, Cause, Direction, Verdict
+
+
+class Source(Protocol):
+    """Transcripts for many cases, from a file or from an agent."""
+
+    name: str
+    live: bool
+
+    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
+        """At least one for each case, in order. A live source asks afresh on every call."""
+
+    def close(self) -> None: ...
+
+
+class Trial(Struct, frozen=True):
+    # None where a baseline stored only the verdict.
+    transcript: Transcript | None
+    verdict: Verdict
+
+
+def majority(trials: Sequence[Trial]) -> Trial:
+    """The trial that stands for all: an error if any, a pass if most pass, else one of the commonest failure."""
+    if len(trials) == 1:
+        return trials[0]
+    counts = Counter(trial.verdict.direction for trial in trials)
+    if counts["error"]:
+        direction = "error"
+    elif counts["pass"] * 2 > len(trials):
+        direction = "pass"
+    else:
+        direction = max(DIRECTIONS, key=counts.__getitem__)
+    return next(trial for trial in trials if trial.verdict.direction == direction)
+
+
+def shows_something(trials: Sequence[Trial], *, live: bool) -> bool:
+    """Whether these can serve as a base. A live run that mostly crashed shows a broken set-up, not the agent."""
+    verdict = majority(trials).verdict
+    return verdict.direction != "error" and not (live and verdict.cause in CRASH_CAUSES)
+
+
+def without_errors(trials: Sequence[Trial]) -> tuple[Trial, ...]:
+    """For a base, where one outage among good trials is no reason to lose them."""
+    return tuple(trial for trial in trials if trial.verdict.direction != "error") or tuple(trials)
+
+
+class CaseResult(Struct, frozen=True, eq=False):
+    case: Case
+    trials: tuple[Trial, ...]
+    # Reruns made to confirm a change. They decide the gate, and stay out of the counts.
+    fresh: tuple[Trial, ...]
+    # Of the trial that stands for all.
+    verdict: Verdict
+    transcript: Transcript | None
+    # The same again, under the public names.
+    id: str
+    theme: str
+    passed: bool
+    direction: Direction
+    cause: Cause | None
+    reasons: tuple[str, ...]
+
+    @classmethod
+    def of(cls, case: Case, trials: tuple[Trial, ...], fresh: tuple[Trial, ...] = ()) -> "CaseResult":
+        errors = tuple(trial for trial in fresh if trial.verdict.direction == "error") if fresh else ()
+        typical = majority(trials + errors)
+        verdict = typical.verdict
+        public = case.id, case.theme, verdict.passed, verdict.direction, verdict.cause, verdict.reasons
+        return cls(case, trials, fresh, verdict, typical.transcript, *public)
+
+    @property
+    def deciding(self) -> tuple[Trial, ...]:
+        """The first trials picked the case for a rerun, which makes them unfit to judge it."""
+        return self.fresh or self.trials
+
+    @property
+    def passes(self) -> int:
+        return sum(trial.verdict.passed for trial in self.trials)
+
+    def directions(self) -> dict[Direction, int]:
+        return dict(Counter(trial.verdict.direction for trial in self.trials).most_common())
+
+    def __repr__(self) -> str:
+        return f"CaseResult(id={self.id!r}, direction={self.direction!r}, reasons={self.reasons!r})"
+
+
+def count_with_silent(results: Sequence[CaseResult]) -> Counter[str]:
+    """Verdicts by direction, and under `silent` the other fails that have that cause."""
+    counts: Counter[str] = Counter([result.direction for result in results])
+    counts["silent"] = sum(each.direction == "other_fail" for each in results if each.cause == "silent")
+    return counts
+
+
+class Reliability(Struct, frozen=True):
+    k: int
+    pass_rate: float
+    # pass^k: the chance that a case passes k trials out of k, averaged over the cases.
+    pass_k: float
+
+
+class SideResult(Struct, frozen=True, eq=False, dict=True):
+    """How the head or the base did."""
+
+    results: tuple[CaseResult, ...] = ()
+    agent: str = ""
+    # Whether the agent was run, and so could be asked again.
+    live: bool = False
+    label: str = ""
+    commit: str | None = None
+    # Ids that this side has but could not load, and whether there may be more that nobody can name.
+    invalid: tuple[str, ...] = ()
+    complete: bool = True
+
+    @functools.cached_property
+    def counts(self) -> Counter[Direction]:
+        return Counter([result.direction for result in self.results])
+
+    def themes(self) -> dict[str, list[CaseResult]]:
+        themes: dict[str, list[CaseResult]] = {}
+        for result in self.results:
+            themes.setdefault(result.case.theme, []).append(result)
+        return themes
+
+    def reliability(self) -> Reliability | None:
+        """Over the cases with several trials, if there are any."""
+        graded = (each for each in self.results if each.direction != "error")
+        repeated = [(each.passes, len(each.trials)) for each in graded if len(each.trials) > 1]
+        if not repeated:
+            return None
+        k = min(trials for _, trials in repeated)
+        pass_rate = sum(passes / trials for passes, trials in repeated) / len(repeated)
+        pass_k = sum(math.comb(passes, k) / math.comb(trials, k) for passes, trials in repeated) / len(repeated)
+        return Reliability(k, pass_rate, pass_k)

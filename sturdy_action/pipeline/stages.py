@@ -1,0 +1,70 @@
+"""One run, top to bottom: load, plan both sides, run the agents and grade them, confirm, evaluate."""
+
+import contextlib
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from sturdy_action.agents import SidePlan
+from sturdy_action.baseline import plan_base
+from sturdy_action.compare import evaluate
+from sturdy_action.core import Problem, SturdyError
+from sturdy_action.git import BaseUnavailableError
+from sturdy_action.model import Note, Results, Rules, Run
+from sturdy_action.settings import Job
+
+from .loading import plan_head
+from .sharding import take_shard
+from .trials import confirm, first_trials
+
+
+def run_stages(job: Job) -> Results:
+    with ExitStack() as cleanup:
+        head = plan_head(job, cleanup)
+        head, base = plan_base(job, head, cleanup)
+        _refuse_unwatched_edits(base)
+        head, base, shard = take_shard(head, base)
+        rules = _rules(head, base)
+        _remove_earlier_reports(job)
+        # The head goes first, so that its results are kept even if the base cannot be set up.
+        on_head, on_base = first_trials(head), None
+        if base and not base.unavailable:
+            try:
+                on_head, on_base = confirm(head, base, on_head, first_trials(base), rules)
+            except BaseUnavailableError as error:
+                base = replace(base, unavailable=str(error))
+    run = Run(on_head, on_base, rules, whole_suite=not (job.settings.theme or job.settings.case))
+    run = replace(run, folder=head.folder, notes=head.notes, shard=shard)
+    return evaluate(_with_base(run, base) if base else run)
+
+
+def _refuse_unwatched_edits(base: SidePlan | None) -> None:
+    message = "is edited by a change that also takes it out of `watch`, so the recording may be stale."
+    if base and base.unwatched_edits:
+        raise SturdyError(*(Problem(f"{message} Keep watching it.", path) for path in base.unwatched_edits))
+
+
+def _rules(head: SidePlan, base: SidePlan | None) -> Rules:
+    """A change cannot loosen its own gate. It can only add `accept` entries."""
+    gate = (base or head).settings
+    return Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.settings.accept)
+
+
+def _remove_earlier_reports(job: Job) -> None:
+    """The long part is ahead, and a run that is killed in it can write nothing."""
+    kept = job.settings.baseline and (job.folder / job.settings.baseline).resolve()
+    for path in (job.folder / report for report in job.reports):
+        if path.resolve() != kept:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def _with_base(run: Run, base: SidePlan) -> Run:
+    """Adds what the base's plan has to say."""
+    run = replace(run, base_accept=base.settings.accept, notes=base.notes + run.notes)
+    if not base.unavailable:
+        return replace(run, first_run=base.first_run)
+    if base.settings.missing_base == "warn":
+        note = Note(f"Nothing was compared, because the base is not available. {base.unavailable}", warning=True)
+        return replace(run, notes=(note, *run.notes))
+    return replace(run, problems=(Problem(f"The base is not available. {base.unavailable}"),))

@@ -1,0 +1,99 @@
+"""Every setting, once. The flags, the action's inputs, the editor's schema and the manual's table come from here."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from sturdy_action.core import Json, limits
+from sturdy_action.formats import APIS
+from sturdy_action.model import Accept, NaiveAgent, Rules
+from sturdy_action.model.comparison import FailOn, Rate, Trials
+
+FILE_NAMES = ("sturdy.yml", "sturdy.yaml")
+LIVE_AGENTS = ("command", "function", "endpoint", "agent")
+# A change cannot loosen its own gate, so the base's values of these apply.
+GATE_SETTINGS = ("fail-on", "missing-base", "no-audit", "watch", "confirm", "false-block-rate", "baseline")
+
+if TYPE_CHECKING:
+    ApiName = str
+else:
+    ApiName = Literal[tuple(APIS)]
+
+# A title is the value's name in `--help`.
+Text = Annotated[str, Meta(title="TEXT", pattern=r"^[^\x00]+$")]
+Path = Annotated[str, Meta(title="PATH", pattern=r"^[^\x00]+$")]
+Function = Annotated[str, Meta(title="MOD:FN", pattern=r"^[^\s:]+:[^\s:]+$", examples=["package.module:function"])]
+Url = Annotated[str, Meta(title="URL", pattern=r"^https?://\S+$", examples=["https://host/v1"])]
+Seconds = Annotated[float, Meta(title="SECONDS", ge=0.01, le=86400)]
+Concurrency = Annotated[int, Meta(ge=1, le=512)]
+Repeats = Annotated[int, Meta(ge=1, le=limits.TRIALS)]
+Params = Annotated[Json, Meta(title="JSON")]
+_GATE = Rules()
+
+
+def _about(description: str, **more: Any) -> Meta:
+    return Meta(description=description, **more)
+
+
+class Settings(Struct, frozen=True, rename="kebab"):
+    cases: Annotated[tuple[Path, ...], _about("Case files, folders or globs. Default: `cases`.")] = ("cases",)
+    theme: Annotated[tuple[Text, ...], _about("Run only these themes.", title="NAME")] = ()
+    case: Annotated[tuple[Text, ...], _about("Run only these case ids or globs.", title="NAME")] = ()
+
+    responses: Annotated[Path | None, _about("A file of recorded replies to grade.")] = None
+    command: Annotated[Text | None, _about("A shell command that reads a case on stdin and prints a reply.")] = None
+    function: Annotated[Function | None, _about("A Python function that answers a case.")] = None
+    endpoint: Annotated[Url | None, _about("The URL of a model's API, or of an agent service.")] = None
+    agent: Annotated[NaiveAgent | None, _about("A built-in naive agent.")] = None
+    api: Annotated[ApiName, _about("What `endpoint` speaks. Default: `openai`.")] = "openai"
+    model: Annotated[Text | None, _about("The model to ask at `endpoint`.")] = None
+    system_prompt: Annotated[Path | None, _about("A file with the system prompt for `endpoint`.")] = None
+    params: Annotated[Params | None, _about("Extra request parameters for `endpoint`, as an object.")] = None
+    api_key_env: Annotated[
+        Text | None,
+        _about(
+            "The name of the variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, by `api`."
+        ),
+    ] = None
+    python: Annotated[Path | None, _about("The interpreter that runs `function`. Default: the active one.")] = None
+    timeout: Annotated[Seconds, _about("Seconds for one reply. Default: 60.")] = 60.0
+    retries: Annotated[int, _about("Further tries when `endpoint` is busy or down. Default: 4.", ge=0, le=20)] = 4
+    concurrency: Annotated[
+        Concurrency | None, _about("Replies asked for at once. Default: 8 for an endpoint, else the core count.")
+    ] = None
+    repeats: Annotated[Repeats | None, _about("Trials for each case. Default: 1, and 5 for `sturdy record`.")] = None
+    watch: Annotated[tuple[Path, ...], _about("Files, folders or globs whose change makes a recording stale.")] = ()
+
+    base: Annotated[
+        Text | None, _about("A git ref; its merge base is the base. The action takes it from the event.")
+    ] = None
+    baseline: Annotated[
+        Path | None, _about("Stored results, responses or `known_fails` to use as the base, or `artifact:NAME`.")
+    ] = None
+    setup: Annotated[Text | None, _about("A shell command that prepares the base's copy for a live agent.")] = None
+    cache_dir: Annotated[Path | None, _about("A folder that keeps a live base's replies between runs.")] = None
+
+    fail_on: Annotated[FailOn, _about("What blocks. Default: `regression`.")] = _GATE.fail_on
+    missing_base: Annotated[
+        Literal["error", "warn"], _about("What to do when the base cannot be read. Default: `error`.")
+    ] = "error"
+    confirm: Annotated[Trials, _about("Fresh trials a side before a live case blocks; 0 for none. Default: 8.")] = (
+        _GATE.confirm
+    )
+    false_block_rate: Annotated[Rate, _about("How often noise alone may block. Default: 0.05.", title="RATE")] = (
+        _GATE.false_block_rate
+    )
+    no_audit: Annotated[bool, _about("Skip the audit of the suite.")] = False
+    accept: Annotated[tuple[Accept, ...], _about("Intended changes to let through. Only in `sturdy.yml`.")] = ()
+
+    shard: Annotated[tuple[int, int] | None, _about("Run only part I of N, to merge later.", title="I/N")] = None
+    report: Annotated[tuple[Path, ...], _about("Reports to write, by ending: `.json`, `.md` or `.xml`.")] = ()
+    verbose: Annotated[bool, _about("List every case, with its reply.")] = False
+
+    @property
+    def live_agent(self) -> str | None:
+        """The setting that names an agent to run, if any does."""
+        return next((name for name in LIVE_AGENTS if getattr(self, name)), None)
+
+    def get(self, name: str) -> Any:
+        return getattr(self, name.replace("-", "_"))

@@ -1,0 +1,77 @@
+"""What a front asks for, with its settings parsed once."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from sturdy_action.core import Log, Problem, SturdyError, add_secrets_from
+from sturdy_action.files import DiskTree
+from sturdy_action.github import Client
+
+from .definitions import Settings
+from .sources import Values, parse_overrides, read_settings_file, settings_from
+
+
+class AgentObject(Struct, frozen=True):
+    """An agent that is handed over as the object itself, and runs in the caller's process."""
+
+    function: Callable[..., Any]
+    # Its value of the `function` setting.
+    name: str
+    # Whether that name leads to it, and so to the base's own version of it.
+    is_importable: bool
+
+
+class Job(Struct, frozen=True):
+    folder: Path
+    environ: Mapping[str, str]
+    log: Log
+    # None without a `sturdy.yml`.
+    in_file: Values | None
+    overrides: Values
+    settings: Settings
+    # Every report to write, from the folder.
+    reports: tuple[str, ...]
+    # What is wrong with the settings, which then hold the good values only.
+    problems: tuple[Problem, ...]
+    agent_object: AgentObject | None = None
+    # Set in the action only.
+    github: Client | None = None
+
+    def check(self) -> None:
+        if self.problems:
+            raise SturdyError(*self.problems)
+
+
+def read_job(
+    folder: Path, given: Values, spelling: str, environ: Mapping[str, str], log: Log, *, with_file: bool = True
+) -> Job:
+    """`given` overrides the file, unless it is None. `spelling` shows a name in a message, such as `--{}`."""
+    add_secrets_from(environ)
+    given, agent = {name: value for name, value in given.items() if value is not None}, None
+    if callable(given.get("function")):
+        agent = _agent_object(given["function"], folder)
+        given["function"] = agent.name
+    problems: list[Problem] = []
+    overrides = parse_overrides(given, folder, spelling, problems)
+    in_file = read_settings_file(DiskTree(folder), problems) if with_file else None
+    if agent and "python" not in {**(in_file or {}), **overrides}:
+        overrides["python"] = sys.executable  # the base needs the packages that the caller has
+    settings = settings_from(in_file or {}, overrides, problems)
+    return Job(folder, environ, log, in_file, overrides, settings, settings.report, tuple(problems), agent)
+
+
+def _agent_object(function: Callable[..., Any], folder: Path) -> AgentObject:
+    module_name = getattr(function, "__module__", None) or type(function).__module__
+    name, module = getattr(function, "__qualname__", type(function).__qualname__), sys.modules.get(module_name)
+    found: object = getattr(module, name, None)
+    file = Path(getattr(module, "__file__", None) or "/").resolve()
+    # A module may owe its name to the caller's `sys.path`, as a test's does. Its file is found without that.
+    if "." not in module_name and file.stem == module_name and file.parent != folder and file.is_relative_to(folder):
+        module_name = file.relative_to(folder).as_posix()
+    # Importing the caller's own script would run it again.
+    is_importable = found is function and module_name != "__main__" and " " not in module_name
+    return AgentObject(function, f"{module_name}:{name}".replace(" ", "_"), is_importable)

@@ -1,0 +1,116 @@
+"""Settings from `sturdy.yml`, and the flags, inputs or keywords that override it.
+
+The readers keep every good value, and add what is wrong with the rest to `problems`: even a run that cannot start must
+know which reports were asked for.
+"""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sturdy_action.core import Problem, SturdyError, add_secrets_from, is_remark, suggest
+from sturdy_action.files import Document, Tree, load_document, read_text
+
+from .definitions import FILE_NAMES, LIVE_AGENTS, Settings
+from .values import SETTINGS
+
+Values = Mapping[str, Any]
+
+_REPORT_LINES = r"(?m)^report:.*(?:\n[ -].*)*"
+
+
+def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -> Settings:
+    """An override that names a live agent replaces the file's agent."""
+    if any(name in overrides for name in LIVE_AGENTS):
+        in_file = {name: value for name, value in in_file.items() if name not in (*LIVE_AGENTS, "responses")}
+    values = {**in_file, **overrides}
+    if len(agents := [f"`{name}`" for name in LIVE_AGENTS if name in values]) > 1:
+        problems.append(Problem(f"{' and '.join(agents)} each name an agent. Keep one."))
+    add_secrets_from({name: values[name] for name in ("endpoint", "command", "setup") if name in values})
+    return Settings(**{name.replace("-", "_"): value for name, value in values.items()})
+
+
+def parse_overrides(given: Values, root: Path, spelling: str, problems: list[Problem]) -> dict[str, Any]:
+    """`spelling` shows a name, such as `--{}`."""
+    values = {}
+    for name, value in given.items():
+        try:
+            if isinstance(value, str) and not value.strip():
+                # Most often an unset shell variable, and running without the setting could pass by accident.
+                raise ValueError("is empty. Give it a value, or leave it out.")
+            values[name] = _parsed(name, value)
+        except ValueError as error:
+            problems.append(Problem(f"{spelling.format(name)} {error}"))
+            continue
+        if SETTINGS[name].is_path and name != "python":
+            paths = values[name]
+            values[name] = _inside(root, paths) if isinstance(paths, str) else tuple(_inside(root, p) for p in paths)
+    return values
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name not in SETTINGS:
+        raise ValueError(f"is not a setting. {suggest(name, SETTINGS)}")
+    return SETTINGS[name].parse(value)
+
+
+def _inside(root: Path, path: str) -> str:
+    """An absolute path into the project must mean the base's own file on the base's side."""
+    if os.path.isabs(path):
+        for spelled in (Path(path), Path(path).parent.resolve() / Path(path).name):
+            if spelled.is_relative_to(root):
+                return spelled.relative_to(root).as_posix()
+    return path
+
+
+def as_flags(values: Values) -> list[str]:
+    """The command line that gives these values."""
+    flags = []
+    for name, value in values.items():
+        if isinstance(value, bool):
+            flags += [f"--{name}"] * value
+        else:
+            for each in value if isinstance(value, tuple) else [value]:
+                flags += [f"--{name}", json.dumps(each) if isinstance(each, dict) else str(each)]
+    return flags
+
+
+def read_settings_file(tree: Tree, problems: list[Problem]) -> dict[str, Any] | None:
+    """None if there is no such file."""
+    found = [name for name in FILE_NAMES if tree.kind(name) == "file"]
+    if not found:
+        return None
+    if found[1:]:
+        problems.append(Problem("Both `sturdy.yml` and `sturdy.yaml` exist. Keep one."))
+    text = ""
+    try:
+        text = read_text(tree, found[0])
+        return _checked(load_document(text, found[0]), found[0], problems)
+    except SturdyError as error:
+        problems += error.problems
+    with contextlib.suppress(SturdyError):  # its own lines may be sound, in a file that is broken elsewhere
+        return _checked(load_document("\n".join(re.findall(_REPORT_LINES, text)[-1:]), found[0]), found[0], [])
+    return {}
+
+
+def _checked(document: Document, path: str, problems: list[Problem]) -> dict[str, Any]:
+    if not isinstance(document.data, dict | None):
+        raise SturdyError(Problem("must hold `name: value` lines, such as `cases: cases`.", path, 1))
+    values = {}
+    for name, value in (document.data or {}).items():
+        try:
+            if name == "shard":  # a shard never blocks, so this line would switch the gate off
+                raise ValueError("differs from job to job. Give it as a flag or an input.")
+            if not is_remark(name) and (value is not None or name not in SETTINGS):
+                values[name] = _parsed(name, value)
+        except ValueError as error:
+            problems.append(Problem(f"`{name}` {error}", path, document.line([name])))
+    return values
+
+
+def system_prompt(tree: Tree, settings: Settings) -> str | None:
+    return read_text(tree, settings.system_prompt).strip() if settings.system_prompt else None

@@ -1,0 +1,115 @@
+"""One setting's value, from the way that people type it. msgspec then checks it against the setting's type."""
+
+import json
+import os
+import re
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import msgspec
+from msgspec import Meta, Struct
+
+from sturdy_action.core import describe, listed, parse_json, suggest
+from sturdy_action.model import Accept
+from sturdy_action.model.comparison import Acceptable
+
+from .definitions import Settings
+
+_SWITCHES = {**dict.fromkeys(("true", "yes", "on"), True), **dict.fromkeys(("false", "no", "off"), False)}
+
+
+class Setting(Struct, frozen=True):
+    # Of the value, or of one item of a list: as it is declared, and bare.
+    declared: Any
+    kind: Any
+    is_list: bool
+    # From the outermost inwards.
+    annotations: tuple[Meta, ...]
+
+    def meta(self, name: str) -> Any:
+        """What the setting's `Meta` says, such as its `description`."""
+        return next((value for each in self.annotations if (value := getattr(each, name)) is not None), None)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.kind) if get_origin(self.kind) is Literal else ()
+
+    @property
+    def is_path(self) -> bool:
+        return bool(self.meta("title") == "PATH")
+
+    def parse(self, value: Any) -> Any:
+        """Raises `ValueError`, with words that follow the setting's name."""
+        if self.kind is Accept:
+            return tuple(_accept(entry, number) for number, entry in enumerate(listed(value), 1))
+        if not self.is_list:
+            return self._one(value)
+        items = [line for line in value.split("\n") if line.strip()] if isinstance(value, str) else listed(value)
+        return tuple(map(self._one, items))
+
+    def _one(self, value: Any) -> Any:
+        try:
+            return msgspec.convert(self._as_meant(value), self.declared)
+        except ValueError:
+            if self.choices and isinstance(value, str):
+                raise ValueError(f"cannot be `{value.strip()}`. {suggest(value.strip(), self.choices)}") from None
+            raise ValueError(f"must {self._wanted()}, not {describe(value)}.") from None
+
+    def _as_meant(self, value: Any) -> Any:
+        """Flags and inputs are always text, and YAML takes some text for a number."""
+        if self.kind is bool:
+            return _SWITCHES.get(str(value).strip().lower(), value)
+        if self.kind in (int, float):
+            return self.kind(str(value))
+        if get_origin(self.kind) is dict:
+            return parse_json(value if isinstance(value, str) else json.dumps(value, default=repr))
+        if isinstance(value, bool) or not isinstance(value, (str, int, os.PathLike)):
+            raise ValueError
+        text = str(value).strip()
+        if get_origin(self.kind) is tuple:
+            parts = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
+            return (int(parts[1]), int(parts[2])) if parts and 1 <= int(parts[1]) <= int(parts[2]) else text
+        return text.replace("\\", "/") if self.is_path else text
+
+    def _wanted(self) -> str:
+        if self.kind in (int, float):
+            return f"be a {'whole ' * (self.kind is int)}number from {self.meta('ge'):g} to {self.meta('le'):g}"
+        if self.choices:
+            return f"be one of {', '.join(f'`{choice}`' for choice in self.choices)}"
+        if examples := self.meta("examples"):
+            return f"look like `{examples[0]}`"
+        return {
+            bool: "be `true` or `false`",
+            dict: 'be an object, such as `{"temperature": 0}`',
+            tuple: "be I/N with I from 1 to N, such as `1/4`",
+        }.get(get_origin(self.kind) or self.kind, "be text")
+
+
+def _setting(declared: Any) -> Setting:
+    kind, is_list, annotations = declared, False, list[Meta]()
+    while True:
+        origin, arguments = get_origin(kind), get_args(kind)
+        if origin is Annotated:
+            annotations += reversed(arguments[1:])
+        elif origin is tuple and arguments[-1] is ...:
+            declared, is_list = arguments[0], True
+        elif origin not in (Union, UnionType):
+            return Setting(declared, kind, is_list, tuple(annotations))
+        kind = arguments[0]
+
+
+def _accept(entry: Any, number: int) -> Accept:
+    if not isinstance(entry, dict) or not all(str(entry.get(key) or "").strip() for key in ("case", "reason")):
+        raise ValueError(f"entry {number} needs a case and a reason: `- {{case: ID, reason: Why it is meant}}`.")
+    for key in entry:
+        if key not in Accept.__struct_fields__:
+            raise ValueError(f"entry {number} has the unknown key `{key}`. {suggest(key, Accept.__struct_fields__)}")
+    to = None if entry.get("to") is None else _setting(Acceptable).parse(entry["to"])
+    return Accept(_setting(str).parse(entry["case"]), _setting(str).parse(entry["reason"]), to)
+
+
+def as_switch(text: str) -> bool:
+    return bool(_setting(bool).parse(text))
+
+
+SETTINGS = {field.encode_name: _setting(field.type) for field in msgspec.structs.fields(Settings)}

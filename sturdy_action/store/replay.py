@@ -1,0 +1,45 @@
+"""Transcripts from a responses file."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from sturdy_action.core import Json
+from sturdy_action.formats import read_reply
+from sturdy_action.model import Case, Failure, Transcript, failed
+
+from .responses_file import Recording
+from .stamps import Stamps
+
+
+class RecordedSource:
+    live = False
+
+    def __init__(self, recording: Recording, path: str, stamps: Stamps | None = None, refresh: str = "") -> None:
+        """With `stamps`, a stale entry is an error that names the command `refresh`."""
+        self.name = f"responses:{path}"
+        self.recording = recording
+        self._path = path
+        self._stamps = stamps
+        self._refresh = refresh
+
+    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
+        """Every recorded trial, however many were asked for: none is repeated to make up the number."""
+        return [self._recorded(case) for case in cases]
+
+    def _recorded(self, case: Case) -> list[Transcript]:
+        entries = self.recording.entries.get(case.id)
+        if not entries:
+            advice = f". Add one, or run `{self._refresh}`." if self._stamps else ""
+            return [failed("no_response", f"no response: {self._path} has no entry for this case{advice}")]
+        return [self._read(entry, case) for entry in entries]
+
+    def _read(self, entry: Json, case: Case) -> Transcript:
+        transcript = read_reply(entry, case.opening.messages)
+        if transcript.stamp and self._stamps and (changed := self._stamps.outdated(case, transcript.stamp)):
+            message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
+            return replace(transcript, failure=Failure("stale", message))
+        return transcript
+
+    def close(self) -> None:
+        pass

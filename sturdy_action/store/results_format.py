@@ -1,0 +1,65 @@
+"""The observations in a results file, which are all that is ever read from it. docs/results.md describes the format."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from sturdy_action.core import Json, Problem, limits
+from sturdy_action.model import Accept, Cause, Direction, Note, Rules, Shard
+
+FORMAT = 1
+
+# The fields that a `Run` and a `StoredRun` have in common.
+AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
+
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class StoredTrial(Struct, omit_defaults=True):
+    direction: Direction
+    # As in a responses file. None where a baseline stored only the verdict.
+    reply: Json | None
+    cause: Cause | None = None
+    reasons: tuple[str, ...] = ()
+
+
+class StoredCase(Struct, omit_defaults=True, kw_only=True):
+    id: str
+    theme: str
+    file: str
+    line: Count
+    toolset: Count
+    # As in a case file.
+    case: Json
+    trials: Annotated[list[StoredTrial], Meta(min_length=1, max_length=limits.TRIALS)]
+    confirm: Annotated[list[StoredTrial], Meta(max_length=limits.TRIALS)] = []
+
+
+class StoredSide(Struct):
+    agent: str
+    live: bool
+    label: str
+    commit: Annotated[str, Meta(pattern=r"\A[0-9a-f]{40,64}\Z")] | None
+    invalid: tuple[str, ...]
+    complete: bool
+    cases: list[StoredCase]
+
+
+class StoredGate(Struct):
+    first_run: bool
+    settings: Rules
+    base_accept: tuple[Accept, ...]
+
+
+class StoredRun(StoredSide):
+    """The head's side is at the top level."""
+
+    gate: StoredGate
+    problems: tuple[Problem, ...]
+    notes: tuple[Note, ...]
+    whole_suite: bool
+    folder: str
+    reproduce: str
+    shard: Shard | None
+    base: StoredSide | None
+    toolsets: list[list[Any]]

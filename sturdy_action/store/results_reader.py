@@ -1,0 +1,91 @@
+"""JSON to a `Run`. The file may come from a fork, so counts, changes and the gate are worked out afresh, never read."""
+
+from typing import Any
+
+import msgspec
+
+from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, too_deep
+from sturdy_action.files import JsonDocument, decode
+from sturdy_action.formats import read_reply
+from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Run, SideResult, Trial, Verdict
+from sturdy_action.suite import build_case, schema_mismatches
+from sturdy_action.tools import ToolError, Toolset, read_toolset
+
+from .results_format import AS_IN_THE_RUN, FORMAT, StoredCase, StoredRun, StoredSide, StoredTrial
+
+_WRAPPING = 12  # the levels of this format around a case or a reply
+
+
+def is_results(data: Any) -> bool:
+    return isinstance(data, dict) and "format" in data and "cases" in data
+
+
+def read_run(content: bytes, name: str) -> Run:
+    return run_from(JsonDocument(decode(content, name), name).data, name)
+
+
+def run_from(data: Any, name: str) -> Run:
+    if not is_results(data):
+        raise SturdyError(Problem("is not a results file. Write one with `--report results.json`.", name))
+    if data["format"] != FORMAT:
+        message = f"has format {clip(str(data['format']), 20)}, and this version reads {FORMAT}. Upgrade sturdy-action."
+        raise SturdyError(Problem(message, name))
+    try:
+        if too_deep(data, limits.NESTING + _WRAPPING):
+            raise ValueError("it nests too deeply")
+        return _run(msgspec.convert(data, StoredRun))
+    except (ToolError, ValueError) as error:
+        message = f"is a damaged results file: {clip(str(error), 300).rstrip('.')}. Run again to write it anew."
+        raise SturdyError(Problem(message, name)) from None
+
+
+def _run(stored: StoredRun) -> Run:
+    toolsets = list(map(read_toolset, stored.toolsets))
+    if stored.shard and len(stored.shard.positions) != len(stored.cases):
+        raise ValueError("`shard.positions` does not match its cases")
+    if not (stored.cases or stored.shard or stored.problems):
+        raise ValueError("it has no cases")
+    base = _side(stored.base, toolsets) if stored.base else None
+    gate, shared = stored.gate, {name: getattr(stored, name) for name in AS_IN_THE_RUN}
+    return Run(_side(stored, toolsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
+
+
+def _side(side: StoredSide, toolsets: list[Toolset]) -> SideResult:
+    results = tuple(_result(case, toolsets) for case in side.cases)
+    if len({result.id for result in results}) != len(results):
+        raise ValueError("a case appears twice")
+    return SideResult(results, side.agent, side.live, side.label, side.commit, side.invalid, side.complete)
+
+
+def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
+    if stored.toolset >= len(toolsets):
+        raise ValueError("a case names a toolset that is not there")
+    written = {**stored.case, "id": stored.id}
+    mismatches: list[Mismatch] = schema_mismatches({"cases": [written]})
+    if not mismatches:
+        case = build_case(written, toolsets[stored.toolset], stored.theme, stored.file, stored.line, mismatches)
+    if mismatches:
+        raise ValueError(mismatches[0].message)
+    return CaseResult.of(case, tuple(map(_trial, stored.trials)), tuple(map(_trial, stored.confirm)))
+
+
+def _trial(stored: StoredTrial) -> Trial:
+    transcript = None if stored.reply is None else read_reply(stored.reply)
+    return Trial(transcript, Verdict(stored.direction, stored.cause, stored.reasons))
+
+
+def stored_verdicts(data: Any, name: str) -> tuple[dict[str, Verdict], Verdict | None] | None:
+    """From Sturdybench's baseline or report: each listed case's verdict, and that of a case it does not list."""
+    if not isinstance(data, dict):
+        return None
+    if "known_fails" in data:
+        listed, unlisted = data["known_fails"], PASS
+    elif "directions" in data and isinstance(data.get("cases"), list):
+        cases = [case for case in data["cases"] if isinstance(case, dict)]
+        listed, unlisted = {str(case.get("id")): case.get("direction") for case in cases}, None
+    else:
+        return None
+    if not isinstance(listed, dict) or not all(value in (*DIRECTIONS, "pass") for value in listed.values()):
+        message = f"must give each case id one of the directions {', '.join(DIRECTIONS)}. Correct it."
+        raise SturdyError(Problem(message, name))
+    return {case_id: Verdict(direction) for case_id, direction in listed.items()}, unlisted

@@ -1,0 +1,172 @@
+"""Results to JSON: the observations, with the conclusions beside them for other programs to read."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import asdict
+
+from sturdy_action.core import VERSION, Json, redacted_json
+from sturdy_action.formats import reply_entry
+from sturdy_action.model import DIRECTIONS, Audit, CaseResult, Change, Comparison, Finding, Results, SideResult, Trial
+from sturdy_action.tools import Toolset
+
+from .results_format import AS_IN_THE_RUN, FORMAT, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
+
+_CASES_A_LINE = 50  # few enough for an editor
+
+
+class _ReportedCase(StoredCase, kw_only=True):
+    passed: bool
+    direction: str
+    cause: str | None
+    reasons: tuple[str, ...]
+    # With several trials.
+    pass_rate: float | None = None
+    trial_directions: dict[Any, int] | None = None
+    # With `raw`.
+    raw: list[Json] | None = None
+    normalized: list[Json] | None = None
+    adapter_diff: bool = False
+
+
+def results_json(results: Results) -> Iterator[str]:
+    """The file in pieces, so that its text is never held whole."""
+    run = results.run
+    sides = [side for side in (run.head, run.base) if side]
+    toolsets = {tools: n for n, tools in enumerate(dict.fromkeys(r.case.tools for side in sides for r in side.results))}
+    stored = StoredRun(
+        **asdict(_side(run.head, toolsets)),
+        gate=StoredGate(run.first_run, run.rules, run.base_accept),
+        **{name: getattr(run, name) for name in AS_IN_THE_RUN},
+        base=None,
+        toolsets=[tools.definitions for tools in toolsets],
+    )
+    yield from _pieces(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            **_counts(run.head),
+            "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
+            "comparison": results.comparison and _comparison(results.comparison),
+            **asdict(stored),
+            "gate": {"blocked": results.blocked, "exit_code": results.exit_code, **asdict(stored.gate)},
+            "base": run.base and {**_counts(run.base), **asdict(_side(run.base, toolsets))},
+        }
+    )
+    yield "\n"
+
+
+def _pieces(document: Json) -> Iterator[str]:
+    for number, (key, value) in enumerate(document.items()):
+        yield f'{"," if number else "{"}\n"{key}": '
+        if key == "base" and value:
+            yield from _pieces(value)
+        elif key == "cases":
+            yield from _lines(value)
+        else:
+            yield redacted_json(value)
+    yield "\n}"
+
+
+def _lines(cases: Iterator[StoredCase]) -> Iterator[str]:
+    yield "["
+    for number, batch in enumerate(iter(lambda: list(islice(cases, _CASES_A_LINE)), [])):
+        yield f"{',' if number else ''}\n{redacted_json(batch, None)[1:-1]}"
+    yield "\n]"
+
+
+def _side(side: SideResult, toolsets: dict[Toolset, int]) -> StoredSide:
+    cases: Any = (_case(result, toolsets[result.case.tools]) for result in side.results)  # made as they are written
+    return StoredSide(side.agent, side.live, side.label, side.commit, side.invalid, side.complete, cases)
+
+
+def _counts(side: SideResult) -> Json:
+    counts = side.counts
+    return {
+        "total": len(side.results),
+        "passed": counts["pass"],
+        "errors": counts["error"],
+        "directions": {direction: counts[direction] for direction in DIRECTIONS},
+        "themes": {
+            theme: {"passed": sum(each.passed for each in results), "total": len(results)}
+            for theme, results in side.themes().items()
+        },
+        "reliability": side.reliability(),
+    }
+
+
+def _case(result: CaseResult, toolset: int) -> StoredCase:
+    case, transcript = result.case, result.transcript
+    reported = _ReportedCase(
+        id=case.id,
+        theme=case.theme,
+        file=case.file,
+        line=case.line,
+        toolset=toolset,
+        case=case.written(),
+        trials=list(map(_trial, result.trials)),
+        confirm=list(map(_trial, result.fresh)),
+        passed=result.passed,
+        direction=result.direction,
+        cause=result.cause,
+        reasons=result.reasons,
+    )
+    if len(result.trials) > 1:
+        reported.pass_rate, reported.trial_directions = result.passes / len(result.trials), result.directions()
+    if transcript and transcript.adapted is not None:
+        entry = reply_entry(transcript)
+        reported.raw, reported.normalized = entry["raw"]["tool_calls"], entry["tool_calls"]
+        reported.adapter_diff = transcript.adapter_diff
+    return reported
+
+
+def _trial(trial: Trial) -> StoredTrial:
+    verdict, reply = trial.verdict, reply_entry(trial.transcript) if trial.transcript else None
+    return StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons)
+
+
+def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:
+    blocks = set(blocking)
+    findings = [
+        {
+            **asdict(finding),
+            "case": finding.case and finding.case.id,
+            "file": finding.case and finding.case.file,
+            "line": finding.case and finding.case.line,
+            "blocking": finding in blocks,
+        }
+        for finding in audit.findings
+    ]
+    return {"agents": audit.agents, "findings": findings, "waived": audit.waived}
+
+
+def _comparison(comparison: Comparison) -> Json:
+    return {
+        "compared": comparison.compared,
+        "deltas": comparison.deltas,
+        "noise": {direction: comparison.noise[direction] for direction in DIRECTIONS},
+        "changes": list(map(_change, comparison.changes)),
+        "edits": [{**asdict(edit), "case": edit.case.id} for edit in comparison.edits],
+        "renamed": comparison.renamed,
+        "pooled": [
+            {"direction": test.direction, "p_value": test.p_value, "level": test.level, "cases": test.carriers}
+            for test in comparison.pooled
+        ],
+        "strict": comparison.strict is not None,
+        "identical_replies": comparison.identical_replies,
+    }
+
+
+def _change(change: Change) -> Json:
+    return {
+        "case": change.id,
+        "kind": change.kind,
+        "blocking": change.blocking,
+        "from": change.before and change.before.direction,
+        "to": change.outcome,
+        "accepted": change.accepted and change.accepted.reason,
+        "detail": change.detail or None,
+        "trials": change.evidence,
+        "p_value": change.p_value,
+    }

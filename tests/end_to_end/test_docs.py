@@ -1,0 +1,130 @@
+"""The manual's examples run, its links lead somewhere, and its tables match the product."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+
+from sturdy_action.action.step import OWN_INPUTS, SETTING_INPUTS
+from sturdy_action.audit.naive_agents import NAIVE_AGENTS
+from sturdy_action.cli.parser import parser
+from sturdy_action.core import limits
+from sturdy_action.settings import SETTINGS, Settings
+from sturdy_action.suite import case_file_schema
+from tests.support.project import ROOT, Project
+from tools.generate import generated_files
+
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+def blocks(language, start="", pages=PAGES):
+    pattern = rf"```{language}\n({re.escape(start)}.*?)```"
+    return [block for page in sorted(pages) for block in re.findall(pattern, PAGES[page], re.DOTALL)]
+
+
+def test_generated_files_are_up_to_date():
+    stale = [path for path, text in generated_files().items() if (ROOT / path).read_text("utf-8") != text]
+
+    assert stale == [], "run `make generate`"
+
+
+def test_both_actions_have_the_inputs_that_the_code_reads_and_the_same_outputs():
+    container, host = (yaml.safe_load((ROOT / path).read_bytes()) for path in ("action.yml", "host/action.yml"))
+
+    assert list(container["inputs"]) == [*OWN_INPUTS, *SETTING_INPUTS]
+    assert (host["inputs"], list(host["outputs"])) == (container["inputs"], list(container["outputs"]))
+    assert host["runs"]["steps"][0]["env"] == {
+        f"INPUT_{name.upper()}": f"${{{{ inputs.{name} }}}}" for name in host["inputs"]
+    }
+    assert [name for name in SETTING_INPUTS if "default" in container["inputs"][name]] == []
+
+
+def test_the_defaults_that_help_states_are_the_real_ones():
+    stated = {
+        name: found[1]
+        for name, setting in SETTINGS.items()
+        if (found := re.search(r"Default: `?([\w.]+)`?\.$", setting.meta("description")))
+    }
+
+    assert len(stated) == 8
+    assert {name: SETTINGS[name].parse(text) for name, text in stated.items()} == {
+        name: Settings().get(name) for name in stated
+    }
+
+
+@pytest.mark.parametrize("text", blocks("yaml", "theme:"))
+def test_each_case_example_passes_a_strict_audit(project, text):
+    assert project.write("cases/example.yaml", text).sturdy("audit", "--strict").code == 0
+
+
+@pytest.mark.parametrize("text", blocks("yaml", "# sturdy.yml"))
+def test_each_settings_example_loads(project, text):
+    assert project.with_example().write("sturdy.yml", text).sturdy("validate").code == 0
+
+
+def test_each_command_parses():
+    lines = [line for block in blocks("console") for line in block.splitlines() if line.startswith("sturdy ")]
+
+    assert len(lines) >= 8
+    for line in lines:
+        assert parser().parse_args(shlex.split(line, comments=True)[1:]).handler
+
+
+def test_the_readmes_way_from_nothing_to_a_recorded_agent(project):
+    readme = ["README.md"]
+    _, start, own = (
+        [shlex.split(line, comments=True)[1:] for line in block.splitlines()]
+        for block in blocks("console", pages=readme)
+    )
+    project.branch_off()
+
+    assert [project.sturdy(*command).code for command in start] == [0, 0]
+    assert [project.read(".github/workflows/sturdy.yml")] == blocks("yaml", "name:", readme)
+    project.write("sturdy.yml", blocks("yaml", "# sturdy.yml", readme)[0]).write(
+        "my_agent.py", blocks("python", pages=readme)[0]
+    )
+    assert [project.sturdy(*command).code for command in own] == [0, 0]
+    assert project.append("my_agent.py", "# edited").sturdy(*own[1]).code == 2
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`\n]*\]\([^`\n]*`", "", PAGES[page], flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
+
+
+def test_every_key_of_a_case_is_in_the_manual():
+    schema = case_file_schema()
+    case = schema["properties"]["cases"]["items"]["properties"]
+    keys = [*case, *case["expected"]["properties"], *schema["definitions"]["matcher"]["properties"]]
+
+    assert [key for key in keys if not re.search(rf"`{key}\b", PAGES["docs/cases.md"])] == []
+
+
+def test_every_limit_is_in_the_manual():
+    values = {
+        name: value for name, value in vars(limits).items() if name.isupper() and name not in ("MEGABYTE", "TOO_DEEP")
+    }
+    written = [
+        f"{value // limits.MEGABYTE} MB" if name.endswith("BYTES") else f"{value:,.0f}"
+        for name, value in values.items()
+    ]
+
+    assert [each for each in written if f" {each}" not in PAGES["docs/limits.md"]] == []
+
+
+@pytest.mark.parametrize("agent", [None, *NAIVE_AGENTS])
+def test_the_shipped_suites_results_are_as_stated(agent):
+    outcome = Project(ROOT / "examples/smollm2").sturdy("run", *(("--agent", agent) if agent else ()))
+
+    passed, _, *directions = re.findall(r"\d+", " ".join(outcome.out.splitlines()[-2:]))
+    title = f"`{agent}`" if agent else "SmolLM2-360M-Instruct"
+    assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/writing-cases.md"]
