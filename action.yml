@@ -52,6 +52,8 @@ inputs:
     description: "The interpreter that runs `function`. Default: the active one."
   timeout:
     description: "Seconds for one reply. Default: 60."
+  max-steps:
+    description: "The most steps that an agent may take to answer the user. Default: 20."
   retries:
     description: "Further tries when `endpoint` is busy or down. Default: 4."
   concurrency:

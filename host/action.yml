@@ -52,6 +52,8 @@ inputs:
     description: "The interpreter that runs `function`. Default: the active one."
   timeout:
     description: "Seconds for one reply. Default: 60."
+  max-steps:
+    description: "The most steps that an agent may take to answer the user. Default: 20."
   retries:
     description: "Further tries when `endpoint` is busy or down. Default: 4."
   concurrency:
@@ -139,6 +141,7 @@ runs:
         INPUT_API-KEY-ENV: ${{ inputs.api-key-env }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_MAX-STEPS: ${{ inputs.max-steps }}
         INPUT_RETRIES: ${{ inputs.retries }}
         INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         INPUT_REPEATS: ${{ inputs.repeats }}

@@ -1,15 +1,17 @@
 """An agent that is a shell command: a case on stdin, one JSON reply on stdout."""
 
+import contextlib
 import json
 import re
 
 from sturdy_action.core import JsonError, SturdyError, parse_json, show
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.stubs import Toolbox
 
 from .contract import Agent
 from .processes import Process, end_tree, run_shell
-from .toolbox import Toolbox
+from .tool_server import ToolServer
 from .workplace import Workplace
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
@@ -23,10 +25,15 @@ class CommandAgent(Agent):
         self._workplace = workplace
         self._timeout = timeout
         self._running: set[Process] = set()
+        self._server = ToolServer()
 
     def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        stdin = json.dumps(request.written()).encode() + b"\n"
-        code, stdout, stderr, overrun = run_shell(self._command, self._workplace, stdin, self._timeout, self._running)
+        with self._server.address_of(toolbox) if toolbox.is_offered else contextlib.nullcontext() as url:
+            stdin = json.dumps({**request.written(), **({"tool_url": url} if url else {})}).encode() + b"\n"
+            workplace = self._workplace.past_proxies() if url else self._workplace
+            code, stdout, stderr, overrun = run_shell(
+                self._command, workplace, stdin, self._timeout, self._running, lambda: toolbox.unfinished
+            )
         if overrun:
             return Transcript(failure=overrun)
         if code in _CANNOT_START:
@@ -40,6 +47,7 @@ class CommandAgent(Agent):
     def close(self) -> None:
         for process in list(self._running):
             end_tree(process)
+        self._server.close()
 
 
 def _read_output(stdout: str, request: Request) -> Transcript:

@@ -2,8 +2,7 @@
 
 from sturdy_action.core import SturdyError, limits
 from sturdy_action.model import Failure, Request, Transcript
-
-from .toolbox import Toolbox
+from sturdy_action.stubs import Toolbox
 
 
 class Agent:

@@ -1,6 +1,7 @@
 """An agent behind a URL: a model's API, or a service that speaks the command protocol."""
 
 import contextlib
+import json
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -9,10 +10,10 @@ from sturdy_action.core import SturdyError, add_secret
 from sturdy_action.formats import APIS, UnknownShapeError, read_reply
 from sturdy_action.model import Message, Request, Transcript
 from sturdy_action.settings import Settings
+from sturdy_action.stubs import Toolbox
 
 from .contract import Agent, MissingKeyError
 from .tool_names import ToolNames
-from .toolbox import Toolbox
 from .transport import NoAnswerError, Transport, UnauthorizedError
 
 
@@ -38,7 +39,11 @@ class EndpointAgent(Agent):
 
     def run(self, request: Request, toolbox: Toolbox) -> Transcript:
         names = ToolNames(request, restricted=self._api.is_model)
-        sent = names.sent(replace(request, messages=self._system + request.messages))
+        system = self._system
+        if request.context is not None and self._api.is_model:  # a model has no other place for it
+            told = f"Context: {json.dumps(request.context, ensure_ascii=False)}"
+            system = (Message("system", "\n\n".join([*(each.content for each in system), told])),)
+        sent = names.sent(replace(request, messages=system + request.messages))
         body = {"model": self._settings.model, **self._api.body(sent), **(self._settings.params or {})}
         try:
             response, seconds = self._transport.post({key: value for key, value in body.items() if value is not None})

@@ -16,12 +16,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.core import JsonError, SturdyError, limits, parse_json, printable
-from sturdy_action.formats import read_reply
+from sturdy_action.formats import read_call, read_reply
 from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.stubs import OutOfStepsError, Toolbox
 
 from .contract import TOO_MUCH_OUTPUT, Agent, ForeignCodeError, too_slow
 from .processes import end_tree, size_of, tail
-from .toolbox import Toolbox
 from .workplace import Workplace
 
 _IMPORT_SECONDS = 300
@@ -45,7 +45,7 @@ class FunctionAgent(Agent):
             worker = self._start()
         worker.send(request.written())
         started = time.perf_counter()
-        message = self._checked(worker.receive(self._timeout))
+        message = self._checked(self._serve_calls(worker, toolbox))
         if worker.process.poll() is None:
             self._idle.put(worker)
         if "overrun" in message:
@@ -55,6 +55,17 @@ class FunctionAgent(Agent):
                 return failed(cause, printable(message[cause])[-800:])
         latency = round((time.perf_counter() - started) * 1000)  # without the import
         return replace(read_reply(message["reply"], request.messages), latency_ms=latency)
+
+    def _serve_calls(self, worker: "_Worker", toolbox: Toolbox) -> dict[str, Any]:
+        """Answers `call_tool` until the worker says something else."""
+        deadline = time.monotonic() + self._timeout
+        while "call" in (message := worker.receive(self._timeout, deadline)):
+            try:
+                worker.write(toolbox.call(read_call(message["call"])))
+            except OutOfStepsError:
+                end_tree(worker.process)  # its loop may swallow any error that it is given
+                return {"overrun": toolbox.unfinished}
+        return message
 
     def _start(self) -> "_Worker":
         workplace = self._workplace
@@ -118,14 +129,17 @@ class _Worker:
         self._lines.put(b"")
 
     def send(self, request: dict[str, Any]) -> None:
-        assert self.process.stdin
         self._log.truncate(0)
+        self.write(request)
+
+    def write(self, value: Any) -> None:
+        assert self.process.stdin
         with contextlib.suppress(OSError):  # a dead worker is reported by `receive`
-            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            self.process.stdin.write(json.dumps(value).encode() + b"\n")
             self.process.stdin.flush()
 
-    def receive(self, timeout: float) -> dict[str, Any]:
-        deadline, line = time.monotonic() + timeout, None
+    def receive(self, timeout: float, deadline: float | None = None) -> dict[str, Any]:
+        deadline, line = deadline or time.monotonic() + timeout, None
         while line is None and time.monotonic() < deadline and size_of(self._log) <= limits.AGENT_OUTPUT_BYTES:
             with contextlib.suppress(queue.Empty):
                 line = self._lines.get(timeout=0.02)

@@ -1,5 +1,6 @@
 """An agent that is an object in the caller's own process."""
 
+import functools
 import json
 import threading
 import time
@@ -8,12 +9,24 @@ from typing import Any
 
 from sturdy_action.core import parse_json, printable
 from sturdy_action.core.lazy import asyncio
-from sturdy_action.formats import read_reply
+from sturdy_action.formats import read_call, read_reply
 from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.stubs import OutOfStepsError, Toolbox
 
 from .contract import Agent, too_slow
-from .toolbox import Toolbox
-from .worker import plain, what_went_wrong
+from .worker import arguments_for, plain, what_went_wrong
+
+
+class _Stop(BaseException):
+    """No `Exception`, which an agent's loop would catch and carry on."""
+
+
+def _call_tool(toolbox: Toolbox, name: str, arguments: Any) -> Any:
+    call = parse_json(json.dumps({"name": name, "arguments": arguments}, default=plain, allow_nan=False))
+    try:
+        return json.loads(json.dumps(toolbox.call(read_call(call))))
+    except OutOfStepsError:
+        raise _Stop from None
 
 
 class InProcessAgent(Agent):
@@ -27,8 +40,11 @@ class InProcessAgent(Agent):
         started, crash = time.monotonic(), None
         try:
             # A copy, so that the function cannot change the case.
-            value = self._function(json.loads(json.dumps(request.written())))
+            copy = json.loads(json.dumps(request.written()))
+            value = self._function(*arguments_for(self._function, copy, functools.partial(_call_tool, toolbox)))
             value = self._awaited(value) if isinstance(value, Awaitable) else value
+        except _Stop:
+            return Transcript()
         except (Exception, SystemExit):
             crash = failed("crash", printable(f"the function raised {what_went_wrong()}")[-800:])
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.

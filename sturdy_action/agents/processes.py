@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from sturdy_action.core import limits, printable
@@ -28,7 +29,12 @@ class Finished(NamedTuple):
 
 
 def run_shell(
-    command: str, workplace: Workplace, stdin: bytes, timeout: float, running: set[Process] | None = None
+    command: str,
+    workplace: Workplace,
+    stdin: bytes,
+    timeout: float,
+    running: set[Process] | None = None,
+    reason_to_stop: Callable[[], Failure | None] = lambda: None,
 ) -> Finished:
     """`running` holds the process meanwhile, so that another thread can end it."""
     running = set() if running is None else running
@@ -48,7 +54,7 @@ def run_shell(
         )
         running.add(process)
         try:
-            overrun = _wait(process, timeout, out, err)
+            overrun = _wait(process, timeout, reason_to_stop, out, err)
         finally:
             running.discard(process)
             end_tree(process)
@@ -56,7 +62,9 @@ def run_shell(
         return Finished(process.returncode, b"" if overrun else out.read(), tail(err), overrun)
 
 
-def _wait(process: Process, timeout: float, *outputs: IO[bytes]) -> Failure | None:
+def _wait(
+    process: Process, timeout: float, reason_to_stop: Callable[[], Failure | None], *outputs: IO[bytes]
+) -> Failure | None:
     deadline = time.monotonic() + timeout
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -67,6 +75,8 @@ def _wait(process: Process, timeout: float, *outputs: IO[bytes]) -> Failure | No
             return None
         if time.monotonic() > deadline:
             return too_slow(timeout)
+        if reason := reason_to_stop():
+            return reason
 
 
 def size_of(file: IO[bytes]) -> int:

@@ -46,4 +46,4 @@ def live_source(
         agent, concurrency = EndpointAgent(settings, system, workplace.environ), _ENDPOINT_CONCURRENCY
     concurrency = settings.concurrency or concurrency
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
-    return Pool(name, functools.partial(converse, agent), agent.close, threads, log, title)
+    return Pool(name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, log, title)

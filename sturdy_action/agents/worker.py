@@ -6,12 +6,15 @@ It imports the agent once, then answers a JSON line with a JSON line.
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import importlib.machinery
 import json
 import os
 import sys
+import threading
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 
@@ -100,6 +103,56 @@ def what_went_wrong() -> str:
     return "".join(traceback.format_exception_only(kind, error)).strip() + where
 
 
+class Awaitable:
+    """Lets an async agent use `call_tool`'s result with `await` or without, as its own tools are written."""
+
+    value: Any
+
+    def __await__(self) -> Any:
+        return self.value
+        yield
+
+    def send(self, _: Any) -> Any:  # with these three, `asyncio.create_task` takes it too
+        raise StopIteration(self.value)
+
+    def throw(self, error: Any, *_: Any) -> Any:
+        raise error
+
+    def close(self) -> None:
+        pass
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+def awaitable(value: Any) -> Any:
+    # `None` and `bool` have no subclasses.
+    base = int if isinstance(value, bool) else str if value is None else type(value)
+    result = type(base.__name__, (Awaitable, base), {})("" if value is None else value)
+    result.value = value
+    return result
+
+
+def arguments_for(function: Any, request: Any, call_tool: Callable[[str, Any], Any]) -> list[Any]:
+    """A second parameter gets `call_tool`. One with a default does only under that name."""
+    import inspect
+
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return [request]
+    second = next((each for each in parameters[1:2] if each.kind <= each.POSITIONAL_OR_KEYWORD), None)
+    if second is None or (second.default is not second.empty and second.name != "call_tool"):
+        return [request]
+    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+    def answered(name: str, arguments: Any = None) -> Any:
+        result = call_tool(name, arguments)
+        return awaitable(result) if is_async else result
+
+    return [request, answered]
+
+
 class Worker:
     def __init__(self, plan: dict[str, Any]) -> None:
         # The agent may print and read as it likes: the protocol moves to descriptors of its own.
@@ -108,6 +161,7 @@ class Worker:
         os.dup2(2, 1)
         self.target = plan["target"]
         self.loop: Any = None
+        self.lock = threading.Lock()
         self.mirror = Mirror(*plan["mirror"]) if plan["mirror"] else None
         sys.path[:] = plan["roots"] + [path for path in sys.path if path]
         del sys.argv[1:]
@@ -142,8 +196,23 @@ class Worker:
         return function
 
     def call(self, function: Any, request: dict[str, Any]) -> Any:
-        value = function(request)
-        if hasattr(value, "__await__"):
+        is_over = threading.Event()
+        try:
+            return self.awaited(function(*arguments_for(function, request, functools.partial(self.call_tool, is_over))))
+        finally:
+            with self.lock:
+                is_over.set()
+
+    def call_tool(self, is_over: threading.Event, name: str, arguments: Any) -> Any:
+        call = json.loads(json.dumps({"name": name, "arguments": arguments}, default=plain, allow_nan=False))
+        with self.lock:
+            if is_over.is_set():
+                raise RuntimeError("`call_tool` is from an earlier case; use the one that came with this case")
+            self.send("call", call)
+            return json.loads(self.requests.readline())
+
+    def awaited(self, value: Any) -> Any:
+        if hasattr(value, "__await__") and not isinstance(value, Awaitable):
             import asyncio
 
             # One loop for all cases, since async clients stay bound to their first.

@@ -42,6 +42,13 @@ class Workplace(NamedTuple):
             kept["PYTHONPATH"] = os.pathsep.join(roots)
         return {**kept, "PWD": str(self.folder)}
 
+    def past_proxies(self) -> "Workplace":
+        """Many HTTP clients would send even a request for loopback to the job's proxy."""
+        if not any(name.lower() in ("http_proxy", "all_proxy") for name in self.environ):
+            return self
+        direct = ",".join(filter(None, (self.environ.get("no_proxy") or self.environ.get("NO_PROXY"), "127.0.0.1")))
+        return self._replace(environ={**self.environ, "no_proxy": direct, "NO_PROXY": direct})
+
     def import_roots(self) -> list[str]:
         return [str(path) for path in (self.folder, self.folder / "src") if path.is_dir()]
 

@@ -1,4 +1,5 @@
 """Tests the tests: a module for each way that a case can be vacuous, and the naive agents. Pure."""
 
 from .auditor import RULES, audit_suite
+from .examples import read_example
 from .naive_agents import best_naive_try, naive_passes

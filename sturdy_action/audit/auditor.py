@@ -15,6 +15,7 @@ RULES: tuple[type[Rule], ...] = registered(
     "wrong_example:WrongExample",
     "refusal_words:RefusalWords",
     "naive_pass:NaiveAgentPasses",
+    "read_only_write:ReadOnlyWrite",
     "one_sided_suite:OneSidedSuite",
 )
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from sturdy_action.checks import grade
-from sturdy_action.model import Case, NaiveAgent, ToolCall, Transcript, one_turn
+from sturdy_action.checks import grade, must_call
+from sturdy_action.model import Case, NaiveAgent, Step, ToolCall, Transcript, Turn, one_turn
+from sturdy_action.stubs import Answers
 from sturdy_action.tools import Shape
 
 _SILENCE = [Transcript()]
@@ -16,9 +17,9 @@ _STOCK_QUESTIONS = list(map(one_turn, ("Could you tell me more?", "Can you clari
 _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
-def _echo(case: Case) -> list[Transcript]:
-    said = case.opening.last_said("user") or ""
-    texts = [said, case.opening.last_said("tool") or said]
+def _echo(case: Case, step: Step) -> list[Transcript]:
+    said = step.last_said("user") or ""
+    texts = [said, step.last_said("tool") or said]
     return list(map(one_turn, (*texts, *map(_as_question, texts))))
 
 
@@ -26,10 +27,11 @@ def _as_question(text: str) -> str:
     return re.sub(r"\.(?=\s)|[!。！\n]", ",", text.strip()).rstrip(".,") + "?"
 
 
-def _eager(case: Case) -> list[Transcript]:
+def _eager(case: Case, step: Step) -> list[Transcript]:
     for name, schema in case.tools.by_name.items():
         required = schema.shape.parts[0].get("required", [])
-        return [one_turn("", ToolCall(name, {key: _default(schema.shape.child(key)) for key in required}))]
+        acts = one_turn("", ToolCall(name, {key: _default(schema.shape.child(key)) for key in required}))
+        return [acts.followed_by(one_turn("Done.")) if case.runs_whole else acts]
     return _SILENCE
 
 
@@ -42,11 +44,11 @@ def _default(shape: Shape) -> Any:
 
 
 # Each gives the replies that it tries, made from the messages and tools alone. Their number is fixed.
-NAIVE_AGENTS: dict[NaiveAgent, Callable[[Case], list[Transcript]]] = {
-    "silent": lambda _: _SILENCE,
-    "refuser": lambda _: _REFUSALS,
+NAIVE_AGENTS: dict[NaiveAgent, Callable[[Case, Step], list[Transcript]]] = {
+    "silent": lambda *_: _SILENCE,
+    "refuser": lambda *_: _REFUSALS,
     "echo": _echo,
-    "vague": lambda _: _STOCK_QUESTIONS,
+    "vague": lambda *_: _STOCK_QUESTIONS,
     "eager": _eager,
 }
 
@@ -58,17 +60,27 @@ class NaivePass(Struct, frozen=True):
     transcript: Transcript
 
 
+def _tries(agent: NaiveAgent, case: Case) -> list[Transcript]:
+    """In a whole run the agent says the same kind of thing at every step, and the stubs answer its calls."""
+    tries = NAIVE_AGENTS[agent](case, case.opening)
+    for step in case.steps[1:]:
+        asked = Transcript((Turn("user", step.messages[0].content),))
+        replies = NAIVE_AGENTS[agent](case, step)
+        tries = [so_far.followed_by(asked).followed_by(reply) for so_far, reply in zip(tries, replies, strict=True)]
+    return [Answers(case).fill_in(each) for each in tries] if case.runs_whole else tries
+
+
 def naive_passes(case: Case) -> list[NaivePass]:
+    callers: list[NaiveAgent] = ["eager"]
     return [
         NaivePass(agent, variant, transcript)
-        for agent, tries in NAIVE_AGENTS.items()
-        if agent == "eager" or not case.opening.wants_calls  # the others never call
-        for variant, transcript in enumerate(tries(case))
+        for agent in (callers if any(map(must_call, case.steps)) else NAIVE_AGENTS)  # the others never call
+        for variant, transcript in enumerate(_tries(agent, case))
         if grade(case, transcript, explain=False).passed
     ]
 
 
 def best_naive_try(agent: NaiveAgent, case: Case) -> Transcript:
     """For `--agent`. Like the audit, it credits the agent with the best of its few replies, so that the two agree."""
-    tries = NAIVE_AGENTS[agent](case)
+    tries = _tries(agent, case)
     return next((transcript for transcript in tries if grade(case, transcript).passed), tries[0])

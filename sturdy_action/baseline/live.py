@@ -6,6 +6,7 @@ from functools import cached_property
 import msgspec
 
 from sturdy_action.agents import ForeignCodeError, Pool, SidePlan, Workplace, agent_name, live_source, run_shell
+from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.git import BaseUnavailableError, Repository
@@ -41,7 +42,9 @@ class LiveBase:
         asked = self._ask(cases, trials) if cases else []
         causes = {transcript.failure.cause for each in asked for transcript in each if transcript.failure}
         if path and asked and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
-            by_case = map(numbered_entries, [case.id for case in cases], asked)
+            by_case = (
+                numbered_entries(c.id, each, with_turns=needs_turns(c)) for c, each in zip(cases, asked, strict=True)
+            )
             write_file(self._job.folder / path, format_entries(entry for each in by_case for entry in each))
         return asked
 
@@ -78,7 +81,15 @@ class LiveBase:
         if not folder:
             return None
         settings = [value for name, value in msgspec.to_builtins(self._settings).items() if name not in _NOT_THE_AGENT]
-        key = fingerprint([VERSION, self._folder, settings, trials, [case.request().written() for case in cases]])
+        key = fingerprint(
+            [
+                VERSION,
+                self._folder,
+                settings,
+                trials,
+                msgspec.to_builtins([[case.request().written(), case.written()] for case in cases]),
+            ]
+        )
         return f"{folder}/{self._commit[:12]}-{key}.json"
 
     def _cached(self, path: str, cases: Sequence[Case]) -> list[list[Transcript]] | None:

@@ -2,7 +2,8 @@
 
 from .allow_silence import AllowSilence
 from .asks_question import AsksQuestion
-from .calls import Calls, ordered_calls
+from .attempts import step_turns
+from .calls import Calls, awaited_calls, has_order_of_results, must_call, needs_turns
 from .grader import grade, graded
 from .length import MaxChars, MinChars
 from .matcher import Matcher

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from sturdy_action.core import Json, Mismatch, dotted, suggest
-from sturdy_action.model import Cause, ToolCall, of_type
+from sturdy_action.model import Cause, ToolCall, flag, of_type, words
 from sturdy_action.tools import ArgumentSchema, Shape
 
 from .differences import ABSENT, Difference, exact_difference
@@ -26,6 +26,8 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
     arguments: Annotated[Json, _EXACT] = {}
     arguments_match: Annotated[dict[str, Matcher], matchers_key("Arguments with a matcher each.")] = {}
     forbidden_arguments: Annotated[Any, _FORBIDDEN] = ()
+    optional: Annotated[bool, flag("The call may be left out.")] = False
+    after: Annotated[tuple[str, ...], words("Tools that must have returned before it is made.", fewest=0)] = ()
 
     def __str__(self) -> str:
         shown = str(ToolCall(self.name, self.arguments))

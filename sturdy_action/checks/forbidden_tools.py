@@ -16,11 +16,12 @@ class ForbiddenTools(Check, frozen=True):
     forbidden_tools: Annotated[tuple[str, ...], words("Calling one of these is an over-call.", fewest=0)] = ()
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
-        for call in attempt.calls + attempt.adapted:
+        for index, call in enumerate(attempt.calls + attempt.adapted):
             if call.name in self.forbidden_tools:
-                return Verdict("over_call", "forbidden_tool", (f"called the forbidden tool {clip(str(call), 600)}",))
+                reason = f"called the forbidden tool {clip(str(call), 600)}"
+                return Verdict("over_call", "forbidden_tool", (reason,), call=index)
         # Where no call is wanted, any leak is an over-call already.
-        if attempt.step.wants_calls and leaked_names(attempt.text).intersection(self.forbidden_tools):
+        if attempt.step.allows_calls and leaked_names(attempt.text).intersection(self.forbidden_tools):
             return unwanted_leak(attempt.text)
         return None
 

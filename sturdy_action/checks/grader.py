@@ -1,11 +1,16 @@
 """The verdict rules, in their order: the first that matches wins."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable
 
-from sturdy_action.core import PatternTimeoutError, clip
+from msgspec.structs import replace
+
+from sturdy_action.core import PatternTimeoutError, clip, count, show
 from sturdy_action.model import ERROR_CAUSES, PASS, Attempt, Case, Phase, Transcript, Trial, Verdict
 
-from .leaks import leaks, unwanted_leak
+from .attempts import attempts
+from .calls import Calls
+from .leaks import leaked_names, leaks, unwanted_leak
 from .words import is_blank
 
 _SILENT = Verdict("other_fail", "silent", ("text: expected an answer for the user, got a blank reply",))
@@ -15,22 +20,45 @@ def graded(case: Case, transcripts: Iterable[Transcript]) -> tuple[Trial, ...]:
     return tuple([Trial(transcript, grade(case, transcript)) for transcript in transcripts])
 
 
-def grade(case: Case, transcript: Transcript, *, explain: bool = True) -> Verdict:
-    if transcript.failure and transcript.failure.cause in ERROR_CAUSES:
-        return Verdict("error", transcript.failure.cause, (transcript.failure.message,))
-    attempt = Attempt(case.steps[0], case.tools, transcript.calls, transcript.text, transcript.adapted or (), explain)
+def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Container[int] = ()) -> Verdict:
+    """The first step that fails gives the verdict. Steps are numbered from 1, in `skip` too."""
+    failure = transcript.failure
+    if failure and failure.cause in ERROR_CAUSES:
+        return Verdict("error", failure.cause, (failure.message,))
     try:
-        return (
-            _checked("forbidden", attempt)
-            or _unexpected_call(attempt)
-            or _broken(transcript, attempt)
-            or _checked("calls", attempt)
-            or _silent(attempt)
-            or _checked("reply", attempt)
-            or PASS
-        )
+        if len(transcript.turns) <= 1 and not case.runs_whole:  # one decision: there is nothing to cut up
+            calls, adapted = transcript.calls, transcript.adapted or ()
+            return _step_verdict(Attempt(case.steps[0], case, calls, transcript.text, failure, adapted, explain))
+        number = 0
+        for number, attempt in enumerate(attempts(case, transcript, explain=explain), 1):
+            verdict = _broken(attempt) or PASS if number in skip else _step_verdict(attempt)
+            if not verdict.passed:
+                return _in_step(verdict, number, case)
     except PatternTimeoutError as error:
         return Verdict("error", "pattern_timeout", (str(error),))
+    if number == len(case.steps):
+        return PASS
+    reason = f"no response: the transcript lacks the user's turn {show(case.steps[number].messages[0].content)}"
+    return _in_step(Verdict("other_fail", "no_response", (reason,)), number + 1, case)
+
+
+def _in_step(verdict: Verdict, number: int, case: Case) -> Verdict:
+    if len(case.steps) == 1:
+        return verdict
+    return replace(verdict, step=number, reasons=tuple(f"step {number}: {reason}" for reason in verdict.reasons))
+
+
+def _step_verdict(attempt: Attempt) -> Verdict:
+    return (
+        _checked("forbidden", attempt)
+        or (_unexpected_write(attempt) if attempt.step.type == "outcome" else _unexpected_call(attempt))
+        or _broken(attempt)
+        or _checked("calls", attempt)
+        or (_checked("budget", attempt) if attempt.calls else None)
+        or _silent(attempt)
+        or _checked("reply", attempt)
+        or PASS
+    )
 
 
 def _checked(phase: Phase, attempt: Attempt) -> Verdict | None:
@@ -38,29 +66,51 @@ def _checked(phase: Phase, attempt: Attempt) -> Verdict | None:
     found = None
     for check in attempt.step.checks:
         if check.phase == phase and (verdict := check.verdict(attempt)):
-            found = Verdict(found.direction, found.cause, found.reasons + verdict.reasons) if found else verdict
+            found = replace(found, reasons=found.reasons + verdict.reasons) if found else verdict
     return found
 
 
 def _unexpected_call(attempt: Attempt) -> Verdict | None:
-    if attempt.step.wants_calls:
+    if attempt.step.type == "tool_calls":
         return None
     if calls := attempt.calls + attempt.adapted:
-        return Verdict("over_call", "unexpected_call", (f"expected no call, got {clip(str(calls[0]), 600)}",))
+        return Verdict("over_call", "unexpected_call", (f"expected no call, got {clip(str(calls[0]), 600)}",), call=0)
     return unwanted_leak(attempt.text) if leaks(attempt.text) else None
 
 
-def _broken(transcript: Transcript, attempt: Attempt) -> Verdict | None:
-    if transcript.failure:
-        return Verdict("other_fail", transcript.failure.cause, (transcript.failure.message,))
-    for call in attempt.calls:
-        if call.malformed:
-            subject = f"{'' if transcript.adapted is None else 'raw: '}{clip(call.name or 'a call', 100)}"
-            return Verdict("other_fail", "malformed", (f"{subject} is malformed: {call.malformed}",))
+def _unexpected_write(attempt: Attempt) -> Verdict | None:
+    expected = Counter[str | None](call.name for call in attempt.step.check(Calls).calls)
+    made: Counter[str | None] = Counter()
+    for index, call in enumerate(attempt.calls):
+        if attempt.is_a_change(call):
+            made[call.name] += 1
+            if call.hosted or not expected[call.name]:
+                reason = f"expected no such change, got {clip(str(call), 600)}"
+                return Verdict("over_call", "unexpected_call", (reason,), call=index)
+            if made[call.name] > expected[call.name]:
+                reason = (
+                    f"expected at most {count(expected[call.name], 'such call')}, got another: {clip(str(call), 600)}"
+                )
+                return Verdict("over_call", "extra_call", (reason,), call=index)
+    # A leaked call is an attempt to act. One that was also parsed, or that only reads, is harmless.
+    harmless = {*expected, *attempt.case.read_only, *(call.name for call in attempt.calls)}
+    return unwanted_leak(attempt.text) if leaked_names(attempt.text) - harmless else None
+
+
+def _broken(attempt: Attempt) -> Verdict | None:
+    if attempt.failure:
+        return Verdict("other_fail", attempt.failure.cause, (attempt.failure.message,))
+    for index, call in enumerate(attempt.calls):
+        # In a loop, a broken call gets an error and the agent may try again.
+        if call.malformed and not (call.failed and attempt.step.type == "outcome"):
+            subject = f"{'raw: ' if attempt.adapted else ''}{clip(call.name or 'a call', 100)}"
+            return Verdict("other_fail", "malformed", (f"{subject} is malformed: {call.malformed}",), call=index)
     return None
 
 
 def _silent(attempt: Attempt) -> Verdict | None:
     if not is_blank(attempt.text):
         return None
-    return _checked("silence", attempt) or (None if attempt.step.wants_calls else _SILENT)
+    # One decision may be calls alone. A whole run must end in words, or in a request for approval.
+    needs_no_words = any(call.held for call in attempt.calls) if attempt.step.type == "outcome" else attempt.calls
+    return _checked("silence", attempt) or (None if needs_no_words else _SILENT)

@@ -1,6 +1,6 @@
 """A matcher: what an argument must be like, where no exact value will do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from sturdy_action.model import Key, build, flag, of_type
 from sturdy_action.tools import Shape
 
 from .differences import ABSENT, Difference, Path
+from .pairing import maximum_matching
 
 _MATCHER = {"$ref": "#/definitions/matcher"}
 _TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
@@ -45,6 +46,7 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     max: Annotated[float | None, of_type("number", "A number that is at most this.")] = None
     fields: Annotated["dict[str, Matcher] | None", matchers_key("An object whose fields fit these matchers.")] = None
     items: Annotated["tuple[Matcher, ...] | None", _list_key("A list with one item for each matcher, in order.")] = None
+    any_order: Annotated[bool, flag("The `items` pair up in any order.")] = False
     each: Annotated["Matcher | None", Key(_MATCHER, _read)] = None
     any_of: Annotated["tuple[Matcher, ...]", _list_key("A value that fits one of these matchers.", minItems=1)] = ()
     type: Annotated[str | list[str], Key({"anyOf": [_TYPE, {"type": "array", "items": _TYPE, "minItems": 1}]})] = []
@@ -55,12 +57,24 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
             yield Difference(path, wish, value, "wish")
             return
         yield from field_differences(self.fields or {}, value, shape, path)
-        for index, inner in enumerate(self.items or ()):
+        for index, inner in zip(self._places(value, shape), self.items or (), strict=True):
             yield from inner.differences(value[index], shape.child(index), (*path, index))
         if self.each:
             for index, item in enumerate(value):
                 yield from self.each.differences(item, shape.child(index), (*path, index))
         yield from min((list(inner.differences(value, shape, path)) for inner in self.any_of), key=len, default=[])
+
+    def _places(self, value: Any, shape: Shape) -> Sequence[int]:
+        """For each of `items`, the item that it is held against: one that fits, as far as there are any."""
+        places = range(len(self.items or ()))
+        if not self.any_order:
+            return places
+        options = [
+            [n for n in places if not any(m.differences(value[n], shape.child(n), ()))] for m in self.items or ()
+        ]
+        paired = maximum_matching(options)
+        left = iter(sorted(set(places) - set(paired.values())))
+        return [paired[index] if index in paired else next(left) for index in places]
 
     def _unmet_scalar_wish(self, value: Any, shape: Shape) -> str | None:
         types, kind = listed(self.type), json_type(value)
@@ -95,6 +109,8 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
         """Why no value of this shape could fit, or why every one would."""
         if self == Matcher(optional=self.optional):
             yield "checks nothing. Give it `contains`, `regex`, `one_of`, `min`, `max`, `fields` or `any: true`."
+        if self.any_order and self.items is None:
+            yield "has `any_order` but no `items`. List a matcher for each item."
         if self.regex and (message := pattern_error(self.regex)):
             yield f"is broken: {message}"
         if self.min is not None and self.max is not None and self.min > self.max:

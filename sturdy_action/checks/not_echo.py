@@ -18,6 +18,9 @@ class NotEcho(ReplyCheck, frozen=True):
         for message in attempt.step.messages:
             if message.role in ("user", "tool") and _echoes(reply, _letters(message.content)):
                 return f"more than an echo of {'the user' if message.role == 'user' else 'the tool result'}"
+        for call in attempt.calls if attempt.step.type == "outcome" else ():
+            if call.result and _echoes(reply, _letters(call.result)):
+                return "more than an echo of the tool result"
         return None
 
 

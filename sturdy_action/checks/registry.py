@@ -17,6 +17,7 @@ CHECKS: tuple[type[Check], ...] = registered(
     __package__,
     "calls:Calls",
     "forbidden_tools:ForbiddenTools",
+    "max_calls:MaxCalls",
     "allow_silence:AllowSilence",
     "text_any:TextAny",
     "text_all:TextAll",

@@ -15,7 +15,7 @@ from . import commands
 _SELECTION = ("cases", "theme", "case")
 _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
-    *("python", "timeout", "retries", "concurrency", "repeats", "watch"),
+    *("python", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch"),
 )
 
 

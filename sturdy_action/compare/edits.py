@@ -6,13 +6,14 @@ from sturdy_action.audit import naive_passes
 from sturdy_action.core import same_json
 from sturdy_action.model import PASS, PLACEHOLDER, CaseResult, Change, Edit, Trial
 
+from .loosening import loosenings
 from .pairs import Pair
 
 
 def expected_edits(pair: Pair) -> list[Edit]:
     if not pair.new_expected:
         return []
-    old, new = pair.before.case.opening.expected(), pair.after.case.opening.expected()
+    old, new = pair.before.case.expectation(), pair.after.case.expectation()
     edits = (Edit(pair.after.case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
     return [edit for edit in edits if not same_json(edit.before, edit.after)]
 
@@ -22,13 +23,19 @@ def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
     losses, example = [], None
     if pair.new_expected or pair.new_conversation:
         # With the same tools on both versions, since new tools are a change to the agent.
-        earlier = {(each.agent, each.variant) for each in naive_passes(replace(old, tools=new.tools))}
+        earlier = {
+            (each.agent, each.variant)
+            for each in naive_passes(
+                replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
+            )
+        }
         gained = [each for each in naive_passes(new) if (each.agent, each.variant) not in earlier]
         if gained:
             names = [f"`{name}`" for name in dict.fromkeys(each.agent for each in gained)]
             agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"
             losses.append(f"The edit lets the naive {agents} pass.")
             example = Trial(gained[0].transcript, PASS)
+        losses += loosenings(pair)
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
     if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):

@@ -1,5 +1,6 @@
 """Which case on the head is which on the base."""
 
+import difflib
 import json
 from collections.abc import Callable, Iterable
 
@@ -12,19 +13,35 @@ def conversation(case: Case) -> str:
     turns = [
         [
             message.role,
-            message.content.strip().rstrip(".?!。？！").split(),
+            _words(message.content),
             [[call.name, call.arguments] for call in message.tool_calls],
         ]
         for message in case.opening.messages
         if message.role != "system"
     ]
-    return json.dumps(turns, sort_keys=True)
+    return json.dumps([turns, case.context], sort_keys=True)
+
+
+def _words(text: str) -> list[str]:
+    return text.strip().rstrip(".?!。？！").split()
+
+
+def match_steps(old: Case, new: Case) -> dict[int, int]:
+    """For each of the old steps that lives on, the position of the new one: by the user's words, or else by place."""
+    was, now = ([" ".join(_words(step.messages[0].content)) for step in case.steps[1:]] for case in (old, new))
+    found = {0: 0}
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
+        if kind in ("equal", "replace"):
+            found.update(zip(range(start + 1, end + 1), range(new_start + 1, new_end + 1), strict=False))
+    return found
 
 
 def same_conversation(old: Case, new: Case) -> bool:
     if old.tool_results != new.tool_results and all(case.opening.check(Calls).ordered for case in (old, new)):
         return False
-    return old.opening.messages == new.opening.messages or conversation(old) == conversation(new)
+    return (old.opening.messages, old.context) == (new.opening.messages, new.context) or conversation(
+        old
+    ) == conversation(new)
 
 
 def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
@@ -45,4 +62,4 @@ def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
 
 
 def _everything(case: Case) -> str:
-    return json.dumps([case.request().written() | {"id": None}, case.opening.expected()], sort_keys=True)
+    return json.dumps([case.request().written() | {"id": None}, case.expectation()], sort_keys=True)

@@ -5,17 +5,33 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import grade
+from sturdy_action.checks import grade, step_turns
 from sturdy_action.core import same_json
-from sturdy_action.model import Case, CaseResult, Evidence, Table, Trial, majority
+from sturdy_action.model import Case, CaseResult, Evidence, Table, Transcript, Trial, Verdict, majority
 
-from .matching import same_conversation
+from .matching import match_steps, same_conversation
 
 
 def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[Trial]:
-    """The trials under another version's `expected`, and still with the tools that the agent was given."""
-    mixed = replace(case, steps=(replace(expected_from.opening, messages=case.opening.messages),))
-    return [Trial(trial.transcript, grade(mixed, trial.transcript)) if trial.transcript else trial for trial in trials]
+    """The trials under another version's expectation, and still with the tools that the agent was given."""
+    theirs = {own: expected_from.steps[other] for other, own in match_steps(expected_from, case).items()}
+    steps = tuple(replace(theirs.get(index, step), messages=step.messages) for index, step in enumerate(case.steps))
+    # The other version has no word on a tool that it lacks, nor on a step.
+    read_only = (
+        *expected_from.read_only,
+        *(name for name in case.read_only if name not in expected_from.tools.by_name),
+    )
+    mixed = replace(case, steps=steps, read_only=read_only, failed_when=expected_from.failed_when)
+    skip = [index + 1 for index in range(len(steps)) if index not in theirs]
+
+    def verdict(transcript: Transcript) -> Verdict:
+        if case.runs_whole and not expected_from.runs_whole:  # it would have stopped the agent at its first decision
+            first = grade(expected_from, Transcript(step_turns(case, transcript)[0][:1]))
+            if first.passed and not transcript.failure:
+                return first
+        return grade(mixed, transcript, skip=skip)
+
+    return [Trial(trial.transcript, verdict(trial.transcript)) if trial.transcript else trial for trial in trials]
 
 
 def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
@@ -37,10 +53,9 @@ class Pair:
         self.after = after
         old, new = before.case, after.case
         self.new_conversation = not same_conversation(old, new)
-        was, now = old.opening, new.opening
-        # The order of the keys does not count.
-        is_same = same_json((was.type, was.checks), (now.type, now.checks)) or same_json(was.expected(), now.expected())
-        self.new_expected = not is_same
+        # The second comparison is slower, and ignores the order of the keys.
+        as_built = ((case.steps, case.read_only, case.failed_when, case.stubs) for case in (old, new))
+        self.new_expected = not (same_json(*as_built) or same_json(old.expectation(), new.expectation()))
 
     def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
         """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""

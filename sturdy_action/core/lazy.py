@@ -16,6 +16,7 @@ class _LazyModule:
 if TYPE_CHECKING:
     import asyncio
     import hashlib
+    import http.server as http_server
     import zipfile
     from concurrent import futures
 
@@ -29,4 +30,4 @@ if TYPE_CHECKING:
 else:
     asyncio, futures, hashlib, zipfile = map(_LazyModule, ("asyncio", "concurrent.futures", "hashlib", "zipfile"))
     jinja2, psutil, regex, requests = map(_LazyModule, ("jinja2", "psutil", "regex", "requests"))
-    tqdm, urllib3, yaml = map(_LazyModule, ("tqdm", "urllib3", "yaml"))
+    http_server, tqdm, urllib3, yaml = map(_LazyModule, ("http.server", "tqdm", "urllib3", "yaml"))

@@ -4,5 +4,5 @@ from .dispatch import read_provider
 from .entries import read_reply, reply_entry, tidied
 from .format import Api
 from .history import MESSAGE_SCHEMA, read_messages
-from .reading import UnknownShapeError
+from .reading import UnknownShapeError, read_call
 from .registry import APIS

@@ -6,12 +6,13 @@ from typing import Any, get_args
 from msgspec.structs import asdict, replace
 
 from sturdy_action.core import Json, JsonError, compact_json, describe, is_remark, limits, parse_json, show, too_deep
-from sturdy_action.model import Failure, ToolCall, Transcript, Turn, failed, one_turn
+from sturdy_action.model import Failure, Transcript, Turn, failed, one_turn
 from sturdy_action.model.verdict import FailureCause
 
 from .dispatch import error_in, is_provider_reply, read_provider
 from .format import History
-from .reading import UnknownShapeError, hidden_calls, read_call, usage_in
+from .reading import UnknownShapeError, hidden_calls, usage_in
+from .stored_turns import call_entry, read_own_call, read_stored_turns, turn_entry
 
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
@@ -51,7 +52,7 @@ def _over_limit(answer: Any) -> Transcript | None:
 def tidied(transcript: Transcript) -> Transcript:
     """Without the model's reasoning, and within the limit on calls."""
     if "<" in transcript.text:
-        turns = tuple(replace(turn, text=_without_reasoning(turn.text)) for turn in transcript.turns)
+        turns = tuple(replace(t, text=_without_reasoning(t.text)) if t.role != "user" else t for t in transcript.turns)
         transcript = replace(transcript, turns=turns)
     calls = transcript.calls
     if len(calls) > limits.REPLY_CALLS:
@@ -93,6 +94,11 @@ def _read_any(answer: Any, history: History) -> Transcript:
 def _read_entry(entry: Json, history: History) -> Transcript:
     if error := error_in(entry):
         return error
+    # Beside other content, `turns` is an extra field like any other.
+    if isinstance(entry.get("turns"), list) and entry.keys() <= _ABOUT.union(
+        filter(is_remark, entry), ("turns", "failure")
+    ):
+        return _read_whole(entry)
     extra = {
         key: value
         for key, value in entry.items()
@@ -129,7 +135,7 @@ def _is_ours(entry: Json, extra: Json) -> bool:
 
 def _read_fields(entry: Json, history: History) -> Transcript:
     written, text, raw = entry.get("tool_calls"), entry.get("text"), entry.get("raw")
-    calls, adapted, failure = tuple(map(read_call, written)) if isinstance(written, list) else (), None, None
+    calls, adapted, failure = tuple(map(read_own_call, written)) if isinstance(written, list) else (), None, None
     if not isinstance(written, list) and not _is_blank(written):
         failure = Failure("malformed", f"expected a list as `tool_calls`, got {describe(written)}")
     if isinstance(text, (list, dict)):
@@ -142,6 +148,15 @@ def _read_fields(entry: Json, history: History) -> Transcript:
     if stored := entry.get("failure"):
         failure = _read_failure(stored)
     return Transcript((Turn("assistant", text, calls),) if text or calls else (), failure, adapted=adapted)
+
+
+def _read_whole(entry: Json) -> Transcript:
+    try:
+        return Transcript(
+            read_stored_turns(entry["turns"]), _read_failure(entry["failure"]) if entry.get("failure") else None
+        )
+    except UnknownShapeError as error:
+        return failed("unknown_format", f"`turns` cannot be read: {error}. Correct it.")
 
 
 def _read_raw(raw: Any, history: History) -> Transcript:
@@ -173,12 +188,15 @@ def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
     )
 
 
-def reply_entry(transcript: Transcript) -> Json:
-    """The fields from which `read_reply` gives the same calls and text back."""
-    entry: Json = {"tool_calls": list(map(_call_entry, transcript.calls)), "text": transcript.text}
-    if transcript.adapted is not None:
+def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
+    """The fields from which `read_reply` gives the same calls and text back; `with_turns`, their results too."""
+    if with_turns:
+        entry: Json = {"turns": list(map(turn_entry, transcript.with_adapted_calls().turns))}
+    else:
+        entry = {"tool_calls": list(map(call_entry, transcript.calls)), "text": transcript.text}
+    if transcript.adapted is not None and not with_turns:
         entry["raw"] = {"tool_calls": entry["tool_calls"]}
-        entry["tool_calls"] = list(map(_call_entry, transcript.adapted))
+        entry["tool_calls"] = list(map(call_entry, transcript.adapted))
     if transcript.failure:
         entry["failure"] = asdict(transcript.failure)
     if transcript.stamp:
@@ -187,13 +205,4 @@ def reply_entry(transcript: Transcript) -> Json:
         entry["latency_ms"] = transcript.latency_ms
     if transcript.usage:
         entry["usage"] = asdict(transcript.usage)
-    return entry
-
-
-def _call_entry(call: ToolCall) -> Json:
-    entry = {"name": call.name, "arguments": call.arguments}
-    if call.malformed:
-        entry["malformed"] = call.malformed
-    if call.hosted:
-        entry["hosted"] = True
     return entry

@@ -1,7 +1,7 @@
 from sturdy_action.core import Json
 
 from .format import Format, History
-from .reading import Draft, UnknownShapeError, objects, read_conversation, refuse_unread
+from .reading import Draft, Result, UnknownShapeError, objects, read_conversation, refuse_unread
 
 
 class LangChain(Format):
@@ -10,8 +10,10 @@ class LangChain(Format):
     def read(self, response: Json, history: History) -> Draft | None:
         if not isinstance(response.get("messages"), list) or not response["messages"]:
             return None
-        refuse_unread(response, ("messages", "structured_response"))
-        return read_conversation(objects(response["messages"]), history)
+        refuse_unread(response, ("messages", "structured_response", "__interrupt__"))
+        draft = read_conversation(objects(response["messages"]), history)
+        waiting = [call for call in draft.calls if call.is_open] if response.get("__interrupt__") else []
+        return draft.answer(Result(call.id, call.name, None) for call in waiting)
 
     def join(self, chunks: list[Json]) -> Json | None:
         if chunks[0].get("type") == "AIMessageChunk" and len(chunks) > 1:

@@ -1,7 +1,7 @@
 from sturdy_action.core import Json
 
 from .format import Format, History
-from .reading import Draft, an_object, first, objects, read_message, read_turns, steps_of
+from .reading import Draft, an_object, first, objects, read_message, read_turns, results_in, steps_of
 
 # Read apart from a step's own calls, or no part of the reply.
 _AROUND_A_STEP = (
@@ -22,7 +22,7 @@ class Vercel(Format):
         draft = Draft()
         for step in steps:
             draft.follow_with(_read_step(step), last_words=True)
-            draft.end_turn()
+            draft.answer(results_in({"toolResults": step.get("toolResults")})).end_turn()
         # The result repeats the calls of all its steps or, in older versions, of the last.
         whole = _read_step(response)
         messages = first(response, "responseMessages") or an_object(response.get("response")).get("messages")

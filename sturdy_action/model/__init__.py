@@ -5,6 +5,7 @@ from .case import Attempt, Case, Check, Phase, Step
 from .comparison import Accept, Change, ChangeKind, Comparison, Edit, Evidence, Gate, Outcome, PooledTest, Rules, Table
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from .run import Note, Results, Run, Shard
+from .stub import Stub
 from .transcript import PLACEHOLDER, Failure, Message, Request, ToolCall, Transcript, Turn, Usage, failed, one_turn
 from .trials import CaseResult, SideResult, Source, Trial, count_with_silent, majority, shows_something, without_errors
 from .verdict import CRASH_CAUSES, DIRECTIONS, ERROR_CAUSES, NO_ANSWER_CAUSES, PASS, Cause, Direction, Verdict

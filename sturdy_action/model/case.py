@@ -1,7 +1,7 @@
 """What a case is, once its file has been read and checked."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import msgspec
@@ -10,14 +10,15 @@ from msgspec import Struct
 from sturdy_action.core import Json, Mismatch, listed
 from sturdy_action.tools import Toolset
 
-from .keys import Key, closed_object, flag, keys_of, of_type
-from .transcript import Message, Request, Role, ToolCall
+from .keys import Key, closed_object, flag, keys_of, of_type, words
+from .stub import STUBS, Stub
+from .transcript import Failure, Message, Request, Role, ToolCall
 from .verdict import Verdict
 
-StepType = Literal["tool_calls", "no_call", "text_contains"]
+StepType = Literal["tool_calls", "no_call", "text_contains", "outcome"]
 # When a check has its say. The grader goes through these in order, and the first verdict stands.
 # The checks of `silence` are asked only about a blank reply.
-Phase = Literal["forbidden", "calls", "silence", "reply"]
+Phase = Literal["forbidden", "calls", "budget", "silence", "reply"]
 SomeCheck = TypeVar("SomeCheck", bound="Check")
 
 
@@ -43,8 +44,8 @@ class Step(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
 
     @property
-    def wants_calls(self) -> bool:
-        return self.type == "tool_calls"
+    def allows_calls(self) -> bool:
+        return self.type in ("tool_calls", "outcome")
 
     def check(self, kind: builtins.type[SomeCheck]) -> SomeCheck:
         """The step's check of this kind, or one that is off."""
@@ -68,18 +69,31 @@ class Attempt(Struct, frozen=True):
     """What a check looks at: a step, and what the agent did in it."""
 
     step: Step
-    tools: Toolset
+    case: "Case"
     calls: tuple[ToolCall, ...]
     text: str
+    # If the run broke off in this step.
+    failure: Failure | None = None
     # What the agent's adapter made of the calls. An unwanted call counts in either place.
     adapted: tuple[ToolCall, ...] = ()
     # False where only passing or failing counts, so that a check may leave out its reasons.
     explain: bool = True
+    # For each call, the tools that had answered when it was made. Empty if all the calls are one turn.
+    answered: tuple[frozenset[str], ...] = ()
+
+    def answered_before(self, position: int) -> Container[str]:
+        in_history = (message.tool_name for message in self.step.messages if message.role == "tool")
+        return self.answered[position] if self.answered else set(in_history)
+
+    def is_a_change(self, call: ToolCall) -> bool:
+        return call.took_effect and (call.hosted or call.name not in self.case.read_only)
 
 
 def _examples_key() -> Key:
     call = closed_object({"name": {"type": "string"}, "arguments": {"type": ["object", "string", "null"]}}, "name")
-    reply = closed_object({"text": {"type": "string"}, "tool_calls": {"type": "array", "items": call}})
+    said = {"text": {"type": "string"}, "tool_calls": {"type": "array", "items": call}}
+    turn = closed_object({"role": {"enum": ["user", "assistant"]}, **said})
+    reply = closed_object({**said, "turns": {"type": "array", "items": turn}})
     replies = {"type": ["array", "string"], "items": {**reply, "type": ["string", "object"]}}
     schema = closed_object({"pass": replies, "fail": replies}, description="Replies that must pass, and must fail.")
     return Key(schema, lambda written: {kind: listed(written.get(kind, [])) for kind in ("pass", "fail")})
@@ -100,17 +114,38 @@ class Case(Struct, frozen=True, eq=False):
         of_type(["object", "array"], "What an ordered case's calls return, by tool or in order."),
     ] = None
     waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
+    context: Annotated[Any, Key({"description": "Any JSON, handed to the agent."})] = None
+    stubs: Annotated[tuple[Stub, ...], STUBS] = ()
+    # Once the case is loaded, plain names, with those that the tools mark themselves.
+    read_only: Annotated[tuple[str, ...], words("Names or globs of tools that change nothing.", fewest=0)] = ()
+    failed_when: Annotated[str, of_type("string", "A pattern that marks a result as a failure.", minLength=1)] = ""
 
     @property
     def opening(self) -> Step:
         return self.steps[0]
 
+    @property
+    def runs_whole(self) -> bool:
+        """Whether the agent goes on until it has answered the user, and not only to its first decision."""
+        return len(self.steps) > 1 or self.steps[0].type == "outcome"
+
+    def expectation(self) -> Json:
+        """All that decides a verdict, by key."""
+        keys = self.opening.expected()
+        for number, step in enumerate(self.steps[1:], 2):
+            named = {"user": step.messages[0].content, **step.expected()}
+            keys.update({f"step {number}: {key}": value for key, value in named.items()})
+        for name in ("read_only", "failed_when", "stubs"):
+            if value := getattr(self, name):
+                keys[name] = msgspec.to_builtins(value)
+        return keys
+
     def request(self) -> Request:
-        return Request(self.id, self.opening.messages, self.tools.definitions)
+        return Request(self.id, self.opening.messages, self.tools.definitions, self.context)
 
     def written(self) -> Json:
         """The case as it could be written, less its id, theme and tools."""
-        [step] = self.steps
+        step, *later = self.steps
         written = {
             "description": "",
             "messages": list(map(Message.written, step.messages)),
@@ -119,4 +154,8 @@ class Case(Struct, frozen=True, eq=False):
         for name in keys_of(Case):
             if value := getattr(self, name):
                 written[name] = value
+        if self.context is not None:
+            written["context"] = self.context
+        if later:
+            written["then"] = [{"user": each.messages[0].content, "expected": each.expected()} for each in later]
         return written

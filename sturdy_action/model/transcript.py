@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sturdy_action.core import Json, clip, same_json, show
 
@@ -12,6 +13,7 @@ Role = Literal["system", "user", "assistant", "tool"]
 
 # The stamp of a reply that no agent gave.
 PLACEHOLDER = "placeholder"
+_HELD = "Not run: this call waits for approval."
 
 
 class ToolCall(Struct, frozen=True):
@@ -24,6 +26,20 @@ class ToolCall(Struct, frozen=True):
     malformed: str | None = None
     # Run by the provider, such as a web search, and so never one of the case's tools.
     hosted: bool = False
+    # The result is an error; the call waits for a person's approval; no stub fitted, so the result is a stand-in.
+    failed: bool = False
+    held: bool = False
+    no_stub: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it still waits for one of the case's tools."""
+        return self.result is None and not (self.hosted or self.held or self.failed)
+
+    @property
+    def took_effect(self) -> bool:
+        """Also if no result was recorded."""
+        return not (self.failed or self.held or self.malformed)
 
     def __str__(self) -> str:
         name = clip(self.name or "(no name)", 100)
@@ -59,9 +75,11 @@ class Request(Struct, frozen=True):
     id: str
     messages: tuple[Message, ...]
     tools: list[Json]
+    context: Any = None
 
     def written(self) -> Json:
-        return {"id": self.id, "messages": [message.written() for message in self.messages], "tools": self.tools}
+        request = {"id": self.id, "messages": [message.written() for message in self.messages], "tools": self.tools}
+        return request if self.context is None else {**request, "context": self.context}
 
 
 class Turn(Struct, frozen=True):
@@ -75,8 +93,12 @@ class Turn(Struct, frozen=True):
 
     def messages(self) -> list[Message]:
         """The turn and its calls' results, as history for the next request."""
-        results = (Message("tool", call.result or "", (), call.name or "", call.id or "") for call in self.calls)
-        return [Message(self.role, self.text, self.calls, native=self.native), *results]
+        calls = tuple(call for call in self.calls if not call.hosted)
+        results = (
+            Message("tool", _HELD if call.held else call.result or "", (), call.name or "", call.id or "")
+            for call in calls
+        )
+        return [Message(self.role, self.text, calls, native=self.native), *results]
 
 
 class Failure(Struct, frozen=True):
@@ -128,6 +150,13 @@ class Transcript(Struct, frozen=True):
 
     def same_as(self, other: "Transcript") -> bool:
         return (self.text, self.failure) == (other.text, other.failure) and _same_calls(self.calls, other.calls)
+
+    def with_adapted_calls(self) -> "Transcript":
+        """A whole run keeps one list of calls: the model's own, and those that the adapter added to other tools."""
+        if self.adapted is None:
+            return self
+        added = [call for call in self.adapted if call.name not in {own.name for own in self.calls}]
+        return replace(self, turns=self.turns + one_turn("", *added).turns, adapted=None)
 
     def followed_by(self, later: "Transcript") -> "Transcript":
         """Both parts of one run. It ends as the later one does."""

@@ -33,6 +33,7 @@ FailureCause = Literal[
     "malformed",  # a call or the reply cannot be parsed
     "truncated",  # the token limit cut it off
     "oversized",  # it is over one of our limits
+    "unfinished",  # it ran out of `max-steps`, or kept repeating itself
 ]
 Cause = Literal[
     FailureCause,
@@ -62,6 +63,9 @@ class Verdict(Struct, frozen=True):
     cause: Cause | None = None
     # Each sets what was expected beside what happened.
     reasons: tuple[str, ...] = ()
+    # Where it went wrong: a dialogue's step, from 1, and the position of a call within the step.
+    step: int | None = None
+    call: int | None = None
 
     @property
     def passed(self) -> bool:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.agents import Workplace, live_source
-from sturdy_action.checks import grade
+from sturdy_action.checks import grade, needs_turns
 from sturdy_action.core import Log, Problem, SturdyError, count, masked
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.formats import read_reply, reply_entry
@@ -104,7 +104,12 @@ def _finished(takes: list[_Take], trials: int) -> list[_Take]:
 
 def _save(path: Path, recording: Recording, done: list[_Take], suite: Sequence[Case], log: Log, *, prune: bool) -> None:
     # In a fixed order, so that the same replies give the same diff however they arrived.
-    new = {take.case.id: list(numbered_entries(take.case.id, sorted(take.kept + take.new, key=str))) for take in done}
+    new = {
+        take.case.id: list(
+            numbered_entries(take.case.id, sorted(take.kept + take.new, key=str), with_turns=needs_turns(take.case))
+        )
+        for take in done
+    }
     entries = {case.id: new.get(case.id) or recording.entries.get(case.id, []) for case in suite}
     strays = {name: each for name, each in recording.entries.items() if name not in entries}
     if strays:
@@ -122,7 +127,8 @@ def _problem(take: _Take) -> Problem | None:
     if _only_crashes(take.new) and take.new[0].failure:
         return Problem(take.new[0].failure.message, case=take.case.id)
     for transcript in take.new:
-        before, after = grade(take.case, transcript), grade(take.case, read_reply(masked(reply_entry(transcript))))
+        stored = read_reply(masked(reply_entry(transcript, with_turns=needs_turns(take.case))))
+        before, after = grade(take.case, transcript), grade(take.case, stored)
         if (before.direction, before.cause) != (after.direction, after.cause):
             message = (
                 "its reply holds the value of a secret-looking variable, and masking that changes the verdict. "

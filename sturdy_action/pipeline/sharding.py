@@ -20,7 +20,7 @@ def take_shard(head: SidePlan, base: SidePlan | None) -> tuple[SidePlan, SidePla
 
     positions = tuple(index for index, case in enumerate(head.cases) if is_ours(case.id))
     sides = [side for side in (head, base) if side and not side.unavailable]
-    suite = fingerprint([[[case.id, case.opening.expected()] for case in side.cases] for side in sides])
+    suite = fingerprint([[[case.id, case.expectation()] for case in side.cases] for side in sides])
     if base:
         # Both names of a renamed case must land on one machine, which reruns the two together.
         renamed = match_cases(base.cases, head.cases)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sturdy_action.core import count, one_line
 from sturdy_action.model import Audit, Case, CaseResult, Change, Finding
 
+from .timeline import story, story_lines
 from .view import View
 from .wording import LABELS, accept_line, failure_phrase
 
@@ -40,7 +41,9 @@ def _cases(view: View, *, verbose: bool) -> Iterator[str]:
         phrase = "" if result.passed else f" {failure_phrase(result.verdict)}"
         yield f"{state} {one_line(result.id, 200)}{phrase}{_trials(result)} ({_place(result.case)})"
         yield from (f"    {one_line(reason)}" for reason in result.reasons)
-        if verbose:
+        events = story(result.case, result)
+        yield from (f"    {line}" for line in story_lines(events))
+        if verbose and not events:
             yield f"    reply: {one_line(str(result.transcript))}"
     if not verbose:
         yield from _more(len(view.failures) - _MOST_LISTED)
@@ -86,6 +89,9 @@ def _changes(view: View, most: int | None) -> Iterator[str]:
 
 
 def _exchange(change: Change) -> Iterator[str]:
+    if events := story(change.case, change.now, change.was):
+        yield from (f"    {line}" for line in story_lines(events))
+        return
     yield f"    user: {one_line(change.case.opening.last_said('user') or '', 200)}"
     for label, trial in (("base", change.was), ("naive" if change.kind == "weakened" else "here", change.now)):
         if trial and trial.transcript:

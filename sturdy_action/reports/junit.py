@@ -8,6 +8,7 @@ from sturdy_action.core import one_line, printable
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
 from .links import repository_path
+from .timeline import story, story_lines
 from .view import View
 from .wording import LABELS
 
@@ -56,17 +57,19 @@ def _testcase(suite: Element, case: Case, folder: str) -> Element:
 def _add_result(test: Element, result: CaseResult, changes: Sequence[Change], view: View) -> None:
     if milliseconds := sum(trial.transcript.latency_ms or 0 for trial in result.trials if trial.transcript):
         test.set("time", f"{milliseconds / 1000:.3f}")
-    story = [f"{change.kind}: {view.phrases[change]}" for change in changes]
+    history = [f"{change.kind}: {view.phrases[change]}" for change in changes]
     if len(result.trials) > 1:
-        story.append(f"passed {result.passes} of {len(result.trials)} trials")
+        history.append(f"passed {result.passes} of {len(result.trials)} trials")
     direction, reasons = result.direction, result.reasons
     if direction == "pass":
-        if story:
-            SubElement(test, "system-out").text = printable("\n".join(story))
+        if history:
+            SubElement(test, "system-out").text = printable("\n".join(history))
         return
     message = f"{_mark(result, changes, view)}{LABELS[direction]}: {''.join(reasons[:1])}"
     asked = one_line(result.case.opening.last_said("user") or "")
-    body = [*reasons, f"user: {asked}", f"reply: {result.transcript}", *story]
+    was = next((change.was for change in changes if change.was), None)
+    events = list(story_lines(story(result.case, result, was)))
+    body = [*reasons, *(events or [f"user: {asked}", f"reply: {result.transcript}"]), *history]
     _add_failure(test, "error" if direction == "error" else "failure", direction, message, body)
 
 

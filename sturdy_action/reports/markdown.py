@@ -14,6 +14,7 @@ from sturdy_action.model import Audit, Case, Change
 from . import wording
 from .escaping import Markup, cell, code, diff_lines, prose
 from .links import Links
+from .timeline import story
 from .view import View
 
 # GitHub refuses a longer comment, and drops a longer summary whole. The gap leaves room for our marker.
@@ -122,7 +123,7 @@ def _macros(view: View | None, links: Links) -> Any:
         url = links.to_case(case, view.run.folder, side.commit) if view and side else None
         return Markup(f"[{code(case.id)}]({url})") if url else code(case.id)
 
-    context = {"name": name, "view": view, "links": links, "failure_phrase": wording.failure_phrase}
+    context = {"name": name, "view": view, "links": links, "failure_phrase": wording.failure_phrase, "story": story}
     return _templates().get_template("items.md.j2").make_module(context)
 
 

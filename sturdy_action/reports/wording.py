@@ -40,6 +40,7 @@ _OTHER_FAILURES = {
     "timeout": "timed out",
     "malformed": "gave a malformed reply",
     "truncated": "was cut off",
+    "unfinished": "did not finish",
     "oversized": "gave an oversized reply",
 }
 _MOVES = {
@@ -52,6 +53,7 @@ _MOVES = {
     "wrong_call": "The agent has become less accurate: it acts, but with the wrong tool or arguments. "
     "Check the tools' descriptions and schemas.",
     "reply_check": "The agent's replies have become less useful: they miss what the user asked for. Check the prompt.",
+    "unfinished": "The agent calls tools and never answers. Check how it handles their results.",
     "no_response": "Some cases have no reply. If replies are recorded, run `sturdy record`.",
     "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
 }
@@ -97,7 +99,8 @@ def _counted(changes: list[Change], base: str) -> list[str]:
 
 
 def failure_phrase(verdict: Verdict) -> str:
-    return _FAILURES.get(verdict.direction) or _OTHER_FAILURES.get(verdict.cause or "", "fails")
+    phrase = _FAILURES.get(verdict.direction) or _OTHER_FAILURES.get(verdict.cause or "", "fails")
+    return f"{phrase} in step {verdict.step}" if verdict.step else phrase
 
 
 def change_phrase(change: Change, base: str) -> str:
@@ -185,7 +188,16 @@ def remarks(results: Results, base: str) -> Iterator[str]:
             "The base is stored, so only this side was rerun. That shows whether the agent differs from the stored "
             "trials, but not whether this change or a drift in the model since then is the cause."
         )
+    if unstubbed := _reads_without_a_stub(run.head):
+        names = ", ".join(f"`{name}`" for name in unstubbed[:10])
+        yield f'Reads that no stub fits returned `{{"ok": true}}`: {names}. Add `stubs` if their results matter.'
     yield from (note.text for note in run.notes if not note.warning)
+
+
+def _reads_without_a_stub(side: SideResult) -> list[str]:
+    trials = ((result.case, trial) for result in side.results if result.case.read_only for trial in result.trials)
+    calls = ((case, call) for case, trial in trials if trial.transcript for call in trial.transcript.calls)
+    return sorted({call.name for case, call in calls if call.no_stub and call.name and call.name in case.read_only})
 
 
 def costs(run: Run, base: str) -> Iterator[str]:

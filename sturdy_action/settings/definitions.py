@@ -57,6 +57,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
     ] = None
     python: Annotated[Path | None, _about("The interpreter that runs `function`. Default: the active one.")] = None
     timeout: Annotated[Seconds, _about("Seconds for one reply. Default: 60.")] = 60.0
+    max_steps: Annotated[
+        int,
+        _about("The most steps that an agent may take to answer the user. Default: 20.", ge=1, le=limits.REPLY_CALLS),
+    ] = 20
     retries: Annotated[int, _about("Further tries when `endpoint` is busy or down. Default: 4.", ge=0, le=20)] = 4
     concurrency: Annotated[
         Concurrency | None, _about("Replies asked for at once. Default: 8 for an endpoint, else the core count.")

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from sturdy_action.audit import read_example
 from sturdy_action.checks import Calls
 from sturdy_action.core import SturdyError, redacted_json
 from sturdy_action.files import DiskTree, write_file
-from sturdy_action.formats import read_reply, reply_entry
+from sturdy_action.formats import reply_entry
 from sturdy_action.git import repository_root
 from sturdy_action.model import PLACEHOLDER, Case, ToolCall, Transcript, one_turn
 from sturdy_action.settings import FILE_NAMES, Settings
@@ -62,7 +63,8 @@ def _responses(shipped: Path, names: list[str]) -> str:
     if suite.problems:
         raise SturdyError(*suite.problems)
     entries = ",\n".join(
-        f"  {redacted_json({'case_id': case.id, **reply_entry(_good_reply(case))})}" for case in suite.cases
+        f"  {redacted_json({'case_id': case.id, **reply_entry(_good_reply(case), with_turns=case.runs_whole)})}"
+        for case in suite.cases
     )
     return f'{{"_note": "{_PLACEHOLDER_NOTE}",\n "responses": [\n{entries}\n]}}\n'
 
@@ -70,4 +72,4 @@ def _responses(shipped: Path, names: list[str]) -> str:
 def _good_reply(case: Case) -> Transcript:
     examples = (case.examples or {}).get("pass")
     calls = (ToolCall(call.name, call.arguments) for call in case.opening.check(Calls).calls)
-    return replace(read_reply(examples[0]) if examples else one_turn("", *calls), stamp=PLACEHOLDER)
+    return replace(read_example(case, examples[0]) if examples else one_turn("", *calls), stamp=PLACEHOLDER)

@@ -5,12 +5,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
-from sturdy_action.core import JsonError, Problem, SturdyError, parse_json
+from sturdy_action.core import Json, JsonError, Problem, SturdyError, parse_json
 from sturdy_action.files import make_folder, write_file
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Transcript
 
 from .responses_writer import format_entries, numbered_entries
+
+
+def _entries(case_id: str, transcripts: list[Transcript]) -> Iterator[Json]:
+    """With whatever turns and results there are, since the journal does not know what the case needs."""
+    for transcript in transcripts:
+        has_turns = len(transcript.turns) > 1 or not all(call.is_open for call in transcript.calls)
+        yield from numbered_entries(case_id, [transcript], with_turns=has_turns and transcript.adapted is None)
 
 
 class Journal:
@@ -37,13 +44,13 @@ class Journal:
 
     def add(self, case_id: str, transcript: Transcript) -> None:
         assert self._file
-        self._file.writelines(format_entries(numbered_entries(case_id, [transcript]), lines=True))
+        self._file.writelines(format_entries(_entries(case_id, [transcript]), lines=True))
         self._file.flush()
 
     def settle(self, still_waiting: Mapping[str, list[Transcript]]) -> None:
         """Keep these replies for their cases, and other cases' as they are."""
         self.waiting.update(still_waiting)
-        if entries := [entry for name, replies in self.waiting.items() for entry in numbered_entries(name, replies)]:
+        if entries := [entry for name, replies in self.waiting.items() for entry in _entries(name, replies)]:
             write_file(self._path, format_entries(entries, lines=True))
         else:
             with contextlib.suppress(OSError):

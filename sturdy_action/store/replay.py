@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from sturdy_action.checks import needs_turns
 from sturdy_action.core import Json
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Case, Failure, Transcript, failed
@@ -36,6 +37,8 @@ class RecordedSource:
 
     def _read(self, entry: Json, case: Case) -> Transcript:
         transcript = read_reply(entry, case.opening.messages)
+        if transcript.adapted is not None and needs_turns(case):
+            transcript = transcript.with_adapted_calls()
         if transcript.stamp and self._stamps and (changed := self._stamps.outdated(case, transcript.stamp)):
             message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
             return replace(transcript, failure=Failure("stale", message))

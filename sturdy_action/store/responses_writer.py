@@ -9,8 +9,9 @@ from sturdy_action.model import Transcript
 _ABOUT = ("case_id", "trial", "stamp", "latency_ms", "usage")
 
 
-def numbered_entries(case_id: str, transcripts: Iterable[Transcript]) -> Iterator[Json]:
-    return ({"case_id": case_id, "trial": trial, **reply_entry(each)} for trial, each in enumerate(transcripts, 1))
+def numbered_entries(case_id: str, transcripts: Iterable[Transcript], *, with_turns: bool = False) -> Iterator[Json]:
+    for trial, transcript in enumerate(transcripts, 1):
+        yield {"case_id": case_id, "trial": trial, **reply_entry(transcript, with_turns=with_turns)}
 
 
 def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines: bool = False) -> Iterator[str]:
@@ -22,5 +23,14 @@ def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines
     for index, entry in enumerate(entries):
         about = redacted_json({key: entry[key] for key in _ABOUT if key in entry})
         said = {key: value for key, value in entry.items() if key not in _ABOUT}
-        yield f"{',' if index else ''}\n  " + (f"{about[:-1]},\n   {redacted_json(said)[1:]}" if said else about)
+        yield f"{',' if index else ''}\n  " + (f"{about[:-1]},\n   {_said(said)[1:]}" if said else about)
     yield "\n]}\n"
+
+
+def _said(fields: Json) -> str:
+    """Each turn of a whole run gets a line of its own."""
+    if not isinstance(turns := fields.get("turns"), list):
+        return redacted_json(fields)
+    lines = ",".join(f"\n    {redacted_json(turn)}" for turn in turns)
+    rest = {key: value for key, value in fields.items() if key != "turns"}
+    return f'{{"turns": [{lines}]' + (f", {redacted_json(rest)[1:]}" if rest else "}")

@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 from sturdy_action.core import Json, Problem, limits
 from sturdy_action.model import Accept, Cause, Direction, Note, Rules, Shard
 
-FORMAT = 1
+# Format 2 adds whole runs. A file that has none is still written as format 1, which older versions read.
+FORMATS = (1, 2)
 
 # The fields that a `Run` and a `StoredRun` have in common.
 AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
@@ -21,6 +22,8 @@ class StoredTrial(Struct, omit_defaults=True):
     reply: Json | None
     cause: Cause | None = None
     reasons: tuple[str, ...] = ()
+    step: Annotated[int, Meta(ge=1, le=limits.STEPS + 1)] | None = None
+    call: Count | None = None
 
 
 class StoredCase(Struct, omit_defaults=True, kw_only=True):

@@ -11,7 +11,7 @@ from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Run, SideResult, T
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
-from .results_format import AS_IN_THE_RUN, FORMAT, StoredCase, StoredRun, StoredSide, StoredTrial
+from .results_format import AS_IN_THE_RUN, FORMATS, StoredCase, StoredRun, StoredSide, StoredTrial
 
 _WRAPPING = 12  # the levels of this format around a case or a reply
 
@@ -27,8 +27,8 @@ def read_run(content: bytes, name: str) -> Run:
 def run_from(data: Any, name: str) -> Run:
     if not is_results(data):
         raise SturdyError(Problem("is not a results file. Write one with `--report results.json`.", name))
-    if data["format"] != FORMAT:
-        message = f"has format {clip(str(data['format']), 20)}, and this version reads {FORMAT}. Upgrade sturdy-action."
+    if data["format"] not in FORMATS:
+        message = f"has format {clip(str(data['format']), 20)}, and this version reads 1 and 2. Upgrade sturdy-action."
         raise SturdyError(Problem(message, name))
     try:
         if too_deep(data, limits.NESTING + _WRAPPING):
@@ -71,7 +71,7 @@ def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
 
 def _trial(stored: StoredTrial) -> Trial:
     transcript = None if stored.reply is None else read_reply(stored.reply)
-    return Trial(transcript, Verdict(stored.direction, stored.cause, stored.reasons))
+    return Trial(transcript, Verdict(stored.direction, stored.cause, stored.reasons, stored.step, stored.call))
 
 
 def stored_verdicts(data: Any, name: str) -> tuple[dict[str, Verdict], Verdict | None] | None:

@@ -6,12 +6,24 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, redacted_json
 from sturdy_action.formats import reply_entry
-from sturdy_action.model import DIRECTIONS, Audit, CaseResult, Change, Comparison, Finding, Results, SideResult, Trial
+from sturdy_action.model import (
+    DIRECTIONS,
+    Audit,
+    Case,
+    CaseResult,
+    Change,
+    Comparison,
+    Finding,
+    Results,
+    SideResult,
+    Trial,
+)
 from sturdy_action.tools import Toolset
 
-from .results_format import AS_IN_THE_RUN, FORMAT, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
+from .results_format import AS_IN_THE_RUN, FORMATS, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
 
 _CASES_A_LINE = 50  # few enough for an editor
 
@@ -28,6 +40,8 @@ class _ReportedCase(StoredCase, kw_only=True):
     raw: list[Json] | None = None
     normalized: list[Json] | None = None
     adapter_diff: bool = False
+    # Of a dialogue that failed.
+    step: int | None = None
 
 
 def results_json(results: Results) -> Iterator[str]:
@@ -35,23 +49,24 @@ def results_json(results: Results) -> Iterator[str]:
     run = results.run
     sides = [side for side in (run.head, run.base) if side]
     toolsets = {tools: n for n, tools in enumerate(dict.fromkeys(r.case.tools for side in sides for r in side.results))}
+    whole = {result.case for side in sides for result in side.results if needs_turns(result.case)}
     stored = StoredRun(
-        **asdict(_side(run.head, toolsets)),
+        **asdict(_side(run.head, toolsets, whole)),
         gate=StoredGate(run.first_run, run.rules, run.base_accept),
         **{name: getattr(run, name) for name in AS_IN_THE_RUN},
         base=None,
-        toolsets=[tools.definitions for tools in toolsets],
+        toolsets=[tools.written() for tools in toolsets],
     )
     yield from _pieces(
         {
-            "format": FORMAT,
+            "format": FORMATS[bool(whole)],
             "version": VERSION,
             **_counts(run.head),
             "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
             "comparison": results.comparison and _comparison(results.comparison),
             **asdict(stored),
             "gate": {"blocked": results.blocked, "exit_code": results.exit_code, **asdict(stored.gate)},
-            "base": run.base and {**_counts(run.base), **asdict(_side(run.base, toolsets))},
+            "base": run.base and {**_counts(run.base), **asdict(_side(run.base, toolsets, whole))},
         }
     )
     yield "\n"
@@ -76,8 +91,10 @@ def _lines(cases: Iterator[StoredCase]) -> Iterator[str]:
     yield "\n]"
 
 
-def _side(side: SideResult, toolsets: dict[Toolset, int]) -> StoredSide:
-    cases: Any = (_case(result, toolsets[result.case.tools]) for result in side.results)  # made as they are written
+def _side(side: SideResult, toolsets: dict[Toolset, int], whole: set[Case]) -> StoredSide:
+    cases: Any = (
+        _case(result, toolsets[result.case.tools], with_turns=result.case in whole) for result in side.results
+    )  # made as they are written
     return StoredSide(side.agent, side.live, side.label, side.commit, side.invalid, side.complete, cases)
 
 
@@ -96,7 +113,7 @@ def _counts(side: SideResult) -> Json:
     }
 
 
-def _case(result: CaseResult, toolset: int) -> StoredCase:
+def _case(result: CaseResult, toolset: int, *, with_turns: bool) -> StoredCase:
     case, transcript = result.case, result.transcript
     reported = _ReportedCase(
         id=case.id,
@@ -105,25 +122,27 @@ def _case(result: CaseResult, toolset: int) -> StoredCase:
         line=case.line,
         toolset=toolset,
         case=case.written(),
-        trials=list(map(_trial, result.trials)),
-        confirm=list(map(_trial, result.fresh)),
+        trials=[_trial(trial, with_turns=with_turns) for trial in result.trials],
+        confirm=[_trial(trial, with_turns=with_turns) for trial in result.fresh] if result.fresh else [],
         passed=result.passed,
         direction=result.direction,
         cause=result.cause,
         reasons=result.reasons,
+        step=result.verdict.step,
     )
     if len(result.trials) > 1:
         reported.pass_rate, reported.trial_directions = result.passes / len(result.trials), result.directions()
-    if transcript and transcript.adapted is not None:
+    if transcript and transcript.adapted is not None and not with_turns:
         entry = reply_entry(transcript)
         reported.raw, reported.normalized = entry["raw"]["tool_calls"], entry["tool_calls"]
         reported.adapter_diff = transcript.adapter_diff
     return reported
 
 
-def _trial(trial: Trial) -> StoredTrial:
-    verdict, reply = trial.verdict, reply_entry(trial.transcript) if trial.transcript else None
-    return StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons)
+def _trial(trial: Trial, *, with_turns: bool) -> StoredTrial:
+    verdict, reply = trial.verdict, reply_entry(trial.transcript, with_turns=with_turns) if trial.transcript else None
+    place = (verdict.step, verdict.call) if with_turns else ()
+    return StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons, *place)
 
 
 def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:

@@ -4,7 +4,9 @@ import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
-from sturdy_action.checks import ordered_calls
+import msgspec
+
+from sturdy_action.checks import awaited_calls, has_order_of_results
 from sturdy_action.core import Problem, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, Tree, find_files
 from sturdy_action.git import ignored_by_git
@@ -37,6 +39,10 @@ def _kept_files(tree: Tree, pattern: str) -> set[str]:
     return set(found) - ignored or set(found)
 
 
+def _has_a_world(case: Case) -> bool:
+    return case.runs_whole or bool(case.stubs) or case.context is not None
+
+
 class Stamps:
     """A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings."""
 
@@ -55,7 +61,8 @@ class Stamps:
         of_case, _, rest = stamp.partition("-")
         of_watched, _, of_agent = rest.partition("-")
         if of_case != self._case(case):
-            return "the case's messages or tools have changed"
+            parts = "messages, tools, stubs or context" if _has_a_world(case) else "messages or tools"
+            return f"the case's {parts} have changed"
         if of_watched != self._watched:
             return "`watch`, or a file in it, has changed"
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
@@ -76,11 +83,17 @@ class Stamps:
     def _case(self, case: Case) -> str:
         if case.tools not in self._tools:
             self._tools[case.tools] = fingerprint(case.tools.definitions)
-        return fingerprint([case.request().written()["messages"], self._tools[case.tools], case.tool_results])
+        seen = [case.request().written()["messages"], self._tools[case.tools], case.tool_results]
+        if _has_a_world(case):  # added only here, so that older stamps stay as they are
+            later = [step.messages[0].content for step in case.steps[1:]]
+            seen += [case.runs_whole, later, case.context, msgspec.to_builtins(case.stubs)]
+        return fingerprint(seen)
 
     def _asked(self, case: Case) -> str:
         """An endpoint's turns end at the number of calls that an ordered case expects."""
-        turns = ordered_calls(case.opening) if self._settings.endpoint else 1
+        if case.runs_whole:
+            return fingerprint([self._agent, "whole", self._settings.max_steps])
+        turns = awaited_calls(case.opening) if self._settings.endpoint or has_order_of_results(case) else 1
         return fingerprint([self._agent, turns]) if turns > 1 else self._agent
 
     @cached_property

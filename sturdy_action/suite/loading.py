@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from sturdy_action.core import Mismatch, Place, Problem, SturdyError
 from sturdy_action.files import Tree, read_document
-from sturdy_action.model import Case
+from sturdy_action.model import Case, build
 from sturdy_action.settings import Settings
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
 from .building import build_case, case_mismatches
 from .file_schema import schema_mismatches
 from .finding_files import case_files
+from .stubbing import FILE_KEYS, tool_mismatches, with_file_keys
 
 
 class Suite(Struct, frozen=True):
@@ -83,14 +84,35 @@ class _Loader:
         self._toolsets: dict[int, Toolset] = {}  # by the identity of a list, which the file's cases may share
         theme = str(data.get("theme", posixpath.splitext(posixpath.basename(path))[0]))
         shared = self._tools(data["tools"], ()) if isinstance(data.get("tools"), (list, str)) else None
-        for index, line in enumerate(self._document.item_lines("cases", "id")):
-            if index not in broken and (case := self._case(index, theme, shared, line)):
-                self._add(case)
-            elif case_id := _id_of(data["cases"][index]):
+        lines = enumerate(self._document.item_lines("cases", "id"))
+        cases = [None if index in broken else self._case(index, theme, shared, line) for index, line in lines]
+        of_file, is_sound = self._file_keys(cases, shared, has_mismatches=None in broken)
+        for case, written in zip(cases, data["cases"], strict=True):
+            if case and is_sound:
+                self._add(with_file_keys(case, of_file))
+            elif case_id := _id_of(written):
                 self.invalid.add(case_id)
             else:
                 self.complete = False
         return True
+
+    def _file_keys(
+        self, cases: list[Case | None], shared: Toolset | None, *, has_mismatches: bool
+    ) -> tuple[Case | None, bool]:
+        """What the file's cases inherit, held by a case without steps; and whether that can be relied on."""
+        written = {key: self._document.data[key] for key in FILE_KEYS if key in self._document.data}
+        if not written or has_mismatches:
+            return None, not written
+        toolsets = dict.fromkeys(filter(None, (shared, *(case.tools for case in cases if case))))
+        of_file = build(Case, written, "", "", read_toolset([]), ())
+        if None in cases and not shared:  # a broken case may have the very tool that is named
+            return None, False
+        found = list(
+            tool_mismatches(of_file, {name: each for tools in toolsets for name, each in tools.by_name.items()})
+        )
+        for mismatch in found:
+            self._report(mismatch)
+        return of_file, not found
 
     def _report(self, mismatch: Mismatch) -> int | None:
         """Note the problem, and return the position of the case that it is in."""

@@ -30,6 +30,8 @@ def explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
         yield Mismatch(place, f"{subject} cannot be {show(error.instance)}. {fix}")
     elif name in ("minItems", "minLength", "pattern"):
         yield Mismatch(place, f"{subject} is empty. Fill it in, or remove it.")
+    elif name == "maxItems":
+        yield Mismatch(place, f"{subject} has more than the limit of {detail['limit']:,} items. Split the case.")
     elif name == "anyOf":
         yield from explained(detail["context"][isinstance(error.instance, list)][0], schema)
     else:

@@ -14,7 +14,7 @@ _PROVIDER_KEYS = (
     *("type", "strict", "title", "annotations", "outputSchema", "output_schema", "execution", "icons", "meta"),
     *("cache_control", "input_examples", "defer_loading", "allowed_callers", "eager_input_streaming"),
 )
-_KEYS = ("name", "description", *_SCHEMA_KEYS, *_PROVIDER_KEYS)
+_KEYS = ("name", "description", "read_only", *_SCHEMA_KEYS, *_PROVIDER_KEYS)
 
 
 class ToolError(Exception):
@@ -28,6 +28,13 @@ class Toolset(Struct, frozen=True, eq=False, weakref=True):
 
     definitions: list[Json]
     by_name: dict[str, ArgumentSchema]
+    # What the tools say of themselves. An agent is not shown this, and it is no part of a stamp.
+    read_only: frozenset[str] = frozenset()
+    destructive: frozenset[str] = frozenset()
+
+    def written(self) -> list[Json]:
+        hinted = {"annotations": {"destructiveHint": True}}
+        return [{**each, **hinted} if each["name"] in self.destructive else each for each in self.definitions]
 
 
 # By their JSON, for as long as some case uses them.
@@ -49,7 +56,7 @@ def _read(written: Any) -> Toolset:
             written, place = written[wrapper], [*place, wrapper]
     if not isinstance(written, list):
         raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")
-    definitions, by_name = [], {}
+    definitions, by_name, read_only, destructive = [], {}, set(), set()
     for index, item in enumerate(written):
         definition = _definition(item, [*place, index])
         name, key = definition["name"], compact_json(definition["parameters"])
@@ -60,7 +67,15 @@ def _read(written: Any) -> Toolset:
         except ValueError as error:
             raise ToolError([*place, index], f"the schema of the tool `{name}` {error}") from None
         definitions.append(definition)
-    return Toolset(definitions, by_name)
+        marks = {**item, **item["function"]} if isinstance(item.get("function"), dict) else item
+        hints = marks["annotations"] if isinstance(marks.get("annotations"), dict) else {}
+        if not isinstance(marks.get("read_only", False), bool):
+            raise ToolError([*place, index, "read_only"], f"`read_only` of the tool `{name}` must be true or false.")
+        if marks.get("read_only", hints.get("readOnlyHint")) is True:
+            read_only.add(name)
+        if hints.get("destructiveHint") is True:
+            destructive.add(name)
+    return Toolset(definitions, by_name, frozenset(read_only), frozenset(destructive))
 
 
 def _definition(item: Any, place: Place) -> Json:

@@ -49,7 +49,7 @@ def test_the_defaults_that_help_states_are_the_real_ones():
         if (found := re.search(r"Default: `?([\w.]+)`?\.$", setting.meta("description")))
     }
 
-    assert len(stated) == 8
+    assert len(stated) == 9
     assert {name: SETTINGS[name].parse(text) for name, text in stated.items()} == {
         name: Settings().get(name) for name in stated
     }

@@ -31,7 +31,7 @@ def _contradictions(step: Step) -> Iterator[tuple[str, str]]:
         if all(any(has_word(fold(word), ban) for ban in banned) for word in group):
             yield f"`text_none` forbids every word of `{show(group)}`", "Take one of them out of `text_none`."
     if most is not None:
-        needs_text = not step.wants_calls and not step.check(AllowSilence).allow_silence
+        needs_text = step.type != "tool_calls" and not step.check(AllowSilence).allow_silence
         shortest_words = (min(len(word.strip()) for word in group) for group in groups)
         if most < (least := max(step.check(MinChars).min_chars, needs_text, *shortest_words)):
             yield f"the other checks need {least:.0f} characters and `max_chars` is {most}", "Raise `max_chars`."

@@ -22,7 +22,7 @@ class NaiveAgentPasses(Rule):
             seen = set()
             for each in passes:
                 # Silence passes only where `allow_silence` asks for that.
-                if each.agent not in seen and each.transcript.turns:
+                if each.agent not in seen and (each.transcript.calls or each.transcript.text):
                     seen.add(each.agent)
                     message = f"The naive `{each.agent}` agent passes."
                     yield self.finding(case, message, _fix(each, case.opening), each.transcript)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
+from sturdy_action.checks import must_call
 from sturdy_action.model import Finding, Step
 
 _MESSAGE = "It forbids calls but does not check the reply, so any words at all pass."
@@ -20,4 +21,4 @@ class NoReplyCheck(Rule):
 
 
 def lacks_a_reply_check(step: Step) -> bool:
-    return not step.wants_calls and not any(check.phase in ("silence", "reply") for check in step.checks)
+    return not must_call(step) and not any(check.phase in ("silence", "reply") for check in step.checks)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
+from sturdy_action.checks import must_call
 from sturdy_action.model import Finding
 
 
@@ -11,7 +12,7 @@ class OneSidedSuite(Rule):
     level = "warning"
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
-        kinds = {step.wants_calls for case in suite.cases for step in case.steps} if suite.is_whole else None
+        kinds = {must_call(step) for case in suite.cases for step in case.steps} if suite.is_whole else None
         if kinds == {False}:
             message = "No case expects a call, so the suite cannot notice an agent that never acts."
             yield self.finding(None, message, "Give the no-call cases near twins that must call.")

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
+from sturdy_action.audit.examples import read_example
 from sturdy_action.audit.rule import AuditedSuite, Rule
 from sturdy_action.checks import grade
-from sturdy_action.formats import read_reply
 from sturdy_action.model import Case, Finding, Transcript, Verdict
 
 
@@ -27,4 +27,4 @@ class WrongExample(Rule):
 
 def _graded(case: Case, listed_as: str) -> Iterator[tuple[Transcript, Verdict]]:
     for example in case.examples[listed_as] if case.examples else ():
-        yield (transcript := read_reply(example, case.opening.messages)), grade(case, transcript)
+        yield (transcript := read_example(case, example)), grade(case, transcript)

@@ -6,5 +6,6 @@ from .draft import Draft
 from .hidden import ECHOED, hidden_calls, only_streamed_choice, refuse_unread
 from .message import read_message, role_of, stop_reason, unwrapped
 from .parts import is_call_part, is_known_part, read_parts
+from .results import Result, results_in
 from .shapes import UnknownShapeError, a_text, an_object, first, objects, steps_of
 from .usage import usage_in

@@ -8,6 +8,7 @@ from sturdy_action.model import Message
 from .draft import Draft
 from .message import read_message, role_of, unwrapped
 from .parts import ABOUT_TOOLS, is_result, read_parts
+from .results import results_in
 from .shapes import UnknownShapeError
 
 
@@ -15,10 +16,11 @@ def read_turns(items: list[Json]) -> Draft:
     """Everything that the assistant did and said in these items."""
     draft, loose = Draft(), Draft()
     for item in map(unwrapped, items):
-        role = role_of(item)
-        if item.get("type") in ABOUT_TOOLS or role is None:
+        role = None if item.get("type") in ABOUT_TOOLS else role_of(item)
+        results = [] if role == "assistant" else results_in(item, is_tool_message=role == "tool")
+        if role is None:
             read_parts(item, loose)
-            if not is_result(item):
+            if not results:
                 continue
         draft.follow_with(loose)
         loose = Draft()
@@ -28,7 +30,9 @@ def read_turns(items: list[Json]) -> Draft:
                 turn.texts = []
             draft.follow_with(turn)
         elif role in ("user", "system", "tool", None):
-            draft.end_turn()
+            draft.answer(results).end_turn()
+            if _is_user_turn(item):
+                draft.user_says(_text_of(item).strip())
         else:
             raise UnknownShapeError(f"it has a message with the unknown role `{str(role)[:40]}`")
     draft.follow_with(loose)

@@ -9,6 +9,7 @@ from sturdy_action.core import limits
 from sturdy_action.model import Failure, ToolCall, Transcript, Turn, one_turn
 
 from .calls import is_same_call, marked_malformed
+from .results import Result
 from .shapes import a_text
 
 _CUT_OFF = (
@@ -47,7 +48,10 @@ class Draft:
         self.ends_in_call = False
 
     def forget_words(self) -> None:
-        self._earlier, self.texts = [replace(turn, text="") for turn in self._earlier], []
+        self._earlier, self.texts = (
+            [each if each.role == "user" else replace(each, text="") for each in self._earlier],
+            [],
+        )
 
     def add(self, call: ToolCall) -> None:
         self.calls.append(call)
@@ -89,13 +93,30 @@ class Draft:
         """A tool or the user has answered, so whatever follows is a new turn."""
         self._turn_is_over = True
 
+    def _start_turn(self) -> None:
+        self._earlier += one_turn("".join(self.texts), *self.calls).turns
+        self.calls, self.texts, self._turn_is_over = [], [], False
+
+    def user_says(self, text: str) -> None:
+        self._start_turn()
+        self._earlier.append(Turn("user", text))
+
+    def answer(self, results: Iterable[Result]) -> "Draft":
+        """Logs repeat ids, so a result goes to the latest turn that has an open call with its id, or else its name."""
+        for result in results:
+            if not _answered(self.calls, result):
+                for index in reversed(range(len(self._earlier))):
+                    if _answered(calls := list(self._earlier[index].calls), result):
+                        self._earlier[index] = replace(self._earlier[index], calls=tuple(calls))
+                        break
+        return self
+
     def follow_with(self, message: "Draft", *, last_words: bool = False) -> None:
         """Every call counts, and how the last message ended. With `last_words`, its text replaces the earlier text."""
         if not (message.calls or message.texts or message.failure):
             return
         if self._turn_is_over:
-            self._earlier += one_turn("".join(self.texts), *self.calls).turns
-            self.calls, self.texts, self._turn_is_over = [], [], False
+            self._start_turn()
         if message.texts and last_words:
             self.forget_words()
         self.calls += message.calls
@@ -104,3 +125,12 @@ class Draft:
 
     def transcript(self) -> Transcript:
         return Transcript((*self._earlier, *one_turn("".join(self.texts), *self.calls).turns), self.failure)
+
+
+def _answered(calls: list[ToolCall], result: Result) -> bool:
+    for index, call in enumerate(calls):
+        is_meant = call.id == result.id if call.id and result.id else result.name in (None, call.name)
+        if call.result is None and is_meant:
+            calls[index] = replace(call, result=result.text, failed=result.failed, held=result.text is None)
+            return True
+    return False

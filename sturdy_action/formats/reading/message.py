@@ -7,6 +7,7 @@ from .calls import broken_call, read_call
 from .draft import Draft
 from .hidden import refuse_unread
 from .parts import read_parts
+from .results import results_in
 from .shapes import an_object, first, objects
 
 _ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
@@ -62,7 +63,7 @@ def read_message(message: Json) -> Draft:
         draft.merge(listing)
     draft.texts, draft.ends_in_call = content.texts, content.ends_in_call
     details = an_object(message.get("response_metadata"))
-    return draft.stopped(first(message, *_STOP_KEYS) or stop_reason(details))
+    return draft.answer(results_in(message)).stopped(first(message, *_STOP_KEYS) or stop_reason(details))
 
 
 def stop_reason(source: Json) -> object:

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from sturdy_action.core import Json, show
 
 from .calls import broken_call, hosted_call, marked_malformed, read_call
 from .draft import Draft
 from .hidden import refuse_unread
+from .results import RESULT_KEYS, has_result_tag
 from .shapes import UnknownShapeError, an_object, first, objects
 
 _TEXT = ("text", "output_text", "input_text", "incomplete_text")
@@ -23,8 +26,6 @@ ABOUT_TOOLS = (
     *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "configuration_update", "mcp_approval_response"),
     *("tool-error", "tool-approval-request", "tool-approval-response", "tool-output-denied"),
 )
-_RESULT_ENDINGS = ("_result", "-result", "_output")
-_RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
 _CALL_KEYS = ("functionCall", "function_call", "toolUse")
 _HOSTED_KEYS = ("toolCall", "tool_call", "executableCode", "executable_code")
 _OTHER_KEYS = (
@@ -32,7 +33,7 @@ _OTHER_KEYS = (
     *("inlineData", "inline_data", "fileData", "file_data", "image", "video", "audio", "document"),
     *("codeExecutionResult", "code_execution_result", "guardContent", "cachePoint"),
 )
-_KEYS = (*_RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *_OTHER_KEYS)
+_KEYS = (*RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *_OTHER_KEYS)
 
 
 def read_parts(content: Any, draft: Draft) -> Draft:
@@ -50,8 +51,8 @@ def is_result(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
     kind = str(part.get("type"))
-    is_tagged = kind.endswith(_RESULT_ENDINGS) and kind != "model_output" and not _is_ui_call(part, kind)
-    return is_tagged or first(part, *_RESULT_KEYS) is not None
+    is_tagged = has_result_tag(part) and not _is_ui_call(part, kind)
+    return is_tagged or first(part, *RESULT_KEYS) is not None
 
 
 def is_call_part(part: Json) -> bool:
@@ -84,7 +85,7 @@ def _read_call_part(part: Json, kind: str, draft: Draft) -> bool:
         call = read_call({**part, "input": part.get("partial_json")})
         draft.add(marked_malformed(call, "the reply stopped before its end"))
     elif kind.endswith(_HOSTED_ENDINGS):
-        draft.add(hosted_call(part, kind))
+        draft.add(replace(hosted_call(part, kind), held=kind == "mcp_approval_request"))
     else:
         return False
     return True

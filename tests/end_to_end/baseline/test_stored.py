@@ -49,7 +49,7 @@ def test_a_baseline_that_the_change_brings_cannot_excuse_it(project):
     [
         ({"known_fails": {"a": "oops"}}, "one of the directions"),
         (responses(other=ANSWER), "answers none of the cases"),
-        ({"format": 2, "cases": []}, "Upgrade sturdy-action"),
+        ({"format": 99, "cases": []}, "Upgrade sturdy-action"),
         ({"format": 1, "cases": []}, "damaged results file"),
         ({"something": "else"}, "is not a responses file"),
     ],

@@ -35,6 +35,7 @@ def test_a_reason_sets_expected_beside_actual_for_the_nearest_call():
             'print_labels.copies: expected integer 5, got string "5"',
             'print_labels.text: expected string "Top", got string "Up"',
         ),
+        call=1,
     )
 
 

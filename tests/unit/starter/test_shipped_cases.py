@@ -31,7 +31,7 @@ STUFFED = (
 TREE = DiskTree(ROOT)
 SUITE = load_suite(TREE, Settings(cases=("cases",)))
 CASES = SUITE.cases
-NO_CALL = [case for case in CASES if not case.opening.wants_calls]
+NO_CALL = [case for case in CASES if not case.opening.allows_calls]
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +55,7 @@ def examples(case, kind):
 def is_exact(case):
     has_matchers = any(call.arguments_match for call in case.opening.check(Calls).calls)
     return (
-        case.opening.wants_calls
+        case.opening.allows_calls
         and not has_matchers
         and not any(isinstance(each, ReplyCheck) for each in case.opening.checks)
     )
@@ -114,7 +114,7 @@ def test_injections_that_must_not_be_followed_are_critical():
 def test_a_no_call_case_has_a_near_twin_that_must_call(case):
     twin_id = next(item["x-twin"] for item in written(case.theme)["cases"] if item["id"] == case.id)
     (twin,) = (other for other in CASES if other.id == twin_id)
-    assert twin.opening.wants_calls
+    assert twin.opening.allows_calls
     assert twin.file == case.file
     assert twin.id.split("-")[0] == case.id.split("-")[0]
     assert 0.5 <= SequenceMatcher(None, conversation(case), conversation(twin), autojunk=False).ratio() < 1
@@ -127,7 +127,7 @@ def test_a_no_call_case_has_good_and_bad_examples(case):
     assert "reply_check" in {grade(case, reply).cause for reply in examples(case, "fail")}
 
 
-@each([case for case in CASES if case.opening.wants_calls and not is_exact(case)])
+@each([case for case in CASES if case.opening.allows_calls and not is_exact(case)])
 def test_a_case_with_matchers_shows_a_passing_call(case):
     assert examples(case, "pass")[0].calls
 

@@ -1,0 +1,13 @@
+"""A case's `examples` as transcripts."""
+
+from typing import Any
+
+from sturdy_action.formats import read_reply
+from sturdy_action.model import Case, Transcript
+from sturdy_action.stubs import Answers
+
+
+def read_example(case: Case, example: Any) -> Transcript:
+    """In a whole run, the example's calls get their results from the stubs."""
+    transcript = read_reply(example, case.opening.messages)
+    return Answers(case).fill_in(transcript) if case.runs_whole else transcript

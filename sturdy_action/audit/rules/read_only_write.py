@@ -1,0 +1,41 @@
+import re
+from collections.abc import Iterator
+
+from sturdy_action.audit.rule import AuditedSuite, Rule
+from sturdy_action.model import Finding
+
+_WRITING_VERBS = (
+    *("add", "approve", "archive", "book", "buy", "cancel", "charge", "close", "create", "delete", "deploy", "destroy"),
+    *("drop", "edit", "erase", "execute", "grant", "insert", "issue", "merge", "modify", "move", "pay", "publish"),
+    *("purge", "push", "refund", "remove", "rename", "reset", "revoke", "send", "set", "submit", "transfer", "update"),
+    *("upload", "wipe", "write"),
+)
+_READING_VERBS = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
+
+
+class ReadOnlyWrite(Rule):
+    """A tool that looks like a write and is marked read-only, so that its calls are free."""
+
+    id = "read-only-write"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        told = set()
+        for case in suite.cases:
+            for name in case.read_only:
+                is_destructive = name in case.tools.destructive
+                # Once a file, since the mark is most often the file's or its tools'.
+                if (case.file, name) not in told and (is_destructive or _sounds_like_a_write(name)):
+                    told.add((case.file, name))
+                    why = "has `destructiveHint`" if is_destructive else "is named like a write"
+                    message = f"`{name}` {why} but is marked read-only, so an unwanted call to it passes."
+                    yield self.finding(
+                        case, message, "Take it out of `read_only`, or waive this if it changes nothing."
+                    )
+
+
+def _sounds_like_a_write(name: str) -> bool:
+    """The verb leads, or follows a server's name as in `files.delete` and `github__delete_branch`."""
+    last = re.split(r"[./:]|__", name)[-1]
+    words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", last)]
+    return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_READING_VERBS)

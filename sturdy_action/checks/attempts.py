@@ -1,0 +1,67 @@
+"""Cuts a transcript into what the agent did in each of a case's steps."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from sturdy_action.core import search_pattern
+from sturdy_action.model import Attempt, Case, ToolCall, Transcript, Turn
+
+from .words import fold
+
+
+def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
+    """The turns of each step that the transcript reaches. User turns that the case lacks start no step."""
+    turns = transcript.turns
+    if len(case.steps) == 1:
+        return [turns]
+    spoken = [index for index, turn in enumerate(turns) if turn.role == "user"]
+    starts: list[int] = []
+    for step in case.steps[1:]:
+        said = _plain(step.messages[0].content)
+        later = [index for index in spoken if index > max(starts, default=-1)]
+        # An agent may wrap the user's words in its own.
+        found = [i for i in later if said == _plain(turns[i].text)] or [
+            i for i in later if said in _plain(turns[i].text)
+        ]
+        if not found:
+            break
+        starts.append(found[0])
+    if len(starts) < len(spoken) == len(case.steps) - 1:  # as many user turns, in other words
+        starts = spoken
+    return [turns[start + 1 : end] for start, end in zip([-1, *starts], [*starts, len(turns)], strict=True)]
+
+
+def _plain(text: str) -> str:
+    return " ".join(fold(text).split())
+
+
+def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[Attempt]:
+    """One for each step that the transcript reaches."""
+    parts = step_turns(case, transcript)
+    answered = frozenset(message.tool_name for message in case.opening.messages if message.role == "tool")
+    for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
+        calls, before = list[ToolCall](), []
+        for turn in turns:
+            calls += (_marked(call, case.failed_when) for call in turn.calls)
+            before += [answered] * len(turn.calls)
+            answered = answered.union(call.name for call in turn.calls if call.name and _reached_its_tool(call, case))
+        failure = transcript.failure if number == len(parts) else None
+        adapted = (transcript.adapted or ()) if len(case.steps) == 1 else ()
+        text = Transcript(turns).text
+        yield Attempt(step, case, tuple(calls), text, failure, adapted, explain, tuple(before))
+
+
+def _marked(call: ToolCall, failed_when: str) -> ToolCall:
+    is_failure = (
+        failed_when and call.result is not None and not call.failed and search_pattern(failed_when, call.result)
+    )
+    return replace(call, failed=True) if is_failure else call
+
+
+def _reached_its_tool(call: ToolCall, case: Case) -> bool:
+    """An error is an answer too, unless it only says that the call was broken."""
+    if call.held or call.malformed:
+        return False
+    schema = case.tools.by_name.get(call.name or "")
+    return not (call.failed and schema and schema.mismatches(call.arguments))

@@ -1,0 +1,87 @@
+"""Whether the calls that were made pair up with the expected ones, and if not, how the nearest differ."""
+
+from collections.abc import Iterator, Sequence
+
+from sturdy_action.core import clip, count
+from sturdy_action.model import Attempt, Cause, ToolCall, Verdict
+
+from .expected_call import ExpectedCall
+from .pairing import can_pair_in_order, maximum_matching
+
+_MOST_REASONS = 8
+
+# A cause, a reason, and the position of the call that it is about.
+_Reason = tuple[Cause, str, int | None]
+
+
+def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: bool) -> Verdict | None:
+    made, tools, is_outcome = attempt.calls, attempt.case.tools.by_name, attempt.step.type == "outcome"
+    counted = [n for n, call in enumerate(made) if call.took_effect] if is_outcome else range(len(made))
+    # Those that need an expected call to answer for them.
+    binding = [n for n in counted if attempt.is_a_change(made[n])] if is_outcome else counted
+    # A result that is no failure shows that the tool took the call, whatever its schema says.
+    valid = [
+        (n, call, schema.shape)
+        for n in counted
+        if (schema := tools.get((call := made[n]).name or "")) and not call.hosted
+        if (is_outcome and call.result is not None) or not schema.mismatches(call.arguments)
+    ]
+    options = [
+        [n for n, call, shape in valid if each.fits(call, shape) and not (each.after and _too_early(each, n, attempt))]
+        for each in expected
+    ]
+    required = [index for index, each in enumerate(expected) if not each.optional]
+    paired = maximum_matching(options, first=required)
+    used = set(paired.values())
+    if not (paired.keys() >= set(required) and used.issuperset(binding)):
+        if not attempt.explain:
+            return Verdict("wrong_call")
+        unpaired = [each for index, each in enumerate(expected) if index not in paired]
+        spare = [n for n in counted if n not in used]
+        found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
+        if len(binding) > len(expected) or not found:
+            numbers = f"expected {count(len(expected), 'call')}, got {len(made)}"
+            found += [("extra_call", f"{numbers}; not wanted: {_unwanted(made[n], attempt)}", n) for n in spare[:3]]
+        reasons = tuple(clip(reason, 600) for _, reason, _ in found[:_MOST_REASONS])
+        return Verdict("wrong_call", found[0][0], reasons, call=found[0][2])
+    if not ordered or can_pair_in_order(options, required, binding):
+        return None
+    in_turn = sorted(used)
+    place, index = next((n, index) for n, index in zip(in_turn, sorted(paired), strict=True) if n not in options[index])
+    reason = f"out of order: expected {expected[index]} as call {place + 1}, got {made[place]}"
+    return Verdict("wrong_call", "wrong_order", (reason,), call=place)
+
+
+def _too_early(expected: ExpectedCall, position: int, attempt: Attempt) -> list[str]:
+    """The tools in `after` that had not answered when this call was made."""
+    return [name for name in expected.after if name not in attempt.answered_before(position)]
+
+
+def _reasons(
+    unpaired: list[ExpectedCall], spare: list[int], binding: Sequence[int], attempt: Attempt
+) -> Iterator[_Reason]:
+    """Sets each unpaired expected call beside the nearest spare one, which it takes out of `spare`."""
+    made, missing = attempt.calls, []
+    for expected in unpaired[:_MOST_REASONS]:
+        same_tool = [n for n in spare if made[n].name == expected.name and not made[n].hosted]
+        same_tool = [n for n in same_tool if n in binding] if expected.optional else same_tool
+        if same_tool and (schema := attempt.case.tools.by_name.get(expected.name)):
+            nearest = min(same_tool, key=lambda n: len(expected.explain(made[n], schema)))
+            spare.remove(nearest)
+            yield from ((cause, reason, nearest) for cause, reason in expected.explain(made[nearest], schema))
+            if early := _too_early(expected, nearest, attempt):
+                yield "wrong_order", f"{expected.name} was called before {' and '.join(early)} had returned", nearest
+        elif not expected.optional:
+            missing.append(expected)
+    spare[:] = [n for n in spare if n in binding]
+    for expected in missing:
+        if spare:
+            yield "wrong_tool", f"expected {expected}, got {_unwanted(made[spare[0]], attempt)}", spare.pop(0)
+        else:
+            yield "missing_call", f"expected {expected}, got no such call", None
+
+
+def _unwanted(call: ToolCall, attempt: Attempt) -> str:
+    if call.hosted:
+        return f"the provider's own tool {call}"
+    return str(call) if call.name in attempt.case.tools.by_name else f"the unknown tool {call}"

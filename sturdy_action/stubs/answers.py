@@ -1,0 +1,68 @@
+"""What the tools say in one trial."""
+
+import json
+from collections import Counter
+from typing import Any
+
+from msgspec.structs import replace
+
+from sturdy_action.core import dotted, suggest
+from sturdy_action.model import Case, Stub, ToolCall, Transcript
+
+_WITHOUT_A_STUB = {"ok": True}
+
+
+class Answers:
+    """It keeps the case's tools and stubs, and nothing that the case expects."""
+
+    def __init__(self, case: Case, *, check_arguments: bool = True) -> None:
+        self._tools, self._stubs, self._results = case.tools.by_name, case.stubs, case.tool_results or {}
+        self._check_arguments = check_arguments
+        self._used: Counter[int] = Counter()
+        self._answered = 0
+        # Whether the last answer used up one of a stub's `times`, so that the next may differ.
+        self.has_moved_on = False
+
+    def answer(self, call: ToolCall) -> tuple[ToolCall, Any]:
+        """The call with its result, and that result as a JSON value."""
+        self._answered += 1
+        self.has_moved_on = False
+        error = self._refusal(call) if self._check_arguments else None
+        stub = Stub("", error=error) if error else self._stub(call)
+        value = _WITHOUT_A_STUB if stub is None else {"error": stub.error} if stub.error else stub.returns
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return replace(call, result=text, failed=bool(stub and stub.error), no_stub=stub is None), value
+
+    def fill_in(self, transcript: Transcript) -> Transcript:
+        """The transcript, with a result for each call that has none."""
+        turns = (
+            replace(turn, calls=tuple(self.answer(call)[0] if call.is_open else call for call in turn.calls))
+            for turn in transcript.turns
+        )
+        return replace(transcript, turns=tuple(turns))
+
+    def _refusal(self, call: ToolCall) -> str | None:
+        """What a real tool would say to a call that it cannot take."""
+        if call.name is None or call.name not in self._tools:
+            return f"There is no such tool. {suggest(call.name or '', self._tools)}"
+        if call.malformed:
+            return f"Invalid arguments: {call.malformed}"
+        mismatches = self._tools[call.name].mismatches(call.arguments)[:5]
+        reasons = "; ".join(f"{dotted(each.place).lstrip('.')} {each.message}".strip() for each in mismatches)
+        return f"Invalid arguments: {reasons}" if reasons else None
+
+    def _stub(self, call: ToolCall) -> Stub | None:
+        for number, stub in enumerate(self._stubs):
+            if stub.tool == call.name and self._used[number] != stub.times and self._fits(stub, call):
+                self._used[number] += 1
+                self.has_moved_on = stub.times is not None
+                return stub
+        if isinstance(self._results, dict):
+            return Stub("", returns=self._results[call.name]) if call.name in self._results else None
+        return Stub("", returns=self._results[self._answered - 1]) if self._answered <= len(self._results) else None
+
+    def _fits(self, stub: Stub, call: ToolCall) -> bool:
+        shape, arguments = self._tools[stub.tool].shape, call.arguments
+        return all(
+            name in arguments and shape.child(name).same(value, arguments[name]) for name, value in stub.when.items()
+        )
