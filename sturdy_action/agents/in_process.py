@@ -29,6 +29,13 @@ def _call_tool(toolbox: Toolbox, name: str, arguments: Any) -> Any:
         raise _Stop from None
 
 
+async def _without_exit(value: Awaitable[Any]) -> Any:
+    try:
+        return await value
+    except SystemExit as error:  # it would end the loop, which every other case needs
+        raise RuntimeError(f"it called sys.exit({error.code!r})") from error
+
+
 class InProcessAgent(Agent):
     def __init__(self, function: Callable[..., Any], timeout: float) -> None:
         self._function = function
@@ -52,7 +59,7 @@ class InProcessAgent(Agent):
             return Transcript(failure=too_slow(self._timeout))
         try:
             return crash or read_reply(parse_json(json.dumps(value, default=plain, allow_nan=False)), request.messages)
-        except (TypeError, ValueError, RecursionError) as error:
+        except Exception as error:  # the value's own `model_dump` may raise anything
             return failed("malformed", printable(f"the function's value cannot be read: {error}")[-800:])
 
     def _awaited(self, value: Awaitable[Any]) -> Any:
@@ -62,7 +69,8 @@ class InProcessAgent(Agent):
                 loop = asyncio.new_event_loop()
                 self._event_loop = loop, threading.Thread(target=loop.run_forever, daemon=True)
                 self._event_loop[1].start()
-        return asyncio.run_coroutine_threadsafe(asyncio.wait_for(value, self._timeout), self._event_loop[0]).result()
+        waiting = asyncio.wait_for(_without_exit(value), self._timeout)
+        return asyncio.run_coroutine_threadsafe(waiting, self._event_loop[0]).result()
 
     def close(self) -> None:
         if self._event_loop:

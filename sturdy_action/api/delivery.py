@@ -40,7 +40,7 @@ def reports_on_failure(job: Job) -> Iterator[None]:
 def write_reports_of_failure(job: Job, view: View, links: Links = _NO_LINKS) -> list[str]:
     """Writes as many as it can, and returns those. A report that cannot be replaced is removed, if that is possible."""
     written = []
-    for path in [path for path in job.reports if not _unfit_for_a_report(job, path)]:
+    for path in [path for path in job.disposable_reports if not _unfit_for_a_report(job, path)]:
         try:
             write_report(job.folder / path, view, links)
             written.append(path)

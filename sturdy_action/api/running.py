@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from sturdy_action.core import Log, SturdyError
 from sturdy_action.model import Results
 from sturdy_action.pipeline import run_stages
@@ -33,8 +35,9 @@ def run(
     given = {name.replace("_", "-"): value for name, value in settings.items()}
     if callable(given.get("agent")) and given.get("function") is None:
         given["function"] = given.pop("agent")
-    log = Log(sys.stdout, sys.stderr) if console or given.get("verbose") else Log(io.StringIO(), io.StringIO())
-    results = run_job(read_job(Path(folder).resolve(), given, "`{}`", os.environ if environ is None else environ, log))
+    quiet = Log(io.StringIO(), io.StringIO())
+    job = read_job(Path(folder).resolve(), given, "`{}`", os.environ if environ is None else environ, quiet)
+    results = run_job(replace(job, log=Log(sys.stdout, sys.stderr)) if console or job.overrides.get("verbose") else job)
     if results.run.problems:
         raise SturdyError(*results.run.problems)
     return results

@@ -104,7 +104,8 @@ class _Planner:
         if given and not given.is_importable:
             if not (settings.responses or settings.live_agent):
                 raise BaseUnavailableError(_NO_NAME)
-            base = base.noting(Note("The agent was given as an object, so the base's is the one in its `sturdy.yml`."))
+            text = "The agent was given as an object, so the base's is the one in its `sturdy.yml`."
+            base = base.noting(Note(text, warning=True))
         if settings.responses:
             return self._with_recording(base, settings.responses)
         if not settings.live_agent:
@@ -155,6 +156,8 @@ class _Planner:
         ours = self._head.source
         has_placeholders = isinstance(ours, RecordedSource) and ours.recording.placeholders
         if 0 < recording.placeholders == len(recording.entries) and not has_placeholders:
+            if (given := self._job.agent_object) and not given.is_importable:  # every run would be the first
+                raise BaseUnavailableError(_NO_NAME)
             return replace(base, cases=(), first_run=True)  # no agent has been tested before this change
         # A broken main must stay repairable, so whatever is wrong with its stamps is only a note.
         with contextlib.suppress(SturdyError, BaseUnavailableError):

@@ -10,7 +10,7 @@ from sturdy_action.api import deliver, printed, reports_on_failure, run_job
 from sturdy_action.audit import audit_suite
 from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError, count
-from sturdy_action.files import DiskTree, write_file
+from sturdy_action.files import DiskTree, find_files, write_file
 from sturdy_action.importers import import_bfcl, import_transcript
 from sturdy_action.reports import audit_lines, listing_lines, view_of, write_audit_report
 from sturdy_action.settings import Job
@@ -23,6 +23,10 @@ def run(job: Job, arguments: Namespace) -> int:
 
 
 def merge(job: Job, arguments: Namespace) -> int:
+    tree = DiskTree(job.folder)
+    job = replace(
+        job, inputs=tuple(path for each in arguments.files for path in find_files(tree, each, recursive=True))
+    )
     view = deliver(job, lambda: printed(job, view_of(evaluate(merge_files(job.folder, arguments.files)))))
     return view.results.exit_code
 

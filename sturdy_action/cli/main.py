@@ -5,11 +5,13 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sturdy_action.api import failed_view, guarded, write_reports_of_failure
 from sturdy_action.core import Log, SturdyError
 from sturdy_action.settings import SETTINGS, read_job
 
-from .parser import parser, reports_asked_for
+from .parser import parser, reports_and_other_words
 
 
 def main(
@@ -25,8 +27,9 @@ def main(
         except SystemExit:  # after `--help` or `--version`
             return 0
         except SturdyError as error:
-            job = read_job(here, reports_asked_for(words), "--{}", variables, log, with_file=words[:1] == ["run"])
-            write_reports_of_failure(job, failed_view(error))
+            reports, others = reports_and_other_words(words)
+            job = read_job(here, {"report": reports or None}, "--{}", variables, log, with_file=words[:1] == ["run"])
+            write_reports_of_failure(replace(job, inputs=tuple(others)), failed_view(error))
             raise
         flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
         job = read_job(here, flags, "--{}", variables, log, with_file=arguments.reads_settings)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from sturdy_action.core import VERSION, SturdyError
-from sturdy_action.settings import SETTINGS, Job, Values
+from sturdy_action.settings import SETTINGS, Job
 
 from . import commands
 
@@ -17,6 +17,8 @@ _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
     *("python", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch"),
 )
+
+_WITHOUT_REPORTS = ("record", "validate", "list", "init", "import")
 
 
 class _Parser(ArgumentParser):
@@ -28,11 +30,13 @@ class _Parser(ArgumentParser):
         raise SturdyError(message)
 
 
-def reports_asked_for(words: Sequence[str]) -> Values:
+def reports_and_other_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """From a command line that cannot be parsed as a whole."""
-    paths = [word.removeprefix("--report=") for word in words if word.startswith("--report=")]
-    paths += [path for flag, path in itertools.pairwise(words) if flag == "--report"]
-    return {"report": paths or None}
+    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if parts[:1] and parts[0] in _WITHOUT_REPORTS:
+        return [], parts
+    pairs = list(itertools.pairwise(parts))
+    return [word for flag, word in pairs if flag == "--report"], [word for flag, word in pairs if flag != "--report"]
 
 
 def parser() -> ArgumentParser:

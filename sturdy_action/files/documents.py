@@ -25,10 +25,10 @@ class Document(Protocol):
         """For each object in the top-level list `name`, the line of its `key`."""
 
 
-def decode(data: bytes, path: str) -> str:
+def decode(data: bytes, path: str, errors: str = "strict") -> str:
     """Text from UTF-8, UTF-16 or UTF-32, with any line ends. Other encodings are refused, not guessed."""
     try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
     except UnicodeDecodeError as error:
         byte = error.object[error.start]
         message = f"byte 0x{byte:02X} is not valid {error.encoding.upper()}. Save the file as UTF-8."
@@ -43,7 +43,7 @@ def read_text(tree: Tree, path: str) -> str:
             "so for a comparison keep this file out of LFS or set `baseline`."
         )
         raise SturdyError(Problem(message, path))
-    return decode(data, path)
+    return decode(data, path).lstrip("\ufeff")  # a file that was saved twice may have a second mark
 
 
 def read_document(tree: Tree, path: str) -> Document:

@@ -35,7 +35,9 @@ class OpenAiResponses(Api):
         return {"input": [item for message in request.messages for item in _items(message)], "tools": tools or None}
 
     def native_turn(self, response: Json) -> list[Json]:
-        return list(response["output"])
+        # Some servers give a call only an `id`, and its output must refer to a `call_id`.
+        output = response["output"]
+        return [{"call_id": item.get("id"), **item} if item.get("type") == "function_call" else item for item in output]
 
 
 def _items(message: Message) -> list[Json]:

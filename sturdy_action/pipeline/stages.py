@@ -52,11 +52,9 @@ def _rules(head: SidePlan, base: SidePlan | None) -> Rules:
 
 def _remove_earlier_reports(job: Job) -> None:
     """The long part is ahead, and a run that is killed in it can write nothing."""
-    kept = job.settings.baseline and (job.folder / job.settings.baseline).resolve()
-    for path in (job.folder / report for report in job.reports):
-        if path.resolve() != kept:
-            with contextlib.suppress(OSError):
-                path.unlink()
+    for path in job.disposable_reports:
+        with contextlib.suppress(OSError):
+            (job.folder / path).unlink()
 
 
 def _with_base(run: Run, base: SidePlan) -> Run:

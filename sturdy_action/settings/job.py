@@ -1,5 +1,6 @@
 """What a front asks for, with its settings parsed once."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -23,6 +24,8 @@ class AgentObject(Struct, frozen=True):
     name: str
     # Whether that name leads to it, and so to the base's own version of it.
     is_importable: bool
+    # The folder in the project that holds its package, which may be on the caller's `sys.path` alone.
+    import_root: str | None
 
 
 class Job(Struct, frozen=True):
@@ -40,6 +43,14 @@ class Job(Struct, frozen=True):
     agent_object: AgentObject | None = None
     # Set in the action only.
     github: Client | None = None
+    # Results files that the command reads, besides the baseline.
+    inputs: tuple[str, ...] = ()
+
+    @property
+    def disposable_reports(self) -> list[str]:
+        """Those that a run without results may remove or replace. An input is needed for the next try."""
+        read = {os.path.realpath(self.folder / path) for path in (*self.inputs, self.settings.baseline) if path}
+        return [path for path in self.reports if os.path.realpath(self.folder / path) not in read]
 
     def check(self) -> None:
         if self.problems:
@@ -58,6 +69,13 @@ def read_job(
     problems: list[Problem] = []
     overrides = parse_overrides(given, folder, spelling, problems)
     in_file = read_settings_file(DiskTree(folder), problems) if with_file else None
+    if agent and "responses" in overrides:
+        problems.append(Problem("`responses` would be graded, and the object given as the agent never run. Keep one."))
+    if agent and agent.import_root:
+        environ = {
+            **environ,
+            "PYTHONPATH": os.pathsep.join(filter(None, (agent.import_root, environ.get("PYTHONPATH")))),
+        }
     if agent and "python" not in {**(in_file or {}), **overrides}:
         overrides["python"] = sys.executable  # the base needs the packages that the caller has
     settings = settings_from(in_file or {}, overrides, problems)
@@ -74,4 +92,9 @@ def _agent_object(function: Callable[..., Any], folder: Path) -> AgentObject:
         module_name = file.relative_to(folder).as_posix()
     # Importing the caller's own script would run it again.
     is_importable = found is function and module_name != "__main__" and " " not in module_name
-    return AgentObject(function, f"{module_name}:{name}".replace(" ", "_"), is_importable)
+    depth = getattr(module, "__name__", "").count(".") + (file.stem == "__init__")
+    root = file.parents[depth] if 0 < depth < len(file.parents) else None
+    is_ours = root and root.is_relative_to(folder) and not root.is_relative_to(Path(sys.prefix).resolve())
+    return AgentObject(
+        function, f"{module_name}:{name}".replace(" ", "_"), is_importable, str(root) if is_ours else None
+    )

@@ -13,14 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from sturdy_action.core import Problem, SturdyError, add_secrets_from, is_remark, suggest
-from sturdy_action.files import Document, Tree, load_document, read_text
+from sturdy_action.files import Document, Tree, decode, load_document, read_document, read_text
 
 from .definitions import FILE_NAMES, LIVE_AGENTS, Settings
 from .values import SETTINGS
 
 Values = Mapping[str, Any]
 
-_REPORT_LINES = r"(?m)^report:.*(?:\n[ -].*)*"
+# A key with its list, in a file that cannot be parsed as a whole.
+_OWN_LINES = r"(?m)^(?:report|baseline):(?: *\[[^\]]*\]|.*(?:\n *(?:[-#].*)?$)*)"
 
 
 def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -> Settings:
@@ -45,6 +46,7 @@ def parse_overrides(given: Values, root: Path, spelling: str, problems: list[Pro
             values[name] = _parsed(name, value)
         except ValueError as error:
             problems.append(Problem(f"{spelling.format(name)} {error}"))
+            values.update(_sound_reports(name, value))
             continue
         if SETTINGS[name].is_path and name != "python":
             paths = values[name]
@@ -56,6 +58,13 @@ def _parsed(name: str, value: Any) -> Any:
     if name not in SETTINGS:
         raise ValueError(f"is not a setting. {suggest(name, SETTINGS)}")
     return SETTINGS[name].parse(value)
+
+
+def _sound_reports(name: str, value: Any) -> Values:
+    """One bad item must not hide the other reports in the list."""
+    if name != "report" or not isinstance(value, list | tuple):
+        return {}
+    return {name: SETTINGS[name].parse([each for each in value if isinstance(each, str) and each.strip()])}
 
 
 def _inside(root: Path, path: str) -> str:
@@ -86,15 +95,15 @@ def read_settings_file(tree: Tree, problems: list[Problem]) -> dict[str, Any] | 
         return None
     if found[1:]:
         problems.append(Problem("Both `sturdy.yml` and `sturdy.yaml` exist. Keep one."))
-    text = ""
     try:
-        text = read_text(tree, found[0])
-        return _checked(load_document(text, found[0]), found[0], problems)
+        return _checked(read_document(tree, found[0]), found[0], problems)
     except SturdyError as error:
         problems += error.problems
-    with contextlib.suppress(SturdyError):  # its own lines may be sound, in a file that is broken elsewhere
-        return _checked(load_document("\n".join(re.findall(_REPORT_LINES, text)[-1:]), found[0]), found[0], [])
-    return {}
+    values: dict[str, Any] = {}
+    with contextlib.suppress(SturdyError):  # the lines that name reports may be sound
+        for lines in re.findall(_OWN_LINES, decode(tree.read(found[0]), found[0], errors="replace")):
+            values.update(_checked(load_document(lines, found[0]), found[0], []))
+    return values
 
 
 def _checked(document: Document, path: str, problems: list[Problem]) -> dict[str, Any]:
@@ -109,6 +118,7 @@ def _checked(document: Document, path: str, problems: list[Problem]) -> dict[str
                 values[name] = _parsed(name, value)
         except ValueError as error:
             problems.append(Problem(f"`{name}` {error}", path, document.line([name])))
+            values.update(_sound_reports(name, value))
     return values
 
 

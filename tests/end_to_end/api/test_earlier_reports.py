@@ -42,6 +42,7 @@ def assert_all_say(project, words, names=REPORTS):
         ("command: a\nfunction: a:b", ["run"], "each name an agent"),
         ("", ["run", "--repeats", "0"], "must be a whole number"),
         ("", ["run", "--base", ""], "is empty"),
+        ("", ["run", "--report", ""], "--report must"),
         ("", ["run", "--no-such-flag"], "unrecognized arguments"),
         ("", ["run", "--base"], "expected one argument"),
         ("", ["rnu"], "invalid choice"),
@@ -63,19 +64,55 @@ def test_every_report_says_what_went_wrong(green, settings, arguments, words):
     assert green.read("responses.json") == recording
 
 
-@pytest.mark.parametrize("listed", ["[out.json, out.md, out.xml]", "\n- out.json\n- out.md\n- out.xml"])
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "[out.json, out.md, out.xml]",
+        "\n- out.json\n- out.md\n- out.xml",
+        "\n# kept by CI\n  - out.json\n\n  - out.md\n  - out.xml",
+        "[out.json,\n  out.md, out.xml]",
+    ],
+)
 @pytest.mark.parametrize(
     ("slip", "flags", "words"),
     [
         ("fail_on: never", [], "is not a setting"),
         ("cases: a: b", [], "is not valid YAML"),
+        (" timeout: 5", [], "is not valid YAML"),
+        ("# caf\xe9", [], "is not valid UTF-8"),
         ("responses: twice", [], "appears twice"),
         ("", ["--no-such-flag"], "unrecognized arguments"),
     ],
 )
 def test_so_do_those_that_a_broken_settings_file_asks_for(green, listed, slip, flags, words):
-    assert green.append("sturdy.yml", f"report: {listed}\n{slip}\n").sturdy("run", *flags).code == 2
+    green.write("sturdy.yml", f"{green.read('sturdy.yml')}report: {listed}\n{slip}\n".encode("cp1252"))
+
+    assert green.sturdy("run", *flags).code == 2
     assert_all_say(green, words)
+
+
+def test_a_blank_item_hides_no_other_report(green):
+    assert green.append("sturdy.yml", "report:\n- out.json\n-\n- out.md\n- out.xml").sturdy("run").code == 2
+    assert_all_say(green, "must be")
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments"),
+    [
+        ("timeot: 3", ["run", "--baseline", "out.json"]),
+        ("baseline: out.json\ncases: [", ["run"]),
+        ("", ["run", "--baseline=./out.json", "--tpyo"]),
+        ("", ["merge", "out.json", "--verbos"]),
+        ("", ["merge", "out.json", "absent"]),
+        ("", ["init"]),
+        ("", ["validate"]),
+    ],
+)
+def test_a_failure_destroys_no_input_and_no_file_of_a_command_without_reports(green, settings, arguments):
+    before = green.read("out.json")
+
+    assert green.append("sturdy.yml", settings).sturdy(*arguments, "--report", "out.json").code == 2
+    assert green.read("out.json") == before
 
 
 def test_the_action_replaces_its_own_reports_and_the_extra_ones(runner):

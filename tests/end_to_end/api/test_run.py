@@ -103,12 +103,23 @@ async def hangs(case):
     await asyncio.sleep(60)
 
 
+async def exits(case):
+    sys.exit(3)
+
+
+class Unreadable:
+    def model_dump(self, **_):
+        raise RuntimeError("no")
+
+
 @pytest.mark.parametrize(
     ("agent", "cause"),
     [
         (lambda case: 1 / 0, "crash"),
         (lambda case: sys.exit(3), "crash"),
+        (exits, "crash"),
         (lambda case: object(), "malformed"),
+        (lambda case: Unreadable(), "malformed"),
         (lambda case: time.sleep(0.3) or "A seabird.", "timeout"),
         (hangs, "timeout"),
     ],
@@ -118,7 +129,14 @@ def test_an_objects_failure_is_its_cases(birds, agent, cause):
 
 
 @pytest.mark.parametrize(
-    ("module", "path"), [("agent", "agent.py"), ("agent", "deep/agent.py"), ("app.agent", "app/agent.py")]
+    ("module", "path"),
+    [
+        ("agent", "agent.py"),
+        ("agent", "deep/agent.py"),
+        ("app.agent", "app/agent.py"),
+        ("app.agent", "deep/app/agent.py"),
+        ("app", "deep/app/__init__.py"),
+    ],
 )
 def test_the_base_runs_its_own_version_of_a_function(birds, module, path):
     birds.write(path, GOOD).branch_off().write(path, RECKLESS)
@@ -140,6 +158,22 @@ def test_an_object_without_a_name_is_never_compared_with_itself(birds):
     birds.write("sturdy.yml", "function: agent:answer").branch_off()
     results = here(birds, function=lambda case: ERASE, base="main")
     assert [each.kind for each in results.changes] == ["regressed"] * 2
+
+
+def test_an_object_without_a_name_is_no_first_run_for_ever(project):
+    assert project.sturdy("init").code == 0
+    with pytest.raises(SturdyError, match="has no name to import it by"):
+        here(project.branch_off(), function=lambda case: 1 / 0, base="main")
+
+
+def test_a_recording_never_stands_in_for_an_object(example):
+    with pytest.raises(SturdyError, match="the object given as the agent never run"):
+        here(example, function=lambda case: 1 / 0, responses="responses.json")
+
+
+def test_verbose_is_parsed_before_it_prints(example, capsys):
+    assert here(example, verbose="false").total == 6
+    assert capsys.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from tests.support.project import ENVIRON, Project
 
 SAVES = {
     "bom": lambda text: text.encode("utf-8-sig"),
+    "two-boms": lambda text: f"\ufeff{text}".encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-be": lambda text: text.encode("utf-16-be"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
