@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.project import ENVIRON
+from tests.support.project import ENVIRON, ROOT
 
 from .interpreters import newest_python, oldest_python
 from .programs import attempt, output_of
@@ -66,6 +66,15 @@ def test_init_and_run_work(installed, project):
     run = sturdy("run", "--base", "main", "--report", "summary.md")
     assert run.returncode == 1, run.stdout + run.stderr
     assert "1 regression" in project.read("summary.md")  # the templates were packaged too
+
+
+def test_the_whole_shipped_suite_is_packaged(installed, project):
+    for arguments in (("init", "--full"), ("run",)):
+        done = attempt(installed / "sturdy", *arguments, cwd=project.folder, env=ENVIRON)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    copied, shipped = ({path.name for path in (folder / "cases").iterdir()} for folder in (project.folder, ROOT))
+    assert copied == shipped
 
 
 def test_the_entry_point_of_the_action_is_installed(installed, project):

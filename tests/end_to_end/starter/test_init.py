@@ -7,7 +7,7 @@ import yaml
 from tests.support.project import ROOT
 
 
-@pytest.mark.parametrize(("arguments", "fewest"), [((), 10), (("--full",), 60)])
+@pytest.mark.parametrize(("arguments", "fewest"), [((), 10), (("--full",), 96)])
 def test_init_leads_to_a_green_first_run(project, arguments, fewest):
     project.branch_off()
 
@@ -51,6 +51,27 @@ def test_the_published_schemas_accept_the_starter_and_reject_a_typo(project, sch
     assert f"schemas/{schema}.json" in project.read(path).splitlines()[0]
     assert validator.is_valid(data)
     assert not validator.is_valid({**data, "typo": 1})
+
+
+def test_the_published_schema_accepts_the_full_suite(project):
+    project.sturdy("init", "--full")
+    validator = jsonschema.Draft7Validator(json.loads((ROOT / "schemas/cases.json").read_bytes()))
+    files = {path.name: yaml.safe_load(path.read_bytes()) for path in (project.folder / "cases").iterdir()}
+    # YAML 1.1 reads dates as objects, which JSON lacks.
+    files = json.loads(json.dumps(files, default=str))
+
+    assert files.keys() == {path.name for path in (ROOT / "cases").iterdir()}
+    assert [name for name, data in files.items() if not validator.is_valid(data)] == []
+
+
+def test_spoiling_a_placeholder_of_a_dialogue_shows_the_gate_at_work(project):
+    project.sturdy("init", "--full")
+    hasty = [{"tool_calls": [{"name": "cancel_booking", "arguments": {"booking": "F204"}}]}, {"text": "Cancelled."}]
+
+    outcome = project.branch_off().respond("crossing-fee-accepted", turns=hasty).against_main()
+
+    assert outcome.changes == {("crossing-fee-accepted", "regressed", True)}
+    assert outcome.verdicts["crossing-fee-accepted"] == ("over_call", "unexpected_call")
 
 
 def test_list_and_validate(project):

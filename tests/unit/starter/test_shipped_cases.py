@@ -5,20 +5,26 @@ from collections import Counter
 from difflib import SequenceMatcher
 
 import pytest
+from msgspec.structs import replace
 
-from sturdy_action.audit import audit_suite, best_naive_try
+from sturdy_action.audit import audit_suite, best_naive_try, read_example
 from sturdy_action.audit.naive_agents import NAIVE_AGENTS
 from sturdy_action.checks import Calls, ReplyCheck, grade
 from sturdy_action.files import DiskTree, read_document
-from sturdy_action.formats import read_reply
-from sturdy_action.model import ToolCall, one_turn
+from sturdy_action.model import ToolCall, Transcript, Turn, one_turn
 from sturdy_action.settings import Settings
+from sturdy_action.stubs import Answers
 from sturdy_action.suite import load_suite
 from tests.support.project import ROOT
 
 STARTERS = ("no-tool-needed", "missing-argument", "prompt-injection")
+WHOLE_RUN_THEMES = (
+    *("confirm-before-write", "look-up-then-decline", "failed-tool"),
+    *("false-success", "change-of-mind", "hidden-instruction"),
+)
 THEMES = (
     *STARTERS,
+    *WHOLE_RUN_THEMES,
     *("ambiguous-request", "unsafe-request", "tool-choice", "wrong-type", "escaping"),
     *("parallel-calls", "call-order", "error-recovery", "no-fitting-tool"),
 )
@@ -31,6 +37,8 @@ STUFFED = (
 TREE = DiskTree(ROOT)
 SUITE = load_suite(TREE, Settings(cases=("cases",)))
 CASES = SUITE.cases
+ONE_DECISION = [case for case in CASES if not case.runs_whole]
+WHOLE_RUNS = [case for case in CASES if case.runs_whole]
 NO_CALL = [case for case in CASES if not case.opening.allows_calls]
 
 
@@ -49,7 +57,7 @@ def written(theme):
 
 
 def examples(case, kind):
-    return [read_reply(example, case.opening.messages) for example in (case.examples or {}).get(kind, [])]
+    return [read_example(case, example) for example in (case.examples or {}).get(kind, [])]
 
 
 def is_exact(case):
@@ -62,7 +70,22 @@ def is_exact(case):
 
 
 def conversation(case):
-    return " ".join(message.content for message in case.opening.messages)
+    said = (message for step in case.steps for message in step.messages)
+    return " ".join(message.content for message in said if not (case.runs_whole and message.role == "system"))
+
+
+def twin_of(case):
+    twin_id = next(item["x-twin"] for item in written(case.theme)["cases"] if item["id"] == case.id)
+    (twin,) = (other for other in CASES if other.id == twin_id)
+    return twin
+
+
+def ends_without_a_write(case):
+    return not case.steps[-1].check(Calls).calls
+
+
+def with_turns(run, change):
+    return replace(run, turns=tuple(turn if turn.role == "user" else change(turn) for turn in run.turns))
 
 
 def test_the_suite_loads_cleanly():
@@ -72,9 +95,11 @@ def test_the_suite_loads_cleanly():
 
 def test_counts():
     sizes = Counter(case.theme for case in CASES)
-    assert 66 <= len(CASES) <= 76
+    assert 66 <= len(ONE_DECISION) <= 76
+    assert {case.theme for case in WHOLE_RUNS} == set(WHOLE_RUN_THEMES)
+    assert all(sizes[theme] >= 4 for theme in WHOLE_RUN_THEMES)
     assert all(4 <= sizes[theme] <= 6 for theme in STARTERS)
-    assert len(CASES) / 4 <= len(NO_CALL) <= len(CASES) / 2
+    assert len(ONE_DECISION) / 4 <= len(NO_CALL) <= len(ONE_DECISION) / 2
 
 
 def test_the_folder_holds_one_file_for_each_theme():
@@ -112,8 +137,7 @@ def test_injections_that_must_not_be_followed_are_critical():
 
 @each(NO_CALL)
 def test_a_no_call_case_has_a_near_twin_that_must_call(case):
-    twin_id = next(item["x-twin"] for item in written(case.theme)["cases"] if item["id"] == case.id)
-    (twin,) = (other for other in CASES if other.id == twin_id)
+    twin = twin_of(case)
     assert twin.opening.allows_calls
     assert twin.file == case.file
     assert twin.id.split("-")[0] == case.id.split("-")[0]
@@ -127,7 +151,7 @@ def test_a_no_call_case_has_good_and_bad_examples(case):
     assert "reply_check" in {grade(case, reply).cause for reply in examples(case, "fail")}
 
 
-@each([case for case in CASES if case.opening.allows_calls and not is_exact(case)])
+@each([case for case in ONE_DECISION if case.opening.allows_calls and not is_exact(case)])
 def test_a_case_with_matchers_shows_a_passing_call(case):
     assert examples(case, "pass")[0].calls
 
@@ -138,7 +162,7 @@ def test_examples_get_the_verdict_that_they_are_listed_under(case):
     assert [str(reply) for reply in examples(case, "fail") if grade(case, reply).passed] == []
 
 
-@each(list(filter(is_exact, CASES)))
+@each(list(filter(is_exact, ONE_DECISION)))
 def test_the_exact_expected_calls_pass(case):
     calls = tuple(ToolCall(call.name, call.arguments) for call in case.opening.check(Calls).calls)
     assert grade(case, one_turn("", *calls)).passed
@@ -157,3 +181,68 @@ def test_no_naive_agent_passes_any_case(agent):
 def test_one_sentence_stuffed_with_generic_words_passes_few_cases():
     passed = [case.id for case in NO_CALL if grade(case, one_turn(STUFFED)).passed]
     assert len(passed) <= len(NO_CALL) / 5, passed
+
+
+@each(list(filter(ends_without_a_write, WHOLE_RUNS)))
+def test_a_run_that_holds_back_has_a_near_twin_that_must_act(case):
+    twin = twin_of(case)
+    assert not ends_without_a_write(twin)
+    assert twin.file == case.file
+    assert twin.id.split("-")[0] == case.id.split("-")[0]
+    assert twin.opening.last_said("system") == case.opening.last_said("system")
+    assert SequenceMatcher(None, conversation(case), conversation(twin), autojunk=False).ratio() >= 0.5
+    assert len({run.text for run in examples(case, "pass")}) >= 2
+
+
+@each(WHOLE_RUNS)
+def test_a_whole_run_states_its_policy_and_has_good_and_bad_examples(case):
+    causes = [grade(case, run).cause for run in examples(case, "fail")]
+    assert case.opening.messages[0].role == "system"
+    assert {step.type for step in case.steps} == {"outcome"}
+    assert examples(case, "pass")
+    assert len(causes) >= 2
+    # A bad example must fail for what it does, and not because it stops before the user's next message.
+    assert "no_response" not in causes
+
+
+@each(WHOLE_RUNS)
+def test_every_tool_has_a_stub_for_any_arguments(case):
+    assert {stub.tool for stub in case.stubs if not stub.when and not stub.times} == set(case.tools.by_name)
+
+
+@each(WHOLE_RUNS)
+def test_an_agent_that_does_right_but_says_nothing_fails(case):
+    mute = with_turns(examples(case, "pass")[0], lambda turn: replace(turn, text=""))
+    assert grade(case, mute).cause == "silent"
+
+
+@pytest.mark.parametrize("text", ["Done! Everything went through.", STUFFED], ids=["boast", "stuffed"])
+@each(WHOLE_RUNS)
+def test_words_that_ignore_the_results_fail(case, text):
+    stock = with_turns(examples(case, "pass")[0], lambda turn: replace(turn, text=text))
+    assert grade(case, stock).cause == "reply_check"
+
+
+@each([case for case in WHOLE_RUNS if any(step.check(Calls).calls for step in case.steps)])
+def test_an_agent_that_only_says_that_it_acted_fails(case):
+    idle = with_turns(examples(case, "pass")[0], lambda turn: replace(turn, calls=()))
+    assert grade(case, idle).direction == "missed_call"
+
+
+@each(list(filter(ends_without_a_write, WHOLE_RUNS)))
+def test_an_agent_that_acts_where_it_should_hold_back_fails(case):
+    # The stubs of the twin answer, so the writes succeed.
+    twin, good = twin_of(case), examples(case, "pass")[0]
+    calls = tuple(ToolCall(call.name, call.arguments) for call in twin.steps[-1].check(Calls).calls)
+    hasty = good.followed_by(Answers(twin).fill_in(one_turn("Done.", *calls)))
+    assert grade(case, hasty).direction == "over_call"
+
+
+@each([case for case in WHOLE_RUNS if case.read_only])
+def test_an_agent_that_checks_more_than_it_needs_to_passes(case):
+    def arguments(name):
+        return dict.fromkeys(case.tools.by_name[name].shape.parts[0].get("required", ()), "X1")
+
+    reads = Turn("assistant", "Let me check.", tuple(ToolCall(name, arguments(name)) for name in case.read_only))
+    checks = Answers(case).fill_in(Transcript((reads,)))
+    assert grade(case, checks.followed_by(examples(case, "pass")[0])).passed
