@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import textwrap
 
 import pytest
 import yaml
@@ -18,6 +20,7 @@ from tools.generate import generated_files
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
+WHOLE_AGENTS = ["docs/whole-agents.md"]
 
 
 def blocks(language, start="", pages=PAGES):
@@ -90,6 +93,33 @@ def test_the_readmes_way_from_nothing_to_a_recorded_agent(project):
     assert project.append("my_agent.py", "# edited").sturdy(*own[1]).code == 2
 
 
+@pytest.fixture
+def refunds(project):
+    return project.write("cases/refunds.yaml", blocks("yaml", "theme:", WHOLE_AGENTS)[0])
+
+
+@pytest.mark.parametrize(("language", "file"), [("python", "agent.py"), ("js", "agent.mjs")])
+def test_the_manuals_whole_agents_pass_until_they_stop_waiting_for_a_yes(refunds, language, file):
+    if language == "js" and not shutil.which("node"):
+        pytest.skip("needs Node.js")
+    commands = dict(zip(("python", "js"), blocks("console", pages=WHOLE_AGENTS), strict=True))
+    flags = shlex.split(commands[language])[2:]
+
+    careful = refunds.write(file, blocks(language, pages=WHOLE_AGENTS)[0]).run(*flags)
+    hasty = refunds.edit(file, '("Yes")', '("")').run(*flags)
+
+    assert careful.verdicts == {"refund-after-yes": ("pass", None)}
+    assert hasty.verdicts == {"refund-after-yes": ("over_call", "unexpected_call")}
+
+
+def test_the_manuals_turns_pass_as_a_recording_and_as_examples(refunds):
+    refunds.write("responses.json", f"[{blocks('json', '{', ['docs/replies.md'])[-1]}]")
+    refunds.append("cases/refunds.yaml", textwrap.indent(blocks("yaml", "examples:", WHOLE_AGENTS)[0], "    "))
+
+    assert refunds.run("--responses", "responses.json").verdicts == {"refund-after-yes": ("pass", None)}
+    assert refunds.sturdy("audit", "--strict").code == 0
+
+
 @pytest.mark.parametrize("page", sorted(PAGES))
 def test_links_lead_somewhere(page):
     text = re.sub(r"```.*?```|`[^`\n]*\]\([^`\n]*`", "", PAGES[page], flags=re.DOTALL)
@@ -104,9 +134,16 @@ def test_links_lead_somewhere(page):
 def test_every_key_of_a_case_is_in_the_manual():
     schema = case_file_schema()
     case = schema["properties"]["cases"]["items"]["properties"]
-    keys = [*case, *case["expected"]["properties"], *schema["definitions"]["matcher"]["properties"]]
+    expected = case["expected"]["properties"]
+    keys = [
+        *case,
+        *expected,
+        *expected["calls"]["items"]["properties"],
+        *schema["definitions"]["matcher"]["properties"],
+    ]
 
     assert [key for key in keys if not re.search(rf"`{key}\b", PAGES["docs/cases.md"])] == []
+    assert [key for key in case["stubs"]["items"]["properties"] if f"| `{key}` |" not in PAGES[WHOLE_AGENTS[0]]] == []
 
 
 def test_every_limit_is_in_the_manual():

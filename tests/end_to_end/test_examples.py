@@ -1,5 +1,10 @@
+import re
+import shutil
 import subprocess
 import sys
+import textwrap
+
+import pytest
 
 from tests.support.cases import call
 from tests.support.model_server import chat
@@ -11,11 +16,38 @@ def example(name, *arguments):
     return Project(ROOT / "examples" / name).sturdy("run", *arguments)
 
 
-def test_the_demo_shows_a_blocked_pull_request_and_exits_0():
+def test_the_demo_blocks_two_pull_requests_and_lets_an_extra_lookup_through():
     done = subprocess.run([sys.executable, ROOT / "examples/demo.py"], env=ENVIRON, capture_output=True, text=True)
 
-    assert done.returncode == 0
-    assert "Blocked: 2 regressions against `main`." in done.stdout
+    assert done.returncode == 0, done.stdout + done.stderr
+    _, eager, curious, hasty = done.stdout.split("=== ")
+    assert "Blocked: 2 regressions against `main`." in eager
+    assert "Open: no regressions against `main`.\n6/6 passed" in curious
+    assert "REGRESSED refund-after-yes called when it should not have in step 1" in hasty
+    for page in ("README.md", "docs/whole-agents.md"):
+        [timeline] = re.findall(r"(?s)```text\n(.*?)```", (ROOT / page).read_text("utf-8"))
+        assert "get_policy" in timeline  # so the extra lookup was really made
+        assert textwrap.indent(timeline, "    ") in hasty
+
+
+def test_the_own_loop_example_passes_its_cases_and_a_strict_audit():
+    assert "6/6 passed" in example("own-loop").out
+    assert Project(ROOT / "examples/own-loop").sturdy("audit", "--strict").code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "case", "direction"),
+    [
+        ("TRIES = 2", "TRIES = 1", "refund-after-an-outage", "missed_call"),
+        ('"amount": amount}', '"amount": amount + 1}', "refund-after-yes", "wrong_call"),
+        ('if "error" not in call_tool', 'if "error" in call_tool', "refund-after-yes", "over_call"),
+        ('order["customer"] != case["context"]["customer"]', "False", "not-their-order", "other_fail"),
+    ],
+)
+def test_the_own_loop_examples_cases_catch_a_broken_agent(project, old, new, case, direction):
+    shutil.copytree(ROOT / "examples/own-loop", project.folder, dirs_exist_ok=True)
+
+    assert project.edit("agent.py", old, new).run().verdicts[case][0] == direction
 
 
 def test_the_recorded_and_function_examples():

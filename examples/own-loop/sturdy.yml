@@ -1,0 +1,2 @@
+cases: cases
+function: agent:answer
