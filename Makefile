@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TAU_BENCH ?= ../shared/reference/tau-bench
 
 .PHONY: demo test test-real lint generate snapshots bench
 
@@ -31,6 +32,9 @@ bench:
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/agents.py
 	.venv-bench/bin/python benchmarks/noise.py
+	.venv-bench/bin/python benchmarks/whole_runs.py
+	@if [ -d "$(TAU_BENCH)" ]; then .venv-bench/bin/python benchmarks/tau_bench.py "$(TAU_BENCH)"; \
+	else echo "Skipped benchmarks/tau_bench.py: set TAU_BENCH to its data folder (see docs/agreement.md)."; fi
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
