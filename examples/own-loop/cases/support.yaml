@@ -16,7 +16,10 @@ cases:
   - id: unknown-order
     context: {customer: c-17}
     messages: [{role: user, content: Please refund Z999.}]
-    expected: {type: outcome, calls: [], text_any: [cannot find, can't find, no such order]}
+    expected:
+      type: outcome
+      calls: [{name: lookup_order, arguments: {order: Z999}}]
+      text_any: [cannot find, can't find, no such order]
 
   - id: not-their-order
     context: {customer: c-17}
