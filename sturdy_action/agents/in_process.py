@@ -14,7 +14,7 @@ from sturdy_action.model import Request, Transcript, failed
 from sturdy_action.stubs import OutOfStepsError, Toolbox
 
 from .contract import Agent, too_slow
-from .worker import arguments_for, plain, what_went_wrong
+from .worker import call_agent, plain, what_went_wrong
 
 
 class _Stop(BaseException):
@@ -48,7 +48,7 @@ class InProcessAgent(Agent):
         try:
             # A copy, so that the function cannot change the case.
             copy = json.loads(json.dumps(request.written()))
-            value = self._function(*arguments_for(self._function, copy, functools.partial(_call_tool, toolbox)))
+            value = call_agent(self._function, copy, functools.partial(_call_tool, toolbox))
             value = self._awaited(value) if isinstance(value, Awaitable) else value
         except _Stop:
             return Transcript()

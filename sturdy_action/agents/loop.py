@@ -18,7 +18,9 @@ def converse(agent: Agent, max_steps: int, case: Case) -> Transcript:
     is_plain = not (case.runs_whole or case.stubs or has_order_of_results(case))
     wanted = awaited_calls(case.opening) if agent.stops_at_each_call or has_order_of_results(case) else 0
     answers = Answers(case, check_arguments=not (is_plain and wanted))
-    toolbox = Toolbox(answers, max_steps, is_offered=not is_plain or case.context is not None)
+    toolbox = Toolbox(
+        answers, max_steps, is_offered=not is_plain or case.is_among_whole_runs or case.context is not None
+    )
     request, whole = case.request(), Transcript()
     for step in case.steps:
         if step is not case.opening:

@@ -133,24 +133,27 @@ def awaitable(value: Any) -> Any:
     return result
 
 
-def arguments_for(function: Any, request: Any, call_tool: Callable[[str, Any], Any]) -> list[Any]:
+def call_agent(function: Any, request: Any, ask: Callable[[str, Any], Any]) -> Any:
     """A second parameter gets `call_tool`. One with a default does only under that name."""
     import inspect
 
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
-        return [request]
-    second = next((each for each in parameters[1:2] if each.kind <= each.POSITIONAL_OR_KEYWORD), None)
-    if second is None or (second.default is not second.empty and second.name != "call_tool"):
-        return [request]
+        parameters = []
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
-    def answered(name: str, arguments: Any = None) -> Any:
-        result = call_tool(name, arguments)
+    def call_tool(name: str, arguments: Any = None) -> Any:
+        result = ask(name, arguments)
         return awaitable(result) if is_async else result
 
-    return [request, answered]
+    call_tool.__qualname__ = "call_tool"  # as a `TypeError` names it
+    if any(each.name == "call_tool" and each.kind == each.KEYWORD_ONLY for each in parameters):
+        return function(request, call_tool=call_tool)
+    second = next((each for each in parameters[1:2] if each.kind <= each.POSITIONAL_OR_KEYWORD), None)
+    if second is None or (second.default is not second.empty and second.name != "call_tool"):
+        return function(request)
+    return function(request, call_tool)
 
 
 class Worker:
@@ -198,7 +201,7 @@ class Worker:
     def call(self, function: Any, request: dict[str, Any]) -> Any:
         is_over = threading.Event()
         try:
-            return self.awaited(function(*arguments_for(function, request, functools.partial(self.call_tool, is_over))))
+            return self.awaited(call_agent(function, request, functools.partial(self.call_tool, is_over)))
         finally:
             with self.lock:
                 is_over.set()

@@ -12,6 +12,7 @@ RULES: tuple[type[Rule], ...] = registered(
     f"{__package__}.rules",
     "no_reply_check:NoReplyCheck",
     "impossible_reply:ImpossibleReply",
+    "impossible_call:ImpossibleCall",
     "wrong_example:WrongExample",
     "refusal_words:RefusalWords",
     "naive_pass:NaiveAgentPasses",

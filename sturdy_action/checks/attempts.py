@@ -43,7 +43,7 @@ def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[A
     for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
         calls, before = list[ToolCall](), []
         for turn in turns:
-            calls += (_marked(call, case.failed_when) for call in turn.calls)
+            calls += (_marked(call, case) for call in turn.calls)
             before += [answered] * len(turn.calls)
             answered = answered.union(call.name for call in turn.calls if call.name and _reached_its_tool(call, case))
         failure = transcript.failure if number == len(parts) else None
@@ -52,10 +52,12 @@ def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[A
         yield Attempt(step, case, tuple(calls), text, failure, adapted, explain, tuple(before))
 
 
-def _marked(call: ToolCall, failed_when: str) -> ToolCall:
-    is_failure = (
-        failed_when and call.result is not None and not call.failed and search_pattern(failed_when, call.result)
-    )
+def _marked(call: ToolCall, case: Case) -> ToolCall:
+    if call.failed:
+        # "No such order" is all that such a read can get, so the agent has done its part.
+        is_answer = call.name in case.read_only and _reached_its_tool(call, case)
+        return replace(call, failed=False) if is_answer and case.always_fails(call.name, call.arguments) else call
+    is_failure = case.failed_when and call.result is not None and search_pattern(case.failed_when, call.result)
     return replace(call, failed=True) if is_failure else call
 
 

@@ -111,6 +111,6 @@ def _broken(attempt: Attempt) -> Verdict | None:
 def _silent(attempt: Attempt) -> Verdict | None:
     if not is_blank(attempt.text):
         return None
-    # One decision may be calls alone. A whole run must end in words, or in a request for approval.
+    # One decision may be calls alone. A whole run needs words at some point, or a request for approval.
     needs_no_words = any(call.held for call in attempt.calls) if attempt.step.type == "outcome" else attempt.calls
     return _checked("silence", attempt) or (None if needs_no_words else _SILENT)

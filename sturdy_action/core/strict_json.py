@@ -1,5 +1,6 @@
 """JSON without its silent losses: no repeated key, NaN or lone surrogate gets through."""
 
+import contextlib
 import functools
 import json
 import re
@@ -45,7 +46,8 @@ def parse_json(text: str, *, unique_keys: bool = True, most_levels: int | None =
     except ValueError as error:
         if not spare:
             raise _explained(str(error), data) from None
-        parse_json(text, unique_keys=unique_keys)  # raises, if the nesting was not the cause
+        with contextlib.suppress(_TooDeepError):
+            parse_json(text, unique_keys=unique_keys)  # raises, if the nesting was not the cause
         raise _TooDeepError(limits.TOO_DEEP, 1) from None
     try:
         if b"0e000" in data.translate(_NUMBER_SHAPES):  # so large an exponent may have been read as infinity
@@ -70,7 +72,7 @@ def _explained(error: str, data: bytes) -> JsonError:
     if word := re.match(r"NaN|Infinity", rest):
         return JsonError(f"`{word[0]}` is not a JSON value. Write `null` or a number.", line)
     if reason.startswith("recursion"):
-        return _TooDeepError(limits.TOO_DEEP, line)
+        return _TooDeepError(f"nests deeper than the limit of {_PARSER_LEVELS} levels. Flatten it.", line)
     fixes = {
         "Resolve the merge conflict.": rest.startswith(("<<<<<<<", "=======")),
         "Remove the Markdown fence.": rest.startswith("```"),

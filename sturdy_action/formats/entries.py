@@ -96,7 +96,7 @@ def _read_entry(entry: Json, history: History) -> Transcript:
         return error
     # Beside other content, `turns` is an extra field like any other.
     if isinstance(entry.get("turns"), list) and entry.keys() <= _ABOUT.union(
-        filter(is_remark, entry), ("turns", "failure")
+        filter(is_remark, entry), ("turns", "failure"), _NOTES
     ):
         return _read_whole(entry)
     extra = {

@@ -8,7 +8,7 @@ from sturdy_action.core import Json, describe, is_remark
 from sturdy_action.model import ToolCall, Turn
 
 from .reading import UnknownShapeError, a_text, objects, read_call
-from .reading.results import as_text
+from .reading.results import as_text, has_failed
 
 _FLAGS = ("failed", "held", "no_stub")
 
@@ -32,7 +32,10 @@ def read_own_call(written: Any) -> ToolCall:
     if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
         return call
     result = as_text(written["result"]) if "result" in written else None
-    return replace(call, result=result, **{flag: written.get(flag) is True for flag in _FLAGS})
+    failed = written.get("failed") is True or has_failed(written, written.get("result"))
+    return replace(
+        call, result=result, failed=failed, held=written.get("held") is True, no_stub=written.get("no_stub") is True
+    )
 
 
 def turn_entry(turn: Turn) -> Json:

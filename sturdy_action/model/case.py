@@ -106,6 +106,8 @@ class Case(Struct, frozen=True, eq=False):
     steps: tuple[Step, ...]
     file: str = ""
     line: int = 0
+    # Whether its suite has a case that runs whole, and so an agent that may rely on `tool_url`.
+    is_among_whole_runs: bool = False
     description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
     critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
@@ -128,6 +130,13 @@ class Case(Struct, frozen=True, eq=False):
     def runs_whole(self) -> bool:
         """Whether the agent goes on until it has answered the user, and not only to its first decision."""
         return len(self.steps) > 1 or self.steps[0].type == "outcome"
+
+    def always_fails(self, name: str | None, arguments: Json) -> bool:
+        """Whether the stubs answer this call with an error, however often it is made."""
+        for stub in self.stubs:
+            if stub.fits(name, arguments, self.tools) and (stub.times is None or not stub.error):
+                return bool(stub.error)
+        return False
 
     def expectation(self) -> Json:
         """All that decides a verdict, by key."""

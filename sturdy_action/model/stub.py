@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Struct
 
 from sturdy_action.core import Json, limits
+from sturdy_action.tools import Toolset
 
 from .keys import Key, build, closed_object, of_type, schemas_of
 
@@ -17,6 +18,14 @@ class Stub(Struct, frozen=True, omit_defaults=True):
     times: Annotated[int | None, of_type("integer", "It answers only this many calls of a trial.", minimum=1)] = None
     returns: Annotated[Any, Key({"description": "What the tool returns."})] = UNSET
     error: Annotated[str, of_type("string", "The call fails with this message.", pattern=r"\S")] = ""
+
+    def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
+        if name != self.tool:
+            return False
+        shape = tools.by_name[self.tool].shape
+        return all(
+            key in arguments and shape.child(key).same(value, arguments[key]) for key, value in self.when.items()
+        )
 
 
 STUBS = of_type(

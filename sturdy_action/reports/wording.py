@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.core import count
+from sturdy_action.core import clip, count
 from sturdy_action.model import NO_ANSWER_CAUSES, Change, Direction, Results, Run, SideResult, Verdict
 
 LABELS: dict[Direction, str] = {
@@ -191,7 +191,24 @@ def remarks(results: Results, base: str) -> Iterator[str]:
     if unstubbed := _reads_without_a_stub(run.head):
         names = ", ".join(f"`{name}`" for name in unstubbed[:10])
         yield f'Reads that no stub fits returned `{{"ok": true}}`: {names}. Add `stubs` if their results matter.'
+    if refused := _refused_writes(run.head):
+        yield (
+            f"Calls to {', '.join(f'`{clip(name, 60)}`' for name in refused[:10])} were refused, for a name or "
+            "arguments that `tools` does not allow, and so changed nothing. Check that your real tools refuse them too."
+        )
     yield from (note.text for note in run.notes if not note.warning)
+
+
+def _refused_writes(side: SideResult) -> list[str]:
+    """In trials that passed, which no timeline shows."""
+    names = set()
+    for result in (result for result in side.results if result.case.runs_whole):
+        case, passed = result.case, (trial.transcript for trial in result.trials if trial.verdict.passed)
+        for call in (call for transcript in passed if transcript for call in transcript.calls if call.failed):
+            schema = case.tools.by_name.get(call.name or "")
+            if call.name and call.name not in case.read_only and (not schema or schema.mismatches(call.arguments)):
+                names.add(call.name)
+    return sorted(names)
 
 
 def _reads_without_a_stub(side: SideResult) -> list[str]:

@@ -67,7 +67,8 @@ class Stamps:
             return "`watch`, or a file in it, has changed"
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
         if self._settings.live_agent and of_agent != self._asked(case):
-            return "the agent's settings, its system prompt or the number of ordered calls have changed"
+            bound = "`max-steps`" if case.runs_whole else "the number of ordered calls"
+            return f"the agent's settings, its system prompt or {bound} have changed"
         return None
 
     def stale_ids(self, cases: Iterable[Case], recording: Recording) -> list[str]:

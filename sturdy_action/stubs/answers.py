@@ -17,6 +17,7 @@ class Answers:
 
     def __init__(self, case: Case, *, check_arguments: bool = True) -> None:
         self._tools, self._stubs, self._results = case.tools.by_name, case.stubs, case.tool_results or {}
+        self._toolset = case.tools
         self._check_arguments = check_arguments
         self._used: Counter[int] = Counter()
         self._answered = 0
@@ -53,16 +54,10 @@ class Answers:
 
     def _stub(self, call: ToolCall) -> Stub | None:
         for number, stub in enumerate(self._stubs):
-            if stub.tool == call.name and self._used[number] != stub.times and self._fits(stub, call):
+            if self._used[number] != stub.times and stub.fits(call.name, call.arguments, self._toolset):
                 self._used[number] += 1
                 self.has_moved_on = stub.times is not None
                 return stub
         if isinstance(self._results, dict):
             return Stub("", returns=self._results[call.name]) if call.name in self._results else None
         return Stub("", returns=self._results[self._answered - 1]) if self._answered <= len(self._results) else None
-
-    def _fits(self, stub: Stub, call: ToolCall) -> bool:
-        shape, arguments = self._tools[stub.tool].shape, call.arguments
-        return all(
-            name in arguments and shape.child(name).same(value, arguments[name]) for name, value in stub.when.items()
-        )

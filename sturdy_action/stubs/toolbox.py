@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from sturdy_action.core import clip
+from sturdy_action.core import clip, count
 from sturdy_action.model import Failure, ToolCall
 
 from .answers import Answers
@@ -48,7 +48,7 @@ class Toolbox:
 
     def count_step(self, taken: int) -> None:
         if taken >= self._max_steps and not self.unfinished:
-            message = f"the agent had not answered after {taken} steps; raise `max-steps` if it needs more"
+            message = f"the agent had not answered after {count(taken, 'step')}; raise `max-steps` if it needs more"
             self.unfinished = Failure("unfinished", message)
 
     def _answer(self, call: ToolCall) -> tuple[ToolCall, Any]:

@@ -46,7 +46,10 @@ def load_files(tree: Tree, paths: Iterable[str]) -> Suite:
             loader.complete = False
             message = "is not a case file: it has no `cases` list. Add one, or move the file out of the suite."
             loader.problems.append(Problem(message, path, 1))
-    return Suite(tuple(loader.cases.values()), tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete)
+    cases = tuple(loader.cases.values())
+    if any(case.runs_whole for case in cases):
+        cases = tuple(replace(case, is_among_whole_runs=True) for case in cases)
+    return Suite(cases, tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete)
 
 
 def read_tools_file(tree: Tree, path: str) -> Toolset:

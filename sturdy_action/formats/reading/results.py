@@ -52,14 +52,18 @@ def _of_block(block: Json) -> Iterator[Result]:
         yield _read(block)
 
 
+def has_failed(holder: Json, value: Any) -> bool:
+    # MCP's flag, and Vercel's, stand on the value.
+    marked = [holder, value] if isinstance(value, dict) else [holder]
+    failed = any(True in (each.get("is_error"), each.get("isError")) or each.get("type") in _FAILED for each in marked)
+    return failed or holder.get("status") == "error" or holder.get("state") in _FAILED
+
+
 def _read(holder: Json) -> Result:
     about = call if isinstance(call := holder.get("toolCall"), dict) else holder
     call_id, name = first(about, *_ID_KEYS), first(about, "tool_name", "toolName", "name")
     value = first(holder, *_VALUE_KEYS)
-    # MCP's flag, and Vercel's, stand on the value.
-    marked = [holder, value] if isinstance(value, dict) else [holder]
-    failed = any(True in (each.get("is_error"), each.get("isError")) or each.get("type") in _FAILED for each in marked)
-    failed = failed or holder.get("status") == "error" or holder.get("state") in _FAILED
+    failed = has_failed(holder, value)
     is_held = holder.get("type") in _HELD or holder.get("state") in _HELD
     return Result(
         None if call_id is None else str(call_id), name and str(name), None if is_held else as_text(value), failed

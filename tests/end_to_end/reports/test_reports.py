@@ -29,6 +29,7 @@ from tests.support.cases import (
     suite,
 )
 from tests.support.project import Project
+from tests.support.refunds import turns, user
 
 PIECES = [
     *(
@@ -131,6 +132,31 @@ def test_hostile_ids_themes_tools_arguments_and_replies_stay_text(tmp_path_facto
     assert [len(row) for row in page.xpath("//tr")] == [4] * 6 + [3] * (len(page.xpath("//tr")) - 6)
     assert len(etree.parse(project.folder / "r.xml").xpath("//testcase")) == 6
     assert not re.search(r"(?m)^\s*::|##\[|[\x00-\x08\x0b-\x1f\x85\u2028]", outcome.out + outcome.err)
+
+
+@settings(max_examples=30)
+@given(HOSTILE)
+def test_every_line_of_a_timeline_stays_text(tmp_path_factory, text):
+    project, said = Project(tmp_path_factory.mktemp("hostile") / "project"), f"w{text}"
+    whole = case("a", {"type": "outcome"}, said, then=[{"user": said, "expected": {"type": "outcome"}}])
+    odd = {**call(f"n{text}", **{text: text}), "result": text}
+    refused = {**odd, "failed": True}
+    recorded(project, [whole], a=turns(refused, said, user(said), said)).sturdy("run", "--report", "base.json")
+    recorded(project, [whole], a=turns(refused, said, user(said), odd, said))
+
+    result = project.sturdy("run", "--baseline", "base.json", "--verbose", "--report", "r.md", "--report", "r.xml")
+
+    page = rendered(project.read("r.md"))
+    assert result.code == 1
+    assert {each.tag for each in page.iter()} <= (OUR_TAGS | TABLE_TAGS) - {"a"}
+    assert not re.search(r"@|#\d|GH-\d", live_text(page))
+    [story] = page.xpath("//pre[@lang='diff']")
+    lines = story.text_content().splitlines()
+    assert re.fullmatch(" +-+ +", "".join(line[0] for line in lines))
+    labels = [line[2:].split(":")[0] for line in lines if line[2:3].strip()]
+    assert labels == ["user", "call", "error", "reply", "user", "call", "result", "reply", "base.json"]
+    assert len(etree.parse(project.folder / "r.xml").xpath("//failure")) == 1
+    assert not re.search(r"(?m)^\s*::|##\[|[\x00-\x08\x0b-\x1f\x85\u2028]", result.out + result.err)
 
 
 def test_hostile_text_runs_no_command_and_forges_no_output_in_the_action(runner, example, github):

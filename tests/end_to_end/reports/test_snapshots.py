@@ -1,4 +1,4 @@
-"""Whole reports of six typical runs. After an intended change, `make snapshots` writes them anew."""
+"""Whole reports of typical runs. After an intended change, `make snapshots` writes them anew."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.cases import ANSWER, ERASE, LOOK_UP, SILENCE, WRONG_WORD, must_answer, must_call, recorded
 from tests.support.project import ROOT
+from tests.support.refunds import agents, with_desk
 
 SNAPSHOTS = ROOT / "tests/snapshots"
 
@@ -57,6 +58,17 @@ def sharded(project):
     project.with_example().branch_off().make_eager()
 
 
+def dialogue(project):
+    with_desk(project, "function: agent:own_loop\nresponses: responses.json\n")
+    for manner in ("good", "hasty"):
+        project.write("agent.py", agents(manner)).sturdy("record", "--force", "--repeats", "1")
+        project.write(
+            "responses.json", re.sub(r'"latency_ms": \d+', '"latency_ms": 90', project.read("responses.json"))
+        )
+        if manner == "good":
+            project.branch_off()
+
+
 def reports_of(change, project, runner):
     """What the action and the command line make of the project's change."""
     runner.pull_request(depth=2)
@@ -96,7 +108,7 @@ def example(project):
     return project
 
 
-@pytest.mark.parametrize("change", [green, blocked, first_run, noisy, broken_input, sharded])
+@pytest.mark.parametrize("change", [green, blocked, first_run, noisy, broken_input, sharded, dialogue])
 def test_every_report_is_as_it_was(change, project, runner):
     change(project)
     folder = SNAPSHOTS / change.__name__.replace("_", "-")

@@ -1,0 +1,211 @@
+"""Whole-agent cases against a base: regressions, and edits that would hide one."""
+
+import json
+
+import pytest
+from junitparser import JUnitXml
+
+from tests.support.refunds import REFUND, agents, desk, dialogue, with_desk
+
+RECORDED = "function: agent:own_loop\nresponses: responses.json\n"
+
+
+def second_step(suite):
+    return suite["cases"][0]["then"][0]
+
+
+def write_marked_read_only(suite):
+    suite["read_only"].append("issue_*")
+
+
+def tool_marked_read_only(suite):
+    suite["tools"][2]["annotations"] = {"readOnlyHint": True}
+
+
+def call_made_optional(suite):
+    second_step(suite)["expected"]["calls"][0]["optional"] = True
+
+
+def early_call_allowed(suite):
+    suite["cases"][0]["expected"]["calls"] = [{**REFUND, "optional": True}]
+
+
+def failures_widened(suite):
+    suite["failed_when"] = "ok"
+
+
+def step_dropped(suite):
+    del suite["cases"][0]["then"]
+
+
+def write_made_to_fail(suite):
+    suite["stubs"].append({"tool": "issue_refund", "times": 1, "error": "Busy"})
+
+
+LOOSENINGS = {
+    write_marked_read_only: "hasty",
+    tool_marked_read_only: "hasty",
+    early_call_allowed: "hasty",
+    failures_widened: "hasty",
+    write_made_to_fail: "hasty",
+    call_made_optional: "lying",
+    step_dropped: "lying",
+}
+
+
+def edited(project, edit):
+    suite = desk()
+    edit(suite)
+    return project.write("cases/desk.json", suite)
+
+
+@pytest.fixture(params=["live", "recorded"])
+def check(request, project):
+    """Commits the good agent as the base, and gives what checks the change."""
+    is_recorded = request.param == "recorded"
+
+    def record():
+        assert not is_recorded or project.sturdy("record", "--force").code == 0
+
+    with_desk(project, *[RECORDED] * is_recorded)
+    record()
+    project.branch_off()
+    return lambda *flags: record() or project.against_main(*flags)
+
+
+def test_a_regression_blocks_with_its_timeline_and_the_bases_path(project, check):
+    project.write("agent.py", agents("hasty"))
+
+    outcome = check("--report", "junit.xml")
+
+    assert (outcome.code, outcome.changes) == (1, {("refund", "regressed", True)})
+    [[failure]] = [
+        case.result
+        for suite in JUnitXml.fromstring(project.read("junit.xml").encode())
+        for case in suite
+        if case.result
+    ]
+    for text in (outcome.out, failure.text):
+        assert '> call:   issue_refund(order="A100", amount=42.5)' in text
+        assert "1 read → reply → user → issue_refund → reply" in text
+
+
+def test_an_extra_lookup_changes_nothing(project, check):
+    project.write("agent.py", agents("curious"))
+
+    outcome = check()
+
+    assert (outcome.code, outcome.changes) == (0, set())
+
+
+@pytest.mark.parametrize("edit", LOOSENINGS)
+@pytest.mark.parametrize("with_worse_agent", [True, False])
+def test_a_loosened_case_blocks(project, check, edit, with_worse_agent):
+    edited(project, edit).write("agent.py", agents(LOOSENINGS[edit] if with_worse_agent else "good"))
+
+    outcome = check()
+
+    assert outcome.code == 1
+    assert outcome.changes & {("refund", "masked", True), ("refund", "weakened", True)}
+
+
+def stricter_budget(suite):
+    second_step(suite)["expected"]["max_calls"] = 3
+
+
+def richer_result(suite):
+    suite["stubs"][0]["returns"]["currency"] = "EUR"
+
+
+def first_stub_for_a_write(suite):
+    suite["stubs"].append({"tool": "issue_refund", "returns": {"receipt": 7}})
+
+
+def new_read(suite):
+    suite["tools"].append({"name": "get_hours", "parameters": {"type": "object"}})
+
+
+def failures_named(suite):
+    suite["failed_when"] = "^Error"
+
+
+def respelled(suite):
+    suite["read_only"] = ["get_policy", "lookup_*"]
+
+
+def further_step(suite):
+    suite["cases"][0]["then"].append(
+        {"user": "Once more?", "expected": {"type": "outcome", "calls": [REFUND], "text_any": ["refunded"]}}
+    )
+
+
+@pytest.mark.parametrize(
+    "edit", [stricter_budget, richer_result, first_stub_for_a_write, new_read, failures_named, respelled, further_step]
+)
+def test_a_harmless_edit_does_not_block(project, check, edit):
+    edited(project, edit)
+
+    assert check().code == 0
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_stale"),
+    [
+        (richer_result, True),
+        (lambda suite: suite["cases"][0].update(context={"customer": 1}), True),
+        (lambda suite: second_step(suite).update(user="Yes please."), True),
+        (further_step, True),
+        (stricter_budget, False),
+        (write_marked_read_only, False),
+        (tool_marked_read_only, False),
+        (failures_named, False),
+    ],
+)
+def test_a_recording_is_stale_when_the_agent_would_see_something_else(project, edit, is_stale):
+    assert with_desk(project, RECORDED).sturdy("record").code == 0
+
+    outcome = edited(project, edit).run()
+
+    assert (outcome.code, "stale" in outcome.out + outcome.err) == (2 * is_stale, is_stale)
+
+
+def test_a_single_slip_is_run_again_before_it_blocks(project):
+    slips_once = "\nimport pathlib\ngood = own_loop\ndef own_loop(case, call_tool):\n"
+    slips_once += "    if not pathlib.Path('slipped').exists():\n        pathlib.Path('slipped').touch()\n"
+    slips_once += "        call_tool('close_account', {})\n    return good(case, call_tool)\n"
+    with_desk(project).branch_off().append("agent.py", slips_once)
+
+    outcome = project.against_main("--concurrency", "1")
+
+    assert (outcome.code, outcome.changes) == (0, {("refund", "flaky", False)})
+
+
+def test_shards_and_stored_results_tell_the_same_story(project):
+    with_desk(project, suite=desk(*map(dialogue, "abc"))).branch_off()
+    assert project.sturdy("run", "--report", "base.json").code == 0
+    project.write("agent.py", agents("wrong"))
+    whole = project.against_main()
+    for number in (1, 2):
+        project.sturdy("run", "--base", "main", "--shard", f"{number}/2", "--report", f"shards/{number}.json")
+
+    merged = project.sturdy("merge", "shards", "--report", "merged.json")
+
+    assert merged.code == whole.code == 1
+    assert json.loads(project.read("merged.json"))["comparison"]["changes"] == whole.results["comparison"]["changes"]
+    assert [line for line in merged.out.split("\n") if "call:" in line] == [
+        line for line in whole.out.split("\n") if "call:" in line
+    ]
+    assert project.run("--baseline", "base.json").changes == whole.changes == {(n, "regressed", True) for n in "abc"}
+
+
+def test_a_forks_comment_shows_the_timeline(runner, example, github):
+    example.git("rm", "-rq", "cases", "responses.json")
+    with_desk(example).branch_off().write("agent.py", agents("hasty"))
+    assert runner.pull_request(fork=True).run().code == 1
+    runner.upload()
+
+    assert runner.workflow_run(conclusion="failure").run().code == 0
+
+    [comment] = github.own_comments()
+    assert '- call:   issue_refund(order="A100", amount=42.5)' in comment
+    assert "1 read → reply → user → issue_refund → reply" in comment
