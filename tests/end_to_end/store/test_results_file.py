@@ -51,14 +51,25 @@ def test_files_stored_by_format_1_still_open(project):
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
 
 
+def test_files_stored_by_format_2_still_open():
+    stored = Project(STORED.with_name("format-2"))
+
+    graded, rendered = stored.sturdy("run", "--baseline", "results.json"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, graded.out.splitlines()[-2], "FIXED refund-after-yes" in graded.out) == (0, "3/3 passed", True)
+    assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
+    assert '> call:   issue_refund(order="A100", amount=42.5)' in rendered.out
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
+@pytest.mark.parametrize("folder", ["format-1", "format-2"])
 @given(data=st.data())
-def test_no_damage_gives_a_traceback(scratch, data):
-    results = copy.deepcopy(json.loads((STORED / "results.json").read_bytes()))
+def test_no_damage_gives_a_traceback(scratch, folder, data):
+    results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))
     holder, key = data.draw(st.sampled_from(list(places(results))))
     holder[key] = data.draw(ANY_JSON)
 
