@@ -7,7 +7,6 @@ import queue
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.core import JsonError, SturdyError, limits, parse_json, printable
+from sturdy_action.core.lazy import tempfile
 from sturdy_action.formats import read_call, read_reply
 from sturdy_action.model import Request, Transcript, failed
 from sturdy_action.stubs import OutOfStepsError, Toolbox
@@ -107,7 +107,7 @@ class FunctionAgent(Agent):
 
 class _Worker:
     def __init__(self, command: list[str], workplace: Workplace) -> None:
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115  # lives as long as the process
+        self._log = tempfile.TemporaryFile("a+b")  # lives as long as the process
         self.process = subprocess.Popen(
             command,
             cwd=workplace.folder,

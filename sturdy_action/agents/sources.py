@@ -9,12 +9,7 @@ from sturdy_action.core.lazy import futures
 from sturdy_action.files import DiskTree
 from sturdy_action.settings import AgentObject, Settings, system_prompt
 
-from .command import CommandAgent
 from .contract import Agent
-from .endpoint import EndpointAgent
-from .function import FunctionAgent
-from .in_process import InProcessAgent
-from .loop import converse
 from .pool import Pool
 from .workplace import Workplace
 
@@ -30,6 +25,13 @@ def agent_name(settings: Settings) -> str:
 def live_source(
     settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
 ) -> Pool:
+    # Imported here, so that grading a recording does not wait for them.
+    from .command import CommandAgent
+    from .endpoint import EndpointAgent
+    from .function import FunctionAgent
+    from .in_process import InProcessAgent
+    from .loop import converse
+
     name = agent_name(settings)
     if settings.agent:
         return Pool(name, functools.partial(best_naive_try, settings.agent), lambda: None, None, log, title)

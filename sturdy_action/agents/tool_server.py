@@ -2,13 +2,12 @@
 
 import contextlib
 import json
-import secrets
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 from sturdy_action.core import JsonError, SturdyError, limits, parse_within_limits
-from sturdy_action.core.lazy import http_server
+from sturdy_action.core.lazy import http_server, secrets
 from sturdy_action.files import decode
 from sturdy_action.formats import read_call
 from sturdy_action.stubs import OutOfStepsError, Toolbox

@@ -11,7 +11,6 @@ from sturdy_action.audit import audit_suite
 from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError, count
 from sturdy_action.files import DiskTree, find_files, write_file
-from sturdy_action.importers import import_bfcl, import_transcript
 from sturdy_action.reports import audit_lines, listing_lines, view_of, write_audit_report
 from sturdy_action.settings import Job
 from sturdy_action.starter import write_starter
@@ -63,6 +62,8 @@ def init(job: Job, arguments: Namespace) -> int:
 
 
 def import_cases(job: Job, arguments: Namespace) -> int:
+    from sturdy_action.importers import import_bfcl, import_transcript  # large, and no other command needs them
+
     tree = DiskTree(job.folder)
     if arguments.source == "bfcl":
         imported = import_bfcl(tree, arguments.questions, arguments.answers)

@@ -1,10 +1,10 @@
 """Which case on the head is which on the base."""
 
-import difflib
 import json
 from collections.abc import Callable, Iterable
 
 from sturdy_action.checks import Calls
+from sturdy_action.core.lazy import difflib
 from sturdy_action.model import Case
 
 

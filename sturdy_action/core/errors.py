@@ -1,10 +1,10 @@
 """The one error that users see: a list of problems, each with its place."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from .lazy import difflib
 from .text import clip
 
 Place = Sequence[str | int]

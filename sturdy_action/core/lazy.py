@@ -15,10 +15,14 @@ class _LazyModule:
 
 if TYPE_CHECKING:
     import asyncio
+    import difflib
     import hashlib
     import http.server as http_server
+    import secrets
+    import tempfile
     import zipfile
     from concurrent import futures
+    from xml.etree import ElementTree
 
     import jinja2
     import psutil
@@ -31,3 +35,5 @@ else:
     asyncio, futures, hashlib, zipfile = map(_LazyModule, ("asyncio", "concurrent.futures", "hashlib", "zipfile"))
     jinja2, psutil, regex, requests = map(_LazyModule, ("jinja2", "psutil", "regex", "requests"))
     http_server, tqdm, urllib3, yaml = map(_LazyModule, ("http.server", "tqdm", "urllib3", "yaml"))
+    difflib, secrets, tempfile = map(_LazyModule, ("difflib", "secrets", "tempfile"))
+    ElementTree = _LazyModule("xml.etree.ElementTree")

@@ -5,7 +5,6 @@ import itertools
 import os
 import posixpath
 import re
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sturdy_action.core import add_secret
+from sturdy_action.core.lazy import tempfile
 
 from .command import BaseUnavailableError, Config, Git, GitError
 from .tree import GitObjects

@@ -1,10 +1,12 @@
 """JUnit XML: a suite for each theme and one test for each case."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sturdy_action.core import one_line, printable
+from sturdy_action.core.lazy import ElementTree
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
 from .links import repository_path
@@ -14,18 +16,18 @@ from .wording import LABELS
 
 
 def render_junit(view: View) -> str:
-    run, root = view.run, Element("testsuites", name="sturdy-action")
+    run, root = view.run, ElementTree.Element("testsuites", name="sturdy-action")
     changes: dict[str, list[Change]] = {}
     for change in view.results.changes:
         changes.setdefault(change.id, []).append(change)
     for theme, members in run.head.themes().items():
-        suite = SubElement(root, "testsuite", name=one_line(theme))
+        suite = ElementTree.SubElement(root, "testsuite", name=one_line(theme))
         for result in members:
             _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.id, ()), view)
     if run.problems:
         # A report with no failing test would read as green.
-        test = SubElement(
-            SubElement(root, "testsuite", name="sturdy-action"),
+        test = ElementTree.SubElement(
+            ElementTree.SubElement(root, "testsuite", name="sturdy-action"),
             "testcase",
             classname="sturdy-action",
             name="set-up",
@@ -36,10 +38,10 @@ def render_junit(view: View) -> str:
 
 
 def render_audit_junit(audit: Audit, cases: Sequence[Case], *, strict: bool) -> str:
-    root = Element("testsuites", name="sturdy-action audit")
-    suite = SubElement(root, "testsuite", name="audit")
-    tests: dict[Case | None, Element] = {case: _testcase(suite, case, ".") for case in cases}
-    tests[None] = SubElement(suite, "testcase", classname="audit", name="the suite as a whole", time="0")
+    root = ElementTree.Element("testsuites", name="sturdy-action audit")
+    suite = ElementTree.SubElement(root, "testsuite", name="audit")
+    tests: dict[Case | None, ElementTree.Element] = {case: _testcase(suite, case, ".") for case in cases}
+    tests[None] = ElementTree.SubElement(suite, "testcase", classname="audit", name="the suite as a whole", time="0")
     for finding in audit.findings:
         test = tests[finding.case]
         if (strict or finding.level == "error") and test.find("failure") is None:
@@ -47,14 +49,14 @@ def render_audit_junit(audit: Audit, cases: Sequence[Case], *, strict: bool) -> 
     return _finish(root)
 
 
-def _testcase(suite: Element, case: Case, folder: str) -> Element:
-    test = SubElement(suite, "testcase", classname=one_line(case.theme), name=one_line(case.id), time="0")
+def _testcase(suite: ElementTree.Element, case: Case, folder: str) -> ElementTree.Element:
+    test = ElementTree.SubElement(suite, "testcase", classname=one_line(case.theme), name=one_line(case.id), time="0")
     if path := repository_path(folder, case.file):
         test.attrib.update(file=one_line(path), line=str(case.line))
     return test
 
 
-def _add_result(test: Element, result: CaseResult, changes: Sequence[Change], view: View) -> None:
+def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence[Change], view: View) -> None:
     if milliseconds := sum(trial.transcript.latency_ms or 0 for trial in result.trials if trial.transcript):
         test.set("time", f"{milliseconds / 1000:.3f}")
     history = [f"{change.kind}: {view.phrases[change]}" for change in changes]
@@ -63,7 +65,7 @@ def _add_result(test: Element, result: CaseResult, changes: Sequence[Change], vi
     direction, reasons = result.direction, result.reasons
     if direction == "pass":
         if history:
-            SubElement(test, "system-out").text = printable("\n".join(history))
+            ElementTree.SubElement(test, "system-out").text = printable("\n".join(history))
         return
     message = f"{_mark(result, changes, view)}{LABELS[direction]}: {''.join(reasons[:1])}"
     asked = one_line(result.case.opening.last_said("user") or "")
@@ -83,11 +85,11 @@ def _mark(result: CaseResult, changes: Sequence[Change], view: View) -> str:
     return f"[{', '.join(mark for mark in marks if isinstance(mark, str))}] "
 
 
-def _add_failure(test: Element, tag: str, kind: str, message: str, body: list[str]) -> None:
-    SubElement(test, tag, type=kind, message=one_line(message, 1000)).text = printable("\n".join(body))
+def _add_failure(test: ElementTree.Element, tag: str, kind: str, message: str, body: list[str]) -> None:
+    ElementTree.SubElement(test, tag, type=kind, message=one_line(message, 1000)).text = printable("\n".join(body))
 
 
-def _finish(root: Element) -> str:
+def _finish(root: ElementTree.Element) -> str:
     for group in (*root, root):
         tests = list(group.iter("testcase"))
         tags = Counter(child.tag for test in tests for child in test)
@@ -97,5 +99,5 @@ def _finish(root: Element) -> str:
         )
     for suite in root:
         suite.set("skipped", "0")
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
