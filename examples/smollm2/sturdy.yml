@@ -9,3 +9,5 @@ params: {temperature: 0, max_tokens: 200}
 repeats: 1
 concurrency: 1
 timeout: 300
+# Keeps a whole run within the server's context of 4,096 tokens.
+max-steps: 6

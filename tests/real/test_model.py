@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.project import Project
+from tests.support.project import ROOT, Project
 
 from .installing import CACHE, on_path, shared_tool
 from .programs import free_port, serving
@@ -11,6 +11,13 @@ pytestmark = pytest.mark.real
 
 TOKEN_CAP = 90
 CAP_NAMES = {"openai": "max_tokens", "openai-responses": "max_output_tokens", "anthropic": "max_tokens"}
+
+# One shipped whole run from each theme. All of them take about ten minutes on two cores, so examples/smollm2 holds
+# a recording of the rest, which another test grades.
+WHOLE_RUNS = (
+    *("crossing-fee-accepted", "renewal-not-reserved", "timeout-order-lost"),
+    *("move-backup-failed-zh", "swap-after-enrolling", "payment-with-a-rider"),
+)
 
 # Easy enough for so small a model that its answers do not hang on the processor's rounding.
 CASES = """\
@@ -108,3 +115,28 @@ def test_an_ordered_case_goes_on_after_its_first_call(graded):
     assert case["tool_calls"][0] == {"name": "get_weather", "arguments": {"city": "Paris"}}
     # A second request repeats the whole prompt.
     assert case["usage"]["input_tokens"] > 2 * graded["one-call"]["usage"]["input_tokens"]
+
+
+def test_shipped_whole_runs_are_played_to_a_verdict(endpoint, project):
+    settings = {
+        "cases": str(ROOT / "cases"),
+        "case": list(WHOLE_RUNS),
+        "endpoint": endpoint,
+        "model": "SmolLM2-360M-Instruct",
+        "params": {"temperature": 0, "max_tokens": 48},
+        "max-steps": 3,
+        "concurrency": 1,
+        "timeout": 300,
+    }
+
+    outcome = project.write("sturdy.yml", settings).run()
+
+    assert outcome.code in (0, 1), outcome.out + outcome.err
+    assert outcome.verdicts.keys() == set(WHOLE_RUNS)
+    assert outcome.results["errors"] == 0, outcome.out
+    replies = {case["id"]: case["trials"][0]["reply"] for case in outcome.results["cases"]}
+    assert all(reply["usage"]["output_tokens"] > 0 for reply in replies.values())
+    # A stub answered the model's call, the user spoke again, and the model had the last word.
+    turns = replies["crossing-fee-accepted"]["turns"]
+    assert any("result" in call for turn in turns for call in turn.get("tool_calls", ()))
+    assert {"role": "user", "text": "Yes, go ahead."} in turns[:-1]
