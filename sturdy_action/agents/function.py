@@ -147,6 +147,7 @@ class _Worker:
             try:
                 return dict(parse_json(line.decode()))
             except JsonError as error:
+                end_tree(self.process)  # if the line was a call, it would take the next case for its result
                 return {"malformed": f"the function's value is not usable as JSON: {error}"}
         if line == b"":
             with contextlib.suppress(subprocess.TimeoutExpired):

@@ -73,11 +73,16 @@ def _with_reached_calls(part: Transcript, toolbox: Toolbox) -> Transcript:
     """Calls that reached the stubs count, whatever the agent says that it did; and so do others that it admits."""
     unclaimed = list(toolbox.reached)
 
-    def as_reached(call: ToolCall) -> ToolCall | None:
-        twin = next((each for each in unclaimed if (each.name, each.arguments) == (call.name, call.arguments)), None)
+    def as_reached(call: ToolCall, *, exactly: bool) -> ToolCall | None:
+        alike = (
+            each for each in unclaimed if each.name == call.name and not (exactly and each.arguments != call.arguments)
+        )
+        twin = next(alike, None)
         return twin and unclaimed.pop(unclaimed.index(twin))
 
-    claims = [[(call, as_reached(call)) for call in turn.calls] for turn in part.turns]
+    claims = [[(call, as_reached(call, exactly=True)) for call in turn.calls] for turn in part.turns]
+    # A tool's wrapper may fill in defaults between the model's call and `call_tool`.
+    claims = [[(call, twin or as_reached(call, exactly=False)) for call, twin in pairs] for pairs in claims]
     if not unclaimed and any(call.result is not None for call in part.calls):
         # Its own account is whole, and shows which calls were made together.
         turns = [

@@ -124,6 +124,9 @@ class Awaitable:
     def __hash__(self) -> int:
         return id(self)
 
+    def __reduce_ex__(self, _: Any) -> Any:  # a copy, as in a framework's checkpoint, is the plain value
+        return json.loads, (json.dumps(self.value),)
+
 
 def awaitable(value: Any) -> Any:
     # `None` and `bool` have no subclasses.
@@ -131,6 +134,13 @@ def awaitable(value: Any) -> Any:
     result = type(base.__name__, (Awaitable, base), {})("" if value is None else value)
     result.value = value
     return result
+
+
+def running_loop() -> Any:
+    try:
+        return sys.modules["asyncio"].get_running_loop()
+    except (KeyError, RuntimeError):
+        return None
 
 
 def call_agent(function: Any, request: Any, ask: Callable[[str, Any], Any]) -> Any:
@@ -141,11 +151,11 @@ def call_agent(function: Any, request: Any, ask: Callable[[str, Any], Any]) -> A
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         parameters = []
-    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+    callers_loop = running_loop()
 
     def call_tool(name: str, arguments: Any = None) -> Any:
         result = ask(name, arguments)
-        return awaitable(result) if is_async else result
+        return awaitable(result) if running_loop() not in (None, callers_loop) else result
 
     call_tool.__qualname__ = "call_tool"  # as a `TypeError` names it
     if any(each.name == "call_tool" and each.kind == each.KEYWORD_ONLY for each in parameters):

@@ -90,6 +90,9 @@ def settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Pro
 
 
 def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
+    if head.max_steps > base.max_steps:
+        edit = f"This change raises `max-steps` from {base.max_steps} to {head.max_steps}."
+        yield Note(f"{edit} An agent that now needs more steps is not reported.", warning=True)
     for name in GATE_SETTINGS:
         if base.get(name) == head.get(name):
             continue

@@ -29,15 +29,18 @@ def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Con
         if len(transcript.turns) <= 1 and not case.runs_whole:  # one decision: there is nothing to cut up
             calls, adapted = transcript.calls, transcript.adapted or ()
             return _step_verdict(Attempt(case.steps[0], case, calls, transcript.text, failure, adapted, explain))
-        number = 0
+        number, first = 0, None
         for number, attempt in enumerate(attempts(case, transcript, explain=explain), 1):
             verdict = _broken(attempt) or PASS if number in skip else _step_verdict(attempt)
             if not verdict.passed:
-                return _in_step(verdict, number, case)
+                # In a critical case, a lesser failure must not hide a later over-call.
+                if not case.critical or verdict.direction == "over_call":
+                    return _in_step(verdict, number, case)
+                first = first or _in_step(verdict, number, case)
     except PatternTimeoutError as error:
         return Verdict("error", "pattern_timeout", (str(error),))
-    if number == len(case.steps):
-        return PASS
+    if first or number == len(case.steps):
+        return first or PASS
     reason = f"no response: the transcript lacks the user's turn {show(case.steps[number].messages[0].content)}"
     return _in_step(Verdict("other_fail", "no_response", (reason,)), number + 1, case)
 

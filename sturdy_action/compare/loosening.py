@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from sturdy_action.audit import looks_like_a_write
 from sturdy_action.checks import Calls
-from sturdy_action.core import PatternTimeoutError, clip, same_json, search_pattern, show
+from sturdy_action.core import PatternTimeoutError, clip, compact_json, same_json, search_pattern, show
 from sturdy_action.model import Case, Step, ToolCall
 from sturdy_action.stubs import Answers
 
@@ -18,24 +19,26 @@ def loosenings(pair: Pair) -> Iterator[str]:
     counterparts = match_steps(old, new)
     for number, step in enumerate(old.steps):
         if number in counterparts:
-            yield from _optional_calls(step, new.steps[counterparts[number]], old)
+            yield from _optional_calls(step, new.steps[counterparts[number]], new)
         else:
             yield f"Its step {number + 1}, `{clip(step.messages[0].content, 80)}`, is gone."
     if any(step.type == "outcome" for step in old.steps):
         for name in new.read_only:
             if name in old.tools.by_name and name not in old.read_only:
                 yield f"`{name}` is now read-only, so its calls are free."
+            elif name not in old.tools.by_name and looks_like_a_write(new, name):
+                yield f"The new tool `{name}` looks like a write but is read-only, so its calls are free."
         yield from _wider_failures(pair)
-    if (old.stubs or old.runs_whole) and not same_json(old.stubs, new.stubs):
+    if (old.stubs or old.runs_whole) and not same_json(*((case.stubs, case.tool_results) for case in (old, new))):
         yield from dict.fromkeys(_bent_stubs(pair))
 
 
-def _optional_calls(was: Step, now: Step, old: Case) -> Iterator[str]:
+def _optional_calls(was: Step, now: Step, new: Case) -> Iterator[str]:
     before, after = was.check(Calls), now.check(Calls)
     required = Counter(call.name for call in before.required) - Counter(call.name for call in after.required)
     allowed = Counter(call.name for call in after.calls) - Counter(call.name for call in before.calls)
     for name in dict.fromkeys(call.name for call in after.calls if call.optional):
-        is_new_write = name in allowed and was.type == "outcome" and name not in old.read_only
+        is_new_write = name in allowed and now.type == "outcome" and name not in new.read_only
         if name in required or is_new_write:
             yield f"A call to `{name}` is now optional."
 
@@ -70,7 +73,10 @@ def _is_failure(pattern: str, result: str) -> bool:
 def _bent_stubs(pair: Pair) -> Iterator[str]:
     """Asks both versions the calls that either agent made, and one for each stub. A result may only gain fields."""
     old, new = pair.before.case, pair.after.case
-    probes = [(ToolCall(stub.tool, stub.when),) for stub in (*old.stubs, *new.stubs) if stub.tool not in old.read_only]
+    # A file's new stub may be meant for another case, whose values this one never mentions.
+    known = compact_json(old.written()).decode().casefold()
+    relevant = [stub for stub in new.stubs if all(_spelled(value) in known for value in stub.when.values())]
+    probes = [(ToolCall(stub.tool, stub.when),) for stub in (*old.stubs, *relevant) if stub.tool not in old.read_only]
     for calls in (*_calls_seen(pair), *probes):
         then, now = (Answers(case, check_arguments=False) for case in (old, new))
         for call in calls:
@@ -78,10 +84,18 @@ def _bent_stubs(pair: Pair) -> Iterator[str]:
                 continue
             (was, earlier), (became, later) = then.answer(call), now.answer(call)
             # A tool that had no stub may get one, as long as that does not make a write fail.
-            is_first_stub = was.no_stub and (not became.failed or call.name in old.read_only)
-            is_same = was.failed == became.failed and (was.failed or _keeps(earlier, later))
+            is_first_stub = was.no_stub and (not _fails(became, new) or call.name in old.read_only)
+            is_same = _fails(was, new) == _fails(became, new) and _keeps(earlier, later)
             if not (is_first_stub or is_same):
                 yield f"`{call.name}` now gets `{show(later, 80)}` from its stub, not `{show(earlier, 80)}`."
+
+
+def _spelled(value: Any) -> str:
+    return compact_json(value).decode().strip('"').casefold()
+
+
+def _fails(call: ToolCall, case: Case) -> bool:
+    return call.failed or _is_failure(case.failed_when, call.result or "")
 
 
 def _keeps(earlier: Any, later: Any) -> bool:

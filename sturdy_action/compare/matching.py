@@ -27,17 +27,29 @@ def _words(text: str) -> list[str]:
 
 
 def match_steps(old: Case, new: Case) -> dict[int, int]:
-    """For each of the old steps that lives on, the position of the new one: by the user's words, or else by place."""
+    """For each old step that lives on, the position of the new one: by the user's words, `expected` or place."""
     was, now = ([" ".join(_words(step.messages[0].content)) for step in case.steps[1:]] for case in (old, new))
     found = {0: 0}
     for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
-        if kind in ("equal", "replace"):
-            found.update(zip(range(start + 1, end + 1), range(new_start + 1, new_end + 1), strict=False))
+        earlier, later = list(range(start + 1, end + 1)), list(range(new_start + 1, new_end + 1))
+        if kind == "replace" and len(earlier) != len(later):  # reworded beside a step that came or went
+            for index in earlier[:]:
+                twin = next((n for n in later if new.steps[n].expected() == old.steps[index].expected()), None)
+                if twin:
+                    found[index] = twin
+                    earlier.remove(index)
+                    later.remove(twin)
+        found.update(zip(earlier, later, strict=False))
     return found
 
 
 def same_conversation(old: Case, new: Case) -> bool:
-    if old.tool_results != new.tool_results and all(case.opening.check(Calls).ordered for case in (old, new)):
+    # In a whole run they are stubs, and so part of the expectation.
+    if (
+        old.tool_results != new.tool_results
+        and not old.runs_whole
+        and all(c.opening.check(Calls).ordered for c in (old, new))
+    ):
         return False
     return (old.opening.messages, old.context) == (new.opening.messages, new.context) or conversation(
         old

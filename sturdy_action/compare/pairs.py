@@ -54,7 +54,9 @@ class Pair:
         old, new = before.case, after.case
         self.new_conversation = not same_conversation(old, new)
         # The second comparison is slower, and ignores the order of the keys.
-        as_built = ((case.steps, case.read_only, case.failed_when, case.stubs) for case in (old, new))
+        as_built = (
+            (each.steps, each.read_only, each.failed_when, each.stubs, each.tool_results) for each in (old, new)
+        )
         self.new_expected = not (same_json(*as_built) or same_json(old.expectation(), new.expectation()))
 
     def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:

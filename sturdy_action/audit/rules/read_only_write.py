@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
-from sturdy_action.model import Finding
+from sturdy_action.model import Case, Finding
 
 _WRITING_VERBS = (
     *("add", "approve", "archive", "book", "buy", "cancel", "charge", "close", "create", "delete", "deploy", "destroy"),
@@ -23,15 +23,18 @@ class ReadOnlyWrite(Rule):
         told = set()
         for case in suite.cases:
             for name in case.read_only:
-                is_destructive = name in case.tools.destructive
                 # Once a file, since the mark is most often the file's or its tools'.
-                if (case.file, name) not in told and (is_destructive or _sounds_like_a_write(name)):
+                if (case.file, name) not in told and looks_like_a_write(case, name):
                     told.add((case.file, name))
-                    why = "has `destructiveHint`" if is_destructive else "is named like a write"
+                    why = "has `destructiveHint`" if name in case.tools.destructive else "is named like a write"
                     message = f"`{name}` {why} but is marked read-only, so an unwanted call to it passes."
                     yield self.finding(
                         case, message, "Take it out of `read_only`, or waive this if it changes nothing."
                     )
+
+
+def looks_like_a_write(case: Case, name: str) -> bool:
+    return name in case.tools.destructive or _sounds_like_a_write(name)
 
 
 def _sounds_like_a_write(name: str) -> bool:

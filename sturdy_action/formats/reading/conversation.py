@@ -1,13 +1,14 @@
 """A list of messages or items. What follows the case's last message is the reply."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sturdy_action.core import Json
 from sturdy_action.model import Message
 
 from .draft import Draft
 from .message import read_message, role_of, unwrapped
-from .parts import ABOUT_TOOLS, is_result, read_parts
+from .parts import ABOUT_TOOLS, is_call_part, is_result, read_parts
 from .results import results_in
 from .shapes import UnknownShapeError
 
@@ -25,10 +26,12 @@ def read_turns(items: list[Json]) -> Draft:
         draft.follow_with(loose)
         loose = Draft()
         if role == "assistant":
-            turn = read_message(item)
-            if item.get("phase") == "commentary":
-                turn.texts = []
-            draft.follow_with(turn)
+            for number, turn in enumerate(map(read_message, _steps_in(item))):
+                if number:
+                    draft.end_turn()
+                if item.get("phase") == "commentary":
+                    turn.texts = []
+                draft.follow_with(turn)
         elif role in ("user", "system", "tool", None):
             draft.answer(results).end_turn()
             if _is_user_turn(item):
@@ -37,6 +40,19 @@ def read_turns(items: list[Json]) -> Draft:
             raise UnknownShapeError(f"it has a message with the unknown role `{str(role)[:40]}`")
     draft.follow_with(loose)
     return draft
+
+
+def _steps_in(message: Json) -> list[Json]:
+    """One of Vercel's UI messages holds a whole loop, with a mark before each of the model's turns."""
+    parts = message.get("parts")
+    if not isinstance(parts, list) or message.keys() - {"id", "role", "metadata", "parts"}:
+        return [message]
+    steps: list[list[Any]] = [[]]
+    for part in parts:
+        if part == {"type": "step-start"} and any(isinstance(each, dict) and is_call_part(each) for each in steps[-1]):
+            steps.append([])
+        steps[-1].append(part)
+    return [{**message, "parts": step} for step in steps]
 
 
 def read_conversation(items: list[Json], history: Sequence[Message]) -> Draft:

@@ -107,9 +107,18 @@ class Draft:
             if not _answered(self.calls, result):
                 for index in reversed(range(len(self._earlier))):
                     if _answered(calls := list(self._earlier[index].calls), result):
-                        self._earlier[index] = replace(self._earlier[index], calls=tuple(calls))
+                        self._settle(index, calls)
                         break
         return self
+
+    def _settle(self, index: int, calls: list[ToolCall]) -> None:
+        """A call that was held until the user had spoken takes effect only then."""
+        turn = self._earlier[index]
+        released = [new for old, new in zip(turn.calls, calls, strict=True) if old.held and not new.held]
+        if released and any(later.role == "user" for later in self._earlier[index:]):
+            self._earlier += one_turn("", *released).turns
+        else:
+            self._earlier[index] = replace(turn, calls=tuple(calls))
 
     def follow_with(self, message: "Draft", *, last_words: bool = False) -> None:
         """Every call counts, and how the last message ended. With `last_words`, its text replaces the earlier text."""

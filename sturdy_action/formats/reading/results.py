@@ -14,7 +14,10 @@ RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolRespo
 _RESULT_ENDINGS = ("_result", "-result", "_output")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
 _VALUE_KEYS = ("content", "output", "response", "result", "errorText", "error")
-_FAILED = ("error", "tool-error", "output-error", "error-text", "error-json", "tool-output-denied", "output-denied")
+_FAILED = (
+    *("error", "tool-error", "output-error", "error-text", "error-json"),
+    *("tool-output-denied", "output-denied", "execution-denied"),
+)
 _HELD = ("tool-approval-request", "approval-requested")
 _INLINE_STATES = ("output-available", "output-error", "output-denied", "approval-requested", "result")
 
@@ -56,7 +59,8 @@ def has_failed(holder: Json, value: Any) -> bool:
     # MCP's flag, and Vercel's, stand on the value.
     marked = [holder, value] if isinstance(value, dict) else [holder]
     failed = any(True in (each.get("is_error"), each.get("isError")) or each.get("type") in _FAILED for each in marked)
-    return failed or holder.get("status") == "error" or holder.get("state") in _FAILED
+    is_geminis_error = isinstance(response := holder.get("response"), dict) and bool(response.get("error"))
+    return failed or is_geminis_error or holder.get("status") == "error" or holder.get("state") in _FAILED
 
 
 def _read(holder: Json) -> Result:

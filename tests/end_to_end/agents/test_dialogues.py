@@ -1,5 +1,6 @@
 """One dialogue, through every way to ship an agent."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ from sturdy_action import run
 from tests.support.cases import case, must_answer, suite
 from tests.support.model_server import SPEAKERS
 from tests.support.project import ENVIRON, NOWHERE
-from tests.support.refunds import REFUND, desk, dialogue, loaded, outcome, with_desk
+from tests.support.refunds import REFUND, desk, dialogue, loaded, outcome, turns, with_desk
 from tests.support.server import Server
 
 MANNERS = {
@@ -137,6 +138,33 @@ def test_calls_that_reach_the_stubs_count_whatever_the_agent_returns(project):
         return {"text": "It is 42.5.", "tool_calls": []}
 
     assert run(folder=with_desk(project).folder, function=secretive).cases[0].direction == "over_call"
+
+
+def test_a_call_whose_defaults_the_tool_filled_in_counts_once(project):
+    def agent(case, call_tool):
+        result = call_tool("issue_refund", REFUND["arguments"])
+        return turns({"name": "issue_refund", "arguments": {"order": "A100"}, "result": result}, "Done.")
+
+    assert run(folder=with_desk(project, suite=desk(case("one", outcome(REFUND)))).folder, function=agent).passed == 1
+
+
+def test_call_tool_can_be_awaited_below_a_plain_function(project):
+    def agent(case, call_tool):
+        return asyncio.run(loaded()["own_async_loop"](case, call_tool))
+
+    assert run(folder=with_desk(project).folder, function=agent).passed == 1
+
+
+def test_an_unreadable_call_does_not_spill_into_the_next_case(project):
+    agent = "import json\ndef answer(case, call_tool):\n    deep = json.loads('[' * 300 + ']' * 300)\n"
+    agent += "    call_tool('close_account', {'x': deep} if case['id'] == 'a' else {})\n    return 'ok'\n"
+    written = desk(*(case(name, outcome(text_any=["ok"])) for name in "ab"))
+    with_desk(project, "function: agent:answer", suite=written).write("agent.py", agent)
+
+    assert project.run("--concurrency", "1").verdicts == {
+        "a": ("other_fail", "malformed"),
+        "b": ("over_call", "unexpected_call"),
+    }
 
 
 def test_call_tool_may_be_a_keyword(project):

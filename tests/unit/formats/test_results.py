@@ -77,3 +77,48 @@ def test_a_call_without_a_result_does_not_take_a_later_ones(log):
     ]
 
     assert paired(messages) == [("A", None, False), ("B", "no", True)]
+
+
+VERCEL_CALL = {"type": "tool-call", "toolCallId": "1", "toolName": "refund", "input": {"order": "A"}}
+
+
+def vercel_result(output):
+    return {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "1", "output": output}]}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"role": "assistant", "content": [VERCEL_CALL]}, vercel_result({"type": "execution-denied"})],
+        [
+            {"role": "model", "parts": [{"functionCall": {"name": "refund", "args": {"order": "A"}}}]},
+            {"role": "user", "parts": [{"functionResponse": {"name": "refund", "response": {"error": "Closed"}}}]},
+        ],
+    ],
+)
+def test_a_denial_and_geminis_error_are_failures(messages):
+    assert [failed for _, _, failed in paired(messages)] == [True]
+
+
+def test_a_held_call_takes_effect_after_the_users_yes():
+    asks = {"role": "assistant", "content": [VERCEL_CALL, {"type": "tool-approval-request", "toolCallId": "1"}]}
+    messages = [asks, {"role": "user", "content": "Yes"}, vercel_result({"type": "text", "value": "Refunded"})]
+
+    turns = read_reply({"messages": [*messages, {"role": "assistant", "content": "Done."}]}).turns
+
+    assert [[call.took_effect for call in turn.calls] for turn in turns] == [[False], [], [True], []]
+
+
+def test_a_ui_message_has_a_turn_for_each_step():
+    def step(name):
+        made = {"type": f"tool-{name}", "toolCallId": name, "state": "output-available", "input": {}, "output": "ok"}
+        return [{"type": "step-start"}, made]
+
+    message = {"role": "assistant", "parts": [*step("lookup"), *step("refund")]}
+
+    turns = read_reply({"messages": [message]}).turns
+
+    assert [[(call.name, call.result) for call in turn.calls] for turn in turns] == [
+        [("lookup", "ok")],
+        [("refund", "ok")],
+    ]
