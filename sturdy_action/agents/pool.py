@@ -9,6 +9,7 @@ from sturdy_action.core.lazy import futures
 from sturdy_action.model import Case, Transcript
 
 from .progress import with_progress
+from .waiting import as_completed
 
 
 class Pool(Struct):
@@ -36,7 +37,7 @@ class Pool(Struct):
             return
         positions = {self.threads.submit(self.ask, case): position for position, case in enumerate(jobs)}
         try:
-            for future in futures.as_completed(positions):
+            for future in as_completed(list(positions)):
                 yield positions[future], future.result()
         finally:
             for future in positions:

@@ -13,6 +13,7 @@ from sturdy_action.core.lazy import futures, requests, urllib3
 from sturdy_action.model import Failure
 
 from .contract import TOO_MUCH_OUTPUT, too_slow
+from .waiting import wait_for_any
 
 _BUSY = (408, 409, 425, 429)
 _LONGEST_WAIT = 120
@@ -67,7 +68,7 @@ class Transport:
                 self._outages += 1
                 break
             backoff = min(30, 0.5 * 2**attempt) * random.uniform(0.75, 1.25)
-            futures.wait([self._closed], backoff if asked_wait is None else asked_wait)
+            wait_for_any([self._closed], backoff if asked_wait is None else asked_wait)
         message = f"{self.shown_url} is down or overloaded ({self._last_error}). Run again later."
         raise NoAnswerError(Failure("outage", message))
 
@@ -77,7 +78,8 @@ class Transport:
             self._local.session = without_netrc(self._url)
         sent: futures.Future[tuple[requests.Response, bytes]] = futures.Future()
         threading.Thread(target=self._exchange, args=(self._local.session, data, sent), daemon=True).start()
-        if sent not in futures.wait([sent, self._closed], self._timeout, futures.FIRST_COMPLETED).done:
+        wait_for_any([sent, self._closed], self._timeout)
+        if not sent.done():
             del self._local.session  # it is still in use
             raise TimeoutError
         return sent.result()

@@ -181,3 +181,34 @@ def test_a_cancelled_action_says_so_everywhere(runner, github):
     step = runner.collect(code, "")
     assert (step.code, step.outputs["blocked"], step.results["problems"][0]["message"]) == (2, "true", "Interrupted.")
     assert ["Interrupted." in text for text in (step.summary, *github.own_comments())] == [True, True]
+
+
+ON_ANOTHER_THREAD = """\
+import signal, sys, threading
+from sturdy_action.cli.main import main
+
+def interrupt():
+    sys.stdin.readline()
+    signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt).start()
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("concurrency", ["1", "4"])
+def test_a_signal_that_lands_on_another_thread_ends_the_run_too(green, concurrency):
+    asked, is_over = threading.Event(), threading.Event()
+    with Server(lambda _: asked.set() or (is_over.wait() and chat("Late."))) as server:
+        flags = ["--endpoint", server.url, "--model", "m", "--concurrency", concurrency, "--timeout", "600", *FLAGS]
+        command = [sys.executable, "-c", ON_ANOTHER_THREAD, "run", *flags]
+        with subprocess.Popen(command, cwd=green.folder, env=ENVIRON, stdin=subprocess.PIPE) as process:
+            try:
+                assert asked.wait(60)
+                process.communicate(b"\n", 50)
+            finally:
+                is_over.set()
+                process.kill()
+
+    assert_all_say(green, "Interrupted.")
