@@ -37,7 +37,7 @@ def _step(agent: Agent, request: Request, toolbox: Toolbox, wanted: int | None) 
     done = Transcript()
     for taken in itertools.count(1):
         part = _timed(agent, _after(request, done), toolbox)
-        part = part.with_adapted_calls() if wanted is None else part
+        part = part.as_a_whole_run() if wanted is None else part
         if toolbox.reached or toolbox.unfinished:
             return done.followed_by(_with_reached_calls(part, toolbox))
         if not _waits_for_results(part, len(done.calls), wanted):

@@ -54,6 +54,9 @@ def tidied(transcript: Transcript) -> Transcript:
     if "<" in transcript.text:
         turns = tuple(replace(t, text=_without_reasoning(t.text)) if t.role != "user" else t for t in transcript.turns)
         transcript = replace(transcript, turns=turns)
+    if any(turn.aside for turn in transcript.turns):
+        turns = tuple(replace(t, aside=_without_reasoning(t.aside)) if t.aside else t for t in transcript.turns)
+        transcript = replace(transcript, turns=turns)
     calls = transcript.calls
     if len(calls) > limits.REPLY_CALLS:
         failure = Failure("oversized", f"the reply has more than the limit of {limits.REPLY_CALLS:,} calls")

@@ -29,7 +29,7 @@ class Vercel(Format):
         for listing in (whole, read_turns(objects(messages))):
             draft.merge(listing.all_calls)
         if response.get("text"):
-            draft.forget_words()
+            draft.set_words_aside()
             draft.say(response["text"])
         elif not draft.transcript().text:
             draft.texts = whole.texts

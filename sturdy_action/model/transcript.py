@@ -90,6 +90,8 @@ class Turn(Struct, frozen=True):
     calls: tuple[ToolCall, ...] = ()
     # The turn as the provider gave it, since a model's reasoning must go back to it unchanged.
     native: tuple[Json, ...] = ()
+    # Words on the way, which the format sets apart from the answer. Only a whole run is graded on them.
+    aside: str = ""
 
     def messages(self) -> list[Message]:
         """The turn and its calls' results, as history for the next request."""
@@ -157,6 +159,14 @@ class Transcript(Struct, frozen=True):
             return self
         added = [call for call in self.adapted if call.name not in {own.name for own in self.calls}]
         return replace(self, turns=self.turns + one_turn("", *added).turns, adapted=None)
+
+    def as_a_whole_run(self) -> "Transcript":
+        """With every call that was made, and every word that was said."""
+        turns = (
+            turn if turn.aside in turn.text else replace(turn, text=f"{turn.aside}\n{turn.text}".strip(), aside="")
+            for turn in self.with_adapted_calls().turns
+        )
+        return replace(self, turns=tuple(turns), adapted=None)
 
     def followed_by(self, later: "Transcript") -> "Transcript":
         """Both parts of one run. It ends as the later one does."""

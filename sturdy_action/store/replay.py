@@ -37,7 +37,9 @@ class RecordedSource:
 
     def _read(self, entry: Json, case: Case) -> Transcript:
         transcript = read_reply(entry, case.opening.messages)
-        if transcript.adapted is not None and needs_turns(case):
+        if case.runs_whole:
+            transcript = transcript.as_a_whole_run()
+        elif transcript.adapted is not None and needs_turns(case):
             transcript = transcript.with_adapted_calls()
         if transcript.stamp and self._stamps and (changed := self._stamps.outdated(case, transcript.stamp)):
             message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."

@@ -30,7 +30,7 @@ def read_turns(items: list[Json]) -> Draft:
                 if number:
                     draft.end_turn()
                 if item.get("phase") == "commentary":
-                    turn.texts = []
+                    turn.set_words_aside()
                 draft.follow_with(turn)
         elif role in ("user", "system", "tool", None):
             draft.answer(results).end_turn()

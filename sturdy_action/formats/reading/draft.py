@@ -32,6 +32,7 @@ class Draft:
         self.texts: list[str] = []
         self.failure: Failure | None = None
         self.ends_in_call = False
+        self._asides: list[str] = []
         self._earlier: list[Turn] = []
         self._turn_is_over = False
 
@@ -47,11 +48,13 @@ class Draft:
         self.texts.append(f"\n{text}" if is_apart and not text[0].isspace() else text)
         self.ends_in_call = False
 
-    def forget_words(self) -> None:
-        self._earlier, self.texts = (
-            [each if each.role == "user" else replace(each, text="") for each in self._earlier],
-            [],
-        )
+    def set_words_aside(self) -> None:
+        """What was said so far is not the answer."""
+        for index, turn in enumerate(self._earlier):
+            if turn.role != "user" and turn.text:
+                self._earlier[index] = replace(turn, text="", aside=f"{turn.aside}\n{turn.text}".strip())
+        self._asides += filter(None, ["".join(self.texts)])
+        self.texts = []
 
     def add(self, call: ToolCall) -> None:
         self.calls.append(call)
@@ -94,8 +97,12 @@ class Draft:
         self._turn_is_over = True
 
     def _start_turn(self) -> None:
-        self._earlier += one_turn("".join(self.texts), *self.calls).turns
-        self.calls, self.texts, self._turn_is_over = [], [], False
+        self._earlier += self._latest()
+        self.calls, self.texts, self._asides, self._turn_is_over = [], [], [], False
+
+    def _latest(self) -> list[Turn]:
+        turn = Turn("assistant", "".join(self.texts), tuple(self.calls), aside="\n".join(self._asides))
+        return [turn] if turn.text or turn.calls or turn.aside else []
 
     def user_says(self, text: str) -> None:
         self._start_turn()
@@ -122,18 +129,20 @@ class Draft:
 
     def follow_with(self, message: "Draft", *, last_words: bool = False) -> None:
         """Every call counts, and how the last message ended. With `last_words`, its text replaces the earlier text."""
-        if not (message.calls or message.texts or message.failure):
-            return
-        if self._turn_is_over:
+        is_empty = not (message.calls or message.texts or message.failure)
+        if self._turn_is_over and (message._asides or not is_empty):
             self._start_turn()
+        self._asides += message._asides
+        if is_empty:
+            return
         if message.texts and last_words:
-            self.forget_words()
+            self.set_words_aside()
         self.calls += message.calls
         self.texts += ["\n", *message.texts] if self.texts and message.texts else message.texts
         self.failure = message.failure
 
     def transcript(self) -> Transcript:
-        return Transcript((*self._earlier, *one_turn("".join(self.texts), *self.calls).turns), self.failure)
+        return Transcript((*self._earlier, *self._latest()), self.failure)
 
 
 def _answered(calls: list[ToolCall], result: Result) -> bool:
