@@ -69,7 +69,11 @@ def must_call(step: Step) -> bool:
 
 def has_order_of_results(case: Case) -> bool:
     """Whether some call must wait for another's result."""
-    return any(call.after for step in case.steps for call in step.check(Calls).calls)
+    for step in case.steps:
+        for call in step.check(Calls).calls if step.allows_calls else ():
+            if call.after:
+                return True
+    return False
 
 
 def needs_turns(case: Case) -> bool:

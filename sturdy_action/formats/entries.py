@@ -51,12 +51,10 @@ def _over_limit(answer: Any) -> Transcript | None:
 
 def tidied(transcript: Transcript) -> Transcript:
     """Without the model's reasoning, and within the limit on calls."""
-    if "<" in transcript.text:
-        turns = tuple(replace(t, text=_without_reasoning(t.text)) if t.role != "user" else t for t in transcript.turns)
-        transcript = replace(transcript, turns=turns)
-    if any(turn.aside for turn in transcript.turns):
-        turns = tuple(replace(t, aside=_without_reasoning(t.aside)) if t.aside else t for t in transcript.turns)
-        transcript = replace(transcript, turns=turns)
+    for turn in transcript.turns:
+        if "<" in turn.text or "<" in turn.aside:
+            transcript = replace(transcript, turns=tuple(map(_visible, transcript.turns)))
+            break
     calls = transcript.calls
     if len(calls) > limits.REPLY_CALLS:
         failure = Failure("oversized", f"the reply has more than the limit of {limits.REPLY_CALLS:,} calls")
@@ -64,6 +62,12 @@ def tidied(transcript: Transcript) -> Transcript:
     if transcript.failure and transcript.failure.cause == "truncated" and (calls or transcript.text.strip()):
         return replace(transcript, failure=None)  # what did arrive is graded
     return transcript
+
+
+def _visible(turn: Turn) -> Turn:
+    if turn.role == "user":
+        return turn
+    return replace(turn, text=_without_reasoning(turn.text), aside=_without_reasoning(turn.aside))
 
 
 def _without_reasoning(text: str) -> str:

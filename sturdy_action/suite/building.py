@@ -34,11 +34,10 @@ def _later_step(written: Json, index: int, mismatches: list[Mismatch]) -> Step:
 def case_mismatches(case: Case) -> list[Mismatch]:
     """Why no agent could meet the case, or why it says something other than it seems to."""
     try:
-        found = [
-            each.under("then", index, "expected") if index >= 0 else each.under("expected")
-            for index, step in enumerate(case.steps, -1)
-            for each in step_mismatches(step, case.tools)
-        ]
+        found = []
+        for index, step in enumerate(case.steps, -1):
+            for each in step_mismatches(step, case.tools):
+                found.append(each.under("then", index, "expected") if index >= 0 else each.under("expected"))
         if case.stubs or case.read_only or case.failed_when:
             found += tool_mismatches(case, case.tools.by_name)
     except PatternTimeoutError as error:
