@@ -2,35 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import tempfile
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from measuring import STURDY, measure, quickest
+from slow_model import slow_model
 from workload import write_workload
 
-REPLY = json.dumps({"choices": [{"message": {"content": "Enjoy the show."}}]}).encode()
 CASES, DELAY, CONCURRENCY = 400, 0.2, 16
 FUNCTION_CASES = 2000
-
-
-class SlowModel(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        time.sleep(DELAY)
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(REPLY)))
-        self.end_headers()
-        self.wfile.write(REPLY)
-
-    def log_message(self, *_: object) -> None:
-        pass
 
 
 def seconds(size: int, *arguments: str) -> float:
@@ -41,12 +21,8 @@ def seconds(size: int, *arguments: str) -> float:
 
 
 def main() -> None:
-    ThreadingHTTPServer.request_queue_size = 64
-    with ThreadingHTTPServer(("127.0.0.1", 0), SlowModel) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
+    with slow_model(lambda _: {"content": "Enjoy the show."}, DELAY) as url:
         taken = seconds(CASES, "--endpoint", url, "--model", "slow", "--concurrency", str(CONCURRENCY))
-        server.shutdown()
     ideal = CASES * DELAY / CONCURRENCY
     print(f"endpoint: {CASES} cases in {taken:.2f} s, {taken / ideal:.2f} × the ideal {ideal:g} s")
     taken = seconds(FUNCTION_CASES, "--function", "instant:answer", "--concurrency", "1")

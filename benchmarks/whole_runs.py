@@ -5,15 +5,10 @@ from __future__ import annotations
 import json
 import multiprocessing
 import tempfile
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
 from measuring import STURDY, Cost, measure, quickest
-
-Json = dict[str, Any]
+from slow_model import Json, slow_model
 
 ROUNDS = 3
 SIZES, MOST_GROWTH = (1000, 10_000), 12
@@ -101,42 +96,23 @@ def recorded(scratch: Path) -> bool:
     return all(growth <= MOST_GROWTH for growth in (seconds, megabytes))
 
 
-class SlowModel(BaseHTTPRequestHandler):
-    """Takes one step for each request, from the history alone, so a case passes only if the loop kept that right."""
-
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self) -> None:
-        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
-        said, last = [each["content"] for each in messages if each["role"] == "user"], messages[-1]
-        if last["role"] == "user":
-            name = "issue_refund" if YES in said else "lookup_order"
-            message = calls(name, said[0].split()[-1], f"call_{len(messages)}")
-        elif YES in said:
-            message = says("assistant", "It is refunded.")
-        else:
-            message = says("assistant", f"That is {json.loads(last['content'])['total']}. Shall I refund it?")
-        body = json.dumps({"choices": [{"message": message}]}).encode()
-        time.sleep(DELAY)
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+def next_step(messages: list[Json]) -> Json:
+    """From the history alone, so a case passes only if the loop kept that right."""
+    said, last = [each["content"] for each in messages if each["role"] == "user"], messages[-1]
+    if last["role"] == "user":
+        name = "issue_refund" if YES in said else "lookup_order"
+        return calls(name, said[0].split()[-1], f"call_{len(messages)}")
+    if YES in said:
+        return says("assistant", "It is refunded.")
+    return says("assistant", f"That is {json.loads(last['content'])['total']}. Shall I refund it?")
 
 
 def live(scratch: Path) -> bool:
     write_suite(DIALOGUES, scratch / "live")
-    ThreadingHTTPServer.request_queue_size = 64
-    with ThreadingHTTPServer(("127.0.0.1", 0), SlowModel) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        agent = ["--endpoint", f"http://127.0.0.1:{server.server_port}", "--model", "slow"]
+    with slow_model(next_step, DELAY) as url:
+        agent = ["--endpoint", url, "--model", "slow"]
         command = [*STURDY, "run", "--cases", "cases.json", *agent, "--concurrency", str(CONCURRENCY)]
         costs = [measure(command, scratch / "live", 0) for _ in range(ROUNDS)]
-        server.shutdown()
     taken, ideal = quickest(costs).seconds, DIALOGUES * REQUESTS * DELAY / CONCURRENCY
     print(f"endpoint: {DIALOGUES} dialogues in {taken:.2f} s; {spread(costs)}")
     print(f"endpoint: {taken / ideal:.2f} × the ideal {ideal:g} s (target: at most {MOST_OVER_IDEAL} ×)")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sturdy_action.core import search_pattern
 from sturdy_action.model import Attempt, Case, ToolCall, Transcript, Turn
 
-from .words import fold
+from .words import fold_words
 
 
 def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
@@ -18,11 +18,11 @@ def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
     spoken = [index for index, turn in enumerate(turns) if turn.role == "user"]
     starts: list[int] = []
     for step in case.steps[1:]:
-        said = _plain(step.messages[0].content)
+        said = fold_words(step.messages[0].content)
         later = [index for index in spoken if index > max(starts, default=-1)]
         # An agent may wrap the user's words in its own.
-        found = [i for i in later if said == _plain(turns[i].text)] or [
-            i for i in later if said in _plain(turns[i].text)
+        found = [i for i in later if said == fold_words(turns[i].text)] or [
+            i for i in later if said in fold_words(turns[i].text)
         ]
         if not found:
             break
@@ -30,10 +30,6 @@ def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
     if len(starts) < len(spoken) == len(case.steps) - 1:  # as many user turns, in other words
         starts = spoken
     return [turns[start + 1 : end] for start, end in zip([-1, *starts], [*starts, len(turns)], strict=True)]
-
-
-def _plain(text: str) -> str:
-    return " ".join(fold(text).split())
 
 
 def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[Attempt]:

@@ -52,9 +52,12 @@ def questions(folded: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@functools.lru_cache(maxsize=4096)
-def _folded_word(word: str) -> str:
-    return " ".join(fold(word).split())
+def fold_words(text: str) -> str:
+    """Folded, with one space between words."""
+    return " ".join(fold(text).split())
+
+
+_folded_word = functools.lru_cache(maxsize=4096)(fold_words)
 
 
 @functools.cache

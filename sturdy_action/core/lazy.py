@@ -1,4 +1,4 @@
-"""The libraries that are slow to import. Each is loaded when it is first used; all else is imported as usual."""
+"""The libraries that are slow to import. Each is loaded when it is first used."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

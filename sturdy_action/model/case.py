@@ -144,7 +144,8 @@ class Case(Struct, frozen=True, eq=False):
         for number, step in enumerate(self.steps[1:], 2):
             named = {"user": step.messages[0].content, **step.expected()}
             keys.update({f"step {number}: {key}": value for key, value in named.items()})
-        for name in ("read_only", "failed_when", "stubs", *["tool_results"] * self.runs_whole):
+        as_stubs = ("stubs", "tool_results") if self.runs_whole else ("stubs",)
+        for name in ("read_only", "failed_when", *as_stubs):
             if value := getattr(self, name):
                 keys[name] = msgspec.to_builtins(value)
         return keys

@@ -16,8 +16,7 @@ class Answers:
     """It keeps the case's tools and stubs, and nothing that the case expects."""
 
     def __init__(self, case: Case, *, check_arguments: bool = True) -> None:
-        self._tools, self._stubs, self._results = case.tools.by_name, case.stubs, case.tool_results or {}
-        self._toolset = case.tools
+        self._tools, self._stubs, self._results = case.tools, case.stubs, case.tool_results or {}
         self._check_arguments = check_arguments
         self._used: Counter[int] = Counter()
         self._answered = 0
@@ -44,17 +43,18 @@ class Answers:
 
     def _refusal(self, call: ToolCall) -> str | None:
         """What a real tool would say to a call that it cannot take."""
-        if call.name is None or call.name not in self._tools:
-            return f"There is no such tool. {suggest(call.name or '', self._tools)}"
+        schemas = self._tools.by_name
+        if call.name is None or call.name not in schemas:
+            return f"There is no such tool. {suggest(call.name or '', schemas)}"
         if call.malformed:
             return f"Invalid arguments: {call.malformed}"
-        mismatches = self._tools[call.name].mismatches(call.arguments)[:5]
+        mismatches = schemas[call.name].mismatches(call.arguments)[:5]
         reasons = "; ".join(f"{dotted(each.place).lstrip('.')} {each.message}".strip() for each in mismatches)
         return f"Invalid arguments: {reasons}" if reasons else None
 
     def _stub(self, call: ToolCall) -> Stub | None:
         for number, stub in enumerate(self._stubs):
-            if self._used[number] != stub.times and stub.fits(call.name, call.arguments, self._toolset):
+            if self._used[number] != stub.times and stub.fits(call.name, call.arguments, self._tools):
                 self._used[number] += 1
                 self.has_moved_on = stub.times is not None
                 return stub
