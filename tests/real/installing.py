@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,17 @@ def conda_environment(name, versions):
 
 def conda_tool(name):
     return conda_environment("tools", _CONDA_TOOLS) / "bin" / name
+
+
+def frameworks_python():
+    """An interpreter like a user's: it has the agent frameworks, and nothing of ours."""
+    pinned, folder = Path(__file__).with_name("frameworks.txt"), CACHE / "frameworks"
+    installed = folder / pinned.name
+    if not installed.is_file() or installed.read_bytes() != pinned.read_bytes():
+        output_of(sys.executable, "-m", "venv", "--clear", folder)
+        output_of(folder / "bin/pip", "install", "--quiet", "--requirement", pinned)
+        shutil.copy(pinned, installed)
+    return folder / "bin/python"
 
 
 def npm_file(package, version, path):
