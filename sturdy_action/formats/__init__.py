@@ -1,5 +1,6 @@
 """Providers' and frameworks' messages, read and written. A shape that no reader knows is an error, never silence."""
 
+from .conversation import read_history
 from .dispatch import read_provider
 from .entries import read_reply, reply_entry, tidied
 from .format import Api

@@ -8,7 +8,7 @@ from sturdy_action.core import Json, clip, describe, show
 from sturdy_action.model import Transcript, failed
 
 from .format import History
-from .reading import UnknownShapeError, is_call_part, objects, read_conversation, unwrapped, usage_in
+from .reading import Draft, UnknownShapeError, is_call_part, objects, read_conversation, unwrapped, usage_in
 from .registry import FORMATS
 
 
@@ -25,10 +25,17 @@ def read_provider(answer: Any, history: History = ()) -> Transcript:
         raise UnknownShapeError(f"it is {describe(answer)}")
     if error := error_in(answer):
         return error
-    for each in FORMATS:
-        if draft := each.read(answer, history):
-            return replace(draft.transcript(), usage=usage_in(unwrapped(answer)))
+    if draft := read_draft(answer, history):
+        return replace(draft.transcript(), usage=usage_in(unwrapped(answer)) or draft.usage)
     raise UnknownShapeError(f"no known format has the keys {show(list(answer), 120)}")
+
+
+def read_draft(response: Json, history: History) -> Draft | None:
+    """None if no format knows it."""
+    for each in FORMATS:
+        if draft := each.read(response, history):
+            return draft
+    return None
 
 
 def _is_event(item: Json) -> bool:
@@ -39,7 +46,7 @@ def _is_event(item: Json) -> bool:
 def is_provider_reply(entry: Json) -> bool:
     """Whether some reader knows this shape, even if it would then refuse the content."""
     try:
-        return any(each.read(entry, ()) for each in FORMATS)
+        return read_draft(entry, ()) is not None
     except UnknownShapeError:
         return True
 

@@ -1,6 +1,5 @@
 """An entry of a responses file, or an agent's answer, to a `Transcript` and back."""
 
-import re
 from typing import Any, get_args
 
 from msgspec.structs import asdict, replace
@@ -12,6 +11,7 @@ from sturdy_action.model.verdict import FailureCause
 from .dispatch import error_in, is_provider_reply, read_provider
 from .format import History
 from .reading import UnknownShapeError, hidden_calls, usage_in
+from .reading.reasoning import BARE_FINAL, without_reasoning
 from .stored_turns import call_entry, read_own_call, read_stored_turns, turn_entry
 
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
@@ -20,7 +20,6 @@ _ABOUT = frozenset(
     ("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error", "expected")
 )
 _NOTES = ("notes", "note", "prompt")
-_REASONING = r"(?s)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)"
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
 
 
@@ -52,7 +51,7 @@ def _over_limit(answer: Any) -> Transcript | None:
 def tidied(transcript: Transcript) -> Transcript:
     """Without the model's reasoning, and within the limit on calls."""
     for turn in transcript.turns:
-        if "<" in turn.text or "<" in turn.aside:
+        if "<" in turn.text or "<" in turn.aside or BARE_FINAL in turn.text:
             transcript = replace(transcript, turns=tuple(map(_visible, transcript.turns)))
             break
     calls = transcript.calls
@@ -67,14 +66,7 @@ def tidied(transcript: Transcript) -> Transcript:
 def _visible(turn: Turn) -> Turn:
     if turn.role == "user":
         return turn
-    return replace(turn, text=_without_reasoning(turn.text), aside=_without_reasoning(turn.aside))
-
-
-def _without_reasoning(text: str) -> str:
-    visible = re.sub(_REASONING, "", text)
-    # Some chat templates open the block themselves, so only its end is in the reply.
-    visible = visible.rpartition("</think>")[2]
-    return text if visible == text else visible.strip()
+    return replace(turn, text=without_reasoning(turn.text), aside=without_reasoning(turn.aside))
 
 
 def _read_string(text: str, history: History) -> Transcript:

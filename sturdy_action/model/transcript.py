@@ -58,6 +58,8 @@ class Message(Struct, frozen=True):
     tool_name: str = ""
     tool_call_id: str = ""
     native: tuple[Json, ...] = ()
+    # The result is an error.
+    failed: bool = False
 
     def written(self) -> Json:
         """As agents get it and stamps hash it, so this spelling must never change."""
@@ -97,8 +99,8 @@ class Turn(Struct, frozen=True):
         """The turn and its calls' results, as history for the next request."""
         calls = tuple(call for call in self.calls if not call.hosted)
         results = (
-            Message("tool", _HELD if call.held else call.result or "", (), call.name or "", call.id or "")
-            for call in calls
+            Message("tool", _HELD if c.held else c.result or "", (), c.name or "", c.id or "", failed=c.failed)
+            for c in calls
         )
         return [Message(self.role, self.text, calls, native=self.native), *results]
 

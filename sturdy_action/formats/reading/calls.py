@@ -12,7 +12,9 @@ from .shapes import first
 
 NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "tool_input", "rawInput")
-_ID_KEYS = ("call_id", "toolCallId", "toolUseId", "id")
+_OTHER_NAME_KEYS = ("function", "tool", "function_name", "functionName")
+_HOLDERS = ("function", "custom", "functionCall", "function_call", "toolUse")
+_ID_KEYS = ("call_id", "callId", "tool_call_id", "toolCallId", "toolUseId", "id")
 _ARGUMENT_WORD = r"(?i)arg(s|uments?)|param|input"
 
 
@@ -20,8 +22,9 @@ def read_call(call: Any) -> ToolCall:
     """A broken call is kept, with what is wrong with it: the agent still tried to act."""
     if not isinstance(call, dict):
         return ToolCall(None, {}, malformed=f"expected an object, got {describe(call)}")
-    inner = nested if isinstance(nested := call.get("function") or call.get("custom"), dict) else call
-    name, written, kind = first(inner, *NAME_KEYS), first(inner, *ARGUMENT_KEYS), str(call.get("type"))
+    inner = nested if isinstance(nested := first(call, *_HOLDERS), dict) else call
+    name = first(inner, *NAME_KEYS, *_OTHER_NAME_KEYS)
+    written, kind = first(inner, *ARGUMENT_KEYS), str(call.get("type"))
     is_free_text = kind.startswith("custom") and isinstance(written, str)
     arguments, malformed = _arguments({"input": written} if is_free_text else written)
     if not isinstance(name, str) or not name.strip():
@@ -32,8 +35,12 @@ def read_call(call: Any) -> ToolCall:
         strays = (key for key, value in (*inner.items(), *call.items()) if value and re.search(_ARGUMENT_WORD, key))
         if stray := next(strays, None):
             malformed = f"its arguments are under `{clip(stray, 60)}`; move them to `arguments`"
-    call_id = first(call, *_ID_KEYS)
-    hosted = kind == "server_tool_use" or True in (call.get("providerExecuted"), call.get("hosted"))
+    call_id = first(call, *_ID_KEYS) if inner is call else first({**inner, **call}, *_ID_KEYS)
+    hosted = kind == "server_tool_use" or True in (
+        call.get("providerExecuted"),
+        call.get("hosted"),
+        call.get("builtin"),
+    )
     return ToolCall(name, arguments, None if call_id in (None, "") else str(call_id), None, malformed, hosted)
 
 

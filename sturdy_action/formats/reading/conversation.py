@@ -7,16 +7,26 @@ from sturdy_action.core import Json
 from sturdy_action.model import Message
 
 from .draft import Draft
-from .message import read_message, role_of, unwrapped
+from .message import read_message, role_of
 from .parts import ABOUT_TOOLS, is_call_part, is_result, read_parts
 from .results import results_in
-from .shapes import UnknownShapeError
+from .shapes import UnknownShapeError, first
+from .spellings import RETRY, plain_messages
+from .usage import total_usage
 
 
 def read_turns(items: list[Json]) -> Draft:
     """Everything that the assistant did and said in these items."""
+    return _read_turns(_plain(items))
+
+
+def _plain(items: list[Json]) -> list[Json]:
+    return [message for item in items for message in plain_messages(item)]
+
+
+def _read_turns(items: list[Json]) -> Draft:
     draft, loose = Draft(), Draft()
-    for item in map(unwrapped, items):
+    for item in items:
         role = None if item.get("type") in ABOUT_TOOLS else role_of(item)
         results = [] if role == "assistant" else results_in(item, is_tool_message=role == "tool")
         if role is None:
@@ -26,23 +36,28 @@ def read_turns(items: list[Json]) -> Draft:
         draft.follow_with(loose)
         loose = Draft()
         if role == "assistant":
-            for number, turn in enumerate(map(read_message, _steps_in(item))):
+            for number, turn in enumerate(map(read_message, steps_in(item))):
                 if number:
                     draft.end_turn()
                 if item.get("phase") == "commentary":
                     turn.set_words_aside()
                 draft.follow_with(turn)
+                if turn.unclaimed:
+                    draft.answer(turn.unclaimed)
         elif role in ("user", "system", "tool", None):
             draft.answer(results).end_turn()
+            if role == "system" and item.get(RETRY) is True:
+                draft.set_words_aside()
             if _is_user_turn(item):
                 draft.user_says(_text_of(item).strip())
         else:
             raise UnknownShapeError(f"it has a message with the unknown role `{str(role)[:40]}`")
     draft.follow_with(loose)
+    draft.usage = total_usage([item if role_of(item) == "assistant" else {} for item in items])
     return draft
 
 
-def _steps_in(message: Json) -> list[Json]:
+def steps_in(message: Json) -> list[Json]:
     """One of Vercel's UI messages holds a whole loop, with a mark before each of the model's turns."""
     parts = message.get("parts")
     if not isinstance(parts, list) or message.keys() - {"id", "role", "metadata", "parts"}:
@@ -56,11 +71,11 @@ def _steps_in(message: Json) -> list[Json]:
 
 
 def read_conversation(items: list[Json], history: Sequence[Message]) -> Draft:
-    items = [unwrapped(item) for item in items]
+    items = _plain(items)
     asked = [index for index, message in enumerate(history) if message.role == "user"]
     turns = [index for index, item in enumerate(items) if _is_user_turn(item)]
     if not turns or not asked:
-        return read_turns(items)
+        return _read_turns(items)
     position = start = _same_turn(items, turns, history) + 1
     # The case may go on after the user's turn, with calls and their results that are not the agent's.
     results = sum(message.role == "tool" for message in history[asked[-1] :])
@@ -73,7 +88,7 @@ def read_conversation(items: list[Json], history: Sequence[Message]) -> Draft:
         raise UnknownShapeError("the transcript lacks the case's own calls, so its reply cannot be found")
     if history[-1].role == "assistant":
         position += _repeats(items[position : position + 1], history[-1])
-    return read_turns(items[position:])
+    return _read_turns(items[position:])
 
 
 def _same_turn(items: list[Json], turns: list[int], history: Sequence[Message]) -> int:
@@ -95,7 +110,7 @@ def _has_only_calls_of(skipped: list[Json], messages: Sequence[Message]) -> bool
     # For a result that the case gives without its call, an agent has to make one up.
     spare = max(0, sum(message.role == "tool" for message in messages) - len(given))
     unmatched = [(call.name, call.arguments) for call in given]
-    for call in read_turns(skipped).all_calls:
+    for call in _read_turns(skipped).all_calls:
         if (call.name, call.arguments) in unmatched:
             unmatched.remove((call.name, call.arguments))
         else:
@@ -120,7 +135,13 @@ def _repeats(following: list[Json], message: Message) -> bool:
 def _text_of(item: Json) -> str:
     content = item.get("parts") or item.get("content")
     parts = content if isinstance(content, list) else [content]
-    return "\n".join(str((part.get("text") if isinstance(part, dict) else part) or "") for part in parts)
+    return "\n".join(str(_words_in(part) or "") for part in parts)
+
+
+def _words_in(part: Any) -> Any:
+    if not isinstance(part, dict):
+        return part
+    return first(part, "text", "content") if part.get("type") == "text" else part.get("text")
 
 
 def _results_in(item: Json) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.core import limits
-from sturdy_action.model import Failure, ToolCall, Transcript, Turn, one_turn
+from sturdy_action.model import Failure, ToolCall, Transcript, Turn, Usage, one_turn
 
 from .calls import is_same_call, marked_malformed
 from .results import Result
@@ -32,6 +32,10 @@ class Draft:
         self.texts: list[str] = []
         self.failure: Failure | None = None
         self.ends_in_call = False
+        self.usage: Usage | None = None
+        # Content that is neither text nor a call, as phrases; and results whose calls are not here.
+        self.left_out: list[str] = []
+        self.unclaimed: list[Result] = []
         self._asides: list[str] = []
         self._earlier: list[Turn] = []
         self._turn_is_over = False
@@ -111,11 +115,14 @@ class Draft:
     def answer(self, results: Iterable[Result]) -> "Draft":
         """Logs repeat ids, so a result goes to the latest turn that has an open call with its id, or else its name."""
         for result in results:
+            self.left_out += result.left_out
             if not _answered(self.calls, result):
                 for index in reversed(range(len(self._earlier))):
                     if _answered(calls := list(self._earlier[index].calls), result):
                         self._settle(index, calls)
                         break
+                else:
+                    self.unclaimed.append(result)
         return self
 
     def _settle(self, index: int, calls: list[ToolCall]) -> None:
@@ -133,6 +140,7 @@ class Draft:
         if self._turn_is_over and (message._asides or not is_empty):
             self._start_turn()
         self._asides += message._asides
+        self.left_out += message.left_out
         if is_empty:
             return
         if message.texts and last_words:
@@ -142,13 +150,12 @@ class Draft:
         self.failure = message.failure
 
     def transcript(self) -> Transcript:
-        return Transcript((*self._earlier, *self._latest()), self.failure)
+        return Transcript((*self._earlier, *self._latest()), self.failure, self.usage)
 
 
 def _answered(calls: list[ToolCall], result: Result) -> bool:
     for index, call in enumerate(calls):
-        is_meant = call.id == result.id if call.id and result.id else result.name in (None, call.name)
-        if call.result is None and is_meant:
+        if call.result is None and result.answers(call):
             calls[index] = replace(call, result=result.text, failed=result.failed, held=result.text is None)
             return True
     return False

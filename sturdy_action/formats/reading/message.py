@@ -3,14 +3,14 @@
 from sturdy_action.core import Json
 from sturdy_action.model import ToolCall
 
-from .calls import broken_call, read_call
+from .calls import broken_call, hosted_call, read_call
 from .draft import Draft
 from .hidden import refuse_unread
 from .parts import read_parts
 from .results import results_in
 from .shapes import an_object, first, objects
 
-_ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
+_ROLES = {"model": "assistant", "developer": "system", "function": "tool", "human": "user", "ai": "assistant"}
 # LangChain's messages and the steps of Gemini's Interactions API have a type in place of a role.
 _TYPE_ROLES = {
     "ai": "assistant",
@@ -22,7 +22,10 @@ _TYPE_ROLES = {
     "system_input": "system",
 }
 _LISTS = ("tool_calls", "toolCalls", "toolInvocations", "staticToolCalls", "dynamicToolCalls")
-_LISTED = (*_LISTS, "function_call", "invalid_tool_calls", "tool_call_chunks", "tool_outputs", "refusal", "parsed")
+_LISTED = (
+    *(*_LISTS, "function_call", "invalid_tool_calls", "tool_call_chunks", "tool_outputs", "executed_tools"),
+    *("refusal", "parsed"),
+)
 _READ = (*_LISTED, "incomplete_content", "additional_kwargs", "response_metadata")
 _STOP_KEYS = ("stop_reason", "finish_reason", "done_reason", "stopReason", "finishReason")
 
@@ -61,7 +64,7 @@ def read_message(message: Json) -> Draft:
     # The lists come first: beside them, a streamed block may hold only the start of its arguments.
     for listing in (*_listings(message), content.calls, *_listings(kept)):
         draft.merge(listing)
-    draft.texts, draft.ends_in_call = content.texts, content.ends_in_call
+    draft.texts, draft.ends_in_call, draft.left_out = content.texts, content.ends_in_call, content.left_out
     details = an_object(message.get("response_metadata"))
     return draft.answer(results_in(message)).stopped(first(message, *_STOP_KEYS) or stop_reason(details))
 
@@ -78,4 +81,6 @@ def _listings(message: Json) -> list[list[ToolCall]]:
     listings[1] += map(broken_call, objects(message.get("invalid_tool_calls")))
     if message.get("function_call"):
         listings.append([read_call(message["function_call"])])
-    return [*listings, read_parts(objects(message.get("tool_outputs")), Draft()).calls]
+    # Groq lists the tools that it ran itself.
+    executed = [hosted_call(call, str(call.get("type") or "")) for call in objects(message.get("executed_tools"))]
+    return [*listings, executed, read_parts(objects(message.get("tool_outputs")), Draft()).calls]

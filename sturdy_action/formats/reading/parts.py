@@ -9,18 +9,18 @@ from sturdy_action.core import Json, show
 from .calls import broken_call, hosted_call, marked_malformed, read_call
 from .draft import Draft
 from .hidden import refuse_unread
-from .results import RESULT_KEYS, has_result_tag
+from .results import MEDIA_KEYS, MEDIA_TYPES, RESULT_KEYS, TEXT_TYPES, has_result_tag
 from .shapes import UnknownShapeError, an_object, first, objects
 
-_TEXT = ("text", "output_text", "input_text", "incomplete_text")
 _CALLS = ("function", "function_call", "custom_tool_call", "tool_use", "tool_call", "tool-call", "tool_call_chunk")
 _HOSTED_ENDINGS = ("_call", "_tool_use", "mcp_approval_request", "program")
 _NOT_THE_REPLY = (
     *("reasoning", "thinking", "redacted_thinking", "incomplete_thinking", "redacted-reasoning", "reasoning_content"),
-    *("thought", "reasoning-file", "reasoning_deadline", "current_time_reminder", "compaction", "fallback"),
+    *("thought", "reasoning-file", "reasoning_deadline", "current_time_reminder", "fallback"),
     *("step-start", "source", "source-url", "source-document", "reference"),
-    *("image", "image_url", "file", "audio", "video", "document", "text-plain", "container_upload"),
 )
+# Part of the conversation, but neither text nor a call.
+_OTHER_CONTENT = (*MEDIA_TYPES, "compaction", "search_result")
 # These describe tools, or refer to a call that has a block of its own.
 ABOUT_TOOLS = (
     *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "configuration_update", "mcp_approval_response"),
@@ -30,10 +30,9 @@ _CALL_KEYS = ("functionCall", "function_call", "toolUse")
 _HOSTED_KEYS = ("toolCall", "tool_call", "executableCode", "executable_code")
 _OTHER_KEYS = (
     *("text", "citationsContent", "reasoningContent", "thought", "thoughtSignature", "thought_signature"),
-    *("inlineData", "inline_data", "fileData", "file_data", "image", "video", "audio", "document"),
     *("codeExecutionResult", "code_execution_result", "guardContent", "cachePoint"),
 )
-_KEYS = (*RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *_OTHER_KEYS)
+_KEYS = (*RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *MEDIA_KEYS, *_OTHER_KEYS)
 
 
 def read_parts(content: Any, draft: Draft) -> Draft:
@@ -62,7 +61,8 @@ def is_call_part(part: Json) -> bool:
 
 def is_known_part(part: Json) -> bool:
     kind = str(part.get("type"))
-    return is_call_part(part) or kind in (*_TEXT, *_NOT_THE_REPLY, "refusal") or first(part, *_CALL_KEYS) is not None
+    is_content = kind in (*TEXT_TYPES, *_NOT_THE_REPLY, *_OTHER_CONTENT, "refusal")
+    return is_content or is_call_part(part) or first(part, *_CALL_KEYS) is not None
 
 
 def _is_ui_call(part: Json, kind: str) -> bool:
@@ -94,13 +94,23 @@ def _read_call_part(part: Json, kind: str, draft: Draft) -> bool:
 def _read_other_part(part: Json, kind: str, draft: Draft) -> None:
     if kind in ABOUT_TOOLS or is_result(part):
         return
-    if kind in _TEXT:
-        draft.say(part.get("text"))
+    if kind in TEXT_TYPES:
+        draft.say(_words_of(part))
+    elif kind in _OTHER_CONTENT:
+        draft.left_out.append(f"the `{kind}` block")
     elif kind == "refusal":
         draft.say(part.get("refusal"))
     elif kind not in _NOT_THE_REPLY and not kind.startswith("data-") and not (kind == "custom" and "kind" in part):
         raise UnknownShapeError(f"it has a block of the unknown type {show(kind, 60)}")
     refuse_unread(part, ("parsed", "parsed_output", "tool_changes"))
+
+
+def _words_of(part: Json) -> Any:
+    """OpenTelemetry and pydantic-ai have them under `content`, and OpenAI's Assistants one level down."""
+    words = first(part, "text", "content", "value")
+    if words is None and "text" not in part and any(value for key, value in part.items() if key != "type"):
+        raise UnknownShapeError(f"the block {show(part, 80)} has no `text`")
+    return words["value"] if isinstance(words, dict) and "value" in words else words
 
 
 def _read_keyed(part: Json, draft: Draft) -> None:
@@ -110,6 +120,8 @@ def _read_keyed(part: Json, draft: Draft) -> None:
     refuse_unread(part, _KEYS)
     if not part.get("thought"):
         draft.say(part.get("text"))
+        draft.left_out += (f"the `{key}` block" for key in MEDIA_KEYS if part.get(key) is not None)
+    draft.say(an_object(an_object(part.get("guardContent")).get("text")).get("text"))
     read_parts(objects(an_object(part.get("citationsContent")).get("content")), draft)
     for key in _CALL_KEYS:
         if part.get(key) is not None:

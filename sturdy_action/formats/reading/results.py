@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import Struct
 
 from sturdy_action.core import Json, listed
+from sturdy_action.model import ToolCall
 
 from .shapes import first
 
 RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
-_RESULT_ENDINGS = ("_result", "-result", "_output")
-_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
+_RESULT_ENDINGS = ("_result", "-result", "_output", "_call_response")
+_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "callId", "toolCallId", "toolUseId", "id")
 _VALUE_KEYS = ("content", "output", "response", "result", "errorText", "error")
 _FAILED = (
     *("error", "tool-error", "output-error", "error-text", "error-json"),
@@ -20,6 +21,20 @@ _FAILED = (
 )
 _HELD = ("tool-approval-request", "approval-requested")
 _INLINE_STATES = ("output-available", "output-error", "output-denied", "approval-requested", "result")
+TEXT_TYPES = ("text", "output_text", "input_text", "incomplete_text")
+# Content that is no text, by its type or, for Gemini and Bedrock, its key.
+MEDIA_TYPES = (
+    *("image", "image_url", "image-url", "input_image", "image-data", "audio", "audio-url", "input_audio"),
+    *("video", "video_url", "video-url", "file", "input_file", "file-data", "file-url", "uploaded-file"),
+    *("document", "document-url", "text-plain", "container_upload", "media", "binary", "blob", "uri"),
+)
+MEDIA_KEYS = ("inlineData", "inline_data", "fileData", "file_data", "image", "video", "audio", "document")
+# All that a block of content has. A tool's own data may have a `type` or a `text` too, beside other keys.
+_BLOCK_KEYS = {
+    *("type", "text", "json", "annotations", "citations", "cache_control", "providerOptions", "_meta", "id"),
+    *("source", "data", "base64", "url", "image_url", "file_id", "file_url", "filename", "file", "detail", "title"),
+    *("mimeType", "mime_type", "mediaType", *MEDIA_KEYS),
+}
 
 
 class Result(Struct, frozen=True):
@@ -29,18 +44,25 @@ class Result(Struct, frozen=True):
     # None for a call that is held for approval.
     text: str | None
     failed: bool = False
+    # What it holds beside text, as phrases.
+    left_out: tuple[str, ...] = ()
+
+    def answers(self, call: ToolCall) -> bool:
+        return call.id == self.id if call.id and self.id else self.name in (None, call.name)
 
 
 def has_result_tag(part: Json) -> bool:
     kind = str(part.get("type"))
-    return kind.endswith(_RESULT_ENDINGS) and kind != "model_output"
+    return kind.endswith(_RESULT_ENDINGS) and kind not in ("model_output", "search_result")
 
 
 def results_in(item: Json, *, is_tool_message: bool = False) -> list[Result]:
     """Those that a message holds in its blocks, or else the one that it is."""
-    blocks = [*listed(item.get("parts") or item.get("content")), *listed(item.get("toolResults") or [])]
+    apart = item.get("toolResults") or item.get("toolInvocations") or []
+    blocks = [*listed(item.get("parts") or item.get("content")), *listed(apart)]
     inside = [result for block in blocks if isinstance(block, dict) for result in _of_block(block)]
-    if has_result_tag(item) or not inside:
+    # What a tool returned is its own data, whatever that looks like.
+    if has_result_tag(item) or not inside or (is_tool_message and item.get("tool_call_id")):
         return [_read(item)] if is_tool_message else list(_of_block(item))
     return inside
 
@@ -69,14 +91,40 @@ def _read(holder: Json) -> Result:
     value = first(holder, *_VALUE_KEYS)
     failed = has_failed(holder, value)
     is_held = holder.get("type") in _HELD or holder.get("state") in _HELD
-    return Result(
-        None if call_id is None else str(call_id), name and str(name), None if is_held else as_text(value), failed
-    )
+    text, left_out = _content(value)
+    if isinstance(holder.get("parts"), list) and holder["parts"] and "response" in holder:  # Gemini's files
+        left_out += ("the files of a result",)
+    call_id, name = None if call_id in (None, "") else str(call_id), str(name) if name else None
+    return Result(call_id, name, None if is_held else text, failed, left_out)
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, dict) and value.keys() == {"type", "value"}:
-        value = value["value"]
-    if isinstance(value, list) and value and all(isinstance(each, dict) and "text" in each for each in value):
-        return "\n".join(str(each["text"]) for each in value)
+    return _content(value)[0]
+
+
+def _content(value: Any) -> tuple[str, tuple[str, ...]]:
+    """The text of a result, and what else it holds."""
+    if isinstance(value, dict) and value.keys() - {"providerOptions"} == {"type", "value"}:
+        value = value["value"] if value["type"] in ("text", "json", "content", *_FAILED) else value
+    blocks = [value] if isinstance(value, dict) and value.keys() == {"type", "text"} else value
+    if not isinstance(blocks, list) or not blocks or not all(kinds := list(map(_kind_of_block, blocks))):
+        return _dumped(value), ()
+    texts = [_dumped(block[kind]) for block, kind in zip(blocks, kinds, strict=True) if kind in ("text", "json")]
+    return "\n".join(texts), tuple(f"the `{kind}` block" for kind in kinds if kind not in ("text", "json"))
+
+
+def _kind_of_block(block: Any) -> str | None:
+    """None for a tool's own data."""
+    if not isinstance(block, dict):
+        return None
+    keys = [key for key, value in block.items() if value is not None]
+    if "type" not in keys:
+        is_keyed = len(keys) == 1 and (keys[0] in ("text", "json") or isinstance(block[keys[0]], dict))
+        return keys[0] if is_keyed and keys[0] in ("text", "json", *MEDIA_KEYS) else None
+    if block["type"] in TEXT_TYPES:
+        return "text" if "text" in keys else None
+    return str(block["type"]) if block["type"] in MEDIA_TYPES and _BLOCK_KEYS.issuperset(keys) else None
+
+
+def _dumped(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)

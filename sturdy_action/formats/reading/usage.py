@@ -25,6 +25,16 @@ def usage_in(response: Json) -> Usage | None:
     return Usage(*tokens) if any(tokens) else None
 
 
+def total_usage(messages: list[Json]) -> Usage | None:
+    """A log that splits one message over several items repeats its id and its usage, so only the last counts."""
+    total = None
+    for message, following in zip(messages, [*messages[1:], {}], strict=False):
+        is_repeated = message.get("id") and message["id"] == following.get("id")
+        if message and not is_repeated and (usage := usage_in(message)):
+            total = total + usage if total else usage
+    return total
+
+
 def _total(usage: Json, names: tuple[str, ...]) -> int:
     counts = {name: usage[name] for name in names if type(usage.get(name)) is int and 0 <= usage[name] < 10**12}
     main = [number for name, number in counts.items() if not name.startswith(_ON_TOP)]
