@@ -51,6 +51,9 @@ class Calls(Check, frozen=True):
         if self.calls and not step.allows_calls:
             yield Mismatch([], f"`type: {step.type}` allows no `calls`. Remove them, or use `type: tool_calls`.")
         for index, call in enumerate(self.calls):
+            for name in (call.name, *call.after) if tools.broken else ():
+                if name in tools.broken:
+                    yield Mismatch(["calls", index], tools.broken[name].message)
             if schema := tools.by_name.get(call.name):
                 for mismatch in call.mismatches(schema):
                     yield mismatch.under("calls", index)

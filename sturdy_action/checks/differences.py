@@ -34,8 +34,9 @@ class Difference(Struct, frozen=True):
 def exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> Difference:
     """Points at the one field that differs, where a large value would hide it."""
     keys: Any = ()
-    if isinstance(expected, dict) and isinstance(actual, dict) and expected.keys() == actual.keys():
-        keys = expected
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        if expected.keys() == {key for key in actual if key in expected or shape.gives(actual, key)}:
+            keys = expected
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         keys = range(len(expected))
     for key in keys:

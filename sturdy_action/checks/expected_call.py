@@ -49,13 +49,18 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
 
     def _differences(self, arguments: Json, shape: Shape) -> Iterator[Difference]:
         for name, value in self.arguments.items():
-            if not shape.child(name).same(value, actual := arguments.get(name, ABSENT)):
-                yield exact_difference(value, actual, shape.child(name), (name,))
+            if not shape.holds(arguments, name, value):
+                yield exact_difference(value, arguments.get(name, ABSENT), shape.child(name), (name,))
         if self.arguments_match:
             yield from field_differences(self.arguments_match, arguments, shape, ())
         forbidden = self.forbidden_arguments
         for name in forbidden:
-            if name in arguments and (not isinstance(forbidden, dict) or forbidden[name] == arguments[name]):
+            if isinstance(forbidden, dict):
+                value = arguments.get(name, ABSENT)
+                is_there = forbidden[name] == value or shape.child(name).same(forbidden[name], value)
+            else:
+                is_there = shape.gives(arguments, name)
+            if is_there:
                 yield Difference((name,), None, arguments[name], "forbidden")
 
     def mismatches(self, schema: ArgumentSchema) -> Iterator[Mismatch]:
@@ -92,5 +97,6 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
             is_needed = shape.child(name).same(self.arguments.get(name, ABSENT), self.forbidden_arguments[name])
         else:
             matched = [key for key, matcher in self.arguments_match.items() if not matcher.optional]
-            is_needed = name in (*self.arguments, *matched, *shape.parts[0].get("required", ()))
+            is_required = name in shape.parts[0].get("required", ()) and not shape.null_means_absent(name)
+            is_needed = is_required or name in matched or shape.gives(self.arguments, name)
         return f"`{self.name}.{name}` is both needed and forbidden. Remove one of the two." if is_needed else None

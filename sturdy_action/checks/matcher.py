@@ -52,6 +52,10 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     type: Annotated[str | list[str], Key({"anyOf": [_TYPE, {"type": "array", "items": _TYPE, "minItems": 1}]})] = []
     optional: Annotated[bool, flag("The argument may be left out.")] = False
 
+    @property
+    def names_null(self) -> bool:
+        return None in self.one_of or "null" in listed(self.type) or any(inner.names_null for inner in self.any_of)
+
     def differences(self, value: Any, shape: Shape, path: Path) -> Iterator[Difference]:
         if wish := self._unmet_scalar_wish(value, shape) or self._unmet_container_wish(value):
             yield Difference(path, wish, value, "wish")
@@ -136,7 +140,7 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
 
 def field_differences(matchers: dict[str, Matcher], value: Json, shape: Shape, path: Path) -> Iterator[Difference]:
     for name, matcher in matchers.items():
-        if name in value:
+        if shape.gives(value, name) or (name in value and matcher.names_null):
             yield from matcher.differences(value[name], shape.child(name), (*path, name))
         elif not matcher.optional:
-            yield Difference((*path, name), "a value", ABSENT, "wish")
+            yield Difference((*path, name), "a value", value.get(name, ABSENT), "wish")

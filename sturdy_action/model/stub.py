@@ -23,9 +23,7 @@ class Stub(Struct, frozen=True, omit_defaults=True):
         if name != self.tool:
             return False
         shape = tools.by_name[self.tool].shape
-        return all(
-            key in arguments and shape.child(key).same(value, arguments[key]) for key, value in self.when.items()
-        )
+        return all(shape.holds(arguments, key, value) for key, value in self.when.items())
 
 
 STUBS = of_type(

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.core import Mismatch, Place, Problem, SturdyError
-from sturdy_action.files import Tree, read_document
+from sturdy_action.files import Document, Tree, read_document
 from sturdy_action.model import Case, build
 from sturdy_action.settings import Settings
 from sturdy_action.tools import ToolError, Toolset, read_toolset
@@ -36,7 +36,7 @@ def load_suite(tree: Tree, settings: Settings) -> Suite:
     problems = found.problems + suite.problems
     if not suite.cases and not problems:
         problems = (Problem("no cases found. Add at least one under `cases`.", ", ".join(settings.cases)),)
-    return replace(suite, problems=problems, warnings=found.warnings)
+    return replace(suite, problems=problems, warnings=found.warnings + suite.warnings)
 
 
 def load_files(tree: Tree, paths: Iterable[str]) -> Suite:
@@ -49,11 +49,15 @@ def load_files(tree: Tree, paths: Iterable[str]) -> Suite:
     cases = tuple(loader.cases.values())
     if any(case.runs_whole for case in cases):
         cases = tuple(replace(case, is_among_whole_runs=True) for case in cases)
-    return Suite(cases, tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete)
+    warnings = tuple(loader.warnings.values())
+    return Suite(cases, tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete, warnings)
 
 
 def read_tools_file(tree: Tree, path: str) -> Toolset:
-    document = read_document(tree, path)
+    return _tools_in(read_document(tree, path), path)
+
+
+def _tools_in(document: Document, path: str) -> Toolset:
     try:
         return read_toolset(document.data)
     except ToolError as error:
@@ -66,6 +70,7 @@ class _Loader:
         self.problems: list[Problem] = []
         self.invalid: set[str] = set()
         self.complete = True
+        self.warnings: dict[str, str] = {}  # by what is wrong, since every case may repeat its tools
         self.tools_files: dict[str, Toolset | None] = {}
         self._tree = tree
 
@@ -151,7 +156,10 @@ class _Loader:
         try:
             if isinstance(written, str):
                 return self._tools_file(written)
-            return self._toolsets.get(id(written)) or self._toolsets.setdefault(id(written), read_toolset(written))
+            if id(written) not in self._toolsets:
+                self._toolsets[id(written)] = tools = read_toolset(written)
+                self._warn_of_broken(tools, self._path, self._document, (*holder, "tools"))
+            return self._toolsets[id(written)]
         except ToolError as error:
             self._report(Mismatch([*holder, "tools", *error.place], str(error)))
             return None
@@ -162,11 +170,20 @@ class _Loader:
             if self._tree.kind(path) != "file":
                 raise ToolError((), f"there is no tools file `{path}`. Give its path from this file's folder.")
             try:
-                self.tools_files[path] = read_tools_file(self._tree, path)
+                document = read_document(self._tree, path)
+                self.tools_files[path] = tools = _tools_in(document, path)
+                self._warn_of_broken(tools, path, document, ())
             except SturdyError as error:
                 self.tools_files[path] = None
                 self.problems += [each for each in error.problems if each not in self.problems]
         return self.tools_files[path]
+
+    def _warn_of_broken(self, tools: Toolset, path: str, document: Document, holder: Place) -> None:
+        """A case that expects a call to such a tool has a problem of its own."""
+        for each in tools.broken.values():
+            if each.message not in self.warnings:
+                message = f"{each.message} Until then, no case can expect a call to it."
+                self.warnings[each.message] = str(Problem(message, path, document.line((*holder, *each.place))))
 
 
 def _id_of(written: Any) -> str | None:

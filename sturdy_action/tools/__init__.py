@@ -2,4 +2,5 @@
 
 from .arguments import ArgumentSchema
 from .shapes import Shape
-from .toolset import ToolError, Toolset, read_toolset
+from .tool_lists import ToolError
+from .toolset import Toolset, read_toolset

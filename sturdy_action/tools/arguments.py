@@ -1,7 +1,5 @@
 """The compiled schema of a tool's arguments, and why a call does not fit it."""
 
-import copy
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -11,14 +9,32 @@ from jsonschema_rs import ValidationError
 
 from sturdy_action.core import Json, Mismatch, Place, clip, describe, dotted, show
 
-from .schema_walk import nested
+from .dialects import for_checking, repaired, unwrapped
 from .shapes import Shape, unlisted
 
 _MOST_MISMATCHES_AN_ARGUMENT = 20
+_ANY_ARGUMENTS = {"additionalProperties": True}
 
 
 class ArgumentSchema:
-    def __init__(self, schema: Json) -> None:
+    """A broken schema has an `error` and takes any arguments, since a refused write would be no over-call."""
+
+    def __init__(self, written: Json) -> None:
+        # What agents get and stamps hash: the schema as it is written, wherever that is valid.
+        self.offered, self.error = written, ""
+        try:
+            self._use(written)
+        except ValueError:
+            standard = repaired(unwrapped(written))
+            try:
+                self._use(standard)
+                self.offered = standard
+            except ValueError as error:
+                self._use(_ANY_ARGUMENTS)
+                self.error = str(error)
+
+    def _use(self, schema: Json) -> None:
+        schema = for_checking(unwrapped(schema))
         self._validator = _compile(schema)
         self.shape = Shape([schema], schema, top=True)
 
@@ -28,7 +44,7 @@ class ArgumentSchema:
         if self._validator.is_valid(arguments):
             return found
         taken: Counter[object] = Counter()
-        for error in self._validator.iter_errors(arguments):
+        for error in self._validator.iter_errors(self.shape.without_absent(arguments)):
             argument = error.instance_path[0] if error.instance_path else None
             taken[argument] += 1
             if taken[argument] <= _MOST_MISMATCHES_AN_ARGUMENT:
@@ -44,7 +60,6 @@ def _compile(schema: Json) -> jsonschema_rs.Validator:
     # Schemas that name no draft are often written for an older one.
     older = [] if "$schema" in schema else ["07", "04"]
     errors = []
-    schema = _with_portable_patterns(schema)
     for each in [schema, *({**schema, "$schema": f"http://json-schema.org/draft-{n}/schema#"} for n in older)]:
         try:
             return jsonschema_rs.validator_for(each, offline=True, validate_formats=False)
@@ -55,16 +70,6 @@ def _compile(schema: Json) -> jsonschema_rs.Validator:
         raise ValueError("has a `$ref` to a URL or a file, and those are never read. Copy its target into `$defs`.")
     place = dotted(getattr(errors[0], "instance_path", [])).lstrip(".")
     raise ValueError(f"is not valid JSON Schema{f' at `{place}`' if place else ''}: {clip(message, 200)}. Correct it.")
-
-
-def _with_portable_patterns(schema: Json) -> Json:
-    """JavaScript takes `[\\w-.]` and `[^]`, which the validator's engine refuses."""
-    schema = copy.deepcopy(schema)
-    for each in nested(schema):
-        if isinstance(each.get("pattern"), str):
-            pattern = re.sub(r"(\[(?:[^\]\\]|\\.)*?\\[wds])-(?!\])", r"\1\\-", each["pattern"])
-            each["pattern"] = pattern.replace("[^]", r"[\s\S]")
-    return schema
 
 
 def _explained(error: ValidationError) -> Iterator[Mismatch]:

@@ -1,8 +1,8 @@
-"""Two rules that JSON Schema alone does not give: unlisted arguments fail, and 5.0 is not an integer."""
+"""What JSON Schema alone does not say: unlisted arguments fail, 5.0 is no integer, and null may mean absent."""
 
 from typing import Any
 
-from sturdy_action.core import Mismatch, Place, describe, search_pattern
+from sturdy_action.core import Json, Mismatch, Place, describe, search_pattern
 
 from .schema_walk import Schema, branches, expand, listed, mapping, possible_types, tags
 
@@ -25,8 +25,7 @@ class Shape:
         self.types = {name for each in schemas for name in possible_types(each, root, {}) or ()}
         self.listed = {name: None for part in self.parts for name in mapping(part, "properties")}
         opts_in = any(part.get(key, False) is not False for part in self.parts for key in _OPT_IN)
-        has_list = any("properties" in part for part in self.parts)
-        self.closed = not opts_in and (top or (has_list and not any(map(_has_open_branch, self.parts))))
+        self.closed = not opts_in and (top or (bool(self.listed) and not any(map(_has_open_branch, self.parts))))
         options = [] if ruled_out else [each for part in self.parts for each in branches(part)]
         self._tagged = [(id(each), fixed) for each in options if (fixed := tags(each, root))]
 
@@ -66,15 +65,53 @@ class Shape:
         return self._children[ruled_out]
 
     def same(self, expected: Any, actual: Any) -> bool:
-        """Equality as JSON, where 5 equals 5.0 only if the schema asks for a number."""
+        """Equality as JSON, where 5 equals 5.0 only if the schema asks for a number, and null may mean absent."""
         if type(expected) is not type(actual):
             return expected == actual and {type(expected), type(actual)} == {int, float} and "number" in self.types
-        if expected != actual:
+        if isinstance(expected, dict):
+            has_more = any(self.gives(actual, key) for key in actual.keys() - expected.keys())
+            return not has_more and all(self.holds(actual, key, item) for key, item in expected.items())
+        if isinstance(expected, list):
+            pairs = enumerate(zip(expected, actual, strict=False))
+            return len(expected) == len(actual) and all(self.child(index).same(*pair) for index, pair in pairs)
+        return bool(expected == actual)
+
+    def holds(self, value: Json, key: str, expected: Any) -> bool:
+        """Whether the object has this at `key`. A null that the schema allows there must really be sent."""
+        if expected is None and not self.child(key).takes_null:
+            return not self.gives(value, key)
+        return key in value and self.child(key).same(expected, value[key])
+
+    def gives(self, value: Json, key: str) -> bool:
+        """Whether the object has `key`, and not only as a null that stands for leaving it out."""
+        return key in value and not (value[key] is None and self.null_means_absent(key))
+
+    def null_means_absent(self, key: str) -> bool:
+        if key not in self.listed:
             return False
-        if isinstance(expected, (dict, list)):
-            keys: Any = expected if isinstance(expected, dict) else range(len(expected))
-            return all(self.child(key).same(expected[key], actual[key]) for key in keys)
-        return True
+        if (child := self.child(key)).takes_null:
+            # Beside another default, null is a choice.
+            return all(part.get("default") is None for part in child.parts)
+        # A schema that is written for strict mode says itself where null may stand.
+        is_strict = any(part.get("additionalProperties") is False for part in self.parts)
+        return not (is_strict or self._requires(key))
+
+    def without_absent(self, value: Any) -> Any:
+        """The value without the nulls that stand for optional fields which were left out."""
+        if not self.parts or not isinstance(value, (dict, list)):
+            return value
+        if isinstance(value, list):
+            return [self.child(index).without_absent(item) for index, item in enumerate(value)]
+        shape = self._narrowed(value)
+        kept = (key for key in value if shape.gives(value, key) or shape._requires(key))
+        return {key: shape.child(key).without_absent(value[key]) for key in kept}
+
+    def _requires(self, key: str) -> bool:
+        return any(key in listed(part, "required") and key in mapping(part, "properties") for part in self.parts)
+
+    @property
+    def takes_null(self) -> bool:
+        return not self.types or "null" in self.types
 
 
 def unlisted(place: Place) -> Mismatch:
@@ -83,9 +120,14 @@ def unlisted(place: Place) -> Mismatch:
 
 def _has_open_branch(schema: Schema) -> bool:
     """Whether one alternative takes any object, as in "an address or a free-form mapping"."""
-    return "properties" not in schema and any(
-        each is True or (isinstance(each, dict) and each.get("type", "object") == "object" and set(each) <= _ONLY_WORDS)
-        for each in branches(schema)
+    return "properties" not in schema and any(map(_takes_any_object, branches(schema)))
+
+
+def _takes_any_object(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return schema is True
+    return schema.get("type", "object") == "object" and all(
+        key in _ONLY_WORDS or (key, value) == ("properties", {}) for key, value in schema.items()
     )
 
 

@@ -1,26 +1,25 @@
 """Tool definitions, in any provider's spelling."""
 
+import re
 from typing import Any
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
-from sturdy_action.core import Json, Place, compact_json, describe, is_remark, suggest
+from sturdy_action.core import Json, Mismatch, Place, compact_json, describe, is_remark
+from sturdy_action.core.lazy import difflib
 
 from .arguments import ArgumentSchema
+from .dialects import parsed
+from .tool_lists import SCHEMA_KEYS, Entry, ToolError, entries
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
-_PROVIDER_KEYS = (
-    *("type", "strict", "title", "annotations", "outputSchema", "output_schema", "execution", "icons", "meta"),
+_OUR_KEYS = ("name", "description", "read_only", "strict", "annotations", *SCHEMA_KEYS)
+_COMMON_KEYS = (
+    *("type", "title", "outputSchema", "output_schema", "execution", "icons", "meta"),
     *("cache_control", "input_examples", "defer_loading", "allowed_callers", "eager_input_streaming"),
 )
-_KEYS = ("name", "description", "read_only", *_SCHEMA_KEYS, *_PROVIDER_KEYS)
-
-
-class ToolError(Exception):
-    def __init__(self, place: Place, message: str) -> None:
-        super().__init__(message)
-        self.place = place
+_KEYS = frozenset((*_OUR_KEYS, *_COMMON_KEYS))
+_LIKE_A_SCHEMA_KEY = r"(?i)(?!.*(output|return|response|result)).*(param|arg(s|ument)|input|propert|schema|^required$)"
 
 
 class Toolset(Struct, frozen=True, eq=False, weakref=True):
@@ -31,6 +30,11 @@ class Toolset(Struct, frozen=True, eq=False, weakref=True):
     # What the tools say of themselves. An agent is not shown this, and it is no part of a stamp.
     read_only: frozenset[str] = frozenset()
     destructive: frozenset[str] = frozenset()
+    # The names or types of the provider's own tools, and the definitions without any of those.
+    hosted: tuple[str, ...] = ()
+    own_definitions: list[Json] = []
+    # For each tool whose schema is broken: where it stands in the list, and what is wrong.
+    broken: dict[str, Mismatch] = {}
 
     def written(self) -> list[Json]:
         hinted = {"annotations": {"destructiveHint": True}}
@@ -44,55 +48,76 @@ _schemas: WeakValueDictionary[bytes, ArgumentSchema] = WeakValueDictionary()
 
 def read_toolset(written: Any) -> Toolset:
     key = compact_json(written)
-    return _toolsets.get(key) or _toolsets.setdefault(key, _read(written))
+    return _toolsets.get(key) or _toolsets.setdefault(key, _read(list(entries(written))))
 
 
-def _read(written: Any) -> Toolset:
-    place: list[str | int] = []
-    for wrapper in ("result", "tools"):  # an MCP `tools/list` answer, or a whole request body
-        if isinstance(written, dict) and wrapper in written:
-            if written.get("nextCursor"):
-                raise ToolError(place, "this is only one page of `tools/list`. Join the pages into one list.")
-            written, place = written[wrapper], [*place, wrapper]
-    if not isinstance(written, list):
-        raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")
-    definitions, by_name, read_only, destructive = [], {}, set(), set()
-    for index, item in enumerate(written):
-        definition = _definition(item, [*place, index])
-        name, key = definition["name"], compact_json(definition["parameters"])
+def _read(listed: list[Entry]) -> Toolset:
+    definitions, own, by_name, broken, read_only, destructive = [], [], {}, {}, set(), set()
+    for entry in filter(_is_offered, listed):
+        tool, place = entry.written, entry.place
+        definition, schema = _definition(tool, place)
+        name = definition["name"]
         if name in by_name:
-            raise ToolError([*place, index], f"the tool `{name}` is defined twice. Keep one.")
-        try:
-            by_name[name] = _schemas.get(key) or _schemas.setdefault(key, ArgumentSchema(definition["parameters"]))
-        except ValueError as error:
-            raise ToolError([*place, index], f"the schema of the tool `{name}` {error}") from None
+            raise ToolError(place, f"the tool `{name}` is defined twice. Keep one.")
+        by_name[name] = schema
         definitions.append(definition)
-        marks = {**item, **item["function"]} if isinstance(item.get("function"), dict) else item
-        hints = marks["annotations"] if isinstance(marks.get("annotations"), dict) else {}
-        if not isinstance(marks.get("read_only", False), bool):
-            raise ToolError([*place, index, "read_only"], f"`read_only` of the tool `{name}` must be true or false.")
-        if marks.get("read_only", hints.get("readOnlyHint")) is True:
+        if not entry.hosted:
+            own.append(definition)
+        if schema.error:
+            broken[name] = Mismatch(place, f"the schema of the tool `{name}` {schema.error}")
+        hints = tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
+        if not isinstance(tool.get("read_only", False), bool):
+            raise ToolError([*place, "read_only"], f"`read_only` of the tool `{name}` must be true or false.")
+        if tool.get("read_only", hints.get("readOnlyHint")) is True:
             read_only.add(name)
         if hints.get("destructiveHint") is True:
             destructive.add(name)
-    return Toolset(definitions, by_name, frozenset(read_only), frozenset(destructive))
+    hosted = tuple(dict.fromkeys(entry.hosted for entry in listed if entry.hosted))
+    return Toolset(definitions, by_name, frozenset(read_only), frozenset(destructive), hosted, own, broken)
 
 
-def _definition(item: Any, place: Place) -> Json:
-    if isinstance(item, dict) and isinstance(item.get("function"), dict):
-        item, place = item["function"], [*place, "function"]
-    if not isinstance(item, dict) or not isinstance(item.get("name"), str) or not item["name"].strip():
-        raise ToolError(place, f"a tool needs a `name`, and {describe(item)} has none. Add it.")
-    for key in item:
-        if key not in _KEYS and not is_remark(key):
-            raise ToolError([*place, key], f"unknown key `{key}` in the tool `{item['name']}`. {suggest(key, _KEYS)}")
-    schema = next((item[key] for key in _SCHEMA_KEYS if item.get(key) is not None), None)
-    if not isinstance(schema, dict | None) or not isinstance(item.get("description"), str | None):
-        message = f"the tool `{item['name']}` needs text as its `description` and a JSON Schema as its `parameters`."
+def _is_offered(entry: Entry) -> bool:
+    """A hosted tool is not, unless it has a name and no options: stamps hash that as a tool without parameters."""
+    if not entry.hosted:
+        return True
+    if "name" not in entry.written or entry.written["type"].startswith("provider"):
+        return False
+    _refuse_misspelt_keys(entry.written, entry.place)
+    return not _other_keys(entry.written)
+
+
+def _definition(tool: Any, place: Place) -> tuple[Json, ArgumentSchema]:
+    if not isinstance(tool, dict) or not isinstance(tool.get("name"), str) or not tool["name"].strip():
+        raise ToolError(place, f"a tool needs a `name`, and {describe(tool)} has none. Add it.")
+    _refuse_misspelt_keys(tool, place)
+    parameters = parsed(next((tool[key] for key in SCHEMA_KEYS if tool.get(key) is not None), None))
+    if not isinstance(parameters, dict | None) or not isinstance(tool.get("description"), str | None):
+        message = f"the tool `{tool['name']}` needs text as its `description` and a JSON Schema as its `parameters`."
         raise ToolError(place, message)
-    definition = {
-        "name": item["name"],
-        "description": item.get("description") or "",
-        "parameters": schema or {"type": "object", "properties": {}},
-    }
-    return {**definition, "strict": True} if item.get("strict") is True else definition
+    parameters = parameters or {"type": "object", "properties": {}}
+    key = compact_json(parameters)
+    schema = _schemas.get(key) or _schemas.setdefault(key, ArgumentSchema(parameters))
+    definition = {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema.offered}
+    return {**definition, "strict": True} if tool.get("strict") is True else definition, schema
+
+
+def _other_keys(tool: Json) -> list[str]:
+    return [key for key in tool if key not in _KEYS and not is_remark(key)]
+
+
+def _refuse_misspelt_keys(tool: Json, place: Place) -> None:
+    """Vendors add keys of their own. One is refused only where it seems to stand for a key that the tool lacks."""
+    for key in _other_keys(tool):
+        if tool[key] is not None and (meant := _meant_key(key, tool)):
+            raise ToolError([*place, key], f"unknown key `{key}` in the tool `{tool['name']}`. Did you mean `{meant}`?")
+
+
+def _meant_key(key: str, tool: Json) -> str | None:
+    has_schema = any(tool.get(name) is not None for name in SCHEMA_KEYS)
+    lacking = [name for name in _OUR_KEYS if name not in tool and not (has_schema and name in SCHEMA_KEYS)]
+    if near := difflib.get_close_matches(key[:200].lower(), lacking, n=1, cutoff=0.8):
+        return near[0]
+    if key == "desc" and "description" in lacking:
+        return "description"
+    holds_a_schema = isinstance(tool[key], (dict, list)) and tool[key] and re.match(_LIKE_A_SCHEMA_KEY, key[:200])
+    return "parameters" if holds_a_schema and not has_schema else None

@@ -112,7 +112,7 @@ def test_a_ref_never_reads_a_url_or_a_file(project, target):
 
         outcome = project.sturdy("validate")
 
-    assert (outcome.code, server.requests) == (2, [])
+    assert (outcome.code, server.requests) == (0, [])
     assert "never read" in outcome.err
 
 

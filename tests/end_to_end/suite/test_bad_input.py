@@ -67,7 +67,10 @@ def matching(**matchers):
         (matching(word={"contain": "x"}), "Did you mean `contains`?"),
         (matching(word="x"), "move an exact value to `arguments`"),
         (must_answer("a", tools=[{"name": "f", "paramters": {}}]), "Did you mean `parameters`?"),
-        (must_answer("a", tools=[tool("f", n={"type": "int"})]), "is not valid JSON Schema at `properties.n.type`"),
+        (
+            {**expecting(call("f")), "tools": [tool("f", n={"type": "int"})]},
+            "is not valid JSON Schema at `properties.n.type`",
+        ),
         (must_answer("a", tools=[tool("f"), tool("f")]), "the tool `f` is defined twice"),
         (must_answer("a", tools="gone.json"), "there is no tools file `cases/gone.json`"),
         (must_answer("a", waive={"no-reply-check": "Because"}), "unknown key `no-reply-check` in `waive`"),

@@ -44,7 +44,7 @@ def test_a_reason_sets_expected_beside_actual_for_the_nearest_call():
     [
         (INTEGER, 5, 5.0, "f.v: expected integer, got number 5.0"),
         ({"type": "array", "items": POINT}, [{"x": 1}], [{"x": 1.0}], "f.v[0].x: expected integer, got number 1.0"),
-        ({"anyOf": [INTEGER, {"type": "null"}]}, None, 2.0, "f.v: expected integer, got number 2.0"),
+        ({"anyOf": [INTEGER, {"type": "null"}]}, 2, 2.0, "f.v: expected integer, got number 2.0"),
         ({"anyOf": [INTEGER, {"type": "null"}]}, 2, "2", 'f.v: expected integer or null, got string "2"'),
         ({"anyOf": [POINT, {"type": "null"}]}, {"x": 1}, {"x": "1"}, 'f.v.x: expected integer, got string "1"'),
         ({"$ref": "#/$defs/point"}, {"x": 1}, {"x": 1, "y": 2}, "f.v.y: is not in the tool's schema"),
