@@ -80,6 +80,8 @@ class _Reader:
         return _Accepted({**either.matcher, "optional": True}, [*either.values, _LEFT_OUT]) if optional else either
 
     def _value(self, option: Any, path: Path, shape: Shape) -> _Accepted:
+        if option is None and not shape.takes_null:
+            raise UnmeetableError(f"{self._at(path)} expected {' or '.join(sorted(shape.types))}, got null")
         # Some objects hold plain values instead of lists of them.
         if isinstance(option, dict) and all(isinstance(each, list) for each in option.values()):
             accepted = self._object(option, path, shape)

@@ -65,6 +65,8 @@ def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[Questio
 
 def _case(question: Question, answer: Answer | None, theme: str, dropped: list[str]) -> Json:
     tools = read_toolset([tool_definition(function) for function in question.functions])
+    if tools.broken:
+        raise UnmeetableError(" ".join(each.message for each in tools.broken.values()))
     case = {
         "id": question.id,
         **({} if question.category == theme else {"theme": question.category}),

@@ -128,8 +128,9 @@ def test_fields_of_an_object_have_accepted_values_too(tmp_path):
     case, _ = one_case(tmp_path, {"cars": {"type": "array", "items": car}}, accepted)
     second = {"plate": "B2"}
     assert passes(case, cars=[{"plate": "A1"}, second])
+    assert passes(case, cars=[{"plate": "A1", "trailer": None}, second])
     assert passes(case, cars=[{"plate": "A-1", "tall": False}, second])
-    for first in ({}, {"plate": "A1", "tall": True}, {"plate": "A1", "trailer": "x"}, {"plate": "A1", "trailer": None}):
+    for first in ({}, {"plate": "A1", "tall": True}, {"plate": "A1", "trailer": "x"}):
         assert not passes(case, cars=[first, second])
     assert not passes(case, cars=[second, {"plate": "A1"}])
 
