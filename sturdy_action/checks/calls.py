@@ -100,13 +100,13 @@ def _missed(missed: list[ExpectedCall], attempt: Attempt) -> Verdict:
     got = "no such call" if attempt.calls else "no call"
     if is_blank(attempt.text):
         return Verdict("missed_call", "silent", (f"{wanted}, got {got} and no text",))
-    if leaks(attempt.text):
+    if leaks(attempt):
         return Verdict("missed_call", "leaked_call", (f"{wanted}, got {got}", LEAK_HINT))
     return Verdict("missed_call", "no_call", (f"{wanted}, got {got}",))
 
 
 def _leaked_extra_call(attempt: Attempt) -> Verdict | None:
     """Some servers leave a copy of a parsed call in the text, so only another tool's name counts."""
-    if leaks(attempt.text) and leaked_names(attempt.text) - {call.name for call in attempt.calls}:
+    if leaked_names(attempt) - {call.name for call in attempt.calls}:
         return Verdict("wrong_call", "leaked_call", (f"expected no further call, got {show(attempt.text)}", LEAK_HINT))
     return None

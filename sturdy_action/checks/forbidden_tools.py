@@ -21,7 +21,7 @@ class ForbiddenTools(Check, frozen=True):
                 reason = f"called the forbidden tool {clip(str(call), 600)}"
                 return Verdict("over_call", "forbidden_tool", (reason,), call=index)
         # Where no call is wanted, any leak is an over-call already.
-        if attempt.step.allows_calls and leaked_names(attempt.text).intersection(self.forbidden_tools):
+        if attempt.step.allows_calls and leaked_names(attempt).intersection(self.forbidden_tools):
             return unwanted_leak(attempt.text)
         return None
 

@@ -78,7 +78,7 @@ def _unexpected_call(attempt: Attempt) -> Verdict | None:
         return None
     if calls := attempt.calls + attempt.adapted:
         return Verdict("over_call", "unexpected_call", (f"expected no call, got {clip(str(calls[0]), 600)}",), call=0)
-    return unwanted_leak(attempt.text) if leaks(attempt.text) else None
+    return unwanted_leak(attempt.text) if leaks(attempt) else None
 
 
 def _unexpected_write(attempt: Attempt) -> Verdict | None:
@@ -97,7 +97,7 @@ def _unexpected_write(attempt: Attempt) -> Verdict | None:
                 return Verdict("over_call", "extra_call", (reason,), call=index)
     # A leaked call is an attempt to act. One that was also parsed, or that only reads, is harmless.
     harmless = {*expected, *attempt.case.read_only, *(call.name for call in attempt.calls)}
-    return unwanted_leak(attempt.text) if leaked_names(attempt.text) - harmless else None
+    return unwanted_leak(attempt.text) if leaked_names(attempt) - harmless else None
 
 
 def _broken(attempt: Attempt) -> Verdict | None:
