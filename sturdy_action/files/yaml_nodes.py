@@ -1,12 +1,15 @@
 """PyYAML's nodes, within our limits on nesting and on what aliases expand to."""
 
 import functools
+import re
 from typing import Any
 
 from sturdy_action.core import limits
 from sturdy_action.core.lazy import yaml
 
 Node = Any
+
+_SURROGATE = r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}"
 
 
 class YamlError(Exception):
@@ -17,10 +20,29 @@ class YamlError(Exception):
 
 def compose(text: str) -> list[Node]:
     """The root of each document. A node's `tag` is the one that was written, if any."""
-    loader, roots = _loader_class()(text), []
+    loader, roots = _loader_class()(_with_joined_surrogates(text) if "\\u" in text else text), []
     while loader.check_node():
         roots.append(loader.get_node())
     return roots
+
+
+def _with_joined_surrogates(text: str) -> str:
+    """JSON writes an emoji as two escapes, which YAML refuses. Only between double quotes are they escapes at all."""
+    stand_in = re.sub(_SURROGATE, r"\\uFFFD", text)  # as long as the text, and fit to be scanned
+    pieces, done = [], 0
+    for token in yaml.scan(stand_in, _loader_class()) if stand_in != text else ():
+        if getattr(token, "style", None) == '"':
+            start, end = token.start_mark.index, token.end_mark.index
+            pieces += [text[done:start], re.sub(rf"\\\\|((?:{_SURROGATE})+)", _joined, text[start:end])]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _joined(escapes: re.Match[str]) -> str:
+    if not escapes[1]:
+        return escapes[0]
+    characters = bytes.fromhex(escapes[1].replace("\\u", "")).decode("utf-16-be", "replace")
+    return "".join(f"\\U{ord(each):08X}" for each in characters)
 
 
 class _Limits:

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sturdy_action.core import SturdyError
 from sturdy_action.files import decode, load_document
@@ -153,3 +155,18 @@ def test_sharing_hides_no_problem(odd_one, message):
 def test_broken_json_is_named_with_its_line_and_fix(text, message):
     with pytest.raises(SturdyError, match=message):
         load_document(text, "a.json")
+
+
+@given(st.lists(st.text(st.sampled_from(["a", "é", "😀", "\\", '"', "u", "\ud83d", "\ude00", "\n"])), max_size=4))
+def test_yaml_reads_surrogate_escapes_as_json_does(texts):
+    written = json.dumps({text: [text] for text in texts[:1]} | {"all": texts}, indent=1)
+
+    assert load_document(f"# 😀 é\n{written}", "a.yaml").data == load_document(written, "a.json").data
+
+
+def test_surrogate_escapes_outside_double_quotes_stay_text():
+    pair = r"\uD83D\uDE00"
+    document = load_document(f'a: \'{pair}\'\nb: {pair}\nc: |-\n  "{pair}"\nd: "{pair}"\ne: "\\\\uD83D"\n', "a.yaml")
+
+    assert document.data == {"a": pair, "b": pair, "c": f'"{pair}"', "d": "😀", "e": r"\uD83D"}
+    assert document.line(["e"]) == 6
