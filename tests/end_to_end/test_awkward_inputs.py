@@ -1,0 +1,31 @@
+"""Small model-written projects in the shapes of real files, each with its right verdict."""
+
+import shutil
+
+import pytest
+
+from tests.support.project import ROOT
+
+FOLDER = ROOT / "tests" / "awkward_inputs"
+PASSING = (
+    *("gemini-tools", "bedrock-tools", "hosted-tool-in-file", "extra-tool-key", "one-bad-schema"),
+    *("openapi-nullable", "null-means-absent", "empty-properties", "optional-call"),
+    *("otel-text-lost", "call-read-as-nameless", "pasted-messages", "framework-events"),
+)
+EXPECTED = {
+    **dict.fromkeys(PASSING, (0, "pass", None)),
+    "leaked-bare-json": (1, "over_call", "leaked_call"),
+    "leaked-model-markup": (1, "over_call", "leaked_call"),
+    "harmony-channels": (1, "other_fail", "reply_check"),
+    "vendor-reply-fields": (1, "over_call", "unexpected_call"),
+}
+
+
+@pytest.mark.parametrize("name", sorted({*EXPECTED, *(each.name for each in FOLDER.iterdir())}))
+def test_exit_code_and_verdict(project, name):
+    shutil.copytree(FOLDER / name, project.folder, dirs_exist_ok=True)
+
+    outcome = project.run("--cases", "cases.json", "--responses", "replies.json", "--no-audit")
+
+    assert outcome.results, outcome.err
+    assert [(outcome.code, *verdict) for verdict in outcome.verdicts.values()] == [EXPECTED[name]]
