@@ -67,7 +67,8 @@ def _tool(definition: Json) -> Json:
 
 def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
-        return [{"type": "tool_result", "tool_use_id": _plain_id(message.tool_call_id), "content": message.content}]
+        result = {"type": "tool_result", "tool_use_id": _plain_id(message.tool_call_id), "content": message.content}
+        return [{**result, "is_error": True} if message.failed else result]
     blocks: list[Json] = []
     if message.role != "system" and message.content.strip():
         blocks.append({"type": "text", "text": message.content})

@@ -3,13 +3,15 @@
 from sturdy_action.core import Json
 
 from .format import Format, History
-from .reading import Draft, is_known_part, plain_messages, read_message, read_parts, read_turns, role_of, unwrapped
+from .reading import Draft, is_known_part, read_message, read_parts, read_turns, role_of, unwrapped
 
 
 class BareMessage(Format):
     """Anthropic's response, a framework's message or event, or an assistant message out of its envelope."""
 
     def read(self, response: Json, history: History) -> Draft | None:
+        from .reading.spellings import plain_messages
+
         message = unwrapped(response)
         if (plain := plain_messages(response)) != [message]:
             return (

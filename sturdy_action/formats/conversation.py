@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, describe, did_you_mean, limits, show, suggest, too_deep
+from sturdy_action.core import Json, describe, limits, show, suggest, too_deep
 from sturdy_action.model import Message, ToolCall
 from sturdy_action.model.transcript import Role
 
@@ -14,10 +14,10 @@ from .reading import Draft, Result, UnknownShapeError, read_message, read_parts,
 from .reading.conversation import steps_in
 from .reading.parts import ABOUT_TOOLS, is_known_part, is_result
 from .reading.reasoning import without_reasoning
-from .reading.spellings import INSTRUCTIONS, plain_messages
+from .reading.spellings import INSTRUCTIONS, UNFINISHED, ends_in_a_piece, listed_messages, plain_messages
 
 _ROLES = ("system", "user", "assistant", "tool")
-# Where a user's message keeps files apart from its content.
+# Where a message keeps files apart from its content.
 _ATTACHED = ("images", "experimental_attachments", "attachments", "files")
 
 
@@ -41,7 +41,7 @@ class _MismatchError(Exception):
     """What is wrong with one item, and the fix."""
 
 
-def read_history(items: list[Any]) -> Conversation:
+def read_logged(items: list[Any]) -> Conversation:
     """Messages, items, events and whole responses. Never raises: what cannot be read is among the `mismatches`."""
     reader, mismatches = _Reader(), []
     for reader.index, item in enumerate(items):
@@ -53,8 +53,15 @@ def read_history(items: list[Any]) -> Conversation:
             mismatches.append(Remark(reader.index, f"it cannot be read: {error}. Correct it, or remove it."))
         except _MismatchError as error:
             mismatches.append(Remark(reader.index, str(error)))
+    if ends_in_a_piece(items):
+        mismatches.append(Remark(reader.index, f"{UNFINISHED}."))
     left_out = tuple(dict.fromkeys(reader.left_out))
     return Conversation(tuple(reader.messages), tuple(reader.origins), left_out, tuple(mismatches))
+
+
+def _refuse_calls(calls: Any) -> None:
+    if calls:
+        raise _MismatchError("only an `assistant` message can have `tool_calls`. Change its role.")
 
 
 class _Reader:
@@ -78,7 +85,9 @@ class _Reader:
         if role == "assistant":
             for step in steps_in(item):
                 self._agent_did(read_message(step))
+            self._leave_out(*(f"the `{key}`" for key in _ATTACHED if item.get(key)))
         elif role == "tool" or (role is None and is_result(item)):
+            _refuse_calls(item.get("tool_calls"))
             for result in results_in(item, is_tool_message=role == "tool"):
                 self._tool_answered(result)
         elif role in ("user", "system"):
@@ -87,8 +96,8 @@ class _Reader:
             raise _MismatchError(f"the role {show(role, 40)} is unknown. {suggest(role, _ROLES)}")
         elif is_known_part(item) or item.get("type") in ABOUT_TOOLS:
             self._agent_did(read_parts(item, Draft()))
-        elif isinstance(item.get("messages"), list):
-            for message in item["messages"]:
+        elif key := listed_messages(item):
+            for message in item[key]:
                 self.read(message)
         else:
             self._agent_did(self._response(item))
@@ -105,13 +114,11 @@ class _Reader:
     def _told(self, role: Role, item: Json) -> None:
         content = item.get("parts") or item.get("content", item.get("text"))
         if content is None or content == []:
-            near = did_you_mean("content", [key for key in item if key != "content"])
-            raise _MismatchError(f"it has no `content`. {'Check the spelling of its keys.' if near else 'Add it.'}")
+            raise _MismatchError("it has no `content`. Add it.")
         blocks = content if isinstance(content, list) else [content]
         drafts = [read_parts(str(block) if type(block) is int else block, Draft()) for block in blocks]
         rest = read_message({key: value for key, value in item.items() if key not in ("parts", "content", "text")})
-        if any(draft.calls for draft in (*drafts, rest)):
-            raise _MismatchError("only an `assistant` message can have `tool_calls`. Change its role.")
+        _refuse_calls([call for draft in (*drafts, rest) for call in draft.calls])
         # Anthropic, Gemini and Bedrock send results in the user's message.
         results = results_in(item)
         for result in results:
@@ -150,9 +157,9 @@ class _Reader:
             self._waiting.append([])
         # A log may split one turn over several items.
         message = self.messages[-1] if goes_on else Message("assistant", "")
-        own = []
-        for number, call in enumerate(calls):
-            call_id = call.id or f"call_{self.index}_{len(self.messages)}_{len(message.tool_calls) + number}"
+        own: list[ToolCall] = []
+        for call in calls:
+            call_id = call.id or f"call_{len(self.messages) - goes_on}_{len(message.tool_calls) + len(own)}"
             if call.hosted:
                 self._leave_out(f"the provider's own call of `{call.name}`")
             else:
@@ -185,7 +192,7 @@ class _Reader:
             for position, (call, _) in enumerate(turn):
                 if result.answers(call):
                     return turn.pop(position)
-        return ToolCall(result.name, {}), result.id or f"call_{self.index}_{len(self.messages)}"
+        return ToolCall(result.name, {}), result.id or f"call_{len(self.messages)}"
 
     def _add(self, message: Message) -> None:
         self.messages.append(message)

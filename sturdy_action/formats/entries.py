@@ -11,7 +11,6 @@ from sturdy_action.model.verdict import FailureCause
 from .dispatch import error_in, is_provider_reply, read_provider
 from .format import History
 from .reading import UnknownShapeError, hidden_calls, usage_in
-from .reading.reasoning import BARE_FINAL, without_reasoning
 from .stored_turns import call_entry, read_own_call, read_stored_turns, turn_entry
 
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
@@ -51,7 +50,7 @@ def _over_limit(answer: Any) -> Transcript | None:
 def tidied(transcript: Transcript) -> Transcript:
     """Without the model's reasoning, and within the limit on calls."""
     for turn in transcript.turns:
-        if "<" in turn.text or "<" in turn.aside or BARE_FINAL in turn.text:
+        if "<" in turn.text or "<" in turn.aside or "assistantfinal" in turn.text:
             transcript = replace(transcript, turns=tuple(map(_visible, transcript.turns)))
             break
     calls = transcript.calls
@@ -64,6 +63,8 @@ def tidied(transcript: Transcript) -> Transcript:
 
 
 def _visible(turn: Turn) -> Turn:
+    from .reading.reasoning import without_reasoning
+
     if turn.role == "user":
         return turn
     return replace(turn, text=without_reasoning(turn.text), aside=without_reasoning(turn.aside))

@@ -5,13 +5,15 @@ from .reading import Draft, Result, UnknownShapeError, objects, read_conversatio
 
 
 class LangChain(Format):
-    """A graph's final state, such as LangGraph's."""
+    """A graph's final state, such as LangGraph's, or an ADK session."""
 
     def read(self, response: Json, history: History) -> Draft | None:
-        if not isinstance(response.get("messages"), list) or not response["messages"]:
+        from .reading.spellings import listed_messages
+
+        if not (key := listed_messages(response)):
             return None
-        refuse_unread(response, ("messages", "structured_response", "__interrupt__"))
-        draft = read_conversation(objects(response["messages"]), history)
+        refuse_unread(response, (key, "structured_response", "__interrupt__", *(["state"] if key == "events" else ())))
+        draft = read_conversation(objects(response[key]), history)
         waiting = [call for call in draft.calls if call.is_open] if response.get("__interrupt__") else []
         return draft.answer(Result(call.id, call.name, None) for call in waiting)
 

@@ -29,19 +29,21 @@ class OpenAiChat(Api):
         if "choices" not in chunks[0]:
             return None
         texts, reason, calls, by_index = [], None, list[Json](), dict[str, Json]()
+        executed: dict[str, Json] = {}  # Groq streams each of its own tools twice: as it starts, and with its output
         for choice in only_streamed_choice(chunks, "choices"):
             if choice.get("message") and not choice.get("delta"):
                 raise UnknownShapeError("it is a list of whole responses. Give each its own entry and `trial`")
             delta = an_object(choice.get("delta"))
             refuse_unread(choice, ("delta",))
-            refuse_unread(delta, ("tool_calls", "function_call"))
+            refuse_unread(delta, ("tool_calls", "function_call", "executed_tools"))
+            executed.update((str(tool.get("index")), tool) for tool in objects(delta.get("executed_tools")))
             texts += [a_text(delta.get("content")), a_text(delta.get("refusal"))]
             reason = choice.get("finish_reason") or reason
             old_style = [{"function": delta["function_call"]}] if delta.get("function_call") else []
             for fragment in objects(delta.get("tool_calls")) + old_style:
                 _add_fragment(fragment, calls, by_index)
         whole = [{**call, "arguments": "".join(call["arguments"])} for call in calls]
-        message = {"content": "".join(texts), "tool_calls": whole}
+        message = {"content": "".join(texts), "tool_calls": whole, "executed_tools": list(executed.values())}
         return {**chunks[-1], "choices": [{"message": message, "finish_reason": reason}]}
 
     def body(self, request: Request) -> Json:

@@ -33,7 +33,8 @@ def explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
     elif name == "maxItems":
         yield Mismatch(place, f"{subject} has more than the limit of {detail['limit']:,} items. Split the case.")
     elif name == "anyOf":
-        yield from explained(detail["context"][isinstance(error.instance, list)][0], schema)
+        for each in detail["context"][isinstance(error.instance, list)]:
+            yield from explained(each, schema)
     else:
         yield Mismatch(place, f"{subject}: {clip(error.message, 200)}. Correct it.")
 

@@ -8,5 +8,4 @@ from .message import read_message, role_of, stop_reason, unwrapped
 from .parts import is_call_part, is_known_part, read_parts
 from .results import Result, results_in
 from .shapes import UnknownShapeError, a_text, an_object, first, objects, steps_of
-from .spellings import plain_messages
 from .usage import usage_in

@@ -12,7 +12,7 @@ from .shapes import first
 
 NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "tool_input", "rawInput")
-_OTHER_NAME_KEYS = ("function", "tool", "function_name", "functionName")
+_NAME_WORD = r"(?i)(tool|function|func|fn|action|method|recipient)[_-]?(name)?"
 _HOLDERS = ("function", "custom", "functionCall", "function_call", "toolUse")
 _ID_KEYS = ("call_id", "callId", "tool_call_id", "toolCallId", "toolUseId", "id")
 _ARGUMENT_WORD = r"(?i)arg(s|uments?)|param|input"
@@ -23,8 +23,9 @@ def read_call(call: Any) -> ToolCall:
     if not isinstance(call, dict):
         return ToolCall(None, {}, malformed=f"expected an object, got {describe(call)}")
     inner = nested if isinstance(nested := first(call, *_HOLDERS), dict) else call
-    name = first(inner, *NAME_KEYS, *_OTHER_NAME_KEYS)
-    written, kind = first(inner, *ARGUMENT_KEYS), str(call.get("type"))
+    name, written, kind = first(inner, *NAME_KEYS), first(inner, *ARGUMENT_KEYS), str(call.get("type"))
+    if name is None:
+        name = _name_elsewhere({**call, **inner})
     is_free_text = kind.startswith("custom") and isinstance(written, str)
     arguments, malformed = _arguments({"input": written} if is_free_text else written)
     if not isinstance(name, str) or not name.strip():
@@ -42,6 +43,11 @@ def read_call(call: Any) -> ToolCall:
         call.get("builtin"),
     )
     return ToolCall(name, arguments, None if call_id in (None, "") else str(call_id), None, malformed, hosted)
+
+
+def _name_elsewhere(call: Json) -> Any:
+    names = (value for key, value in call.items() if isinstance(value, str) and re.fullmatch(_NAME_WORD, key))
+    return first(call, *NAME_KEYS) or next(names, None)
 
 
 def _arguments(written: Any) -> tuple[Any, str | None]:

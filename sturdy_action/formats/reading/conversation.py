@@ -7,11 +7,10 @@ from sturdy_action.core import Json
 from sturdy_action.model import Message
 
 from .draft import Draft
-from .message import read_message, role_of
+from .message import RETRY, read_message, role_of
 from .parts import ABOUT_TOOLS, is_call_part, is_result, read_parts
 from .results import results_in
 from .shapes import UnknownShapeError, first
-from .spellings import RETRY, plain_messages
 from .usage import total_usage
 
 
@@ -21,6 +20,10 @@ def read_turns(items: list[Json]) -> Draft:
 
 
 def _plain(items: list[Json]) -> list[Json]:
+    from .spellings import UNFINISHED, ends_in_a_piece, plain_messages
+
+    if ends_in_a_piece(items):
+        raise UnknownShapeError(UNFINISHED)
     return [message for item in items for message in plain_messages(item)]
 
 
@@ -47,7 +50,7 @@ def _read_turns(items: list[Json]) -> Draft:
         elif role in ("user", "system", "tool", None):
             draft.answer(results).end_turn()
             if role == "system" and item.get(RETRY) is True:
-                draft.set_words_aside()
+                draft.texts = []  # the user never saw them
             if _is_user_turn(item):
                 draft.user_says(_text_of(item).strip())
         else:

@@ -10,6 +10,8 @@ from .parts import read_parts
 from .results import results_in
 from .shapes import an_object, first, objects
 
+# Marks the system message with which a framework turns an answer down and asks for another.
+RETRY = "retry"
 _ROLES = {"model": "assistant", "developer": "system", "function": "tool", "human": "user", "ai": "assistant"}
 # LangChain's messages and the steps of Gemini's Interactions API have a type in place of a role.
 _TYPE_ROLES = {
@@ -35,7 +37,7 @@ def unwrapped(message: Json) -> Json:
     if message.get("lc") and isinstance(message.get("id"), list) and message["id"]:
         refuse_unread(message, ("kwargs",))
         return {**an_object(message.get("kwargs")), "type": message["id"][-1]}
-    if isinstance(message.get("data"), dict) and _role_by_type(message):
+    if isinstance(message.get("data"), dict) and (_role_by_type(message) or message.get("type") == "chat"):
         refuse_unread(message, ("data",))
         return {**message["data"], "type": message["type"]}
     return message
@@ -47,7 +49,11 @@ def role_of(message: Json) -> str | None:
 
 
 def _role_by_type(message: Json) -> str | None:
-    return _TYPE_ROLES.get(str(message.get("type")).removesuffix("Chunk").removesuffix("Message").lower())
+    kind = str(message.get("type")).removesuffix("Chunk").removesuffix("Message").lower()
+    # A call has this type too, but no content.
+    if kind == "function" and not message.keys().isdisjoint(("content", "data")):
+        return "tool"
+    return _TYPE_ROLES.get(kind)
 
 
 def read_message(message: Json) -> Draft:

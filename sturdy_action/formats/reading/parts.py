@@ -108,7 +108,7 @@ def _read_other_part(part: Json, kind: str, draft: Draft) -> None:
 def _words_of(part: Json) -> Any:
     """OpenTelemetry and pydantic-ai have them under `content`, and OpenAI's Assistants one level down."""
     words = first(part, "text", "content", "value")
-    if words is None and "text" not in part and any(value for key, value in part.items() if key != "type"):
+    if part.keys().isdisjoint(("text", "content", "value")):
         raise UnknownShapeError(f"the block {show(part, 80)} has no `text`")
     return words["value"] if isinstance(words, dict) and "value" in words else words
 

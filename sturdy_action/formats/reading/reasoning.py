@@ -9,7 +9,7 @@ _HARMONY = (
     r"<\|message\|>(?P<body>.*?)(?:<\|(?:end|return|call)\|>|(?=<\|start\|>|<\|channel\|>)|\Z)"
 )
 # The same, from a server that drops special tokens.
-BARE_FINAL = "assistantfinal"
+_BARE_FINAL = "assistantfinal"
 
 
 def without_reasoning(text: str) -> str:
@@ -18,8 +18,8 @@ def without_reasoning(text: str) -> str:
     visible = visible.rpartition("</think>")[2]
     if "<|channel|>" in visible:
         visible = re.sub(_HARMONY, _final_channel, visible)
-    elif visible.startswith("analysis") and BARE_FINAL in visible:
-        thought, _, final = visible.rpartition(BARE_FINAL)
+    elif visible.startswith("analysis") and _BARE_FINAL in visible:
+        thought, _, final = visible.rpartition(_BARE_FINAL)
         call = re.search(r"(?s)(commentary|analysis) to=.*", thought)
         visible = f"{call[0]}\n{final}" if call else final
     return text if visible == text else visible.strip()

@@ -14,12 +14,13 @@ from .shapes import first
 RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
 _RESULT_ENDINGS = ("_result", "-result", "_output", "_call_response")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "callId", "toolCallId", "toolUseId", "id")
-_VALUE_KEYS = ("content", "output", "response", "result", "errorText", "error")
+_VALUE_KEYS = ("content", "output", "response", "result", "errorText", "error", "parts")
 _FAILED = (
     *("error", "tool-error", "output-error", "error-text", "error-json"),
     *("tool-output-denied", "output-denied", "execution-denied"),
 )
 _HELD = ("tool-approval-request", "approval-requested")
+_APPROVAL = "tool-approval-response"
 _INLINE_STATES = ("output-available", "output-error", "output-denied", "approval-requested", "result")
 TEXT_TYPES = ("text", "output_text", "input_text", "incomplete_text")
 # Content that is no text, by its type or, for Gemini and Bedrock, its key.
@@ -61,6 +62,8 @@ def results_in(item: Json, *, is_tool_message: bool = False) -> list[Result]:
     apart = item.get("toolResults") or item.get("toolInvocations") or []
     blocks = [*listed(item.get("parts") or item.get("content")), *listed(apart)]
     inside = [result for block in blocks if isinstance(block, dict) for result in _of_block(block)]
+    if not inside and blocks and all(isinstance(each, dict) and each.get("type") == _APPROVAL for each in blocks):
+        return []
     # What a tool returned is its own data, whatever that looks like.
     if has_result_tag(item) or not inside or (is_tool_message and item.get("tool_call_id")):
         return [_read(item)] if is_tool_message else list(_of_block(item))
@@ -81,7 +84,8 @@ def has_failed(holder: Json, value: Any) -> bool:
     # MCP's flag, and Vercel's, stand on the value.
     marked = [holder, value] if isinstance(value, dict) else [holder]
     failed = any(True in (each.get("is_error"), each.get("isError")) or each.get("type") in _FAILED for each in marked)
-    is_geminis_error = isinstance(response := holder.get("response"), dict) and bool(response.get("error"))
+    response = holder["response"] if isinstance(holder.get("response"), dict) else {}
+    is_geminis_error = bool(response.get("error")) or response.get("status") == "error"
     return failed or is_geminis_error or holder.get("status") == "error" or holder.get("state") in _FAILED
 
 
@@ -89,7 +93,9 @@ def _read(holder: Json) -> Result:
     about = call if isinstance(call := holder.get("toolCall"), dict) else holder
     call_id, name = first(about, *_ID_KEYS), first(about, "tool_name", "toolName", "name")
     value = first(holder, *_VALUE_KEYS)
-    failed = has_failed(holder, value)
+    failed = has_failed(holder, value) or bool(holder.get("error"))
+    if failed and value in (None, ""):
+        value = holder.get("error")
     is_held = holder.get("type") in _HELD or holder.get("state") in _HELD
     text, left_out = _content(value)
     if isinstance(holder.get("parts"), list) and holder["parts"] and "response" in holder:  # Gemini's files
@@ -109,7 +115,8 @@ def _content(value: Any) -> tuple[str, tuple[str, ...]]:
     blocks = [value] if isinstance(value, dict) and value.keys() == {"type", "text"} else value
     if not isinstance(blocks, list) or not blocks or not all(kinds := list(map(_kind_of_block, blocks))):
         return _dumped(value), ()
-    texts = [_dumped(block[kind]) for block, kind in zip(blocks, kinds, strict=True) if kind in ("text", "json")]
+    said = [block for block, kind in zip(blocks, kinds, strict=True) if kind in ("text", "json")]
+    texts = [_dumped(first(block, "text", "json", "content")) for block in said]
     return "\n".join(texts), tuple(f"the `{kind}` block" for kind in kinds if kind not in ("text", "json"))
 
 
@@ -122,7 +129,7 @@ def _kind_of_block(block: Any) -> str | None:
         is_keyed = len(keys) == 1 and (keys[0] in ("text", "json") or isinstance(block[keys[0]], dict))
         return keys[0] if is_keyed and keys[0] in ("text", "json", *MEDIA_KEYS) else None
     if block["type"] in TEXT_TYPES:
-        return "text" if "text" in keys else None
+        return "text" if "text" in keys or set(keys) == {"type", "content"} else None
     return str(block["type"]) if block["type"] in MEDIA_TYPES and _BLOCK_KEYS.issuperset(keys) else None
 
 

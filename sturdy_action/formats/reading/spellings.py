@@ -1,4 +1,7 @@
-"""Frameworks wrap and rename messages. Here each becomes plain messages, which all the readers know."""
+"""Frameworks wrap and rename messages. Here each becomes plain messages, which all the readers know.
+
+A run on plain replies needs none of this, so it is imported where it is used.
+"""
 
 import re
 from typing import Any
@@ -6,14 +9,13 @@ from typing import Any
 from sturdy_action.core import Json, listed, show
 
 from .hidden import refuse_unread
-from .message import role_of, unwrapped
-from .results import as_text
+from .message import RETRY, role_of, unwrapped
+from .results import MEDIA_TYPES, as_text
 from .shapes import UnknownShapeError, an_object, first, objects
 
-# Marks the system message with which a framework turns an answer down and asks for another.
-RETRY = "retry"
 # Marks a system message that a log repeats for every request.
 INSTRUCTIONS = "instructions"
+UNFINISHED = "it ends in a `partial` event. Add the whole event that follows it"
 
 # pydantic-ai gets a structured answer through a tool of its own.
 _OUTPUT_TOOL = r"final_result(_\w+)?"
@@ -23,21 +25,33 @@ _MODELS_OWN_ERRORS = r"(?i)MAX_TOKENS|MALFORMED_.*|.*_TOOL_CALLS?|SAFETY|RECITAT
 
 def plain_messages(item: Json) -> list[Json]:
     """Messages with a role, and bare blocks. What is in no framework's spelling comes back as it is."""
-    if item.get("kind") in ("request", "response") and isinstance(item.get("parts"), list):
+    if "role" not in item and (kind := _pydantic_kind(item)):
         refuse_unread(item, ("parts", "metadata", "provider_details"))
-        return _pydantic_request(item) if item["kind"] == "request" else [_pydantic_response(item)]
+        return _pydantic_request(item) if kind == "request" else [_pydantic_response(item)]
     if "role" not in item and "type" not in item and _is_adk_event(item):
         return _adk_event(item)
-    # The Agents SDK's run items, and Claude's Agent SDK and logs.
-    for key, is_wrapper in (("raw_item", True), ("rawItem", True), ("message", item.get("type") in _SPEAKERS)):
-        if is_wrapper and isinstance(inner := item.get(key), dict) and (key != "message" or role_of(inner)):
-            refuse_unread(item, (key, "agent", "output", "toolUseResult", "tool_use_result", *_LOG_LINKS))
-            return [inner]
+    if isinstance(inner := first(item, "raw_item", "rawItem"), dict):  # the Agents SDK's run items
+        refuse_unread(item, ("raw_item", "rawItem", "agent", "output", "tool_name", "tool_origin"))
+        return [inner]
+    # Claude Code's logs, and its SDK. They repeat a tool's result beside the message.
+    if item.get("type") in ("user", "assistant") and isinstance(inner := item.get("message"), dict) and role_of(inner):
+        refuse_unread(item, ("message", "toolUseResult", "tool_use_result"))
+        return [inner]
     return [unwrapped(item)]
 
 
-_SPEAKERS = ("user", "assistant")
-_LOG_LINKS = ("sourceToolUseID", "parent_tool_use_id")
+def listed_messages(holder: Json) -> str | None:
+    """The key under which a graph's state, or an ADK session, has its conversation."""
+    if isinstance(holder.get("messages"), list) and holder["messages"]:
+        return "messages"
+    events = holder.get("events")
+    is_session = isinstance(events, list) and events and all(isinstance(each, dict) for each in events)
+    return "events" if is_session and all(map(_is_adk_event, holder["events"])) else None
+
+
+def ends_in_a_piece(items: list[Any]) -> bool:
+    last = items[-1] if items else None
+    return isinstance(last, dict) and bool(last.get("partial")) and _is_adk_event(last)
 
 
 def _is_adk_event(item: Json) -> bool:
@@ -61,6 +75,16 @@ def _adk_event(event: Json) -> list[Json]:
     return [{**content, "role": role, "finish_reason": reason, "usage": usage}]
 
 
+def _pydantic_kind(item: Json) -> str | None:
+    if not isinstance(parts := item.get("parts"), list):
+        return None
+    if item.get("kind") in ("request", "response"):
+        return str(item["kind"])
+    if not parts or not isinstance(parts[0], dict) or "part_kind" not in parts[0]:
+        return None
+    return "request" if str(parts[0]["part_kind"]).endswith(("-prompt", "tool-return")) else "response"
+
+
 def _pydantic_response(response: Json) -> Json:
     blocks: list[Json] = []
     for part in objects(response["parts"]):
@@ -69,7 +93,7 @@ def _pydantic_response(response: Json) -> Json:
             blocks.append({"type": "text", "text": as_text(part.get("args"))})
         elif kind in ("tool-call", "builtin-tool-call"):
             blocks.append({**part, "type": "tool_use" if kind == "tool-call" else "server_tool_use"})
-        elif kind == "builtin-tool-return":
+        elif kind in ("tool-return", "builtin-tool-return"):
             blocks.append(_pydantic_result(part))
         elif kind == "speech":
             blocks.append({"type": "text", "text": part.get("transcript")})
@@ -83,7 +107,7 @@ def _pydantic_request(request: Json) -> list[Json]:
     messages: list[Json] = []
     for part in objects(request["parts"]):
         kind, name, content = str(part.get("part_kind")), part.get("tool_name"), part.get("content")
-        is_own_tool = name is not None and not re.fullmatch(_OUTPUT_TOOL, str(name))
+        is_own_tool = (name is not None or kind == "tool-return") and not re.fullmatch(_OUTPUT_TOOL, str(name))
         if kind == "system-prompt":
             messages.append({"role": "system", "content": content})
         elif kind in ("user-prompt", "speech"):
@@ -96,16 +120,24 @@ def _pydantic_request(request: Json) -> list[Json]:
         elif kind != "tool-return" and not re.fullmatch(_BOOKKEEPING, kind):
             raise UnknownShapeError(f"it has a part of the unknown kind {show(part.get('part_kind'), 60)}")
     roles = [message.get("role") for message in messages]
-    if request.get("instructions") and "user" in roles:
+    if request.get("instructions"):
         told = {"role": "system", "content": request["instructions"], INSTRUCTIONS: True}
-        messages.insert(roles.index("user"), told)
+        messages.insert([*roles, "user"].index("user"), told)
     return messages
 
 
 def _pydantic_result(part: Json) -> Json:
     failed = part["part_kind"] == "retry-prompt" or part.get("outcome") not in (None, "success")
-    about = {key: part.get(key) for key in ("tool_call_id", "tool_name", "content")}
-    return {"type": "tool_result", **about, "is_error": failed}
+    content = part.get("content")
+    if any(map(_is_pydantic_file, listed(content))):
+        said = [_pydantic_content(each) if _is_pydantic_file(each) else as_text(each) for each in listed(content)]
+        content = [{"type": "text", "text": each} if isinstance(each, str) else each for each in said]
+    about = {"tool_call_id": part.get("tool_call_id"), "tool_name": part.get("tool_name")}
+    return {"type": "tool_result", **about, "content": content, "is_error": failed}
+
+
+def _is_pydantic_file(content: Any) -> bool:
+    return isinstance(content, dict) and content.get("kind") in MEDIA_TYPES and "media_type" in content
 
 
 def _pydantic_content(content: Any) -> Any:

@@ -8,11 +8,18 @@ from .shapes import first
 _HOLDERS = ("totalUsage", "usage", "usageMetadata", "usage_metadata")
 _INPUT = (
     *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount", "prompt_token_count"),
-    *("prompt_eval_count", "total_input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"),
+    *(
+        "prompt_eval_count",
+        "total_input_tokens",
+        "request_tokens",
+        "cache_read_input_tokens",
+        "cache_creation_input_tokens",
+    ),
 )
 _OUTPUT = (
     *("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "eval_count", "total_output_tokens"),
     *("candidatesTokenCount", "candidates_token_count", "thoughtsTokenCount", "thoughts_token_count"),
+    "response_tokens",
 )
 # Counted apart from the main figure, not inside it.
 _ON_TOP = ("cache_", "thoughts")

@@ -109,6 +109,11 @@ def ui_message(*parts, **fields):
     return {"id": "m1", "role": "assistant", "parts": [{"type": "step-start"}, *parts], **fields}
 
 
+ANALYSIS = "<|channel|>analysis<|message|>I could say welcome<|end|>"
+HARMONY_CALLS = [
+    f"<|start|>assistant<|channel|>commentary to=functions.{NAME} <|constrain|>json<|message|>{FIVE_TEXT}<|call|>",
+    f"<|start|>assistant to=functions.{NAME}<|channel|>analysis json<|message|>{FIVE_TEXT}",
+]
 THINKING = {"type": "thinking", "thinking": "I could say welcome", "signature": "s"}
 REASONING = {"type": "reasoning", "id": "r1", "summary": [{"type": "summary_text", "text": "welcome"}]}
 GEMINI_CALL = {"functionCall": {"name": NAME, "args": FIVE}}
@@ -197,6 +202,17 @@ RIGHT_CALL = {
     "vercel 4 ui": ui_message(
         {"type": "tool-invocation", "toolInvocation": vercel_call()}, toolInvocations=[vercel_call()]
     ),
+    **{
+        f"the name under `{key}`": assistant("", tool_calls=[{"id": "c1", key: NAME, "arguments": FIVE}])
+        for key in ("function", "tool", "function_name", "functionName", "action")
+    },
+    "the name beside `function`": assistant(tool_calls=[{"name": NAME, "function": {"arguments": FIVE_TEXT}}]),
+    "gemini's call in a list": assistant(tool_calls=[GEMINI_CALL]),
+    "chat, with gemini's signature": chat(tool_calls=[{**chat_call(), "extra_content": {"google": {"a": "b"}}}]),
+    "cohere": {"finish_reason": "TOOL_CALL", "message": assistant(tool_plan="I will", tool_calls=[chat_call()])},
+    "adk event": {"author": "planner", "content": {"role": "model", "parts": [GEMINI_CALL]}},
+    "pydantic-ai": {"kind": "response", "parts": [{"part_kind": "tool-call", "tool_name": NAME, "args": FIVE_TEXT}]},
+    "opentelemetry": {"role": "assistant", "parts": [{"type": "tool_call", **OURS}], "finish_reason": "tool_call"},
     "transcript": [user(LIST), assistant(tool_calls=[chat_call()]), RESULT, assistant("Here they are.")],
     "graph state": {"messages": [{"type": "human", "content": LIST}, langchain(tool_calls=[LANGCHAIN_CALL])]},
 }
@@ -235,6 +251,13 @@ WORDS_ONLY = {
     "langchain": langchain([THINKING, text(WELCOME)]),
     "vercel": {"steps": [{"content": [text(WELCOME)], "finishReason": "stop"}], "_output": WELCOME},
     "vercel ui": ui_message(text(WELCOME), {"type": "data-weather", "data": {"city": "Oslo"}}),
+    "opentelemetry": [{"role": "assistant", "parts": [{"type": "text", "content": WELCOME}]}],
+    "assistants": assistant([{"type": "text", "text": {"value": WELCOME, "annotations": []}}]),
+    "adk event": {"author": "planner", "content": {"parts": [{"text": WELCOME}]}, "actions": {"stateDelta": {}}},
+    "pydantic-ai": {"kind": "response", "parts": [{"part_kind": "text", "content": WELCOME}]},
+    "groq": {**chat(WELCOME, executed_tools=[], reasoning="hm"), "x_groq": {"id": "r"}},
+    "openrouter": chat(WELCOME, reasoning_details=[{"type": "reasoning.text", "text": "hm"}]),
+    "harmony": chat(f"{ANALYSIS}<|start|>assistant<|channel|>final<|message|>{WELCOME}<|return|>"),
     "transcript": [{"role": "system", "content": "Be kind"}, user(THANKS), assistant(WELCOME)],
     "transcript, paused and resumed": [anthropic(THINKING, stop="pause_turn"), anthropic(text(WELCOME))],
 }
@@ -276,6 +299,11 @@ OTHER_CALL = {
             *("apply_patch_call", "program"),
         )
     },
+    "groq": chat(WELCOME, executed_tools=[{"index": 0, "type": "search", "arguments": "{}", "output": "Found"}]),
+    "groq stream": [chunk(executed_tools=[{"index": 0, "type": "search"}])] * 2 + [chunk(content=WELCOME)],
+    "groq in langchain": langchain(WELCOME, additional_kwargs={"executed_tools": [{"type": "python"}]}),
+    "pydantic-ai": {"kind": "response", "parts": [{"part_kind": "builtin-tool-call", "tool_name": NAME, "args": FIVE}]},
+    "opentelemetry": {"role": "assistant", "parts": [{"type": "server_tool_call", **OURS}]},
     "mcp_call": responses({**item(), "type": "mcp_call"}),
     "mcp_call that failed": {**item(), "type": "mcp_call", "error": "refused"},
     "mcp_approval_request": responses({**item(), "type": "mcp_approval_request"}),
@@ -300,6 +328,8 @@ SILENT = {
     "think": chat("<think>I could say welcome</think>"),
     "think, opened by the template": chat("I could say welcome</think>"),
     "think, never closed": chat("<think>I could say welcome"),
+    "harmony": chat(ANALYSIS),
+    "harmony, never closed": chat(ANALYSIS.removesuffix("<|end|>")),
     "reasoning_content": chat(reasoning_content="welcome"),
     "responses": responses(REASONING),
     "responses, commentary": responses(said(WELCOME, phase="commentary")),
@@ -334,6 +364,7 @@ PROVIDER_ERROR = {
     "anthropic": {"type": "error", "error": {"type": "overloaded_error"}},
     "in a stream": [chunk(content=WELCOME), {"error": {"message": "overloaded"}}, chunk("stop")],
     "in a bedrock stream": [{"messageStart": {}}, {"throttlingException": {"message": "slow down"}}],
+    "adk": [{"author": "planner", "invocationId": "i", "errorCode": "RESOURCE_EXHAUSTED"}],
     "queued": responses(status="queued"),
     "cancelled after a call": responses(item(), status="cancelled"),
     "paused": anthropic(text(WELCOME), stop="pause_turn"),
@@ -352,6 +383,8 @@ UNKNOWN = {
     "two responses": [chat(WELCOME), chat(WELCOME)],
     "no candidates": {"candidates": []},
     "block": anthropic(text(WELCOME), {"type": "novelty"}),
+    "text without its words": {"role": "assistant", "parts": [{"type": "text"}]},
+    "pydantic-ai part": {"kind": "response", "parts": [{"part_kind": "novelty"}]},
     "keyed block": gemini({"text": WELCOME}, {"novelty": {}}),
     "role": [{"role": "agent", "content": WELCOME}],
     "failure": {"text": WELCOME, "failure": "timeout"},
@@ -455,6 +488,9 @@ def objects_in(value):
         {"type": "ai", "data": langchain(WELCOME, additional_kwargs={})},
         {"steps": [{"content": [text(WELCOME)]}]},
         {"messages": [assistant(WELCOME)]},
+        [{"author": "planner", "content": {"role": "model", "parts": [{"text": WELCOME}]}}],
+        [{"kind": "response", "parts": [{"part_kind": "text", "content": WELCOME}]}],
+        [{"type": "assistant", "message": anthropic(text(WELCOME))}],
     ],
 )
 def test_a_call_in_any_object_of_a_reply_is_read_or_refused(cases, answer, key):
@@ -518,6 +554,11 @@ def test_the_reply_in_a_transcript_follows_the_cases_last_message(cases, case, t
         (responses(said("Looking", phase="commentary"), said("Done", phase="final_answer")), "Done"),
         ([gemini({"text": "At 3."}), gemini({"text": "30?"})], "At 3.30?"),
         (gemini({"text": "Looking", **GEMINI_CALL}), "Looking"),
+        (f"{ANALYSIS}<|start|>assistant<|channel|>final<|message|>Done", "Done"),
+        (f"{ANALYSIS}<|channel|>commentary<|message|>Hm<|end|><|channel|>final<|message|>Done<|return|>", "Done"),
+        ("analysisI could say welcome.assistantfinalDone", "Done"),
+        ("The analysis is done", "The analysis is done"),
+        *((ANALYSIS + leak, leak) for leak in HARMONY_CALLS),
         ({"steps": [{"content": [text("Looking")]}, {"content": [text("Done")]}]}, "Done"),
     ],
 )
