@@ -15,5 +15,6 @@ PATTERN_REPEATS = 100_000
 STEPS = 100
 STUBS = 1_000
 TRIALS = 1_000
+CONVERSATIONS = 10_000
 
 TOO_DEEP = f"nests deeper than the limit of {NESTING} levels. Flatten it."

@@ -1,1 +1,1 @@
-"""A logged conversation as a draft case."""
+"""Logged conversations as draft cases."""

@@ -1,36 +1,109 @@
 """From a log and its tools to a draft that is known to load."""
 
-from sturdy_action.core import Problem, SturdyError, one_line, redact
+from collections.abc import Iterable
+
+from sturdy_action.core import Problem, SturdyError, limits, one_line, redact
 from sturdy_action.files import Tree
 from sturdy_action.importers.imported import Imported, load_problems, safe_name, stem
+from sturdy_action.tools import Toolset
 
-from .conversation import read_conversation
-from .draft import draft_text, expected_calls
-from .log_file import read_log
-from .tool_sources import tools_from_calls, tools_from_file, tools_from_log
+from .conversation import Conversation, read_conversations
+from .draft_file import Source, draft_file
+from .logs import read_log
+from .steps import cut
+from .tool_sources import tools_from_file, tools_from_log, with_inferred
 
-_REVIEW_CALLS = "Review `expected`: it repeats the logged calls. If they were the mistake, the draft demands it."
-_REVIEW_WORDS = "Review `expected`: add `text_any` or the right call. Until then the audit reports `no-reply-check`."
+_GIVE_TOOLS = "Give the real ones with `--tools FILE`."
 
 
-def import_transcript(tree: Tree, path: str, tools: str | None, case_id: str | None) -> Imported:
+def import_transcript(
+    tree: Tree, path: str, tools: str | None, case_id: str | None, *, last_turn: bool = False
+) -> Imported:
     problems: list[Problem] = []
     notes: list[str] = []
-    case_id = safe_name(redact(stem(path))) if case_id is None else redact(case_id.strip())
-    if not case_id:
+    name = safe_name(redact(stem(path))) if case_id is None else redact(case_id.strip())
+    if not name:
         problems.append(Problem("`--id` is blank. Give the case a name, or leave the flag out."))
-    log = read_log(tree, path, problems)
-    conversation = read_conversation(log.messages, path, problems, notes)
-    known = (
-        tools_from_log(log.tools, path, problems, notes) if tools is None else tools_from_file(tree, tools, problems)
+    conversations = read_conversations(read_log(tree, path, problems))
+    if len(conversations) > limits.CONVERSATIONS:
+        message = f"holds {len(conversations):,} conversations, over the limit of {limits.CONVERSATIONS:,}. Split it."
+        raise SturdyError(Problem(message, path))
+    given = None if tools is None else tools_from_file(tree, tools, problems, notes)
+    skipped: list[Problem] = []
+    sources = _sources(
+        dict(zip(_ids(name, conversations), conversations, strict=True)), given, skipped, notes, last_turn
     )
-    if problems:
-        raise SturdyError(*sorted(problems, key=lambda problem: (problem.file or "", problem.line or 0)))
-    offered = known or tools_from_calls(conversation, notes)
-    calls = expected_calls(conversation.last_turn, offered, notes)
-    file_name = f"{safe_name(case_id)}.yaml"
-    text = redact(draft_text(case_id, conversation, offered, calls, notes))
-    if invalid := load_problems(file_name, text):
-        raise SturdyError(*(Problem(f"makes no valid case: {problem.message}", path) for problem in invalid))
-    notes.append(_REVIEW_CALLS if calls else _REVIEW_WORDS)
-    return Imported(file_name, text, 1, [one_line(note) for note in notes])
+    if problems or not sources:
+        raise SturdyError(*_in_order([*problems, *skipped]))
+    return _loadable(f"{safe_name(name)}.yaml", sources, skipped, notes)
+
+
+def _ids(name: str, conversations: list[Conversation]) -> Iterable[str]:
+    ids: dict[str, None] = {}
+    for number, conversation in enumerate(conversations, 1):
+        first = conversation.excerpts[0]
+        unique = f"{name}-{safe_name(redact(first.name)) if first.name else number}"
+        while unique in ids:
+            unique = f"{unique}-{number}"
+        ids[unique] = None
+    return ids if len(ids) != 1 else [name]
+
+
+def _sources(
+    conversations: dict[str, Conversation],
+    given: Toolset | None,
+    skipped: list[Problem],
+    notes: list[str],
+    last_turn: bool,
+) -> list[Source]:
+    usable = []
+    for case_id, conversation in conversations.items():
+        problems, own = list(conversation.problems), list(conversation.notes)
+        tools = given or tools_from_log(conversation, problems, own)
+        skipped += problems
+        usable += [] if problems else [(case_id, conversation, tools, own)]
+    calls = [call for _, conversation, tools, _ in usable if not tools for call in conversation.calls]
+    inferred, sources = with_inferred(None, calls), []
+    for case_id, conversation, tools, own in usable:
+        parts = cut(conversation, own, last_turn=last_turn)
+        own += [
+            f"Left out the unreadable arguments of an earlier call to `{call.name}`."
+            for message in parts.history
+            for call in message.tool_calls
+            if call.malformed
+        ]
+        # A tool that answered is real, whatever the list says.
+        offered = with_inferred(
+            tools or inferred, (call for call in parts.calls if parts.runs_whole and call.took_effect)
+        )
+        if added := [f"`{name}`" for name in offered.by_name if tools and name not in tools.by_name]:
+            own.append(f"The tools lack {', '.join(added)}, so that was inferred from the calls. {_GIVE_TOOLS}")
+        sources.append(Source(case_id, conversation, parts, offered, tuple(own)))
+    if not all(tools for _, _, tools, _ in usable):
+        found = "were inferred from the calls" if calls else "are empty, and an agent without tools cannot call one"
+        notes.append(f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}")
+    return sources
+
+
+def _loadable(file_name: str, sources: list[Source], skipped: list[Problem], notes: list[str]) -> Imported:
+    """One conversation that makes no valid case does not hold up the others."""
+    text, said = draft_file(sources, [*(f"Skipped {each}" for each in _in_order(skipped)), *notes])
+    text = redact(text)
+    invalid = load_problems(file_name, text)
+    if not invalid:
+        return Imported(file_name, text, len(sources), [one_line(note) for note in said])
+    by_id = {each.id: each for each in sources}
+    found = [_no_valid_case(by_id.get(each.case or "", sources[0]), each) for each in invalid]
+    valid = [each for each in sources if each.id not in {problem.case for problem in invalid}]
+    if len(valid) in (0, len(sources)):
+        raise SturdyError(*_in_order([*skipped, *found]))
+    return _loadable(file_name, valid, [*skipped, *found], notes)
+
+
+def _no_valid_case(source: Source, problem: Problem) -> Problem:
+    way_out = " Or import only its end, with `--last-turn`." if source.cut.runs_whole else ""
+    return source.conversation.excerpts[0].start.problem(f"makes no valid case: {problem.message}{way_out}")
+
+
+def _in_order(problems: list[Problem]) -> list[Problem]:
+    return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file or "", problem.line or 0))

@@ -1,53 +1,68 @@
 """Where a draft's tools come from: a tools file, the log, or the calls themselves."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from sturdy_action.core import Problem, SturdyError, json_type, masked, show
+from msgspec.structs import replace
+
+from sturdy_action.core import Json, Problem, SturdyError, json_type, masked, show
 from sturdy_action.files import Tree
+from sturdy_action.model import ToolCall
 from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
 from .conversation import Conversation
-from .log_file import Logged
 
 
-def tools_from_file(tree: Tree, path: str, problems: list[Problem]) -> Toolset | None:
+def tools_from_file(tree: Tree, path: str, problems: list[Problem], notes: list[str]) -> Toolset | None:
     try:
-        return read_toolset(masked(read_tools_file(tree, path).definitions))
+        return _merged([read_tools_file(tree, path)], notes)
     except SturdyError as error:
         problems += error.problems
         return None
 
 
-def tools_from_log(logged: list[Logged], path: str, problems: list[Problem], notes: list[str]) -> Toolset | None:
-    own: list[Any] = []
-    for line, tool in logged:
-        if isinstance(tool, dict) and tool.get("type") not in (None, "function", "custom"):
-            notes.append(f"Left out the provider's own tool {show(tool['type'])}, which has no schema.")
-            continue
+def tools_from_log(conversation: Conversation, problems: list[Problem], notes: list[str]) -> Toolset | None:
+    """All that any of its requests offered, since a handoff changes the list."""
+    of_runs = [run.tool for excerpt in conversation.excerpts for run in excerpt.runs]
+    toolsets = []
+    for logged in filter(None, [*(excerpt.tools for excerpt in conversation.excerpts), *of_runs]):
         try:
-            same_name = [each for each in own if each["name"] == read_toolset([tool]).definitions[0]["name"]]
-            own += read_toolset([*same_name, masked(tool)]).definitions
+            toolsets.append(read_toolset(logged.value))
         except ToolError as error:
-            problems.append(Problem(str(error), path, line))
-    return read_toolset(own) if own else None
+            problems.append(replace(logged, place=(*logged.place, *error.place)).problem(str(error)))
+    merged = _merged(toolsets, notes)
+    return merged if merged.definitions else None
 
 
-def tools_from_calls(conversation: Conversation, notes: list[str]) -> Toolset:
-    """The least that the logged calls show: names and types, with nothing required."""
-    calls = [call for message in conversation.messages for call in message.tool_calls]
-    calls += conversation.last_turn.calls if conversation.last_turn else ()
+def _merged(toolsets: list[Toolset], notes: list[str]) -> Toolset:
+    by_name: dict[str, Json] = {}
+    for tools in dict.fromkeys(toolsets):
+        notes += [f"Left out the provider's own tool {show(name)}, which has no schema." for name in tools.hosted]
+        for tool in written_tools(tools):
+            by_name.setdefault(tool["name"], tool)
+    return read_toolset(masked(list(by_name.values())))
+
+
+def written_tools(tools: Toolset) -> list[Json]:
+    """The tools with what they say of themselves, and without blank descriptions."""
+    marks = ({"read_only": each["name"] in tools.read_only} for each in tools.definitions)
+    marked = ({**tool, **mark} for tool, mark in zip(tools.written(), marks, strict=True))
+    own = {each["name"] for each in tools.own_definitions}
+    return [{key: value for key, value in tool.items() if value} for tool in marked if tool["name"] in own]
+
+
+def with_inferred(tools: Toolset | None, calls: Iterable[ToolCall]) -> Toolset:
+    """Adds the least that these calls show of tools that are not yet defined: names and types, nothing required."""
     seen: dict[str, dict[str, list[Any]]] = {}
     for call in calls:
-        if call.name:
+        if call.name and not (tools and call.name in tools.by_name):
             values = seen.setdefault(call.name, {})
             for key, value in () if call.malformed else call.arguments.items():
                 values.setdefault(key, []).append(value)
-    found = "were inferred from the calls" if seen else "are empty, and an agent without tools cannot call one"
-    notes.append(f"No tool definitions were logged, so `tools` {found}. Give the real ones with `--tools FILE`.")
     schemas = {name: {key: _schema(each) for key, each in values.items()} for name, values in seen.items()}
-    tools = [{"name": name, "parameters": {"type": "object", "properties": each}} for name, each in schemas.items()]
-    return read_toolset(tools)
+    inferred = [{"name": name, "parameters": {"type": "object", "properties": each}} for name, each in schemas.items()]
+    return tools if tools and not inferred else read_toolset([*(written_tools(tools) if tools else ()), *inferred])
 
 
 def _schema(values: list[Any]) -> dict[str, Any]:

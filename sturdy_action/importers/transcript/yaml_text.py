@@ -5,6 +5,8 @@ import re
 import textwrap
 from typing import Any
 
+from msgspec import Struct
+
 from sturdy_action.core.lazy import yaml
 from sturdy_action.files.yaml_document import plain_value
 
@@ -14,7 +16,17 @@ _TEXT = "tag:yaml.org,2002:str"
 _WIDTH = 110
 
 
-def yaml_lines(value: dict[str, Any]) -> list[str]:
+class Inline(Struct, frozen=True):
+    """A list or an object that is written on one line."""
+
+    value: Any
+
+    @staticmethod
+    def if_short(value: Any) -> Any:
+        return Inline(value) if isinstance(value, (dict, list)) and len(repr(value)) <= _WIDTH - 20 else value
+
+
+def yaml_lines(value: Any) -> list[str]:
     text = yaml.dump(value, Dumper=_dumper(), allow_unicode=True, sort_keys=False, width=float("inf"))
     return _escaped_command(text).removesuffix("\n").split("\n")
 
@@ -29,7 +41,14 @@ def _dumper() -> Any:
             super().increase_indent(flow, indentless=False)
 
     Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar(_TEXT, text, _style(text)))
+    Dumper.add_representer(Inline, _inline)
     return Dumper
+
+
+def _inline(dumper: Any, inline: Inline) -> Any:
+    node = dumper.represent_data(inline.value)
+    node.flow_style = True
+    return node
 
 
 def _style(text: str) -> str | None:

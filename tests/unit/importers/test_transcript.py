@@ -1,3 +1,5 @@
+"""Logs that are about one decision."""
+
 import io
 import json
 
@@ -5,57 +7,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sturdy_action.audit import audit_suite
 from sturdy_action.checks import grade
-from sturdy_action.core import Log, SturdyError, add_secret
+from sturdy_action.core import Log, add_secret
 from sturdy_action.files import DiskTree, load_document
 from sturdy_action.importers import import_transcript
 from sturdy_action.model import ToolCall, one_turn
-from sturdy_action.suite import load_files
 from tests.support.cases import written
-
-SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}, "cents": {"type": "integer"}}}
-REFUND = {"name": "refund", "description": "Refunds an order.", "parameters": SCHEMA}
-ASK = {"role": "user", "content": "Where is order 007?"}
-
-
-@pytest.fixture(autouse=True)
-def _loopback(monkeypatch):
-    for name in ("GITHUB_API_URL", "GITHUB_SERVER_URL"):
-        monkeypatch.setenv(name, "http://127.0.0.1:9")
-
-
-def calling(name, arguments, call_id="c1"):
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-    call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
-    return {"role": "assistant", "content": None, "tool_calls": [call]}
-
-
-def saying(text):
-    return {"role": "assistant", "content": text}
-
-
-def run(folder, log, tools=None, case_id=None):
-    (folder / "log.json").write_text(log if isinstance(log, str) else json.dumps(log, indent=1), encoding="utf-8")
-    return import_transcript(DiskTree(folder), "log.json", tools, case_id)
-
-
-def problems(folder, log, **flags):
-    with pytest.raises(SturdyError) as caught:
-        run(folder, log, **flags)
-    return [str(problem) for problem in caught.value.problems]
-
-
-def load(folder, text):
-    (folder / "draft.yaml").write_text(text, encoding="utf-8")
-    suite = load_files(DiskTree(folder), ["draft.yaml"])
-    assert suite.problems == ()
-    (case,) = suite.cases
-    return case
-
-
-def audit_errors(case):
-    return [finding.rule for finding in audit_suite([case]).errors]
+from tests.support.logs import ASK, REFUND, SCHEMA, audit_errors, calling, load, problems, run, saying
 
 
 def test_a_request_body_becomes_a_case_that_expects_the_logged_call(tmp_path):
@@ -127,21 +85,21 @@ def test_anthropic_blocks_become_messages(tmp_path):
     assert written(case)["expected"]["calls"] == [{"name": "refund", "arguments": {"cents": 3}}]
     assert imported.notes[:2] == [
         "Left out the `image` block in message 4.",
-        'Left out the provider\'s own tool "web_search_20250305", which has no schema.',
+        'Left out the provider\'s own tool "web_search", which has no schema.',
     ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_json_lines_are_cut_at_the_last_turn(tmp_path, encoding):
+def test_json_lines_are_cut_at_the_last_turn_if_that_is_asked_for(tmp_path, encoding):
     result = {"role": "tool", "tool_call_id": "c1", "content": {"ok": True}}
     log = [ASK, calling("refund", {"order": "007"}), result, saying("Refunded."), {"role": "user", "content": "What?!"}]
     (tmp_path / "may 3.jsonl").write_bytes("\r\n".join(map(json.dumps, log)).encode(encoding))
-    imported = import_transcript(DiskTree(tmp_path), "may 3.jsonl", None, None)
+    imported = import_transcript(DiskTree(tmp_path), "may 3.jsonl", None, None, last_turn=True)
     case = load(tmp_path, imported.text)
     assert (case.id, written(case)["expected"]) == ("may-3", {"type": "no_call"})
     assert written(case)["messages"][2:] == [{**result, "content": '{"ok": true}', "tool_name": "refund"}]
     assert '# Before that it called refund(order="007").' in imported.text
-    assert imported.notes[0] == "Left out 1 message after the agent's last turn."
+    assert "Left out 1 message after the agent's last turn." in imported.notes
 
 
 def test_a_turn_logged_in_pieces_or_as_a_response_is_one_turn(tmp_path):
@@ -156,6 +114,12 @@ def test_a_log_without_a_reply_says_so(tmp_path):
     assert "# LOGGED: no reply." in imported.text
     assert "`tools` are empty" in imported.notes[0]
     assert audit_errors(load(tmp_path, imported.text)) == ["no-reply-check"]
+
+
+def test_a_blank_reply_is_the_last_turn(tmp_path):
+    imported = run(tmp_path, [ASK, saying("Which one?"), ASK, saying("")])
+    assert "# LOGGED: the agent made no call and said nothing." in imported.text
+    assert written(load(tmp_path, imported.text))["messages"] == [ASK, saying("Which one?"), ASK]
 
 
 def test_tools_are_inferred_from_every_call(tmp_path):
@@ -256,8 +220,8 @@ def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
         ({"prompt": "Hi"}, "log.json:1: holds no messages"),
         ([saying("Hi")], "log.json:2: has nothing before the agent's turn"),
         ("[" * 150 + "]" * 150, "log.json:1: nests deeper"),
-        ('{"messages": []}\n{"messages": []}', "log.json:1: holds a whole conversation on a line"),
-        ({"tools": "refund", "messages": [ASK]}, "log.json:2: `tools` must be a list"),
+        ({"messages": []}, "log.json:1: holds no messages"),
+        ({"tools": "refund", "messages": [ASK]}, "log.json:2: holds no list of tools"),
         ({"messages": [ASK], "tools": [{"name": "a"}, {"name": "a"}]}, "log.json:12: the tool `a` is defined twice"),
     ],
 )

@@ -1,0 +1,97 @@
+"""Lists of messages, request bodies with or without their responses, sessions, and files with many of these."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from sturdy_action.core import SturdyError
+
+from .excerpt import Excerpt, Logged
+from .log_file import no_messages
+
+_MESSAGES = (
+    *("messages", "contents", "events", "history", "chat_history", "conversation", "conversations"),
+    *("traj", "trajectory", "items", "input"),
+)
+_MANY = ("conversations", "sessions", "data", "items")
+_SYSTEM = ("system", "instructions", "system_prompt", "systemInstruction", "system_instruction")
+_TOOLS = ("tools", "functions", "toolConfig")
+# Around a request: proxies' logs, and the lines of a batch.
+_REQUEST = ("request", "request_body", "body", "params")
+_RESPONSE = ("response", "response_body", "output")
+_NAME = ("custom_id", "conversation_id", "session_id", "sessionId", "task_id", "id")
+# A message or a call may have an `input` too.
+_ONLY_IN_A_MESSAGE = ("role", "call_id", "toolCallId", "toolUseId")
+_ON_THE_SERVER = "The request continues a `previous_response_id`, whose turns the log does not hold."
+
+
+def conversations(records: list[Logged]) -> list[Excerpt]:
+    found: list[Excerpt] = []
+    for record in _unpacked(records):
+        if isinstance(record.value, list):
+            found.append(Excerpt(record, record.each()))
+        elif request := _request_in(record):
+            found.append(_from_request(request, record))
+        elif found:  # one more message, or the response to the request before it
+            found[-1].items.append(record)
+            if found[-1].start is not found[-1].items[0] and found[-1].thread is None:
+                found[-1] = replace(found[-1], thread="")
+        elif len(records) == 1 and not record.has("role", "type", "author", "parts", "choices", "output"):
+            raise SturdyError(no_messages(record))
+        else:
+            found.append(Excerpt(record, [record]))
+    return found
+
+
+def _unpacked(records: list[Logged]) -> Iterator[Logged]:
+    for record in records:
+        inner = record.get(*_MANY).each()
+        yield from inner if inner and all(map(_request_in, inner)) else [record]
+
+
+def _request_in(record: Logged) -> Logged | None:
+    if record.has(*_ONLY_IN_A_MESSAGE) or (record.has("type") and record.has("name")):
+        return None
+    if record.get(*_MESSAGES).value or record.has("messages"):
+        return record
+    wrapped = record.get(*_REQUEST).decoded()
+    return _request_in(wrapped) if isinstance(wrapped.value, dict) else None
+
+
+def _from_request(request: Logged, record: Logged) -> Excerpt:
+    messages, settings = request.get(*_MESSAGES).decoded(), request.get("config")
+    if isinstance(messages.value, dict) and (inner := _request_in(messages)):
+        return _from_request(inner, record)
+    if not messages.value:
+        return Excerpt(record, [], problems=(no_messages(record),))
+    system = request.get(*_SYSTEM).as_message("system") or settings.get(*_SYSTEM).as_message("system")
+    said = [item for each in messages.each() for item in _as_item(each, "user")]
+    response = _response(record)
+    tools = request.get(*_TOOLS) if request.get(*_TOOLS).value else settings.get("tools")
+    return Excerpt(
+        record,
+        [*system, *said, *response],
+        tools.decoded() if tools.value else None,
+        str(next((record.value[key] for key in _NAME if record.value.get(key) is not None), "")),
+        (_ON_THE_SERVER,) if request.get("previous_response_id").value else (),
+        thread="" if response else None,
+    )
+
+
+def _response(record: Logged) -> list[Logged]:
+    if record.has("choices", "candidates"):  # a logger that merges the two bodies
+        return [record.holding({key: record.value[key] for key in ("choices", "candidates") if key in record.value})]
+    response = record.get(*_RESPONSE)
+    if isinstance(response.decoded().value, dict) and response.decoded().has("choices", "candidates", "output", "role"):
+        response = response.decoded()
+    if isinstance(response.get("body").decoded().value, dict):
+        response = response.get("body").decoded()
+    if isinstance(response.value, list) and not all(each.has("role", "call_id", "id") for each in response.each()):
+        return response.as_message("assistant")
+    return [item for each in response.each() for item in _as_item(each, "assistant")]
+
+
+def _as_item(logged: Logged, role: str) -> list[Logged]:
+    """Some APIs take bare text, and Gemini takes parts without a role."""
+    is_bare = isinstance(logged.value, dict) and logged.value.keys() == {"parts"}
+    return logged.as_message(role) if is_bare or isinstance(logged.value, str) else [logged]

@@ -1,0 +1,116 @@
+"""Claude Code's session files, in which the conversation lies among lines of many other kinds."""
+
+from collections import Counter
+from typing import Any
+
+from sturdy_action.core import count, listed
+
+from .excerpt import Excerpt, Logged
+
+_LOCAL_OUTPUT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>", "[Request interrupted by user")
+
+
+def sessions(records: list[Logged]) -> list[Excerpt]:
+    if not any(_is_a_message(record) for record in records):
+        return []
+    found: dict[str, list[Logged]] = {}
+    session_of: dict[str, str] = {}
+    session = _text(next(filter(_is_a_message, records)), "sessionId", "session_id")
+    for record in records:
+        # A resumed session goes on under a new id.
+        if _is_a_message(record):
+            session = session_of.get(_parent(record), _text(record, "sessionId", "session_id") or session)
+        if uuid := _text(record, "uuid"):
+            session_of.setdefault(uuid, session)
+        found.setdefault(session, []).append(record)
+    return [_session(name, lines) for name, lines in found.items()]
+
+
+def _session(name: str, lines: list[Logged]) -> Excerpt:
+    has_main_line = any(_is_a_message(line) and not _is_a_subagents(line) for line in lines)
+    rewound, seen = _rewound(lines), set[str]()
+    kept: list[Logged] = []
+    left_out: Counter[str] = Counter()
+    for line in lines:
+        uuid = _text(line, "uuid")
+        if uuid and uuid in seen:
+            left_out["written twice"] += 1
+        elif not _is_a_message(line):
+            left_out[f"of the type `{_text(line, 'type')}`"] += 1
+        elif has_main_line and _is_a_subagents(line):
+            left_out["of subagents"] += 1
+        elif uuid in rewound:
+            left_out["undone by a rewind"] += 1
+        elif _is_the_programs_own(line, is_first=not kept):
+            # A command that the program answers itself never reaches the model.
+            asked = _words(line).startswith("<local-command-std") and kept and "<command-name>" in _words(kept[-1])
+            left_out["from Claude Code itself"] += 2 if asked and kept.pop() else 1
+        else:
+            kept.append(line)
+        seen.add(uuid)
+    kinds = ", ".join(f"{number:,} {why}" for why, number in left_out.items())
+    notes = (f"Left out {count(left_out.total(), 'line')}: {kinds}.",) if left_out else ()
+    return Excerpt((kept or lines)[0], _whole_messages(kept), name=name[:8], notes=notes)
+
+
+def _whole_messages(lines: list[Logged]) -> list[Logged]:
+    """Each block of a reply has a line of its own, and the first result may come before the last call."""
+    messages: list[Logged] = []
+    blocks_of: dict[str, list[Any]] = {}
+    for line in lines:
+        message = line.get("message")
+        reply_id, content = _text(message, "id"), message.value.get("content")
+        if _is_a_prompt(line):
+            blocks_of.clear()
+        if reply_id in blocks_of:
+            blocks_of[reply_id] += listed(content)
+            continue
+        if reply_id and isinstance(content, list):
+            content = blocks_of[reply_id] = list(content)
+        messages.append(message.holding({"role": line.value["type"], "content": content}))
+    return messages
+
+
+def _rewound(lines: list[Logged]) -> set[str]:
+    """After a rewind, the new prompt has the same parent as the one that it replaces."""
+    prompts = [line for line in lines if _is_a_prompt(line) and _parent(line) and not _is_a_subagents(line)]
+    latest = {_parent(line): _text(line, "uuid") for line in prompts}
+    undone = {_text(line, "uuid") for line in prompts} - set(latest.values())
+    for line in lines:
+        if _parent(line) in undone:
+            undone.add(_text(line, "uuid"))
+    return undone - {""}
+
+
+def _is_a_message(line: Logged) -> bool:
+    return _text(line, "type") in ("user", "assistant") and line.get("message").has("content")
+
+
+def _is_a_prompt(line: Logged) -> bool:
+    has_results = any(block.has("tool_use_id") for block in line.get("message").get("content").each())
+    is_the_users = _is_a_message(line) and line.value["type"] == "user"
+    return is_the_users and not has_results and not _is_the_programs_own(line, is_first=False)
+
+
+def _is_a_subagents(line: Logged) -> bool:
+    return bool(line.get("isSidechain", "parent_tool_use_id").value)
+
+
+def _is_the_programs_own(line: Logged, *, is_first: bool) -> bool:
+    if line.get("isCompactSummary").value:  # it stands for the earlier turns, which matters only if they are gone
+        return not is_first
+    is_synthetic = _text(line.get("message"), "model") == "<synthetic>"
+    return is_synthetic or bool(line.get("isMeta", "isApiErrorMessage").value) or _words(line).startswith(_LOCAL_OUTPUT)
+
+
+def _words(line: Logged) -> str:
+    blocks = line.get("message").get("content").each()[:1]
+    return "".join(block.value if isinstance(block.value, str) else _text(block, "text") for block in blocks).lstrip()
+
+
+def _parent(line: Logged) -> str:
+    return _text(line, "parentUuid", "logicalParentUuid")
+
+
+def _text(line: Logged, *keys: str) -> str:
+    return str(line.get(*keys).value or "")

@@ -1,0 +1,92 @@
+"""What every kind of log is turned into."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.core import JsonError, Place, Problem, parse_within_limits
+
+
+class Logged(Struct, frozen=True):
+    """A value that knows where in the log it stands."""
+
+    value: Any
+    path: str
+    line_of: Callable[[Place], int]
+    place: Place = ()
+
+    @property
+    def line(self) -> int:
+        return self.line_of(self.place)
+
+    def get(self, *keys: str) -> "Logged":
+        """The first of these keys that holds something. Its value is None if none does."""
+        fields = self.value if isinstance(self.value, dict) else {}
+        key = next((key for key in keys if fields.get(key)), None)
+        return self.holding(None) if key is None else replace(self, value=fields[key], place=(*self.place, key))
+
+    def has(self, *keys: str) -> bool:
+        return isinstance(self.value, dict) and any(key in self.value for key in keys)
+
+    def each(self) -> list["Logged"]:
+        """A list's items. A single value stands for a list of one."""
+        if not isinstance(self.value, list):
+            return [] if self.value is None else [self]
+        return [replace(self, value=item, place=(*self.place, index)) for index, item in enumerate(self.value)]
+
+    def holding(self, value: Any) -> "Logged":
+        return replace(self, value=value)
+
+    def decoded(self) -> "Logged":
+        """Loggers often keep a list or an object as JSON text."""
+        return self.holding(decoded(self.value))
+
+    def as_message(self, role: str) -> list["Logged"]:
+        """A prompt or a reply that is logged apart from the messages, if there is one."""
+        if isinstance(self.value, dict) and "parts" in self.value:
+            return [self.holding({**self.value, "role": role})]
+        return [self.holding({"role": role, "content": self.value})] if self.value else []
+
+    def problem(self, message: str) -> Problem:
+        return Problem(message, self.path, self.line)
+
+
+class ToolRun(Struct, frozen=True, eq=False):
+    """A tool's own span in a trace."""
+
+    name: str
+    call_id: str | None
+    arguments: Any
+    # None if it was not recorded.
+    result: str | None
+    failed: bool
+    # A definition, where the span has one.
+    tool: Logged | None = None
+
+
+class Excerpt(Struct, frozen=True):
+    """One conversation, or one request in it, with its messages as they were logged."""
+
+    start: Logged
+    items: list[Logged]
+    tools: Logged | None = None
+    name: str = ""
+    notes: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    context: Any = None
+    # Set on one request to a model, which the next may continue. It names the trace, where there is one.
+    thread: str | None = None
+    runs: tuple[ToolRun, ...] = ()
+    # Somebody wrote it as what should happen, so every turn and every call counts.
+    is_expectation: bool = False
+
+
+def decoded(value: Any) -> Any:
+    """The list or object in JSON text. Anything else stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with contextlib.suppress(JsonError):
+            return parse_within_limits(value)
+    return value
