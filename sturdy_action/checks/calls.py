@@ -107,6 +107,6 @@ def _missed(missed: list[ExpectedCall], attempt: Attempt) -> Verdict:
 
 def _leaked_extra_call(attempt: Attempt) -> Verdict | None:
     """Some servers leave a copy of a parsed call in the text, so only another tool's name counts."""
-    if leaked_names(attempt) - {call.name for call in attempt.calls}:
+    if attempt.text and leaked_names(attempt) - {call.name for call in attempt.calls}:
         return Verdict("wrong_call", "leaked_call", (f"expected no further call, got {show(attempt.text)}", LEAK_HINT))
     return None

@@ -7,6 +7,7 @@ from sturdy_action.core import Json, Mismatch, Place, describe, search_pattern
 from .schema_walk import Schema, branches, expand, listed, mapping, possible_types, tags
 
 _NEED_A_LOOK = frozenset((float, dict, list))
+_PLAIN = frozenset((str, int, float, bool))
 _OPT_IN = ("additionalProperties", "unevaluatedProperties")
 _ONLY_WORDS = {"type", "title", "description", "default"}
 
@@ -78,6 +79,8 @@ class Shape:
 
     def holds(self, value: Json, key: str, expected: Any) -> bool:
         """Whether the object has this at `key`. A null that the schema allows there must really be sent."""
+        if type(expected) in _PLAIN and type(expected) is type(actual := value.get(key)):
+            return bool(expected == actual)
         if expected is None and not self.child(key).takes_null:
             return not self.gives(value, key)
         return key in value and self.child(key).same(expected, value[key])

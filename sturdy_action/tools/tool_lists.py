@@ -82,7 +82,7 @@ def _in_item(item: Any, place: Place) -> Iterator[Entry]:
     elif item.get("type") == "custom" and item.keys() & {"custom", "format"} and not item.keys() & SCHEMA_KEYS:
         yield Entry(place, {**item, **mapping(item, "custom"), "parameters": _FREE_TEXT})
     elif "name" in item:
-        yield Entry(place, item, str(item["name"]) if _has_a_providers_type(item) else "")
+        yield Entry(place, _with_langchains_args(item), str(item["name"]) if _has_a_providers_type(item) else "")
     else:
         yield from _in_nameless_item({key: value for key, value in item.items() if value is not None}, place)
 
@@ -108,6 +108,14 @@ def _in_nameless_item(item: dict[str, Any], place: Place) -> Iterator[Entry]:
         yield Entry(place, {"name": item["title"], "description": item.get("description"), "parameters": item})
     elif "cachePoint" not in item:
         yield Entry(place, item)
+
+
+def _with_langchains_args(tool: dict[str, Any]) -> dict[str, Any]:
+    """Its `args` are a schema's `properties`."""
+    args = mapping(tool, "args")
+    if not args or tool.keys() & SCHEMA_KEYS or not all(isinstance(each, dict) for each in args.values()):
+        return tool
+    return {**tool, "parameters": {"type": "object", "properties": args}}
 
 
 def _with_bare_schema(tool: dict[str, Any]) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _is_offered(entry: Entry) -> bool:
     """A hosted tool is not, unless it has a name and no options: stamps hash that as a tool without parameters."""
     if not entry.hosted:
         return True
-    if "name" not in entry.written or entry.written["type"].startswith("provider"):
+    if "name" not in entry.written:
         return False
     _refuse_misspelt_keys(entry.written, entry.place)
     return not _other_keys(entry.written)

@@ -55,8 +55,9 @@ def test_each_format_gives_the_same_standard_definition(written):
     assert (tools.definitions, tools.hosted, tools.broken) == ([OURS], (), {})
 
 
-def test_langchain_names_a_tool_by_the_title_of_its_schema():
-    assert list(read_toolset([{"title": "rent", **SCHEMA}]).by_name["rent"].shape.listed) == ["lake"]
+@pytest.mark.parametrize("tool", [{"title": "rent", **SCHEMA}, {**ABOUT, "args": SCHEMA["properties"]}])
+def test_langchains_bare_schemas_and_args(tool):
+    assert list(read_toolset([tool]).by_name["rent"].shape.listed) == ["lake"]
 
 
 @pytest.mark.parametrize(
