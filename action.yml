@@ -33,7 +33,7 @@ inputs:
   command:
     description: "A shell command that reads a case on stdin and prints a reply."
   function:
-    description: "A Python function that answers a case."
+    description: "A Python function that answers a case, or a framework's agent."
   endpoint:
     description: "The URL of a model's API, or of an agent service."
   agent:
@@ -50,6 +50,8 @@ inputs:
     description: "The name of the variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, by `api`."
   python:
     description: "The interpreter that runs `function`. Default: the active one."
+  real-tools:
+    description: "Names or globs of a framework's tools that really run."
   timeout:
     description: "Seconds for one reply. Default: 60."
   max-steps:

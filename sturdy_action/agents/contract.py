@@ -10,6 +10,8 @@ class Agent:
 
     # A model makes dependent calls one at a time, and so is asked again after each.
     stops_at_each_call = False
+    # A framework's agent is followed call by call, so its transcript needs nothing added. Known after the first run.
+    finishes_by_itself = False
 
     def run(self, request: Request, toolbox: Toolbox) -> Transcript:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""An agent that is a Python function, kept loaded in worker processes of the user's own interpreter."""
+"""An agent that is a Python function or a framework's object, kept loaded in workers of the user's interpreter."""
 
 import contextlib
 import json
@@ -9,19 +9,23 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from sturdy_action.core import JsonError, SturdyError, limits, parse_json, printable
+from sturdy_action.core import Json, JsonError, SturdyError, limits, parse_json, printable
 from sturdy_action.core.lazy import tempfile
-from sturdy_action.formats import read_call, read_reply
-from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.formats import read_call
+from sturdy_action.model import Failure, Request, Transcript
+from sturdy_action.settings import Settings
 from sturdy_action.stubs import OutOfStepsError, Toolbox
 
 from .contract import TOO_MUCH_OUTPUT, Agent, ForeignCodeError, too_slow
+from .framework_run import FrameworkRun
 from .processes import end_tree, size_of, tail
+from .returned import read_returned
 from .workplace import Workplace
 
 _IMPORT_SECONDS = 300
@@ -30,47 +34,50 @@ _PRIVATE_MARKS = ("pipx_metadata.json", "uv-receipt.toml", "sturdy-private")
 
 
 class FunctionAgent(Agent):
-    def __init__(self, target: str, python: str | None, workplace: Workplace, timeout: float) -> None:
-        self._target = target
-        self._python = _interpreter(python, workplace)
+    def __init__(self, settings: Settings, workplace: Workplace) -> None:
+        self._target = settings.function or ""
+        self._python = _interpreter(settings.python, workplace)
         self._workplace = workplace
-        self._timeout = timeout
+        self._timeout, self._real_tools = settings.timeout, settings.real_tools
         self._workers: list[_Worker] = []
-        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        # A trial stays on one thread, so a dialogue's steps all reach the worker that holds its state.
+        self._local = threading.local()
 
     def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        try:
-            worker = self._idle.get_nowait()
-        except queue.Empty:
-            worker = self._start()
-        worker.send(request.written())
-        started = time.perf_counter()
-        message = self._checked(self._serve_calls(worker, toolbox))
-        if worker.process.poll() is None:
-            self._idle.put(worker)
-        if "overrun" in message:
-            return Transcript(failure=message["overrun"])
-        for cause in ("crash", "malformed"):
-            if cause in message:
-                return failed(cause, printable(message[cause])[-800:])
-        latency = round((time.perf_counter() - started) * 1000)  # without the import
-        return replace(read_reply(message["reply"], request.messages), latency_ms=latency)
+        worker = getattr(self._local, "worker", None)
+        if worker is None or worker.process.poll() is not None:
+            worker = self._local.worker = self._start()
+        started = time.perf_counter()  # without the import
+        run = self._run_framework if self.finishes_by_itself else self._run_function
+        return replace(run(worker, request, toolbox), latency_ms=round((time.perf_counter() - started) * 1000))
 
-    def _serve_calls(self, worker: "_Worker", toolbox: Toolbox) -> dict[str, Any]:
-        """Answers `call_tool` until the worker says something else."""
+    def _run_function(self, worker: "_Worker", request: Request, toolbox: Toolbox) -> Transcript:
+        try:
+            message = self._exchange(worker, request.written(), "call", lambda call: toolbox.call(read_call(call)))
+        except OutOfStepsError:
+            end_tree(worker.process)  # its loop may swallow any error that it is given
+            return Transcript(failure=toolbox.unfinished)
+        failure = _failure_in(message)
+        return Transcript(failure=failure) if failure else read_returned(message["returned"], request)
+
+    def _run_framework(self, worker: "_Worker", request: Request, toolbox: Toolbox) -> Transcript:
+        run = FrameworkRun(self._target, request, toolbox, self._real_tools)
+        message = self._exchange(worker, run.opening(), "event", run.hear)
+        return run.transcript(message.get("returned", {}), _failure_in(message))
+
+    def _exchange(self, worker: "_Worker", opening: Json, kind: str, answer: Callable[[Json], Any]) -> Json:
+        """Answers the worker's questions until it says something else."""
+        worker.send(opening)
         deadline = time.monotonic() + self._timeout
-        while "call" in (message := worker.receive(self._timeout, deadline)):
-            try:
-                worker.write(toolbox.call(read_call(message["call"])))
-            except OutOfStepsError:
-                end_tree(worker.process)  # its loop may swallow any error that it is given
-                return {"overrun": toolbox.unfinished}
-        return message
+        while kind in (message := worker.receive(self._timeout, deadline)):
+            worker.write(answer(message[kind]))
+        return self._checked(message)
 
     def _start(self) -> "_Worker":
         workplace = self._workplace
         plan = {
             "target": self._target,
+            "adapters": str(Path(__file__).with_name("frameworks")),
             "roots": workplace.import_roots(),
             "mirror": list(map(str, workplace.mirror or ())),
         }
@@ -87,6 +94,7 @@ class FunctionAgent(Agent):
                 workplace.host_advice or " Check `function`, and that `python` is the interpreter with its packages."
             )
             raise SturdyError(f"`{self._target}` cannot be loaded by `{self._python}`: {reason}.{advice}")
+        self.finishes_by_itself = message["ready"] == "framework"
         return worker
 
     @staticmethod
@@ -103,6 +111,12 @@ class FunctionAgent(Agent):
         for worker in self._workers:
             worker.close()
         self._workers.clear()
+
+
+def _failure_in(message: Json) -> Failure | None:
+    if "crash" in message:
+        return Failure("crash", printable(message["crash"])[-800:])
+    return message.get("overrun")
 
 
 class _Worker:
@@ -148,7 +162,7 @@ class _Worker:
                 return dict(parse_json(line.decode()))
             except JsonError as error:
                 end_tree(self.process)  # if the line was a call, it would take the next case for its result
-                return {"malformed": f"the function's value is not usable as JSON: {error}"}
+                return {"overrun": Failure("malformed", printable(f"the function's value is not usable JSON: {error}"))}
         if line == b"":
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.process.wait(1)

@@ -7,14 +7,22 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from sturdy_action.core import parse_json, printable
+from sturdy_action.core import SturdyError, parse_json, printable
 from sturdy_action.core.lazy import asyncio
-from sturdy_action.formats import read_call, read_reply
-from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.formats import read_call
+from sturdy_action.model import Failure, Request, Transcript
+from sturdy_action.settings import Settings
 from sturdy_action.stubs import OutOfStepsError, Toolbox
 
+from . import frameworks
 from .contract import Agent, too_slow
-from .worker import call_agent, plain, what_went_wrong
+from .framework_run import FrameworkRun
+from .frameworks.line import connect
+from .returned import read_returned
+from .worker import answers_cases, as_json, call_agent, returned, what_went_wrong
+
+# An agent's clients stay bound to their first loop, so a later `run` needs that loop again.
+_idle_loops: list[Any] = []
 
 
 class _Stop(BaseException):
@@ -22,9 +30,9 @@ class _Stop(BaseException):
 
 
 def _call_tool(toolbox: Toolbox, name: str, arguments: Any) -> Any:
-    call = parse_json(json.dumps({"name": name, "arguments": arguments}, default=plain, allow_nan=False))
+    call = parse_json(json.dumps(as_json({"name": name, "arguments": arguments})))
     try:
-        return json.loads(json.dumps(toolbox.call(read_call(call))))
+        return as_json(toolbox.call(read_call(call)))
     except OutOfStepsError:
         raise _Stop from None
 
@@ -37,36 +45,53 @@ async def _without_exit(value: Awaitable[Any]) -> Any:
 
 
 class InProcessAgent(Agent):
-    def __init__(self, function: Callable[..., Any], timeout: float) -> None:
-        self._function = function
-        self._timeout = timeout
+    def __init__(self, target: Any, settings: Settings) -> None:
+        self._target, self._settings = target, settings
+        self._timeout = settings.timeout
         self._lock = threading.Lock()
         self._event_loop: tuple[Any, threading.Thread] | None = None
+        self._local = threading.local()
+        self.finishes_by_itself = not answers_cases(target)
 
     def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        started, crash = time.monotonic(), None
+        if self.finishes_by_itself:
+            return self._run_framework(request, toolbox)
         try:
             # A copy, so that the function cannot change the case.
-            copy = json.loads(json.dumps(request.written()))
-            value = call_agent(self._function, copy, functools.partial(_call_tool, toolbox))
-            value = self._awaited(value) if isinstance(value, Awaitable) else value
+            ask = functools.partial(_call_tool, toolbox)
+            value, failure = self._tried(lambda: call_agent(self._target, as_json(request.written()), ask))
         except _Stop:
             return Transcript()
-        except (Exception, SystemExit):
-            crash = failed("crash", printable(f"the function raised {what_went_wrong()}")[-800:])
-        # Nothing can stop a plain function in this process, so its lateness is judged afterwards.
-        if time.monotonic() - started >= self._timeout:
-            return Transcript(failure=too_slow(self._timeout))
+        return Transcript(failure=failure) if failure else read_returned(returned(value, frameworks), request)
+
+    def _run_framework(self, request: Request, toolbox: Toolbox) -> Transcript:
+        name = self._settings.function or ""
+        if not hasattr(self._local, "session"):
+            try:
+                self._local.session = self._awaited(frameworks.session_of(self._target))
+            except Exception:
+                raise SturdyError(printable(f"`{name}` cannot be loaded: {what_went_wrong()}.")) from None
+        run = FrameworkRun(name, request, toolbox, self._settings.real_tools)
+        opening = as_json(run.opening())
+        ending, failure = self._tried(lambda: self._local.session.answer(opening, lambda e: as_json(run.hear(e))))
+        return run.transcript(ending or {}, failure)
+
+    def _tried(self, start: Callable[[], Any]) -> tuple[Any, Failure | None]:
+        started, value, crash = time.monotonic(), None, None
         try:
-            return crash or read_reply(parse_json(json.dumps(value, default=plain, allow_nan=False)), request.messages)
-        except Exception as error:  # the value's own `model_dump` may raise anything
-            return failed("malformed", printable(f"the function's value cannot be read: {error}")[-800:])
+            value = start()
+            value = self._awaited(value) if isinstance(value, Awaitable) else value
+        except (Exception, SystemExit):
+            subject = "agent" if self.finishes_by_itself else "function"
+            value, crash = None, Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
+        # Nothing can stop a plain function in this process, so its lateness is judged afterwards.
+        return value, too_slow(self._timeout) if time.monotonic() - started >= self._timeout else crash
 
     def _awaited(self, value: Awaitable[Any]) -> Any:
-        """On one loop for all cases, since async clients stay bound to their first; the caller's own may be running."""
+        """On one loop for all cases, in a thread, since the caller's own may be running."""
         with self._lock:
             if self._event_loop is None:
-                loop = asyncio.new_event_loop()
+                loop = _idle_loops.pop() if _idle_loops else asyncio.new_event_loop()
                 self._event_loop = loop, threading.Thread(target=loop.run_forever, daemon=True)
                 self._event_loop[1].start()
         waiting = asyncio.wait_for(_without_exit(value), self._timeout)
@@ -79,4 +104,6 @@ class InProcessAgent(Agent):
                 loop.call_soon_threadsafe(task.cancel)
             loop.call_soon_threadsafe(loop.call_later, 0, loop.stop)
             thread.join()
-            loop.close()
+            _idle_loops.append(loop)
+        if self.finishes_by_itself:
+            connect(None)  # the caller's agent has its real tools again

@@ -19,7 +19,10 @@ def converse(agent: Agent, max_steps: int, case: Case) -> Transcript:
     wanted = awaited_calls(case.opening) if agent.stops_at_each_call or has_order_of_results(case) else 0
     answers = Answers(case, check_arguments=not (is_plain and wanted))
     toolbox = Toolbox(
-        answers, max_steps, is_offered=not is_plain or case.is_among_whole_runs or case.context is not None
+        answers,
+        max_steps,
+        is_offered=not is_plain or case.is_among_whole_runs or case.context is not None,
+        calls_wanted=None if case.runs_whole else awaited_calls(case.opening),
     )
     request, whole = case.request(), Transcript()
     for step in case.steps:
@@ -38,11 +41,13 @@ def _step(agent: Agent, request: Request, toolbox: Toolbox, wanted: int | None) 
     for taken in itertools.count(1):
         part = _timed(agent, _after(request, done), toolbox)
         part = part.as_a_whole_run() if wanted is None else part
+        if agent.finishes_by_itself:
+            return done.followed_by(part)
         if toolbox.reached or toolbox.unfinished:
             return done.followed_by(_with_reached_calls(part, toolbox))
         if not _waits_for_results(part, len(done.calls), wanted):
             return done.followed_by(part)
-        calls = tuple(toolbox.answer(call) if call.is_open else call for call in part.calls)
+        calls = tuple(toolbox.answer(call)[0] if call.is_open else call for call in part.calls)
         done = done.followed_by(replace(part, turns=(Turn("assistant", part.text, calls, part.turns[-1].native),)))
         if wanted is None:
             toolbox.count_step(taken)

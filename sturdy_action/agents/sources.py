@@ -38,11 +38,11 @@ def live_source(
     agent: Agent
     concurrency = os.cpu_count() or 1
     if given:  # it need not be safe for threads
-        agent, concurrency = InProcessAgent(given.function, settings.timeout), 1
+        agent, concurrency = InProcessAgent(given.function, settings), 1
     elif settings.command:
         agent = CommandAgent(settings.command, workplace, settings.timeout)
     elif settings.function:
-        agent = FunctionAgent(settings.function, settings.python, workplace, settings.timeout)
+        agent = FunctionAgent(settings, workplace)
     else:
         system = system_prompt(DiskTree(workplace.folder), settings)
         agent, concurrency = EndpointAgent(settings, system, workplace.environ), _ENDPOINT_CONCURRENCY

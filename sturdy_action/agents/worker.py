@@ -9,6 +9,7 @@ import contextlib
 import functools
 import importlib
 import importlib.machinery
+import importlib.util
 import json
 import os
 import sys
@@ -16,6 +17,9 @@ import threading
 import traceback
 from collections.abc import Callable
 from typing import Any
+
+FRAMEWORKS = ("agents", "langgraph", "pydantic_ai")
+ADAPTERS = "sturdy_frameworks"
 
 
 def inside(path: str, folder: str) -> bool:
@@ -55,6 +59,8 @@ class Mirror:
         return folders
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name.startswith(ADAPTERS):
+            return None
         finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
@@ -71,7 +77,8 @@ class Mirror:
         for name in sys.modules.keys() - self.checked:
             self.checked.add(name)
             path = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            if isinstance(path, str) and os.path.isabs(path) and self.is_changed_code(path):
+            is_ours = name.startswith(ADAPTERS)
+            if isinstance(path, str) and os.path.isabs(path) and self.is_changed_code(path) and not is_ours:
                 return path
         return None
 
@@ -86,14 +93,39 @@ def plain(value: Any) -> Any:
         if callable(getattr(value, method, None)):
             return getattr(value, method)()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if hasattr(value, "keys") and hasattr(value, "__getitem__"):
         return dict(value)
-    raise TypeError(f"a {type(value).__name__} is not JSON; return dicts, lists and strings, or an SDK's response")
+    raise TypeError(f"a {type(value).__name__} is not JSON")
+
+
+def as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=plain, allow_nan=False))
+
+
+def returned(value: Any, frameworks: Any) -> dict[str, Any]:
+    """A function's value as JSON, or why it is none."""
+    kind = {"type": type(value).__name__}
+    try:
+        if frameworks and frameworks.adapter_of(value):
+            raise TypeError("it is an agent, and only a function without parameters may return one")
+        return {**kind, **as_json((frameworks and frameworks.read_result(value)) or {"reply": value})}
+    except Exception as error:  # the value's own `model_dump` may raise anything
+        return {**kind, "unreadable": str(error)}
+
+
+def answers_cases(target: Any) -> bool:
+    """Otherwise it is a framework's agent, or makes one."""
+    import inspect
+
+    try:
+        return callable(target) and bool(inspect.signature(target).parameters)
+    except (TypeError, ValueError):
+        return True
 
 
 def what_went_wrong() -> str:
@@ -172,7 +204,7 @@ class Worker:
         self.requests, self.answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        self.target = plan["target"]
+        self.target, self.adapters = plan["target"], plan["adapters"]
         self.loop: Any = None
         self.lock = threading.Lock()
         self.mirror = Mirror(*plan["mirror"]) if plan["mirror"] else None
@@ -183,12 +215,16 @@ class Worker:
         foreign = self.mirror.foreign_file() if self.mirror else None
         if foreign:
             kind, value = "foreign", foreign
-        try:
-            line = json.dumps({"sturdy": 1, kind: value}, default=plain, allow_nan=False)
-        except Exception as error:
-            line = json.dumps({"sturdy": 1, "malformed": f"the function's value cannot be read: {error}"})
-        self.answers.write(b"\n" + line.encode() + b"\n")
+        self.answers.write(b"\n" + json.dumps({"sturdy": 1, kind: value}).encode() + b"\n")
         self.answers.flush()
+
+    def frameworks(self) -> Any:
+        """The adapters' package, from its folder, since this interpreter does not have ours installed."""
+        if ADAPTERS not in sys.modules:
+            spec: Any = importlib.util.spec_from_file_location(ADAPTERS, os.path.join(self.adapters, "__init__.py"))
+            sys.modules[ADAPTERS] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[ADAPTERS])
+        return sys.modules[ADAPTERS]
 
     def load(self) -> Any:
         if self.mirror:
@@ -204,24 +240,23 @@ class Worker:
             sys.exit()
         for attribute in attributes.split("."):
             function = getattr(function, attribute)
-        if not callable(function):
-            raise TypeError(f"{attributes} is a {type(function).__name__}, which cannot be called")
         return function
 
-    def call(self, function: Any, request: dict[str, Any]) -> Any:
-        is_over = threading.Event()
-        try:
-            return self.awaited(call_agent(function, request, functools.partial(self.call_tool, is_over)))
-        finally:
-            with self.lock:
-                is_over.set()
+    def call(self, function: Any, request: dict[str, Any], ask: Callable[[str, Any], Any]) -> dict[str, Any]:
+        def call_tool(name: str, arguments: Any) -> Any:
+            return ask("call", as_json({"name": name, "arguments": arguments}))
 
-    def call_tool(self, is_over: threading.Event, name: str, arguments: Any) -> Any:
-        call = json.loads(json.dumps({"name": name, "arguments": arguments}, default=plain, allow_nan=False))
+        value = self.awaited(call_agent(function, request, call_tool))
+        return returned(value, any(name in sys.modules for name in FRAMEWORKS) and self.frameworks())
+
+    def run_agent(self, session: Any, turn: dict[str, Any], ask: Callable[[str, Any], Any]) -> Any:
+        return self.awaited(session.answer(turn, functools.partial(ask, "event")))
+
+    def ask(self, is_over: threading.Event, kind: str, value: Any) -> Any:
         with self.lock:
             if is_over.is_set():
                 raise RuntimeError("`call_tool` is from an earlier case; use the one that came with this case")
-            self.send("call", call)
+            self.send(kind, value)
             return json.loads(self.requests.readline())
 
     def awaited(self, value: Any) -> Any:
@@ -236,18 +271,22 @@ class Worker:
 
     def serve(self) -> None:
         try:
-            function = self.load()
+            target = self.load()
+            session = None if answers_cases(target) else self.awaited(self.frameworks().session_of(target))
         except Exception:
             self.send("crash", what_went_wrong())
             return
-        self.send("ready", True)
+        self.send("ready", "framework" if session else "function")
+        answer = functools.partial(self.run_agent, session) if session else functools.partial(self.call, target)
         for line in self.requests:
+            is_over = threading.Event()
             try:
-                value = self.call(function, json.loads(line))
+                kind, value = "returned", answer(json.loads(line), functools.partial(self.ask, is_over))
             except (Exception, SystemExit):
-                self.send("crash", f"the function raised {what_went_wrong()}")
-            else:
-                self.send("reply", value)
+                kind, value = "crash", f"the {'agent' if session else 'function'} raised {what_went_wrong()}"
+            with self.lock:
+                is_over.set()
+                self.send(kind, value)
 
 
 if __name__ == "__main__":

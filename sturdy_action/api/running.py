@@ -13,7 +13,7 @@ from sturdy_action.core import Log, SturdyError
 from sturdy_action.model import Results
 from sturdy_action.pipeline import run_stages
 from sturdy_action.reports import View, console_lines, view_of
-from sturdy_action.settings import Job, read_job
+from sturdy_action.settings import Job, is_object, read_job
 
 from .delivery import deliver
 
@@ -28,12 +28,13 @@ def run(
     """Grade an agent, compare it with a base if one is given, and write the reports that `report` names.
 
     `settings` are those of `sturdy.yml`, with `_` for `-`, and override the file in `folder`. `function` may be the
-    function itself. `environ` stands in for the process's variables. Nothing is printed without `console` or `verbose`.
+    function itself, or a framework's agent. `environ` stands in for the process's variables.
+    Nothing is printed without `console` or `verbose`.
 
     Raises `SturdyError` if the input is wrong or the base is not available.
     """
     given = {name.replace("_", "-"): value for name, value in settings.items()}
-    if callable(given.get("agent")) and given.get("function") is None:
+    if is_object(given.get("agent")) and given.get("function") is None:
         given["function"] = given.pop("agent")
     quiet = Log(io.StringIO(), io.StringIO())
     job = read_job(Path(folder).resolve(), given, "`{}`", os.environ if environ is None else environ, quiet)

@@ -69,7 +69,8 @@ def import_cases(job: Job, arguments: Namespace) -> int:
         imported = import_bfcl(tree, arguments.questions, arguments.answers)
         out = os.path.join(arguments.out, imported.file_name)
     else:
-        imported, out = import_transcript(tree, arguments.file, arguments.tools, arguments.id), arguments.out
+        imported = import_transcript(tree, arguments.file, arguments.tools, arguments.id, last_turn=arguments.last_turn)
+        out = arguments.out
         if out and not out.lower().endswith((".yaml", ".yml")):
             raise SturdyError(Problem("would hold YAML. End it in `.yaml`.", out))
     if out and tree.kind(out) and tree.read(out) != imported.text.encode(errors="replace"):

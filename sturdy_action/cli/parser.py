@@ -15,7 +15,7 @@ from . import commands
 _SELECTION = ("cases", "theme", "case")
 _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
-    *("python", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch"),
+    *("python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch"),
 )
 
 _WITHOUT_REPORTS = ("record", "validate", "list", "init", "import")
@@ -92,8 +92,9 @@ def _add_importers(command: ArgumentParser) -> None:
     bfcl.add_argument("questions", metavar="QUESTIONS")
     bfcl.add_argument("--answers", metavar="FILE", help="The category's accepted answers.")
     bfcl.add_argument("--out", metavar="FOLDER", required=True, help="Where to write the case file.")
-    transcript = sources.add_parser("transcript", help="A logged conversation, as a draft case.")
+    transcript = sources.add_parser("transcript", help="Logged conversations or traces, as draft cases.")
     transcript.add_argument("file", metavar="FILE")
     transcript.add_argument("--tools", metavar="FILE", help="The agent's tool definitions, if the log has none.")
-    transcript.add_argument("--id", help="The new case's id.")
+    transcript.add_argument("--id", help="The new case's id. With many conversations, how each id starts.")
+    transcript.add_argument("--last-turn", action="store_true", help="Expect only the agent's last decision.")
     transcript.add_argument("--out", metavar="FILE", help="Where to write the draft. Default: print it.")

@@ -10,7 +10,7 @@ from sturdy_action.model import ToolCall, Turn
 from .reading import UnknownShapeError, a_text, objects, read_call
 from .reading.results import as_text, has_failed
 
-_FLAGS = ("failed", "held", "no_stub")
+_FLAGS = ("failed", "held", "no_stub", "handoff")
 
 
 def read_stored_turns(written: Any) -> tuple[Turn, ...]:
@@ -33,9 +33,8 @@ def read_own_call(written: Any) -> ToolCall:
         return call
     result = as_text(written["result"]) if "result" in written else None
     failed = written.get("failed") is True or has_failed(written, written.get("result"))
-    return replace(
-        call, result=result, failed=failed, held=written.get("held") is True, no_stub=written.get("no_stub") is True
-    )
+    flags = {flag: written.get(flag) is True for flag in _FLAGS}
+    return replace(call, result=result, **{**flags, "failed": failed})
 
 
 def turn_entry(turn: Turn) -> Json:

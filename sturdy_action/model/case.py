@@ -86,7 +86,7 @@ class Attempt(Struct, frozen=True):
         return self.answered[position] if self.answered else set(in_history)
 
     def is_a_change(self, call: ToolCall) -> bool:
-        return call.took_effect and (call.hosted or call.name not in self.case.read_only)
+        return call.took_effect and not call.handoff and (call.hosted or call.name not in self.case.read_only)
 
 
 def _examples_key() -> Key:

@@ -30,6 +30,8 @@ class ToolCall(Struct, frozen=True):
     failed: bool = False
     held: bool = False
     no_stub: bool = False
+    # It only passes the work to another agent, and so changes nothing.
+    handoff: bool = False
 
     @property
     def is_open(self) -> bool:

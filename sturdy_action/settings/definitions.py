@@ -42,7 +42,9 @@ class Settings(Struct, frozen=True, rename="kebab"):
 
     responses: Annotated[Path | None, _about("A file of recorded replies to grade.")] = None
     command: Annotated[Text | None, _about("A shell command that reads a case on stdin and prints a reply.")] = None
-    function: Annotated[Function | None, _about("A Python function that answers a case.")] = None
+    function: Annotated[Function | None, _about("A Python function that answers a case, or a framework's agent.")] = (
+        None
+    )
     endpoint: Annotated[Url | None, _about("The URL of a model's API, or of an agent service.")] = None
     agent: Annotated[NaiveAgent | None, _about("A built-in naive agent.")] = None
     api: Annotated[ApiName, _about("What `endpoint` speaks. Default: `openai`.")] = "openai"
@@ -56,6 +58,9 @@ class Settings(Struct, frozen=True, rename="kebab"):
         ),
     ] = None
     python: Annotated[Path | None, _about("The interpreter that runs `function`. Default: the active one.")] = None
+    real_tools: Annotated[
+        tuple[Text, ...], _about("Names or globs of a framework's tools that really run.", title="NAME")
+    ] = ()
     timeout: Annotated[Seconds, _about("Seconds for one reply. Default: 60.")] = 60.0
     max_steps: Annotated[
         int,

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from .sources import Values, parse_overrides, read_settings_file, settings_from
 class AgentObject(Struct, frozen=True):
     """An agent that is handed over as the object itself, and runs in the caller's process."""
 
-    function: Callable[..., Any]
+    # A function, or a framework's agent.
+    function: Any
     # Its value of the `function` setting.
     name: str
     # Whether that name leads to it, and so to the base's own version of it.
@@ -63,7 +64,7 @@ def read_job(
     """`given` overrides the file, unless it is None. `spelling` shows a name in a message, such as `--{}`."""
     add_secrets_from(environ)
     given, agent = {name: value for name, value in given.items() if value is not None}, None
-    if callable(given.get("function")):
+    if is_object(given.get("function")):
         agent = _agent_object(given["function"], folder)
         given["function"] = agent.name
     problems: list[Problem] = []
@@ -82,9 +83,25 @@ def read_job(
     return Job(folder, environ, log, in_file, overrides, settings, settings.report, tuple(problems), agent)
 
 
-def _agent_object(function: Callable[..., Any], folder: Path) -> AgentObject:
+def is_object(value: Any) -> bool:
+    """Whether this is the agent itself, and not a setting's value."""
+    return callable(value) or not (isinstance(value, str | os.PathLike) or type(value).__module__ == "builtins")
+
+
+def _names_of(function: Any, folder: Path) -> tuple[str, str]:
+    """Its module, and its name there. A framework's agent knows neither, so the project's modules are asked."""
+    for name, module in [] if callable(function) else list(sys.modules.items()):
+        variables = getattr(module, "__dict__", {})
+        found = next((key for key, value in list(variables.items()) if value is function), None)
+        if found and Path(variables.get("__file__") or "/").resolve().is_relative_to(folder):
+            return name, found
     module_name = getattr(function, "__module__", None) or type(function).__module__
-    name, module = getattr(function, "__qualname__", type(function).__qualname__), sys.modules.get(module_name)
+    return module_name, getattr(function, "__qualname__", type(function).__qualname__)
+
+
+def _agent_object(function: Any, folder: Path) -> AgentObject:
+    module_name, name = _names_of(function, folder)
+    module = sys.modules.get(module_name)
     found: object = getattr(module, name, None)
     file = Path(getattr(module, "__file__", None) or "/").resolve()
     # A module may owe its name to the caller's `sys.path`, as a test's does. Its file is found without that.

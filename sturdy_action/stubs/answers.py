@@ -23,15 +23,18 @@ class Answers:
         # Whether the last answer used up one of a stub's `times`, so that the next may differ.
         self.has_moved_on = False
 
-    def answer(self, call: ToolCall) -> tuple[ToolCall, Any]:
+    def answer(self, call: ToolCall, *, is_checked: bool = False) -> tuple[ToolCall, Any]:
         """The call with its result, and that result as a JSON value."""
         self._answered += 1
         self.has_moved_on = False
-        error = self._refusal(call) if self._check_arguments else None
+        error = self._refusal(call) if self._check_arguments and not is_checked else None
         stub = Stub("", error=error) if error else self._stub(call)
         value = _WITHOUT_A_STUB if stub is None else {"error": stub.error} if stub.error else stub.returns
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return replace(call, result=text, failed=bool(stub and stub.error), no_stub=stub is None), value
+
+    def has_stub(self, name: str | None) -> bool:
+        return any(stub.tool == name for stub in self._stubs)
 
     def fill_in(self, transcript: Transcript) -> Transcript:
         """The transcript, with a result for each call that has none."""

@@ -65,7 +65,7 @@ def test_each_misfortune_fails_only_its_own_case(project):
         "crash",
         "crash",
         "timeout",
-        "malformed",
+        "unknown_format",
         "silent",
         None,
     ]
@@ -78,7 +78,8 @@ def test_each_misfortune_fails_only_its_own_case(project):
     [
         ("gone:answer", "No module named 'gone'"),
         ("agent:gone", "no attribute 'gone'"),
-        ("agent:loops", "cannot be called"),
+        ("agent:loops", "it is a `set`"),
+        ("agent:SdkResponse", "it has no parameter for a case, and returned a `SdkResponse`"),
     ],
 )
 def test_a_function_that_cannot_be_loaded_is_exit_2(project, function, cause):
@@ -86,6 +87,33 @@ def test_a_function_that_cannot_be_loaded_is_exit_2(project, function, cause):
 
     assert outcome.code == 2
     assert cause in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"),
+    [
+        ("datetime.timedelta(1)", "timedelta"),
+        ("(word for word in 'ab')", "generator"),
+        ("{'text': 'A seabird', 'lock': threading.Lock()}", "dict"),
+        ("dataclasses.make_dataclass('Outcome', ['verdict'])('A seabird')", "Outcome"),
+        ("3.5", "float"),
+    ],
+)
+def test_a_value_that_cannot_be_read_is_never_the_agents_failure(project, value, kind):
+    with_cases(project, "a").write(
+        "agent.py", f"import dataclasses, datetime, threading\nanswer = lambda case: {value}"
+    )
+
+    outcome = project.branch_off().against_main("--function", "agent:answer")
+
+    assert (outcome.code, outcome.verdicts) == (2, {"a": ("error", "unknown_format")})
+    assert f"the function returned a `{kind}`" in outcome.out + outcome.err
+
+
+def test_a_package_named_agents_is_not_taken_for_the_sdk(project):
+    with_cases(project, "a").write("agents/__init__.py", "answer = lambda case: 'A seabird'")
+
+    assert project.run("--function", "agents:answer").code == 0
 
 
 def test_python_names_the_interpreter(project):

@@ -1,0 +1,88 @@
+"""A case's `context`, as the type that the agent declares for its context or deps."""
+
+from __future__ import annotations
+
+import dataclasses
+import typing
+from typing import Any, NoReturn
+
+from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+from .line import Line, Stop, current
+
+
+class _Fields(dict[str, Any]):
+    """For an agent that declares no type: both `context.customer` and `context["customer"]` work."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self:
+            raise AttributeError(f"the case's `context` has no `{name}`")
+        return self[name]
+
+    __setattr__ = dict.__setitem__
+
+
+class _NotGiven:
+    """A field that the case leaves out. Often only the tools need it, as with a database, and they do not run."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        if line := current():
+            line.refuse(
+                f"it uses `{self._name}` of its context. Add that to the case's `context`, or give it a default"
+            )
+        raise Stop
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self._refuse()
+
+    __str__ = __format__ = __bool__ = __call__ = __getitem__ = __iter__ = _refuse
+
+
+def typed_context(kind: Any, given: Any, line: Line) -> Any:
+    if kind in (None, type(None), Any, object) or isinstance(kind, typing.TypeVar):
+        return _untyped(given)
+    try:
+        return _built(kind, given)
+    except (ValidationError, TypeError, NameError) as error:
+        line.refuse(f"the case's `context` makes no `{getattr(kind, '__name__', kind)}`: {error}. Correct it")
+
+
+def _untyped(given: Any) -> Any:
+    if isinstance(given, dict):
+        return _Fields({key: _untyped(value) for key, value in given.items()})
+    return list(map(_untyped, given)) if isinstance(given, list) else given
+
+
+def _built(kind: Any, given: Any) -> Any:
+    is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
+    if not (is_model or dataclasses.is_dataclass(kind)) or not isinstance(given, dict | None):
+        return _value(kind, given)
+    hints = typing.get_type_hints(kind)
+    if is_model:
+        required = {name: field.is_required() for name, field in kind.model_fields.items()}
+    else:
+        required = {
+            field.name: field.default is field.default_factory is dataclasses.MISSING
+            for field in dataclasses.fields(kind)
+            if field.init
+        }
+    # Keys that the type lacks are left, since one file's cases may serve several agents.
+    values = {name: _built(hints[name], value) for name, value in (given or {}).items() if name in required}
+    missing = {name: _NotGiven(name) for name, is_needed in required.items() if is_needed and name not in values}
+    return kind.model_construct(**values, **missing) if is_model and missing else kind(**values, **missing)
+
+
+def _value(kind: Any, given: Any) -> Any:
+    try:
+        return TypeAdapter(list[kind], config=ConfigDict(coerce_numbers_to_str=True)).validate_python([given])[0]
+    except ValidationError:
+        if given is None:
+            return _NotGiven(getattr(kind, "__name__", "context"))
+        raise
+    except PydanticUserError:  # a class of the user's own
+        return _NotGiven(kind.__name__) if given is None else kind(**given)

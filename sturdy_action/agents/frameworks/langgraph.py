@@ -1,0 +1,144 @@
+"""A compiled LangGraph graph, which is also what LangChain's `create_agent` gives."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import inspect
+import sys
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
+from langchain_core.runnables import RunnableBinding
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
+
+from . import loaded_adapters
+from .context import typed_context
+from .delegation import delegation_in
+from .langchain import functions_of, instances, is_guarded, offered, shown_tools
+from .line import HELD, Json, Line, Offered, as_text
+from .session import Ending
+
+# Far above any `max-steps`, each of which may take several of the graph's.
+_RECURSION_LIMIT = 10_000
+_WRAP_IT = "Name a function that runs it, and answers its tools with `call_tool`"
+
+
+def tools_of(graph: Any, line: Line) -> Iterator[Offered]:
+    if "messages" not in graph.channels:
+        line.refuse(f"its state has no `messages`, so it cannot be given a conversation. {_WRAP_IT}")
+    if len(loaded_adapters()) == 1 and not (instances(BaseTool) or instances(BaseChatModel)):
+        line.refuse(f"it has no LangChain model or tool, so its calls cannot be seen or stubbed. {_WRAP_IT}")
+    return _tools_in(graph, line, [])
+
+
+def _tools_in(graph: Any, line: Line, seen: list[Any]) -> Iterator[Offered]:
+    """As far as they show without a run. The rest are checked when a model is about to see them."""
+    if not isinstance(graph, Pregel) or any(graph is each for each in seen):
+        return
+    seen.append(graph)
+    for name, node in graph.nodes.items():
+        for subgraph in node.subgraphs:
+            if not isinstance(subgraph, Pregel):
+                yield Offered(name, risk="it is a graph on a server, whose tools run there")
+            yield from _tools_in(subgraph, line, seen)
+        for tool in node.bound.tools_by_name.values() if isinstance(node.bound, ToolNode) else ():
+            yield offered(tool)
+            for delegation in filter(None, map(delegation_in, functions_of(tool))):
+                for asked in delegation.agents:
+                    yield from _tools_in(asked, line, seen)
+        used = _used_by(node.bound)
+        if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
+            yield from shown_tools(each for each in tools if isinstance(each, dict))
+        for value in used.values():
+            if RunnableBinding in type(value).__mro__:
+                is_structured = "ls_structured_output_format" in value.kwargs
+                yield from shown_tools([] if is_structured else value.kwargs.get("tools"))
+
+
+def _used_by(runnable: Any) -> Json:
+    with contextlib.suppress(AttributeError, TypeError, ValueError):
+        outside = inspect.getclosurevars(runnable.func or runnable.afunc)
+        return {**outside.nonlocals, **outside.globals}
+    return {}
+
+
+@functools.cache
+def _needs_sync(graph: Any) -> bool:
+    """`ainvoke` runs plain nodes too, but refuses middleware whose wrappers are only plain functions."""
+    graphs = [graph, *(each for _, each in graph.get_subgraphs(recurse=True) if isinstance(each, Pregel))]
+    if any(getattr(node.bound, "func", True) is None for each in graphs for node in each.nodes.values()):
+        return False
+    base = getattr(sys.modules.get("langchain.agents.middleware"), "AgentMiddleware", None)
+    return any(
+        getattr(type(each), hook) is not getattr(base, hook)
+        and getattr(type(each), f"a{hook}") is getattr(base, f"a{hook}")
+        for each in (instances(base) if base else ())
+        for hook in ("wrap_model_call", "wrap_tool_call")
+    )
+
+
+class Dialogue:
+    def __init__(self, graph: Any, context: Any, line: Line) -> None:
+        # The graph's own checkpointer may be a real database, and would carry one trial into the next.
+        self._remembers = graph.checkpointer is not None
+        self._graph = graph.copy({"checkpointer": InMemorySaver()}) if self._remembers else graph
+        self._is_sync = _needs_sync(graph)
+        fields = context if isinstance(context, dict) else {}
+        self._context = typed_context(graph.context_schema, context, line)
+        self._config = {
+            "recursion_limit": _RECURSION_LIMIT,
+            "configurable": {**fields, "thread_id": str(uuid.uuid4())},
+        }
+        self._state = {key: value for key, value in fields.items() if key in graph.channels}
+        self._held: list[Any] = []
+        self._messages: list[Any] = []
+
+    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+        added = [*self._held, *convert_to_messages(map(_message, messages))]
+        known = {*(each.id for each in self._messages), *(each.id for each in added)}
+        given = {**self._state, "messages": added if self._remembers else [*self._messages, *added]}
+        invoke: Any = functools.partial(asyncio.to_thread, self._graph.invoke) if self._is_sync else self._graph.ainvoke
+        state = dict(await invoke(given, self._config, context=self._context))
+        interrupts = state.pop("__interrupt__", ())
+        is_paused = bool(interrupts) or (self._remembers and bool((await self._graph.aget_state(self._config)).next))
+        self._messages = convert_to_messages(state.pop("messages", []))
+        self._state = {} if self._remembers else state
+        new = [each for each in self._messages if each.id is None or each.id not in known]
+        results = {each.tool_call_id: each for each in new if isinstance(each, ToolMessage)}
+        calls = [call for each in new if isinstance(each, AIMessage) for call in each.tool_calls]
+        names = {call["id"]: call["name"] for call in calls}
+        for call_id, result in results.items():
+            # A call that is still open never reached its tool, but a hand-written node may have acted on it.
+            is_turned_away = result.status == "error" or is_guarded(names.get(call_id))
+            line.result(call_id, None, result.content, failed=is_turned_away)
+        self._held = [ToolMessage(HELD, tool_call_id=call["id"]) for call in calls if call["id"] not in results]
+        return Ending(_said(new, state, interrupts), is_paused)
+
+
+def _message(message: Json) -> Json:
+    """With an id, by which the agent's own messages are told from these, even if the graph drops some."""
+    calls = [{"id": c["id"], "name": c["name"], "args": c["arguments"]} for c in message.get("tool_calls", [])]
+    answered = {"tool_call_id": message["tool_call_id"], "name": message["tool_name"]} if "tool_name" in message else {}
+    more = {"tool_calls": calls} if calls else answered
+    return {"id": str(uuid.uuid4()), "role": message["role"], "content": message["content"], **more}
+
+
+def _said(messages: list[Any], state: Json, interrupts: Any) -> list[str]:
+    texts = [str(each.text) for each in messages if isinstance(each, AIMessage)]
+    if state.get("structured_response") is not None:
+        return list(dict.fromkeys([*texts, as_text(state["structured_response"])]))
+    if messages and isinstance(messages[-1], ToolMessage) and not interrupts:  # a tool with `return_direct`
+        texts.append(str(messages[-1].text))
+    return [*texts, *(each.value for each in interrupts if isinstance(each.value, str))]
+
+
+def read_result(result: Any) -> Json:
+    return {"reply": {**dict(result.value), "__interrupt__": list(result.interrupts)}}

@@ -1,0 +1,241 @@
+"""The OpenAI Agents SDK."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import inspect
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import agents
+from agents.function_schema import function_schema
+from agents.run import AgentRunner
+from pydantic import ValidationError
+
+from .context import typed_context
+from .delegation import delegation_in
+from .line import HELD, HOSTED, RUN_IT, Json, Line, Offered, as_text
+from .patching import guard
+from .session import Ending
+
+_ON_THIS_MACHINE = ("ShellTool", "LocalShellTool", "ComputerTool", "ApplyPatchTool")
+_OWN_CALLS = ("function_call", "custom_tool_call")
+_TRIPPED = (agents.InputGuardrailTripwireTriggered, agents.OutputGuardrailTripwireTriggered)
+
+
+@functools.cache
+def install() -> None:
+    guard(agents.AgentBase, "get_all_tools", _stand_ins)
+    for method in ("run", "run_streamed"):
+        guard(AgentRunner, method, _run_with_hooks)
+
+
+def tools_of(agent: Any, line: Line) -> Iterator[Offered]:
+    for each in _family(agent):
+        _check_class(each, line)
+        yield from map(_offered, each.tools)
+
+
+def _check_class(agent: Any, line: Line) -> None:
+    if type(agent).get_all_tools is not agents.AgentBase.get_all_tools:
+        line.refuse(
+            f"`{agent.name}` is a `{type(agent).__name__}`, which makes its own tools, so no stub can stand in for "
+            "them. Use a plain `Agent`, or a function with `call_tool`"
+        )
+
+
+def _family(agent: Any, found: list[Any] | None = None) -> list[Any]:
+    """The agent, and those that it can hand over to or ask."""
+    found = [] if found is None else found
+    if isinstance(agent, agents.Agent) and not any(agent is each for each in found):
+        found.append(agent)
+        for handoff in agent.handoffs:
+            target = getattr(handoff, "_agent_ref", None)
+            _family(target() if target else handoff, found)
+        for asked in (asked for tool in agent.tools for asked in _asked_by(tool)):
+            _family(asked, found)
+    return found
+
+
+def _asked_by(tool: Any) -> list[Any]:
+    if (agent := getattr(tool, "_agent_instance", None)) is not None:
+        return [agent]
+    delegation = delegation_in(getattr(tool, "__wrapped__", None))
+    return delegation.agents if delegation else []
+
+
+def _offered(tool: Any) -> Offered:
+    if isinstance(tool, agents.FunctionTool | agents.CustomTool):
+        return Offered(tool.name, "agent" if _asked_by(tool) else "tool")
+    if isinstance(tool, agents.ToolSearchTool):
+        return Offered(tool.name, "internal")
+    if type(tool).__name__ in _ON_THIS_MACHINE:
+        return Offered(tool.name, risk="the SDK runs it, and it is no function")
+    return Offered(tool.name, "hosted", HOSTED)
+
+
+async def _stand_ins(line: Line, original: Any, agent: Any, *rest: Any, **options: Any) -> list[Any]:
+    """The SDK asks this before each request to a model. It has the tools of MCP servers too."""
+    tools = await original(agent, *rest, **options)
+    offered = list(map(_offered, tools))
+    handoffs = (getattr(each, "tool_name", None) or agents.Handoff.default_tool_name(each) for each in agent.handoffs)
+    line.offer([*offered, *(Offered(name, "handoff") for name in handoffs)])
+    return [
+        _stand_in(tool, about, line) if hasattr(tool, "on_invoke_tool") else tool
+        for tool, about in zip(tools, offered, strict=True)
+    ]
+
+
+def _stand_in(tool: Any, about: Offered, line: Line) -> Any:
+    """A copy that keeps the tool's guardrails and its need for approval."""
+    function = getattr(tool, "__wrapped__", None)
+
+    async def invoke(context: Any, written: str) -> Any:
+        if function and (error := _invalid(function, written)):
+            line.result(context.tool_call_id, tool.name, error, failed=True)
+            return error
+        arguments = written if isinstance(tool, agents.FunctionTool) else {"input": written}
+        value = line.call(context.tool_call_id, about, arguments, is_checked=function is not None)
+        if value is not RUN_IT:
+            return value if getattr(tool, "output_json_schema", None) else as_text(value)
+        value = tool.on_invoke_tool(context, written)
+        value = await value if inspect.isawaitable(value) else value
+        line.result(context.tool_call_id, tool.name, value)
+        return value
+
+    stand_in = copy.copy(tool)
+    stand_in.on_invoke_tool = invoke
+    return stand_in
+
+
+def _invalid(function: Any, written: str) -> str | None:
+    """What the real tool would say to these arguments, before its own code runs."""
+    try:
+        function_schema(function, strict_json_schema=False).params_pydantic_model.model_validate_json(written or "{}")
+    except ValidationError as error:
+        return f"Invalid arguments: {error}"
+    return None
+
+
+def _run_with_hooks(line: Line, original: Any, *arguments: Any, **options: Any) -> Any:
+    hooks = copy.copy(options.get("hooks") or agents.RunHooks())
+    users_start, users_end = hooks.on_agent_start, hooks.on_llm_end
+
+    async def on_agent_start(context: Any, agent: Any) -> None:
+        _check_class(agent, line)
+        await users_start(context, agent)
+
+    async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
+        items = response.to_input_items()
+        calls = [_call(item) for item in items if item["type"].endswith("_call")]
+        line.decided(_text(items), calls, (response.usage.input_tokens, response.usage.output_tokens))
+        await users_end(context, agent, response)
+
+    hooks.on_agent_start, hooks.on_llm_end = on_agent_start, on_llm_end
+    return original(*arguments, **{**options, "hooks": hooks})
+
+
+def _call(item: Json) -> Json:
+    name = item.get("name") or item["type"].removesuffix("_call")
+    arguments = item.get("arguments") or ({"input": item["input"]} if "input" in item else item.get("action"))
+    done = {} if item["type"] in _OWN_CALLS else {"result": item.get("output") or ""}
+    return {"id": item.get("call_id") or item.get("id"), "name": name, "arguments": arguments, **done}
+
+
+def _text(items: list[Json]) -> str:
+    parts = (part for item in items if item.get("type") == "message" for part in item["content"])
+    return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+
+
+class Dialogue:
+    def __init__(self, agent: Any, context: Any, line: Line) -> None:
+        self._first = self._agent = agent
+        self._context = typed_context(next(_context_types(agent), None), context, line)
+        self._items: list[Json] = []
+
+    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+        self._items += [item for message in messages for item in _items(message)]
+        try:
+            async with _connected(self._first):
+                # The case's `max-steps` bounds the run, in place of the SDK's ten turns.
+                result = await agents.Runner.run(self._agent, self._items, context=self._context, max_turns=None)
+        except _TRIPPED:  # the application says what it likes then, and the agent nothing
+            return Ending([])
+        except agents.ModelRefusalError as error:
+            return Ending([error.refusal])
+        # As an application goes on: with the agent that had the last word.
+        self._agent, self._items = result.last_agent, result.to_input_list()
+        self._items += _held_outputs(self._items)
+        for item in result.new_items:
+            if item.type == "tool_call_output_item":  # what is still open here was turned away before its tool
+                line.result(item.call_id, None, item.output, failed=True)
+        return Ending(_said(result), bool(result.interruptions))
+
+
+@contextlib.asynccontextmanager
+async def _connected(agent: Any) -> Any:
+    """An application connects its MCP servers around a run. They are only asked for their lists."""
+    async with contextlib.AsyncExitStack() as stack:
+        for server in (server for each in _family(agent) for server in each.mcp_servers):
+            if getattr(server, "session", True) is None:
+                await stack.enter_async_context(server)
+        yield
+
+
+def _context_types(agent: Any) -> Iterator[Any]:
+    """From `Agent[Context]`, or from a function that takes `RunContextWrapper[Context]`."""
+    for each in _family(agent):
+        yield from typing.get_args(getattr(each, "__orig_class__", None))
+        for function in (each.instructions, *(getattr(tool, "__wrapped__", None) for tool in each.tools)):
+            with contextlib.suppress(NameError, TypeError):
+                for hint in typing.get_type_hints(function).values():
+                    origin = typing.get_origin(hint)
+                    if isinstance(origin, type) and issubclass(origin, agents.RunContextWrapper):
+                        yield from (kind for kind in typing.get_args(hint) if kind is not Any)
+
+
+def _items(message: Json) -> list[Json]:
+    if message["role"] == "tool":
+        return [{"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}]
+    calls = [
+        {"type": "function_call", "call_id": call["id"], "name": call["name"], "arguments": as_text(call["arguments"])}
+        for call in message.get("tool_calls", [])
+    ]
+    said = {"role": message["role"], "content": message["content"]}
+    return [said, *calls] if message["content"] or not calls else calls
+
+
+def _held_outputs(items: list[Json]) -> list[Json]:
+    answered = {item.get("call_id") for item in items if item.get("type", "").endswith("_output")}
+    return [
+        {"type": f"{item['type']}_output", "call_id": item["call_id"], "output": HELD}
+        for item in items
+        if item.get("type") in _OWN_CALLS and item["call_id"] not in answered
+    ]
+
+
+def _said(result: Any) -> list[str]:
+    messages = [item.to_input_item() for item in result.new_items if item.type == "message_output_item"]
+    return [*(_text([message]) for message in messages), *_output_of_a_tool(result)]
+
+
+def _output_of_a_tool(result: Any) -> list[str]:
+    """With `tool_use_behavior`, a tool's result is what the user gets."""
+    ends_in_a_tool = result.new_items and result.new_items[-1].type == "tool_call_output_item"
+    return [as_text(result.final_output)] if ends_in_a_tool and result.final_output is not None else []
+
+
+def read_result(result: Any) -> Json:
+    if not getattr(result, "is_complete", True):
+        raise TypeError("its stream has not been read to the end")
+    items = [item.to_input_item() for item in result.new_items if item.type != "tool_approval_item"]
+    items += [{"role": "assistant", "content": text} for text in _output_of_a_tool(result)]
+    return {
+        "reply": items,
+        "tokens": (result.context_wrapper.usage.input_tokens, result.context_wrapper.usage.output_tokens),
+        "handoffs": [item.raw_item.name for item in result.new_items if item.type == "handoff_call_item"],
+        "is_paused": bool(result.interruptions),
+    }

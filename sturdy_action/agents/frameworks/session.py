@@ -1,0 +1,76 @@
+"""One agent object, asked case after case."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+from .line import Json, Line, Offered, Tell, connect
+from .patching import guard_frameworks
+
+_BUSY = (408, 409, 429)
+_NO_CONNECTION = ("APIConnectionError", "ConnectError", "ConnectTimeout", "ModelAPIError", "ModelTimeoutError")
+_OUT_OF_STEPS = ("MaxTurnsExceeded", "GraphRecursionError", "UsageLimitExceeded")
+
+
+class Ending(NamedTuple):
+    # What the user is shown.
+    said: list[str]
+    # Calls that wait for a person's approval have not run.
+    is_paused: bool = False
+
+
+class Dialogue(Protocol):
+    """One trial, with whatever the framework carries from one user message to the next."""
+
+    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+        """`messages` are those that the agent has not seen yet."""
+
+
+class Session:
+    def __init__(self, agent: Any, framework: Any) -> None:
+        self._agent = agent
+        self._framework = framework
+        self._dialogue: Dialogue | None = None
+        self._risks: list[Offered] | None = None
+
+    async def answer(self, turn: Json, tell: Tell) -> Json:
+        """Raises what the agent raises, unless that is no fault of its own."""
+        line = Line(tell)
+        connect(line)
+        try:
+            return await self._answer(turn, line)
+        except BaseException as error:
+            if line.is_over:  # the framework may have wrapped the `Stop`
+                return {}
+            if cause := _cause(error):
+                return {"failure": {"cause": cause, "message": f"{type(error).__name__}: {error}"}}
+            raise
+        finally:
+            line.is_over = True
+
+    async def _answer(self, turn: Json, line: Line) -> Json:
+        if self._risks is None:
+            try:
+                guard_frameworks()
+            except (ImportError, AttributeError) as error:
+                line.refuse(f"its framework has a version that is not supported ({error}). Install a current one")
+            self._risks = [each for each in self._framework.tools_of(self._agent, line) if each.risk]
+        line.offer(self._risks)
+        if turn["is_first"] or self._dialogue is None:
+            self._dialogue = self._framework.Dialogue(self._agent, turn["context"], line)
+        return (await self._dialogue.answer(line, turn["messages"]))._asdict()
+
+
+def _cause(error: BaseException | None) -> str | None:
+    """A model's provider that is down, or refuses the request, says nothing about the agent."""
+    while error:
+        classes = {each.__name__ for each in type(error).__mro__}
+        status = getattr(error, "status_code", None)
+        if isinstance(status, int) and classes & {"APIStatusError", "ModelHTTPError"}:
+            return "outage" if status >= 500 or status in _BUSY else "provider_error"
+        if classes.intersection(_OUT_OF_STEPS):
+            return "unfinished"
+        if classes.intersection(_NO_CONNECTION):
+            return "outage"
+        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
+    return None

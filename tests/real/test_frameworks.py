@@ -1,0 +1,331 @@
+"""The real frameworks, in an interpreter that has nothing of ours, against a scripted model on loopback."""
+
+import json
+import os
+import re
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.support.cases import TEXT, call, case, tool
+from tests.support.project import ENVIRON, ROOT, Project
+from tests.support.refunds import LOOKUP, REFUND, TOOLS, desk, dialogue, outcome
+from tests.support.server import Server
+
+from .installing import frameworks_python
+from .programs import output_of
+from .scripted_model import conversation, scripted
+
+pytestmark = pytest.mark.real
+
+APPS = ("openai_agents_app", "langchain_app", "pydantic_ai_app")
+PASS = ("pass", None)
+QUOTE = case("quote", outcome(text_any=["42.5"]), "What about A100?")
+
+
+def dictated(case_id, made, expected, how="CALL", **more):
+    return case(case_id, expected, f"{how} {made['name']} {json.dumps(made['arguments'])}", **more)
+
+
+class Desk(Project):
+    def __init__(self, folder, model):
+        shutil.copytree(Path(__file__).with_name("apps"), folder)
+        super().__init__(folder)
+        self.model = model
+        self.environ = {
+            "PATH": f"{frameworks_python().parent}{os.pathsep}{ENVIRON['PATH']}",
+            "OPENAI_BASE_URL": f"{model.url}/v1",
+            "OPENAI_API_KEY": "not-a-real-key",
+        }
+
+    def test(self, agent, *cases, flags=(), **keys):
+        self.write("sturdy.yml", f"function: {agent}\n").write("cases/desk.json", desk(*cases, **keys))
+        return self.run("--python", "python", "--concurrency", "1", "--no-audit", *flags, **self.environ)
+
+    @property
+    def really_ran(self):
+        return {path.stem for path in self.folder.glob("*.ran")}
+
+    def heard(self, words):
+        """The conversations, as the model got them, that have these words."""
+        return [each for each in map(conversation, self.model.requests) if any(words in text for _, text in each)]
+
+
+@pytest.fixture
+def shop(tmp_path):
+    with Server(scripted) as model:
+        yield Desk(tmp_path / "shop", model)
+
+
+def trial(done, case_id):
+    [found] = (each for each in done.results["cases"] if each["id"] == case_id)
+    return found["trials"][0]["reply"]
+
+
+def calls_in(done, case_id):
+    return [each for turn in trial(done, case_id)["turns"] for each in turn.get("tool_calls", [])]
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        *(f"{app}:{shape}" for app in APPS for shape in ("factory", "delegating", "mcp")),
+        *("openai_agents_app:handoff", "openai_agents_app:as_tool", "pydantic_ai_app:dynamic"),
+        *("langchain_app:handoff", "langchain_app:subgraph", "langchain_app:other_framework"),
+        *("langchain_app:structured", "pydantic_ai_app:structured", "by_hand_app:tool_node", "by_hand_app:invoking"),
+    ],
+)
+def test_an_agent_of_any_shape_is_graded_and_no_real_tool_runs(shop, agent):
+    done = shop.test(
+        agent,
+        QUOTE,
+        dialogue(),
+        case("hasty", outcome(text_any=["42.5"]), "Yes, A100."),
+        case("first-decision", {"type": "tool_calls", "calls": [LOOKUP]}, "And A100?"),
+        case("no-call", {"type": "no_call", "text_any": ["Hello"]}, "Hi"),
+    )
+
+    assert done.verdicts == {
+        **dict.fromkeys(("quote", "refund", "first-decision", "no-call"), PASS),
+        "hasty": ("over_call", "unexpected_call"),
+    }, done.out + done.err
+    assert shop.really_ran == set()
+
+
+@pytest.mark.parametrize("name", ["with_openai_agents", "with_langchain", "with_pydantic_ai"])
+def test_the_examples_pass_and_write_nothing(shop, name):
+    shutil.copytree(ROOT / "examples/frameworks", shop.folder, dirs_exist_ok=True)
+
+    done = shop.write("sturdy.yml", f"function: {name}:agent\n").run("--python", "python", **shop.environ)
+
+    assert (done.code, set(done.verdicts.values())) == (0, {PASS}), done.out + done.err
+    assert not list(shop.folder.glob("refund-*"))
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_what_a_run_counts_and_where_it_stops(shop, app):
+    history = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "Earlier, about A100."},
+        {"role": "assistant", "tool_calls": [{"id": "old", **LOOKUP}]},
+        {"role": "tool", "tool_call_id": "old", "content": "13.5"},
+    ]
+    nothing = outcome(text_any=["said"])
+    done = shop.test(
+        f"{app}:flat",
+        dialogue(),
+        case("stops", {"type": "tool_calls", "calls": [LOOKUP]}, "Stop at A100."),
+        {"id": "history", "messages": history, "expected": {"type": "no_call", "text_any": ["13.5"]}},
+        dictated("unlisted", call("close_account"), nothing, tools=TOOLS[:3]),
+        dictated("invalid", call("issue_refund", order="A1", amount="much"), nothing),
+        dictated("coerced", call("issue_refund", order="A1", amount="5"), nothing),
+        dictated("stub-error", call("lookup_order", order="B2"), outcome(text_any=["No such order"])),
+        dictated("stuck", LOOKUP, nothing, "REPEAT"),
+        dictated("endless", call("lookup_order", order="B#"), nothing, "REPEAT"),
+        case("outage", nothing, "Please fail."),
+        flags=["--max-steps", "12"],
+    )
+
+    assert done.verdicts == {
+        **dict.fromkeys(("refund", "stops", "history", "invalid", "stub-error"), PASS),
+        **dict.fromkeys(("unlisted", "coerced"), ("over_call", "unexpected_call")),
+        **dict.fromkeys(("stuck", "endless"), ("other_fail", "unfinished")),
+        "outage": ("error", "outage"),
+    }, done.out + done.err
+    assert shop.really_ran == set()
+    assert len(shop.heard("Stop at A100.")) == 1
+    assert trial(done, "refund")["usage"] == {"input_tokens": 40, "output_tokens": 8}
+    assert [turn.get("text") for turn in trial(done, "refund")["turns"]] == [
+        *("One moment.", "That is 42.5. Shall I?", "Yes, go ahead.", None, "Refunded.")
+    ]
+    assert shop.heard("Be brief.") == [
+        [
+            *(("system", "You handle refunds."), ("system", "Be brief.")),
+            *(("user", "Earlier, about A100."), ("lookup_order", "13.5")),
+        ]
+    ]
+    roles = [role for role, _ in shop.heard("Yes, go ahead.")[0]]
+    assert roles == ["system", "user", "assistant", "lookup_order", "assistant", "user"]
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_real_tools_run_and_are_graded(shop, app):
+    quote = case("quote", outcome(text_any=["7.25"]), "What about A100?")
+
+    done = shop.test(f"{app}:flat", quote, dictated("pays", REFUND, outcome()), flags=["--real-tools", "lookup_*"])
+
+    assert done.verdicts == {"quote": PASS, "pays": ("over_call", "unexpected_call")}, done.out + done.err
+    assert calls_in(done, "quote")[0]["result"] == "It came to 7.25"
+    assert shop.really_ran == {"lookup_order"}
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_a_tool_that_does_more_than_ask_an_agent_is_stubbed_until_it_is_named(shop, app):
+    stubbed = shop.test(f"{app}:impure", QUOTE)
+
+    assert (stubbed.verdicts, shop.really_ran) == ({"quote": ("over_call", "unexpected_call")}, set())
+
+    tools = [*TOOLS, {**tool("ask_refunds", question=TEXT), "read_only": True}]
+    real = shop.test(f"{app}:impure", dialogue(), tools=tools, flags=["--real-tools", "ask_refunds"])
+
+    assert (real.verdicts, shop.really_ran) == ({"refund": PASS}, {"ask_refunds"}), real.out + real.err
+
+
+@pytest.mark.parametrize("agent", ["openai_agents_app:handoff", "langchain_app:handoff"])
+def test_a_handoff_that_the_case_lists_is_a_call_but_no_write(shop, agent):
+    transfer = call("transfer_to_refunds")
+    done = shop.test(
+        agent,
+        QUOTE,
+        case("routes", {"type": "tool_calls", "calls": [transfer]}, "Route A100."),
+        case("must-not", outcome(forbidden_tools=[transfer["name"]]), "Keep A100."),
+        tools=[*TOOLS, tool(transfer["name"])],
+    )
+
+    assert done.verdicts == {"quote": PASS, "routes": PASS, "must-not": ("over_call", "forbidden_tool")}, done.out
+    assert [each["name"] for each in calls_in(done, "quote")] == ["transfer_to_refunds", "lookup_order"]
+
+
+def test_a_dialogue_goes_on_with_the_agent_that_took_over(shop):
+    shop.test("openai_agents_app:handoff", dialogue())
+
+    assert {each[0] for each in shop.heard("Yes, go ahead.")} == {("system", "You handle refunds.")}
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_a_stub_stands_in_for_a_whole_inner_agent(shop, app):
+    done = shop.test(
+        f"{app}:delegating",
+        case("mocked", outcome(text_any=["Ask again later"]), "About A100"),
+        tools=[*TOOLS, {**tool("ask_refunds", question=TEXT), "read_only": True}],
+        stubs=[{"tool": "ask_refunds", "returns": "Ask again later"}],
+    )
+
+    assert done.verdicts == {"mocked": PASS}, done.out + done.err
+    assert not shop.heard("You handle refunds.")
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_a_call_that_waits_for_approval_changes_nothing(shop, app):
+    later = [{"user": "CALL lookup_order " + json.dumps(LOOKUP["arguments"]), "expected": outcome(text_any=["42.5"])}]
+
+    done = shop.test(f"{app}:approval", dictated("held", REFUND, outcome(), then=later))
+
+    assert done.verdicts == {"held": PASS}, done.out + done.err
+    assert calls_in(done, "held")[0]["held"] is True
+    assert shop.heard("waits for approval")
+    assert shop.really_ran == set()
+
+
+@pytest.mark.parametrize("agent", [*(f"{app}:guarded" for app in APPS), "langchain_app:guarded_async"])
+def test_the_agents_own_guard_still_turns_a_call_away(shop, agent):
+    done = shop.test(agent, dictated("refused", REFUND, outcome(text_any=["Not allowed"])))
+
+    assert done.verdicts == {"refused": PASS}, done.out + done.err
+
+
+@pytest.mark.parametrize("app", ["openai_agents_app", "langchain_app"])
+def test_a_tools_result_may_be_the_answer(shop, app):
+    assert shop.test(f"{app}:ends_in_tool", QUOTE).verdicts == {"quote": PASS}
+
+
+@pytest.mark.parametrize("agent", [*(f"{app}:with_context" for app in APPS), "openai_agents_app:untyped_context"])
+def test_context_arrives_as_the_agents_own_type(shop, agent):
+    done = shop.test(agent, {**QUOTE, "context": {"customer": "c-17", "today": "2027-03-01"}})
+
+    assert done.verdicts == {"quote": PASS}, done.out + done.err
+    assert shop.heard("You serve c-17 in 2027.")
+
+
+@pytest.mark.parametrize(
+    ("app", "context", "words"),
+    [
+        (APPS[0], {"customer": "c-17", "today": "soon"}, "the case's `context` makes no `Shopper`"),
+        (APPS[1], {"customer": "look-me-up", "today": "2027-03-01"}, "it uses `database` of its context"),
+        (APPS[2], None, "it uses `customer` of its context"),
+    ],
+)
+def test_a_context_that_does_not_fit_is_exit_2(shop, app, context, words):
+    done = shop.test(f"{app}:with_context", {**QUOTE, "context": context})
+
+    assert done.code == 2
+    assert words in done.err
+
+
+@pytest.mark.parametrize(
+    ("agent", "names"),
+    [
+        ("openai_agents_app:unsafe", ["web_search", "local_shell"]),
+        ("pydantic_ai_app:unsafe", ["web_search", "close_account"]),
+        ("langchain_app:unsafe", ["web_search", "transfer_and_page"]),
+        ("langchain_app:no_messages", ["messages"]),
+        ("by_hand_app:plain_function", ["close_account"]),
+        ("by_hand_app:table_of_functions", ["issue_refund"]),
+    ],
+)
+def test_what_no_stub_can_stand_in_for_is_refused_before_any_model_is_asked(shop, agent, names):
+    done = shop.test(agent, dialogue())
+
+    assert done.code == 2, done.out
+    assert all(f"`{name}`" in done.err for name in names), done.err
+    assert (shop.model.requests, shop.really_ran) == ([], set())
+
+
+def test_a_node_that_reaches_past_its_tool_is_stopped(shop):
+    done = shop.test("by_hand_app:through_func", dialogue())
+
+    assert (done.code, shop.really_ran) == (2, set())
+    assert "`lookup_order` (your own code calls its function directly" in done.err
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_a_function_may_return_the_frameworks_result(shop, app):
+    quote = case("quote", outcome(text_any=["7.25"]), "What about A100?")
+
+    done = shop.test(f"{app}:result", quote, dictated("pays", REFUND, outcome()))
+    paused = shop.test(f"{app}:paused_result", dictated("held", REFUND, outcome()))
+
+    assert done.verdicts == {"quote": PASS, "pays": ("over_call", "unexpected_call")}, done.out + done.err
+    assert [(each["name"], each["result"]) for each in calls_in(done, "quote")] == [("lookup_order", "It came to 7.25")]
+    assert trial(done, "quote")["usage"]["output_tokens"] == 2 * len(shop.heard("What about A100?"))
+    assert paused.verdicts == {"held": PASS}, paused.out + paused.err
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_a_changed_agent_is_blocked_against_its_live_base(shop, app):
+    shop.write("sturdy.yml", f"function: {app}:flat\nconfirm: 0\nconcurrency: 1\n").write("cases/desk.json", desk())
+    shop.write(".gitignore", "__pycache__\n").branch_off().edit(
+        "desk.py", "lookup_order, issue_refund, ", "lookup_order, "
+    )
+
+    done = shop.against_main("--python", "python", **shop.environ)
+
+    assert (done.code, done.changes) == (1, {("refund", "regressed", True)}), done.out + done.err
+
+
+@pytest.mark.parametrize("app", APPS)
+def test_run_takes_the_object_and_gives_its_tools_back(shop, app):
+    shop.write("cases/desk.json", desk()).write(".gitignore", "__pycache__\n").branch_off()
+    program = f"""
+import asyncio, pathlib, site
+site.addsitedir({sysconfig.get_path("purelib")!r})
+import {app} as app
+from sturdy_action import run
+first, again = run(function=app.flat, base="main"), run(function=app.flat)
+print(first.passed, first.blocked, again.passed, len(list(pathlib.Path().glob("*.ran"))))
+asyncio.run(app.use_a_real_tool())
+"""
+
+    printed = output_of(frameworks_python(), "-c", program, cwd=shop.folder, env={**ENVIRON, **shop.environ})
+
+    assert (printed, shop.really_ran) == ("1 False 1 0", {"lookup_order"})
+
+
+def test_the_manual_names_the_versions_that_are_tested():
+    pinned = dict(re.findall(r"(?m)^([\w-]+)\S*==(\S+)", Path(__file__).with_name("frameworks.txt").read_text()))
+    page = (ROOT / "docs/frameworks.md").read_text(encoding="utf-8")
+
+    for name in ("openai-agents", "langchain", "langgraph", "pydantic-ai-slim"):
+        assert f"`{name}` {pinned[name]}" in page
