@@ -18,7 +18,7 @@ from .steps import FAILED_WHEN, Cut
 from .tool_sources import written_tools
 from .yaml_text import Inline, comment, indented, yaml_lines
 
-_ONE = "A draft from a logged conversation. Settle each DECIDE comment, and remove private data."
+_ONE = "A draft from a logged conversation. Settle {} DECIDE comment, and remove private data."
 _MANY = "Drafts from {}. Settle each DECIDE comment, and remove private data."
 _DECIDE_ON_READS = (
     "DECIDE: do these tools really change nothing? That is a guess from their names, and any call to them passes. "
@@ -68,7 +68,12 @@ def draft_file(sources: list[Source], file_notes: list[str]) -> tuple[str, list[
     notes = [*file_notes, *(note if is_alone else f"{_some(ids)}: {note}" for note, ids in noted.items())]
     advice = [_OWN_PROMPT] * bool(prompts and whole)
     if is_alone:
-        lines = [*_comments([_ONE, *notes, *advice]), "theme: incidents", "cases:", *cases[:-1]]
+        lines = [
+            *_comments([_ONE.format("each" if whole else "the"), *notes, *advice]),
+            "theme: incidents",
+            "cases:",
+            *cases[:-1],
+        ]
     else:
         title = _MANY.format(count(len(sources), "logged conversation"))
         lines = [

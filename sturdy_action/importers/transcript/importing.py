@@ -10,9 +10,10 @@ from sturdy_action.tools import Toolset
 from .conversation import Conversation, read_conversations
 from .draft_file import Source, draft_file
 from .logs import read_log
-from .steps import cut
+from .steps import Cut, cut
 from .tool_sources import tools_from_file, tools_from_log, with_inferred
 
+_NO_TOOLS = "are empty, and an agent without tools cannot call one"
 _GIVE_TOOLS = "Give the real ones with `--tools FILE`."
 
 
@@ -56,33 +57,34 @@ def _sources(
     notes: list[str],
     last_turn: bool,
 ) -> list[Source]:
+    """`notes` takes what is to be said of the whole file."""
     usable = []
     for case_id, conversation in conversations.items():
         problems, own = list(conversation.problems), list(conversation.notes)
+        parts = cut(conversation, own, last_turn=last_turn)
         tools = given or tools_from_log(conversation, problems, own)
         skipped += problems
-        usable += [] if problems else [(case_id, conversation, tools, own)]
-    calls = [call for _, conversation, tools, _ in usable if not tools for call in conversation.calls]
-    inferred, sources = with_inferred(None, calls), []
-    for case_id, conversation, tools, own in usable:
-        parts = cut(conversation, own, last_turn=last_turn)
-        own += [
-            f"Left out the unreadable arguments of an earlier call to `{call.name}`."
-            for message in parts.history
-            for call in message.tool_calls
-            if call.malformed
-        ]
-        # A tool that answered is real, whatever the list says.
-        offered = with_inferred(
-            tools or inferred, (call for call in parts.calls if parts.runs_whole and call.took_effect)
+        usable += [] if problems else [(case_id, conversation, parts, tools, own)]
+    without_tools = [conversation for _, conversation, _, tools, _ in usable if not tools]
+    inferred = with_inferred(None, (call for conversation in without_tools for call in conversation.calls))
+    if without_tools:
+        found = "were inferred from the calls" if inferred.by_name else _NO_TOOLS
+        (notes if usable[1:] else usable[0][-1]).append(
+            f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}"
         )
-        if added := [f"`{name}`" for name in offered.by_name if tools and name not in tools.by_name]:
-            own.append(f"The tools lack {', '.join(added)}, so that was inferred from the calls. {_GIVE_TOOLS}")
+    sources = []
+    for case_id, conversation, parts, tools, own in usable:
+        offered = _with_those_that_answered(tools or inferred, parts, own)
         sources.append(Source(case_id, conversation, parts, offered, tuple(own)))
-    if not all(tools for _, _, tools, _ in usable):
-        found = "were inferred from the calls" if calls else "are empty, and an agent without tools cannot call one"
-        notes.append(f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}")
     return sources
+
+
+def _with_those_that_answered(tools: Toolset, parts: Cut, notes: list[str]) -> Toolset:
+    """A tool that took a call is real, whatever the list says."""
+    offered = with_inferred(tools, (call for call in parts.calls if parts.runs_whole and call.took_effect))
+    if added := [f"`{name}`" for name in offered.by_name if name not in tools.by_name]:
+        notes.append(f"The tools lack {', '.join(added)}, so that was inferred from the calls. {_GIVE_TOOLS}")
+    return offered
 
 
 def _loadable(file_name: str, sources: list[Source], skipped: list[Problem], notes: list[str]) -> Imported:

@@ -43,6 +43,8 @@ def cut(conversation: Conversation, notes: list[str], *, last_turn: bool) -> Cut
     end = replies[-1] + 1
     while start and end < len(messages) and messages[end].role == "tool":
         end += 1
+    broken = (call for message in messages[: start or end - 1] for call in message.tool_calls if call.malformed)
+    notes += [f"Left out the unreadable arguments of an earlier call to `{call.name}`." for call in broken]
     if after := messages[end:]:
         notes.append(f"Left out {count(len(after), 'message')} after the agent's last turn.")
     if start is None:

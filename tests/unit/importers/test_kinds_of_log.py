@@ -112,6 +112,12 @@ def test_a_request_and_its_response_give_one_draft_however_they_are_logged(tmp_p
     assert cases == [{"id": "log", "messages": [SYSTEM, ASK], "expected": REFUNDS, "tools": [REFUND]}]
 
 
+def test_a_loggers_own_keys_are_not_taken_for_messages(tmp_path):
+    own = {"type": "run", "name": "desk", "output": {"score": 1}, "instructions": {"version": 2}, "data": [1]}
+    assert drafted(tmp_path, {**own, "messages": [ASK]})[0]["messages"] == [ASK]
+    assert '\\"admin\\"' in run(tmp_path, {**own, "messages": [ASK], "response": '{"role": "admin"}'}).text
+
+
 def test_a_proxys_requests_are_joined_into_their_conversations(tmp_path):
     call, result = using("refund", ORDER, "Sent.")
     log = on_lines(

@@ -16,6 +16,8 @@ def tagged(value):
         return {"kvlistValue": {"values": pairs(value)}}
     if isinstance(value, list):
         return {"arrayValue": {"values": list(map(tagged, value))}}
+    if value is None:
+        return {}
     return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
 
 
@@ -248,10 +250,10 @@ AGENT = {**as_text([ASK], saying("Done.")), "gen_ai.operation.name": "invoke_age
 
 
 def test_without_spans_of_the_model_the_calls_come_from_those_of_the_tools(tmp_path):
-    content = {"gen_ai.tool.call.arguments": {"cents": 5}, "gen_ai.tool.call.result": {"sent": 5}}
+    content = {"gen_ai.tool.call.arguments": {"cents": 5}, "gen_ai.tool.call.result": {"sent": [5, None]}}
     (case,) = drafted(tmp_path, export(span(1, AGENT), tool_span(2, 1, attributes=content)))
     assert case["expected"] == {"type": "outcome", "calls": [{"name": "refund", "arguments": {"cents": 5}}]}
-    assert case["stubs"] == [{"tool": "refund", "returns": {"sent": 5}}]
+    assert case["stubs"] == [{"tool": "refund", "returns": {"sent": [5, None]}}]
 
 
 GENAI, HIDDEN = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "__REDACTED__"
@@ -267,7 +269,10 @@ WITHOUT_OUTPUT = {key: value for key, value in openinference([ASK], CALL).items(
         ([span(1, {"openinference.span.kind": "LLM", "input.value": HIDDEN})], "OPENINFERENCE_HIDE_INPUTS"),
         ([span(1, openinference([user(HIDDEN)], CALL))], "OPENINFERENCE_HIDE_"),
         ([span(1, {**WITHOUT_OUTPUT, "output.value": HIDDEN})], "OPENINFERENCE_HIDE_OUTPUTS"),
-        ([span(1, openinference([ASK], CALL), droppedAttributesCount=9)], "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"),
+        (
+            [*dialogue(openinference)[:1], span(3, openinference([ASK], CALL), droppedAttributesCount=9)],
+            "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT",
+        ),
         (
             [span(1, {key: each[:30] for key, each in as_text([ASK], CALL).items()})],
             "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",

@@ -122,6 +122,12 @@ def test_a_blank_reply_is_the_last_turn(tmp_path):
     assert written(load(tmp_path, imported.text))["messages"] == [ASK, saying("Which one?"), ASK]
 
 
+def test_unreadable_arguments_in_the_history_are_left_out_with_a_word(tmp_path):
+    imported = run(tmp_path, [ASK, calling("refund", '{"order": '), ASK, calling("refund", {})])
+    assert load(tmp_path, imported.text).opening.messages[1].tool_calls[0].arguments == {}
+    assert imported.notes[0] == "Left out the unreadable arguments of an earlier call to `refund`."
+
+
 def test_tools_are_inferred_from_every_call(tmp_path):
     log = [ASK, calling("find", {"ids": [1], "q": "a"}), ASK, calling("find", {"q": 2, "near": None, "limit": 5})]
     imported = run(tmp_path, log)

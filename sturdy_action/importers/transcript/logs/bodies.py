@@ -18,7 +18,8 @@ _SYSTEM = ("system", "instructions", "system_prompt", "systemInstruction", "syst
 _TOOLS = ("tools", "functions", "toolConfig")
 # Around a request: proxies' logs, and the lines of a batch.
 _REQUEST = ("request", "request_body", "body", "params")
-_RESPONSE = ("response", "response_body", "output")
+_RESPONSE = ("response", "response_body")
+_A_RESPONSE = ("choices", "candidates", "output", "usage")
 _NAME = ("custom_id", "conversation_id", "session_id", "sessionId", "task_id", "id")
 # A message or a call may have an `input` too.
 _ONLY_IN_A_MESSAGE = ("role", "call_id", "toolCallId", "toolUseId")
@@ -34,7 +35,7 @@ def conversations(records: list[Logged]) -> list[Excerpt]:
             found.append(_from_request(request, record))
         elif found:  # one more message, or the response to the request before it
             found[-1].items.append(record)
-            if found[-1].start is not found[-1].items[0] and found[-1].thread is None:
+            if _request_in(found[-1].start):
                 found[-1] = replace(found[-1], thread="")
         elif len(records) == 1 and not record.has("role", "type", "author", "parts", "choices", "output"):
             raise SturdyError(no_messages(record))
@@ -50,7 +51,8 @@ def _unpacked(records: list[Logged]) -> Iterator[Logged]:
 
 
 def _request_in(record: Logged) -> Logged | None:
-    if record.has(*_ONLY_IN_A_MESSAGE) or (record.has("type") and record.has("name")):
+    is_a_call = record.has("type") and record.has("name") and not record.has("messages")
+    if record.has(*_ONLY_IN_A_MESSAGE) or is_a_call:
         return None
     if record.get(*_MESSAGES).value or record.has("messages"):
         return record
@@ -64,7 +66,8 @@ def _from_request(request: Logged, record: Logged) -> Excerpt:
         return _from_request(inner, record)
     if not messages.value:
         return Excerpt(record, [], problems=(no_messages(record),))
-    system = request.get(*_SYSTEM).as_message("system") or settings.get(*_SYSTEM).as_message("system")
+    prompt = request.get(*_SYSTEM) if request.get(*_SYSTEM).value else settings.get(*_SYSTEM)
+    system = prompt.as_message("system") if _holds_words(prompt) else []
     said = [item for each in messages.each() for item in _as_item(each, "user")]
     response = _response(record)
     tools = request.get(*_TOOLS) if request.get(*_TOOLS).value else settings.get("tools")
@@ -81,14 +84,19 @@ def _from_request(request: Logged, record: Logged) -> Excerpt:
 def _response(record: Logged) -> list[Logged]:
     if record.has("choices", "candidates"):  # a logger that merges the two bodies
         return [record.holding({key: record.value[key] for key in ("choices", "candidates") if key in record.value})]
-    response = record.get(*_RESPONSE)
-    if isinstance(response.decoded().value, dict) and response.decoded().has("choices", "candidates", "output", "role"):
+    response = record.get(*_RESPONSE, *["output"] * _holds_words(record.get("output")))
+    if response.decoded().has(*_A_RESPONSE) or response.decoded().get("role").value == "assistant":
         response = response.decoded()
     if isinstance(response.get("body").decoded().value, dict):
         response = response.get("body").decoded()
     if isinstance(response.value, list) and not all(each.has("role", "call_id", "id") for each in response.each()):
         return response.as_message("assistant")
     return [item for each in response.each() for item in _as_item(each, "assistant")]
+
+
+def _holds_words(logged: Logged) -> bool:
+    """A logger may keep data of its own under a key that an API uses too."""
+    return not isinstance(logged.value, dict) or logged.has("parts", "text", "content", "role", "message", *_A_RESPONSE)
 
 
 def _as_item(logged: Logged, role: str) -> list[Logged]:

@@ -1,6 +1,7 @@
 """What a span says, in the GenAI conventions, their earlier numbered form, OpenInference's or ADK's own."""
 
 import json
+import re
 from typing import Any, Literal
 
 from sturdy_action.core import Json
@@ -66,15 +67,20 @@ def tools_of(span: Span) -> Logged | None:
     return tools.holding(list(map(decoded, found))) if found else None
 
 
+def damage_to(span: Span) -> str | None:
+    """Which of the SDK's limits cut its messages short."""
+    for name in ("gen_ai.input.messages", "gen_ai.output.messages"):
+        if isinstance(text := span.get(name).decoded().value, str) and re.match(r"\[\s*\{", text):
+            return f"`{name}` {_TOO_LONG}"
+    has_lost_some = span.logged.get("droppedAttributesCount", "dropped_attributes_count").value
+    return _TOO_MANY if has_lost_some and not span.get("gen_ai.input.messages").value else None
+
+
 def what_it_lacks(span: Span) -> str | None:
     """Why a model's span does not hold the whole exchange, and how to record one that does."""
-    for name in ("gen_ai.input.messages", "gen_ai.output.messages"):
-        if isinstance(text := span.get(name).decoded().value, str) and text.startswith("[{"):
-            return f"`{name}` {_TOO_LONG}"
+    if damage := damage_to(span):
+        return damage
     asked, answered = messages_of(span, "input"), messages_of(span, "output")
-    is_flattened = not span.get("gen_ai.input.messages").value
-    if is_flattened and span.logged.get("droppedAttributesCount", "dropped_attributes_count").value:
-        return _TOO_MANY
     is_hidden = span.get("output.value").value == _REDACTED and not answered
     if asked and not is_hidden and not any(map(_is_hollow, (*asked, *answered))):
         return None

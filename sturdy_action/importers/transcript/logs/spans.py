@@ -118,10 +118,10 @@ def _value(tagged: Logged) -> Any:
     """OTLP wraps each value in an object that names its type, and writes integers as text."""
     if not isinstance(tagged.value, dict):
         return tagged.value
-    kind, value = next(iter(tagged.value.items()))
+    kind, value = next(iter(tagged.value.items()), ("", None))
     if kind.startswith("array"):
         return [_value(item) for item in tagged.get(kind).get("values").each()]
     if kind.startswith("kvlist"):
         return _fields(tagged.get(kind).get("values"))
     is_an_integer = kind.startswith("int") and str(value).removeprefix("-").isdecimal() and len(str(value)) <= 20
-    return int(value) if is_an_integer else value
+    return int(str(value)) if is_an_integer else value

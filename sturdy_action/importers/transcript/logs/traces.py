@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sturdy_action.core import SturdyError, count
 
 from .excerpt import Excerpt, Logged, ToolRun
-from .span_content import kind_of, messages_of, run_of, system_of, the_switch, tools_of, what_it_lacks
+from .span_content import damage_to, kind_of, messages_of, run_of, system_of, the_switch, tools_of, what_it_lacks
 from .spans import Span, spans_in
 
 _NO_MODEL = (
@@ -32,9 +32,13 @@ def _trace(spans: list[Span]) -> Iterator[Excerpt]:
     # What happens inside a tool is that tool's own affair, even if it is another agent.
     own = [span for span in spans if all(kinds[each] != "tool" for each in above[span])]
     asking = _requests([span for span in own if kinds[span] == "model"], above)
-    if all(what_it_lacks(span) for span in asking):
-        agents = [span for span in own if kinds[span] == "agent"]
-        asking = [span for span in _requests(agents, above) if not what_it_lacks(span)] or asking or agents[:1]
+    agents = [span for span in own if kinds[span] == "agent"]
+    if damaged := [span for span in asking if damage_to(span)]:
+        # Limits hit the later, longer requests, and the others alone would pass for the whole conversation.
+        asking = damaged
+    elif all(what_it_lacks(span) for span in asking):
+        answered = _requests([span for span in agents if messages_of(span, "output")], above)
+        asking = [span for span in answered if not what_it_lacks(span)] or asking or agents[:1]
     runs = tuple(run_of(span) for span in own if kinds[span] == "tool")
     inner = sum(kinds[span] == "model" for span in set(spans).difference(own))
     notes = (f"Left out {count(inner, 'request')} to a model from inside a tool.",) if inner else ()
