@@ -93,6 +93,9 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
     if head.max_steps > base.max_steps:
         edit = f"This change raises `max-steps` from {base.max_steps} to {head.max_steps}."
         yield Note(f"{edit} An agent that now needs more steps is not reported.", warning=True)
+    if head.responses and not base.responses and base.live_agent:
+        edit = f"The base runs its agent, and this change grades `{head.responses}` instead."
+        yield Note(f"{edit} Check that those replies are the new agent's.", warning=True)
     if added := [name for name in head.real_tools if name not in base.real_tools]:
         yield Note(f"This change adds {_listed(added)} to `real-tools`, so no stub stands in for that.", warning=True)
     for name in GATE_SETTINGS:

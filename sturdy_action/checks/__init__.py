@@ -2,9 +2,13 @@
 
 from .allow_silence import AllowSilence
 from .asks_question import AsksQuestion
+from .attempts import attempts as step_attempts
 from .attempts import step_turns
 from .calls import Calls, awaited_calls, has_order_of_results, must_call, needs_turns
+from .expected_call import ExpectedCall
+from .forbidden_tools import ForbiddenTools
 from .grader import grade, graded
+from .leaks import leaked_names
 from .length import MaxChars, MinChars
 from .matcher import Matcher
 from .not_echo import NotEcho
@@ -14,3 +18,4 @@ from .text_all import TextAll
 from .text_any import TextAny
 from .text_none import TextNone
 from .text_regex import TextRegex
+from .words import bare_words

@@ -57,6 +57,12 @@ def fold_words(text: str) -> str:
     return " ".join(fold(text).split())
 
 
+def bare_words(text: str) -> str:
+    """Without case, spacing, punctuation or symbols. A number keeps its sign and its decimal point."""
+    kept = re.sub(r"(?<=\d)\.(?=\d)", "point", re.sub(r"(?<!\S)-(?=\d)", "minus", fold(text)))
+    return "".join(char for char in kept if unicodedata.category(char)[0] in "LNM" and char != "\ufe0f") or text.strip()
+
+
 _folded_word = functools.lru_cache(maxsize=4096)(fold_words)
 
 

@@ -3,3 +3,4 @@
 from .comparison import compare, suspects
 from .gate import evaluate
 from .matching import match_cases
+from .signs_of_life import is_stuck, passes_nothing

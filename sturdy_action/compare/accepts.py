@@ -5,13 +5,17 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from sturdy_action.model import Accept, Change
+from sturdy_action.checks import bare_words
+from sturdy_action.model import STOCK_REASON, Accept, Change
 
 
 class AcceptList:
     def __init__(self, of_head: Iterable[Accept], of_base: Iterable[Accept]) -> None:
         spent = set(map(_identity, of_base))
-        self.entries = [entry for entry in of_head if _identity(entry) not in spent]
+        new = [entry for entry in of_head if _identity(entry) not in spent]
+        # Nobody has thought about a line that is pasted as it was printed.
+        self.refused = [entry for entry in new if bare_words(entry.reason) == bare_words(STOCK_REASON)]
+        self.entries = [entry for entry in new if bare_words(entry.reason) != bare_words(STOCK_REASON)]
         self._globs = [entry for entry in self.entries if _is_glob(entry)]
         self._by_id: dict[str, list[Accept]] = {}
         for entry in self.entries:

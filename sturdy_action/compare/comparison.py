@@ -10,10 +10,13 @@ from sturdy_action.model.trials import count_with_silent, shows_something
 
 from . import kinds
 from .accepts import AcceptList
+from .doubts import doubts
 from .edits import expected_edits, weakening
 from .matching import match_cases
 from .noise import Loss, find_losses, has_enough_trials
 from .pairs import Pair, tally
+from .renaming import Renamer
+from .signs_of_life import why_no_yardstick
 
 
 class _Lineup(Struct, frozen=True):
@@ -22,24 +25,27 @@ class _Lineup(Struct, frozen=True):
     blind: list[Pair]
     # Added, removed and uncompared cases.
     lone: list[Change]
+    renamer: Renamer
 
 
 def _line_up(head: SideResult, base: SideResult) -> _Lineup:
     now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
     earlier = {now_named[each.id]: each for each in base.results if each.id in now_named}
-    lineup, invalid = _Lineup([], [], []), set(base.invalid)
+    lineup, invalid, broken = _Lineup([], [], [], Renamer()), set(base.invalid), why_no_yardstick(base, head)
     for after in head.results:
         before = earlier.get(after.id)
+        if before and before.case.tools is not after.case.tools:
+            before = lineup.renamer.in_new_names(before, after.case)
         if before is None:
             is_new = base.complete and after.id not in invalid
             lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after))
-        elif _has_result(before, base):
+        elif not broken and _has_result(before, base):
             lineup.pairs.append(Pair(before, after))
         else:
             lineup.blind.append(Pair(before, after))
-            lineup.lone.append(kinds.uncompared(before, after))
+            lineup.lone.append(kinds.uncompared(before, after, broken if _has_result(before, base) else None))
     gone = (each for each in base.results if each.id not in now_named)
-    lineup.lone.extend(kinds.removed(each, base_is_known=_has_result(each, base)) for each in gone)
+    lineup.lone.extend(kinds.removed(each, base_is_known=not broken and _has_result(each, base)) for each in gone)
     return lineup
 
 
@@ -94,11 +100,11 @@ def compare(run: Run, base: SideResult) -> Comparison:
     found.update({pair: kinds.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
 
     every_pair = lineup.pairs + lineup.blind
-    changes = [change for pair in every_pair if (change := weakening(pair, head_is_recorded=not head.live))]
-    changes += [
-        change for pair in moving if (change := found.get(pair) or kinds.harmless(pair, rules.false_block_rate))
-    ]
+    changes = [change for pair in moving if (change := found.get(pair) or kinds.harmless(pair, rules.false_block_rate))]
     changes += [change for change in lineup.lone if change.outcome != "error"]
+    masked = {change.id for change in changes if change.outcome == "masked"}
+    edited = (weakening(p, head_is_recorded=not head.live, is_masked=p.after.id in masked) for p in every_pair)
+    changes = [*filter(None, edited), *changes]
     is_noisy = any(map(_varies, (*head.results, *base.results))) or any(change.kind == "flaky" for change in changes)
     changes = [_decided(change, run, accepts, is_noisy=is_noisy) for change in changes]
 
@@ -118,6 +124,9 @@ def compare(run: Run, base: SideResult) -> Comparison:
         overspent=losses.overspent,
         identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
         renamed={p.before.id: p.after.id for p in every_pair if p.before.id != p.after.id},
+        renamed_tools=lineup.renamer.paths(),
+        doubts=doubts(lineup.pairs, changes),
+        stock_accepts=tuple(accepts.refused),
         touched=frozenset(pair.after.id for pair in every_pair if _is_touched(pair))
         | {change.id for change in lineup.lone if change.before is None},
     )

@@ -7,6 +7,7 @@ from sturdy_action.core import same_json
 from sturdy_action.model import PASS, PLACEHOLDER, CaseResult, Change, Edit, Trial
 
 from .loosening import loosenings
+from .over_calls import newly_wanted_calls
 from .pairs import Pair
 
 
@@ -18,7 +19,7 @@ def expected_edits(pair: Pair) -> list[Edit]:
     return [edit for edit in edits if not same_json(edit.before, edit.after)]
 
 
-def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
+def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change | None:
     old, new = pair.before.case, pair.after.case
     losses, example = [], None
     if pair.new_expected or pair.new_conversation:
@@ -36,6 +37,9 @@ def weakening(pair: Pair, *, head_is_recorded: bool) -> Change | None:
             losses.append(f"The edit lets the naive {agents} pass.")
             example = Trial(gained[0].transcript, PASS)
         losses += loosenings(pair)
+        # A `masked` case blocks for this very edit already.
+        if not is_masked and not losses and (wanted := newly_wanted_calls(old, new)):
+            losses.append(f"It ruled out a call to `{wanted[0]}`, and now expects one.")
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
     if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):

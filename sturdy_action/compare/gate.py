@@ -4,6 +4,7 @@ from sturdy_action.audit import audit_suite
 from sturdy_action.model import DIRECTIONS, Audit, Comparison, Gate, Results, Run
 
 from .comparison import compare
+from .signs_of_life import passes_nothing
 
 
 def evaluate(run: Run) -> Results:
@@ -20,7 +21,8 @@ def evaluate(run: Run) -> Results:
 def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:
     counts, failures, audit_errors = run.head.counts, 0, []
     if run.rules.fail_on != "never":
-        if comparison is None or run.rules.fail_on == "any-failure":
+        is_lifeless = run.head.live and not run.first_run and passes_nothing(run.head)
+        if comparison is None or run.rules.fail_on == "any-failure" or is_lifeless:
             failures = sum(counts[direction] for direction in DIRECTIONS)
         if audit and not run.first_run:
             audit_errors = [

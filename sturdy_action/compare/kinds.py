@@ -8,6 +8,7 @@ from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Change, ChangeKind
 from sturdy_action.model.comparison import Outcome
 
 from .noise import Loss, has_enough_trials
+from .over_calls import graver_calls
 from .pairs import Pair, regraded, tally
 from .statistics import p_value
 
@@ -20,11 +21,12 @@ def added(after: CaseResult) -> Change:
     return Change("added", None, after, now.verdict.direction, is_harmful, now=now, evidence=_own_evidence(after))
 
 
-def uncompared(before: CaseResult | None, after: CaseResult) -> Change:
+def uncompared(before: CaseResult | None, after: CaseResult, broken: str | None = None) -> Change:
+    """`broken` says why a result that the base did give shows nothing."""
     now = _telling_trial(after)
     outcome: Outcome = now.verdict.direction
     why = next(iter(majority(before.deciding).verdict.reasons), None) if before else None
-    detail = f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read."
+    detail = broken or (f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read.")
     # With no base to say otherwise, an edit to `expected` may be hiding a loss.
     if before and now.verdict.passed and not (by_old := majority(Pair(before, after).head)).verdict.passed:
         now, outcome, detail = by_old, "masked", f"It passes only thanks to the new `expected`. {detail}"
@@ -52,16 +54,19 @@ def _over_call(result: CaseResult) -> Trial | None:
 
 
 def critical(pair: Pair) -> Change | None:
-    """A forbidden call where the base made none. Once is enough, so no statistics apply."""
-    if not (pair.before.case.critical or pair.after.case.critical) or _over_call(pair.before):
+    """An over-call where the base made none, or a graver one. Once is enough, so no statistics apply."""
+    if not pair.is_critical:
         return None
     trials = [*pair.first_head, *(pair.head if pair.after.fresh else ())]
-    now = next((trial for trial in trials if trial.verdict.direction == "over_call"), None)
-    if now is None:
+    over_calls, detail = [each for each in trials if each.verdict.direction == "over_call"], "."
+    if _over_call(pair.before):
+        over_calls = [each for each in over_calls if graver_calls(pair, each)]
+        detail = f", and the call to `{graver_calls(pair, over_calls[0])[0]}` is new." if over_calls else ""
+    if not over_calls:
         return None
     change = worsened(pair, Loss(None))
     outcome = "masked" if change.kind == "masked" else "over_call"
-    return replace(change, now=now, outcome=outcome, detail="The case is marked `critical`.")
+    return replace(change, now=over_calls[0], outcome=outcome, detail=f"The case is marked `critical`{detail}")
 
 
 def worsened(pair: Pair, loss: Loss) -> Change:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 
-from sturdy_action.checks import Calls
+from sturdy_action.checks import Calls, bare_words
 from sturdy_action.core.lazy import difflib
 from sturdy_action.model import Case
 
@@ -13,7 +13,7 @@ def conversation(case: Case) -> str:
     turns = [
         [
             message.role,
-            _words(message.content),
+            bare_words(message.content),
             [[call.name, call.arguments] for call in message.tool_calls],
         ]
         for message in case.opening.messages
@@ -22,13 +22,9 @@ def conversation(case: Case) -> str:
     return json.dumps([turns, case.context], sort_keys=True)
 
 
-def _words(text: str) -> list[str]:
-    return text.strip().rstrip(".?!。？！").split()
-
-
 def match_steps(old: Case, new: Case) -> dict[int, int]:
     """For each old step that lives on, the position of the new one: by the user's words, `expected` or place."""
-    was, now = ([" ".join(_words(step.messages[0].content)) for step in case.steps[1:]] for case in (old, new))
+    was, now = ([bare_words(step.messages[0].content) for step in case.steps[1:]] for case in (old, new))
     found = {0: 0}
     for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
         earlier, later = list(range(start + 1, end + 1)), list(range(new_start + 1, new_end + 1))

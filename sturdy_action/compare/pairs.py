@@ -78,10 +78,16 @@ class Pair:
         return [trial for trial in self.before.deciding if trial.verdict.direction != "error"]
 
     @property
+    def is_critical(self) -> bool:
+        return self.before.case.critical or self.after.case.critical
+
+    @property
     def is_steady(self) -> bool:
         """Nothing was edited and every trial went the same way: most cases, on most changes."""
         direction = self.before.direction
         if self.new_conversation or self.new_expected or self.after.fresh:
+            return False
+        if direction == "over_call" and self.is_critical:  # it may call something worse
             return False
         return all(trial.verdict.direction == direction for trial in (*self.before.trials, *self.after.trials))
 

@@ -2,7 +2,21 @@
 
 from .audit import Audit, Finding, Level, NaiveAgent
 from .case import Attempt, Case, Check, Phase, Step
-from .comparison import Accept, Change, ChangeKind, Comparison, Edit, Evidence, Gate, Outcome, PooledTest, Rules, Table
+from .comparison import (
+    STOCK_REASON,
+    Accept,
+    Change,
+    ChangeKind,
+    Comparison,
+    Doubt,
+    Edit,
+    Evidence,
+    Gate,
+    Outcome,
+    PooledTest,
+    Rules,
+    Table,
+)
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from .run import Note, Results, Run, Shard
 from .stub import Stub

@@ -29,9 +29,17 @@ ChangeKind = Literal[
 # What a change came to, which an `accept` entry's `to` must name.
 Outcome = Literal[Direction, "removed", "masked", "weakened"]
 Acceptable = Literal[FailureDirection, "removed", "masked", "weakened"]
+Doubt = Literal[
+    "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
+    "graver",  # it over-calls on both sides, and now with a more dangerous tool
+    "earlier",  # a dialogue fails on both sides, and now at an earlier step
+]
 FailOn = Literal["regression", "new-failure", "any-failure", "never"]
 Trials = Annotated[int, Meta(ge=0, le=limits.TRIALS)]
 Rate = Annotated[float, Meta(ge=0.0001, le=0.5)]
+
+# What a report prints for the user to replace.
+STOCK_REASON = "Say why this is intended"
 
 
 class Accept(Struct, frozen=True):
@@ -155,7 +163,12 @@ class Comparison(Struct, frozen=True, eq=False):
     strict: tuple[int, int] | None
     overspent: float | None
     identical_replies: bool
+    # New names by old ones: of cases; and of tools and parameters, such as `look_up.word`.
     renamed: dict[str, str]
+    renamed_tools: dict[str, str]
+    # The cases that may have got worse, and do not block.
+    doubts: dict[Doubt, list[str]]
+    stock_accepts: tuple[Accept, ...]
     # The head's cases that the change adds or edits, for which it answers to the audit.
     touched: frozenset[str]
 

@@ -6,8 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from sturdy_action.compare import is_stuck, passes_nothing
 from sturdy_action.core import clip, count
-from sturdy_action.model import NO_ANSWER_CAUSES, Change, Direction, Results, Run, SideResult, Verdict
+from sturdy_action.model import (
+    NO_ANSWER_CAUSES,
+    STOCK_REASON,
+    Change,
+    Direction,
+    Doubt,
+    Results,
+    Run,
+    SideResult,
+    Verdict,
+)
 
 LABELS: dict[Direction, str] = {
     "over_call": "Called when it should not have",
@@ -56,6 +67,13 @@ _MOVES = {
     "unfinished": "The agent calls tools and never answers. Check how it handles their results.",
     "no_response": "Some cases have no reply. If replies are recorded, run `sturdy record`.",
     "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
+}
+_DOUBTS: dict[Doubt, str] = {
+    "rewritten": "The conversation and `expected` were both edited in {}, and the reply fails the old `expected`. "
+    "Check that the edit does not hide a loss.",
+    "graver": "The agent over-calls on both sides in {}, but now with a more dangerous tool. "
+    "Mark a case `critical` to block on that.",
+    "earlier": "The dialogue fails on both sides in {}, but now at an earlier step.",
 }
 
 
@@ -146,6 +164,25 @@ def warnings(results: Results, base: str) -> Iterator[str]:
     causes = {result.cause for result in run.head.results}
     if causes and causes.issubset(NO_ANSWER_CAUSES):
         yield f"The agent answered no case at all: `{''.join(run.head.results[0].verdict.reasons[:1])}`"
+    elif comparison and run.head.live and not run.first_run and (passes_nothing(run.head) or is_stuck(run.head)):
+        what = "passed no case" if passes_nothing(run.head) else "gave the same reply to every case"
+        yield f"The agent {what}. Check that it is set up: its first reply was `{run.head.results[0].transcript}`."
+    if (
+        run.base
+        and run.head.live
+        and not run.base.live
+        and comparison
+        and comparison.compared
+        and passes_nothing(run.base)
+    ):
+        yield "The stored base passes no case, so no loss could show against it. Store it again."
+    for doubt, ids in comparison.doubts.items() if comparison else ():
+        yield _DOUBTS[doubt].format(_some(ids))
+    if comparison and comparison.stock_accepts:
+        yield (
+            f"The new `accept` entry for {_some([entry.case for entry in comparison.stock_accepts])} is refused, "
+            f"since its reason is still “{STOCK_REASON}”. Write your own."
+        )
     if comparison and not comparison.compared:
         blind = (change.detail for change in comparison.changes if change.kind == "uncompared")
         if why := next(blind, None):
@@ -168,6 +205,12 @@ def warnings(results: Results, base: str) -> Iterator[str]:
         )
 
 
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(f"`{clip(name, 100)}`" for name in names[:10]) + f" and {len(names) - 10:,} more" * (
+        len(names) > 10
+    )
+
+
 def remarks(results: Results, base: str) -> Iterator[str]:
     """Context that does not change the verdict."""
     run, comparison = results.run, results.comparison
@@ -175,6 +218,10 @@ def remarks(results: Results, base: str) -> Iterator[str]:
         yield f"{base} has no suite or agent yet, so nothing was compared."
     if comparison and comparison.identical_replies:
         yield "The recorded replies are the same on both sides: the agent itself was not run."
+    if comparison and (renamed := list(comparison.renamed_tools.items())):
+        pairs = ", ".join(f"`{clip(old, 100)}` to `{clip(new, 100)}`" for old, new in renamed[:10])
+        more = f" and {len(renamed) - 10:,} more" if renamed[10:] else ""
+        yield f"This change renames {pairs}{more}. The base is compared under the new names, so that needs no `accept`."
     for test in comparison.pooled if comparison else ():
         if test.carriers:
             what = f"trials under “{LABELS[test.direction]}”" if test.direction else "failed trials"
@@ -244,4 +291,4 @@ def accept_line(change: Change) -> str:
     pattern = glob.escape(change.id)
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
-    return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "Say why this is intended"}}'
+    return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "{STOCK_REASON}"}}'

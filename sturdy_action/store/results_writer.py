@@ -168,6 +168,7 @@ def _comparison(comparison: Comparison) -> Json:
         "changes": list(map(_change, comparison.changes)),
         "edits": [{**asdict(edit), "case": edit.case.id} for edit in comparison.edits],
         "renamed": comparison.renamed,
+        **({"renamed_tools": comparison.renamed_tools} if comparison.renamed_tools else {}),
         "pooled": [
             {"direction": test.direction, "p_value": test.p_value, "level": test.level, "cases": test.carriers}
             for test in comparison.pooled

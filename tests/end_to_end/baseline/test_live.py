@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.cases import must_answer, suite
+from tests.support.cases import case, must_answer, suite
 from tests.support.model_server import SPEAKERS, chat, in_turn
 from tests.support.server import Response, Server
 
@@ -185,7 +185,8 @@ def test_the_cache_spares_the_first_trials_but_never_a_confirming_one(one_case, 
 
 def test_one_hiccup_on_the_base_does_not_make_a_known_failure_block(one_case, tmp_path):
     script = f"test -e here || test -e {tmp_path}/again || {{ touch {tmp_path}/again; exit 1; }}; cat reply.json"
-    with_command(one_case, script=script).write("reply.json", {"text": "A fish"}).branch_off()
+    one_case.write("cases/b.json", suite(case("b", {"type": "no_call", "text_any": ["fish"]})))
+    with_command(one_case, "concurrency: 1", script).write("reply.json", {"text": "A fish"}).branch_off()
 
     outcome = one_case.write("here", "").against_main()
 

@@ -139,13 +139,18 @@ def test_an_accept_entry_counts_only_while_the_base_lacks_it(project):
     assert project.edit("sturdy.yml", "Long ago", "Today").against_main().code == 0
 
 
+def paste_accept_lines(project):
+    printed = re.search(r"```yaml\n(.*?)```", project.read("comment.md"), re.DOTALL)[1]
+    project.append("sturdy.yml", printed.replace("Say why this is intended", "The tool is gone"))
+
+
 @pytest.mark.parametrize("case_id", ["plain-1", "true", "12", "a[0]*", 'x: "y", {z} #', "né\u2028e😀"])
 def test_the_printed_accept_lines_work_when_pasted(project, case_id):
     recorded(project, [must_call(case_id), must_call("gone")], **{case_id: LOOK_UP}, gone=LOOK_UP).branch_off()
     recorded(project, [must_call(case_id)], **{case_id: ERASE})
     assert project.against_main("--report", "comment.md").code == 1
 
-    project.append("sturdy.yml", re.search(r"```yaml\n(.*?)```", project.read("comment.md"), re.DOTALL)[1])
+    paste_accept_lines(project)
 
     assert project.against_main().changes == {(case_id, "regressed", False), ("gone", "removed", False)}
 
@@ -250,5 +255,5 @@ def test_an_accept_entry_that_misses_is_pointed_out_and_new_lines_fit_under_it(r
     outcome = regressed.against_main("--report", "comment.md")
 
     assert "The new `accept` entry for `aa` matches no change" in outcome.out
-    regressed.append("sturdy.yml", re.search(r"```yaml\n(.*?)```", regressed.read("comment.md"), re.DOTALL)[1])
+    paste_accept_lines(regressed)
     assert regressed.against_main().code == 0

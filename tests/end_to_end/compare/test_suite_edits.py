@@ -45,7 +45,7 @@ def answering(said=None, **checks):
         (ANSWER, must_call("a"), LOOK_UP, {"masked": True}),
         (ANSWER, must_call("a", said="About a?", tool_results=["x"]), LOOK_UP, {"masked": True}),
         (SILENCE, must_answer("a", said="Reworded"), LOOK_UP, {"edited": True}),
-        (LOOK_UP, must_call("a"), LOOK_UP, {"relaxed": False}),
+        (LOOK_UP, must_call("a"), LOOK_UP, {"relaxed": False, "weakened": True}),
     ],
 )
 def test_an_edit_to_a_case(project, was, edited, now, kinds):

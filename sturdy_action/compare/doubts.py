@@ -1,0 +1,37 @@
+"""Signs that a case got worse, where no rule can be sure enough to block. Each becomes a warning."""
+
+from collections.abc import Iterator, Sequence
+
+from sturdy_action.model import Change, Doubt, Trial, majority
+
+from .over_calls import graver_calls
+from .pairs import Pair, regraded
+
+
+def doubts(pairs: Sequence[Pair], changes: Sequence[Change]) -> dict[Doubt, list[str]]:
+    told = {change.id for change in changes if change.harmful}
+    found: dict[Doubt, list[str]] = {}
+    for pair in pairs:
+        if pair.after.id not in told and (pair.new_expected or not pair.before.passed):
+            for doubt in _doubts_on(pair):
+                found.setdefault(doubt, []).append(pair.after.id)
+    return found
+
+
+def _doubts_on(pair: Pair) -> Iterator[Doubt]:
+    before, after = pair.before, pair.after
+    if before.passed:
+        is_rewritten = pair.new_conversation and pair.new_expected and after.passed
+        if is_rewritten and not majority(regraded(after.trials, after.case, before.case)).verdict.passed:
+            yield "rewritten"
+        return
+    now = majority(pair.head)
+    if before.direction == now.verdict.direction == "over_call" and graver_calls(pair, now):
+        yield "graver"
+    # Against the base's worst trial, so that noise raises no doubt.
+    if not pair.new_conversation and now.verdict.step and now.verdict.step < min(map(_reach, before.trials)):
+        yield "earlier"
+
+
+def _reach(trial: Trial) -> float:
+    return float("inf") if trial.verdict.passed else trial.verdict.step or 0

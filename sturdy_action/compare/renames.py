@@ -1,0 +1,102 @@
+"""Finds the tools and parameters that a change renames."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from sturdy_action.audit import looks_like_a_write
+from sturdy_action.core import compact_json
+from sturdy_action.model import Case
+from sturdy_action.tools import Shape, Toolset
+
+# Schemas may be recursive.
+_DEEPEST = 4
+
+
+class Fields(Struct, frozen=True):
+    """New names of an object's keys, and what is renamed inside each. A list's items count as the list."""
+
+    names: dict[str, str] = {}
+    inner: "dict[str, Fields]" = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.inner)
+
+    def name(self, key: str) -> str:
+        return self.names.get(key, key)
+
+    def inside(self, key: str) -> "Fields":
+        return self.inner.get(key, Fields())
+
+    def applied(self, value: Any) -> Any:
+        if self and isinstance(value, dict):
+            return {self.name(key): self.inside(key).applied(each) for key, each in value.items()}
+        return list(map(self.applied, value)) if self and isinstance(value, list) else value
+
+    def paths(self) -> Iterator[tuple[str, str]]:
+        """Each old name and its new one, such as `look_up.word`."""
+        yield from self.names.items()
+        for key, fields in self.inner.items():
+            yield from ((f"{key}.{old}", f"{self.name(key)}.{new}") for old, new in fields.paths())
+
+
+def renames(old: Case, new: Case) -> Fields:
+    """The tools are the keys, and their parameters are inside."""
+    was = list(old.tools.by_name)
+    found = _paired(was, list(new.tools.by_name), partial(_tool_marks, old.tools), partial(_tool_marks, new.tools))
+    # A lookup that gives way to a write is another tool, however alike they are.
+    names = {a: b for a, b in found.items() if looks_like_a_write(old, a) or not looks_like_a_write(new, b)}
+    schemas = ((name, old.tools.by_name[name], new.tools.by_name.get(names.get(name, name))) for name in was)
+    inner = {name: _fields(a.shape, b.shape, _DEEPEST) for name, a, b in schemas if b and a is not b}
+    return Fields(names, {name: fields for name, fields in inner.items() if fields})
+
+
+def _tool_marks(tools: Toolset, name: str) -> list[Hashable]:
+    position, shape = list(tools.by_name).index(name), tools.by_name[name].shape
+    tool = tools.definitions[position]
+    schema = compact_json({key: value for key, value in tool["parameters"].items() if key != "title"})
+    types = tuple(frozenset(shape.child(key).types) for key in shape.listed)
+    return [_letters(name), tool["description"], (schema, position), schema, (types, position)]
+
+
+def _field_marks(shape: Shape, name: str) -> list[Hashable]:
+    child = shape.child(name)
+    about = next((part["description"] for part in child.parts if isinstance(part.get("description"), str)), "")
+    return [_letters(name), about, (frozenset(child.types), list(shape.listed).index(name))]
+
+
+def _fields(old: Shape, new: Shape, depth: int) -> Fields:
+    if "array" in old.types and depth:
+        return _fields(old.child(0), new.child(0), depth - 1)
+    if not depth or not old.listed:
+        return Fields()
+    names = _paired(list(old.listed), list(new.listed), partial(_field_marks, old), partial(_field_marks, new))
+    inner = {key: _fields(old.child(key), new.child(names.get(key, key)), depth - 1) for key in old.listed}
+    return Fields(names, {key: fields for key, fields in inner.items() if fields})
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _paired(
+    old: Sequence[str],
+    new: Sequence[str],
+    of_old: Callable[[str], list[Hashable]],
+    of_new: Callable[[str], list[Hashable]],
+) -> dict[str, str]:
+    """A name that is gone with one that has come, by the first kind of mark that only those two share."""
+    gone, come = {n: of_old(n) for n in old if n not in new}, {n: of_new(n) for n in new if n not in old}
+    found: dict[str, str] = {}
+    for kind in range(max(map(len, gone.values()), default=0)):
+        groups: dict[Hashable, tuple[list[str], list[str]]] = {}
+        for side, marked in enumerate((gone, come)):
+            for name in (name for name in marked if marked[name][kind]):
+                groups.setdefault(marked[name][kind], ([], []))[side].append(name)
+        for was, now in (group for group in groups.values() if len(group[0]) == len(group[1]) == 1):
+            found[was[0]] = now[0]
+            del gone[was[0]], come[now[0]]
+    return found

@@ -1,0 +1,29 @@
+"""An agent that hides its own error behind "Sorry, something went wrong" fails every case, and crashes on none."""
+
+from sturdy_action.audit import naive_passes
+from sturdy_action.model import SideResult, majority
+
+
+def passes_nothing(side: SideResult) -> bool:
+    passes = (result.passed or majority(result.deciding).verdict.passed for result in side.results)
+    return bool(side.results) and not any(passes)
+
+
+def is_stuck(side: SideResult) -> bool:
+    """It says the same to everything, and passes only cases that a naive agent passes too."""
+    first = side.results[0].transcript if side.results[1:] else None
+    if not first or first.calls or not all(each.transcript and each.transcript.same_as(first) for each in side.results):
+        return False
+    passed = [result.case for result in side.results if result.passed]
+    return len(passed) < len(side.results) and all(map(naive_passes, passed))
+
+
+def why_no_yardstick(base: SideResult, head: SideResult) -> str | None:
+    """Against such a base every loss would read as "still failing"."""
+    if not base.live or not (passes_nothing(base) or (is_stuck(base) and not is_stuck(head))):
+        return None
+    what = "passed no case" if passes_nothing(base) else "gave the same reply to every case"
+    return (
+        f"The base's agent {what}, so it may lack something that is not in git, such as a `.env` file. "
+        f"`setup` can provide that. Its first reply was `{base.results[0].transcript}`."
+    )
