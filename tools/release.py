@@ -13,14 +13,18 @@ import sys
 import tempfile
 
 BUILT_EACH_TIME = "  image: Dockerfile\n"
+IF_REFUSED = (
+    "No tag was moved. If the token was refused, add the secret `RELEASE_TOKEN`: a token that may write this "
+    "repository's contents and workflows. Then run the workflow again."
+)
 
 
-def git(*arguments: str, text: str = "", **variables: str) -> str:
+def git(*arguments: str, text: str = "", advice: str = "", **variables: str) -> str:
     done = subprocess.run(
         ["git", *arguments], input=text, env={**os.environ, **variables}, stdout=subprocess.PIPE, encoding="utf-8"
     )
     if done.returncode:
-        sys.exit(f"`git {arguments[0]}` failed.")
+        sys.exit(f"`git {arguments[0]}` failed. {advice}".strip())
     return done.stdout
 
 
@@ -60,7 +64,8 @@ def push_tags(image: str) -> None:
         sys.exit(f"`{image}` has no digest. An image's tag can be moved, so give NAME@sha256:DIGEST.")
     version = new_version()
     commit, major = commit_using(image, version), numbers(version)[0]
-    git("push", "--atomic", "origin", f"{commit}:refs/tags/v{version}", f"+{commit}:refs/tags/v{major}")
+    tags = f"{commit}:refs/tags/v{version}", f"+{commit}:refs/tags/v{major}"
+    git("push", "--atomic", "origin", *tags, advice=IF_REFUSED)
 
 
 if __name__ == "__main__":

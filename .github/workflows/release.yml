@@ -71,7 +71,8 @@ jobs:
 
       - name: Move the tags and publish the wheel
         env:
-          GH_TOKEN: ${{ github.token }}
+          # The job's own token may be refused a tag whose workflow files differ from the branch's.
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}
           IMAGE: ${{ steps.plan.outputs.image }}@${{ steps.push.outputs.digest }}
           VERSION: ${{ steps.plan.outputs.version }}
         run: |

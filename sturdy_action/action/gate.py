@@ -41,7 +41,8 @@ def run_gate(step: Step) -> int:
         files = {name: path for name, path in files.items() if str(path) in written}
     paths = {name: step.relative(path) for name, path in files.items()}
     publish(step, view, links, paths, verbose=job.settings.verbose)
-    if event.pull_number and not step.input("shard"):
+    # The verdict that a pull request was merged on stays.
+    if event.pull_number and not step.input("shard") and not event.is_merged:
         comment(step, view, links, event.pull_number, event.run_id)
     return view.results.exit_code
 

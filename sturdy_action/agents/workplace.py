@@ -12,6 +12,7 @@ _WITHHELD = (
     *_TOKENS,
     *("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL"),
     *("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE"),
+    *("GITHUB_ARTIFACTS", "GITHUB_ARTIFACTS_LIST"),
 )
 _HOST_ADVICE = (
     " The action's container has none of your job's runtimes or packages: "
@@ -31,6 +32,7 @@ class Workplace(NamedTuple):
 
     def environment(self) -> dict[str, str]:
         tokens = [value for name in _TOKENS if len(value := self.environ.get(name, "")) >= 8]
+        tokens.append("_runner_file_commands")  # the folder of every file command, also of one that is new
         kept = {
             name: self.mirrored(value) if name in ("PYTHONPATH", "NODE_PATH", "GITHUB_WORKSPACE") else value
             for name, value in self.environ.items()

@@ -49,6 +49,8 @@ def _for_pull_request(repository: Repository, event: Event, commit: str | None) 
     if parents[1:] == [event.head_sha]:
         # The test merge. Its first parent is the true base, where `base.sha` may be older.
         return BaseCommit(parents[0], branch)
+    if event.is_merged and commit == event.sha:
+        return BaseCommit(stated, branch)
     if commit != event.head_sha and not repository.contains(event.head_sha):
         if commit and len(parents) == 2:
             raise SturdyError(

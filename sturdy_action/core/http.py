@@ -2,9 +2,11 @@
 
 import contextlib
 import email.utils
+import os
 import time
 from collections.abc import Mapping
 
+from .errors import SturdyError
 from .lazy import requests
 
 
@@ -14,6 +16,12 @@ def without_netrc(url: str) -> "requests.Session":
     found = session.merge_environment_settings(url, {}, None, None, None)
     session.proxies, session.verify = dict(found["proxies"]), found["verify"]
     session.trust_env = False
+    if isinstance(session.verify, str) and url.startswith("https:") and not os.path.exists(session.verify):
+        variable = "REQUESTS_CA_BUNDLE" if os.environ.get("REQUESTS_CA_BUNDLE") else "CURL_CA_BUNDLE"
+        raise SturdyError(
+            f"`{variable}` names `{session.verify}`, which is not there. Correct or unset it. The action's container "
+            "sees only the workspace: copy the file into it, or use `sturdybench/action/host@v1`."
+        )
     return session
 
 

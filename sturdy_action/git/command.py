@@ -22,11 +22,18 @@ class GitError(BaseUnavailableError):
     pass
 
 
+def _parameter(key: str, value: str) -> str:
+    """Only a key with `=` in it needs the form that came with git 2.31."""
+    parts = (key, value) if "=" in key else (f"{key}={value}",)
+    return "=".join("'" + part.replace("'", "'\\''") + "'" for part in parts)
+
+
 class Git:
     def __init__(self, folder: Path, environ: Mapping[str, str], config: Config = ()) -> None:
         self.folder = folder
         self._environ = {name: value for name, value in environ.items() if name not in _LOCATIONS}
         self._environ.update(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", GIT_LITERAL_PATHSPECS="0")
+        self._environ["GIT_DEFAULT_HASH"] = "sha1"  # unless `--object-format` says otherwise
         # In the environment, since a command line would show the token to every process.
         always = [
             ("safe.directory", folder.as_posix()),
@@ -34,10 +41,10 @@ class Git:
             ("core.fsmonitor", "false"),
             ("maintenance.auto", "false"),
         ]
-        earlier = int(self._environ.get("GIT_CONFIG_COUNT") or 0)
-        for number, (key, value) in enumerate([*always, *config], earlier):
-            self._environ.update({f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value})
-            self._environ["GIT_CONFIG_COUNT"] = str(number + 1)
+        # The variable behind `git -c`. The documented `GIT_CONFIG_COUNT` is ignored before git 2.31.
+        ours = (_parameter(key, value) for key, value in [*always, *config])
+        earlier = self._environ.get("GIT_CONFIG_PARAMETERS", "")
+        self._environ["GIT_CONFIG_PARAMETERS"] = " ".join([earlier, *ours]).strip()
 
     def run(self, *arguments: str, stdin: str = "", **environ: str) -> str:
         try:
@@ -66,7 +73,7 @@ class Git:
             return ""
 
     def commit(self, name: str) -> str:
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return "" if name.startswith("-") else self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         pipes = subprocess.PIPE

@@ -18,6 +18,10 @@ from .command import BaseUnavailableError, Config, Git, GitError
 from .tree import GitObjects
 
 _FETCH_ADVICE = "Check that the job may read the repository (`contents: read`), or fetch it first (`fetch-depth: 0`)."
+_ADVICE_BY_CAUSE = {
+    "invalid filter-spec": "Install git 2.20 or later, or fetch it first (`fetch-depth: 0`).",
+    "certificate": "Set `GIT_SSL_CAINFO` to your certificates. The action's container sees only files in the workspace.",
+}
 _PASSING_ERROR = r"(?i)error: (5\d\d|429)|RPC failed|early EOF|reset by peer|empty reply|could not resolve"
 _SECONDS_BEFORE_EACH_FETCH = (0, 0, 3)
 
@@ -167,20 +171,22 @@ class Repository:
             for access, url in itertools.product(self._means_of_access, urls):
                 scratch = Git(self._scratch_folder(), self._environ, access)
                 try:
-                    scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={self._object_format}")
+                    scratch.run("init", "--quiet", "--bare", "--template=", *self._object_format)
                     scratch.run("config", "remote.origin.url", url)
-                    scratch.run("fetch", "--quiet", "--no-tags", *options, "--end-of-options", "origin", *refs)
+                    scratch.run("fetch", "--quiet", "--no-tags", *options, "--", "origin", *refs)
                 except GitError as error:
                     refusals.append(str(error))
                 else:
                     return scratch
             if not any(re.search(_PASSING_ERROR, refusal) for refusal in refusals):
                 break
-        raise BaseUnavailableError(f"`{wanted}` cannot be fetched (`{refusals[0]}`). {_FETCH_ADVICE}")
+        advice = next((each for cause, each in _ADVICE_BY_CAUSE.items() if cause in refusals[0]), _FETCH_ADVICE)
+        raise BaseUnavailableError(f"`{wanted}` cannot be fetched (`{refusals[0]}`). {advice}")
 
     @property
-    def _object_format(self) -> str:
-        return "sha256" if len(self.head) == 64 else "sha1"
+    def _object_format(self) -> list[str]:
+        """Git before 2.28 knows no such option."""
+        return ["--object-format=sha256"] if len(self.head) == 64 else []
 
     @cached_property
     def _means_of_access(self) -> list[Config]:

@@ -1,8 +1,9 @@
 """Results files that other runs uploaded. They are read in memory, and never unpacked."""
 
 import io
+import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -14,11 +15,13 @@ from .refusals import explain
 
 ARTIFACT_PREFIX = "artifact:"
 _RESULTS = "results.json"
+_PAGE = 100
+
+Artifact = dict[str, Any]
 
 
 def results_of_run(client: Client, run_id: str, name: str) -> bytes:
-    path = f"{client.repository_path}/actions/runs/{run_id}/artifacts?name={quote(name, safe='')}"
-    for content in _contents(client, path, name, None):
+    for content in _contents(client, _of_run(client, run_id, name), name):
         return content
     raise SturdyError(
         f"Run {run_id} has no artifact `{name}`. Upload `sturdy-report/` there with `if: ${{{{ !cancelled() }}}}`."
@@ -27,15 +30,37 @@ def results_of_run(client: Client, run_id: str, name: str) -> bytes:
 
 def results_of_commit(client: Client, commit: str, name: str) -> Iterator[bytes]:
     """What this repository's own runs on that commit uploaded, newest first."""
-    return _contents(client, f"{client.repository_path}/actions/artifacts?name={quote(name, safe='')}", name, commit)
+    return _contents(client, _of_commit(client, commit, name), name)
 
 
-def _contents(client: Client, path: str, name: str, commit: str | None) -> Iterator[bytes]:
+def _listed(client: Client, path: str, name: str) -> Iterator[Artifact]:
+    listed = client.items(f"{client.repository_path}/actions/{path}?name={quote(name, safe='')}", "artifacts")
+    return (artifact for artifact in listed if artifact.get("name") == name)
+
+
+def _newest_first(artifacts: Iterable[Artifact]) -> list[Artifact]:
+    """GitHub promises no order, and each attempt of a run may have left one under the same name."""
+    return sorted(artifacts, key=lambda artifact: int(artifact.get("id") or 0), reverse=True)
+
+
+def _of_run(client: Client, run_id: object, name: str) -> Iterator[Artifact]:
+    yield from _newest_first(_listed(client, f"runs/{run_id}/artifacts", name))
+
+
+def _of_commit(client: Client, commit: str, name: str) -> Iterator[Artifact]:
+    """The repository's whole list may be very long. It only leads to a run, whose own list is complete."""
+    listed, seen = _listed(client, "artifacts", name), set()
+    while page := _newest_first(itertools.islice(listed, _PAGE)):
+        for artifact in (each for each in page if _is_own(each, commit, client.event.repository_id)):
+            if (run_id := artifact["workflow_run"].get("id")) not in seen:
+                seen.add(run_id)
+                yield from _of_run(client, run_id, name)
+
+
+def _contents(client: Client, artifacts: Iterator[Artifact], name: str) -> Iterator[bytes]:
     expired = False
     try:
-        for artifact in client.items(path, "artifacts"):
-            if artifact.get("name") != name or (commit and not _is_own(artifact, commit, client.event.repository_id)):
-                continue
+        for artifact in artifacts:
             download = None if artifact.get("expired") else _download(client, artifact)
             if download is None:
                 expired = True
@@ -47,14 +72,14 @@ def _contents(client: Client, path: str, name: str, commit: str | None) -> Itera
         raise SturdyError(f"The artifact `{name}` has expired. Run the workflow on that commit again.")
 
 
-def _is_own(artifact: dict[str, Any], commit: str, repository_id: str) -> bool:
+def _is_own(artifact: Artifact, commit: str, repository_id: str) -> bool:
     """A fork can upload under the same name, from its own copy of the same commit."""
     run = artifact.get("workflow_run") or {}
     ids = {str(run.get("repository_id")), str(run.get("head_repository_id"))}
     return run.get("head_sha") == commit and ids == {repository_id}
 
 
-def _download(client: Client, artifact: dict[str, Any]) -> bytes | None:
+def _download(client: Client, artifact: Artifact) -> bytes | None:
     try:
         return client.request("GET", f"{client.repository_path}/actions/artifacts/{artifact.get('id')}/zip").content
     except ApiError as error:

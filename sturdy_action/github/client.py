@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from sturdy_action.core import VERSION, JsonError, limits, one_line, parse_json
+from sturdy_action.core import VERSION, JsonError, SturdyError, limits, one_line, parse_json
 from sturdy_action.core.http import read_body, retry_after, without_netrc
 from sturdy_action.core.lazy import requests, urllib3
 
@@ -30,6 +30,17 @@ class ApiError(Exception):
     @property
     def may_have_worked(self) -> bool:
         return self.status == 0 or self.status >= 500
+
+
+class NotSentError(ApiError):
+    """Our own set-up is at fault, and the message says how."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(0, message)
+
+    @property
+    def may_have_worked(self) -> bool:
+        return False
 
 
 class Answer(NamedTuple):
@@ -114,7 +125,10 @@ class Client:
         if self.token and origin == urlsplit(self.event.api_url)[:2]:  # downloads are on other hosts
             headers["Authorization"] = f"Bearer {self.token}"
         if origin[1] not in self._sessions:
-            self._sessions[origin[1]] = without_netrc(url)
+            try:
+                self._sessions[origin[1]] = without_netrc(url)
+            except SturdyError as error:
+                raise NotSentError(str(error)) from None
         data = None if body is None else json.dumps(body)
         try:
             with self._sessions[origin[1]].request(

@@ -33,6 +33,11 @@ class Event:
         return self.text("pull_request.number") or (self.text("number") if self.name == "pull_request" else "")
 
     @property
+    def is_merged(self) -> bool:
+        """Such an event runs on the base branch, which may have squashed or rebased the pull request's commits."""
+        return bool(self.text("pull_request.merged") or self.text("pull_request.merged_at"))
+
+    @property
     def head_sha(self) -> str:
         return self.text("pull_request.head.sha") or self.sha
 

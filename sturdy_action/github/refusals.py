@@ -2,11 +2,13 @@
 
 import re
 
-from .client import ApiError, Client
+from .client import ApiError, Client, NotSentError
 
 
 def explain(error: ApiError, client: Client, permission: str) -> str:
     """`permission` is what the request needs."""
+    if isinstance(error, NotSentError):
+        return str(error)
     if error.rate_limited:
         return f"GitHub's rate limit is used up ({error}). Run again later."
     if error.may_have_worked:

@@ -18,3 +18,4 @@ jobs:
         with:
           name: sturdy-report
           path: sturdy-report/
+          overwrite: true

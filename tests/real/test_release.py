@@ -78,3 +78,16 @@ def test_a_bad_release_moves_nothing(project, remote, version, image, reason):
     assert done.returncode == 1
     assert reason in done.stderr
     assert git(remote, "show-ref") == before
+
+
+def test_a_refused_push_moves_nothing_and_names_the_way_round(project, remote):
+    hook = remote / "hooks/pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\necho 'refusing to allow a GitHub App to create or update workflow' >&2\nexit 1\n")
+    hook.chmod(0o755)
+
+    done = release(project, "tag", IMAGE)
+
+    assert (done.returncode, git(remote, "tag")) == (1, "")
+    assert "add the secret `RELEASE_TOKEN`" in done.stderr
+    assert "secrets.RELEASE_TOKEN || github.token" in (ROOT / ".github/workflows/release.yml").read_text("utf-8")

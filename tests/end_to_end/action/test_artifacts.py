@@ -71,3 +71,16 @@ def test_generated_responses_are_never_compared_with_themselves(runner, example)
 
     assert step.code == 2
     assert "`baseline: artifact:sturdy-report`" in step.summary
+
+
+@pytest.mark.parametrize("others_between", [0, 150])
+def test_a_reruns_artifact_wins_in_whatever_order_they_are_listed(runner, github, on_main, others_between):
+    eager = generate(runner, "responses.eager.json").run()
+    runner.upload()
+    for run_id in range(others_between):
+        github.add_artifact("sturdy-report", b"{}", 200 + run_id, "1" * 40)
+    assert generate(runner).run().results["cases"] != eager.results["cases"]
+    runner.upload()
+    github.artifacts.reverse()
+
+    assert generate(runner.pull_request(), "responses.eager.json").run().outputs["regressions"] == "2"

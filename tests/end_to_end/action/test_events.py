@@ -1,5 +1,7 @@
 """Which commit each event compares with."""
 
+import pytest
+
 from tests.support import events
 from tests.support.project import git
 
@@ -168,3 +170,22 @@ def test_pull_request_target_is_refused(runner, example):
     assert step.code == 2
     assert "compared with itself" in step.summary
     assert "docs/forks.md" in step.summary
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+@pytest.mark.parametrize("is_eager", [False, True])
+def test_after_the_merge_the_result_is_graded_and_the_comment_stays(runner, example, github, how, is_eager):
+    (example.make_eager() if is_eager else example).commit()
+    example.write("README.md", "A second commit")
+    runner.pull_request().run()
+    pull, comment, bare = runner.payload["pull_request"], github.comments[0]["body"], github.bare
+    base, head = pull["base"]["sha"], pull["head"]["sha"]
+    below = git(bare, "commit-tree", f"{head}^^{{tree}}", "-p", base, "-m", "Rebased") if how == "rebase" else base
+    merged = git(bare, "commit-tree", f"{head}^{{tree}}", "-p", below, *["-p", head] * (how == "merge"), "-m", "Merged")
+    git(bare, "update-ref", "refs/heads/main", merged)
+    closed = {**events.pull_request({**pull, "state": "closed", "merged": True}), "action": "closed"}
+
+    step = runner.trigger("pull_request", closed, merged, "refs/heads/main").run()
+
+    assert (step.code, step.outputs["regressions"]) == ((1, "2") if is_eager else (0, "0")), step.log
+    assert [each["body"] for each in github.comments] == [comment]

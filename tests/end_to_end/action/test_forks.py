@@ -138,3 +138,16 @@ def test_a_forks_agent_that_cannot_start_is_told_so_too(runner, example):
 
     assert step.code == 2
     assert "A fork's pull request has no key" in step.summary
+
+
+def test_the_comment_is_from_the_last_attempt_in_whatever_order_they_are_listed(runner, example, github):
+    example.make_eager()
+    runner.pull_request(fork=True).run({"responses": "gone.json"})
+    runner.upload()
+    runner.run()
+    runner.upload()
+    github.artifacts.reverse()
+
+    runner.workflow_run(conclusion="failure").run()
+
+    assert "2 regressions" in github.comments[0]["body"]
