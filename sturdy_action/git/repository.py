@@ -20,7 +20,7 @@ from .tree import GitObjects
 _FETCH_ADVICE = "Check that the job may read the repository (`contents: read`), or fetch it first (`fetch-depth: 0`)."
 _ADVICE_BY_CAUSE = {
     "invalid filter-spec": "Install git 2.20 or later, or fetch it first (`fetch-depth: 0`).",
-    "certificate": "Set `GIT_SSL_CAINFO` to your certificates. The action's container sees only files in the workspace.",
+    "certificate": "Set `GIT_SSL_CAINFO` to your certificates. The action's container sees only the workspace.",
 }
 _PASSING_ERROR = r"(?i)error: (5\d\d|429)|RPC failed|early EOF|reset by peer|empty reply|could not resolve"
 _SECONDS_BEFORE_EACH_FETCH = (0, 0, 3)
