@@ -31,6 +31,7 @@ bench:
 	.venv-bench/bin/pip install --quiet --requirement requirements.txt .
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/agents.py
+	.venv-bench/bin/python benchmarks/growth.py
 	.venv-bench/bin/python benchmarks/noise.py
 	.venv-bench/bin/python benchmarks/whole_runs.py
 	@if [ -d "$(TAU_BENCH)" ]; then .venv-bench/bin/python benchmarks/tau_bench.py "$(TAU_BENCH)"; \

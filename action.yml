@@ -61,9 +61,11 @@ inputs:
   concurrency:
     description: "Replies asked for at once. Default: 8 for an endpoint, else the core count."
   repeats:
-    description: "Trials for each case. Default: 1, and 5 for `sturdy record`."
+    description: "Trials for each case. Default: 1, and 5 or more for `sturdy record`."
   watch:
     description: "Files, folders or globs whose change makes a recording stale."
+  mask:
+    description: "More variables whose values are secret."
   base:
     description: "A git ref; its merge base is the base. The action takes it from the event."
   baseline:

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 from sturdy_action.agents import SidePlan
-from sturdy_action.compare import evaluate
+from sturdy_action.compare import evaluate, trials_to_record
 from sturdy_action.model import Case, Rules, Run, ToolCall, Transcript, one_turn
 from sturdy_action.pipeline import confirm, first_trials
 from sturdy_action.settings import Settings
@@ -22,7 +22,7 @@ from sturdy_action.tools import read_toolset
 
 TOOLS = read_toolset([{"name": "act"}, {"name": "other"}])
 EXPECTED = ({"type": "no_call", "text_any": ["answer"]}, {"type": "tool_calls", "calls": [{"name": "act"}]})
-WRITTEN = [{"id": n, "messages": [{"role": "user", "content": n}], "expected": EXPECTED[n % 2]} for n in range(200)]
+WRITTEN = [{"id": n, "messages": [{"role": "user", "content": n}], "expected": EXPECTED[n % 2]} for n in range(4000)]
 CASES = tuple(build_case(each, TOOLS, "simulated", "", 0, []) for each in WRITTEN)
 
 ANSWER, CALL, OTHER_CALL = one_turn("The answer."), *(one_turn("", ToolCall(name, {})) for name in ("act", "other"))
@@ -43,9 +43,10 @@ class Setup(NamedTuple):
     base_is_live: bool
 
 
+RECORDED = "Five recorded trials a side"
 SETUPS = {
     "Live agent, default settings": Setup(True, True),
-    "Five recorded trials a side": Setup(False, False),
+    RECORDED: Setup(False, False),
     "Live agent against five stored trials": Setup(True, False),
 }
 
@@ -77,38 +78,43 @@ class Outcome(NamedTuple):
     calls_a_case: float
 
 
-def pull_request(setup: str, change: str, seed: int) -> Outcome:
-    dice = random.Random(f"{setup}/{change}/{seed}")
-    before = [0.005] * 160 + [dice.uniform(0.05, 0.5) for _ in range(30)] + [0.95] * 10
+def pull_request(setup: str, change: str, seed: int, size: int = 200) -> Outcome:
+    dice, times = random.Random(f"{setup}/{change}/{seed}"), size // 200
+    before = [0.005] * 160 * times + [dice.uniform(0.05, 0.5) for _ in range(30 * times)] + [0.95] * 10 * times
     if change == HARD_SUITE:
         before[:100] = [0.85] * 100
-    order = dice.sample(range(200), 200)
-    rates = [[0.0] * 200, [0.0] * 200]
+    order = dice.sample(range(size), size)
+    rates = [[0.0] * size, [0.0] * size]
     for position, number in enumerate(order):
         rates[0][number], rates[1][number] = CHANGES.get(change, {}).get(position, before[position]), before[position]
     agents = [NoisyAgent(each, dice, live=live) for each, live in zip(rates, SETUPS[setup], strict=True)]
-    plans = [SidePlan(Settings(repeats=1 if agent.live else 5), CASES, agent) for agent in agents]
+    plans = [
+        SidePlan(Settings(repeats=1 if agent.live else trials_to_record(size)), CASES[:size], agent) for agent in agents
+    ]
     rules = Rules(no_audit=True)
     head, base = map(first_trials, plans)
     pairs = zip(base.results, head.results, strict=True)
     any_flip = any(old.verdict.passed and not new.verdict.passed for old, new in pairs)
     results = evaluate(Run(*confirm(*plans, head, base, rules), rules))
-    return Outcome(results.blocked, any_flip, sum(agent.calls for agent in agents) / len(CASES))
+    return Outcome(results.blocked, any_flip, sum(agent.calls for agent in agents) / size)
 
 
-def simulate(setup: str, change: str, pull_requests: int) -> Outcome:
+def simulate(setup: str, change: str, pull_requests: int, size: int = 200) -> Outcome:
     """The means over that many pull requests."""
-    outcomes = [pull_request(setup, change, seed) for seed in range(pull_requests)]
+    outcomes = [pull_request(setup, change, seed, size) for seed in range(pull_requests)]
     return Outcome(*(sum(column) / pull_requests for column in zip(*outcomes, strict=True)))
 
 
 def main(pull_requests: int = 2000) -> None:
-    rows = [(setup, change, pull_requests) for setup in SETUPS for change in (*CHANGES, HARD_SUITE)]
-    print("| Set-up | Pull request | Blocked | Naive gate | Agent calls a case |\n|---|---|--:|--:|--:|")
+    rows = [(setup, change, pull_requests, 200) for setup in SETUPS for change in (*CHANGES, HARD_SUITE)]
+    rows += [(RECORDED, change, pull_requests // 2, size) for size in (2000, 4000) for change in list(CHANGES)[:2]]
+    print("| Set-up | Cases | Pull request | Blocked | Naive gate | Agent calls a case |\n|---|--:|---|--:|--:|--:|")
     with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
-        for (setup, change, _), outcome in zip(rows, pool.map(simulate, *zip(*rows, strict=True)), strict=True):
+        for (setup, change, _, size), outcome in zip(rows, pool.map(simulate, *zip(*rows, strict=True)), strict=True):
             calls = f"{outcome.calls_a_case:.2f}" if outcome.calls_a_case else ""
-            print(f"| {setup} | {change} | {outcome.blocked:.1%} | {outcome.naive_blocked:.1%} | {calls} |", flush=True)
+            name = f"{trials_to_record(size)} recorded trials a side" if setup == RECORDED else setup
+            rates = f"{outcome.blocked:.1%} | {outcome.naive_blocked:.1%}"
+            print(f"| {name} | {size:,} | {change} | {rates} | {calls} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Live agents: a command, a function or an endpoint; the one loop that drives them; and the pool."""
 
 from .contract import ForeignCodeError, MissingKeyError
+from .family import Family, end_all_families
+from .mirror import Mirror
 from .plan import SidePlan
 from .pool import Pool
 from .processes import run_shell

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from sturdy_action.core import SturdyError, add_secret
-from sturdy_action.formats import APIS, UnknownShapeError, read_reply
-from sturdy_action.model import Message, Request, Transcript
+from sturdy_action.core import SturdyError, add_secret, show
+from sturdy_action.formats import APIS, UnknownShapeError, is_provider_reply, read_reply
+from sturdy_action.model import Message, Request, Transcript, failed
 from sturdy_action.settings import Settings
 from sturdy_action.stubs import Toolbox
 
@@ -55,6 +55,10 @@ class EndpointAgent(Agent):
             message = f"`{self._transport.shown_url}` refused the key in `{self._key_variable}` (HTTP 401: {error})."
             raise SturdyError(f"{message} Replace the key.") from None
         transcript = read_reply(response, request.messages)
+        is_known = isinstance(response, dict) and is_provider_reply(response)
+        if self._api.is_model and not (transcript.turns or transcript.failure or is_known):
+            message = f"the endpoint answered {show(response)}, which holds no message. Check `endpoint` and `api`."
+            return failed("unknown_format", message)
         turns = list(map(names.received, transcript.turns))
         with contextlib.suppress(LookupError, TypeError, AttributeError, UnknownShapeError):  # it spoke another format
             turns[-1] = replace(turns[-1], native=tuple(self._api.native_turn(response)))

@@ -29,6 +29,16 @@ from .returned import read_returned
 from .workplace import Workplace
 
 _IMPORT_SECONDS = 300
+_SECONDS_TO_EXIT = 1
+# The project's folders are off the path while the worker loads, or a `json.py` there would stand in for Python's.
+_START = """\
+import sys
+script, plan, *roots = sys.argv[1:]
+sys.path[:] = [path for path in sys.path if path and path not in roots]
+import base64, dataclasses, inspect
+sys.argv[1:] = [plan]
+exec(compile(script, "<worker>", "exec"))
+"""
 # Left by pipx, uv and the host action in an environment that holds only this program.
 _PRIVATE_MARKS = ("pipx_metadata.json", "uv-receipt.toml", "sturdy-private")
 
@@ -79,11 +89,13 @@ class FunctionAgent(Agent):
             "target": self._target,
             "adapters": str(Path(__file__).with_name("frameworks")),
             "roots": workplace.import_roots(),
-            "mirror": list(map(str, workplace.mirror or ())),
+            "mirror": workplace.mirror and [str(workplace.mirror.checkout), str(workplace.mirror.copy)],
         }
         script = Path(__file__).with_name("worker.py").read_text(encoding="utf-8")
         try:
-            worker = _Worker([self._python, "-c", script, json.dumps(plan)], workplace)
+            worker = _Worker(
+                [self._python, "-c", _START, script, json.dumps(plan), *workplace.import_roots()], workplace
+            )
         except OSError as error:
             raise SturdyError(f"`{self._python}` cannot be started: {error.strerror}. Correct `python`.") from None
         self._workers.append(worker)
@@ -109,7 +121,10 @@ class FunctionAgent(Agent):
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.close()
+            worker.hang_up()
+        deadline = time.monotonic() + _SECONDS_TO_EXIT
+        for worker in self._workers:
+            worker.close(deadline)
         self._workers.clear()
 
 
@@ -121,6 +136,7 @@ def _failure_in(message: Json) -> Failure | None:
 
 class _Worker:
     def __init__(self, command: list[str], workplace: Workplace) -> None:
+        self._family = workplace.family
         self._log = tempfile.TemporaryFile("a+b")  # lives as long as the process
         self.process = subprocess.Popen(
             command,
@@ -171,14 +187,17 @@ class _Worker:
             return {"crash": f"the interpreter exited with {self.process.returncode}: {tail(self._log)}"}
         return {"overrun": TOO_MUCH_OUTPUT if line or time.monotonic() < deadline else too_slow(timeout)}
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
+        """The end of its input lets the agent's exit handlers run, such as one that flushes traces."""
         assert self.process.stdin
-        # The end of its input lets the agent's exit handlers run, such as one that flushes traces.
         with contextlib.suppress(OSError):
             self.process.stdin.close()
+
+    def close(self, deadline: float) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(0.5)
+            self.process.wait(deadline - time.monotonic())
         end_tree(self.process)
+        self._family.adopt(self.process.pid)
         self._log.close()
 
 
@@ -187,8 +206,7 @@ def _interpreter(named: str | None, workplace: Workplace) -> str:
     if named and "/" in named:
         path = workplace.folder / named
         if workplace.mirror and not path.exists():
-            checkout, copy = workplace.mirror
-            path = checkout / workplace.folder.relative_to(copy) / named
+            path = workplace.mirror.checkout / workplace.folder.relative_to(workplace.mirror.copy) / named
         return str(path)
     is_private = any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _PRIVATE_MARKS)
     if not named and not is_private and sys.prefix != sys.base_prefix:

@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from sturdy_action.core import Log
 from sturdy_action.core.lazy import futures
+from sturdy_action.core.waiting import as_completed
 from sturdy_action.model import Case, Transcript
 
+from .family import Family
 from .progress import with_progress
-from .waiting import as_completed
 
 
 class Pool(Struct):
@@ -21,6 +22,7 @@ class Pool(Struct):
     threads: "futures.ThreadPoolExecutor | None"
     log: Log
     title: str
+    family: Family
     live: bool = True
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
@@ -49,3 +51,4 @@ class Pool(Struct):
         self.stop()
         if self.threads:
             self.threads.shutdown()
+        self.family.end()

@@ -57,6 +57,7 @@ def run_shell(
         finally:
             running.discard(process)
             end_tree(process)
+            workplace.family.adopt(process.pid)
         out.seek(0)
         return Finished(process.returncode, b"" if overrun else out.read(), tail(err), overrun)
 

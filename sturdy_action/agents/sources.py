@@ -34,7 +34,9 @@ def live_source(
 
     name = agent_name(settings)
     if settings.agent:
-        return Pool(name, functools.partial(best_naive_try, settings.agent), lambda: None, None, log, title)
+        return Pool(
+            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, log, title, workplace.family
+        )
     agent: Agent
     concurrency = os.cpu_count() or 1
     if given:  # it need not be safe for threads
@@ -48,4 +50,6 @@ def live_source(
         agent, concurrency = EndpointAgent(settings, system, workplace.environ), _ENDPOINT_CONCURRENCY
     concurrency = settings.concurrency or concurrency
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
-    return Pool(name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, log, title)
+    return Pool(
+        name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, log, title, workplace.family
+    )

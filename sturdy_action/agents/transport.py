@@ -8,12 +8,12 @@ import time
 from typing import Any
 
 from sturdy_action.core import VERSION, JsonError, SturdyError, clip, limits, one_line, parse_json
-from sturdy_action.core.http import read_body, retry_after, without_netrc
+from sturdy_action.core.http import exchange, retry_after, without_netrc
 from sturdy_action.core.lazy import futures, requests, urllib3
+from sturdy_action.core.waiting import wait_for_any
 from sturdy_action.model import Failure
 
 from .contract import TOO_MUCH_OUTPUT, too_slow
-from .waiting import wait_for_any
 
 _BUSY = (408, 409, 425, 429)
 _LONGEST_WAIT = 120
@@ -73,29 +73,13 @@ class Transport:
         raise NoAnswerError(Failure("outage", message))
 
     def _send(self, data: bytes) -> tuple["requests.Response", bytes]:
-        """On a thread that nobody has to wait for, since `requests` cannot be interrupted."""
-        if not hasattr(self._local, "session"):
-            self._local.session = without_netrc(self._url)
-        sent: futures.Future[tuple[requests.Response, bytes]] = futures.Future()
-        threading.Thread(target=self._exchange, args=(self._local.session, data, sent), daemon=True).start()
-        wait_for_any([sent, self._closed], self._timeout)
-        if not sent.done():
-            del self._local.session  # it is still in use
-            raise TimeoutError
-        return sent.result()
-
-    def _exchange(self, session: "requests.Session", data: bytes, sent: "futures.Future[Any]") -> None:
-        deadline = time.monotonic() + self._timeout
-        # A redirect would take the key to another host.
-        options: Any = {"timeout": self._timeout, "stream": True, "allow_redirects": False}
-        try:
-            with session.post(self._url, data=data, headers=self._headers, **options) as response:
-                content = read_body(response, limits.AGENT_OUTPUT_BYTES, deadline)
-            if content is None:
-                raise NoAnswerError(TOO_MUCH_OUTPUT)
-            sent.set_result((response, content))
-        except Exception as error:
-            sent.set_exception(error)
+        session = vars(self._local).pop("session", None) or without_netrc(self._url)
+        request = {"method": "POST", "url": self._url, "data": data, "headers": self._headers, "timeout": self._timeout}
+        response, content = exchange(session, request, limits.AGENT_OUTPUT_BYTES, self._timeout, [self._closed])
+        self._local.session = session
+        if content is None:
+            raise NoAnswerError(TOO_MUCH_OUTPUT)
+        return response, content
 
     def _connection_error(self, error: Exception) -> str:
         if isinstance(error, ValueError):

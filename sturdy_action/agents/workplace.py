@@ -1,10 +1,12 @@
 """Where an agent's process runs, and what it may see."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+from .family import Family
+from .mirror import Mirror
 
 # The job's credentials, and the files through which a process could forge this step's results.
 _TOKENS = ("INPUT_GITHUB-TOKEN", "GITHUB_TOKEN", "GH_TOKEN")
@@ -23,8 +25,9 @@ _HOST_ADVICE = (
 class Workplace(NamedTuple):
     folder: Path
     environ: Mapping[str, str]
-    # On the base's side: the user's checkout, and the copy of the base that stands in for it.
-    mirror: tuple[Path, Path] | None = None
+    family: Family
+    # On the base's side.
+    mirror: Mirror | None = None
 
     @property
     def host_advice(self) -> str:
@@ -34,7 +37,7 @@ class Workplace(NamedTuple):
         tokens = [value for name in _TOKENS if len(value := self.environ.get(name, "")) >= 8]
         tokens.append("_runner_file_commands")  # the folder of every file command, also of one that is new
         kept = {
-            name: self.mirrored(value) if name in ("PYTHONPATH", "NODE_PATH", "GITHUB_WORKSPACE") else value
+            name: self.mirrored(value, is_code=name in ("PYTHONPATH", "NODE_PATH"))
             for name, value in self.environ.items()
             if not name.startswith("INPUT_") and name not in _WITHHELD and not any(each in value for each in tokens)
         }
@@ -42,7 +45,7 @@ class Workplace(NamedTuple):
             # Ahead of an editable install, which points at the checkout.
             roots = [*self.import_roots(), *filter(None, [kept.get("PYTHONPATH")])]
             kept["PYTHONPATH"] = os.pathsep.join(roots)
-        return {**kept, "PWD": str(self.folder)}
+        return {**kept, **self.family.mark(), "PWD": str(self.folder)}
 
     def past_proxies(self) -> "Workplace":
         """Many HTTP clients would send even a request for loopback to the job's proxy."""
@@ -54,17 +57,5 @@ class Workplace(NamedTuple):
     def import_roots(self) -> list[str]:
         return [str(path) for path in (self.folder, self.folder / "src") if path.is_dir()]
 
-    def mirrored(self, text: str) -> str:
-        """`text` with each absolute path into the checkout turned to the base's copy."""
-        if not self.mirror:
-            return text
-        checkout, copy = self.mirror
-
-        def turned(match: re.Match[str]) -> str:
-            inside = match[1] or ""
-            # A virtual environment holds no code of the change's own, and is not in git.
-            if any((folder / "pyvenv.cfg").exists() for folder in Path(match[0]).parents):
-                return match[0]
-            return f"{copy}{inside}"
-
-        return re.sub(rf"(?<![\w./-]){re.escape(str(checkout))}(/[^\s\"':;]*)?(?![\w.-])", turned, text)
+    def mirrored(self, text: str, *, is_code: bool = True) -> str:
+        return self.mirror.turned(text, self.environ, always=is_code) if self.mirror else text

@@ -7,9 +7,12 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import NoReturn
 
+from sturdy_action.agents import end_all_families
 from sturdy_action.core import Log, SturdyError, add_secrets_from
 
 from .delivery import problems_in
+
+_signals: list[int] = []
 
 
 def guarded(work: Callable[[], int], environ: Mapping[str, str], log: Log) -> int:
@@ -25,13 +28,24 @@ def guarded(work: Callable[[], int], environ: Mapping[str, str], log: Log) -> in
         return 2
 
 
+def _interrupt(number: int, _: object) -> None:
+    """Only the first signal raises, so that no later one can cut the clean-up short."""
+    if not _signals:
+        _signals.append(number)
+        raise KeyboardInterrupt
+
+
 def run_as_script(main: Callable[[], int]) -> NoReturn:
     # A cancelled job must still end its agents, save its recording and write its reports.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under `nohup`
+            signal.signal(number, _interrupt)
     code = main()
+    end_all_families()  # the signal may have landed in the clean-up itself
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
-        except OSError:  # a closed pipe, as after `| head`; Python's own last flush would change the exit code
+        except OSError:  # a closed pipe or a full disk; Python's own last flush would change the exit code
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(code)

@@ -37,7 +37,7 @@ def invocation_at_base(job: Job, repository: Repository, objects: GitObjects) ->
     if job.agent_object and not job.agent_object.is_importable:
         del overrides["function"]
     at_base = objects.entry(".github")
-    if job.github is None or (at_base[1] if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
+    if job.github is None or (at_base.id if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
         return Invocation(overrides, folder, notes)
     names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
     given = {name: environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
@@ -93,6 +93,9 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
     if head.max_steps > base.max_steps:
         edit = f"This change raises `max-steps` from {base.max_steps} to {head.max_steps}."
         yield Note(f"{edit} An agent that now needs more steps is not reported.", warning=True)
+    if (head.repeats or 1) < (base.repeats or 1) and not head.responses:
+        edit = f"This change lowers `repeats` from {base.repeats} to {head.repeats or 1}."
+        yield Note(f"{edit} A case that now fails only sometimes is more easily missed.", warning=True)
     if head.responses and not base.responses and base.live_agent:
         edit = f"The base runs its agent, and this change grades `{head.responses}` instead."
         yield Note(f"{edit} Check that those replies are the new agent's.", warning=True)

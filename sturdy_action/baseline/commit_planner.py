@@ -5,18 +5,20 @@ import contextlib
 from msgspec.structs import replace
 
 from sturdy_action.agents import SidePlan
-from sturdy_action.core import Problem, SturdyError, count
+from sturdy_action.core import Problem, SturdyError, add_listed_secrets, count
 from sturdy_action.files import DiskTree, read_text
 from sturdy_action.formats import APIS
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository
 from sturdy_action.model import Case, Note
-from sturdy_action.settings import Job, Settings, settings_from
-from sturdy_action.store import RecordedSource, Stamps, looks_like_responses, read_responses, watched_files
+from sturdy_action.settings import Job, settings_from, system_prompt
+from sturdy_action.store import RecordedSource, Stamps, looks_like_responses, read_responses
 from sturdy_action.suite import case_files, load_files, looks_like_cases, select
 
 from .base_settings import gate_edits, invocation_at_base, settings_at_base
+from .borrowing import BorrowingTree
 from .live import LiveBase
 from .stored import with_baseline
+from .watch_edits import unstamped_edits, unwatched_edits
 
 _NO_NAME = (
     "The agent was given as an object that has no name to import it by, so the base's own version cannot be run. "
@@ -31,6 +33,7 @@ def plan_from_commit(job: Job, head: SidePlan, base: SidePlan, repository: Repos
         invocation = invocation_at_base(job, repository, objects)
         tree, problems = GitTree(objects, invocation.folder), list[Problem]()
         settings = settings_at_base(job, tree, invocation.overrides, problems)
+        add_listed_secrets(settings.mask, job.environ)
         base = replace(base, folder=invocation.folder, settings=settings)
         if problems:
             note = Note(f"The base's settings cannot be read, so the default gate applies: {problems[0]}", warning=True)
@@ -39,8 +42,8 @@ def plan_from_commit(job: Job, head: SidePlan, base: SidePlan, repository: Repos
         if (with_cases := planner.with_cases(base)) is None:
             return replace(base, settings=replace(job.settings, accept=()), first_run=True)
         base = with_cases.noting(*invocation.notes, *gate_edits(base.settings, job.settings))
-        base = replace(base, unwatched_edits=planner.unwatched_edits(base.settings))
-        return planner.with_transcripts(base)
+        base = replace(base, unwatched_edits=unwatched_edits(job, tree, base.settings))
+        return planner.with_word_on_borrowed_files(planner.with_transcripts(base))
     except (SturdyError, BaseUnavailableError) as error:
         return replace(base, unavailable=str(error))
 
@@ -51,6 +54,7 @@ class _Planner:
         self._head = head
         self._repository = repository
         self._tree = tree
+        self._borrowing = BorrowingTree(tree, DiskTree(job.folder))
         self._files = case_files(tree, base.settings).paths
         # With no cases in the expected place, the change may have moved the project.
         self._gone = [] if self._files else repository.gone_since(base.commit or "", base.folder)
@@ -58,7 +62,7 @@ class _Planner:
     def with_cases(self, base: SidePlan) -> SidePlan | None:
         """None if the base has no suite."""
         files = self._files or [path for path in self._gone if looks_like_cases(self._tree, path)]
-        suite = load_files(self._tree, files)
+        suite = load_files(self._borrowing, files)
         known = {case.id for case in suite.cases}
         shared = [case for case in self._cases_outside_git() if case.id not in known]
         if not files and (not shared or self._brings_the_agent()):
@@ -70,6 +74,14 @@ class _Planner:
             base = base.noting(Note(text))
         cases = select([*suite.cases, *shared], base.settings, must_match=False)
         return replace(base, cases=cases, invalid=suite.invalid, complete=suite.complete)
+
+    def with_word_on_borrowed_files(self, base: SidePlan) -> SidePlan:
+        if not (paths := self._borrowing.borrowed):
+            return base
+        text = f"Not in git at the base, so the working copy stands for both sides: `{'`, `'.join(paths)}`."
+        if isinstance(base.source, LiveBase) or base.invalid:
+            return base.noting(Note(f"{text} An edit to that is not compared; commit it.", warning=True))
+        return base.noting(Note(text))
 
     def _cases_outside_git(self) -> list[Case]:
         """Generated or downloaded cases are at no commit, and would otherwise count as new for ever."""
@@ -116,16 +128,18 @@ class _Planner:
                 "The agent is a service that runs only the change's code, so a rerun would compare it with itself. "
                 "Set `baseline` to the base's stored results, such as `artifact:sturdy-report`."
             )
+        if settings.endpoint and not settings.setup and self._borrowing.kind(settings.system_prompt or "") == "file":
+            system_prompt(self._borrowing, settings)  # so that it is borrowed, if it is generated
         if is_one_endpoint and self._asks_the_same(base):
             text = "Both sides sent the same requests to one endpoint. If the change is behind it, set `baseline`."
             base = base.noting(Note(text))
-        return replace(base, source=LiveBase(self._job, base, self._repository))
+        return replace(base, source=LiveBase(self._job, base, self._repository, tuple(self._borrowing.borrowed)))
 
     def _asks_the_same(self, base: SidePlan) -> bool:
         try:
             then, now = (
-                set(map(Stamps(tree, replace(side.settings, watch=())).stamp, side.cases))
-                for tree, side in ((self._tree, base), (DiskTree(self._job.folder), self._head))
+                set(map(Stamps(tree, side.settings).request_stamp, side.cases))
+                for tree, side in ((self._borrowing, base), (DiskTree(self._job.folder), self._head))
             )
         except SturdyError:  # an unreadable system prompt is reported when the agent starts
             return False
@@ -159,17 +173,14 @@ class _Planner:
             if (given := self._job.agent_object) and not given.is_importable:  # every run would be the first
                 raise BaseUnavailableError(_NO_NAME)
             return replace(base, cases=(), first_run=True)  # no agent has been tested before this change
+        base, stamps = (
+            replace(base, source=RecordedSource(recording, path)),
+            Stamps(self._tree, base.settings, recording),
+        )
         # A broken main must stay repairable, so whatever is wrong with its stamps is only a note.
         with contextlib.suppress(SturdyError, BaseUnavailableError):
-            if stale := Stamps(self._tree, base.settings).stale_ids(base.cases, recording):
+            base = base.noting(*unstamped_edits(self._head, base, stamps.watch))
+            if stale := stamps.stale_ids(base.cases):
                 text = f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is."
                 base = base.noting(Note(text))
-        return replace(base, source=RecordedSource(recording, path))
-
-    def unwatched_edits(self, settings: Settings) -> tuple[str, ...]:
-        head, disk = self._job.settings, DiskTree(self._job.folder)
-        if settings.watch == head.watch or not head.responses:
-            return ()
-        then, now = (watched_files(tree, settings.watch, settings) for tree in (self._tree, disk))
-        still = watched_files(disk, head.watch, head)
-        return tuple(path for path, digest in now.items() if path not in still and then.get(path) != digest)
+        return base

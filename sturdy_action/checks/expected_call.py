@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from sturdy_action.core import Json, Mismatch, dotted, suggest
+from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
 from sturdy_action.model import Cause, ToolCall, flag, of_type, words
 from sturdy_action.tools import ArgumentSchema, Shape
 
@@ -57,7 +57,7 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
         for name in forbidden:
             if isinstance(forbidden, dict):
                 value = arguments.get(name, ABSENT)
-                is_there = forbidden[name] == value or shape.child(name).same(forbidden[name], value)
+                is_there = equal_json(forbidden[name], value) or shape.child(name).same(forbidden[name], value)
             else:
                 is_there = shape.gives(arguments, name)
             if is_there:

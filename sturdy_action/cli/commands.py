@@ -80,4 +80,6 @@ def import_cases(job: Job, arguments: Namespace) -> int:
     if out:
         write_file(job.folder / out, imported.text)
     job.log.say(f"Wrote {count(imported.cases, 'case')} to {out}." if out else imported.text.removesuffix("\n"))
+    if job.log.lost and not out:
+        raise SturdyError(f"The cases cannot be printed: {job.log.lost.strerror}. Free some space, or give `--out`.")
     return 0

@@ -15,7 +15,7 @@ from . import commands
 _SELECTION = ("cases", "theme", "case")
 _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
-    *("python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch"),
+    *("python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch", "mask"),
 )
 
 _WITHOUT_REPORTS = ("record", "validate", "list", "init", "import")

@@ -3,4 +3,5 @@
 from .comparison import compare, suspects
 from .gate import evaluate
 from .matching import match_cases
+from .noise import trials_to_record
 from .signs_of_life import is_stuck, passes_nothing

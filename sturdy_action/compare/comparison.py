@@ -13,7 +13,7 @@ from .accepts import AcceptList
 from .doubts import doubts
 from .edits import expected_edits, weakening
 from .matching import match_cases
-from .noise import Loss, find_losses, has_enough_trials
+from .noise import Loss, find_losses, has_enough_trials, trials_to_record
 from .pairs import Pair, tally
 from .renaming import Renamer
 from .signs_of_life import why_no_yardstick
@@ -122,10 +122,11 @@ def compare(run: Run, base: SideResult) -> Comparison:
         pooled=losses.pooled,
         strict=_too_few(contested, rules, is_live=head.live),
         overspent=losses.overspent,
+        trials_needed=None if head.live else _trials_needed(contested, len(lineup.pairs)),
         identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
         renamed={p.before.id: p.after.id for p in every_pair if p.before.id != p.after.id},
         renamed_tools=lineup.renamer.paths(),
-        doubts=doubts(lineup.pairs, changes),
+        doubts=doubts(lineup.pairs, changes, head_is_live=head.live),
         stock_accepts=tuple(accepts.refused),
         touched=frozenset(pair.after.id for pair in every_pair if _is_touched(pair))
         | {change.id for change in lineup.lone if change.before is None},
@@ -163,6 +164,12 @@ def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, in
     sizes = ((len(pair.base), len(pair.head)) for pair in pairs if pair.after.cause != "no_response")
     unusual = (size for size in sizes if is_live or size != (1, 1))
     return next((size for size in unusual if not has_enough_trials(*size, rules.false_block_rate)), None)
+
+
+def _trials_needed(pairs: list[Pair], cases: int) -> int | None:
+    needed = trials_to_record(cases)
+    is_thin = any(1 < min(len(pair.base), len(pair.head)) < needed and _varies(pair.after) for pair in pairs)
+    return needed if is_thin and needed > trials_to_record(1) else None
 
 
 def _failed_trials(pairs: list[Pair]) -> Table:

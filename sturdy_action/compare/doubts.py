@@ -8,14 +8,23 @@ from .over_calls import graver_calls
 from .pairs import Pair, regraded
 
 
-def doubts(pairs: Sequence[Pair], changes: Sequence[Change]) -> dict[Doubt, list[str]]:
+def doubts(pairs: Sequence[Pair], changes: Sequence[Change], *, head_is_live: bool) -> dict[Doubt, list[str]]:
     told = {change.id for change in changes if change.harmful}
     found: dict[Doubt, list[str]] = {}
     for pair in pairs:
         if pair.after.id not in told and (pair.new_expected or not pair.before.passed):
             for doubt in _doubts_on(pair):
                 found.setdefault(doubt, []).append(pair.after.id)
+        if pair.after.id not in told and _has_fewer_trials(pair, is_live=head_is_live):
+            found.setdefault("fewer_trials", []).append(pair.after.id)
     return found
+
+
+def _has_fewer_trials(pair: Pair, *, is_live: bool) -> bool:
+    """A live agent runs once by design, and is asked again where it fails."""
+    if len(pair.after.trials) >= len(pair.before.trials) or pair.after.fresh or pair.after.direction == "error":
+        return False
+    return not is_live or any(table.is_worse for table in pair.tables(pair.base, pair.head))
 
 
 def _doubts_on(pair: Pair) -> Iterator[Doubt]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sturdy_action.audit import looks_like_a_write
 from sturdy_action.checks import Calls
-from sturdy_action.core import PatternTimeoutError, clip, compact_json, same_json, search_pattern, show
+from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
 from sturdy_action.model import Case, Step, ToolCall
 from sturdy_action.stubs import Answers
 
@@ -103,4 +103,4 @@ def _keeps(earlier: Any, later: Any) -> bool:
         return all(key in later and _keeps(value, later[key]) for key, value in earlier.items())
     if isinstance(earlier, list) and isinstance(later, list):
         return len(earlier) == len(later) and all(map(_keeps, earlier, later))
-    return bool(earlier == later)
+    return equal_json(earlier, later)

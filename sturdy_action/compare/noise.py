@@ -1,5 +1,6 @@
 """Decides which cases really got worse, within one budget for blocking by chance."""
 
+import itertools
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from .statistics import excess, family_cutoff, family_size, p_value, pooled_p_va
 _FOR_SINGLE_CASES = 0.5
 _MOST_FOR_SINGLE_CASES = 0.8
 _OF_THE_REST_FOR_ALL_FAILURES = 0.7
+_FEWEST_RECORDED = 5
 _USUAL_RATE = Rules().false_block_rate
 
 
@@ -34,6 +36,11 @@ def has_enough_trials(base_trials: int, head_trials: int, rate: float) -> bool:
     """Whether the clearest result could be told from noise. A smaller budget must not bring on the strict rule."""
     level = max(rate, _USUAL_RATE) * _MOST_FOR_SINGLE_CASES
     return min(base_trials, head_trials) > 1 and smallest_p_value(base_trials, head_trials) <= level
+
+
+def trials_to_record(cases: int) -> int:
+    """A case that passes half its trials flips completely once in 4^trials runs, and a complete flip always blocks."""
+    return next(trials for trials in itertools.count(_FEWEST_RECORDED) if cases * 4 <= 4**trials)
 
 
 def find_losses(pairs: Sequence[Pair], rate: float) -> Losses:

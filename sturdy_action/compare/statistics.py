@@ -4,6 +4,7 @@ If nothing changed, a case's bad trials fall on the two sides at random, so thei
 hypergeometric, whatever the case's own failure rate. docs/noise.md explains the tests built on that.
 """
 
+import bisect
 import functools
 import math
 from collections import Counter
@@ -62,12 +63,9 @@ def family_size(tables: Sequence[Table], cutoff: float) -> float:
 
 def family_cutoff(tables: Sequence[Table], budget: float) -> float:
     """The largest p-value at which single cases may reject, within a budget for all of them together."""
-    cutoff = 0.0
-    for candidate in sorted({tail for table in set(tables) for tail in _tails(table).values() if tail <= budget}):
-        if family_size(tables, candidate) > budget * _SLACK:
-            break
-        cutoff = candidate
-    return cutoff
+    candidates = sorted({tail for table in set(tables) for tail in _tails(table).values() if tail <= budget})
+    within = bisect.bisect(candidates, budget * _SLACK, key=functools.partial(family_size, tables))
+    return candidates[within - 1] if within else 0.0
 
 
 def score(table: Table) -> int:

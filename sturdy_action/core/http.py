@@ -3,11 +3,14 @@
 import contextlib
 import email.utils
 import os
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from .errors import SturdyError
-from .lazy import requests
+from .lazy import futures, requests
+from .waiting import wait_for_any
 
 
 def without_netrc(url: str) -> "requests.Session":
@@ -25,8 +28,37 @@ def without_netrc(url: str) -> "requests.Session":
     return session
 
 
-def read_body(response: "requests.Response", most: int, deadline: float) -> bytes | None:
-    """The body of a streamed response, or None if it is over `most` bytes. A slow drip cannot outlast `deadline`."""
+def exchange(
+    session: "requests.Session",
+    request: Mapping[str, Any],
+    most: int,
+    seconds: float,
+    cancelled: "Sequence[futures.Future[Any]]" = (),
+) -> tuple["requests.Response", bytes | None]:
+    """The response and its body, which is None if it is over `most` bytes. Redirects are not followed.
+
+    `requests` limits each read and cannot be interrupted, so it runs on a thread that nobody has to wait for. After a
+    `TimeoutError` the session may still be in use.
+    """
+    answer: futures.Future[tuple[requests.Response, bytes | None]] = futures.Future()
+    deadline = time.monotonic() + seconds
+
+    def send() -> None:
+        try:
+            with session.request(**request, stream=True, allow_redirects=False) as response:
+                body = _read_body(response, most, deadline)
+            answer.set_result((response, body))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=send, daemon=True).start()
+    wait_for_any([answer, *cancelled], seconds)
+    if not answer.done():
+        raise TimeoutError
+    return answer.result()
+
+
+def _read_body(response: "requests.Response", most: int, deadline: float) -> bytes | None:
     body = bytearray()
     while chunk := response.raw.read1(65536, decode_content=True):
         body += chunk

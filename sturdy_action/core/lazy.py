@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from concurrent import futures
     from xml.etree import ElementTree
 
+    import filelock
     import jinja2
     import psutil
     import regex
@@ -35,5 +36,5 @@ else:
     asyncio, futures, hashlib, zipfile = map(_LazyModule, ("asyncio", "concurrent.futures", "hashlib", "zipfile"))
     jinja2, psutil, regex, requests = map(_LazyModule, ("jinja2", "psutil", "regex", "requests"))
     http_server, tqdm, urllib3, yaml = map(_LazyModule, ("http.server", "tqdm", "urllib3", "yaml"))
-    difflib, secrets, tempfile = map(_LazyModule, ("difflib", "secrets", "tempfile"))
+    difflib, filelock, secrets, tempfile = map(_LazyModule, ("difflib", "filelock", "secrets", "tempfile"))
     ElementTree = _LazyModule("xml.etree.ElementTree")

@@ -1,6 +1,5 @@
 """The only way text reaches the console."""
 
-import contextlib
 from typing import TextIO
 
 from .text import printable
@@ -12,6 +11,8 @@ class Log:
     def __init__(self, out: TextIO, err: TextIO) -> None:
         self.out = out
         self.err = err
+        # Why some of `out` could not be written.
+        self.lost: OSError | None = None
 
     def say(self, text: str = "") -> None:
         self._write(self.out, _defused(text))
@@ -24,13 +25,15 @@ class Log:
         """A workflow command of our own, already escaped."""
         self._write(self.out, line)
 
-    @staticmethod
-    def _write(stream: TextIO, text: str) -> None:
-        # A closed pipe, as after `| head`, must not change the verdict.
-        with contextlib.suppress(BrokenPipeError):
+    def _write(self, stream: TextIO, text: str) -> None:
+        """A closed pipe, as after `| head`, or a full disk must not change the verdict."""
+        try:
             encoding = stream.encoding or "utf-8"
             stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
             stream.flush()
+        except OSError as error:
+            if stream is self.out and not isinstance(error, BrokenPipeError):
+                self.lost = error
 
 
 def _defused(text: str) -> str:

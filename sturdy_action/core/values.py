@@ -44,6 +44,15 @@ def same_json(left: object, right: object) -> bool:
     return left == right and _sorted_json(left) == _sorted_json(right)
 
 
+def equal_json(left: Any, right: Any) -> bool:
+    """Equality in which 1 is 1.0, and neither is true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal_json(item, right[key]) for key, item in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(equal_json, left, right))
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
 def fingerprint(value: Any) -> str:
     """A short hash of a JSON value. Recordings store it, so it must never change."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:12]

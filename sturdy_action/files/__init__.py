@@ -2,5 +2,5 @@
 
 from .documents import LFS_POINTER, Document, decode, is_json_lines, json_lines, load_document, read_document, read_text
 from .json_document import JsonDocument
-from .tree import DiskTree, Tree, check_size, find_files
-from .writing import make_folder, write_file
+from .tree import NEVER_WALKED, DiskTree, Tree, check_size, find_files
+from .writing import locked, make_folder, write_file

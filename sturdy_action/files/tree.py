@@ -1,6 +1,7 @@
 """A read-only view of files, so that one loader serves both the disk and a git commit."""
 
 import fnmatch
+import functools
 import os
 import posixpath
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Literal, Protocol
 
 from sturdy_action.core import Problem, SturdyError, limits
 
-_NEVER_WALKED = ("__pycache__", "node_modules")
+NEVER_WALKED = ("__pycache__", "node_modules")
 
 
 class Tree(Protocol):
@@ -18,6 +19,9 @@ class Tree(Protocol):
     def kind(self, path: str) -> Literal["file", "folder"] | None: ...
 
     def names(self, folder: str) -> list[str]: ...
+
+    def identity(self, folder: str) -> str:
+        """The same for a folder and a link to it."""
 
     def read(self, path: str) -> bytes: ...
 
@@ -37,9 +41,12 @@ class DiskTree:
         except OSError as error:
             raise SturdyError(Problem(f"cannot be listed: {error.strerror}. Check its rights.", folder)) from error
 
+    def identity(self, folder: str) -> str:
+        return os.path.realpath(self.root / folder)
+
     def read(self, path: str) -> bytes:
         try:
-            with (self.root / path).open("rb") as file:
+            with open(os.path.join(self.root, path), "rb") as file:
                 size = os.fstat(file.fileno()).st_size
                 check_size(path, size)
                 # A pipe or a device reports no size, and may never end.
@@ -57,40 +64,49 @@ def check_size(path: str, size: int) -> None:
         raise SturdyError(Problem(message, path))
 
 
-def find_files(tree: Tree, pattern: str, *, recursive: bool = False) -> list[str]:
-    """The files that a path, folder or glob names, in order. Hidden files count only when named."""
-    pattern = posixpath.normpath(pattern)
+def find_files(tree: Tree, pattern: str, *, recursive: bool = False, hidden: bool = False) -> list[str]:
+    """The files that a path, folder or glob names, in order. Without `hidden`, hidden files count only when named."""
+    pattern, walk = posixpath.normpath(pattern), _Walk(tree, hidden).files
     kind = tree.kind(pattern)
     if kind == "file":
         return [pattern]
     if kind == "folder":
-        return list(_walk(tree, pattern, ["**" if recursive else "*"]))
+        return list(walk(pattern, ["**" if recursive else "*"]))
     start = "/" if pattern.startswith("/") else "."
     parts = pattern.strip("/").split("/")
     if recursive and parts[-1] != "**":
-        return sorted({*_walk(tree, start, parts), *_walk(tree, start, [*parts, "**"])})
-    return list(dict.fromkeys(_walk(tree, start, parts)))
+        return sorted({*walk(start, parts), *walk(start, [*parts, "**"])})
+    return list(dict.fromkeys(walk(start, parts)))
 
 
-def _walk(tree: Tree, path: str, parts: list[str]) -> Iterator[str]:
-    kind = tree.kind(path)
-    if not parts:
-        if kind == "file":
-            yield path
-        return
-    if kind != "folder":
-        return
-    part, rest = parts[0], parts[1:]
-    if part == "**":
-        yield from _walk(tree, path, rest or ["*"])
-        names, rest = [name for name in _visible(tree, path) if name not in _NEVER_WALKED], parts
-    elif any(char in part for char in "*?["):
-        names = [name for name in _visible(tree, path) if fnmatch.fnmatchcase(name, part)]
-    else:
-        names = [part]
-    for name in names:
-        yield from _walk(tree, posixpath.normpath(posixpath.join(path, name)), rest)
+class _Walk:
+    def __init__(self, tree: Tree, hidden: bool) -> None:
+        self._tree = tree
+        self._kind = functools.cache(tree.kind)
+        self._hidden = hidden
 
+    def files(self, path: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
+        """`above` has the folders that `**` has come through, since a link may lead back to one."""
+        kind = self._kind(path)
+        if not parts:
+            if kind == "file":
+                yield path
+            return
+        if kind != "folder":
+            return
+        part, rest = parts[0], parts[1:]
+        if part == "**":
+            if (identity := self._tree.identity(path)) in above:
+                return
+            yield from self.files(path, rest or ["*"])
+            names = [name for name in self._names(path) if self._hidden or name not in NEVER_WALKED]
+            rest, above = parts, (*above, identity)
+        elif any(char in part for char in "*?["):
+            names = [name for name in self._names(path) if fnmatch.fnmatchcase(name, part)]
+        else:
+            names = [part]
+        for name in names:
+            yield from self.files(posixpath.normpath(posixpath.join(path, name)), rest, above)
 
-def _visible(tree: Tree, folder: str) -> list[str]:
-    return [name for name in tree.names(folder) if not name.startswith(".")]
+    def _names(self, folder: str) -> list[str]:
+        return [name for name in self._tree.names(folder) if self._hidden or not name.startswith(".")]

@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from sturdy_action.core import Problem, SturdyError
+from sturdy_action.core import Problem, SturdyError, fingerprint
+from sturdy_action.core.lazy import filelock, tempfile
 
 
 def write_file(path: Path, text: str | Iterable[str]) -> None:
@@ -16,6 +17,8 @@ def write_file(path: Path, text: str | Iterable[str]) -> None:
         with scratch.open("x", encoding="utf-8", errors="replace", newline="\n") as file:
             file.writelines([text] if isinstance(text, str) else text)
         _give_to_folder_owner(scratch)
+        if path.is_file() and not path.is_symlink():
+            scratch.chmod(path.stat().st_mode)
         scratch.replace(path)
     except OSError as error:
         message = f"cannot be written: {error.strerror}. Choose a path that you may write to."
@@ -23,6 +26,22 @@ def write_file(path: Path, text: str | Iterable[str]) -> None:
     finally:
         with contextlib.suppress(OSError):
             scratch.unlink()
+
+
+@contextlib.contextmanager
+def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """One process at a time. The lock's own file stays out of the project, since it cannot be removed safely."""
+    name = fingerprint([str(path.resolve()), os.getuid() if hasattr(os, "getuid") else 0])
+    lock = filelock.FileLock(Path(tempfile.gettempdir(), f"sturdy-{name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def make_folder(folder: Path) -> None:

@@ -1,9 +1,22 @@
 """What can be asked of the git checkout around a folder, before any base is sought."""
 
+import fnmatch
 import os
-import subprocess
+import posixpath
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
+
+from sturdy_action.files import NEVER_WALKED, DiskTree
+
+from .command import BaseUnavailableError, Git
+
+# What editors and tools leave on one machine. These count only once they are committed.
+_LEFTOVERS = (
+    *NEVER_WALKED,
+    *(".git", ".DS_Store", ".env", ".env.local", ".venv", ".idea", ".vscode", ".coverage", ".ipynb_checkpoints"),
+    *(".*_cache", ".cache", ".tox", ".*.sw?", ".*.tmp", ".#*", "._*"),
+)
 
 
 def repository_root(folder: Path) -> Path | None:
@@ -12,14 +25,70 @@ def repository_root(folder: Path) -> Path | None:
 
 
 def ignored_by_git(folder: Path, paths: Sequence[str]) -> set[str]:
-    """Empty outside a repository, or without git."""
+    """Empty outside a repository, or without git. Git stops at the first path behind a link or in a submodule."""
     root = repository_root(folder)
     inside = [path for path in paths if root and (folder / path).resolve().is_relative_to(root.resolve())]
-    if not inside:
+    if not root or not inside:
         return set()
-    command = ["git", "-c", f"safe.directory={root}", "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-z"]
     try:
-        listed = subprocess.run(command, cwd=folder, input=os.fsencode("\0".join(inside)), capture_output=True).stdout
+        with Git(folder, os.environ, [("safe.directory", str(root))]).start("check-ignore", "--stdin", "-z") as process:
+            return set(os.fsdecode(process.communicate(os.fsencode("\0".join(inside)))[0]).split("\0"))
     except OSError:
         return set()
-    return set(os.fsdecode(listed).split("\0"))
+
+
+class CheckoutTree(DiskTree):
+    """The files on the disk that are in git, or that `git add` would take."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root.resolve())
+        # Whether a walk has gone through a link, or into another repository.
+        self.has_crossed = False
+        self._repository = repository_root(self.root)
+        self._names: dict[str, dict[str, None]] = {}
+        # For each repository and real folder that git was asked about: what each folder below it holds.
+        self._listings: dict[tuple[Path, Path], dict[str, set[str]] | None] = {}
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None:
+        kind, (folder, name) = super().kind(path), posixpath.split(path)
+        return None if kind == "file" and name not in self._kept(folder or ".") else kind
+
+    def names(self, folder: str) -> list[str]:
+        return list(self._kept(folder))
+
+    def _kept(self, folder: str) -> dict[str, None]:
+        if folder not in self._names:
+            names, in_git = super().names(folder), self._in_git(folder)
+            if in_git is None:
+                in_git = set(names).difference(*(fnmatch.filter(names, pattern) for pattern in _LEFTOVERS))
+            self._names[folder] = dict.fromkeys(name for name in names if name in in_git)
+        return self._names[folder]
+
+    def _in_git(self, folder: str) -> set[str] | None:
+        """None where git cannot say."""
+        real = Path(self.identity(folder))
+        root = repository_root(real)
+        self.has_crossed |= root != self._repository or str(real) != os.path.normpath(self.root / folder)
+        if root is None:
+            return None
+        start = next((each for each in (real, *real.parents) if (root, each) in self._listings), real)
+        if (root, start) not in self._listings:
+            self._listings[root, start] = _listing(root, start)
+        listing = self._listings[root, start]
+        return None if listing is None else listing.get(real.relative_to(start).as_posix(), set())
+
+
+def _listing(root: Path, folder: Path) -> dict[str, set[str]] | None:
+    git = Git(folder, os.environ, [("safe.directory", str(root))])
+    leftovers = [f"--exclude={pattern}" for pattern in _LEFTOVERS]
+    try:
+        paths = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", *leftovers).split("\0")
+    except BaseUnavailableError:
+        return None
+    listing: dict[str, set[str]] = {}
+    for path in paths:
+        path = path.rstrip("/")
+        while path:
+            path, _, name = path.rpartition("/")
+            listing.setdefault(path or ".", set()).add(name)
+    return listing

@@ -7,14 +7,16 @@ import posixpath
 import re
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
-from functools import cached_property
+from contextlib import ExitStack, suppress
+from functools import cached_property, partial
 from pathlib import Path
 
 from sturdy_action.core import add_secret
 from sturdy_action.core.lazy import tempfile
 
+from .checkout import repository_root
 from .command import BaseUnavailableError, Config, Git, GitError
+from .submodules import same_server, submodule_url, submodules_of
 from .tree import GitObjects
 
 _FETCH_ADVICE = "Check that the job may read the repository (`contents: read`), or fetch it first (`fetch-depth: 0`)."
@@ -39,6 +41,7 @@ class Repository:
         self._url = url
         self._token = token
         self._holders: dict[tuple[str, bool], Git] = {}
+        self._nested: dict[Path, Repository] = {}
 
     def relative(self, folder: Path) -> str:
         return Path(os.path.relpath(folder, self.root)).as_posix()
@@ -66,15 +69,23 @@ class Repository:
         return bool(self.git.ask("config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"))
 
     def tracks(self, path: Path) -> bool:
-        """Whether this file, or the one that it links to, is in git."""
-        return self.relative(path) in self._index or self.relative(path.resolve()) in self._index
+        """Whether this file, or the one that it links to, is in git. A submodule's files are."""
+        if self.relative(path) in self._index or self.relative(path := path.resolve()) in self._index:
+            return True
+        outer = next((each for each in path.parents if self.relative(each) in self._index), None)
+        return outer is not None and repository_root(outer) == outer and self._inner(outer).tracks(path)
+
+    def _inner(self, folder: Path) -> "Repository":
+        if folder not in self._nested:
+            self._nested[folder] = Repository(folder, self._environ, self._cleanup)
+        return self._nested[folder]
 
     @cached_property
     def _index(self) -> set[str]:
         return set(self.git.ask("ls-files", "-z").split("\0"))
 
     def could_be_committed(self, path: Path) -> bool:
-        """Not so for a file that is ignored, in a submodule or outside the repository."""
+        """Not so for a file that is ignored, or outside the repository."""
         return bool(
             self.git.ask("ls-files", "--others", "--exclude-standard", "--", f":(literal){self.relative(path)}")
         )
@@ -90,19 +101,44 @@ class Repository:
         return [posixpath.relpath(path, folder) for path in (gone if is_new else inside)]
 
     def objects(self, commit: str) -> GitObjects:
-        objects = GitObjects(self._holder(commit), commit)
+        objects = GitObjects(self._holder(commit), commit, partial(self._submodule_objects, commit))
         self._cleanup.callback(objects.close)
         return objects
 
     def export(self, commit: str) -> Path:
         """A copy of all the commit's files. `git archive` would leave out those marked `export-ignore`."""
+        copy = self._scratch_folder() / (self.root.name or "base")
+        self._export(commit, copy)
+        return copy
+
+    def _export(self, commit: str, copy: Path) -> None:
         holder, scratch = self._holder(commit, whole=True), self._scratch_folder()
-        copy = scratch / (self.root.name or "base")
-        copy.mkdir()
+        copy.mkdir(exist_ok=True)
         plain = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", f"--work-tree={copy}")
         holder.run(*plain, "read-tree", commit, GIT_INDEX_FILE=str(scratch / "index.tmp"))
         holder.run(*plain, "checkout-index", "--all", GIT_INDEX_FILE=str(scratch / "index.tmp"))
-        return copy
+        for path, pinned in submodules_of(holder, commit).items():
+            if (self.root / path / ".git").exists():
+                self._submodule(commit, path, pinned)._export(pinned, copy / path)
+            elif path not in self._index:
+                with suppress(BaseUnavailableError):  # the change removes it, and no agent may ever have needed it
+                    self._submodule(commit, path, pinned)._export(pinned, copy / path)
+
+    def _submodule_objects(self, commit: str, path: str, pinned: str) -> GitObjects | None:
+        """None if the change has it too and it is not checked out, since then neither side has its files."""
+        if path in self._index and not (self.root / path / ".git").exists():
+            return None
+        return self._submodule(commit, path, pinned).objects(pinned)
+
+    def _submodule(self, commit: str, path: str, pinned: str) -> "Repository":
+        url = submodule_url(self._holder(commit), commit, path, self._url or self._origin)
+        folder = self.root / path if (self.root / path / ".git").exists() else self.root
+        inner = Repository(folder, self._environ, self._cleanup, url, self._token * same_server(url, self._url))
+        try:
+            inner._holder(pinned)
+        except BaseUnavailableError as error:
+            raise BaseUnavailableError(f"The base's commit of the submodule `{path}` cannot be read: {error}") from None
+        return inner
 
     def contains(self, commit: str) -> bool:
         """Whether that commit is in the history of the checkout."""
@@ -157,10 +193,7 @@ class Repository:
         return self._holders[commit, whole]
 
     def _fetch(self, wanted: str, options: list[str], *refs: str, trust_origin: bool = True) -> Git:
-        origin = self.git.ask("config", "remote.origin.url") if trust_origin else ""
-        if origin and ":" not in origin:
-            origin = str(self.root / origin)
-        urls = dict.fromkeys(filter(None, (self._url, origin)))
+        urls = dict.fromkeys(filter(None, (self._url, self._origin if trust_origin else "")))
         if not urls:
             raise BaseUnavailableError(
                 f"This repository has no remote to fetch `{wanted}` from. Name a branch or commit that it has."
@@ -182,6 +215,11 @@ class Repository:
                 break
         advice = next((each for cause, each in _ADVICE_BY_CAUSE.items() if cause in refusals[0]), _FETCH_ADVICE)
         raise BaseUnavailableError(f"`{wanted}` cannot be fetched (`{refusals[0]}`). {advice}")
+
+    @cached_property
+    def _origin(self) -> str:
+        origin = self.git.ask("config", "remote.origin.url")
+        return str(self.root / origin) if origin and ":" not in origin else origin
 
     @property
     def _object_format(self) -> list[str]:

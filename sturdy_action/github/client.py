@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from sturdy_action.core import VERSION, JsonError, SturdyError, limits, one_line, parse_json
-from sturdy_action.core.http import read_body, retry_after, without_netrc
+from sturdy_action.core.http import exchange, retry_after, without_netrc
 from sturdy_action.core.lazy import requests, urllib3
 
 from .event import Event
@@ -130,12 +130,11 @@ class Client:
             except SturdyError as error:
                 raise NotSentError(str(error)) from None
         data = None if body is None else json.dumps(body)
+        request = {"method": method, "url": url, "data": data, "headers": headers, "timeout": self._timeout}
         try:
-            with self._sessions[origin[1]].request(
-                method, url, data=data, headers=headers, timeout=self._timeout, stream=True, allow_redirects=False
-            ) as response:
-                content = read_body(response, limits.ARTIFACT_BYTES, time.monotonic() + 10 * self._timeout)
+            response, content = exchange(self._sessions[origin[1]], request, limits.ARTIFACT_BYTES, 10 * self._timeout)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            del self._sessions[origin[1]]
             timed_out = isinstance(error, (requests.Timeout, TimeoutError, urllib3.exceptions.ReadTimeoutError))
             raise ApiError(0, "no answer came in time" if timed_out else "the connection failed") from None
         if content is None:

@@ -38,6 +38,9 @@ class _OneFile:
     def names(self, folder: str) -> list[str]:
         return [self._name]
 
+    def identity(self, folder: str) -> str:
+        return folder
+
     def read(self, path: str) -> bytes:
         return self._text.encode(errors="replace")
 

@@ -33,6 +33,7 @@ Doubt = Literal[
     "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
     "graver",  # it over-calls on both sides, and now with a more dangerous tool
     "earlier",  # a dialogue fails on both sides, and now at an earlier step
+    "fewer_trials",  # the head has fewer trials than the base, and so less to show a loss with
 ]
 FailOn = Literal["regression", "new-failure", "any-failure", "never"]
 Trials = Annotated[int, Meta(ge=0, le=limits.TRIALS)]
@@ -162,6 +163,8 @@ class Comparison(Struct, frozen=True, eq=False):
     # The trials a side, if a noisy agent had too few for statistics and so any flip counted.
     strict: tuple[int, int] | None
     overspent: float | None
+    # The trials that a suite of this size needs, if the agent is noisy and a recording has fewer.
+    trials_needed: int | None
     identical_replies: bool
     # New names by old ones: of cases; and of tools and parameters, such as `look_up.word`.
     renamed: dict[str, str]

@@ -3,7 +3,7 @@
 import shlex
 from contextlib import ExitStack
 
-from sturdy_action.agents import SidePlan, Workplace, live_source
+from sturdy_action.agents import Family, SidePlan, Workplace, live_source
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
 from sturdy_action.model import Case, Note, Source
@@ -57,12 +57,12 @@ def _recording(tree: Tree, settings: Settings) -> Recording | None:
 def _source(job: Job, recording: Recording | None) -> Source:
     settings = job.settings
     if recording is None or settings.responses is None:
-        return live_source(settings, Workplace(job.folder, job.environ), job.log, "Agent", job.agent_object)
+        return live_source(settings, Workplace(job.folder, job.environ, Family()), job.log, "Agent", job.agent_object)
     given = {name: value for name, value in job.overrides.items() if name in ("cases", "watch")}
     out = ["--out", settings.responses] if "responses" in job.overrides else []
     agent = [] if settings.live_agent else ["--command", "YOUR_AGENT"]
     refresh = shlex.join(["sturdy", "record", *as_flags(given), *agent, *out])
-    return RecordedSource(recording, settings.responses, Stamps(DiskTree(job.folder), settings), refresh)
+    return RecordedSource(recording, settings.responses, Stamps(DiskTree(job.folder), settings, recording), refresh)
 
 
 def _where_to_look(job: Job) -> list[Problem]:

@@ -6,23 +6,28 @@ interrupt, an outage or a broken set-up costs nothing that was there.
 
 import contextlib
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.agents import Workplace, live_source
-from sturdy_action.checks import grade, needs_turns
-from sturdy_action.core import Log, Problem, SturdyError, count, masked
-from sturdy_action.files import DiskTree, write_file
-from sturdy_action.formats import read_reply, reply_entry
+from sturdy_action.agents import Family, Workplace, live_source
+from sturdy_action.checks import needs_turns
+from sturdy_action.compare import trials_to_record
+from sturdy_action.core import Log, Problem, SturdyError, count
+from sturdy_action.files import DiskTree, locked, write_file
+from sturdy_action.formats import read_reply
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript
 from sturdy_action.settings import Job
-from sturdy_action.store import Journal, Recording, Stamps, format_entries, numbered_entries, read_responses
+from sturdy_action.store import Journal, Recording, Stamps, format_entries, numbered_entries, read_responses, storable
 
 from .loading import load_cases
 
-_DEFAULT_TRIALS = 5
+_MASKING_MATTERS = (
+    "its reply holds a secret-looking value, and masking that changes the verdict, so it is not saved. "
+    "If it is no secret, rename its variable, or write the value into the case."
+)
 
 
 class _Take(Struct):
@@ -41,53 +46,67 @@ def record(job: Job, out: str, *, force: bool, prune: bool) -> tuple[int, int]:
     if not job.settings.live_agent:
         raise SturdyError("`record` needs an agent to ask. Set `command`, `function` or `endpoint`.")
     job = replace(job, settings=replace(job.settings, responses=out))
-    settings, trials = job.settings, job.settings.repeats or _DEFAULT_TRIALS
     cases, suite = load_cases(job)
+    path = (job.folder / out).resolve()  # a link stays a link
+    with locked(path, lambda: job.log.status(f"Waiting for another `sturdy record` to finish with {out}.")):
+        return _record(job, cases, suite.cases, path, force=force, prune=prune)
+
+
+def _record(
+    job: Job, cases: Sequence[Case], suite: Sequence[Case], path: Path, *, force: bool, prune: bool
+) -> tuple[int, int]:
+    settings, tree, out = job.settings, DiskTree(job.folder), job.settings.responses or ""
+    trials = settings.repeats or trials_to_record(len(suite))
+    recording = read_responses(tree, out) if tree.kind(out) and path.exists() else Recording({})
+    stamps, journal = Stamps(tree, settings, recording), Journal(path.with_name(f"{path.name}.partial"))
     if not settings.watch and not settings.endpoint and not settings.agent:
-        job.log.status("warning: `watch` is not set, so an edit to the agent will not make this recording stale.")
-    tree, journal = DiskTree(job.folder), Journal(job.folder / f"{out}.partial")
-    stamps, recording = Stamps(tree, settings), read_responses(tree, out) if tree.kind(out) else Recording({})
-    takes = [_take(case, stamps.stamp(case), recording, journal, force=force) for case in cases]
+        what = " or ".join(f"only an edit to `{each}`" for each in stamps.watch.own) or "no edit to the agent"
+        job.log.status(f"warning: `watch` is not set, so {what} will make this recording stale.")
+    takes = [_take(case, stamps, recording, journal, force=force) for case in cases]
     wanted = [take for take in takes for _ in range(trials - len(take.kept) - len(take.new))]
     up_to_date = sum(len(take.kept) + len(take.new) for take in takes)
     try:
         problems = _ask(job, wanted, journal) if wanted else []
     finally:
         done = _finished(takes, trials)
-        _save(job.folder / out, recording, done, suite.cases, job.log, prune=prune)
+        _save(path, recording, stamps, done, suite, job.log, prune=prune)
         saved = {take.case.id for take in done}
-        journal.settle({take.case.id: [] if take.case.id in saved else _usable(take.new, take.stamp) for take in takes})
+        journal.settle({take.case.id: [] if take.case.id in saved else _usable(take.new) for take in takes})
     if problems := [*problems, *filter(None, map(_problem, takes))]:
         raise SturdyError(*dict.fromkeys(problems), "Nothing else was lost. Run `record` again to ask for these.")
     return len(wanted), up_to_date
 
 
-def _take(case: Case, stamp: str, recording: Recording, journal: Journal, *, force: bool) -> _Take:
-    in_file = _usable([read_reply(entry, case.opening.messages) for entry in recording.entries.get(case.id, ())], stamp)
-    return _Take(case, stamp, in_file, [] if force else in_file, _usable(journal.waiting.get(case.id, []), stamp))
+def _take(case: Case, stamps: Stamps, recording: Recording, journal: Journal, *, force: bool) -> _Take:
+    stamp, stored = stamps.stamp(case), recording.entries.get(case.id, ())
+    replies = (read_reply(entry, case.opening.messages) for entry in stored)
+    in_file = _usable([reply for reply in replies if reply.stamp and not stamps.outdated(case, reply.stamp)])
+    waiting = _usable([reply for reply in journal.waiting.get(case.id, ()) if reply.stamp == stamp])
+    return _Take(case, stamp, in_file, [] if force else in_file, waiting)
 
 
 def _only_crashes(replies: list[Transcript]) -> bool:
     return bool(replies) and all(reply.failure and reply.failure.cause in CRASH_CAUSES for reply in replies)
 
 
-def _usable(replies: list[Transcript], stamp: str) -> list[Transcript]:
-    fresh = [reply for reply in replies if reply.stamp == stamp]
-    # Some crashes are the agent's behaviour. Nothing but crashes is more likely a broken set-up.
-    return [] if _only_crashes(fresh) else fresh
+def _usable(replies: list[Transcript]) -> list[Transcript]:
+    """Some crashes are the agent's behaviour. Nothing but crashes is more likely a broken set-up."""
+    return [] if _only_crashes(replies) else replies
 
 
 def _ask(job: Job, wanted: Sequence[_Take], journal: Journal) -> list[Problem]:
     """Returns what went wrong for the cases that got no usable reply."""
-    pool, problems = live_source(job.settings, Workplace(job.folder, job.environ), job.log, "Recording"), []
+    pool, problems = live_source(job.settings, Workplace(job.folder, job.environ, Family()), job.log, "Recording"), []
     with contextlib.closing(pool), journal.opened():
         for index, transcript in pool.as_they_come([take.case for take in wanted]):
             take = wanted[index]
             if transcript.failure and transcript.failure.cause in ERROR_CAUSES:
                 problems.append(Problem(transcript.failure.message, case=take.case.id))
-            else:
-                take.new.append(replace(transcript, stamp=take.stamp))
+            elif stored := storable(take.case, transcript):
+                take.new.append(replace(stored, stamp=take.stamp))
                 journal.add(take.case.id, take.new[-1])
+            else:
+                problems.append(Problem(_MASKING_MATTERS, case=take.case.id))
     return problems
 
 
@@ -102,7 +121,9 @@ def _finished(takes: list[_Take], trials: int) -> list[_Take]:
     ]
 
 
-def _save(path: Path, recording: Recording, done: list[_Take], suite: Sequence[Case], log: Log, *, prune: bool) -> None:
+def _save(
+    path: Path, recording: Recording, stamps: Stamps, done: list[_Take], suite: Sequence[Case], log: Log, *, prune: bool
+) -> None:
     # In a fixed order, so that the same replies give the same diff however they arrived.
     new = {
         take.case.id: list(
@@ -120,19 +141,11 @@ def _save(path: Path, recording: Recording, done: list[_Take], suite: Sequence[C
         # Remarks at the top of the file speak of the entries that it had.
         header = recording.header if any(name in entries and name not in new for name in recording.entries) else None
         lines = path.name.lower().endswith((".jsonl", ".ndjson"))
-        write_file(path, format_entries([each for listed in entries.values() for each in listed], header, lines=lines))
+        listed = stamps.with_listings(chain(*entries.values()), chain(*new.values()))
+        write_file(path, format_entries(listed, header, lines=lines))
 
 
 def _problem(take: _Take) -> Problem | None:
     if _only_crashes(take.new) and take.new[0].failure:
         return Problem(take.new[0].failure.message, case=take.case.id)
-    for transcript in take.new:
-        stored = read_reply(masked(reply_entry(transcript, with_turns=needs_turns(take.case))))
-        before, after = grade(take.case, transcript), grade(take.case, stored)
-        if (before.direction, before.cause) != (after.direction, after.cause):
-            message = (
-                "its reply holds the value of a secret-looking variable, and masking that changes the verdict. "
-                "If it is no secret, rename the variable and use `--force`."
-            )
-            return Problem(message, case=take.case.id)
     return None

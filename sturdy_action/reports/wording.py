@@ -69,6 +69,8 @@ _MOVES = {
     "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
 }
 _DOUBTS: dict[Doubt, str] = {
+    "fewer_trials": "This change has fewer trials than the base for {}, so a loss there may pass for noise. "
+    "Raise `repeats` to the base's number.",
     "rewritten": "The conversation and `expected` were both edited in {}, and the reply fails the old `expected`. "
     "Check that the edit does not hide a loss.",
     "graver": "The agent over-calls on both sides in {}, but now with a more dangerous tool. "
@@ -197,7 +199,13 @@ def warnings(results: Results, base: str) -> Iterator[str]:
     for entry in comparison.unused_accepts if comparison and results.gate.exit_code == 1 else ():
         outcome = f" with `to: {entry.to}`" if entry.to else ""
         yield f"The new `accept` entry for `{entry.case}`{outcome} matches no change. Check it against the lines below."
-    if comparison and comparison.overspent:
+    if comparison and comparison.trials_needed:
+        yield (
+            f"A noisy suite of this size needs {comparison.trials_needed} recorded trials a case on each side, or "
+            "noise may block more often than `false-block-rate`. "
+            f"Run `sturdy record --repeats {comparison.trials_needed}`."
+        )
+    elif comparison and comparison.overspent:
         yield (
             f"So many cases vary that noise alone would flip one completely in up to {comparison.overspent:.0%} of "
             "runs, which is more than `false-block-rate` leaves for it. A complete flip blocks all the same; "

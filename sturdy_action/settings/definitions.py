@@ -70,8 +70,11 @@ class Settings(Struct, frozen=True, rename="kebab"):
     concurrency: Annotated[
         Concurrency | None, _about("Replies asked for at once. Default: 8 for an endpoint, else the core count.")
     ] = None
-    repeats: Annotated[Repeats | None, _about("Trials for each case. Default: 1, and 5 for `sturdy record`.")] = None
+    repeats: Annotated[
+        Repeats | None, _about("Trials for each case. Default: 1, and 5 or more for `sturdy record`.")
+    ] = None
     watch: Annotated[tuple[Path, ...], _about("Files, folders or globs whose change makes a recording stale.")] = ()
+    mask: Annotated[tuple[Text, ...], _about("More variables whose values are secret.", title="VARIABLE")] = ()
 
     base: Annotated[
         Text | None, _about("A git ref; its merge base is the base. The action takes it from the event.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sturdy_action.core import Log, Problem, SturdyError, add_secrets_from
+from sturdy_action.core import Log, Problem, SturdyError, add_listed_secrets, add_secrets_from
 from sturdy_action.files import DiskTree
 from sturdy_action.github import Client
 
@@ -80,6 +80,9 @@ def read_job(
     if agent and "python" not in {**(in_file or {}), **overrides}:
         overrides["python"] = sys.executable  # the base needs the packages that the caller has
     settings = settings_from(in_file or {}, overrides, problems)
+    add_listed_secrets(settings.mask, environ)
+    if not all(name.replace("-", "_").isidentifier() for name in settings.mask):  # it may be the secret itself
+        problems.append(Problem("`mask` takes the names of variables, such as `ALERT_URL`, one to an item."))
     return Job(folder, environ, log, in_file, overrides, settings, settings.report, tuple(problems), agent)
 
 

@@ -25,10 +25,10 @@ _OWN_LINES = r"(?m)^(?:report|baseline):(?: *\[[^\]]*\]|.*(?:\n *(?:[-#].*)?$)*)
 
 
 def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -> Settings:
-    """An override that names a live agent replaces the file's agent."""
+    """An override that names a live agent replaces the file's agent. One for `mask` only adds to the file's."""
     if any(name in overrides for name in LIVE_AGENTS):
         in_file = {name: value for name, value in in_file.items() if name not in (*LIVE_AGENTS, "responses")}
-    values = {**in_file, **overrides}
+    values = {**in_file, **overrides, "mask": (*in_file.get("mask", ()), *overrides.get("mask", ()))}
     if len(agents := [f"`{name}`" for name in LIVE_AGENTS if name in values]) > 1:
         problems.append(Problem(f"{' and '.join(agents)} each name an agent. Keep one."))
     add_secrets_from({name: values[name] for name in ("endpoint", "command", "setup") if name in values})

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sturdy_action.audit import read_example
 from sturdy_action.checks import Calls
-from sturdy_action.core import SturdyError, redacted_json
+from sturdy_action.core import SturdyError, json_text
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.formats import reply_entry
 from sturdy_action.git import repository_root
@@ -63,7 +63,7 @@ def _responses(shipped: Path, names: list[str]) -> str:
     if suite.problems:
         raise SturdyError(*suite.problems)
     entries = ",\n".join(
-        f"  {redacted_json({'case_id': case.id, **reply_entry(_good_reply(case), with_turns=case.runs_whole)})}"
+        f"  {json_text({'case_id': case.id, **reply_entry(_good_reply(case), with_turns=case.runs_whole)})}"
         for case in suite.cases
     )
     return f'{{"_note": "{_PLACEHOLDER_NOTE}",\n "responses": [\n{entries}\n]}}\n'

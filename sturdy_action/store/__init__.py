@@ -1,10 +1,12 @@
 """What users keep between runs: recordings and their stamps, and results files. Every format ever released opens."""
 
 from .journal import Journal
+from .masking import storable
 from .replay import RecordedSource
 from .responses_file import Recording, looks_like_responses, parse_responses, read_responses
 from .responses_writer import format_entries, numbered_entries
 from .results_reader import is_results, read_run, run_from, stored_verdicts
 from .results_writer import audit_document, results_json
 from .shards import merge_files
-from .stamps import Stamps, watched_files
+from .stamps import Stamps
+from .watching import Watch

@@ -21,7 +21,7 @@ class RecordedSource:
         self.name = f"responses:{path}"
         self.recording = recording
         self._path = path
-        self._stamps = stamps
+        self.stamps = stamps
         self._refresh = refresh
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
@@ -31,7 +31,7 @@ class RecordedSource:
     def _recorded(self, case: Case) -> list[Transcript]:
         entries = self.recording.entries.get(case.id)
         if not entries:
-            advice = f". Add one, or run `{self._refresh}`." if self._stamps else ""
+            advice = f". Add one, or run `{self._refresh}`." if self.stamps else ""
             return [failed("no_response", f"no response: {self._path} has no entry for this case{advice}")]
         return [self._read(entry, case) for entry in entries]
 
@@ -41,7 +41,7 @@ class RecordedSource:
             transcript = transcript.as_a_whole_run()
         elif transcript.adapted is not None and needs_turns(case):
             transcript = transcript.with_adapted_calls()
-        if transcript.stamp and self._stamps and (changed := self._stamps.outdated(case, transcript.stamp)):
+        if transcript.stamp and self.stamps and (changed := self.stamps.outdated(case, transcript.stamp)):
             message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
             return replace(transcript, failure=Failure("stale", message))
         return transcript

@@ -30,6 +30,7 @@ def parse_responses(text: str, path: str) -> Recording:
     listed, line_of, header = _entries(text, path)
     entries: dict[str, list[Json]] = {}
     problems = []
+    numbers: set[tuple[int, int]] = set()
     for index, entry in enumerate(listed):
         case_id = entry.get("case_id") if isinstance(entry, dict) else None
         if type(case_id) not in (str, int):
@@ -37,7 +38,7 @@ def parse_responses(text: str, path: str) -> Recording:
             problems.append(Problem(message, path, line_of(index)))
             continue
         trials = entries.setdefault(str(case_id).strip(), [])
-        if (trials or "trial" in entry) and (error := _trial_error(entry, trials)):
+        if (trials or "trial" in entry) and (error := _trial_error(entry, trials, numbers)):
             problems.append(Problem(error, path, line_of(index), str(case_id)))
         else:
             trials.append(entry)
@@ -49,14 +50,17 @@ def parse_responses(text: str, path: str) -> Recording:
     return Recording(entries, header)
 
 
-def _trial_error(entry: Json, earlier: list[Json]) -> str | None:
+def _trial_error(entry: Json, earlier: list[Json], numbers: set[tuple[int, int]]) -> str | None:
+    """`numbers` gathers the trial numbers seen so far, each with its case's list."""
     trial = entry.get("trial")
     if trial is not None and type(trial) is not int:
         return f"`trial` must be a whole number, not {describe(trial)}. Number the trials 1, 2, 3."
     if len(earlier) >= limits.TRIALS:
         return f"has more than the limit of {limits.TRIALS:,} trials. Record fewer."
-    if earlier and (trial is None or any(other.get("trial") in (None, trial) for other in earlier)):
+    if earlier and (trial is None or earlier[0].get("trial") is None or (id(earlier), trial) in numbers):
         return "has a duplicate response. Keep one, or give each its own `trial` number."
+    if trial is not None:
+        numbers.add((id(earlier), trial))
     return None
 
 

@@ -1,10 +1,12 @@
-"""Writes responses files."""
+"""Writes responses files, from replies that are masked already."""
 
 from collections.abc import Iterable, Iterator
 
-from sturdy_action.core import Json, redacted_json
+from sturdy_action.core import Json, json_text
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import Transcript
+
+from .watch_listing import LISTING_KEY
 
 _ABOUT = ("case_id", "trial", "stamp", "latency_ms", "usage")
 
@@ -17,12 +19,14 @@ def numbered_entries(case_id: str, transcripts: Iterable[Transcript], *, with_tu
 def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines: bool = False) -> Iterator[str]:
     """A file in which a diff shows changed replies apart from changed stamps and timings."""
     if lines:
-        yield from (redacted_json(entry) + "\n" for entry in entries)
+        yield from (json_text(entry) + "\n" for entry in entries)
         return
-    yield (f"{redacted_json(header)[:-1]},\n " if header else "{") + '"responses": ['
+    yield (f"{json_text(header)[:-1]},\n " if header else "{") + '"responses": ['
     for index, entry in enumerate(entries):
-        about = redacted_json({key: entry[key] for key in _ABOUT if key in entry})
-        said = {key: value for key, value in entry.items() if key not in _ABOUT}
+        about = json_text({key: entry[key] for key in _ABOUT if key in entry})
+        said = {key: value for key, value in entry.items() if key not in (*_ABOUT, LISTING_KEY)}
+        if LISTING_KEY in entry:
+            about = f'{about[:-1]},\n   "{LISTING_KEY}": {json_text(entry[LISTING_KEY])}}}'
         yield f"{',' if index else ''}\n  " + (f"{about[:-1]},\n   {_said(said)[1:]}" if said else about)
     yield "\n]}\n"
 
@@ -30,7 +34,7 @@ def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines
 def _said(fields: Json) -> str:
     """Each turn of a whole run gets a line of its own."""
     if not isinstance(turns := fields.get("turns"), list):
-        return redacted_json(fields)
-    lines = ",".join(f"\n    {redacted_json(turn)}" for turn in turns)
+        return json_text(fields)
+    lines = ",".join(f"\n    {json_text(turn)}" for turn in turns)
     rest = {key: value for key, value in fields.items() if key != "turns"}
-    return f'{{"turns": [{lines}]' + (f", {redacted_json(rest)[1:]}" if rest else "}")
+    return f'{{"turns": [{lines}]' + (f", {json_text(rest)[1:]}" if rest else "}")

@@ -1,13 +1,12 @@
 """Results to JSON: the observations, with the conclusions beside them for other programs to read."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from msgspec.structs import asdict
 
 from sturdy_action.checks import needs_turns
-from sturdy_action.core import VERSION, Json, redacted_json
+from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacted_json
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import (
     DIRECTIONS,
@@ -23,9 +22,12 @@ from sturdy_action.model import (
 )
 from sturdy_action.tools import Toolset
 
+from .masking import masked_result
 from .results_format import AS_IN_THE_RUN, FORMATS, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
 
 _CASES_A_LINE = 50  # few enough for an editor
+# Where an agent's words may stand, besides in the trials.
+_MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce")
 
 
 class _ReportedCase(StoredCase, kw_only=True):
@@ -80,21 +82,25 @@ def _pieces(document: Json) -> Iterator[str]:
         elif key == "cases":
             yield from _lines(value)
         else:
-            yield redacted_json(value)
+            yield redacted_json(value) if key in _MASKED else json_text(value)
     yield "\n}"
 
 
-def _lines(cases: Iterator[StoredCase]) -> Iterator[str]:
+def _lines(batches: Iterator[list[StoredCase]]) -> Iterator[str]:
     yield "["
-    for number, batch in enumerate(iter(lambda: list(islice(cases, _CASES_A_LINE)), [])):
-        yield f"{',' if number else ''}\n{redacted_json(batch, None)[1:-1]}"
+    for number, batch in enumerate(batches):
+        yield f"{',' if number else ''}\n{json_text(batch, None)[1:-1]}"
     yield "\n]"
 
 
 def _side(side: SideResult, toolsets: dict[Toolset, int], whole: set[Case]) -> StoredSide:
-    cases: Any = (
-        _case(result, toolsets[result.case.tools], with_turns=result.case in whole) for result in side.results
-    )  # made as they are written
+    def stored(results: Sequence[CaseResult]) -> list[StoredCase]:
+        if holds_a_secret([(result.trials, result.fresh) for result in results]):
+            results = list(map(masked_result, results))
+        return [_case(each, toolsets[each.case.tools], with_turns=each.case in whole) for each in results]
+
+    starts = range(0, len(side.results), _CASES_A_LINE)
+    cases: Any = (stored(side.results[start : start + _CASES_A_LINE]) for start in starts)  # made as they are written
     return StoredSide(side.agent, side.live, side.label, side.commit, side.invalid, side.complete, cases)
 
 

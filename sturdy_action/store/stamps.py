@@ -1,85 +1,119 @@
 """Fingerprints that tie a recorded reply to what produced it."""
 
-import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
 import msgspec
 
 from sturdy_action.checks import awaited_calls, has_order_of_results
-from sturdy_action.core import Problem, SturdyError, fingerprint
-from sturdy_action.files import DiskTree, Tree, find_files
-from sturdy_action.git import ignored_by_git
+from sturdy_action.core import Json, fingerprint
+from sturdy_action.files import Tree
 from sturdy_action.model import PLACEHOLDER, Case
-from sturdy_action.settings import FILE_NAMES, Settings, system_prompt
+from sturdy_action.settings import Settings, system_prompt
 from sturdy_action.tools import Toolset
 
 from .responses_file import Recording
+from .watch_listing import LISTING_KEY, differences, listing_of
+from .watching import Digests, Watch
 
-
-def watched_files(tree: Tree, patterns: Iterable[str], settings: Settings) -> dict[str, str]:
-    """The fingerprint of each file that the patterns name."""
-    # A recording cannot depend on itself, nor on the reports that grading it writes.
-    ours = {posixpath.normpath(path) for path in (settings.responses, *settings.report) if path}
-    paths = {path for pattern in patterns for path in _kept_files(tree, pattern)}
-    # An `accept` entry must not make a recording stale; the agent's own settings are stamped apart.
-    ours.update(name for name in FILE_NAMES if name not in patterns)
-    return {
-        # Git may check a file out with other line ends.
-        path: fingerprint(tree.read(path).replace(b"\r\n", b"\n").decode("latin-1"))
-        for path in sorted(paths - ours)
-        if not path.endswith((".pyc", ".partial"))
-    }
-
-
-def _kept_files(tree: Tree, pattern: str) -> set[str]:
-    """Logs and build leftovers differ from machine to machine. If all are ignored, they are what is meant."""
-    found = find_files(tree, pattern, recursive=True)
-    ignored = ignored_by_git(tree.root, found) if isinstance(tree, DiskTree) and found[1:] else set()
-    return set(found) - ignored or set(found)
+FileHashes = tuple[str, str]  # of the watched files, and of the agent's own
 
 
 def _has_a_world(case: Case) -> bool:
     return case.runs_whole or bool(case.stubs) or case.context is not None
 
 
-class Stamps:
-    """A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings."""
+def _parts(stamp: str) -> tuple[str, FileHashes, str]:
+    of_case, of_watched, of_agent, of_own, *_ = [*stamp.split("-", 3), "", "", ""]
+    return of_case, (of_watched, of_own), of_agent
 
-    def __init__(self, tree: Tree, settings: Settings) -> None:
+
+def _file_hashes(entry: Json) -> FileHashes:
+    return _parts(str(entry.get("stamp")))[1]
+
+
+class Stamps:
+    """A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings.
+
+    A fourth is of the agent's own code, where `watch` does not cover it.
+    """
+
+    def __init__(self, tree: Tree, settings: Settings, recording: Recording | None = None) -> None:
+        self.watch = Watch(tree, settings)
         self._tree = tree
         self._settings = settings
+        self._recording = recording or Recording({})
         self._tools: dict[Toolset, str] = {}
+        self._changed_files: dict[FileHashes, str | None] = {}
 
     def stamp(self, case: Case) -> str:
-        return f"{self._case(case)}-{self._watched}-{self._asked(case)}"
+        of_watched, of_own = self._files
+        return "-".join(filter(None, (self._case(case), of_watched, self._asked(case), of_own)))
+
+    def request_stamp(self, case: Case) -> str:
+        """Of what an endpoint is sent, which no file of code has a part in."""
+        return f"{self._case(case)}-{self._asked(case)}"
 
     def outdated(self, case: Case, stamp: str) -> str | None:
         """What has changed since this stamp was made, if anything."""
         if stamp == PLACEHOLDER:
             return "it is a placeholder, and not your agent's reply" if self._settings.live_agent else None
-        of_case, _, rest = stamp.partition("-")
-        of_watched, _, of_agent = rest.partition("-")
+        of_case, of_files, of_agent = _parts(stamp)
         if of_case != self._case(case):
             parts = "messages, tools, stubs or context" if _has_a_world(case) else "messages or tools"
             return f"the case's {parts} have changed"
-        if of_watched != self._watched:
-            return "`watch`, or a file in it, has changed"
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
         if self._settings.live_agent and of_agent != self._asked(case):
             bound = "`max-steps`" if case.runs_whole else "the number of ordered calls"
             return f"the agent's settings, its system prompt or {bound} have changed"
-        return None
+        if of_files not in self._changed_files:
+            self._changed_files[of_files] = self._change_in(of_files)
+        return self._changed_files[of_files]
 
-    def stale_ids(self, cases: Iterable[Case], recording: Recording) -> list[str]:
+    def stale_ids(self, cases: Iterable[Case]) -> list[str]:
         return [
             case.id
             for case in cases
             if any(
                 isinstance(entry.get("stamp"), str) and self.outdated(case, entry["stamp"])
-                for entry in recording.entries.get(case.id, ())
+                for entry in self._recording.entries.get(case.id, ())
             )
         ]
+
+    def covers_all_files(self, entry: Json) -> bool:
+        """Not so for an entry without a stamp, or with one from the first release."""
+        hashes = _file_hashes(entry)
+        return bool(hashes[1]) or hashes in self._listings
+
+    def with_listings(self, entries: Iterable[Json], new: Iterable[Json]) -> list[Json]:
+        """The first entry of each state of the files lists them."""
+        listings = dict(self._listings)
+        if any(_file_hashes(entry) == self._files for entry in new):
+            listings[self._files] = listing_of({**self.watch.listed, **self.watch.own})
+        listed = []
+        for entry in entries:
+            listing = listings.pop(_file_hashes(entry), None)
+            rest = {key: value for key, value in entry.items() if key != LISTING_KEY}
+            listed.append({**rest, LISTING_KEY: listing} if listing else rest)
+        return listed
+
+    def _change_in(self, hashes: FileHashes) -> str | None:
+        (of_watched, of_own), listing = hashes, self._listings.get(hashes)
+        is_watched_fresh = of_watched == self._files[0] or (
+            not (listing or of_own) and of_watched in map(fingerprint, self.watch.in_format_1())
+        )
+        # A job that only grades may not have checked the agent out.
+        if is_watched_fresh and (not of_own or self._files[1] in (of_own, "")):
+            return None
+        named = listing and differences(listing, {**self.watch.listed, **self.watch.own})
+        if is_watched_fresh:
+            return named or f"{' or '.join(f'`{path}`' for path in self.watch.own)} has changed"
+        return named or "`watch`, or a file in it, has changed"
+
+    @cached_property
+    def _listings(self) -> dict[FileHashes, Digests]:
+        entries = (entry for each in self._recording.entries.values() for entry in each)
+        return {_file_hashes(each): each[LISTING_KEY] for each in entries if isinstance(each.get(LISTING_KEY), dict)}
 
     def _case(self, case: Case) -> str:
         if case.tools not in self._tools:
@@ -98,11 +132,9 @@ class Stamps:
         return fingerprint([self._agent, turns]) if turns > 1 else self._agent
 
     @cached_property
-    def _watched(self) -> str:
-        for pattern in self._settings.watch:
-            if not find_files(self._tree, pattern, recursive=True):
-                raise SturdyError(Problem("is in `watch`, but names no file. Correct it, or remove it.", pattern))
-        return fingerprint(watched_files(self._tree, self._settings.watch, self._settings))
+    def _files(self) -> FileHashes:
+        self.watch.check()
+        return fingerprint(self.watch.listed), fingerprint(self.watch.own) if self.watch.own else ""
 
     @cached_property
     def _agent(self) -> str:

@@ -28,6 +28,7 @@ class Suite(Struct, frozen=True):
     # False if a whole file could not be read, so that nobody knows which cases it held.
     complete: bool
     warnings: tuple[str, ...] = ()
+    tools_files: tuple[str, ...] = ()
 
 
 def load_suite(tree: Tree, settings: Settings) -> Suite:
@@ -49,8 +50,8 @@ def load_files(tree: Tree, paths: Iterable[str]) -> Suite:
     cases = tuple(loader.cases.values())
     if any(case.runs_whole for case in cases):
         cases = tuple(replace(case, is_among_whole_runs=True) for case in cases)
-    warnings = tuple(loader.warnings.values())
-    return Suite(cases, tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete, warnings)
+    warnings, tools_files = tuple(loader.warnings.values()), tuple(loader.tools_files)
+    return Suite(cases, tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete, warnings, tools_files)
 
 
 def read_tools_file(tree: Tree, path: str) -> Toolset:

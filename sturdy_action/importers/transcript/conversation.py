@@ -80,5 +80,5 @@ def _finished(conversation: Conversation) -> Conversation:
 
 
 def _masked(message: Message) -> Message:
-    calls = tuple(replace(call, arguments=masked(call.arguments, numbers=True)) for call in message.tool_calls)
+    calls = tuple(replace(call, arguments=masked(call.arguments)) for call in message.tool_calls)
     return replace(message, content=masked(message.content), tool_calls=calls)

@@ -121,7 +121,7 @@ def _expectations(
 
 
 def _opening(source: Source, anchors: dict[Any, str]) -> list[str]:
-    context = masked(source.conversation.excerpts[0].context, numbers=True)
+    context = masked(source.conversation.excerpts[0].context)
     lines = [*(yaml_lines({"context": context}) if context else []), "messages:"]
     for message in source.cut.history:
         anchor = message.role == "system" and anchors.get(message.content)

@@ -38,7 +38,7 @@ def stubs_for(calls: Iterable[ToolCall], tools: Toolset, reads: Container[str]) 
 
 
 def _answer(call: ToolCall) -> Json:
-    value = masked(decoded(call.result), numbers=True)
+    value = masked(decoded(call.result))
     if not call.failed:
         return {"returns": call.result if too_deep(value, _DEEPEST) else value}
     error = value["error"] if isinstance(value, dict) and value.keys() == {"error"} else None

@@ -39,7 +39,7 @@ def test_five_trials_a_case_with_replies_on_lines_of_their_own(project, model):
     assert [(each["case_id"], each["trial"]) for each in entries(project)] == [
         (name, n) for name in "ab" for n in range(1, 6)
     ]
-    assert project.read("r.json").splitlines()[2] == '   "tool_calls": [], "text": "A seabird"},'
+    assert project.read("r.json").splitlines()[3] == '   "tool_calls": [], "text": "A seabird"},'
     assert (project.run().code, len(model.requests)) == (0, 10)
 
 
@@ -54,7 +54,7 @@ def test_stamps_are_part_of_the_stored_format(project, model):
     [
         ("cases/a.json", "About a", "About it", ["a"], "the case's messages or tools have changed"),
         ("cases/a.json", '"erase"', '"wipe"', ["a", "b"], "the case's messages or tools have changed"),
-        ("prompts/main.txt", "kind", "curt", ["a", "b"], "`watch`, or a file in it, has changed"),
+        ("prompts/main.txt", "kind", "curt", ["a", "b"], "`prompts/main.txt` has changed"),
         (
             "system.txt",
             "Hi",

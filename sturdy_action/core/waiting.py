@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from sturdy_action.core.lazy import futures
+from .lazy import futures
 
 Value = TypeVar("Value")
 

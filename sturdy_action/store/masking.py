@@ -1,0 +1,45 @@
+"""Takes secrets out of replies before they are stored. A case is stored as it is, so what it spells out stays."""
+
+from msgspec.structs import replace
+
+from sturdy_action.checks import grade
+from sturdy_action.core import holds_a_secret, json_text, masked, redact
+from sturdy_action.model import Case, CaseResult, ToolCall, Transcript, Trial
+
+
+def without_secrets(case: Case, transcript: Transcript) -> Transcript:
+    if not holds_a_secret(transcript):
+        return transcript
+    spared = json_text([case.written(), case.tools.written()]).casefold()
+
+    def of_calls(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:
+        names = ("name", "arguments", "id", "result", "malformed")
+        return tuple(replace(call, **{name: masked(getattr(call, name), spared) for name in names}) for call in calls)
+
+    turns = tuple(
+        replace(turn, text=redact(turn.text, spared), aside=redact(turn.aside, spared), calls=of_calls(turn.calls))
+        for turn in transcript.turns
+    )
+    failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))
+    return replace(
+        transcript, turns=turns, failure=failure, adapted=transcript.adapted and of_calls(transcript.adapted)
+    )
+
+
+def storable(case: Case, transcript: Transcript) -> Transcript | None:
+    """For a file that is graded later. None if it would then get another verdict."""
+    stored = without_secrets(case, transcript)
+    if stored is transcript:
+        return stored
+    before, after = (grade(case, each, explain=False) for each in (transcript, stored))
+    return stored if (before.direction, before.cause) == (after.direction, after.cause) else None
+
+
+def masked_result(result: CaseResult) -> CaseResult:
+    """With the verdicts that were given to the real replies."""
+
+    def of_trial(trial: Trial) -> Trial:
+        verdict = replace(trial.verdict, reasons=tuple(map(redact, trial.verdict.reasons)))
+        return Trial(trial.transcript and without_secrets(result.case, trial.transcript), verdict)
+
+    return CaseResult.of(result.case, tuple(map(of_trial, result.trials)), tuple(map(of_trial, result.fresh)))

@@ -1,0 +1,100 @@
+"""The files that a recording depends on, each with its fingerprint."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from sturdy_action.core import Problem, SturdyError, fingerprint
+from sturdy_action.files import DiskTree, Tree, find_files
+from sturdy_action.git import CheckoutTree, ignored_by_git
+from sturdy_action.settings import FILE_NAMES, Settings
+
+Digests = dict[str, str]
+
+_SCRIPT = r"(?<![\w./$-])([\w./-]+\.(?:py|[cm]?[jt]s|sh|rb|go|pl|php)|(?<![^;&|(])\./[\w./-]+)(?![\w./-])"
+_MODULE = r"python[\d.]* +(?:-\w +)*-m +([\w.]+)"
+_MOST_LINKED_FOLDERS = 5_000
+
+
+class Watch:
+    def __init__(self, tree: Tree, settings: Settings) -> None:
+        self._tree = tree
+        self._kept = CheckoutTree(tree.root) if isinstance(tree, DiskTree) else tree
+        self._settings = settings
+        self._digests: Digests = {}
+
+    @cached_property
+    def listed(self) -> Digests:
+        """What `watch` names."""
+        cache = f"{posixpath.normpath(self._settings.cache_dir)}/" if self._settings.cache_dir else "\0"
+        return self._digested(path for paths in self._found.values() for path in paths if not path.startswith(cache))
+
+    @cached_property
+    def own(self) -> Digests:
+        """The agent's own module or script, where `watch` leaves it out. One that is built is not on every machine."""
+        paths = map(posixpath.normpath, self._own_paths())
+        inside = (path for path in paths if not path.startswith(("/", "../")) and path not in self.listed)
+        return self._digested(path for path in inside if self._kept.kind(path) == "file")
+
+    def check(self) -> None:
+        for pattern, paths in self._found.items():
+            if not paths:
+                raise SturdyError(Problem("is in `watch`, but names no file. Correct it, or remove it.", pattern))
+
+    def in_format_1(self) -> Iterator[Digests]:
+        """What the first release may have watched: no hidden file, and ignored ones once it had met a link."""
+        yield self._digested(path for each in self._settings.watch for path in self._find(each, hidden=False))
+        if isinstance(self._kept, CheckoutTree) and self._kept.has_crossed:
+            tree, paths = _EndlessTree(self._kept), set[str]()
+            for pattern in self._settings.watch:
+                found = find_files(tree, pattern, recursive=True)
+                paths |= set(found) - ignored_by_git(tree.root, found) or set(found)
+            yield self._digested(path for path in paths if (tree.root / path).exists())
+
+    @cached_property
+    def _found(self) -> dict[str, list[str]]:
+        return {pattern: self._find(pattern, hidden=True) for pattern in self._settings.watch}
+
+    def _find(self, pattern: str, *, hidden: bool) -> list[str]:
+        """Logs and build leftovers differ from machine to machine. If all are ignored, they are what is meant."""
+        kept = find_files(self._kept, pattern, recursive=True, hidden=hidden)
+        # A folder of built files is often kept in git by such a file alone.
+        if any(posixpath.basename(path) not in (".gitignore", ".gitkeep", ".keep") for path in kept):
+            return kept
+        return find_files(self._tree, pattern, recursive=True) or kept
+
+    def _own_paths(self) -> Iterator[str]:
+        command, module = self._settings.command or "", (self._settings.function or "").partition(":")[0]
+        yield from re.findall(_SCRIPT, command)
+        if module.endswith(".py"):
+            yield module
+        for name, entry in [(module, "__init__"), *((each, "__main__") for each in re.findall(_MODULE, command))]:
+            stem = name.replace(".", "/")
+            places = [f"{root}{stem}{ending}.py" for root in ("", "src/") for ending in (f"/{entry}", "")]
+            yield from [path for path in places if name and self._tree.kind(path) == "file"][:1]
+
+    def _digested(self, paths: Iterable[str]) -> Digests:
+        settings = self._settings
+        # A recording cannot depend on itself, nor on the reports that grading it writes.
+        ours = {posixpath.normpath(path) for path in (settings.responses, *settings.report) if path}
+        # An `accept` entry must not make a recording stale; the agent's own settings are stamped apart.
+        ours.update(name for name in FILE_NAMES if name not in settings.watch)
+        wanted = sorted(path for path in set(paths) - ours if not path.endswith((".pyc", ".partial")))
+        for path in wanted:
+            if path not in self._digests:  # git may check a file out with other line ends
+                self._digests[path] = fingerprint(self._tree.read(path).replace(b"\r\n", b"\n").decode("latin-1"))
+        return {path: self._digests[path] for path in wanted}
+
+
+class _EndlessTree(DiskTree):
+    """Follows a link back into its own folder as the first release did: until the system refuses."""
+
+    def __init__(self, tree: DiskTree) -> None:
+        super().__init__(tree.root)
+        self._linked = 0
+
+    def identity(self, folder: str) -> str:
+        real = super().identity(folder)
+        self._linked += real != str(self.root / folder)
+        return folder if self._linked < _MOST_LINKED_FOLDERS else real
