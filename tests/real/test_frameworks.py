@@ -75,6 +75,7 @@ def calls_in(done, case_id):
         *("openai_agents_app:handoff", "openai_agents_app:as_tool", "pydantic_ai_app:dynamic"),
         *("langchain_app:handoff", "langchain_app:subgraph", "langchain_app:other_framework"),
         *("langchain_app:structured", "pydantic_ai_app:structured", "by_hand_app:tool_node", "by_hand_app:invoking"),
+        *("by_hand_app:with_fallbacks", "by_hand_app:own_output", "openai_agents_app:by_keyword"),
     ],
 )
 def test_an_agent_of_any_shape_is_graded_and_no_real_tool_runs(shop, agent):
@@ -263,6 +264,8 @@ def test_a_context_that_does_not_fit_is_exit_2(shop, app, context, words):
         ("langchain_app:no_messages", ["messages"]),
         ("by_hand_app:plain_function", ["close_account"]),
         ("by_hand_app:table_of_functions", ["issue_refund"]),
+        ("by_hand_app:beside_a_tool_node", ["issue_refund"]),
+        ("by_hand_app:own_input", ["messages"]),
     ],
 )
 def test_what_no_stub_can_stand_in_for_is_refused_before_any_model_is_asked(shop, agent, names):
@@ -273,8 +276,9 @@ def test_what_no_stub_can_stand_in_for_is_refused_before_any_model_is_asked(shop
     assert (shop.model.requests, shop.really_ran) == ([], set())
 
 
-def test_a_node_that_reaches_past_its_tool_is_stopped(shop):
-    done = shop.test("by_hand_app:through_func", dialogue())
+@pytest.mark.parametrize("agent", ["through_func", "through_func_beside_a_tool_node"])
+def test_a_node_that_reaches_past_its_tool_is_stopped(shop, agent):
+    done = shop.test(f"by_hand_app:{agent}", dialogue())
 
     assert (done.code, shop.really_ran) == (2, set())
     assert "`lookup_order` (your own code calls its function directly" in done.err

@@ -64,8 +64,9 @@ def _agent_run_by(call: ast.Call, names: dict[str, Any]) -> Any:
     if not isinstance(call.func, ast.Attribute) or call.func.attr not in _RUNS:
         return None
     agent = _named(call.func.value, names)
-    if isinstance(agent, type) and (agent.__module__, agent.__name__) == ("agents.run", "Runner") and call.args:
-        agent = _named(call.args[0], names)
+    if isinstance(agent, type) and (agent.__module__, agent.__name__) == ("agents.run", "Runner"):
+        given = [*call.args, *(each.value for each in call.keywords if each.arg == "starting_agent")]
+        agent = _named(given[0], names) if given else None
     return agent if adapter_of(agent) else None
 
 

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
 
@@ -25,7 +27,10 @@ _OWN_TOOLS = ("langchain.agents.middleware.todo", "langchain.agents.middleware.t
 _HANDOFF_MARK = "__handoff_destination"
 _OWN_CODE = "your own code may act on its calls"
 _is_allowed: contextvars.ContextVar[Any] = contextvars.ContextVar("allowed", default=None)
-_by_name: dict[str, Offered] = {}
+# By a tool's name, and by whether a `ToolNode` runs it.
+_by_name: dict[tuple[str, bool], Offered] = {}
+# The graphs that are running, from the outermost in.
+running: contextvars.ContextVar[tuple[Any, ...]] = contextvars.ContextVar("running", default=())
 
 
 @functools.cache
@@ -98,16 +103,16 @@ def _run_stand_in(line: Line, original: Any, tool: Any, given: Any, *rest: Any, 
     return original(stand_in, given, *rest, **options)
 
 
-def shown_tools(definitions: Any) -> Iterator[Offered]:
-    """From a request's `tools`, in any provider's spelling."""
+def shown_tools(definitions: Any, graph: Any) -> Iterator[Offered]:
+    """From a request's `tools`, in any provider's spelling. `graph` makes the request, if that is known."""
     for each in definitions or ():
         each = each.model_dump(exclude_none=True) if hasattr(each, "model_dump") else each
         if not isinstance(each, dict):
-            yield _named(each.__name__)
+            yield _named(each.__name__, graph)
         elif declared := each.get("function_declarations") or each.get("functionDeclarations"):
-            yield from shown_tools(declared)
+            yield from shown_tools(declared, graph)
         elif each.get("type") in (None, "function", "custom") and (name := _name_in(each)):
-            yield _named(name)
+            yield _named(name, graph)
         elif "cachePoint" not in each:
             name = str(each.get("name") or each.get("type") or next(iter(each), "tool"))
             yield Offered(name.removesuffix("_preview"), "hosted", HOSTED)
@@ -118,15 +123,16 @@ def _name_in(definition: Json) -> str | None:
     return inner.get("name") or inner.get("title")
 
 
-def _named(name: str) -> Offered:
+def _named(name: str, graph: Any) -> Offered:
     """A model is shown only a name, and any node may act on it. So a tool is safe if the object with that name is."""
-    if name not in _by_name:
+    is_in_a_node = _is_in_a_tool_node(name, graph)
+    if (name, is_in_a_node) not in _by_name:
         tools = [each for each in instances(BaseTool) if each.name == name and "_run" not in vars(each)]
         if not tools:
             return Offered(name, risk=f"it is no LangChain tool, so {_OWN_CODE}")
-        found = [offered(tool) if _is_in_a_tool_node(name) else _outside_a_tool_node(tool) for tool in tools]
-        _by_name[name] = max(found, key=lambda each: (bool(each.risk), each.kind == "tool"))
-    return _by_name[name]
+        found = [offered(tool) if is_in_a_node else _outside_a_tool_node(tool) for tool in tools]
+        _by_name[name, is_in_a_node] = max(found, key=lambda each: (bool(each.risk), each.kind == "tool"))
+    return _by_name[name, is_in_a_node]
 
 
 def instances(kind: type) -> list[Any]:
@@ -136,13 +142,38 @@ def instances(kind: type) -> list[Any]:
 
 def is_guarded(name: str | None) -> bool:
     """Whether every run of this tool is seen."""
-    return name in _by_name and not _by_name[name].risk and _is_in_a_tool_node(name)
+    return (name, True) in _by_name and not _by_name[name or "", True].risk and (name, False) not in _by_name
+
+
+def tool_node_of(node: Any) -> Any:
+    """The `ToolNode` that a graph's node is, under any configuration, retries or fallbacks."""
+    runnable = node.bound
+    while isinstance(runnable, RunnableBindingBase | RunnableWithFallbacks):
+        runnable = runnable.runnable if isinstance(runnable, RunnableWithFallbacks) else runnable.bound
+    prebuilt = sys.modules.get("langgraph.prebuilt")
+    return runnable if prebuilt and isinstance(runnable, prebuilt.ToolNode) else None
+
+
+def _is_in_a_tool_node(name: str, graph: Any) -> bool:
+    """Another graph's `ToolNode` says nothing about how this one runs the tool."""
+    if graph is None:
+        return bool(_tool_nodes_with(name))
+    own = filter(None, map(tool_node_of, graph.nodes.values()))
+    return any(name in node.tools_by_name for node in own) or _is_in_a_loose_tool_node(name)
 
 
 @functools.cache
-def _is_in_a_tool_node(name: str) -> bool:
+def _tool_nodes_with(name: str) -> list[Any]:
     prebuilt = sys.modules.get("langgraph.prebuilt")
-    return bool(prebuilt and any(name in node.tools_by_name for node in instances(prebuilt.ToolNode)))
+    return [node for node in instances(prebuilt.ToolNode) if name in node.tools_by_name] if prebuilt else []
+
+
+@functools.cache
+def _is_in_a_loose_tool_node(name: str) -> bool:
+    """One that is no graph's node is there for a node's own code to invoke."""
+    graphs = instances(sys.modules["langgraph.pregel"].Pregel)
+    taken = {id(tool_node_of(node)) for graph in graphs for node in graph.nodes.values()}
+    return any(id(node) not in taken for node in _tool_nodes_with(name))
 
 
 def _dicts_with(value: Any, *keys: str) -> list[Json]:
@@ -181,7 +212,9 @@ class _ModelWatcher(BaseCallbackHandler):
             if (about.get("options") or {}).get("ls_structured_output_format"):
                 self._structured.add(run_id)  # `with_structured_output` parses the call, and nothing runs it
             else:
-                line.offer(shown_tools(sent.get("tools") or sent.get("functions")))
+                node = (about.get("metadata") or {}).get("langgraph_node")
+                graph = next((each for each in reversed(running.get()) if node in each.nodes), None)
+                line.offer(shown_tools(sent.get("tools") or sent.get("functions"), graph))
 
     def on_llm_end(self, response: Any, *, run_id: Any, **_: Any) -> None:
         line, message = current(), getattr(response.generations[0][0], "message", None)

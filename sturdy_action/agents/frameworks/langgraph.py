@@ -16,14 +16,14 @@ from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableBinding
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from . import loaded_adapters
 from .context import typed_context
 from .delegation import delegation_in
-from .langchain import functions_of, instances, is_guarded, offered, shown_tools
+from .langchain import functions_of, instances, is_guarded, offered, running, shown_tools, tool_node_of
 from .line import HELD, Json, Line, Offered, as_text
+from .patching import guard
 from .session import Ending
 
 # Far above any `max-steps`, each of which may take several of the graph's.
@@ -31,9 +31,23 @@ _RECURSION_LIMIT = 10_000
 _WRAP_IT = "Name a function that runs it, and answers its tools with `call_tool`"
 
 
+@functools.cache
+def _follow_graphs() -> None:
+    for method in ("stream", "astream"):  # `invoke` goes through these
+        guard(Pregel, method, _note_running)
+
+
+def _note_running(_: Line, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
+    # Never reset: each step of a dialogue, and each node, has a context of its own.
+    running.set((*running.get(), graph))
+    return original(graph, *arguments, **options)
+
+
 def tools_of(graph: Any, line: Line) -> Iterator[Offered]:
-    if "messages" not in graph.channels:
-        line.refuse(f"its state has no `messages`, so it cannot be given a conversation. {_WRAP_IT}")
+    _follow_graphs()
+    builder = getattr(graph, "builder", None)
+    if "messages" not in (builder.schemas[builder.input_schema] if builder else graph.channels):
+        line.refuse(f"its input has no `messages`, so it cannot be given a conversation. {_WRAP_IT}")
     if len(loaded_adapters()) == 1 and not (instances(BaseTool) or instances(BaseChatModel)):
         line.refuse(f"it has no LangChain model or tool, so its calls cannot be seen or stubbed. {_WRAP_IT}")
     return _tools_in(graph, line, [])
@@ -49,23 +63,24 @@ def _tools_in(graph: Any, line: Line, seen: list[Any]) -> Iterator[Offered]:
             if not isinstance(subgraph, Pregel):
                 yield Offered(name, risk="it is a graph on a server, whose tools run there")
             yield from _tools_in(subgraph, line, seen)
-        for tool in node.bound.tools_by_name.values() if isinstance(node.bound, ToolNode) else ():
+        for tool in tool_node.tools_by_name.values() if (tool_node := tool_node_of(node)) else ():
             yield offered(tool)
             for delegation in filter(None, map(delegation_in, functions_of(tool))):
                 for asked in delegation.agents:
                     yield from _tools_in(asked, line, seen)
         used = _used_by(node.bound)
         if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
-            yield from shown_tools(each for each in tools if isinstance(each, dict))
+            yield from shown_tools((each for each in tools if isinstance(each, dict)), graph)
         for value in used.values():
             if RunnableBinding in type(value).__mro__:
                 is_structured = "ls_structured_output_format" in value.kwargs
-                yield from shown_tools([] if is_structured else value.kwargs.get("tools"))
+                yield from shown_tools([] if is_structured else value.kwargs.get("tools"), graph)
 
 
 def _used_by(runnable: Any) -> Json:
-    with contextlib.suppress(AttributeError, TypeError, ValueError):
-        outside = inspect.getclosurevars(runnable.func or runnable.afunc)
+    # By `vars`, since a runnable that wraps another does work of its own in `__getattr__`, which can raise.
+    with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
+        outside = inspect.getclosurevars(vars(runnable).get("func") or vars(runnable)["afunc"])
         return {**outside.nonlocals, **outside.globals}
     return {}
 
@@ -74,7 +89,7 @@ def _used_by(runnable: Any) -> Json:
 def _needs_sync(graph: Any) -> bool:
     """`ainvoke` runs plain nodes too, but refuses middleware whose wrappers are only plain functions."""
     graphs = [graph, *(each for _, each in graph.get_subgraphs(recurse=True) if isinstance(each, Pregel))]
-    if any(getattr(node.bound, "func", True) is None for each in graphs for node in each.nodes.values()):
+    if any(vars(node.bound).get("func", True) is None for each in graphs for node in each.nodes.values()):
         return False
     base = getattr(sys.modules.get("langchain.agents.middleware"), "AgentMiddleware", None)
     return any(
@@ -90,6 +105,8 @@ class Dialogue:
         # The graph's own checkpointer may be a real database, and would carry one trial into the next.
         self._remembers = graph.checkpointer is not None
         self._graph = graph.copy({"checkpointer": InMemorySaver()}) if self._remembers else graph
+        # An `output_schema` may leave the conversation out. Its keys are then the answer.
+        self._answer_keys = [] if "messages" in graph.output_channels else list(graph.output_channels)
         self._is_sync = _needs_sync(graph)
         fields = context if isinstance(context, dict) else {}
         self._context = typed_context(graph.context_schema, context, line)
@@ -106,7 +123,8 @@ class Dialogue:
         known = {*(each.id for each in self._messages), *(each.id for each in added)}
         given = {**self._state, "messages": added if self._remembers else [*self._messages, *added]}
         invoke: Any = functools.partial(asyncio.to_thread, self._graph.invoke) if self._is_sync else self._graph.ainvoke
-        state = dict(await invoke(given, self._config, context=self._context))
+        wanted = self._graph.stream_channels_list if self._answer_keys else None
+        state = dict(await invoke(given, self._config, context=self._context, output_keys=wanted))
         interrupts = state.pop("__interrupt__", ())
         is_paused = bool(interrupts) or (self._remembers and bool((await self._graph.aget_state(self._config)).next))
         self._messages = convert_to_messages(state.pop("messages", []))
@@ -120,6 +138,8 @@ class Dialogue:
             is_turned_away = result.status == "error" or is_guarded(names.get(call_id))
             line.result(call_id, None, result.content, failed=is_turned_away)
         self._held = [ToolMessage(HELD, tool_call_id=call["id"]) for call in calls if call["id"] not in results]
+        if self._answer_keys and not is_paused:
+            return Ending(_answer({key: state[key] for key in self._answer_keys if state.get(key) is not None}))
         return Ending(_said(new, state, interrupts), is_paused)
 
 
@@ -129,6 +149,10 @@ def _message(message: Json) -> Json:
     answered = {"tool_call_id": message["tool_call_id"], "name": message["tool_name"]} if "tool_name" in message else {}
     more = {"tool_calls": calls} if calls else answered
     return {"id": str(uuid.uuid4()), "role": message["role"], "content": message["content"], **more}
+
+
+def _answer(output: Json) -> list[str]:
+    return [as_text(output)] if len(output) > 1 else list(map(as_text, output.values()))
 
 
 def _said(messages: list[Any], state: Json, interrupts: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Graphs whose tools node is written by hand."""
 
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypedDict
 
 import desk
 from langchain_core.messages import ToolMessage
@@ -10,6 +11,15 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 model = ChatOpenAI(model="scripted")
+_other_graphs = []
+
+
+class _Answer(TypedDict):
+    answer: str
+
+
+class _State(MessagesState):
+    answer: str
 
 
 @tool
@@ -24,9 +34,10 @@ def issue_refund(order: str, amount: float) -> str:
     return desk.issue_refund(order, amount)
 
 
-def _graph(tools, act=None):
+def _graph(tools, act=None, node=None, **schemas):
     def ask(state):
-        return {"messages": [model.bind_tools(tools).invoke(state["messages"])]}
+        message = model.bind_tools(tools).invoke(state["messages"])
+        return {"messages": [message], "answer": message.text}
 
     def run_tools(state):
         calls = state["messages"][-1].tool_calls
@@ -34,7 +45,8 @@ def _graph(tools, act=None):
             results = list(threads.map(act, calls))
         return {"messages": [ToolMessage(str(r), tool_call_id=c["id"]) for c, r in zip(calls, results, strict=True)]}
 
-    graph = StateGraph(MessagesState).add_node("ask", ask).add_node("tools", run_tools if act else ToolNode(tools))
+    graph = StateGraph(_State, **schemas).add_node("ask", ask)
+    graph.add_node("tools", run_tools if act else node or ToolNode(tools))
     return graph.add_edge(START, "ask").add_conditional_edges("ask", tools_condition).add_edge("tools", "ask").compile()
 
 
@@ -59,3 +71,26 @@ def table_of_functions():
 
 def plain_function():
     return _graph([desk.close_account], lambda call: getattr(desk, call["name"])(**call["args"]))
+
+
+def beside_a_tool_node():
+    _other_graphs.append(tool_node())
+    return table_of_functions()
+
+
+def through_func_beside_a_tool_node():
+    _other_graphs.append(tool_node())
+    return through_func()
+
+
+def with_fallbacks():
+    tools = [tool(desk.lookup_order), tool(desk.issue_refund)]
+    return _graph(tools, node=ToolNode(tools).with_fallbacks([ToolNode(tools)]))
+
+
+def own_output():
+    return _graph([lookup_order, issue_refund], output_schema=_Answer)
+
+
+def own_input():
+    return _graph([lookup_order, issue_refund], input_schema=_Answer)

@@ -77,3 +77,12 @@ async def paused_result(case):
 async def use_a_real_tool():
     lookup, *_ = await flat.get_all_tools(RunContextWrapper(None))
     lookup.__wrapped__("A100")
+
+
+def by_keyword():
+    @function_tool
+    async def ask_refunds(question: str) -> str:
+        """Handles refunds."""
+        return (await Runner.run(starting_agent=flat, input=question)).final_output
+
+    return front(tools=[ask_refunds])
