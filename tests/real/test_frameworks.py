@@ -255,6 +255,39 @@ def test_a_context_that_does_not_fit_is_exit_2(shop, app, context, words):
     assert words in done.err
 
 
+@pytest.mark.parametrize(("context", "name"), [({"today": "2027"}, "customer"), ({"customer": "c-17"}, "today")])
+def test_a_field_that_an_untyped_context_lacks_is_exit_2(shop, context, name):
+    done = shop.test("openai_agents_app:untyped_context", {**QUOTE, "context": context})
+
+    assert done.code == 2
+    assert f"the case's `context` has no `{name}`" in done.err
+
+
+@pytest.mark.parametrize(
+    ("app", "package", "version"),
+    [
+        (APPS[0], "openai-agents", "0.4.2"),
+        (APPS[1], "langchain-core", "0.3.80"),
+        (APPS[2], "pydantic-ai-slim", "1.90.0"),
+    ],
+)
+def test_a_framework_that_is_too_old_is_exit_2(shop, app, package, version):
+    # The project's folder comes first on the path, so this is the version that the interpreter reports.
+    shop.write(f"{package.replace('-', '_')}-{version}.dist-info/METADATA", f"Name: {package}\nVersion: {version}\n")
+
+    done = shop.test(f"{app}:flat", QUOTE)
+
+    assert (done.code, shop.model.requests) == (2, [])
+    assert f"`{package}` {version} is too old" in done.err
+
+
+def test_a_framework_that_lacks_what_its_adapter_uses_is_exit_2(shop):
+    done = shop.append("openai_agents_app.py", "\ndel agents.CustomTool\n").test("openai_agents_app:flat", QUOTE)
+
+    assert done.code == 2
+    assert "a version that is not supported" in done.err
+
+
 @pytest.mark.parametrize(
     ("agent", "names"),
     [

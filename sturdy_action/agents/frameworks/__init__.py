@@ -12,6 +12,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from .versions import require_version
+
 # By a module that only that framework has: `agents` alone is a common name for a user's own package.
 ADAPTERS = {"agents.run_context": "openai_agents", "langchain_core": "langchain", "pydantic_ai": "pydantic_ai"}
 # By the package and the name of a base class.
@@ -37,7 +39,10 @@ def loaded_adapters() -> list[ModuleType]:
 
 def adapter_of(value: Any) -> ModuleType | None:
     """If this is a framework's agent."""
-    return _by_class(value, _AGENTS)
+    if name := _by_class(value, _AGENTS):
+        require_version(name)
+        return adapter(name)
+    return None
 
 
 async def session_of(target: Any) -> Any:
@@ -56,9 +61,9 @@ async def session_of(target: Any) -> Any:
 def read_result(value: Any) -> dict[str, Any] | None:
     """If this is what a framework's run gives: what the run added, in a format that we read."""
     found = _by_class(value, _RESULTS)
-    return dict(found.read_result(value)) if found else None
+    return dict(adapter(found).read_result(value)) if found else None
 
 
-def _by_class(value: Any, adapters: dict[tuple[str, str], str]) -> ModuleType | None:
+def _by_class(value: Any, adapters: dict[tuple[str, str], str]) -> str | None:
     classes = ((each.__module__.partition(".")[0], each.__name__) for each in type(value).__mro__)
-    return next((adapter(adapters[each]) for each in classes if each in adapters), None)
+    return next((adapters[each] for each in classes if each in adapters), None)

@@ -11,13 +11,20 @@ from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, Vali
 from .line import Line, Stop, current
 
 
+class MissingFieldError(AttributeError, KeyError):
+    """Both, so that the agent's own `getattr` with a default, or `except KeyError`, still works."""
+
+
 class _Fields(dict[str, Any]):
     """For an agent that declares no type: both `context.customer` and `context["customer"]` work."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self:
-            raise AttributeError(f"the case's `context` has no `{name}`")
+            raise MissingFieldError(f"the case's `context` has no `{name}`")
         return self[name]
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise MissingFieldError(f"the case's `context` has no `{name}`")
 
     __setattr__ = dict.__setitem__
 

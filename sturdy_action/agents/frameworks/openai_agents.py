@@ -60,10 +60,19 @@ def _family(agent: Any, found: list[Any] | None = None) -> list[Any]:
     return found
 
 
+def _function_of(tool: Any) -> Any:
+    """What `function_tool` was given."""
+    if function := getattr(tool, "__wrapped__", None):
+        return function
+    # Older versions keep it only in a closure.
+    invoke = getattr(getattr(tool, "on_invoke_tool", None), "_invoke_tool_impl", None)
+    return inspect.getclosurevars(invoke).nonlocals.get("the_func") if inspect.isfunction(invoke) else None
+
+
 def _asked_by(tool: Any) -> list[Any]:
     if (agent := getattr(tool, "_agent_instance", None)) is not None:
         return [agent]
-    delegation = delegation_in(getattr(tool, "__wrapped__", None))
+    delegation = delegation_in(_function_of(tool))
     return delegation.agents if delegation else []
 
 
@@ -91,7 +100,7 @@ async def _stand_ins(line: Line, original: Any, agent: Any, *rest: Any, **option
 
 def _stand_in(tool: Any, about: Offered, line: Line) -> Any:
     """A copy that keeps the tool's guardrails and its need for approval."""
-    function = getattr(tool, "__wrapped__", None)
+    function = _function_of(tool)
 
     async def invoke(context: Any, written: str) -> Any:
         if function and (error := _invalid(function, written)):
@@ -189,7 +198,7 @@ def _context_types(agent: Any) -> Iterator[Any]:
     """From `Agent[Context]`, or from a function that takes `RunContextWrapper[Context]`."""
     for each in _family(agent):
         yield from typing.get_args(getattr(each, "__orig_class__", None))
-        for function in (each.instructions, *(getattr(tool, "__wrapped__", None) for tool in each.tools)):
+        for function in (each.instructions, *(_function_of(tool) for tool in each.tools)):
             with contextlib.suppress(NameError, TypeError):
                 for hint in typing.get_type_hints(function).values():
                     origin = typing.get_origin(hint)

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import traceback
 from typing import Any, NamedTuple, Protocol
 
-from .line import Json, Line, Offered, Tell, connect
+from .context import MissingFieldError
+from .line import Json, Line, Offered, Stop, Tell, connect
 from .patching import guard_frameworks
 
 _BUSY = (408, 409, 429)
 _NO_CONNECTION = ("APIConnectionError", "ConnectError", "ConnectTimeout", "ModelAPIError", "ModelTimeoutError")
 _OUT_OF_STEPS = ("MaxTurnsExceeded", "GraphRecursionError", "UsageLimitExceeded")
+_UNSUPPORTED = "its framework has a version that is not supported ({}). Install one that the manual names"
 
 
 class Ending(NamedTuple):
@@ -44,6 +49,10 @@ class Session:
                 return {}
             if cause := _cause(error):
                 return {"failure": {"cause": cause, "message": f"{type(error).__name__}: {error}"}}
+            if reason := _misfit(error):
+                with contextlib.suppress(Stop):
+                    line.refuse(reason)
+                return {}
             raise
         finally:
             line.is_over = True
@@ -53,7 +62,7 @@ class Session:
             try:
                 guard_frameworks()
             except (ImportError, AttributeError) as error:
-                line.refuse(f"its framework has a version that is not supported ({error}). Install a current one")
+                line.refuse(_UNSUPPORTED.format(error))
             self._risks = [each for each in self._framework.tools_of(self._agent, line) if each.risk]
         line.offer(self._risks)
         if turn["is_first"] or self._dialogue is None:
@@ -72,5 +81,19 @@ def _cause(error: BaseException | None) -> str | None:
             return "unfinished"
         if classes.intersection(_NO_CONNECTION):
             return "outage"
+        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
+    return None
+
+
+def _misfit(error: BaseException | None) -> str | None:
+    """What an adapter trips over in its own code says nothing about the agent."""
+    while error:
+        if isinstance(error, MissingFieldError):
+            return f"{error.args[0]}. Add it"
+        # A module or a pydantic model says from its own `__getattr__` what it lacks.
+        files = [each.filename for each in traceback.extract_tb(error.__traceback__) if each.name != "__getattr__"]
+        is_ours = bool(files) and os.path.dirname(files[-1]) == os.path.dirname(__file__)
+        if is_ours and isinstance(error, AttributeError | ImportError):
+            return _UNSUPPORTED.format(f"{type(error).__name__}: {error}")
         error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
     return None
