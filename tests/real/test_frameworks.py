@@ -76,6 +76,8 @@ def calls_in(done, case_id):
         *("langchain_app:handoff", "langchain_app:subgraph", "langchain_app:other_framework"),
         *("langchain_app:structured", "pydantic_ai_app:structured", "by_hand_app:tool_node", "by_hand_app:invoking"),
         *("by_hand_app:with_fallbacks", "by_hand_app:own_output", "openai_agents_app:by_keyword"),
+        *("by_hand_app:tools_in_the_parent", "langchain_app:inner_checkpointer"),
+        *("langchain_app:named_worker", "langchain_app:no_reducer"),
     ],
 )
 def test_an_agent_of_any_shape_is_graded_and_no_real_tool_runs(shop, agent):

@@ -103,16 +103,16 @@ def _run_stand_in(line: Line, original: Any, tool: Any, given: Any, *rest: Any, 
     return original(stand_in, given, *rest, **options)
 
 
-def shown_tools(definitions: Any, graph: Any) -> Iterator[Offered]:
-    """From a request's `tools`, in any provider's spelling. `graph` makes the request, if that is known."""
+def shown_tools(definitions: Any, graphs: tuple[Any, ...]) -> Iterator[Offered]:
+    """From a request's `tools`, in any provider's spelling. `graphs` are those that the request is made in."""
     for each in definitions or ():
         each = each.model_dump(exclude_none=True) if hasattr(each, "model_dump") else each
         if not isinstance(each, dict):
-            yield _named(each.__name__, graph)
+            yield _named(each.__name__, graphs)
         elif declared := each.get("function_declarations") or each.get("functionDeclarations"):
-            yield from shown_tools(declared, graph)
+            yield from shown_tools(declared, graphs)
         elif each.get("type") in (None, "function", "custom") and (name := _name_in(each)):
-            yield _named(name, graph)
+            yield _named(name, graphs)
         elif "cachePoint" not in each:
             name = str(each.get("name") or each.get("type") or next(iter(each), "tool"))
             yield Offered(name.removesuffix("_preview"), "hosted", HOSTED)
@@ -123,9 +123,9 @@ def _name_in(definition: Json) -> str | None:
     return inner.get("name") or inner.get("title")
 
 
-def _named(name: str, graph: Any) -> Offered:
+def _named(name: str, graphs: tuple[Any, ...]) -> Offered:
     """A model is shown only a name, and any node may act on it. So a tool is safe if the object with that name is."""
-    is_in_a_node = _is_in_a_tool_node(name, graph)
+    is_in_a_node = _is_in_a_tool_node(name, graphs)
     if (name, is_in_a_node) not in _by_name:
         tools = [each for each in instances(BaseTool) if each.name == name and "_run" not in vars(each)]
         if not tools:
@@ -154,11 +154,11 @@ def tool_node_of(node: Any) -> Any:
     return runnable if prebuilt and isinstance(runnable, prebuilt.ToolNode) else None
 
 
-def _is_in_a_tool_node(name: str, graph: Any) -> bool:
-    """Another graph's `ToolNode` says nothing about how this one runs the tool."""
-    if graph is None:
+def _is_in_a_tool_node(name: str, graphs: tuple[Any, ...]) -> bool:
+    """Another graph's `ToolNode` says nothing about how these run the tool."""
+    if not graphs:
         return bool(_tool_nodes_with(name))
-    own = filter(None, map(tool_node_of, graph.nodes.values()))
+    own = filter(None, (tool_node_of(node) for graph in graphs for node in graph.nodes.values()))
     return any(name in node.tools_by_name for node in own) or _is_in_a_loose_tool_node(name)
 
 
@@ -212,9 +212,7 @@ class _ModelWatcher(BaseCallbackHandler):
             if (about.get("options") or {}).get("ls_structured_output_format"):
                 self._structured.add(run_id)  # `with_structured_output` parses the call, and nothing runs it
             else:
-                node = (about.get("metadata") or {}).get("langgraph_node")
-                graph = next((each for each in reversed(running.get()) if node in each.nodes), None)
-                line.offer(shown_tools(sent.get("tools") or sent.get("functions"), graph))
+                line.offer(shown_tools(sent.get("tools") or sent.get("functions"), running.get()))
 
     def on_llm_end(self, response: Any, *, run_id: Any, **_: Any) -> None:
         line, message = current(), getattr(response.generations[0][0], "message", None)

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableBinding
 from langchain_core.tools import BaseTool
-from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.channels import LastValue
 from langgraph.pregel import Pregel
 
-from . import loaded_adapters
+from . import checkpointers, loaded_adapters
 from .context import typed_context
 from .delegation import delegation_in
 from .langchain import functions_of, instances, is_guarded, offered, running, shown_tools, tool_node_of
@@ -35,6 +35,7 @@ _WRAP_IT = "Name a function that runs it, and answers its tools with `call_tool`
 def _follow_graphs() -> None:
     for method in ("stream", "astream"):  # `invoke` goes through these
         guard(Pregel, method, _note_running)
+    checkpointers.install()
 
 
 def _note_running(_: Line, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
@@ -53,16 +54,17 @@ def tools_of(graph: Any, line: Line) -> Iterator[Offered]:
     return _tools_in(graph, line, [])
 
 
-def _tools_in(graph: Any, line: Line, seen: list[Any]) -> Iterator[Offered]:
+def _tools_in(graph: Any, line: Line, seen: list[Any], outer: tuple[Any, ...] = ()) -> Iterator[Offered]:
     """As far as they show without a run. The rest are checked when a model is about to see them."""
     if not isinstance(graph, Pregel) or any(graph is each for each in seen):
         return
     seen.append(graph)
+    graphs = (*outer, graph)
     for name, node in graph.nodes.items():
         for subgraph in node.subgraphs:
             if not isinstance(subgraph, Pregel):
                 yield Offered(name, risk="it is a graph on a server, whose tools run there")
-            yield from _tools_in(subgraph, line, seen)
+            yield from _tools_in(subgraph, line, seen, graphs)
         for tool in tool_node.tools_by_name.values() if (tool_node := tool_node_of(node)) else ():
             yield offered(tool)
             for delegation in filter(None, map(delegation_in, functions_of(tool))):
@@ -70,11 +72,11 @@ def _tools_in(graph: Any, line: Line, seen: list[Any]) -> Iterator[Offered]:
                     yield from _tools_in(asked, line, seen)
         used = _used_by(node.bound)
         if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
-            yield from shown_tools((each for each in tools if isinstance(each, dict)), graph)
+            yield from shown_tools((each for each in tools if isinstance(each, dict)), graphs)
         for value in used.values():
             if RunnableBinding in type(value).__mro__:
                 is_structured = "ls_structured_output_format" in value.kwargs
-                yield from shown_tools([] if is_structured else value.kwargs.get("tools"), graph)
+                yield from shown_tools([] if is_structured else value.kwargs.get("tools"), graphs)
 
 
 def _used_by(runnable: Any) -> Json:
@@ -102,9 +104,11 @@ def _needs_sync(graph: Any) -> bool:
 
 class Dialogue:
     def __init__(self, graph: Any, context: Any, line: Line) -> None:
-        # The graph's own checkpointer may be a real database, and would carry one trial into the next.
+        checkpointers.forget()
         self._remembers = graph.checkpointer is not None
-        self._graph = graph.copy({"checkpointer": InMemorySaver()}) if self._remembers else graph
+        self._graph = checkpointers.in_memory(graph) if self._remembers else graph
+        # Without a reducer, the input replaces the messages that the checkpointer has kept.
+        self._keeps_messages = self._remembers and not isinstance(graph.channels["messages"], LastValue)
         # An `output_schema` may leave the conversation out. Its keys are then the answer.
         self._answer_keys = [] if "messages" in graph.output_channels else list(graph.output_channels)
         self._is_sync = _needs_sync(graph)
@@ -121,7 +125,7 @@ class Dialogue:
     async def answer(self, line: Line, messages: list[Json]) -> Ending:
         added = [*self._held, *convert_to_messages(map(_message, messages))]
         known = {*(each.id for each in self._messages), *(each.id for each in added)}
-        given = {**self._state, "messages": added if self._remembers else [*self._messages, *added]}
+        given = {**self._state, "messages": added if self._keeps_messages else [*self._messages, *added]}
         invoke: Any = functools.partial(asyncio.to_thread, self._graph.invoke) if self._is_sync else self._graph.ainvoke
         wanted = self._graph.stream_channels_list if self._answer_keys else None
         state = dict(await invoke(given, self._config, context=self._context, output_keys=wanted))
@@ -156,7 +160,11 @@ def _answer(output: Json) -> list[str]:
 
 
 def _said(messages: list[Any], state: Json, interrupts: Any) -> list[str]:
-    texts = [str(each.text) for each in messages if isinstance(each, AIMessage)]
+    # Under a supervisor, a worker's answer is often a human message with the worker's name.
+    spoken = (
+        each for each in messages if isinstance(each, AIMessage) or (isinstance(each, HumanMessage) and each.name)
+    )
+    texts = [str(each.text) for each in spoken]
     if state.get("structured_response") is not None:
         return list(dict.fromkeys([*texts, as_text(state["structured_response"])]))
     if messages and isinstance(messages[-1], ToolMessage) and not interrupts:  # a tool with `return_direct`

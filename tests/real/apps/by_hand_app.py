@@ -94,3 +94,15 @@ def own_output():
 
 def own_input():
     return _graph([lookup_order, issue_refund], input_schema=_Answer)
+
+
+def tools_in_the_parent():
+    tools = [tool(each) for each in desk.TOOLS]
+
+    def ask(state):
+        return {"messages": [model.bind_tools(tools).invoke(state["messages"])]}
+
+    inner = StateGraph(MessagesState).add_node(ask).add_edge(START, "ask").compile()
+    graph = StateGraph(MessagesState).add_node("inner", inner).add_node("tools", ToolNode(tools))
+    graph.add_edge(START, "inner").add_conditional_edges("inner", tools_condition)
+    return graph.add_edge("tools", "inner").compile()

@@ -7,7 +7,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, dynamic_prompt
 from langchain.agents.structured_output import ToolStrategy
 from langchain.mcp import MCPAdapter
 from langchain.tools import ToolRuntime, tool
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -116,6 +116,32 @@ def other_framework():
         return {"messages": [{"role": "assistant", "content": (await pydantic_ai_app.flat.run(said)).output}]}
 
     return StateGraph(MessagesState).add_node("delegate", delegate).add_edge(START, "delegate").compile()
+
+
+def _one_node(node, state=MessagesState, checkpointer=None):
+    return StateGraph(state).add_node("only", node).add_edge(START, "only").compile(checkpointer)
+
+
+def inner_checkpointer():
+    inner, config = refunds(checkpointer=RealDatabase()), {"configurable": {"thread_id": "always the same"}}
+
+    def ask(state):
+        inner.invoke({"messages": state["messages"][-1:]}, config)
+        return {"messages": inner.get_state(config).values["messages"][-1:]}
+
+    return _one_node(ask)
+
+
+def named_worker():
+    return _one_node(lambda state: {"messages": [HumanMessage(flat.invoke(state)["messages"][-1].text, name="desk")]})
+
+
+class _Replaced(TypedDict):
+    messages: list
+
+
+def no_reducer():
+    return _one_node(lambda state: flat.invoke(state), _Replaced, InMemorySaver())
 
 
 class _Topic(TypedDict):
