@@ -179,6 +179,9 @@ class _Planner:
         )
         # A broken main must stay repairable, so whatever is wrong with its stamps is only a note.
         with contextlib.suppress(SturdyError, BaseUnavailableError):
+            is_alike = base.settings.watch and base.folder == self._head.folder
+            if is_alike and isinstance(ours, RecordedSource) and ours.stamps:
+                stamps.watch.share(ours.stamps.watch, self._repository.unchanged_since(base.commit or "", base.folder))
             base = base.noting(*unstamped_edits(self._head, base, stamps.watch))
             if stale := stamps.stale_ids(base.cases):
                 text = f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is."

@@ -18,12 +18,17 @@ _SLACK = 1 + 1e-9  # for sums of floats that are equal on paper
 
 
 @functools.cache
+def _binomials(trials: int) -> list[int]:
+    return [math.comb(trials, bad) for bad in range(trials + 1)]
+
+
+@functools.cache
 def arrangements(table: Table) -> dict[Table, float]:
     """Every table with the same totals and its chance, from the best for the head to the worst."""
     total, base, head = table.base_bad + table.head_bad, table.base_trials, table.head_trials
-    ways = math.comb(base + head, total)
+    ways, on_head, on_base = math.comb(base + head, total), _binomials(head), _binomials(base)
     return {
-        Table(total - bad, base, bad, head): math.comb(head, bad) * math.comb(base, total - bad) / ways
+        Table(total - bad, base, bad, head): on_head[bad] * on_base[total - bad] / ways
         for bad in range(max(0, total - base), min(head, total) + 1)
     }
 

@@ -36,6 +36,7 @@ def too_deep(value: Any, limit: int = limits.NESTING) -> bool:
 
 
 compact_json = msgspec.json.Encoder(enc_hook=repr).encode
+_stable_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -55,4 +56,4 @@ def equal_json(left: Any, right: Any) -> bool:
 
 def fingerprint(value: Any) -> str:
     """A short hash of a JSON value. Recordings store it, so it must never change."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:12]
+    return hashlib.sha256(_stable_json(value).encode()).hexdigest()[:12]

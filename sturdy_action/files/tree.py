@@ -2,11 +2,12 @@
 
 import fnmatch
 import functools
+import io
 import os
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from sturdy_action.core import Problem, SturdyError, limits
 
@@ -29,9 +30,10 @@ class Tree(Protocol):
 class DiskTree:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._root = str(root)
 
     def kind(self, path: str) -> Literal["file", "folder"] | None:
-        full = os.path.join(self.root, path)
+        full = os.path.join(self._root, path)
         # A broken link counts as a file, so that reading it is an error and not a silent gap.
         return "folder" if os.path.isdir(full) else "file" if os.path.lexists(full) else None
 
@@ -46,11 +48,11 @@ class DiskTree:
 
     def read(self, path: str) -> bytes:
         try:
-            with open(os.path.join(self.root, path), "rb") as file:
+            with open(os.path.join(self._root, path), "rb", buffering=0) as file:
                 size = os.fstat(file.fileno()).st_size
                 check_size(path, size)
                 # A pipe or a device reports no size, and may never end.
-                data = file.read() if size else file.read(limits.FILE_BYTES + 1)
+                data = file.read() if size else io.BufferedReader(file).read(limits.FILE_BYTES + 1)
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise SturdyError(Problem(f"cannot be read: {reason}. Check the path.", path)) from error
@@ -73,40 +75,47 @@ def find_files(tree: Tree, pattern: str, *, recursive: bool = False, hidden: boo
     if kind == "folder":
         return list(walk(pattern, ["**" if recursive else "*"]))
     start = "/" if pattern.startswith("/") else "."
+    if not tree.kind(start):
+        return []
     parts = pattern.strip("/").split("/")
     if recursive and parts[-1] != "**":
         return sorted({*walk(start, parts), *walk(start, [*parts, "**"])})
     return list(dict.fromkeys(walk(start, parts)))
 
 
+class _Child(NamedTuple):
+    name: str
+    path: str
+    kind: str | None
+
+
 class _Walk:
     def __init__(self, tree: Tree, hidden: bool) -> None:
         self._tree = tree
-        self._kind = functools.cache(tree.kind)
         self._hidden = hidden
+        self._children = functools.cache(self._list)
 
-    def files(self, path: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
+    def files(self, folder: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
         """`above` has the folders that `**` has come through, since a link may lead back to one."""
-        kind = self._kind(path)
-        if not parts:
-            if kind == "file":
-                yield path
-            return
-        if kind != "folder":
-            return
         part, rest = parts[0], parts[1:]
         if part == "**":
-            if (identity := self._tree.identity(path)) in above:
+            if (identity := self._tree.identity(folder)) in above:
                 return
-            yield from self.files(path, rest or ["*"])
-            names = [name for name in self._names(path) if self._hidden or name not in NEVER_WALKED]
+            yield from self.files(folder, rest or ["*"])
+            found = [each for each in self._children(folder) if self._hidden or each.name not in NEVER_WALKED]
             rest, above = parts, (*above, identity)
         elif any(char in part for char in "*?["):
-            names = [name for name in self._names(path) if fnmatch.fnmatchcase(name, part)]
+            found = [each for each in self._children(folder) if fnmatch.fnmatchcase(each.name, part)]
         else:
-            names = [part]
-        for name in names:
-            yield from self.files(posixpath.normpath(posixpath.join(path, name)), rest, above)
+            path = posixpath.normpath(posixpath.join(folder, part))
+            found = [_Child(part, path, self._tree.kind(path))]
+        for _, path, kind in found:
+            if kind == "file" and not rest:
+                yield path
+            elif kind == "folder" and rest:
+                yield from self.files(path, rest, above)
 
-    def _names(self, folder: str) -> list[str]:
-        return [name for name in self._tree.names(folder) if self._hidden or not name.startswith(".")]
+    def _list(self, folder: str) -> list[_Child]:
+        prefix = "" if folder == "." else posixpath.join(folder, "")
+        names = (name for name in self._tree.names(folder) if self._hidden or not name.startswith("."))
+        return [_Child(name, prefix + name, self._tree.kind(prefix + name)) for name in names]

@@ -100,6 +100,16 @@ class Repository:
         is_new = folder != "." and not any(path.startswith(f"{folder}/") for path in then)
         return [posixpath.relpath(path, folder) for path in (gone if is_new else inside)]
 
+    def unchanged_since(self, commit: str, folder: str) -> set[str]:
+        """The files below `folder` that are on the disk as they were at that commit, by their paths from there."""
+        listed = self._holder(commit).run("ls-tree", "-r", "-z", commit).split("\0")
+        then = {row.replace(" blob ", " ", 1) for row in listed}
+        staged = (row.replace(" 0\t", "\t", 1) for row in self.git.ask("ls-files", "-z", "--stage").split("\0"))
+        same = {row.partition("\t")[2] for row in staged if row in then and row.startswith("100")}
+        same -= set(self.git.run("ls-files", "-z", "--modified").split("\0"))
+        prefix = "" if folder == "." else f"{folder}/"
+        return {path.removeprefix(prefix) for path in same if path.startswith(prefix)}
+
     def objects(self, commit: str) -> GitObjects:
         objects = GitObjects(self._holder(commit), commit, partial(self._submodule_objects, commit))
         self._cleanup.callback(objects.close)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 from sturdy_action.core import Problem, SturdyError, fingerprint
@@ -36,6 +36,10 @@ class Watch:
         paths = map(posixpath.normpath, self._own_paths())
         inside = (path for path in paths if not path.startswith(("/", "../")) and path not in self.listed)
         return self._digested(path for path in inside if self._kept.kind(path) == "file")
+
+    def share(self, other: "Watch", unchanged: Container[str]) -> None:
+        """Reading many files out of git is slow, and few of them differ from the other side's."""
+        self._digests.update({path: digest for path, digest in other.listed.items() if path in unchanged})
 
     def check(self) -> None:
         for pattern, paths in self._found.items():
