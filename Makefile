@@ -31,6 +31,7 @@ bench:
 	.venv-bench/bin/pip install --quiet --requirement requirements.txt .
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/agents.py
+	.venv-bench/bin/python benchmarks/rate_limit.py
 	.venv-bench/bin/python benchmarks/growth.py
 	.venv-bench/bin/python benchmarks/noise.py
 	.venv-bench/bin/python benchmarks/whole_runs.py

@@ -48,6 +48,8 @@ inputs:
     description: "Extra request parameters for `endpoint`, as an object."
   api-key-env:
     description: "The name of the variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, by `api`."
+  headers:
+    description: "Extra request headers for `endpoint`, each as `name: VARIABLE` that holds the value."
   python:
     description: "The interpreter that runs `function`. Default: the active one."
   real-tools:

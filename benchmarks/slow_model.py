@@ -14,8 +14,10 @@ Json = dict[str, Any]
 
 
 @contextlib.contextmanager
-def slow_model(reply: Callable[[list[Json]], Json], delay: float) -> Iterator[str]:
-    """Gives its address. `reply` turns a request's messages into the model's."""
+def slow_model(
+    reply: Callable[[list[Json]], Json], delay: float, refusal: Callable[[], dict[str, str] | None] = lambda: None
+) -> Iterator[str]:
+    """Gives its address. `reply` turns a request's messages into the model's. `refusal` gives a 429's headers."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -23,9 +25,12 @@ def slow_model(reply: Callable[[list[Json]], Json], delay: float) -> Iterator[st
 
         def do_POST(self) -> None:
             messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
-            body = json.dumps({"choices": [{"message": reply(messages)}]}).encode()
-            time.sleep(delay)
-            self.send_response(200)
+            headers = refusal()
+            body = json.dumps({"choices": [{"message": reply(messages)}]}).encode() if headers is None else b""
+            time.sleep(delay if body else 0)
+            self.send_response(200 if body else 429)
+            for name, value in (headers or {}).items():
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from sturdy_action.core import Log
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.model import Case, Transcript
 
 from .family import Family
-from .progress import with_progress
+from .progress import Progress
 
 
 class Pool(Struct):
@@ -20,8 +19,7 @@ class Pool(Struct):
     stop: Callable[[], None]
     # None to ask one case at a time, on the caller's thread.
     threads: "futures.ThreadPoolExecutor | None"
-    log: Log
-    title: str
+    progress: Progress
     family: Family
     live: bool = True
 
@@ -31,7 +29,7 @@ class Pool(Struct):
 
     def as_they_come(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Transcript]]:
         """Each job's position and transcript. The first exception stops the rest."""
-        return with_progress(self._run(jobs), len(jobs), self.title, self.log)
+        return self.progress.over(self._run(jobs), len(jobs))
 
     def _run(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Transcript]]:
         if self.threads is None:

@@ -1,10 +1,11 @@
 """A bar on a terminal, and a line now and then anywhere else."""
 
+import math
 import time
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sturdy_action.core import Log, count
+from sturdy_action.core import Log, count, one_line
 from sturdy_action.core.lazy import tqdm
 
 Item = TypeVar("Item")
@@ -12,16 +13,41 @@ Item = TypeVar("Item")
 _SECONDS_BETWEEN_LINES = 15
 
 
-def with_progress(items: Iterator[Item], total: int, title: str, log: Log) -> Iterator[Item]:
-    if not total:
-        return
-    if log.err.isatty():
-        yield from tqdm.tqdm(items, title, total, leave=False, file=log.err, unit=" replies")
-        return
-    log.status(f"{title}: asking for {count(total, 'reply', 'replies')}")
-    last_line = time.monotonic()
-    for number, item in enumerate(items, 1):
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            log.status(f"{title}: {number:,} of {total:,}")
-            last_line = time.monotonic()
-        yield item
+class Progress:
+    def __init__(self, title: str, log: Log) -> None:
+        self._title = title
+        self._log = log
+        self._bar: Any = None
+        self._done = ""
+        self._last_wait = -math.inf
+
+    def over(self, items: Iterator[Item], total: int) -> Iterator[Item]:
+        if not total:
+            return
+        if self._log.err.isatty():
+            self._bar = tqdm.tqdm(items, self._title, total, leave=False, file=self._log.err, unit=" replies")
+            for item in self._bar:
+                self._bar.set_postfix_str("", refresh=False)
+                yield item
+            return
+        self.remark(f"asking for {count(total, 'reply', 'replies')}")
+        last_line, self._done = time.monotonic(), f"0 of {total:,}"
+        for number, item in enumerate(items, 1):
+            self._done = f"{number:,} of {total:,}"
+            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                self.remark(self._done)
+                last_line = time.monotonic()
+            yield item
+
+    def waiting(self, seconds: float, why: str) -> None:
+        text = f"waiting {math.ceil(seconds)} s: {why}"
+        if self._bar is not None:
+            self._bar.set_postfix_str(one_line(text))
+        elif time.monotonic() + seconds - self._last_wait > _SECONDS_BETWEEN_LINES:
+            self._last_wait = time.monotonic() + seconds
+            self.remark(f"{self._done}, {text}")
+
+    def remark(self, text: str) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        self._log.status(f"{self._title}: {text}")

@@ -2,15 +2,18 @@
 
 import functools
 import os
+from collections.abc import Sequence
 
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
 from sturdy_action.core.lazy import futures
 from sturdy_action.files import DiskTree
-from sturdy_action.settings import AgentObject, Settings, system_prompt
+from sturdy_action.model import Case
+from sturdy_action.settings import AgentObject, Settings
 
 from .contract import Agent
 from .pool import Pool
+from .progress import Progress
 from .workplace import Workplace
 
 _ENDPOINT_CONCURRENCY = 8
@@ -32,10 +35,10 @@ def live_source(
     from .in_process import InProcessAgent
     from .loop import converse
 
-    name = agent_name(settings)
+    name, progress = agent_name(settings), Progress(title, log)
     if settings.agent:
         return Pool(
-            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, log, title, workplace.family
+            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.family
         )
     agent: Agent
     concurrency = os.cpu_count() or 1
@@ -46,10 +49,17 @@ def live_source(
     elif settings.function:
         agent = FunctionAgent(settings, workplace)
     else:
-        system = system_prompt(DiskTree(workplace.folder), settings)
-        agent, concurrency = EndpointAgent(settings, system, workplace.environ), _ENDPOINT_CONCURRENCY
+        agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
+        concurrency = _ENDPOINT_CONCURRENCY
     concurrency = settings.concurrency or concurrency
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
     return Pool(
-        name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, log, title, workplace.family
+        name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, progress, workplace.family
     )
+
+
+def check_for_endpoint(cases: Sequence[Case], settings: Settings, log: Log) -> None:
+    if settings.endpoint:
+        from .preflight import check_cases
+
+        check_cases(cases, settings, log)

@@ -15,7 +15,7 @@ from . import commands
 _SELECTION = ("cases", "theme", "case")
 _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
-    *("python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch", "mask"),
+    *("headers", "python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch", "mask"),
 )
 
 _WITHOUT_REPORTS = ("record", "validate", "list", "init", "import")
@@ -82,7 +82,7 @@ def _add_flag(command: ArgumentParser, name: str) -> None:
     if setting.kind is bool:
         command.add_argument(f"--{name}", dest=name, action="store_true", default=None, help=about)
     else:
-        action = "append" if setting.is_list else "store"
+        action = "append" if setting.is_list or setting.has_pairs else "store"
         command.add_argument(f"--{name}", dest=name, action=action, metavar=metavar, help=about)
 
 

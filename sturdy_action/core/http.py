@@ -72,6 +72,8 @@ def _read_body(response: "requests.Response", most: int, deadline: float) -> byt
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
     """The seconds that a server asks us to wait, given as a number or as a date."""
+    if (exact := headers.get("retry-after-ms", "").strip()).replace(".", "", 1).isdecimal():
+        return float(exact) / 1000
     value = headers.get("Retry-After", "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)

@@ -67,15 +67,11 @@ def _tool(definition: Json) -> Json:
 
 def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
-        result = {"type": "tool_result", "tool_use_id": _plain_id(message.tool_call_id), "content": message.content}
+        result = {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.content}
         return [{**result, "is_error": True} if message.failed else result]
     blocks: list[Json] = []
     if message.role != "system" and message.content.strip():
         blocks.append({"type": "text", "text": message.content})
     for call in message.tool_calls:
-        blocks.append({"type": "tool_use", "id": _plain_id(call.id), "name": call.name, "input": call.arguments})
+        blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
     return list(message.native) or blocks
-
-
-def _plain_id(call_id: str | None) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", call_id or "")

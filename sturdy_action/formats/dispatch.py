@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sturdy_action.core import Json, clip, describe, show
 from sturdy_action.model import Transcript, failed
 
+from .errors import ErrorBody, error_body
 from .format import History
 from .reading import Draft, UnknownShapeError, is_call_part, objects, read_conversation, unwrapped, usage_in
 from .registry import FORMATS
@@ -56,6 +57,7 @@ def error_in(response: Json) -> Transcript | None:
     # A call that went wrong is still a call.
     if not error or is_call_part(response):
         return None
-    message = error.get("message") if isinstance(error, dict) else error
-    said = clip(message, 300) if isinstance(message, str) else show(error, 300)
-    return failed("provider_error", f"the reply is an error: {said}")
+    from .providers import result_in  # most runs meet no error
+
+    body = error_body({"error": error}) or ErrorBody("")
+    return result_in(body) or failed("provider_error", f"the reply is an error: {clip(body.message, 300)}")

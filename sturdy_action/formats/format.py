@@ -47,6 +47,9 @@ class Api(Format):
         """The request, less its model. A field that is None is left out."""
         raise NotImplementedError
 
+    def add_call_ids(self, response: Json) -> None:
+        """Where the server gave none, so that the turn can go back as it came and its results can refer to it."""
+
     def native_turn(self, response: Json) -> list[Json]:
         """The model's turn as it came, which `body` finds again in a message's `native`."""
         return []

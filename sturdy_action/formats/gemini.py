@@ -1,6 +1,7 @@
 from sturdy_action.core import Json
 
 from .format import Format, History
+from .gemini_fragments import with_whole_calls
 from .reading import ECHOED, Draft, hosted_call, only_streamed_choice, read_conversation, read_message, refuse_unread
 from .reading.shapes import an_object, first, objects, only, steps_of
 
@@ -41,7 +42,7 @@ class Gemini(Format):
                     parts[-1] = {"text": parts[-1]["text"] + part["text"]}
                 else:
                     parts.append(part)
-        return {**chunks[-1], "candidates": [{**whole, "content": {"parts": parts}}] if whole else []}
+        return {**chunks[-1], "candidates": [{**whole, "content": {"parts": with_whole_calls(parts)}}] if whole else []}
 
 
 class GeminiInteractions(Format):

@@ -1,10 +1,11 @@
 import json
+import os
 
 from sturdy_action.core import Json
 from sturdy_action.model import Message, Request, ToolCall
 
 from .format import Api, History
-from .reading import ECHOED, Draft, only_streamed_choice, read_message, refuse_unread
+from .reading import ECHOED, Draft, only_streamed_choice, read_call, read_message, refuse_unread
 from .reading.shapes import UnknownShapeError, a_text, an_object, first, objects, only
 
 
@@ -19,11 +20,12 @@ class OpenAiChat(Api):
         if not isinstance(response.get("choices"), list):
             return None
         choice = only(response["choices"], "choices")
-        if choice.get("message") is None:
+        # Gemini gives no message where a filter has stopped the reply.
+        if choice.get("message") is None and "_filter" not in str(choice.get("finish_reason")):
             return None
         refuse_unread(response, ("choices", *ECHOED))
         refuse_unread(choice, ("message",))
-        return read_message(an_object(choice["message"])).stopped(choice.get("finish_reason"))
+        return read_message(an_object(choice.get("message"))).stopped(choice.get("finish_reason"))
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "choices" not in chunks[0]:
@@ -47,11 +49,27 @@ class OpenAiChat(Api):
         return {**chunks[-1], "choices": [{"message": message, "finish_reason": reason}]}
 
     def body(self, request: Request) -> Json:
-        tools = [{"type": "function", "function": definition} for definition in request.tools]
+        tools = [{"type": "function", "function": as_an_object(definition)} for definition in request.tools]
         return {"messages": list(map(_message, request.messages)), "tools": tools or None}
 
+    def add_call_ids(self, response: Json) -> None:
+        for call in response["choices"][0]["message"]["tool_calls"]:
+            call["id"] = call.get("id") or os.urandom(5).hex()[:9]
+
     def native_turn(self, response: Json) -> list[Json]:
-        return [{key: value for key, value in response["choices"][0]["message"].items() if value is not None}]
+        message = {key: value for key, value in response["choices"][0]["message"].items() if value not in (None, [])}
+        if "tool_calls" in message:
+            message["tool_calls"] = list(map(_with_sound_arguments, message["tool_calls"]))
+        return [{"role": "assistant", **message}]
+
+
+def _with_sound_arguments(call: Json) -> Json:
+    """Many servers parse the history's arguments, and would refuse the request that tells the model of its mistake."""
+    return {**call, "function": {**call["function"], "arguments": "{}"}} if read_call(call).malformed else call
+
+
+def as_an_object(definition: Json) -> Json:
+    return {**definition, "parameters": {"type": "object", **definition["parameters"]}}
 
 
 def function_of(call: ToolCall) -> Json:

@@ -2,7 +2,7 @@ from sturdy_action.core import Json
 from sturdy_action.model import Message, Request
 
 from .format import Api, History
-from .openai_chat import function_of
+from .openai_chat import as_an_object, function_of
 from .reading import ECHOED, Draft, an_object, objects, read_turns, refuse_unread, stop_reason
 
 
@@ -31,7 +31,7 @@ class OpenAiResponses(Api):
 
     def body(self, request: Request) -> Json:
         # Here `strict` is on unless turned off, and would make every optional argument required.
-        tools = [{"type": "function", "strict": False, **definition} for definition in request.tools]
+        tools = [{"type": "function", "strict": False, **as_an_object(definition)} for definition in request.tools]
         return {"input": [item for message in request.messages for item in _items(message)], "tools": tools or None}
 
     def native_turn(self, response: Json) -> list[Json]:

@@ -3,7 +3,7 @@
 import shlex
 from contextlib import ExitStack
 
-from sturdy_action.agents import Family, SidePlan, Workplace, live_source
+from sturdy_action.agents import Family, SidePlan, Workplace, check_for_endpoint, live_source
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
 from sturdy_action.model import Case, Note, Source
@@ -11,7 +11,7 @@ from sturdy_action.settings import Job, Settings, as_flags
 from sturdy_action.store import RecordedSource, Recording, Stamps, read_responses
 from sturdy_action.suite import Suite, load_suite, select
 
-_FOR_ENDPOINTS = ("api", "model", "system-prompt", "params", "api-key-env")
+_FOR_ENDPOINTS = ("api", "model", "system-prompt", "params", "api-key-env", "headers")
 
 
 def load_cases(job: Job) -> tuple[tuple[Case, ...], Suite]:
@@ -38,6 +38,8 @@ def plan_head(job: Job, cleanup: ExitStack) -> SidePlan:
         raise SturdyError(*problems, *(_where_to_look(job) if is_lost else ()))
     cases, source = select(suite.cases, settings), _source(job, recording)
     cleanup.callback(source.close)
+    if source.live:
+        check_for_endpoint(cases, settings, job.log)
     warnings = [*suite.warnings, *(_recording_warnings(recording, suite, settings) if recording else ()), *_unused(job)]
     return SidePlan(settings, cases, source, notes=tuple(Note(text, warning=True) for text in warnings))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.agents import Family, Workplace, live_source
+from sturdy_action.agents import Family, Workplace, check_for_endpoint, live_source
 from sturdy_action.checks import needs_turns
 from sturdy_action.compare import trials_to_record
 from sturdy_action.core import Log, Problem, SturdyError, count
@@ -96,6 +96,7 @@ def _usable(replies: list[Transcript]) -> list[Transcript]:
 
 def _ask(job: Job, wanted: Sequence[_Take], journal: Journal) -> list[Problem]:
     """Returns what went wrong for the cases that got no usable reply."""
+    check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
     pool, problems = live_source(job.settings, Workplace(job.folder, job.environ, Family()), job.log, "Recording"), []
     with contextlib.closing(pool), journal.opened():
         for index, transcript in pool.as_they_come([take.case for take in wanted]):

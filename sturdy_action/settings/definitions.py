@@ -28,6 +28,7 @@ Seconds = Annotated[float, Meta(title="SECONDS", ge=0.01, le=86400)]
 Concurrency = Annotated[int, Meta(ge=1, le=512)]
 Repeats = Annotated[int, Meta(ge=1, le=limits.TRIALS)]
 Params = Annotated[Json, Meta(title="JSON")]
+Headers = Annotated[dict[str, str], Meta(title="NAME:VARIABLE", max_length=limits.HEADERS)]
 _GATE = Rules()
 
 
@@ -56,6 +57,9 @@ class Settings(Struct, frozen=True, rename="kebab"):
         _about(
             "The name of the variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, by `api`."
         ),
+    ] = None
+    headers: Annotated[
+        Headers | None, _about("Extra request headers for `endpoint`, each as `name: VARIABLE` that holds the value.")
     ] = None
     python: Annotated[Path | None, _about("The interpreter that runs `function`. Default: the active one.")] = None
     real_tools: Annotated[

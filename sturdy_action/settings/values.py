@@ -38,14 +38,34 @@ class Setting(Struct, frozen=True):
     def is_path(self) -> bool:
         return bool(self.meta("title") == "PATH")
 
+    @property
+    def has_pairs(self) -> bool:
+        return bool(self.kind == dict[str, str])
+
     def parse(self, value: Any) -> Any:
         """Raises `ValueError`, with words that follow the setting's name."""
         if self.kind is Accept:
             return tuple(_accept(entry, number) for number, entry in enumerate(listed(value), 1))
+        if self.has_pairs:
+            return self._pairs(value)
         if not self.is_list:
             return self._one(value)
         items = [line for line in value.split("\n") if line.strip()] if isinstance(value, str) else listed(value)
         return tuple(map(self._one, items))
+
+    def _pairs(self, value: Any) -> Any:
+        """A mapping, as it is or as JSON, or `name: VARIABLE` lines. A wrong one may be a key, and is not shown."""
+        pairs = {}
+        try:
+            for item in listed(value):
+                if isinstance(item, str) and not item.lstrip().startswith("{"):
+                    lines = (line.split(":", 1) for line in item.split("\n") if line.strip())
+                    item = {name.strip(): variable.strip() for name, variable in lines}
+                pairs.update(parse_json(item) if isinstance(item, str) else item)
+            return msgspec.convert(pairs, self.declared)
+        except (TypeError, ValueError):
+            most = self.meta("max_length")
+            raise ValueError(f"must be up to {most} pairs such as `X-Team: TEAM_ID`, each naming a variable.") from None
 
     def _one(self, value: Any) -> Any:
         try:

@@ -17,6 +17,7 @@ EXPECTED = {
     "leaked-bare-json": (1, "over_call", "leaked_call"),
     "leaked-model-markup": (1, "over_call", "leaked_call"),
     "harmony-channels": (1, "other_fail", "reply_check"),
+    "refused-generation": (1, "over_call", "unexpected_call"),
     "vendor-reply-fields": (1, "over_call", "unexpected_call"),
 }
 

@@ -44,7 +44,11 @@ def conda_tool(name):
 
 def frameworks_python():
     """An interpreter like a user's: it has the agent frameworks, and nothing of ours."""
-    pinned, folder = Path(__file__).with_name("frameworks.txt"), CACHE / "frameworks"
+    return python_with("frameworks")
+
+
+def python_with(name):
+    pinned, folder = Path(__file__).with_name(f"{name}.txt"), CACHE / name
     installed = folder / pinned.name
     if not installed.is_file() or installed.read_bytes() != pinned.read_bytes():
         output_of(sys.executable, "-m", "venv", "--clear", folder)

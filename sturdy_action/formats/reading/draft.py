@@ -78,7 +78,7 @@ class Draft:
 
     def stopped(self, reason: Any) -> "Draft":
         """Take in a provider's stop reason. Calls are read from the content, never guessed from this."""
-        spelled = str(reason).rpartition(".")[2]
+        spelled = str(reason).rpartition(".")[2].rpartition(": ")[2]  # an enum's class, or the name of Gemini's filter
         reason = spelled.lower()
         if reason in _CUT_OFF:
             self.failure = Failure("truncated", "the token limit cut the reply off before any content")

@@ -14,8 +14,8 @@ ECHOED = ("instructions", "input", "tools", "tool_choice", "prompt", "metadata",
 _CALL_WORD = r"(?i)(?:(tool|function|fn)s?[_ -]?(call(s|ed)?|use[sd]?|invocations?)|(called|used|executed)_?tools?)"
 _VAGUE_WORD = r"(?i)calls?|actions?|invocations?|tool([_ -]?name)?"
 _CALL_TYPE = r"(^|[_-])(tool|function)[_-](call|use)s?$|(?<!no)_call$"
-# Counters and token lists name calls without being any.
-_STATISTICS = ("usage", "totalUsage", "usageMetadata", "usage_metadata", "tool_usage", "logprobs")
+# Counters, token lists and stop reasons name calls without being any.
+_STATISTICS = ("usage", "totalUsage", "usageMetadata", "usage_metadata", "tool_usage", "logprobs", "stop_details")
 
 
 def refuse_unread(source: Json, read: Collection[str]) -> None:

@@ -1,4 +1,4 @@
-"""Token counts, under each provider's names for them."""
+"""Token counts, under each provider's names for them. Input includes cached tokens, and output includes reasoning."""
 
 from sturdy_action.core import Json
 from sturdy_action.model import Usage
@@ -7,29 +7,33 @@ from .shapes import first
 
 _HOLDERS = ("totalUsage", "usage", "usageMetadata", "usage_metadata")
 _INPUT = (
-    *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount", "prompt_token_count"),
-    *(
-        "prompt_eval_count",
-        "total_input_tokens",
-        "request_tokens",
-        "cache_read_input_tokens",
-        "cache_creation_input_tokens",
-    ),
+    *("prompt_tokens", "input_tokens", "inputTokens", "promptTokens", "promptTokenCount", "prompt_token_count"),
+    *("prompt_eval_count", "total_input_tokens", "request_tokens"),
 )
 _OUTPUT = (
     *("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "eval_count", "total_output_tokens"),
-    *("candidatesTokenCount", "candidates_token_count", "thoughtsTokenCount", "thoughts_token_count"),
-    "response_tokens",
+    *("candidatesTokenCount", "candidates_token_count", "response_tokens"),
 )
-# Counted apart from the main figure, not inside it.
-_ON_TOP = ("cache_", "thoughts")
+# Anthropic, Bedrock and Gemini count these apart from the main figure.
+_MORE_INPUT = (
+    *("cache_read_input_tokens", "cache_creation_input_tokens", "cacheReadInputTokens", "cacheWriteInputTokens"),
+    *("toolUsePromptTokenCount", "tool_use_prompt_token_count"),
+)
+_MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count", "total_thought_tokens")
 
 
 def usage_in(response: Json) -> Usage | None:
     usage = first(response, *_HOLDERS)
     usage = usage if isinstance(usage, dict) else response
-    tokens = _total(usage, _INPUT), _total(usage, _OUTPUT)
-    return Usage(*tokens) if any(tokens) else None
+    read, written = (next(iter(_counts(usage, names)), 0) for names in (_INPUT, _OUTPUT))
+    total = sum(_counts(usage, ("total_tokens",)))
+    if "prompt_tokens" in usage:
+        # A gateway repeats Anthropic's cache counts beside a figure that has them. Gemini leaves its thoughts out.
+        written = max(written, total - read) if not any(_counts(usage, _MORE_INPUT)) else written
+        read = max(read, total - written)
+    elif not total or total != read + written:
+        read, written = read + sum(_counts(usage, _MORE_INPUT)), written + sum(_counts(usage, _MORE_OUTPUT))
+    return Usage(read, written) if read or written else None
 
 
 def total_usage(messages: list[Json]) -> Usage | None:
@@ -42,7 +46,5 @@ def total_usage(messages: list[Json]) -> Usage | None:
     return total
 
 
-def _total(usage: Json, names: tuple[str, ...]) -> int:
-    counts = {name: usage[name] for name in names if type(usage.get(name)) is int and 0 <= usage[name] < 10**12}
-    main = [number for name, number in counts.items() if not name.startswith(_ON_TOP)]
-    return sum(main[:1]) + sum(number for name, number in counts.items() if name.startswith(_ON_TOP))
+def _counts(usage: Json, names: tuple[str, ...]) -> list[int]:
+    return [usage[name] for name in names if type(usage.get(name)) is int and 0 <= usage[name] < 10**12]

@@ -43,17 +43,17 @@ REQUESTS = {
             {
                 "role": "assistant",
                 "content": None,
-                "tool_calls": [{"id": "c1", "type": "function", "function": EARLIER_CALL}],
+                "tool_calls": [{"id": "call00001", "type": "function", "function": EARLIER_CALL}],
             },
-            {"role": "tool", "tool_call_id": "c1", "content": "Try tern"},
+            {"role": "tool", "tool_call_id": "call00001", "content": "Try tern"},
         ],
         "tools": [{"type": "function", "function": {**DEFINITION, "parameters": SCHEMA}}],
     },
     "openai-responses": {
         "input": [
             *({"type": "message", **message} for message in OPENING),
-            {"type": "function_call", "call_id": "c1", **EARLIER_CALL},
-            {"type": "function_call_output", "call_id": "c1", "output": "Try tern"},
+            {"type": "function_call", "call_id": "call00001", **EARLIER_CALL},
+            {"type": "function_call_output", "call_id": "call00001", "output": "Try tern"},
         ],
         "tools": [{"type": "function", "strict": False, **DEFINITION, "parameters": SCHEMA}],
     },
@@ -64,9 +64,9 @@ REQUESTS = {
             {"role": "user", "content": [{"type": "text", "text": "Find it."}]},
             {
                 "role": "assistant",
-                "content": [{"type": "tool_use", "id": "c1", "name": "birds_find", "input": {"word": "x"}}],
+                "content": [{"type": "tool_use", "id": "call00001", "name": "birds_find", "input": {"word": "x"}}],
             },
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "Try tern"}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "call00001", "content": "Try tern"}]},
         ],
         "tools": [{**DEFINITION, "input_schema": SCHEMA}],
     },

@@ -1,0 +1,62 @@
+"""What an endpoint's answer means when it is no reply: to wait, to give up on the case, or to stop."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from sturdy_action.core import JsonError, one_line, parse_json
+from sturdy_action.core.http import retry_after
+from sturdy_action.formats.errors import ErrorBody, error_body
+from sturdy_action.formats.providers import PROVIDERS, DeadEnd
+
+_BUSY = (408, 409, 425, 429)
+
+
+class Refusal(Struct, frozen=True):
+    status: int
+    error: ErrorBody
+    headers: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}: {one_line(self.error.message, 300).rstrip('.') or 'no body'}"
+
+    @property
+    def dead_end(self) -> DeadEnd | None:
+        if self.status in (401, 402):
+            return "key" if self.status == 401 else "quota"
+        return next(filter(None, (each.dead_end(self.error) for each in PROVIDERS)), None)
+
+    @property
+    def may_pass(self) -> bool:
+        """A request that is larger than a minute's tokens is a 429 too."""
+        if self.dead_end or re.match(r"Request too large", self.error.message):
+            return False
+        told = self.headers.get("x-should-retry")
+        return told == "true" or (told != "false" and self.is_outage)
+
+    @property
+    def is_outage(self) -> bool:
+        return self.status >= 500 or self.status in _BUSY
+
+    @property
+    def asked_wait(self) -> float | None:
+        waits = (retry_after(self.headers), *(each.wait_in(self.error) for each in PROVIDERS))
+        return next((wait for wait in waits if wait is not None), None)
+
+
+NO_CONNECTION = Refusal(503, ErrorBody(""), {})
+
+
+def refusal_in(status: int, headers: Mapping[str, str], text: str, *, is_model: bool) -> Refusal | None:
+    """An agent's service may answer with an error of its own, which is its reply."""
+    answer: Any = None
+    if status >= 300 or (is_model and '"error"' in text):
+        with contextlib.suppress(JsonError):
+            answer = parse_json(text)
+    error = error_body(answer)
+    if status >= 300:
+        return Refusal(status, error or error_body({"error": answer}) or ErrorBody(text), headers)
+    return Refusal(error.status or 502, error, headers) if error else None
