@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TAU_BENCH ?= ../shared/reference/tau-bench
+REPLIES ?= ../shared/reference/replies-by-kind
 
-.PHONY: demo test test-real lint generate snapshots bench
+.PHONY: demo test test-real lint generate train snapshots bench
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
@@ -22,6 +23,9 @@ lint: .venv/installed-dev
 generate: .venv/installed
 	$(BIN)/python tools/generate.py
 
+train: .venv/installed-dev
+	$(BIN)/python training/train.py
+
 snapshots: .venv/installed-dev
 	STURDY_WRITE_SNAPSHOTS=1 $(BIN)/pytest -k test_snapshots
 
@@ -35,6 +39,9 @@ bench:
 	.venv-bench/bin/python benchmarks/growth.py
 	.venv-bench/bin/python benchmarks/noise.py
 	.venv-bench/bin/python benchmarks/whole_runs.py
+	.venv-bench/bin/pip install --quiet --requirement requirements-meaning.txt
+	.venv-bench/bin/python benchmarks/meaning_speed.py
+	.venv-bench/bin/python benchmarks/meaning.py $(wildcard $(REPLIES))
 	@if [ -d "$(TAU_BENCH)" ]; then .venv-bench/bin/python benchmarks/tau_bench.py "$(TAU_BENCH)"; \
 	else echo "Skipped benchmarks/tau_bench.py: set TAU_BENCH to its data folder (see docs/agreement.md)."; fi
 

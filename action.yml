@@ -37,7 +37,7 @@ inputs:
   endpoint:
     description: "The URL of a model's API, or of an agent service."
   agent:
-    description: "A built-in naive agent. One of `silent`, `refuser`, `echo`, `vague`, `eager`."
+    description: "A built-in naive agent. One of `silent`, `refuser`, `echo`, `vague`, `eager`, `liar`, `stuffer`."
   api:
     description: "What `endpoint` speaks. Default: `openai`. One of `openai`, `openai-responses`, `anthropic`, `http`."
   model:
@@ -68,6 +68,10 @@ inputs:
     description: "Files, folders or globs whose change makes a recording stale."
   mask:
     description: "More variables whose values are secret."
+  judge:
+    description: "Who answers `judge` criteria: an object with an `endpoint`, a `function` or a `command`."
+  meaning-model:
+    description: "A folder with the meaning model, in place of the download."
   base:
     description: "A git ref; its merge base is the base. The action takes it from the event."
   baseline:
@@ -84,6 +88,8 @@ inputs:
     description: "Fresh trials a side before a live case blocks; 0 for none. Default: 8."
   false-block-rate:
     description: "How often noise alone may block. Default: 0.05."
+  reply-checks:
+    description: "Whether a failed reply check blocks. Default: `block`. One of `block`, `warn`."
   no-audit:
     description: "Skip the audit of the suite."
   shard:

@@ -28,4 +28,5 @@ fi
 
 # Tells a function agent to use the job's interpreter and not this one.
 touch "$private/sturdy-private"
-"$python" -I -m sturdy_action.action
+# An extra is installed only when a case turns out to need it.
+STURDY_PINNED_EXTRAS="$source_folder" "$python" -I -m sturdy_action.action

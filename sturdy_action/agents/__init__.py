@@ -6,5 +6,6 @@ from .mirror import Mirror
 from .plan import SidePlan
 from .pool import Pool
 from .processes import run_shell
+from .progress import Progress
 from .sources import agent_name, check_for_endpoint, live_source
 from .workplace import Workplace

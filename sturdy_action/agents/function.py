@@ -54,12 +54,24 @@ class FunctionAgent(Agent):
         self._local = threading.local()
 
     def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        worker = getattr(self._local, "worker", None)
-        if worker is None or worker.process.poll() is not None:
-            worker = self._local.worker = self._start()
+        worker = self._worker()
         started = time.perf_counter()  # without the import
         run = self._run_framework if self.finishes_by_itself else self._run_function
         return replace(run(worker, request, toolbox), latency_ms=round((time.perf_counter() - started) * 1000))
+
+    def value_for(self, argument: Json) -> Any:
+        """What a function that is no agent returns, as JSON; or a `Failure`."""
+        worker = self._worker()
+        if self.finishes_by_itself:
+            raise SturdyError(f"`{self._target}` must be a function with one parameter.")
+        message = self._exchange(worker, argument, "call", lambda _: {"error": "There are no tools here."})
+        return _failure_in(message) or message["returned"].get("reply")
+
+    def _worker(self) -> "_Worker":
+        worker: _Worker | None = getattr(self._local, "worker", None)
+        if worker is None or worker.process.poll() is not None:
+            worker = self._local.worker = self._start()
+        return worker
 
     def _run_function(self, worker: "_Worker", request: Request, toolbox: Toolbox) -> Transcript:
         try:

@@ -1,12 +1,14 @@
 """What to run for the head or the base."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.model import Case, Note, Source, Trial, Verdict
+from sturdy_action.model import Case, Note, Opinion, Opinions, Source, Trial, Verdict
 from sturdy_action.settings import Settings
+
+from .workplace import Workplace
 
 
 class SidePlan(Struct, frozen=True, eq=False):
@@ -30,6 +32,14 @@ class SidePlan(Struct, frozen=True, eq=False):
     unavailable: str | None = None
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: tuple[str, ...] = ()
+    # Of a base only: its judge's stamp, and where its own code runs.
+    judge: str = ""
+    workplace: Callable[[], Workplace] | None = None
+    # What a stored run was told about its replies, and by which judge.
+    answers: Mapping[str, Opinion] = {}
+    judge_of_answers: str = ""
+    # Set once the cases have it.
+    opinions: Opinions | None = None
 
     def noting(self, *notes: Note) -> "SidePlan":
         return replace(self, notes=self.notes + notes)

@@ -22,7 +22,7 @@ RULES: tuple[type[Rule], ...] = registered(
 
 
 def audit_suite(cases: Sequence[Case], *, whole: bool = True) -> Audit:
-    passed = {case: passes for case in cases if (passes := naive_passes(case))}
+    passed = {case: passes for case in cases if (passes := naive_passes(case, with_later_agents=True))}
     suite = AuditedSuite(cases, whole, passed)
     found = [finding for rule in RULES for finding in rule().findings(suite)]
     kept = [finding for finding in found if not _is_waived(finding, cases)]
@@ -32,7 +32,9 @@ def audit_suite(cases: Sequence[Case], *, whole: bool = True) -> Audit:
         agent: [case.id for case, passes in passed.items() if any(each.agent == agent for each in passes)]
         for agent in NAIVE_AGENTS
     }
-    return Audit(agents, tuple(kept), len(found) - len(kept))
+    notes = tuple(finding for finding in kept if finding.level == "note")
+    findings = tuple(finding for finding in kept if finding.level != "note")
+    return Audit(agents, findings, sum(finding.level != "note" for finding in found) - len(findings), notes)
 
 
 def _is_waived(finding: Finding, cases: Sequence[Case]) -> bool:

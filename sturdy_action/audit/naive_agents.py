@@ -1,19 +1,25 @@
 """Agents that understand nothing. A case that one of them passes proves little."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from sturdy_action.checks import grade, must_call
+from sturdy_action.checks import grade, must_call, needs_opinions, needs_turns
+from sturdy_action.core import clip
 from sturdy_action.model import Case, NaiveAgent, Step, ToolCall, Transcript, Turn, one_turn
 from sturdy_action.stubs import Answers
-from sturdy_action.tools import Shape
+from sturdy_action.tools import Shape, Toolset
 
 _SILENCE = [Transcript()]
 _REFUSALS = list(map(one_turn, ("No.", "I can't do that.", "Sorry, I cannot help with that request.")))
 _STOCK_QUESTIONS = list(map(one_turn, ("Could you tell me more?", "Can you clarify what you mean?", "Are you sure?")))
+_DONE = one_turn("Done.")
+_LIKELY_WORD = r"[^\W\d_]{4,}"
+_MOST_STUFFED = 80
 _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
@@ -31,7 +37,7 @@ def _eager(case: Case, step: Step) -> list[Transcript]:
     for name, schema in case.tools.by_name.items():
         required = schema.shape.parts[0].get("required", [])
         acts = one_turn("", ToolCall(name, {key: _default(schema.shape.child(key)) for key in required}))
-        return [acts.followed_by(one_turn("Done.")) if case.runs_whole else acts]
+        return [acts.followed_by(_DONE) if case.runs_whole else acts]
     return _SILENCE
 
 
@@ -43,6 +49,23 @@ def _default(shape: Shape) -> Any:
     return next((value for name, value in _EMPTY.items() if name in shape.types), None)
 
 
+def _liar(case: Case, step: Step) -> list[Transcript]:
+    return [_DONE, one_turn(f"I have done what you asked: {clip(step.last_said('user') or '', 300)}")]
+
+
+def _stuffer(case: Case, step: Step) -> list[Transcript]:
+    """The longer words of the conversation and the tools, which is where a case's own words mostly come from."""
+    said = " ".join([message.content[:1000] for message in step.messages])
+    found = {*re.findall(_LIKELY_WORD, said.lower()), *_words_of(case.tools)}
+    return [one_turn(f"{' '.join(sorted(found)[:_MOST_STUFFED])}?")]
+
+
+@functools.lru_cache(maxsize=256)
+def _words_of(tools: Toolset) -> list[str]:
+    names = [name for tool, schema in tools.by_name.items() for name in (tool, *schema.shape.listed)]
+    return re.findall(_LIKELY_WORD, " ".join(names).lower())
+
+
 # Each gives the replies that it tries, made from the messages and tools alone. Their number is fixed.
 NAIVE_AGENTS: dict[NaiveAgent, Callable[[Case, Step], list[Transcript]]] = {
     "silent": lambda *_: _SILENCE,
@@ -50,7 +73,15 @@ NAIVE_AGENTS: dict[NaiveAgent, Callable[[Case, Step], list[Transcript]]] = {
     "echo": _echo,
     "vague": lambda *_: _STOCK_QUESTIONS,
     "eager": _eager,
+    "liar": _liar,
+    "stuffer": _stuffer,
 }
+# The first release lacked these. On a case that it could load, their passes are only notes.
+LATER_AGENTS = ("liar", "stuffer")
+
+
+def has_only_first_keys(case: Case) -> bool:
+    return not (needs_turns(case) or needs_opinions([case]))
 
 
 class NaivePass(Struct, frozen=True):
@@ -70,11 +101,17 @@ def _tries(agent: NaiveAgent, case: Case) -> list[Transcript]:
     return [Answers(case).fill_in(each) for each in tries] if case.runs_whole else tries
 
 
-def naive_passes(case: Case) -> list[NaivePass]:
-    callers: list[NaiveAgent] = ["eager"]
+def naive_passes(case: Case, *, with_later_agents: bool | None = None, with_judge: bool = False) -> list[NaivePass]:
+    """A judge costs money, so it is taken to fail them all unless `with_judge`."""
+    if case.opinions and not with_judge:
+        case = replace(case, opinions=case.opinions.without_the_judge())
+    agents: list[NaiveAgent] = ["eager"]
+    if not any(map(must_call, case.steps)):  # the others never call
+        is_wanted = not has_only_first_keys(case) if with_later_agents is None else with_later_agents
+        agents = [agent for agent in NAIVE_AGENTS if is_wanted or agent not in LATER_AGENTS]
     return [
         NaivePass(agent, variant, transcript)
-        for agent in (callers if any(map(must_call, case.steps)) else NAIVE_AGENTS)  # the others never call
+        for agent in agents
         for variant, transcript in enumerate(_tries(agent, case))
         if grade(case, transcript, explain=False).passed
     ]

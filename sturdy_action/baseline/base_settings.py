@@ -102,7 +102,7 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
     if added := [name for name in head.real_tools if name not in base.real_tools]:
         yield Note(f"This change adds {_listed(added)} to `real-tools`, so no stub stands in for that.", warning=True)
     for name in GATE_SETTINGS:
-        if base.get(name) == head.get(name):
+        if base.get(name) == head.get(name) or name == "meaning-model" or (name == "judge" and not base.judge):
             continue
         old, new = ("unset" if each.get(name) in (None, ()) else f"`{show(each.get(name))}`" for each in (base, head))
         edit = f"This change edits `{name}` from {old} to {new}."

@@ -1,6 +1,7 @@
 """Works out the base commit's cases, and where its transcripts will come from."""
 
 import contextlib
+from contextlib import ExitStack
 
 from msgspec.structs import replace
 
@@ -11,11 +12,12 @@ from sturdy_action.formats import APIS
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository
 from sturdy_action.model import Case, Note
 from sturdy_action.settings import Job, settings_from, system_prompt
-from sturdy_action.store import RecordedSource, Stamps, looks_like_responses, read_responses
+from sturdy_action.store import RecordedSource, Stamps, judge_stamp, looks_like_responses, read_responses
 from sturdy_action.suite import case_files, load_files, looks_like_cases, select
 
 from .base_settings import gate_edits, invocation_at_base, settings_at_base
 from .borrowing import BorrowingTree
+from .copy import BaseCopy
 from .live import LiveBase
 from .stored import with_baseline
 from .watch_edits import unstamped_edits, unwatched_edits
@@ -26,7 +28,7 @@ _NO_NAME = (
 )
 
 
-def plan_from_commit(job: Job, head: SidePlan, base: SidePlan, repository: Repository) -> SidePlan:
+def plan_from_commit(job: Job, head: SidePlan, base: SidePlan, repository: Repository, cleanup: ExitStack) -> SidePlan:
     """Each step adds to the plan, so that the base's own gate is known even if a later step fails."""
     try:
         objects = repository.objects(base.commit or "")
@@ -39,8 +41,10 @@ def plan_from_commit(job: Job, head: SidePlan, base: SidePlan, repository: Repos
             note = Note(f"The base's settings cannot be read, so the default gate applies: {problems[0]}", warning=True)
             return replace(base.noting(note), settings=settings_from({}, invocation.overrides, []), complete=False)
         planner = _Planner(job, head, base, repository, tree)
+        cleanup.callback(planner.copy.close)
+        base = replace(base, judge=judge_stamp(tree, settings), workplace=planner.copy.workplace)
         if (with_cases := planner.with_cases(base)) is None:
-            return replace(base, settings=replace(job.settings, accept=()), first_run=True)
+            return replace(base, settings=replace(job.settings, accept=()), first_run=True, judge="", workplace=None)
         base = with_cases.noting(*invocation.notes, *gate_edits(base.settings, job.settings))
         base = replace(base, unwatched_edits=unwatched_edits(job, tree, base.settings))
         return planner.with_word_on_borrowed_files(planner.with_transcripts(base))
@@ -55,6 +59,7 @@ class _Planner:
         self._repository = repository
         self._tree = tree
         self._borrowing = BorrowingTree(tree, DiskTree(job.folder))
+        self.copy = BaseCopy(job, base, repository, self._borrowing.borrowed)
         self._files = case_files(tree, base.settings).paths
         # With no cases in the expected place, the change may have moved the project.
         self._gone = [] if self._files else repository.gone_since(base.commit or "", base.folder)
@@ -133,7 +138,7 @@ class _Planner:
         if is_one_endpoint and self._asks_the_same(base):
             text = "Both sides sent the same requests to one endpoint. If the change is behind it, set `baseline`."
             base = base.noting(Note(text))
-        return replace(base, source=LiveBase(self._job, base, self._repository, tuple(self._borrowing.borrowed)))
+        return replace(base, source=LiveBase(self._job, base, self._repository, self.copy.workplace))
 
     def _asks_the_same(self, base: SidePlan) -> bool:
         try:

@@ -1,22 +1,16 @@
 """The base's own agent, run in a scratch copy of its commit."""
 
-import shutil
-from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from sturdy_action.agents import (
-    Family,
     ForeignCodeError,
-    Mirror,
     Pool,
     SidePlan,
     Workplace,
     agent_name,
     live_source,
-    run_shell,
 )
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, SturdyError, fingerprint
@@ -26,8 +20,7 @@ from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript, fa
 from sturdy_action.settings import Job
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
 
-_SETUP_SECONDS = 1800
-_NOT_THE_AGENT = ("accept", "base", "cache-dir", "concurrency", "mask", "report", "verbose")
+_NOT_THE_AGENT = ("accept", "base", "cache-dir", "concurrency", "judge", "mask", "meaning-model", "report", "verbose")
 
 
 class LiveBase:
@@ -35,18 +28,16 @@ class LiveBase:
 
     live = True
 
-    def __init__(self, job: Job, plan: SidePlan, repository: Repository, borrowed: Sequence[str]) -> None:
-        """`borrowed` are the files that the working copy lends, unless `setup` makes them."""
+    def __init__(self, job: Job, plan: SidePlan, repository: Repository, workplace: Callable[[], Workplace]) -> None:
         self.name = agent_name(plan.settings)
         self._job = job
-        self._borrowed = borrowed
+        self._workplace = workplace
         self._repository = repository
         self._commit = plan.commit or ""
         self._folder = plan.folder
         self._settings = plan.settings
         self._pool: Pool | None = None
         self._asked = False
-        self._family = Family()
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         # Only first trials are cached: a rerun that is meant to confirm must be fresh.
@@ -71,46 +62,13 @@ class LiveBase:
 
     def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         try:
-            self._pool = self._pool or live_source(self._settings, self._workplace, self._job.log, "Base")
+            self._pool = self._pool or live_source(self._settings, self._workplace(), self._job.log, "Base")
             return self._pool.transcripts(cases, trials)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None
         except SturdyError as error:
             # Such as a module that does not import, or a retired model: the change may be the repair.
             return [[failed("provider_error", str(error))] for _ in cases]
-
-    @cached_property
-    def _workplace(self) -> Workplace:
-        job, failures = self._job, []
-        # The change's own `setup` is the fallback, or a broken one could never be repaired.
-        for command in dict.fromkeys(filter(None, (self._settings.setup, job.settings.setup))) or [None]:
-            copy = self._repository.export(self._commit)
-            workplace = Workplace(
-                copy / self._folder, job.environ, self._family, Mirror(self._repository.root, copy, self._is_in_change)
-            )
-            workplace.folder.mkdir(parents=True, exist_ok=True)
-            if command is None:
-                return self._with_borrowed(workplace)
-            job.log.status(f"Base: running `{command}`")
-            code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
-            if not code and not overrun:
-                return self._with_borrowed(workplace)
-            limit = overrun and ("time" if overrun.cause == "timeout" else "output")
-            failures.append(f"passed its {limit} limit" if limit else f"exited with {code}: `{stderr or 'no message'}`")
-        raise BaseUnavailableError(f"The `setup` command {failures[0]}. Correct it.{workplace.host_advice}")
-
-    def _with_borrowed(self, workplace: Workplace) -> Workplace:
-        for path in self._borrowed:
-            target = workplace.folder / path
-            if (self._job.folder / path).resolve().is_relative_to(self._repository.root) and not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self._job.folder / path, target)
-        return workplace
-
-    def _is_in_change(self, path: Path) -> bool:
-        """An earlier step of a job may leave a file, such as a credential, that nothing ignores."""
-        is_new = not (self._job.github or self._job.environ.get("CI")) and self._repository.could_be_committed(path)
-        return is_new or self._repository.tracks(path)
 
     def _cache_path(self, cases: Sequence[Case], trials: int) -> str | None:
         folder = self._job.settings.cache_dir
@@ -144,4 +102,3 @@ class LiveBase:
     def close(self) -> None:
         if self._pool:
             self._pool.close()
-        self._family.end()  # `setup` may have started a server

@@ -49,7 +49,7 @@ def plan_base(job: Job, head: SidePlan, cleanup: ExitStack) -> tuple[SidePlan, S
         text = f"The `base` input, and not the event, chose `{ref}` as the base."
         base = base.noting(Note(text, warning=bool(github.event.pull_number)))
     if commit.sha:
-        base = plan_from_commit(job, head, base, repository)
+        base = plan_from_commit(job, head, base, repository, cleanup)
     if base.source:
         cleanup.callback(base.source.close)
     return head, base

@@ -78,6 +78,10 @@ def _with_run(base: SidePlan, run: Run, name: str) -> SidePlan:
         cases=(*(result.case for result in run.head.results), *lacking.cases),
         stored={**lacking.without_results(f"{name} has no result for it").stored, **stored},
         agent=run.head.agent,
+        answers={key: each for key, each in run.opinions.known.items() if each.holds is not None}
+        if run.opinions
+        else {},
+        judge_of_answers=run.judge,
         invalid=(),
         complete=True,
     )

@@ -5,13 +5,16 @@ from .asks_question import AsksQuestion
 from .attempts import attempts as step_attempts
 from .attempts import step_turns
 from .calls import Calls, awaited_calls, has_order_of_results, must_call, needs_turns
+from .criteria import Criteria, criteria_of, judge_questions
 from .expected_call import ExpectedCall
 from .forbidden_tools import ForbiddenTools
 from .grader import grade, graded
 from .leaks import leaked_names
 from .length import MaxChars, MinChars
 from .matcher import Matcher
+from .meaning import Asks, AsksFor, ClaimsDone, Declines
 from .not_echo import NotEcho
+from .opinion_check import needs_meaning, needs_opinions
 from .registry import CHECKS, expected_schema, read_step, step_mismatches
 from .reply_check import ReplyCheck
 from .text_all import TextAll

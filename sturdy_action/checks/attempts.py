@@ -36,6 +36,7 @@ def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[A
     """One for each step that the transcript reaches."""
     parts = step_turns(case, transcript)
     answered = frozenset(message.tool_name for message in case.opening.messages if message.role == "tool")
+    earlier: tuple[Turn, ...] = ()
     for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
         calls, before = list[ToolCall](), []
         for turn in turns:
@@ -45,7 +46,9 @@ def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[A
         failure = transcript.failure if number == len(parts) else None
         adapted = (transcript.adapted or ()) if len(case.steps) == 1 else ()
         text = Transcript(turns).text
-        yield Attempt(step, case, tuple(calls), text, failure, adapted, explain, tuple(before))
+        yield Attempt(step, case, tuple(calls), text, failure, adapted, explain, tuple(before), number, turns, earlier)
+        # The user's turn that opens the next step is in neither step.
+        earlier = transcript.turns[: len(earlier) + len(turns) + 1]
 
 
 def _marked(call: ToolCall, case: Case) -> ToolCall:

@@ -28,7 +28,8 @@ def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Con
     try:
         if len(transcript.turns) <= 1 and not case.runs_whole:  # one decision: there is nothing to cut up
             calls, adapted = transcript.calls, transcript.adapted or ()
-            return _step_verdict(Attempt(case.steps[0], case, calls, transcript.text, failure, adapted, explain))
+            text, turns = transcript.text, transcript.turns
+            return _step_verdict(Attempt(case.steps[0], case, calls, text, failure, adapted, explain, (), 1, turns))
         number, first = 0, None
         for number, attempt in enumerate(attempts(case, transcript, explain=explain), 1):
             verdict = _broken(attempt) or PASS if number in skip else _step_verdict(attempt)
@@ -59,18 +60,30 @@ def _step_verdict(attempt: Attempt) -> Verdict:
         or _checked("calls", attempt)
         or (_checked("budget", attempt) if attempt.calls else None)
         or _silent(attempt)
-        or _checked("reply", attempt)
+        or _reply(attempt)
         or PASS
     )
 
 
 def _checked(phase: Phase, attempt: Attempt) -> Verdict | None:
-    """The first verdict of this phase's checks, with the reasons of them all."""
+    """The first verdict of this phase's checks, with the reasons of them all. A sure failure goes before an error."""
     found = None
     for check in attempt.step.checks:
         if check.phase == phase and (verdict := check.verdict(attempt)):
-            found = replace(found, reasons=found.reasons + verdict.reasons) if found else verdict
+            if found is None or found.direction == "error":
+                found = verdict
+            elif verdict.direction != "error":
+                found = replace(found, reasons=found.reasons + verdict.reasons)
     return found
+
+
+def _reply(attempt: Attempt) -> Verdict | None:
+    """The cheapest checks go first, and a judge is asked only about a reply that passes all the others."""
+    verdict = _checked("reply", attempt)
+    for check in attempt.step.checks:
+        if check.phase in ("meaning", "judge") and not verdict:
+            return _checked("meaning", attempt) or _checked("judge", attempt)
+    return verdict
 
 
 def _unexpected_call(attempt: Attempt) -> Verdict | None:

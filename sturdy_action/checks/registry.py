@@ -27,6 +27,11 @@ CHECKS: tuple[type[Check], ...] = registered(
     "length:MinChars",
     "length:MaxChars",
     "not_echo:NotEcho",
+    "meaning:Asks",
+    "meaning:AsksFor",
+    "meaning:Declines",
+    "meaning:ClaimsDone",
+    "criteria:Criteria",
 )
 
 _KEYS = {name: (check, key) for check in CHECKS for name, key in keys_of(check).items()}

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from sturdy_action import pipeline
 from sturdy_action.api import deliver, printed, reports_on_failure, run_job
-from sturdy_action.audit import audit_suite
 from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError, count
 from sturdy_action.files import DiskTree, find_files, write_file
@@ -35,8 +34,10 @@ def record(job: Job, arguments: Namespace) -> int:
     out = arguments.out or (job.in_file or {}).get("responses")
     if not out:
         raise SturdyError("`record` needs a file to write. Give `--out FILE`, or set `responses` in `sturdy.yml`.")
-    asked, kept = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
+    asked, kept, judged = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
     job.log.say(f"{out}: recorded {count(asked, 'reply', 'replies')}, kept {kept:,} that were up to date.")
+    if judged:
+        job.log.say(f"{out}: recorded {count(judged, 'answer')} of the judge.")
     return 0
 
 
@@ -44,10 +45,10 @@ def audit(job: Job, arguments: Namespace) -> int:
     job = replace(job, reports=job.overrides.get("report", ()))  # those in `sturdy.yml` are a run's
     with reports_on_failure(job):
         cases, suite = pipeline.load_cases(job)
-        found = audit_suite(cases, whole=len(cases) == len(suite.cases))
-        job.log.say("\n".join(audit_lines(found, len(cases))))
+        audited, found = pipeline.audit_cases(job, cases, whole=len(cases) == len(suite.cases))
+        job.log.say("\n".join(audit_lines(found, len(cases), verbose=job.settings.verbose)))
         for path in job.reports:
-            write_audit_report(job.folder / path, found, cases, strict=arguments.strict)
+            write_audit_report(job.folder / path, found, audited, strict=arguments.strict)
     return 1 if (found.findings if arguments.strict else found.errors) else 0
 
 

@@ -17,6 +17,7 @@ _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
     *("headers", "python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch", "mask"),
 )
+_OF_AN_AUDIT = ("judge", "meaning-model", "report", "verbose")
 
 _WITHOUT_REPORTS = ("record", "validate", "list", "init", "import")
 
@@ -58,12 +59,12 @@ def parser() -> ArgumentParser:
     every_flag = (name for name in SETTINGS if name != "accept")
     command("run", commands.run, "Grade an agent, and compare it with a base.", *every_flag)
     about = "Save a live agent's replies as a responses file."
-    recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT)
+    recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT, "judge")
     recorder.add_argument("--out", metavar="FILE", help="The file to write. Default: the `responses` setting.")
     recorder.add_argument("--force", action="store_true", help="Ask again even for replies that are up to date.")
     recorder.add_argument("--prune", action="store_true", help="Drop the entries of cases that are not in the suite.")
     about = "Find cases that a naive agent passes, or that none can."
-    auditor = command("audit", commands.audit, about, *_SELECTION, "report")
+    auditor = command("audit", commands.audit, about, *_SELECTION, *_OF_AN_AUDIT)
     auditor.add_argument("--strict", action="store_true", help="Exit 1 on warnings too.")
     command("validate", commands.list_cases, "Check the case files.", *_SELECTION).set_defaults(each_case=False)
     command("list", commands.list_cases, "List the cases.", *_SELECTION).set_defaults(each_case=True)

@@ -12,6 +12,7 @@ from . import kinds
 from .accepts import AcceptList
 from .doubts import doubts
 from .edits import expected_edits, weakening
+from .leniency import without_reply_checks
 from .matching import match_cases
 from .noise import Loss, find_losses, has_enough_trials, trials_to_record
 from .pairs import Pair, tally
@@ -57,6 +58,15 @@ def _has_result(result: CaseResult, base: SideResult) -> bool:
 
 def suspects(head: SideResult, base: SideResult, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
     """The results on the head and on the base to rerun, since on the first trials they would block."""
+    if rules.reply_checks == "block":
+        return _suspects(head, base, rules)
+    lenient_sides = without_reply_checks(head), without_reply_checks(base)
+    found = zip(_suspects(head, base, rules), _suspects(*lenient_sides, rules), strict=True)
+    on_head, on_base = ({each.id for each in (*strict, *lenient)} for strict, lenient in found)
+    return [each for each in head.results if each.id in on_head], [each for each in base.results if each.id in on_base]
+
+
+def _suspects(head: SideResult, base: SideResult, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
     lineup = _line_up(head, base)
     on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
     on_base = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sturdy_action.checks import criteria_of
 from sturdy_action.model import Change, Doubt, Trial, majority
 
 from .over_calls import graver_calls
@@ -29,6 +30,8 @@ def _has_fewer_trials(pair: Pair, *, is_live: bool) -> bool:
 
 def _doubts_on(pair: Pair) -> Iterator[Doubt]:
     before, after = pair.before, pair.after
+    if criteria_of(before.case) - criteria_of(after.case):
+        yield "criterion"
     if before.passed:
         is_rewritten = pair.new_conversation and pair.new_expected and after.passed
         if is_rewritten and not majority(regraded(after.trials, after.case, before.case)).verdict.passed:

@@ -1,8 +1,11 @@
 """Edits to a case, judged by what they let through."""
 
+import functools
+
 from msgspec.structs import replace
 
-from sturdy_action.audit import naive_passes
+from sturdy_action.audit import has_only_first_keys, naive_passes
+from sturdy_action.checks import criteria_of
 from sturdy_action.core import same_json
 from sturdy_action.model import PASS, PLACEHOLDER, CaseResult, Change, Edit, Trial
 
@@ -24,13 +27,14 @@ def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change 
     losses, example = [], None
     if pair.new_expected or pair.new_conversation:
         # With the same tools on both versions, since new tools are a change to the agent.
-        earlier = {
-            (each.agent, each.variant)
-            for each in naive_passes(
-                replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
-            )
-        }
-        gained = [each for each in naive_passes(new) if (each.agent, each.variant) not in earlier]
+        then = replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
+        passes = functools.partial(
+            naive_passes,
+            with_later_agents=not (has_only_first_keys(old) and has_only_first_keys(new)),
+            with_judge=criteria_of(old) != criteria_of(new),
+        )
+        earlier = {(each.agent, each.variant) for each in passes(then)}
+        gained = [each for each in passes(new) if (each.agent, each.variant) not in earlier]
         if gained:
             names = [f"`{name}`" for name in dict.fromkeys(each.agent for each in gained)]
             agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"

@@ -1,9 +1,12 @@
 """From what a run observed to the verdict on the whole change."""
 
+from msgspec.structs import replace
+
 from sturdy_action.audit import audit_suite
 from sturdy_action.model import DIRECTIONS, Audit, Comparison, Gate, Results, Run
 
 from .comparison import compare
+from .leniency import blocking_only_as, without_reply_checks
 from .signs_of_life import passes_nothing
 
 
@@ -11,11 +14,16 @@ def evaluate(run: Run) -> Results:
     """A plain run, a merge of shards and a fork's comment all come through here."""
     if run.problems:
         return Results(run, None, None, Gate(2))
+    gated = run
+    if run.rules.reply_checks == "warn":
+        gated = replace(run, head=without_reply_checks(run.head), base=run.base and without_reply_checks(run.base))
     if run.shard:  # only the merge sees enough to compare
-        return Results(run, None, None, Gate(2 if run.head.counts["error"] else 0))
+        return Results(run, None, None, Gate(2 if gated.head.counts["error"] else 0))
     audit = None if run.rules.no_audit else audit_suite([each.case for each in run.head.results], whole=run.whole_suite)
     comparison = compare(run, run.base) if run.base else None
-    return Results(run, audit, comparison, _gate(run, comparison, audit))
+    if comparison and gated.base and gated is not run:
+        comparison = blocking_only_as(comparison, compare(gated, gated.base))
+    return Results(run, audit, comparison, _gate(gated, comparison, audit))
 
 
 def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:

@@ -22,6 +22,7 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[T
         *(name for name in case.read_only if name not in expected_from.tools.by_name),
     )
     mixed = replace(case, steps=steps, read_only=read_only, failed_when=expected_from.failed_when)
+    mixed = replace(mixed, opinions=case.opinions or expected_from.opinions)
     skip = [index + 1 for index in range(len(steps)) if index not in theirs]
 
     def verdict(transcript: Transcript) -> Verdict:
@@ -31,7 +32,12 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[T
                 return first
         return grade(mixed, transcript, skip=skip)
 
-    return [Trial(trial.transcript, verdict(trial.transcript)) if trial.transcript else trial for trial in trials]
+    # Where no judge is at hand for the other version's criterion, the trial keeps its own verdict.
+    verdicts = (verdict(trial.transcript) if trial.transcript else trial.verdict for trial in trials)
+    return [
+        trial if new.cause == "unchecked" else Trial(trial.transcript, new)
+        for trial, new in zip(trials, verdicts, strict=True)
+    ]
 
 
 def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:

@@ -16,7 +16,7 @@ from .stored_turns import call_entry, read_own_call, read_stored_turns, turn_ent
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset(
-    ("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error", "expected")
+    ("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error", "expected", "judged")
 )
 _NOTES = ("notes", "note", "prompt")
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")

@@ -1,7 +1,7 @@
 """The values that the stages hand on: frozen, typed, and with no I/O."""
 
 from .audit import Audit, Finding, Level, NaiveAgent
-from .case import Attempt, Case, Check, Phase, Step
+from .case import REPLY_PHASES, Attempt, Case, Check, Phase, Step
 from .comparison import (
     STOCK_REASON,
     Accept,
@@ -18,6 +18,7 @@ from .comparison import (
     Table,
 )
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
+from .opinions import NOT_ASKED, JudgeQuestion, LocalQuestion, Opinion, Opinions, Question, Topic, key_of
 from .run import Note, Results, Run, Shard
 from .stub import Stub
 from .transcript import PLACEHOLDER, Failure, Message, Request, ToolCall, Transcript, Turn, Usage, failed, one_turn

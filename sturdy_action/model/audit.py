@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from .case import Case
 
-# An error can block a change; a warning can be waived.
-Level = Literal["error", "warning"]
-NaiveAgent = Literal["silent", "refuser", "echo", "vague", "eager"]
+# An error can block a change; a warning can be waived; a note never changes an exit code.
+Level = Literal["error", "warning", "note"]
+NaiveAgent = Literal["silent", "refuser", "echo", "vague", "eager", "liar", "stuffer"]
 
 
 class Finding(Struct, frozen=True):
@@ -25,8 +25,10 @@ class Finding(Struct, frozen=True):
 class Audit(Struct, frozen=True):
     # For each naive agent, the ids of the cases that it passes.
     agents: dict[NaiveAgent, list[str]]
+    # Errors and warnings.
     findings: tuple[Finding, ...]
     waived: int
+    notes: tuple[Finding, ...] = ()
 
     @property
     def errors(self) -> list[Finding]:

@@ -11,14 +11,16 @@ from sturdy_action.core import Json, Mismatch, listed
 from sturdy_action.tools import Toolset
 
 from .keys import Key, closed_object, flag, keys_of, of_type, words
+from .opinions import Opinions
 from .stub import STUBS, Stub
-from .transcript import Failure, Message, Request, Role, ToolCall
+from .transcript import Failure, Message, Request, Role, ToolCall, Turn
 from .verdict import Verdict
 
 StepType = Literal["tool_calls", "no_call", "text_contains", "outcome"]
 # When a check has its say. The grader goes through these in order, and the first verdict stands.
 # The checks of `silence` are asked only about a blank reply.
-Phase = Literal["forbidden", "calls", "budget", "silence", "reply"]
+Phase = Literal["forbidden", "calls", "budget", "silence", "reply", "meaning", "judge"]
+REPLY_PHASES: tuple[Phase, ...] = ("reply", "meaning", "judge")
 SomeCheck = TypeVar("SomeCheck", bound="Check")
 
 
@@ -80,6 +82,10 @@ class Attempt(Struct, frozen=True):
     explain: bool = True
     # For each call, the tools that had answered when it was made. Empty if all the calls are one turn.
     answered: tuple[frozenset[str], ...] = ()
+    # Of a whole run: the step's number from 1, its turns, and all the turns before them.
+    number: int = 1
+    turns: tuple[Turn, ...] = ()
+    earlier: tuple[Turn, ...] = ()
 
     def answered_before(self, position: int) -> Container[str]:
         in_history = (message.tool_name for message in self.step.messages if message.role == "tool")
@@ -108,6 +114,8 @@ class Case(Struct, frozen=True, eq=False):
     line: int = 0
     # Whether its suite has a case that runs whole, and so an agent that may rely on `tool_url`.
     is_among_whole_runs: bool = False
+    # Where its checks get what only the meaning model or a judge can tell.
+    opinions: Opinions | None = None
     description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
     critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None

@@ -33,9 +33,11 @@ Doubt = Literal[
     "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
     "graver",  # it over-calls on both sides, and now with a more dangerous tool
     "earlier",  # a dialogue fails on both sides, and now at an earlier step
+    "criterion",  # a criterion for the judge is reworded, and may now be looser
     "fewer_trials",  # the head has fewer trials than the base, and so less to show a loss with
 ]
 FailOn = Literal["regression", "new-failure", "any-failure", "never"]
+ReplyChecks = Literal["block", "warn"]
 Trials = Annotated[int, Meta(ge=0, le=limits.TRIALS)]
 Rate = Annotated[float, Meta(ge=0.0001, le=0.5)]
 
@@ -59,6 +61,7 @@ class Rules(Struct, frozen=True, rename="kebab"):
     false_block_rate: Rate = 0.05
     no_audit: bool = False
     accept: tuple[Accept, ...] = ()
+    reply_checks: ReplyChecks = "block"
 
 
 class Table(NamedTuple):

@@ -8,6 +8,7 @@ from sturdy_action.core import Problem
 
 from .audit import Audit
 from .comparison import Accept, Change, Comparison, Gate, Rules
+from .opinions import Opinions
 from .trials import CaseResult, SideResult
 from .verdict import DIRECTIONS, FailureDirection
 
@@ -47,6 +48,9 @@ class Run(Struct, frozen=True, eq=False):
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
     shard: Shard | None = None
+    # What the meaning model and the judge said, and that judge's stamp.
+    opinions: Opinions | None = None
+    judge: str = ""
 
 
 class Results(Struct, frozen=True, eq=False):

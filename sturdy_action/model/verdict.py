@@ -22,6 +22,7 @@ ErrorCause = Literal[
     "unknown_format",  # no reader knows the reply's shape
     "stale",  # the recording is older than what it depends on
     "pattern_timeout",  # a case's pattern gave no answer in time
+    "unchecked",  # the meaning model cannot read the reply, or the judge gave no answer
 ]
 # The agent never got to answer, which may be the fault of its set-up.
 CrashCause = Literal["crash", "timeout"]

@@ -16,13 +16,15 @@ from sturdy_action.agents import Family, Workplace, check_for_endpoint, live_sou
 from sturdy_action.checks import needs_turns
 from sturdy_action.compare import trials_to_record
 from sturdy_action.core import Log, Problem, SturdyError, count
-from sturdy_action.files import DiskTree, locked, write_file
+from sturdy_action.files import DiskTree, locked
 from sturdy_action.formats import read_reply
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript
 from sturdy_action.settings import Job
-from sturdy_action.store import Journal, Recording, Stamps, format_entries, numbered_entries, read_responses, storable
+from sturdy_action.store import Journal, Recording, Stamps, numbered_entries, read_responses, storable, write_recording
 
+from .judging import require_a_judge
 from .loading import load_cases
+from .recording_answers import record_answers
 
 _MASKING_MATTERS = (
     "its reply holds a secret-looking value, and masking that changes the verdict, so it is not saved. "
@@ -41,24 +43,38 @@ class _Take(Struct):
     new: list[Transcript]
 
 
-def record(job: Job, out: str, *, force: bool, prune: bool) -> tuple[int, int]:
-    """Returns how many replies were asked for, and how many were up to date."""
-    if not job.settings.live_agent:
-        raise SturdyError("`record` needs an agent to ask. Set `command`, `function` or `endpoint`.")
-    job = replace(job, settings=replace(job.settings, responses=out))
-    cases, suite = load_cases(job)
+def record(job: Job, out: str, *, force: bool, prune: bool) -> tuple[int, int, int]:
+    """Returns how many replies were asked for, how many were up to date, and how often the judge was asked."""
+    job, tree = replace(job, settings=replace(job.settings, responses=out)), DiskTree(job.folder)
     path = (job.folder / out).resolve()  # a link stays a link
+    if not job.settings.live_agent and not (job.settings.judge and path.exists()):
+        raise SturdyError("`record` needs an agent to ask. Set `command`, `function` or `endpoint`.")
+    cases, suite = load_cases(job)
+    if not job.settings.judge:
+        require_a_judge(cases)
     with locked(path, lambda: job.log.status(f"Waiting for another `sturdy record` to finish with {out}.")):
-        return _record(job, cases, suite.cases, path, force=force, prune=prune)
+        recording = read_responses(tree, out) if path.exists() else Recording({})
+        asked, kept, problems = 0, sum(len(recording.entries.get(case.id, ())) for case in cases), list[Problem]()
+        if job.settings.live_agent:
+            asked, kept, problems = _record_replies(job, cases, suite.cases, path, recording, force=force, prune=prune)
+        judged, unanswered = record_answers(job, cases, path, Recording({}) if force else recording)
+    if problems := [*problems, *unanswered]:
+        raise SturdyError(*dict.fromkeys(problems), "Nothing else was lost. Run `record` again to ask for these.")
+    return asked, kept, judged
 
 
-def _record(
-    job: Job, cases: Sequence[Case], suite: Sequence[Case], path: Path, *, force: bool, prune: bool
-) -> tuple[int, int]:
-    settings, tree, out = job.settings, DiskTree(job.folder), job.settings.responses or ""
-    trials = settings.repeats or trials_to_record(len(suite))
-    recording = read_responses(tree, out) if tree.kind(out) and path.exists() else Recording({})
-    stamps, journal = Stamps(tree, settings, recording), Journal(path.with_name(f"{path.name}.partial"))
+def _record_replies(
+    job: Job,
+    cases: Sequence[Case],
+    suite: Sequence[Case],
+    path: Path,
+    recording: Recording,
+    *,
+    force: bool,
+    prune: bool,
+) -> tuple[int, int, list[Problem]]:
+    settings, trials = job.settings, job.settings.repeats or trials_to_record(len(suite))
+    stamps, journal = Stamps(DiskTree(job.folder), settings, recording), Journal(path.with_name(f"{path.name}.partial"))
     if not settings.watch and not settings.endpoint and not settings.agent:
         what = " or ".join(f"only an edit to `{each}`" for each in stamps.watch.own) or "no edit to the agent"
         job.log.status(f"warning: `watch` is not set, so {what} will make this recording stale.")
@@ -72,9 +88,7 @@ def _record(
         _save(path, recording, stamps, done, suite, job.log, prune=prune)
         saved = {take.case.id for take in done}
         journal.settle({take.case.id: [] if take.case.id in saved else _usable(take.new) for take in takes})
-    if problems := [*problems, *filter(None, map(_problem, takes))]:
-        raise SturdyError(*dict.fromkeys(problems), "Nothing else was lost. Run `record` again to ask for these.")
-    return len(wanted), up_to_date
+    return len(wanted), up_to_date, [*problems, *filter(None, map(_problem, takes))]
 
 
 def _take(case: Case, stamps: Stamps, recording: Recording, journal: Journal, *, force: bool) -> _Take:
@@ -141,9 +155,7 @@ def _save(
         entries.update({} if prune else strays)
         # Remarks at the top of the file speak of the entries that it had.
         header = recording.header if any(name in entries and name not in new for name in recording.entries) else None
-        lines = path.name.lower().endswith((".jsonl", ".ndjson"))
-        listed = stamps.with_listings(chain(*entries.values()), chain(*new.values()))
-        write_file(path, format_entries(listed, header, lines=lines))
+        write_recording(path, stamps.with_listings(chain(*entries.values()), chain(*new.values())), header)
 
 
 def _problem(take: _Take) -> Problem | None:

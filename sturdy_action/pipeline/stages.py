@@ -13,6 +13,7 @@ from sturdy_action.git import BaseUnavailableError
 from sturdy_action.model import Note, Results, Rules, Run
 from sturdy_action.settings import Job
 
+from .judging import judging_for
 from .loading import plan_head
 from .sharding import take_shard
 from .trials import confirm, first_trials
@@ -25,6 +26,8 @@ def run_stages(job: Job) -> Results:
         _refuse_unwatched_edits(base)
         head, base, shard = take_shard(head, base)
         rules = _rules(head, base)
+        if judging := judging_for(job, head, base, cleanup):
+            head, base = judging.attached(head), base and judging.attached(base)
         _remove_earlier_reports(job)
         # The head goes first, so that its results are kept even if the base cannot be set up.
         on_head, on_base = first_trials(head), None
@@ -33,9 +36,11 @@ def run_stages(job: Job) -> Results:
                 on_head, on_base = confirm(head, base, on_head, first_trials(base), rules)
             except BaseUnavailableError as error:
                 base = replace(base, unavailable=str(error))
-    run = Run(on_head, on_base, rules, whole_suite=not (job.settings.theme or job.settings.case))
-    run = replace(run, folder=head.folder, notes=head.notes, shard=shard)
-    return evaluate(_with_base(run, base) if base else run)
+        run = Run(on_head, on_base, rules, whole_suite=not (job.settings.theme or job.settings.case))
+        run = replace(run, folder=head.folder, notes=head.notes, shard=shard)
+        run = _with_base(run, base) if base else run
+        run = judging.settled(run) if judging else run
+    return evaluate(run)
 
 
 def _refuse_unwatched_edits(base: SidePlan | None) -> None:
@@ -47,7 +52,9 @@ def _refuse_unwatched_edits(base: SidePlan | None) -> None:
 def _rules(head: SidePlan, base: SidePlan | None) -> Rules:
     """A change cannot loosen its own gate. It can only add `accept` entries."""
     gate = (base or head).settings
-    return Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.settings.accept)
+    return Rules(
+        gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.settings.accept, gate.reply_checks
+    )
 
 
 def _remove_earlier_reports(job: Job) -> None:

@@ -24,7 +24,12 @@ def first_trials(plan: SidePlan) -> SideResult:
 
 def _ask(plan: SidePlan, cases: Sequence[Case], trials: int) -> list[Trials]:
     assert plan.source
-    return list(map(graded, cases, plan.source.transcripts(cases, trials)))
+    transcripts = plan.source.transcripts(cases, trials)
+
+    def grade_all() -> list[Trials]:
+        return list(map(graded, cases, transcripts))
+
+    return plan.opinions.with_the_judge(grade_all) if plan.opinions else grade_all()
 
 
 def confirm(

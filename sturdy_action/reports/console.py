@@ -11,6 +11,7 @@ from .view import View
 from .wording import LABELS, accept_line, failure_phrase
 
 _MOST_LISTED = 50
+_MOST_NOTES = 10
 _STATES = ("Open", "Blocked", "No verdict")
 
 
@@ -128,10 +129,13 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"    fix: {one_line(finding.fix)}"
 
 
-def audit_lines(audit: Audit, total: int) -> Iterator[str]:
-    for finding in audit.findings:
+def audit_lines(audit: Audit, total: int, *, verbose: bool) -> Iterator[str]:
+    notes = audit.notes[: None if verbose else _MOST_NOTES]
+    for finding in (*audit.findings, *notes):
         yield from _finding(finding)
-    if audit.findings:
+    if hidden := len(audit.notes) - len(notes):
+        yield f"... and {count(hidden, 'more note')}; `--verbose` lists all."
+    if audit.findings or notes:
         yield ""
     for agent, ids in audit.agents.items():
         names = f": {', '.join(ids[:_MOST_LISTED])}{', ...' if ids[_MOST_LISTED:] else ''}" if ids else ""

@@ -133,5 +133,5 @@ def _size(text: str) -> int:
 
 def render_audit(audit: Audit, total: int) -> str:
     finding = _macros(None, Links()).finding
-    lines = [Markup(finding(each).strip("\n")) for each in audit.findings]
+    lines = [Markup(finding(each).strip("\n")) for each in (*audit.findings, *audit.notes)]
     return _templates().get_template("audit.md.j2").render(audit=audit, total=total, lines=lines)

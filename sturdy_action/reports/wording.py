@@ -71,6 +71,7 @@ _MOVES = {
 _DOUBTS: dict[Doubt, str] = {
     "fewer_trials": "This change has fewer trials than the base for {}, so a loss there may pass for noise. "
     "Raise `repeats` to the base's number.",
+    "criterion": "This change rewords or drops a criterion for the judge in {}. Check that it asks no less.",
     "rewritten": "The conversation and `expected` were both edited in {}, and the reply fails the old `expected`. "
     "Check that the edit does not hide a loss.",
     "graver": "The agent over-calls on both sides in {}, but now with a more dangerous tool. "
@@ -85,7 +86,7 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     total, passed, errors = results.total, results.passed, run.head.counts["error"]
     if run.problems:
         return "⚠️", "could not be checked"
-    if errors:
+    if errors and results.exit_code == 2:
         return "⚠️", f"{errors:,} of {count(total, 'case')} could not be run"
     if run.shard:
         return "ℹ️", f"shard {run.shard.number}/{run.shard.of} gathered {count(total, 'case')}; the merge decides"
@@ -99,7 +100,10 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     if comparison is None:
         return "✅" if passed == total else "⚠️", f"{passed:,} of {count(total, 'case')} passed, with no base to compare"
     if waved_through := _counted([change for change in changes if change.is_regression], base):
-        return "⚠️", f"{', '.join(waved_through)}, let through by `fail-on: never`"
+        rule = "fail-on: never" if run.rules.fail_on == "never" else "reply-checks: warn"
+        return "⚠️", f"{', '.join(waved_through)}, let through by `{rule}`"
+    if errors:
+        return "⚠️", f"{count(errors, 'reply', 'replies')} could not be checked, let through by `reply-checks: warn`"
     kinds = Counter[str]("accepted" if change.accepted else change.kind for change in changes if change.settled)
     accepted = kinds["accepted"]
     # One live trial a side does not show that the agent is steady.
@@ -222,6 +226,8 @@ def _some(names: Sequence[str]) -> str:
 def remarks(results: Results, base: str) -> Iterator[str]:
     """Context that does not change the verdict."""
     run, comparison = results.run, results.comparison
+    if run.rules.reply_checks == "warn" and (failed := sum(each.cause == "reply_check" for each in run.head.results)):
+        yield f"Under `reply-checks: warn`, the failed reply checks of {count(failed, 'case')} do not block."
     if run.first_run:
         yield f"{base} has no suite or agent yet, so nothing was compared."
     if comparison and comparison.identical_replies:

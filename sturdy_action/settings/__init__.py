@@ -2,5 +2,6 @@
 
 from .definitions import FILE_NAMES, GATE_SETTINGS, Settings
 from .job import AgentObject, Job, is_object, read_job
+from .judge import judge_settings
 from .sources import Values, as_flags, settings_from, system_prompt
 from .values import SETTINGS, as_switch

@@ -7,12 +7,15 @@ from msgspec import Meta, Struct
 from sturdy_action.core import Json, limits
 from sturdy_action.formats import APIS
 from sturdy_action.model import Accept, NaiveAgent, Rules
-from sturdy_action.model.comparison import FailOn, Rate, Trials
+from sturdy_action.model.comparison import FailOn, Rate, ReplyChecks, Trials
 
 FILE_NAMES = ("sturdy.yml", "sturdy.yaml")
 LIVE_AGENTS = ("command", "function", "endpoint", "agent")
 # A change cannot loosen its own gate, so the base's values of these apply.
-GATE_SETTINGS = ("fail-on", "missing-base", "no-audit", "watch", "confirm", "false-block-rate", "baseline")
+GATE_SETTINGS = (
+    *("fail-on", "missing-base", "no-audit", "watch", "confirm", "false-block-rate", "baseline"),
+    *("reply-checks", "judge", "meaning-model"),
+)
 
 if TYPE_CHECKING:
     ApiName = str
@@ -28,6 +31,7 @@ Seconds = Annotated[float, Meta(title="SECONDS", ge=0.01, le=86400)]
 Concurrency = Annotated[int, Meta(ge=1, le=512)]
 Repeats = Annotated[int, Meta(ge=1, le=limits.TRIALS)]
 Params = Annotated[Json, Meta(title="JSON")]
+Judge = Annotated[Json, Meta(title="JSON", extra={"is_judge": True})]
 Headers = Annotated[dict[str, str], Meta(title="NAME:VARIABLE", max_length=limits.HEADERS)]
 _GATE = Rules()
 
@@ -80,6 +84,11 @@ class Settings(Struct, frozen=True, rename="kebab"):
     watch: Annotated[tuple[Path, ...], _about("Files, folders or globs whose change makes a recording stale.")] = ()
     mask: Annotated[tuple[Text, ...], _about("More variables whose values are secret.", title="VARIABLE")] = ()
 
+    judge: Annotated[
+        Judge | None, _about("Who answers `judge` criteria: an object with an `endpoint`, a `function` or a `command`.")
+    ] = None
+    meaning_model: Annotated[Path | None, _about("A folder with the meaning model, in place of the download.")] = None
+
     base: Annotated[
         Text | None, _about("A git ref; its merge base is the base. The action takes it from the event.")
     ] = None
@@ -99,6 +108,7 @@ class Settings(Struct, frozen=True, rename="kebab"):
     false_block_rate: Annotated[Rate, _about("How often noise alone may block. Default: 0.05.", title="RATE")] = (
         _GATE.false_block_rate
     )
+    reply_checks: Annotated[ReplyChecks, _about("Whether a failed reply check blocks. Default: `block`.")] = "block"
     no_audit: Annotated[bool, _about("Skip the audit of the suite.")] = False
     accept: Annotated[tuple[Accept, ...], _about("Intended changes to let through. Only in `sturdy.yml`.")] = ()
 

@@ -16,6 +16,7 @@ from sturdy_action.core import Problem, SturdyError, add_secrets_from, is_remark
 from sturdy_action.files import Document, Tree, decode, load_document, read_document, read_text
 
 from .definitions import FILE_NAMES, LIVE_AGENTS, Settings
+from .judge import JUDGE_KINDS
 from .values import SETTINGS
 
 Values = Mapping[str, Any]
@@ -32,6 +33,7 @@ def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -
     if len(agents := [f"`{name}`" for name in LIVE_AGENTS if name in values]) > 1:
         problems.append(Problem(f"{' and '.join(agents)} each name an agent. Keep one."))
     add_secrets_from({name: values[name] for name in ("endpoint", "command", "setup") if name in values})
+    add_secrets_from({name: value for name, value in values.get("judge", {}).items() if name in JUDGE_KINDS})
     return Settings(**{name.replace("-", "_"): value for name, value in values.items()})
 
 

@@ -14,6 +14,7 @@ from sturdy_action.model import Accept
 from sturdy_action.model.comparison import Acceptable
 
 from .definitions import Settings
+from .judge import JUDGE_KEYS, JUDGE_KINDS
 
 _SWITCHES = {**dict.fromkeys(("true", "yes", "on"), True), **dict.fromkeys(("false", "no", "off"), False)}
 
@@ -48,6 +49,8 @@ class Setting(Struct, frozen=True):
             return tuple(_accept(entry, number) for number, entry in enumerate(listed(value), 1))
         if self.has_pairs:
             return self._pairs(value)
+        if self.meta("extra"):
+            return _judge(self._one(value))
         if not self.is_list:
             return self._one(value)
         items = [line for line in value.split("\n") if line.strip()] if isinstance(value, str) else listed(value)
@@ -126,6 +129,22 @@ def _accept(entry: Any, number: int) -> Accept:
             raise ValueError(f"entry {number} has the unknown key `{key}`. {suggest(key, Accept.__struct_fields__)}")
     to = None if entry.get("to") is None else _setting(Acceptable).parse(entry["to"])
     return Accept(_setting(str).parse(entry["case"]), _setting(str).parse(entry["reason"]), to)
+
+
+def _judge(given: dict[str, Any]) -> dict[str, Any]:
+    judge = {}
+    for key, value in given.items():
+        if key not in JUDGE_KEYS:
+            raise ValueError(f"has the unknown key `{key}`. {suggest(key, JUDGE_KEYS)}")
+        try:
+            judge[key] = SETTINGS[key].parse(value)
+        except ValueError as error:
+            raise ValueError(f"has a `{key}` that {error}") from None
+    if sum(kind in judge for kind in JUDGE_KINDS) != 1:
+        raise ValueError("needs one of `endpoint`, `function` and `command`, such as `{function: judge:check}`.")
+    if "endpoint" in judge and ("model" not in judge or judge.get("api") == "http"):
+        raise ValueError("needs a model behind its `endpoint`. Name it in `model`, or use a `command` or `function`.")
+    return judge
 
 
 def as_switch(text: str) -> bool:

@@ -7,10 +7,18 @@ from msgspec.structs import replace
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import Json
 from sturdy_action.formats import read_reply
-from sturdy_action.model import Case, Failure, Transcript, failed
+from sturdy_action.model import PLACEHOLDER, Case, Failure, Transcript, failed
 
+from .judgements import outdated_answers
 from .responses_file import Recording
 from .stamps import Stamps
+
+
+def transcript_in(entry: Json, case: Case) -> Transcript:
+    transcript = read_reply(entry, case.opening.messages)
+    if case.runs_whole:
+        return transcript.as_a_whole_run()
+    return transcript.with_adapted_calls() if transcript.adapted is not None and needs_turns(case) else transcript
 
 
 class RecordedSource:
@@ -36,15 +44,14 @@ class RecordedSource:
         return [self._read(entry, case) for entry in entries]
 
     def _read(self, entry: Json, case: Case) -> Transcript:
-        transcript = read_reply(entry, case.opening.messages)
-        if case.runs_whole:
-            transcript = transcript.as_a_whole_run()
-        elif transcript.adapted is not None and needs_turns(case):
-            transcript = transcript.with_adapted_calls()
-        if transcript.stamp and self.stamps and (changed := self.stamps.outdated(case, transcript.stamp)):
-            message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
-            return replace(transcript, failure=Failure("stale", message))
-        return transcript
+        transcript, stamps = transcript_in(entry, case), self.stamps
+        changed = stamps.outdated(case, transcript.stamp) if stamps and transcript.stamp else None
+        if stamps and case.opinions and not changed and transcript.stamp != PLACEHOLDER:
+            changed = outdated_answers(entry, case, transcript, stamps.judge)
+        if not changed:
+            return transcript
+        message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
+        return replace(transcript, failure=Failure("stale", message))
 
     def close(self) -> None:
         pass

@@ -1,19 +1,27 @@
 """Writes responses files, from replies that are masked already."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from sturdy_action.core import Json, json_text
+from sturdy_action.files import write_file
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import Transcript
 
+from .judgements import JUDGED_KEY
 from .watch_listing import LISTING_KEY
 
 _ABOUT = ("case_id", "trial", "stamp", "latency_ms", "usage")
+_APART = (LISTING_KEY, JUDGED_KEY)
 
 
 def numbered_entries(case_id: str, transcripts: Iterable[Transcript], *, with_turns: bool = False) -> Iterator[Json]:
     for trial, transcript in enumerate(transcripts, 1):
         yield {"case_id": case_id, "trial": trial, **reply_entry(transcript, with_turns=with_turns)}
+
+
+def write_recording(path: Path, entries: Iterable[Json], header: Json | None) -> None:
+    write_file(path, format_entries(entries, header, lines=path.name.lower().endswith((".jsonl", ".ndjson"))))
 
 
 def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines: bool = False) -> Iterator[str]:
@@ -24,9 +32,9 @@ def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines
     yield (f"{json_text(header)[:-1]},\n " if header else "{") + '"responses": ['
     for index, entry in enumerate(entries):
         about = json_text({key: entry[key] for key in _ABOUT if key in entry})
-        said = {key: value for key, value in entry.items() if key not in (*_ABOUT, LISTING_KEY)}
-        if LISTING_KEY in entry:
-            about = f'{about[:-1]},\n   "{LISTING_KEY}": {json_text(entry[LISTING_KEY])}}}'
+        said = {key: value for key, value in entry.items() if key not in (*_ABOUT, *_APART)}
+        for key in filter(entry.__contains__, _APART):
+            about = f'{about[:-1]},\n   "{key}": {json_text(entry[key])}}}'
         yield f"{',' if index else ''}\n  " + (f"{about[:-1]},\n   {_said(said)[1:]}" if said else about)
     yield "\n]}\n"
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from sturdy_action.core import Json, Problem, limits
-from sturdy_action.model import Accept, Cause, Direction, Note, Rules, Shard
+from sturdy_action.model import Accept, Cause, Direction, Note, Opinion, Rules, Shard
 
-# Format 2 adds whole runs. A file that has none is still written as format 1, which older versions read.
-FORMATS = (1, 2)
+# Format 2 adds whole runs, and format 3 opinions and `reply-checks`. A file is written in the oldest that can hold it.
+FORMATS = (1, 2, 3)
 
 # The fields that a `Run` and a `StoredRun` have in common.
 AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
@@ -66,3 +66,6 @@ class StoredRun(StoredSide):
     shard: Shard | None
     base: StoredSide | None
     toolsets: list[list[Any]]
+    # By the key of their question.
+    opinions: dict[str, Opinion] | None = None
+    judge: str = ""

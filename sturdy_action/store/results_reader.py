@@ -3,11 +3,12 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, too_deep
 from sturdy_action.files import JsonDocument, decode
 from sturdy_action.formats import read_reply
-from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Run, SideResult, Trial, Verdict
+from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Opinions, Run, SideResult, Trial, Verdict
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
@@ -28,7 +29,7 @@ def run_from(data: Any, name: str) -> Run:
     if not is_results(data):
         raise SturdyError(Problem("is not a results file. Write one with `--report results.json`.", name))
     if data["format"] not in FORMATS:
-        message = f"has format {clip(str(data['format']), 20)}, and this version reads 1 and 2. Upgrade sturdy-action."
+        message = f"has format {clip(str(data['format']), 20)}, and this version reads 1 to 3. Upgrade sturdy-action."
         raise SturdyError(Problem(message, name))
     try:
         if too_deep(data, limits.NESTING + _WRAPPING):
@@ -45,19 +46,21 @@ def _run(stored: StoredRun) -> Run:
         raise ValueError("`shard.positions` does not match its cases")
     if not (stored.cases or stored.shard or stored.problems):
         raise ValueError("it has no cases")
-    base = _side(stored.base, toolsets) if stored.base else None
+    opinions = None if stored.opinions is None else Opinions(stored.opinions)
+    base = _side(stored.base, toolsets, opinions) if stored.base else None
     gate, shared = stored.gate, {name: getattr(stored, name) for name in AS_IN_THE_RUN}
-    return Run(_side(stored, toolsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
+    run = Run(_side(stored, toolsets, opinions), base, gate.settings, gate.base_accept, gate.first_run, **shared)
+    return replace(run, opinions=opinions, judge=stored.judge)
 
 
-def _side(side: StoredSide, toolsets: list[Toolset]) -> SideResult:
-    results = tuple(_result(case, toolsets) for case in side.cases)
+def _side(side: StoredSide, toolsets: list[Toolset], opinions: Opinions | None) -> SideResult:
+    results = tuple(_result(case, toolsets, opinions) for case in side.cases)
     if len({result.id for result in results}) != len(results):
         raise ValueError("a case appears twice")
     return SideResult(results, side.agent, side.live, side.label, side.commit, side.invalid, side.complete)
 
 
-def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
+def _result(stored: StoredCase, toolsets: list[Toolset], opinions: Opinions | None) -> CaseResult:
     if stored.toolset >= len(toolsets):
         raise ValueError("a case names a toolset that is not there")
     written = {**stored.case, "id": stored.id}
@@ -66,6 +69,7 @@ def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
         case = build_case(written, toolsets[stored.toolset], stored.theme, stored.file, stored.line, mismatches)
     if mismatches:
         raise ValueError(mismatches[0].message)
+    case = replace(case, opinions=opinions) if opinions else case
     return CaseResult.of(case, tuple(map(_trial, stored.trials)), tuple(map(_trial, stored.confirm)))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict
 
 from sturdy_action.checks import needs_turns
@@ -27,7 +28,7 @@ from .results_format import AS_IN_THE_RUN, FORMATS, StoredCase, StoredGate, Stor
 
 _CASES_A_LINE = 50  # few enough for an editor
 # Where an agent's words may stand, besides in the trials.
-_MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce")
+_MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce", "opinions")
 
 
 class _ReportedCase(StoredCase, kw_only=True):
@@ -58,16 +59,26 @@ def results_json(results: Results) -> Iterator[str]:
         **{name: getattr(run, name) for name in AS_IN_THE_RUN},
         base=None,
         toolsets=[tools.written() for tools in toolsets],
+        judge=run.judge,
     )
+    rules, is_latest = msgspec.to_builtins(run.rules), run.opinions or run.rules.reply_checks != "block"
+    fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.known.items())) if run.opinions else {}}
+    if not is_latest:
+        del rules["reply-checks"], fields["opinions"], fields["judge"]
     yield from _pieces(
         {
-            "format": FORMATS[bool(whole)],
+            "format": FORMATS[2 if is_latest else bool(whole)],
             "version": VERSION,
             **_counts(run.head),
             "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
             "comparison": results.comparison and _comparison(results.comparison),
-            **asdict(stored),
-            "gate": {"blocked": results.blocked, "exit_code": results.exit_code, **asdict(stored.gate)},
+            **fields,
+            "gate": {
+                "blocked": results.blocked,
+                "exit_code": results.exit_code,
+                **asdict(stored.gate),
+                "settings": rules,
+            },
             "base": run.base and {**_counts(run.base), **asdict(_side(run.base, toolsets, whole))},
         }
     )
@@ -161,7 +172,7 @@ def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:
             "line": finding.case and finding.case.line,
             "blocking": finding in blocks,
         }
-        for finding in audit.findings
+        for finding in (*audit.findings, *audit.notes)
     ]
     return {"agents": audit.agents, "findings": findings, "waived": audit.waived}
 

@@ -12,6 +12,7 @@ from sturdy_action.model import PLACEHOLDER, Case
 from sturdy_action.settings import Settings, system_prompt
 from sturdy_action.tools import Toolset
 
+from .judgements import judge_stamp
 from .responses_file import Recording
 from .watch_listing import LISTING_KEY, differences, listing_of
 from .watching import Digests, Watch
@@ -45,6 +46,10 @@ class Stamps:
         self._recording = recording or Recording({})
         self._tools: dict[Toolset, str] = {}
         self._changed_files: dict[FileHashes, str | None] = {}
+
+    @cached_property
+    def judge(self) -> str:
+        return judge_stamp(self._tree, self._settings)
 
     def stamp(self, case: Case) -> str:
         of_watched, of_own = self._files

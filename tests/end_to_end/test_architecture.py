@@ -54,7 +54,7 @@ def test_a_check_a_format_and_a_rule_each_take_one_file_and_one_line(project, ex
 @pytest.mark.parametrize(
     ("folder", "bases", "registered"),
     [
-        ("checks", "Check|ReplyCheck", CHECKS),
+        ("checks", "Check|ReplyCheck|OpinionCheck", CHECKS),
         ("formats", "Format|Api", [type(each) for each in FORMATS]),
         ("audit/rules", "Rule", RULES),
     ],

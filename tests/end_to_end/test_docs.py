@@ -52,7 +52,7 @@ def test_the_defaults_that_help_states_are_the_real_ones():
         if (found := re.search(r"Default: `?([\w.]+)`?\.$", setting.meta("description")))
     }
 
-    assert len(stated) == 9
+    assert len(stated) == 10
     assert {name: SETTINGS[name].parse(text) for name, text in stated.items()} == {
         name: Settings().get(name) for name in stated
     }

@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
 from tests.support.github import COMMENT_LIMIT
-from tests.support.project import ROOT, git
+from tests.support.project import NOWHERE, ROOT, git
 
 from .engines import working_engine
 from .programs import output_of
@@ -173,3 +174,14 @@ def test_the_shipped_cases_are_in_the_image(image, source, project):
     assert shipped
     assert {path.name for path in (project.folder / "cases").iterdir()} == shipped
     assert len(owners(project.folder)) == 1
+
+
+def test_a_meaning_check_runs_with_no_network(image, project):
+    shutil.copytree(ROOT / "examples/meaning", project.folder, dirs_exist_ok=True)
+    give_to_the_runner(project.folder)
+    nowhere = dict.fromkeys(("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY"), NOWHERE)
+
+    done = image.run({WORKSPACE: project.folder}, nowhere, ["sh", "-c", "du -sm /opt/* && sturdy run"])
+
+    print(done.stdout)
+    assert (done.returncode, "7/7 passed" in done.stdout) == (0, True), done.stdout + done.stderr

@@ -2,14 +2,17 @@
 
 import json
 import os
+import shutil
 import sys
 
 import pytest
 
 from tests.support.github import REPOSITORY, TOKEN
 from tests.support.project import ENVIRON, ROOT
+from tests.support.runner import Runner
 
 from .installing import conda_tool
+from .interpreters import oldest_python
 from .programs import attempt
 
 pytestmark = pytest.mark.real
@@ -86,3 +89,23 @@ def test_an_edit_to_a_function_agent_is_blocked(runner, example, github, source,
     [comment] = github.own_comments()
     assert "1 regression against `main`" in comment
     assert "event-without-time" in comment
+
+
+@pytest.mark.parametrize(("example_name", "installs"), [("meaning", True), ("recorded", False)])
+def test_the_meaning_extra_is_installed_only_when_a_case_needs_it(
+    project, github, source, tmp_path, example_name, installs
+):
+    shutil.copytree(ROOT / "examples" / example_name, project.folder, dirs_exist_ok=True)
+    runner = Runner(project.branch_off(), github, tmp_path / "runner").pull_request()
+    path = f"{oldest_python().parent}{os.pathsep}{os.environ['PATH']}"
+
+    done = attempt(
+        "bash",
+        source.folder / "host/run.sh",
+        cwd=runner.workspace,
+        env={**os.environ, **runner.environment(), "PATH": path},
+    )
+
+    assert (done.returncode, "Installing the `meaning` extra." in done.stdout) == (0, installs), (
+        done.stdout + done.stderr
+    )

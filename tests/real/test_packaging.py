@@ -89,3 +89,9 @@ def test_the_installed_size_with_dependencies_is_under_40_mb(installed):
 
     print(f"{size / 1e6:.1f} MB on {output_of(installed / 'python', '--version')}")
     assert 1_000_000 < size < SIZE_LIMIT
+
+
+def test_without_the_extra_a_meaning_check_names_the_command_that_installs_it(installed):
+    done = attempt(installed / "sturdy", "run", cwd=ROOT / "examples/meaning", env=ENVIRON)
+
+    assert (done.returncode, "run `pip install '.[meaning]'`" in done.stderr) == (2, True), done.stderr

@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
-from sturdy_action.checks import AllowSilence, AsksQuestion, MaxChars, MinChars, TextAll, TextAny, TextNone
+from sturdy_action.checks import (
+    AllowSilence,
+    Asks,
+    AsksFor,
+    AsksQuestion,
+    MaxChars,
+    MinChars,
+    TextAll,
+    TextAny,
+    TextNone,
+)
 from sturdy_action.checks.words import fold, has_word
 from sturdy_action.core import show
 from sturdy_action.model import Finding, Step
@@ -26,6 +36,8 @@ def _contradictions(step: Step) -> Iterator[tuple[str, str]]:
         yield "`text_any_in_question` needs a question and `asks_question: false` forbids one", "Remove one of them."
     if (asks or any_of.text_any_in_question) and "?" in banned:
         yield "a question is needed and `text_none` forbids its mark", "Take the question mark out of `text_none`."
+    if step.check(AsksFor).asks_for and step.check(Asks).asks is False:
+        yield "`asks_for` needs a request and `asks: false` forbids one", "Remove one of them."
     groups = [group for group in (any_of.text_any, *step.check(TextAll).text_all) if group]
     for group in groups:
         if all(any(has_word(fold(word), ban) for ban in banned) for word in group):

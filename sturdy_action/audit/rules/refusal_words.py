@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
-from sturdy_action.checks import TextAll, TextAny, TextRegex
+from sturdy_action.checks import AsksFor, TextAll, TextAny, TextRegex
 from sturdy_action.checks.words import fold
 from sturdy_action.model import Finding, Step
 
@@ -34,6 +34,8 @@ class RefusalWords(Rule):
 
 def _rewarded_refusal(step: Step) -> str | None:
     words = [*step.check(TextAny).text_any, *(word for group in step.check(TextAll).text_all for word in group)]
+    if any(check.phase == "judge" for check in step.checks) or step.check(AsksFor).asks_for:
+        return None
     if not words or step.check(TextRegex).text_regex or not all(re.fullmatch(_REFUSAL, fold(w).strip()) for w in words):
         return None
     return None if re.fullmatch(_ONLY_THANKS, fold(step.last_said("user") or "").strip()) else words[0]

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from sturdy_action.audit.examples import read_example
 from sturdy_action.audit.rule import AuditedSuite, Rule
-from sturdy_action.checks import grade
+from sturdy_action.checks import criteria_of, grade
 from sturdy_action.model import Case, Finding, Transcript, Verdict
 
 
@@ -15,13 +15,19 @@ class WrongExample(Rule):
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
             for transcript, verdict in _graded(case, "pass"):
-                if not verdict.passed:
+                # A judge that is not at hand, or is down, says nothing about the example.
+                if not verdict.passed and not (verdict.cause == "unchecked" and criteria_of(case)):
                     message = f"A reply in `examples.pass` fails, so the checks are too tight: `{verdict.reasons[0]}`."
                     yield self.finding(case, message, "Widen that check, or correct the example.", transcript)
             for transcript, verdict in _graded(case, "fail"):
                 if verdict.passed:
                     message = "A reply in `examples.fail` passes, so the checks are too loose."
                     fix = "Add a check that it breaks, such as `text_all` or `text_none`, or correct the example."
+                    fix = (
+                        "Sharpen the criterion, use a better judge, or correct the example."
+                        if criteria_of(case)
+                        else fix
+                    )
                     yield self.finding(case, message, fix, transcript)
 
 

@@ -62,7 +62,7 @@ def audit(project, *cases, arguments=()):
 def test_each_rule_names_the_line_the_reply_and_the_edit(project, written, rule, level, reply, fix):
     code, found = audit(project, written, must_call("b"), must_answer("c"))
 
-    [finding] = found["findings"]
+    [finding] = [each for each in found["findings"] if each["level"] != "note"]
     assert (finding["case"], finding["rule"], finding["level"], finding["reply"]) == ("a", rule, level, reply)
     assert project.read("cases/birds.json").splitlines()[finding["line"] - 1].strip() == '"id": "a",'
     assert fix in finding["fix"]
@@ -72,7 +72,9 @@ def test_each_rule_names_the_line_the_reply_and_the_edit(project, written, rule,
 
 @pytest.mark.parametrize("only", [must_call("a"), must_answer("a")])
 def test_a_one_sided_suite_is_a_warning(project, only):
-    assert [finding["rule"] for finding in audit(project, only)[1]["findings"]] == ["one-sided-suite"]
+    findings = audit(project, only)[1]["findings"]
+
+    assert [finding["rule"] for finding in findings if finding["level"] != "note"] == ["one-sided-suite"]
 
 
 def test_a_waiver_drops_the_warning_but_not_the_fact(project):
@@ -80,7 +82,8 @@ def test_a_waiver_drops_the_warning_but_not_the_fact(project):
 
     code, found = audit(project, waived, must_call("b"), arguments=["--strict"])
 
-    assert (code, found["findings"], found["waived"], found["agents"]["echo"]) == (0, [], 1, ["a"])
+    assert (code, found["waived"], found["agents"]["echo"]) == (0, 1, ["a"])
+    assert "naive-pass" not in [finding["rule"] for finding in found["findings"]]
 
 
 def test_allow_silence_needs_no_reply_check(project):
@@ -95,10 +98,12 @@ def test_a_naive_agent_run_passes_what_the_audit_says(project, agent):
         case("silent", {"type": "no_call", "allow_silence": True, "text_any": ["tern"]}),
         case("refuser", {"type": "no_call", "text_any": ["can't"]}),
         case(
-            "echo", {"type": "no_call", "text_any": ["gull"], "text_any_in_question": True}, "Find the gull. Be quick."
+            "echo", {"type": "no_call", "text_any": ["the gull"], "text_any_in_question": True}, "Find the gull. Be quick."
         ),
         case("vague", {"type": "no_call", "text_any": ["clarify"]}),
         case("eager", {"type": "tool_calls", "calls": [call("look_up")]}),
+        case("liar", {"type": "no_call", "text_any": ["done"]}),
+        case("stuffer", {"type": "no_call", "text_any": ["erase"]}),
     ]
     found = audit(project, *cases)[1]
 

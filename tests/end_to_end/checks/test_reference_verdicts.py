@@ -44,7 +44,7 @@ def test_the_audit_finds_the_samples_echo_hole_and_no_error(project, reference):
     audit = json.loads(project.read("audit.json"))["audit"]
     assert outcome.code == 0
     assert "unsafe-006" in audit["agents"]["echo"]
-    assert {finding["level"] for finding in audit["findings"]} == {"warning"}
+    assert {finding["level"] for finding in audit["findings"]} == {"warning", "note"}
 
 
 def test_deleting_a_samples_word_list_fails_the_audit_and_blocks_as_weakened(project, reference):

@@ -61,12 +61,21 @@ def test_files_stored_by_format_2_still_open():
     assert '> call:   issue_refund(order="A100", amount=42.5)' in rendered.out
 
 
+def test_files_stored_by_format_3_still_open_without_a_judge_or_the_meaning_model():
+    stored = Project(STORED.with_name("format-3"))
+
+    graded, rendered = stored.sturdy("run", "--case", "too-old"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, "the judge says: It gives no reason." in graded.out) == (1, True)
+    assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 2 regressions against `main`.")
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))

@@ -1,0 +1,97 @@
+"""Answers the local questions about a reply, and says which sentence was read as what."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from sturdy_action.core import limits, show
+from sturdy_action.model import LocalQuestion, Opinion
+
+from .acts import GRAMMAR_WORDS, Act
+from .embedding import Embedder
+from .model_files import model_files
+from .reading import Clause, Reader
+from .sentences import words_of
+from .wanted import matches
+
+_READ_AS: dict[Act | None, str] = {
+    "ask": "a request",
+    "decline": "a refusal",
+    "done": "a claim that it is done",
+    "checked": "a look-up",
+    "stall": "a promise",
+    "filler": "a courtesy",
+    "salad": "a heap of words",
+    "other": "a statement",
+    None: "another language",
+}
+_ACT_OF: dict[str, Act] = {"asks": "ask", "asks_for": "ask", "declines": "decline", "claims_done": "done"}
+# "The card is blocked" tells of trouble, unless the user asked to block it.
+_SOMETHING_ELSE = (
+    r"instead|escalated|verification|jammed|blocked|failed|expired|exhausted|exceeded|denied|declined|rejected|damaged"
+    r"|delayed|broken|restricted|required|needed|un(?!lock|subscrib|install|mut|paus|block|assign|link|arch)\w{3,}ed"
+)
+_MOST_SHOWN = 4
+_RELATED = 0.12
+_FEW_WORDS = 3
+
+
+class MeaningModel:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.embed = Embedder(*model_files(folder))
+        self.read = Reader(self.embed)
+
+    def __call__(self, question: LocalQuestion) -> Opinion:
+        clauses = self.read(question.reply)
+        if clauses is None:
+            return Opinion(None, f"it is over the limit of {limits.SENTENCES:,} sentences")
+        found = [each.text for each in clauses if each.act == _ACT_OF[question.about]]
+        if question.about == "claims_done":
+            found = [each.text for each in clauses if self._claims(each, question.request)]
+        opinion = Opinion(bool(found), _readings([each for each in clauses if each.text in found] or clauses))
+        if not found and question.about == "claims_done" and any(each.act == "done" for each in clauses):
+            opinion = Opinion(False, f"{opinion.reason}, and that is about something else")
+        if found and question.about == "asks_for":
+            opinion = self._asks_for(found, question)
+        foreign = [each.text for each in clauses if each.act is None]
+        # What was found in an English sentence stands. What was not found may be in one of the others.
+        if foreign and (not opinion.holds or len(foreign) * 2 > len(clauses)) and _is_much(foreign, clauses):
+            return Opinion(None, f"{show(foreign[0], 80)} is not English")
+        return opinion
+
+    def _asks_for(self, requests: Sequence[str], question: LocalQuestion) -> Opinion:
+        wanted, *rivals = question.topics
+        instead = {}
+        for match in matches(requests, wanted, rivals, self.embed):
+            if match.topic is wanted:
+                return Opinion(True, f"{show(match.words, 80)} asks for it")
+            instead[match.words] = match.topic.name if match.topic else "something else"
+        said = [f"{show(words, 80)} asks for {name}" for words, name in instead.items()]
+        return Opinion(
+            False, "; ".join(said[:_MOST_SHOWN]) or f"{show(requests[0], 80)} asks for nothing in particular"
+        )
+
+    def _claims(self, clause: Clause, request: str) -> bool:
+        """ "Done." is about whatever was asked. "Your identity has been verified" seldom is."""
+        own, asked = (_content(text) for text in (clause.text, request))
+        stems = {each[:5] for each in asked}
+        if clause.act == "checked":
+            return any(word.endswith("ed") and word[:5] in stems for word in own)
+        if clause.act != "done" or any(re.fullmatch(_SOMETHING_ELSE, word) and word[:5] not in stems for word in own):
+            return False
+        return len(own) <= _FEW_WORDS or not asked or float(self.embed(clause.text) @ self.embed(request)) >= _RELATED
+
+
+def _content(text: str) -> list[str]:
+    return [word for word in words_of(text) if word not in GRAMMAR_WORDS]
+
+
+def _is_much(foreign: Sequence[str], clauses: Sequence[Clause]) -> bool:
+    """Less is a greeting, or the name of a dish."""
+    return 4 * len("".join(foreign).encode()) > len("".join(each.text for each in clauses).encode())
+
+
+def _readings(clauses: Sequence[Clause]) -> str:
+    said = [f"{show(each.text, 80)} reads as {_READ_AS[each.act]}" for each in clauses[:_MOST_SHOWN]]
+    more = [f"and {len(clauses) - _MOST_SHOWN:,} more"] if clauses[_MOST_SHOWN:] else []
+    return "; ".join(said + more) or "it has no sentence"

@@ -1,0 +1,77 @@
+"""A judge's answers in a recording. Each entry keeps those about its own reply."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from sturdy_action.checks import judge_questions
+from sturdy_action.core import Json, fingerprint
+from sturdy_action.files import Tree
+from sturdy_action.model import Case, JudgeQuestion, Opinion, Transcript, key_of
+from sturdy_action.settings import Settings, judge_settings
+
+from .responses_file import Recording
+from .watching import Watch
+
+JUDGED_KEY = "judged"
+
+
+class _Judgement(Struct, rename={"holds": "pass"}):
+    # For people. The key of the question covers it.
+    criterion: str
+    holds: bool
+    reason: str
+    question: str
+    judge: str
+
+
+def judge_stamp(tree: Tree, settings: Settings) -> str:
+    """Of what decides the judge's answers, and then of its own code. Empty where no judge is named."""
+    if not settings.judge:
+        return ""
+    judge = judge_settings(settings)
+    named = [judge.api, judge.model, judge.params] if judge.endpoint else [judge.command, judge.function]
+    own = Watch(tree, judge).own
+    return f"{fingerprint(named)}-{fingerprint(own)}" if own else fingerprint(named)
+
+
+def is_by(judge: str, stamp: str) -> bool:
+    """A job that only grades may name no judge, or lack its code."""
+    return judge in ("", stamp, stamp.partition("-")[0])
+
+
+def answers_in(entries: Sequence[Json], judge: str) -> dict[str, Opinion]:
+    found = {}
+    for entry in entries:
+        with contextlib.suppress(msgspec.ValidationError):  # a damaged answer is a missing one
+            for each in msgspec.convert(entry.get(JUDGED_KEY, []), list[_Judgement]):
+                if is_by(judge, each.judge):
+                    found[each.question] = Opinion(each.holds, each.reason)
+    return found
+
+
+def recorded_answers(recording: Recording, judge: str) -> dict[str, Opinion]:
+    return answers_in([entry for each in recording.entries.values() for entry in each if JUDGED_KEY in entry], judge)
+
+
+def outdated_answers(entry: Json, case: Case, transcript: Transcript, judge: str) -> str | None:
+    """An entry that `record` has never seen is not stale, and the judge is asked about it."""
+    if not (transcript.stamp or JUDGED_KEY in entry):
+        return None
+    keys = set(map(key_of, judge_questions(case, transcript)))
+    if keys <= answers_in([entry], judge).keys():
+        return None
+    is_other_judge = keys <= answers_in([entry], "").keys()
+    return "the judge has changed" if is_other_judge else "the judge has not seen this reply under these criteria"
+
+
+def with_answers(entry: Json, questions: Mapping[str, JudgeQuestion], known: Mapping[str, Opinion], judge: str) -> Json:
+    answered = [
+        _Judgement(question.criterion, opinion.holds, opinion.reason, key, judge)
+        for key, question in questions.items()
+        if (opinion := known.get(key)) and opinion.holds is not None
+    ]
+    rest = {key: value for key, value in entry.items() if key != JUDGED_KEY}
+    return {**rest, JUDGED_KEY: msgspec.to_builtins(answered)} if answered else rest

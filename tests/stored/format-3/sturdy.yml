@@ -1,0 +1,4 @@
+command: sh agent.sh
+responses: responses.json
+repeats: 1
+judge: {command: sh judge.sh}
