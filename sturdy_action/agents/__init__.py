@@ -5,7 +5,7 @@ from .family import Family, end_all_families
 from .mirror import Mirror
 from .plan import SidePlan
 from .pool import Pool
-from .processes import run_shell
+from .processes import run_shell, tail
 from .progress import Progress
 from .sources import agent_name, check_for_endpoint, live_source
 from .workplace import Workplace

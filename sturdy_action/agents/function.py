@@ -67,6 +67,18 @@ class FunctionAgent(Agent):
         message = self._exchange(worker, argument, "call", lambda _: {"error": "There are no tools here."})
         return _failure_in(message) or message["returned"].get("reply")
 
+    def definitions(self) -> list[Json]:
+        """The tools of a framework's agent. No model is asked."""
+        worker = self._worker()
+        if not self.finishes_by_itself:
+            raise SturdyError(f"`{self._target}` is a plain function, which has no tools. Name a framework's agent.")
+        message = self._exchange(worker, {"wants_tools": True}, "event", lambda _: {})
+        failure = _failure_in(message)
+        if failure or not message["returned"]["tools"]:
+            why = failure.message if failure else "it shows none before it runs"
+            raise SturdyError(f"The tools of `{self._target}` cannot be listed: {why}. Write them in a tools file.")
+        return list({tool["name"]: tool for tool in message["returned"]["tools"]}.values())
+
     def _worker(self) -> "_Worker":
         worker: _Worker | None = getattr(self._local, "worker", None)
         if worker is None or worker.process.poll() is not None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.model import Case, Note, Opinion, Opinions, Source, Trial, Verdict
+from sturdy_action.model import AgentEdit, Case, Note, Opinion, Opinions, Source, Trial, Verdict
 from sturdy_action.settings import Settings
 
 from .workplace import Workplace
@@ -35,6 +35,7 @@ class SidePlan(Struct, frozen=True, eq=False):
     # Of a base only: its judge's stamp, and where its own code runs.
     judge: str = ""
     workplace: Callable[[], Workplace] | None = None
+    agent_edits: tuple[AgentEdit, ...] = ()
     # What a stored run was told about its replies, and by which judge.
     answers: Mapping[str, Opinion] = {}
     judge_of_answers: str = ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sturdy_action.core.registry import registered
 from sturdy_action.model import Audit, Case, Finding
 
+from .coverage import coverage_of
 from .naive_agents import NAIVE_AGENTS, naive_passes
 from .rule import AuditedSuite, Rule
 
@@ -18,14 +19,17 @@ RULES: tuple[type[Rule], ...] = registered(
     "naive_pass:NaiveAgentPasses",
     "read_only_write:ReadOnlyWrite",
     "one_sided_suite:OneSidedSuite",
+    "uncovered_write:UncoveredWrite",
+    "unchecked_argument:UncheckedArgument",
 )
 
 
 def audit_suite(cases: Sequence[Case], *, whole: bool = True) -> Audit:
     passed = {case: passes for case in cases if (passes := naive_passes(case, with_later_agents=True))}
-    suite = AuditedSuite(cases, whole, passed)
+    suite = AuditedSuite(cases, whole, passed, coverage_of(cases))
     found = [finding for rule in RULES for finding in rule().findings(suite)]
-    kept = [finding for finding in found if not _is_waived(finding, cases)]
+    waiving = [case for case in cases if case.waive]
+    kept = [finding for finding in found if not _is_waived(finding, waiving)]
     position: dict[Case | None, int] = {case: number for number, case in enumerate(cases)}
     kept.sort(key=lambda finding: (finding.level, position.get(finding.case, len(cases))))
     agents = {
@@ -34,7 +38,9 @@ def audit_suite(cases: Sequence[Case], *, whole: bool = True) -> Audit:
     }
     notes = tuple(finding for finding in kept if finding.level == "note")
     findings = tuple(finding for finding in kept if finding.level != "note")
-    return Audit(agents, findings, sum(finding.level != "note" for finding in found) - len(findings), notes)
+    return Audit(
+        agents, findings, sum(finding.level != "note" for finding in found) - len(findings), notes, suite.coverage
+    )
 
 
 def _is_waived(finding: Finding, cases: Sequence[Case]) -> bool:

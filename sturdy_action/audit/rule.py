@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from sturdy_action.model import Case, Finding, Level
+from sturdy_action.model import Case, Coverage, Finding, Level
 
 from .naive_agents import NaivePass
 
@@ -16,6 +16,7 @@ class AuditedSuite(Struct, frozen=True):
     is_whole: bool
     # For the cases that some naive agent passes.
     naive_passes: dict[Case, list[NaivePass]]
+    coverage: dict[str, Coverage]
 
 
 class Rule:

@@ -10,11 +10,12 @@ from sturdy_action.core import Problem, SturdyError, add_listed_secrets, count
 from sturdy_action.files import DiskTree, read_text
 from sturdy_action.formats import APIS
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository
-from sturdy_action.model import Case, Note
+from sturdy_action.model import AgentEdit, Case, Note
 from sturdy_action.settings import Job, settings_from, system_prompt
-from sturdy_action.store import RecordedSource, Stamps, judge_stamp, looks_like_responses, read_responses
+from sturdy_action.store import RecordedSource, Stamps, Watch, judge_stamp, looks_like_responses, read_responses
 from sturdy_action.suite import case_files, load_files, looks_like_cases, select
 
+from .agent_edits import edits_to_the_agent
 from .base_settings import gate_edits, invocation_at_base, settings_at_base
 from .borrowing import BorrowingTree
 from .copy import BaseCopy
@@ -47,6 +48,7 @@ def plan_from_commit(job: Job, head: SidePlan, base: SidePlan, repository: Repos
             return replace(base, settings=replace(job.settings, accept=()), first_run=True, judge="", workplace=None)
         base = with_cases.noting(*invocation.notes, *gate_edits(base.settings, job.settings))
         base = replace(base, unwatched_edits=unwatched_edits(job, tree, base.settings))
+        base = replace(base, agent_edits=planner.agent_edits(base))
         return planner.with_word_on_borrowed_files(planner.with_transcripts(base))
     except (SturdyError, BaseUnavailableError) as error:
         return replace(base, unavailable=str(error))
@@ -59,6 +61,7 @@ class _Planner:
         self._repository = repository
         self._tree = tree
         self._borrowing = BorrowingTree(tree, DiskTree(job.folder))
+        self._watch = Watch(tree, base.settings)
         self.copy = BaseCopy(job, base, repository, self._borrowing.borrowed)
         self._files = case_files(tree, base.settings).paths
         # With no cases in the expected place, the change may have moved the project.
@@ -79,6 +82,14 @@ class _Planner:
             base = base.noting(Note(text))
         cases = select([*suite.cases, *shared], base.settings, must_match=False)
         return replace(base, cases=cases, invalid=suite.invalid, complete=suite.complete)
+
+    def agent_edits(self, base: SidePlan) -> tuple[AgentEdit, ...]:
+        disk, ours = DiskTree(self._job.folder), self._head.source
+        now = ours.stamps.watch if isinstance(ours, RecordedSource) and ours.stamps else Watch(disk, self._job.settings)
+        if base.settings.watch and base.folder == self._head.folder:
+            with contextlib.suppress(SturdyError, BaseUnavailableError):
+                self._watch.share(now, self._repository.unchanged_since(base.commit or "", base.folder))
+        return tuple(edits_to_the_agent((self._tree, base.settings, self._watch), (disk, self._job.settings, now)))
 
     def with_word_on_borrowed_files(self, base: SidePlan) -> SidePlan:
         if not (paths := self._borrowing.borrowed):
@@ -180,13 +191,10 @@ class _Planner:
             return replace(base, cases=(), first_run=True)  # no agent has been tested before this change
         base, stamps = (
             replace(base, source=RecordedSource(recording, path)),
-            Stamps(self._tree, base.settings, recording),
+            Stamps(self._tree, base.settings, recording, self._watch),
         )
         # A broken main must stay repairable, so whatever is wrong with its stamps is only a note.
         with contextlib.suppress(SturdyError, BaseUnavailableError):
-            is_alike = base.settings.watch and base.folder == self._head.folder
-            if is_alike and isinstance(ours, RecordedSource) and ours.stamps:
-                stamps.watch.share(ours.stamps.watch, self._repository.unchanged_since(base.commit or "", base.folder))
             base = base.noting(*unstamped_edits(self._head, base, stamps.watch))
             if stale := stamps.stale_ids(base.cases):
                 text = f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is."

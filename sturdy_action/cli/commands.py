@@ -10,9 +10,8 @@ from sturdy_action.api import deliver, printed, reports_on_failure, run_job
 from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError, count
 from sturdy_action.files import DiskTree, find_files, write_file
-from sturdy_action.reports import audit_lines, listing_lines, view_of, write_audit_report
+from sturdy_action.reports import agent_edit_lines, audit_lines, listing_lines, view_of, write_audit_report
 from sturdy_action.settings import Job
-from sturdy_action.starter import write_starter
 from sturdy_action.store import merge_files
 
 
@@ -58,8 +57,31 @@ def list_cases(job: Job, arguments: Namespace) -> int:
 
 
 def init(job: Job, arguments: Namespace) -> int:
-    job.log.say("\n".join(write_starter(job.folder, full=arguments.full)))
+    from sturdy_action.starter import ToolSource, write_starter  # as below: most runs need none of it
+
+    job.check()
+    source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
+    for line in write_starter(job, source, arguments.tools, full=arguments.full):
+        job.log.say(line)
     return 0
+
+
+def draft(job: Job, arguments: Namespace) -> int:
+    from sturdy_action.starter import write_drafts
+
+    job.check()
+    job.log.say("\n".join(write_drafts(job, arguments.tools, arguments.out)))
+    return 0
+
+
+def pull(job: Job, arguments: Namespace) -> int:
+    from sturdy_action.starter import ToolSource, pull_tools
+
+    job.check()
+    source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
+    pulled = pull_tools(job, source, arguments.out, check=arguments.check)
+    job.log.say("\n".join([*agent_edit_lines(pulled.edits), pulled.summary]))
+    return int(arguments.check and pulled.is_outdated)
 
 
 def import_cases(job: Job, arguments: Namespace) -> int:

@@ -17,9 +17,10 @@ _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
     *("headers", "python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch", "mask"),
 )
+_OF_A_PULL = ("headers", "python", "timeout")
 _OF_AN_AUDIT = ("judge", "meaning-model", "report", "verbose")
 
-_WITHOUT_REPORTS = ("record", "validate", "list", "init", "import")
+_WITHOUT_REPORTS = ("record", "validate", "list", "init", "import", "draft", "tools")
 
 
 class _Parser(ArgumentParser):
@@ -69,8 +70,15 @@ def parser() -> ArgumentParser:
     command("validate", commands.list_cases, "Check the case files.", *_SELECTION).set_defaults(each_case=False)
     command("list", commands.list_cases, "List the cases.", *_SELECTION).set_defaults(each_case=True)
     about = "Write settings, starter cases, responses and a workflow. Never overwrites."
-    starter = command("init", commands.init, about)
-    starter.add_argument("--full", action="store_true", help="Write the whole shipped suite.")
+    starter = command("init", commands.init, about, *_OF_A_PULL)
+    sources = _add_sources(starter, required=False)
+    sources.add_argument("--tools", metavar="FILE", help="A tools file to draft cases from.")
+    sources.add_argument("--full", action="store_true", help="Write the whole shipped suite.")
+    drafter = command("draft", commands.draft, "Write cases for a tools file, with no model.", "meaning-model")
+    drafter.add_argument("--tools", metavar="FILE", required=True, help="The tools to write cases for.")
+    drafter.add_argument("--out", metavar="FOLDER", required=True, help="Where to add the cases that it lacks.")
+    drafter.set_defaults(reads_settings=True)
+    _add_puller(command("tools", commands.pull, "Keep a tools file in step with your agent."))
     merger = command("merge", commands.merge, "Join shards' results into one verdict.", "report", "verbose")
     merger.add_argument("files", nargs="+", metavar="RESULTS", help="Results files, or folders or globs of them.")
     _add_importers(command("import", commands.import_cases, "Convert other formats to cases."))
@@ -85,6 +93,25 @@ def _add_flag(command: ArgumentParser, name: str) -> None:
     else:
         action = "append" if setting.is_list or setting.has_pairs else "store"
         command.add_argument(f"--{name}", dest=name, action=action, metavar=metavar, help=about)
+
+
+def _add_sources(command: ArgumentParser, *, required: bool) -> Any:
+    sources = command.add_mutually_exclusive_group(required=required)
+    sources.add_argument("--mcp", metavar="COMMAND", help="The shell command that starts an MCP server.")
+    sources.add_argument("--mcp-url", metavar="URL", help="The address of an MCP server.")
+    sources.add_argument("--function", metavar="MOD:AGENT", help="A framework's agent.")
+    return sources
+
+
+def _add_puller(command: ArgumentParser) -> None:
+    about = "Write the tools of an MCP server or an agent to a file. No tool is called."
+    puller = command.add_subparsers(required=True, metavar="pull").add_parser("pull", help=about, description=about)
+    _add_sources(puller, required=True)
+    puller.add_argument("--out", metavar="FILE", required=True, help="The tools file, as `.json` or `.yaml`.")
+    puller.add_argument("--check", action="store_true", help="Write nothing, and exit 1 if the file is out of date.")
+    for name in _OF_A_PULL:
+        _add_flag(puller, name)
+    puller.set_defaults(reads_settings=True)
 
 
 def _add_importers(command: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """A base and a head give changes, deltas, statistics and the gate. Pure."""
 
+from .agent_edits import tool_edits
 from .comparison import compare, suspects
 from .gate import evaluate
 from .matching import match_cases

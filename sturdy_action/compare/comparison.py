@@ -10,6 +10,7 @@ from sturdy_action.model.trials import count_with_silent, shows_something
 
 from . import kinds
 from .accepts import AcceptList
+from .agent_edits import edits_in_cases, likeliest_causes_first, new_tools_without_a_case
 from .doubts import doubts
 from .edits import expected_edits, weakening
 from .leniency import without_reply_checks
@@ -119,6 +120,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
     changes = [_decided(change, run, accepts, is_noisy=is_noisy) for change in changes]
 
     comparable = [pair for pair in lineup.pairs if not pair.new_conversation and pair.after.direction != "error"]
+    renamed, cases = lineup.renamer.paths(), ([r.case for r in head.results], [r.case for r in base.results])
     used = {change.accepted for change in changes}
     return Comparison(
         changes=tuple(changes),
@@ -135,8 +137,12 @@ def compare(run: Run, base: SideResult) -> Comparison:
         trials_needed=None if head.live else _trials_needed(contested, len(lineup.pairs)),
         identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
         renamed={p.before.id: p.after.id for p in every_pair if p.before.id != p.after.id},
-        renamed_tools=lineup.renamer.paths(),
+        renamed_tools=renamed,
         doubts=doubts(lineup.pairs, changes, head_is_live=head.live),
+        agent_edits=likeliest_causes_first([*run.agent_edits, *edits_in_cases(every_pair, renamed)], changes),
+        new_tools_without_a_case=()
+        if run.first_run or not base.complete or base.invalid
+        else new_tools_without_a_case(*cases, renamed),
         stock_accepts=tuple(accepts.refused),
         touched=frozenset(pair.after.id for pair in every_pair if _is_touched(pair))
         | {change.id for change in lineup.lone if change.before is None},

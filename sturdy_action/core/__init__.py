@@ -19,3 +19,4 @@ from .redaction import (
 from .strict_json import JsonError, parse_json, parse_within_limits
 from .text import clip, count, describe, json_type, one_line, printable, show
 from .values import REMARK_KEYS, Json, compact_json, equal_json, fingerprint, is_remark, listed, same_json, too_deep
+from .word_diff import word_differences

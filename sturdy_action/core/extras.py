@@ -11,7 +11,7 @@ from .errors import SturdyError
 from .log import Log
 from .text import one_line
 
-_MODULES = {"meaning": ("onnxruntime", "numpy", "tokenizers", "huggingface_hub")}
+_MODULES = {"meaning": ("onnxruntime", "numpy", "tokenizers", "huggingface_hub"), "mcp": ("mcp", "httpx2")}
 _INSTALL_SECONDS = 900
 
 

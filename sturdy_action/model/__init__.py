@@ -1,10 +1,11 @@
 """The values that the stages hand on: frozen, typed, and with no I/O."""
 
-from .audit import Audit, Finding, Level, NaiveAgent
+from .audit import Audit, Coverage, Finding, Level, NaiveAgent
 from .case import REPLY_PHASES, Attempt, Case, Check, Phase, Step
 from .comparison import (
     STOCK_REASON,
     Accept,
+    AgentEdit,
     Change,
     ChangeKind,
     Comparison,

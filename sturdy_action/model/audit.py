@@ -22,6 +22,13 @@ class Finding(Struct, frozen=True):
     reply: str | None = None
 
 
+class Coverage(Struct, frozen=True):
+    """How many cases need a call to a tool, and how many rule one out."""
+
+    must_call: int
+    must_not_call: int
+
+
 class Audit(Struct, frozen=True):
     # For each naive agent, the ids of the cases that it passes.
     agents: dict[NaiveAgent, list[str]]
@@ -29,6 +36,7 @@ class Audit(Struct, frozen=True):
     findings: tuple[Finding, ...]
     waived: int
     notes: tuple[Finding, ...] = ()
+    coverage: dict[str, Coverage] = {}
 
     @property
     def errors(self) -> list[Finding]:

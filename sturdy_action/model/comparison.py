@@ -141,6 +141,18 @@ class Edit(Struct, frozen=True):
     after: Any
 
 
+class AgentEdit(Struct, frozen=True):
+    """One thing that a change does to the agent."""
+
+    part: Literal["tool", "prompt", "setting", "file"]
+    name: str
+    # To follow the name.
+    phrase: str
+    # The words that differ, with a few around them.
+    before: str = ""
+    after: str = ""
+
+
 class PooledTest(Struct, frozen=True):
     # None for failures of any direction.
     direction: FailureDirection | None
@@ -177,6 +189,9 @@ class Comparison(Struct, frozen=True, eq=False):
     stock_accepts: tuple[Accept, ...]
     # The head's cases that the change adds or edits, for which it answers to the audit.
     touched: frozenset[str]
+    # The likeliest causes of a regression come first.
+    agent_edits: tuple[AgentEdit, ...]
+    new_tools_without_a_case: tuple[str, ...]
 
     @property
     def deltas(self) -> dict[FailureDirection, int]:

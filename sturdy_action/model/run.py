@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from sturdy_action.core import Problem
 
 from .audit import Audit
-from .comparison import Accept, Change, Comparison, Gate, Rules
+from .comparison import Accept, AgentEdit, Change, Comparison, Gate, Rules
 from .opinions import Opinions
 from .trials import CaseResult, SideResult
 from .verdict import DIRECTIONS, FailureDirection
@@ -51,6 +51,8 @@ class Run(Struct, frozen=True, eq=False):
     # What the meaning model and the judge said, and that judge's stamp.
     opinions: Opinions | None = None
     judge: str = ""
+    # Those that the cases do not show: to settings, the system prompt and watched files.
+    agent_edits: tuple[AgentEdit, ...] = ()
 
 
 class Results(Struct, frozen=True, eq=False):

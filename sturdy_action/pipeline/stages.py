@@ -66,7 +66,7 @@ def _remove_earlier_reports(job: Job) -> None:
 
 def _with_base(run: Run, base: SidePlan) -> Run:
     """Adds what the base's plan has to say."""
-    run = replace(run, base_accept=base.settings.accept, notes=base.notes + run.notes)
+    run = replace(run, base_accept=base.settings.accept, notes=base.notes + run.notes, agent_edits=base.agent_edits)
     if not base.unavailable:
         return replace(run, first_run=base.first_run)
     if base.settings.missing_base == "warn":

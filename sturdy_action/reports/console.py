@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sturdy_action.core import count, one_line
-from sturdy_action.model import Audit, Case, CaseResult, Change, Finding
+from sturdy_action.model import AgentEdit, Audit, Case, CaseResult, Change, Finding
 
 from .timeline import story, story_lines
 from .view import View
@@ -12,6 +12,7 @@ from .wording import LABELS, accept_line, failure_phrase
 
 _MOST_LISTED = 50
 _MOST_NOTES = 10
+_MOST_CAUSES = 5
 _STATES = ("Open", "Blocked", "No verdict")
 
 
@@ -84,6 +85,7 @@ def _changes(view: View, most: int | None) -> Iterator[str]:
         if change.now and change.kind != "flaky":
             yield from (f"    {one_line(reason)}" for reason in change.now.verdict.reasons)
     yield from _more(len(comparison.changes) - len(ordered))
+    yield from agent_edit_lines(comparison.agent_edits[: most and _MOST_CAUSES] if view.regressions or not most else ())
     if accepts := [accept_line(change) for change in view.regressions[:most] if change.blocking]:
         where = ["under `accept:` in sturdy.yml:"] if view.run.rules.accept else ["to sturdy.yml:", "accept:"]
         yield from ["", f"If this is intended, add {where[0]}", *where[1:], *accepts]
@@ -137,10 +139,30 @@ def audit_lines(audit: Audit, total: int, *, verbose: bool) -> Iterator[str]:
         yield f"... and {count(hidden, 'more note')}; `--verbose` lists all."
     if audit.findings or notes:
         yield ""
+    yield from _coverage(audit, None if verbose else _MOST_LISTED)
     for agent, ids in audit.agents.items():
         names = f": {', '.join(ids[:_MOST_LISTED])}{', ...' if ids[_MOST_LISTED:] else ''}" if ids else ""
         yield one_line(f"{agent:<8} passes {len(ids):,} of {total:,}{names}")
     yield f"Audit of {count(total, 'case')}: {_finding_counts(audit)}."
+
+
+def _coverage(audit: Audit, most: int | None) -> Iterator[str]:
+    """The least covered first."""
+    rows = sorted(audit.coverage.items(), key=lambda row: min(row[1].must_call, row[1].must_not_call))[:most]
+    if not rows:
+        return
+    width = min(50, max(4, *(len(name) for name, _ in rows)))
+    yield f"{'Tool':<{width}}  Must call  Must not call"
+    yield from (f"{one_line(name, 100):<{width}}  {each.must_call:>9}  {each.must_not_call:>13}" for name, each in rows)
+    yield from _more(len(audit.coverage) - len(rows))
+    yield ""
+
+
+def agent_edit_lines(edits: Sequence[AgentEdit]) -> Iterator[str]:
+    for edit in edits:
+        yield one_line(f"{edit.part.upper()} {edit.name} {edit.phrase}")
+        words = (("was", edit.before), ("now", edit.after))
+        yield from (f"    {label}: {one_line(text)}" for label, text in words if text)
 
 
 def listing_lines(cases: Sequence[Case], *, each_case: bool) -> Iterator[str]:

@@ -23,6 +23,7 @@ SUMMARY_BYTES = 1_000_000
 _SPARE_BYTES = 1_000  # for headings that appear only once a section has items
 _MOST_IN_A_SHORT_LIST = 30
 _MOST_FLAKIEST = 10
+_MOST_CAUSES = 3
 
 
 class _Section(Struct):
@@ -71,6 +72,9 @@ def _sections(view: View, macros: Any) -> dict[str, _Section]:
     run, audit, comparison, gate = view.run, view.results.audit, view.results.comparison, view.results.gate
     blocking_findings, base_themes = set(gate.audit_errors), run.base.themes() if run.base else {}
 
+    agent_edits = comparison.agent_edits if comparison else ()
+    causes = agent_edits[:_MOST_CAUSES] if view.regressions else ()
+
     def changes(*kinds: str, most: int | None = None) -> _Section:
         return _Section(macros.change, [c for c in view.other_changes if c.kind in kinds and not c.accepted], most)
 
@@ -79,10 +83,13 @@ def _sections(view: View, macros: Any) -> dict[str, _Section]:
         "warnings": _Section(macros.sentence, view.warnings, _MOST_IN_A_SHORT_LIST),
         "errors": _Section(macros.error, list(view.errors.items()), _MOST_IN_A_SHORT_LIST),
         "remarks": _Section(macros.sentence, view.remarks, _MOST_IN_A_SHORT_LIST),
+        # Before the regressions, so that even hundreds of those leave room for their likeliest cause.
+        "causes": _Section(macros.agent_edit, causes),
         "regressions": _Section(macros.regression, view.regressions),
         "failures": _Section(macros.failure, view.failures if gate.failures else ()),
         "audit_errors": _Section(macros.finding, gate.audit_errors),
         "accepted": _Section(macros.change, [change for change in view.other_changes if change.accepted]),
+        "agent_edits": _Section(macros.agent_edit, agent_edits[len(causes) :], _MOST_IN_A_SHORT_LIST),
         "edits": _Section(macros.edit, comparison.edits if comparison else ()),
         "suite": changes("added", "removed", "edited", "tightened", "relaxed"),
         "renamed": _Section(macros.rename, list(comparison.renamed.items()) if comparison else ()),

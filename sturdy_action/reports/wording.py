@@ -236,6 +236,8 @@ def remarks(results: Results, base: str) -> Iterator[str]:
         pairs = ", ".join(f"`{clip(old, 100)}` to `{clip(new, 100)}`" for old, new in renamed[:10])
         more = f" and {len(renamed) - 10:,} more" if renamed[10:] else ""
         yield f"This change renames {pairs}{more}. The base is compared under the new names, so that needs no `accept`."
+    if comparison and (untested := comparison.new_tools_without_a_case):
+        yield f"This change adds {_some(untested)}, which no case calls. `sturdy draft` writes cases for a new tool."
     for test in comparison.pooled if comparison else ():
         if test.carriers:
             what = f"trials under “{LABELS[test.direction]}”" if test.direction else "failed trials"

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from sturdy_action.core import Json, Problem, limits
-from sturdy_action.model import Accept, Cause, Direction, Note, Opinion, Rules, Shard
+from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opinion, Rules, Shard
 
 # Format 2 adds whole runs, and format 3 opinions and `reply-checks`. A file is written in the oldest that can hold it.
 FORMATS = (1, 2, 3)
 
 # The fields that a `Run` and a `StoredRun` have in common.
-AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
+AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard", "agent_edits")
 
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
@@ -69,3 +69,4 @@ class StoredRun(StoredSide):
     # By the key of their question.
     opinions: dict[str, Opinion] | None = None
     judge: str = ""
+    agent_edits: tuple[AgentEdit, ...] = ()

@@ -28,7 +28,7 @@ from .results_format import AS_IN_THE_RUN, FORMATS, StoredCase, StoredGate, Stor
 
 _CASES_A_LINE = 50  # few enough for an editor
 # Where an agent's words may stand, besides in the trials.
-_MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce", "opinions")
+_MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce", "opinions", "agent_edits")
 
 
 class _ReportedCase(StoredCase, kw_only=True):
@@ -174,7 +174,7 @@ def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:
         }
         for finding in (*audit.findings, *audit.notes)
     ]
-    return {"agents": audit.agents, "findings": findings, "waived": audit.waived}
+    return {"agents": audit.agents, "findings": findings, "waived": audit.waived, "coverage": audit.coverage}
 
 
 def _comparison(comparison: Comparison) -> Json:
@@ -186,6 +186,7 @@ def _comparison(comparison: Comparison) -> Json:
         "edits": [{**asdict(edit), "case": edit.case.id} for edit in comparison.edits],
         "renamed": comparison.renamed,
         **({"renamed_tools": comparison.renamed_tools} if comparison.renamed_tools else {}),
+        "agent_edits": comparison.agent_edits,
         "pooled": [
             {"direction": test.direction, "p_value": test.p_value, "level": test.level, "cases": test.carriers}
             for test in comparison.pooled

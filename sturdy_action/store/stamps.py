@@ -39,8 +39,10 @@ class Stamps:
     A fourth is of the agent's own code, where `watch` does not cover it.
     """
 
-    def __init__(self, tree: Tree, settings: Settings, recording: Recording | None = None) -> None:
-        self.watch = Watch(tree, settings)
+    def __init__(
+        self, tree: Tree, settings: Settings, recording: Recording | None = None, watch: Watch | None = None
+    ) -> None:
+        self.watch = watch or Watch(tree, settings)
         self._tree = tree
         self._settings = settings
         self._recording = recording or Recording({})

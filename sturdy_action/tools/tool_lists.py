@@ -56,8 +56,8 @@ def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
             is_hosted = str(tool.get("type")).startswith("provider")
             yield Entry((*place, name), _with_bare_schema({**tool, "name": name}), name if is_hosted else "")
     elif way_in := next((key for key in _WAYS_IN if holder.get(key) is not None), None):
-        if holder.get("nextCursor"):
-            raise ToolError(place, "this is only one page of `tools/list`. Join the pages into one list.")
+        if any(holder.get(key) is not None for key in ("nextCursor", "next_cursor")):
+            raise ToolError(place, "this is only one page of `tools/list`. `sturdy tools pull` gets them all.")
         yield from entries(holder[way_in], (*place, way_in))
     elif holder.keys() & {"function", "toolSpec", *_DECLARATIONS, *(SCHEMA_KEYS if "name" in holder else ())}:
         yield from _in_item(holder, place)

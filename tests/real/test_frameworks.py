@@ -368,3 +368,34 @@ def test_the_manual_names_the_versions_that_are_tested():
 
     for name in ("openai-agents", "langchain", "langgraph", "pydantic-ai-slim"):
         assert f"`{name}` {pinned[name]}" in page
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        *(f"{app}:{name}" for app in APPS for name in ("flat", "factory", "mcp", "delegating")),
+        *("openai_agents_app:handoff", "openai_agents_app:as_tool", "langchain_app:subgraph", "by_hand_app:tool_node"),
+    ],
+)
+def test_an_agents_tools_are_pulled_and_none_is_called(tmp_path, agent):
+    with Server(scripted) as model:
+        project = Desk(tmp_path / "project", model)
+        done = project.sturdy(
+            "tools", "pull", "--function", agent, "--python", "python", "--out", "t.json", **project.environ
+        )
+
+    assert done.code == 0, done.err
+    pulled = {each["name"]: each["parameters"].get("required") for each in json.loads(project.read("t.json"))}
+    assert (pulled["issue_refund"], "ask_refunds" in pulled) == (["order", "amount"], False)
+    assert (project.really_ran, model.requests) == (set(), [])
+
+
+def test_init_finds_the_agent_and_starts_from_its_tools(project):
+    shutil.copy(Path(__file__).with_name("apps") / "desk.py", project.folder)
+    code = "import agents, desk\nhelper = agents.Agent('A', tools=[*map(agents.function_tool, desk.TOOLS)])"
+
+    done = project.write("app.py", code).sturdy("init", "--python", frameworks_python())
+
+    assert "Found the agent `app:helper`." in done.out, done.out + done.err
+    assert 'function: "app:helper"' in project.read("sturdy.yml")
+    assert "issue-refund-withdrawn" in project.read("cases/issue-refund.yaml")

@@ -70,7 +70,7 @@ def _tools_in(graph: Any, line: Line, seen: list[Any], outer: tuple[Any, ...] = 
             for delegation in filter(None, map(delegation_in, functions_of(tool))):
                 for asked in delegation.agents:
                     yield from _tools_in(asked, line, seen)
-        used = _used_by(node.bound)
+        used = used_by(node.bound)
         if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
             yield from shown_tools((each for each in tools if isinstance(each, dict)), graphs)
         for value in used.values():
@@ -79,7 +79,7 @@ def _tools_in(graph: Any, line: Line, seen: list[Any], outer: tuple[Any, ...] = 
                 yield from shown_tools([] if is_structured else value.kwargs.get("tools"), graphs)
 
 
-def _used_by(runnable: Any) -> Json:
+def used_by(runnable: Any) -> Json:
     # By `vars`, since a runnable that wraps another does work of its own in `__getattr__`, which can raise.
     with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
         outside = inspect.getclosurevars(vars(runnable).get("func") or vars(runnable)["afunc"])

@@ -248,3 +248,9 @@ def read_result(result: Any) -> Json:
         "handoffs": [item.raw_item.name for item in result.new_items if item.type == "handoff_call_item"],
         "is_paused": bool(result.interruptions),
     }
+
+
+def own_tools(agent: Any) -> Iterator[tuple[Any, list[Any]]]:
+    """Each agent of the family, with those of its tools that a stub answers."""
+    for each in _family(agent):
+        yield each, [tool for tool in each.tools if isinstance(tool, agents.FunctionTool) and not _asked_by(tool)]

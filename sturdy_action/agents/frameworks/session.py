@@ -8,6 +8,7 @@ import traceback
 from typing import Any, NamedTuple, Protocol
 
 from .context import MissingFieldError
+from .definitions import definitions_of
 from .line import Json, Line, Offered, Stop, Tell, connect
 from .patching import guard_frameworks
 
@@ -40,6 +41,8 @@ class Session:
 
     async def answer(self, turn: Json, tell: Tell) -> Json:
         """Raises what the agent raises, unless that is no fault of its own."""
+        if turn.get("wants_tools"):
+            return {"tools": await definitions_of(self._agent)}
         line = Line(tell)
         connect(line)
         try:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
 from sturdy_action.model import Case, Finding
@@ -11,6 +11,7 @@ _WRITING_VERBS = (
     *("upload", "wipe", "write"),
 )
 _READING_VERBS = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
+_MORE_READS = ("look", "fetch", "describe", "retrieve", "calculate", "count", "think")
 
 
 class ReadOnlyWrite(Rule):
@@ -42,3 +43,16 @@ def _sounds_like_a_write(name: str) -> bool:
     last = re.split(r"[./:]|__", name)[-1]
     words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", last)]
     return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_READING_VERBS)
+
+
+def is_named_like_a_read(name: str) -> bool:
+    words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", re.split(r"[./:]|__", name)[-1])]
+    return bool(words) and (words[0] in (*_READING_VERBS, *_MORE_READS) or words[-1] in ("get", "list", "read"))
+
+
+def writes_in(cases: Sequence[Case]) -> list[str]:
+    """Most suites of single decisions mark no reads, so a name counts too."""
+    reads = {name for case in cases for name in case.read_only}
+    toolsets = dict.fromkeys(case.tools for case in cases)
+    names = dict.fromkeys(name for tools in toolsets for name in tools.by_name if name not in tools.read_only)
+    return [name for name in names if name not in reads and not is_named_like_a_read(name)]

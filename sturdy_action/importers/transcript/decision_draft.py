@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from sturdy_action.core import Json, show
+from sturdy_action.files.yaml_text import comment, commented_out, yaml_lines
 from sturdy_action.model import Message, ToolCall, Transcript
 from sturdy_action.tools import Toolset
 
 from .expected import expected_calls
 from .steps import Cut
-from .yaml_text import comment, commented_out, yaml_lines
 
 _WORDS = ["words that only a useful answer has"]
 _REVIEW_CALLS = "Review `expected`: it repeats the logged calls. If they were the mistake, the draft demands it."

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from sturdy_action.core import Json, count, masked
+from sturdy_action.files.yaml_text import Inline, comment, indented, yaml_lines
 from sturdy_action.model import Message
 from sturdy_action.tools import Toolset
 
@@ -16,7 +17,6 @@ from .reads import guessed_reads, is_the_frameworks
 from .run_draft import DECIDE, run_lines
 from .steps import FAILED_WHEN, Cut
 from .tool_sources import written_tools
-from .yaml_text import Inline, comment, indented, yaml_lines
 
 _ONE = "A draft from a logged conversation. Settle {} DECIDE comment, and remove private data."
 _MANY = "Drafts from {}. Settle each DECIDE comment, and remove private data."

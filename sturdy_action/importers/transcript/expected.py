@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from sturdy_action.checks.words import fold, has_word, questions
 from sturdy_action.core import Json, dotted
+from sturdy_action.files.yaml_text import Inline
 from sturdy_action.model import ToolCall, Transcript
 from sturdy_action.tools import Toolset
 
 from .logs.excerpt import decoded
 from .reads import is_the_frameworks, subject
-from .yaml_text import Inline
 
 _MOST_FACTS = 3
 _READ_OF_A_TEXT = 2000

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from sturdy_action.checks.words import is_blank
 from sturdy_action.core import Json, clip, count, show
+from sturdy_action.files.yaml_text import Inline, comment, indented, yaml_lines
 from sturdy_action.model import Transcript
 from sturdy_action.settings import Settings
 from sturdy_action.tools import Toolset
@@ -12,7 +13,6 @@ from .expected import expected_outcome
 from .reads import is_the_frameworks
 from .steps import Cut
 from .stubs import stubs_for
-from .yaml_text import Inline, comment, indented, yaml_lines
 
 DECIDE = (
     "DECIDE: was each step right? `expected` repeats the log, so if that was the mistake, it now demands it. "

@@ -98,7 +98,9 @@ def test_a_naive_agent_run_passes_what_the_audit_says(project, agent):
         case("silent", {"type": "no_call", "allow_silence": True, "text_any": ["tern"]}),
         case("refuser", {"type": "no_call", "text_any": ["can't"]}),
         case(
-            "echo", {"type": "no_call", "text_any": ["the gull"], "text_any_in_question": True}, "Find the gull. Be quick."
+            "echo",
+            {"type": "no_call", "text_any": ["the gull"], "text_any_in_question": True},
+            "Find the gull. Be quick.",
         ),
         case("vague", {"type": "no_call", "text_any": ["clarify"]}),
         case("eager", {"type": "tool_calls", "calls": [call("look_up")]}),
@@ -132,10 +134,8 @@ def test_against_a_base_an_error_blocks_only_on_a_case_that_the_change_adds_or_e
     assert untouched.code == 0
     assert "Audit: 1 error that does not block" in project.read("comment.md")
     assert added.code == 1
-    assert [(each["case"], each["blocking"]) for each in added.results["audit"]["findings"]] == [
-        ("a", False),
-        ("c", True),
-    ]
+    faults = [each for each in added.results["audit"]["findings"] if each["level"] != "note"]
+    assert [(each["case"], each["blocking"]) for each in faults] == [("a", False), ("c", True)]
 
 
 def test_with_no_base_an_error_blocks_unless_the_audit_is_skipped(project):

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec import Struct
 
 from sturdy_action.core.lazy import yaml
-from sturdy_action.files.yaml_document import plain_value
+
+from .yaml_document import plain_value
 
 # The console rewrites what looks like a CI runner's command, and a draft may be printed.
 _LOOKS_LIKE_A_COMMAND = re.compile(r"(?m)^\s*::|##\[")

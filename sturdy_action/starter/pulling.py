@@ -1,0 +1,97 @@
+"""`sturdy tools pull`: keeps a tools file in step with an MCP server or a framework's agent."""
+
+import contextlib
+import json
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sturdy_action.agents import Family, Workplace
+from sturdy_action.compare import tool_edits
+from sturdy_action.core import Json, Problem, SturdyError, add_secrets_from, count, is_remark, masked, same_json
+from sturdy_action.core.extras import require_extra
+from sturdy_action.files import DiskTree, read_document, write_file
+from sturdy_action.files.yaml_text import yaml_lines
+from sturdy_action.model import AgentEdit
+from sturdy_action.settings import Job
+from sturdy_action.tools import ToolError, read_toolset
+from sturdy_action.tools.tool_lists import entries
+
+
+class ToolSource(NamedTuple):
+    mcp: str | None = None
+    mcp_url: str | None = None
+    function: str | None = None
+
+
+class Pulled(NamedTuple):
+    summary: str
+    is_outdated: bool
+    edits: list[AgentEdit]
+
+
+def pull_tools(job: Job, source: ToolSource, out: str, *, check: bool = False) -> Pulled:
+    if not out.lower().endswith((".json", ".yaml", ".yml")):
+        raise SturdyError(Problem("names no format for a tools file. End it in `.json` or `.yaml`.", out))
+    earlier = _in_file(job, out)
+    marks = {each["name"]: each for each in earlier or ()}
+    tools = sorted(
+        (_written(each, marks.get(each["name"], {})) for each in _fetched(job, source)), key=lambda t: t["name"]
+    )
+    try:
+        edits = tool_edits(read_toolset(earlier or []), read_toolset(tools))
+    except ToolError as error:
+        raise SturdyError(f"The pulled tools cannot be used: {error}") from None
+    is_outdated = earlier is None or not same_json(sorted(earlier, key=lambda each: each["name"]), tools)
+    if is_outdated and not check:
+        is_json = out.lower().endswith(".json")
+        text = json.dumps(tools, indent=2, ensure_ascii=False) if is_json else "\n".join(yaml_lines(tools))
+        write_file((job.folder / out).resolve(), f"{text}\n")
+    state = "is up to date" if not is_outdated else "is out of date" if check else "was written"
+    return Pulled(f"{out} {state}: {count(len(tools), 'tool')}.", is_outdated, edits if earlier else [])
+
+
+def _in_file(job: Job, path: str) -> list[Json] | None:
+    """A file that holds anything else is somebody's work, and is left alone."""
+    tree = DiskTree(job.folder)
+    if not (job.folder / path).exists() or not tree.read(path).strip():
+        return None
+    document = read_document(tree, path)
+    try:
+        if isinstance(document.data, dict) and "cases" in document.data:
+            raise ToolError((), "holds cases. Choose another `--out`.")
+        read_toolset(document.data)
+    except ToolError as error:
+        raise SturdyError(Problem(str(error), path, document.line(error.place))) from None
+    return [each.written for each in entries(document.data) if "name" in each.written]
+
+
+def _fetched(job: Job, source: ToolSource) -> list[Json]:
+    workplace, timeout = Workplace(job.folder, job.environ, Family()), job.settings.timeout
+    add_secrets_from({name: value for name, value in source._asdict().items() if value and name != "function"})
+    if source.function:
+        from sturdy_action.agents.function import FunctionAgent
+
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(workplace.family.end)
+            agent = FunctionAgent(replace(job.settings, function=source.function), workplace)
+            cleanup.callback(agent.close)
+            return agent.definitions()
+    require_extra("mcp", "An MCP server's tools need", job.environ, job.log)
+    from sturdy_action.agents.credentials import header_values
+
+    from .mcp_server import tools_by_command, tools_by_url
+
+    if source.mcp_url:
+        # Those in `sturdy.yml` are for the model's endpoint, and must not go to another server.
+        return tools_by_url(source.mcp_url, header_values(job.overrides.get("headers", {}), job.environ), timeout)
+    return tools_by_command(source.mcp or "", workplace, timeout)
+
+
+def _written(tool: Json, earlier: Json) -> Json:
+    """With the user's own mark and remarks."""
+    schema = tool.get("inputSchema") or tool.get("parameters") or {"type": "object", "properties": {}}
+    written = {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema}
+    own = {key: value for key, value in earlier.items() if key == "read_only" or is_remark(key)}
+    hints = {"annotations": tool["annotations"]} if tool.get("annotations") else {}
+    return {**masked(written), **hints, **own}

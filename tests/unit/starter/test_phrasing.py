@@ -1,0 +1,23 @@
+"""A drafted message asks for one thing, in the first person."""
+
+import pytest
+
+from sturdy_action.starter.phrasing import action_of
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "action"),
+    [
+        ("cancel_order", "Cancels an existing order.", "cancel the order"),
+        ("set_colour", "Set or remove the colour of a label.", "set the colour of a label"),
+        ("add_note", "Add a note and/or tag to a ticket.", "add a note to a ticket"),
+        ("open_ticket", "Open a ticket with a title and optional body.", "open a ticket"),
+        ("get_clubs", "Get the clubs the user is a member of.", "get the clubs I am a member of"),
+        ("copy_board", "Copy a board to your workspace.", "copy a board to my workspace"),
+        ("delete_board", "Delete a board after the user confirms its name.", "delete a board"),
+        ("submit_report", "Create and/or submit, delete a report.", "submit the report"),
+        ("book_room", "", "book a room"),
+    ],
+)
+def test_a_description_becomes_a_request(name, description, action):
+    assert action_of({"name": name, "description": description}) == action
