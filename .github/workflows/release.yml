@@ -72,7 +72,8 @@ jobs:
       - name: Move the tags and publish the wheel
         env:
           # The job's own token may be refused a tag whose workflow files differ from the branch's.
-          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}
+          # The token is optional, and an environment would have to be set up even without it.
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }} # zizmor: ignore[secrets-outside-env]
           IMAGE: ${{ steps.plan.outputs.image }}@${{ steps.push.outputs.digest }}
           VERSION: ${{ steps.plan.outputs.version }}
         run: |

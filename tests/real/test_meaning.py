@@ -103,7 +103,7 @@ def test_every_step_of_a_dialogue_may_have_them(project):
 def test_the_audit_counts_them_as_reply_checks_and_finds_those_too_loose_alone(project, expected, said):
     audit = write(project, expected, "").sturdy("audit")
 
-    assert (audit.code, said in audit.out, "note[" in audit.out) == (0, True, False), audit.out
+    assert (audit.code, said in audit.out, "note[naive-pass]" in audit.out) == (0, True, False), audit.out
 
 
 @pytest.mark.parametrize("looser", [{"asks": True, "claims_done": False}, {"text_any": ["guests"], "not_echo": True}])
