@@ -107,7 +107,8 @@ def simulate(setup: str, change: str, pull_requests: int, size: int = 200) -> Ou
 
 def main(pull_requests: int = 2000) -> None:
     rows = [(setup, change, pull_requests, 200) for setup in SETUPS for change in (*CHANGES, HARD_SUITE)]
-    rows += [(RECORDED, change, pull_requests // 2, size) for size in (2000, 4000) for change in list(CHANGES)[:2]]
+    for size, count in ((2000, pull_requests // 2), (4000, pull_requests // 10)):
+        rows += [(RECORDED, change, count, size) for change in list(CHANGES)[:2]]
     print("| Set-up | Cases | Pull request | Blocked | Naive gate | Agent calls a case |\n|---|--:|---|--:|--:|--:|")
     with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         for (setup, change, _, size), outcome in zip(rows, pool.map(simulate, *zip(*rows, strict=True)), strict=True):
