@@ -43,7 +43,7 @@ bench:
 	.venv-bench/bin/python benchmarks/meaning_speed.py
 	.venv-bench/bin/python benchmarks/meaning.py $(wildcard $(REPLIES))
 	@if [ -d "$(TAU_BENCH)" ]; then .venv-bench/bin/python benchmarks/tau_bench.py "$(TAU_BENCH)"; \
-	else echo "Skipped benchmarks/tau_bench.py: set TAU_BENCH to its data folder (see docs/agreement.md)."; fi
+	else echo "Skipped benchmarks/tau_bench.py: set TAU_BENCH to its data (see docs/measurements/agreement.md)."; fi
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -128,8 +128,10 @@ def generated_files() -> dict[str, str]:
         "host/action.yml": host_action(),
         "schemas/cases.json": json.dumps(case_file_schema(), indent=2) + "\n",
         "schemas/settings.json": json.dumps(settings_schema(), indent=2) + "\n",
-        "docs/settings.md": with_tables("docs/settings.md", settings=[(name, about(name)) for name in SETTINGS]),
-        "docs/action.md": with_tables("docs/action.md", inputs=own, outputs=list(OUTPUTS.items())),
+        "docs/reference/settings.md": with_tables(
+            "docs/reference/settings.md", settings=[(name, about(name)) for name in SETTINGS]
+        ),
+        "docs/reference/action.md": with_tables("docs/reference/action.md", inputs=own, outputs=list(OUTPUTS.items())),
     }
 
 

@@ -1,4 +1,4 @@
-"""The git side of a release, run at the repository's root. docs/releasing.md describes the whole.
+"""The git side of a release, run at the repository's root. docs/contributing/releasing.md describes the whole.
 
 python tools/release.py version      print the version, unless it cannot be released
 python tools/release.py tag IMAGE    push the version's tag and the major tag, on a commit that uses IMAGE

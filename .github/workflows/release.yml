@@ -1,4 +1,4 @@
-# docs/releasing.md says how to use this.
+# docs/contributing/releasing.md says how to use this.
 name: Release
 
 on:

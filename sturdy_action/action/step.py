@@ -49,7 +49,7 @@ class Step:
         if self.event.name == "pull_request_target":
             message = (
                 "`pull_request_target` checks out the base, which would be compared with itself. Use `pull_request`; "
-                "to comment on forks' pull requests, add the `workflow_run` workflow from docs/forks.md."
+                "to comment on forks' pull requests, add the `workflow_run` workflow from docs/guides/forks.md."
             )
             return (Problem(message),)
         return tuple(map(Problem, [*self._unused_inputs(), *self._bad_values()]))

@@ -1,4 +1,4 @@
-"""Names what happened to one case: the table of change kinds in docs/gate.md."""
+"""Names what happened to one case: the table of change kinds in docs/reference/gate.md."""
 
 from collections.abc import Sequence
 

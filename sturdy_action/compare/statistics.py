@@ -1,7 +1,7 @@
 """Exact tests, conditional on each case's totals.
 
 If nothing changed, a case's bad trials fall on the two sides at random, so their number on the head is
-hypergeometric, whatever the case's own failure rate. docs/noise.md explains the tests built on that.
+hypergeometric, whatever the case's own failure rate. docs/reference/noise.md explains the tests built on that.
 """
 
 import bisect

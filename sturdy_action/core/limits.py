@@ -1,4 +1,4 @@
-"""Every limit on input. docs/limits.md states them for users."""
+"""Every limit on input. docs/reference/limits.md states them for users."""
 
 MEGABYTE = 1024 * 1024
 

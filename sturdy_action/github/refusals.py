@@ -30,7 +30,7 @@ def explain(error: ApiError, client: Client, permission: str) -> str:
     if client.event.from_fork and permission.endswith("write"):
         return (
             f"A fork's pull request has a read-only token ({error}). The job summary has the report; "
-            "to comment too, add the `workflow_run` workflow from docs/forks.md."
+            "to comment too, add the `workflow_run` workflow from docs/guides/forks.md."
         )
     if error.status == 403 and "not accessible" not in str(error):
         return f"GitHub, or a proxy in front of it, forbids the request ({error})."

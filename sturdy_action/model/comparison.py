@@ -1,4 +1,4 @@
-"""The rules that a comparison follows, the changes that it finds, and the gate. docs/gate.md explains them."""
+"""The rules that a comparison follows, the changes that it finds, and the gate. See docs/reference/gate.md."""
 
 from collections import Counter
 from typing import Annotated, Any, Literal, NamedTuple

@@ -56,7 +56,7 @@ class Run(Struct, frozen=True, eq=False):
 
 
 class Results(Struct, frozen=True, eq=False):
-    """The properties are public, and docs/python.md describes them. The fields are not."""
+    """The properties are public, and docs/reference/python.md describes them. The fields are not."""
 
     run: Run
     audit: Audit | None

@@ -1,4 +1,4 @@
-"""The outcome of one trial: which way it went, and why. docs/cases.md gives the rules."""
+"""The outcome of one trial: which way it went, and why. docs/reference/verdicts.md gives the rules."""
 
 from typing import Literal, get_args
 

@@ -1,4 +1,4 @@
-"""The observations in a results file, which are all that is ever read from it. docs/results.md describes the format."""
+"""The observations in a results file, which are all that is ever read from it. See docs/reference/results.md."""
 
 from typing import Annotated, Any
 

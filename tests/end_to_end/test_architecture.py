@@ -1,4 +1,4 @@
-"""The three walks in docs/architecture.md work as written, on a copy of the package."""
+"""The three walks in docs/contributing/architecture.md work as written, on a copy of the package."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from sturdy_action.formats.registry import FORMATS
 from tests.support.cases import LOOK_UP, case, must_call, recorded
 from tests.support.project import ENVIRON, ROOT
 
-PAGE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/contributing/architecture.md").read_text(encoding="utf-8")
 WALKS = re.findall(r"```python\n# (\S+)\n(.*?)```\n\nAdd `(.*?)` to `(.*?)`", PAGE, re.DOTALL)
 
 

@@ -18,9 +18,10 @@ from tests.support.project import ROOT, Project
 from tools.generate import generated_files
 
 PAGES = {
-    path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
-WHOLE_AGENTS = ["docs/whole-agents.md"]
+WHOLE_AGENTS = ["docs/guides/whole-agents.md"]
 
 
 def blocks(language, start="", pages=PAGES):
@@ -113,7 +114,7 @@ def test_the_manuals_whole_agents_pass_until_they_stop_waiting_for_a_yes(refunds
 
 
 def test_the_manuals_turns_pass_as_a_recording_and_as_examples(refunds):
-    refunds.write("responses.json", f"[{blocks('json', '{', ['docs/replies.md'])[-1]}]")
+    refunds.write("responses.json", f"[{blocks('json', '{', ['docs/reference/replies.md'])[-1]}]")
     refunds.append("cases/refunds.yaml", textwrap.indent(blocks("yaml", "examples:", WHOLE_AGENTS)[0], "    "))
 
     assert refunds.run("--responses", "responses.json").verdicts == {"refund-after-yes": ("pass", None)}
@@ -142,7 +143,7 @@ def test_every_key_of_a_case_is_in_the_manual():
         *schema["definitions"]["matcher"]["properties"],
     ]
 
-    assert [key for key in keys if not re.search(rf"`{key}\b", PAGES["docs/cases.md"])] == []
+    assert [key for key in keys if not re.search(rf"`{key}\b", PAGES["docs/reference/cases.md"])] == []
     assert [key for key in case["stubs"]["items"]["properties"] if f"| `{key}` |" not in PAGES[WHOLE_AGENTS[0]]] == []
 
 
@@ -155,7 +156,7 @@ def test_every_limit_is_in_the_manual():
         for name, value in values.items()
     ]
 
-    assert [each for each in written if f" {each}" not in PAGES["docs/limits.md"]] == []
+    assert [each for each in written if f" {each}" not in PAGES["docs/reference/limits.md"]] == []
 
 
 @pytest.mark.parametrize("agent", [None, *NAIVE_AGENTS])
@@ -164,4 +165,4 @@ def test_the_shipped_suites_results_are_as_stated(agent):
 
     passed, _, *directions = re.findall(r"\d+", " ".join(outcome.out.splitlines()[-2:]))
     title = f"`{agent}`" if agent else "SmolLM2-360M-Instruct"
-    assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/writing-cases.md"]
+    assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/guides/writing-cases.md"]

@@ -364,7 +364,7 @@ asyncio.run(app.use_a_real_tool())
 
 def test_the_manual_names_the_versions_that_are_tested():
     pinned = dict(re.findall(r"(?m)^([\w-]+)\S*==(\S+)", Path(__file__).with_name("frameworks.txt").read_text()))
-    page = (ROOT / "docs/frameworks.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/frameworks.md").read_text(encoding="utf-8")
 
     for name in ("openai-agents", "langchain", "langgraph", "pydantic-ai-slim"):
         assert f"`{name}` {pinned[name]}" in page

@@ -1,4 +1,4 @@
-"""Each `sturdy.yml` of docs/providers.md, against a stand-in that checks requests with the vendor's own types."""
+"""Each `sturdy.yml` of docs/reference/providers.md, against a stand-in built on the vendor's own types."""
 
 import re
 import shutil
@@ -18,7 +18,7 @@ from .installing import python_with
 pytestmark = pytest.mark.real
 
 KEY = "stand-in-key"
-MANUAL = (ROOT / "docs/providers.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/reference/providers.md").read_text(encoding="utf-8")
 EXAMPLES = {
     name.lower(): yaml.safe_load(text) for name, text in re.findall(r"(?s)### (\w+).*?```yaml\n(.*?)```", MANUAL)
 }

@@ -29,11 +29,15 @@ def workflows_in(page):
 
 def users_workflows():
     examples = sorted(ROOT.glob("examples/workflows/*.yml"))
-    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     return {
         "starter.yml": STARTER.read_text(encoding="utf-8"),
         **{f"example-{path.name}": path.read_text(encoding="utf-8") for path in examples},
-        **{f"page-{page.stem}-{n}.yml": text for page in pages for n, text in enumerate(workflows_in(page), 1)},
+        **{
+            f"{page.parent.name}-{page.stem}-{n}.yml": text
+            for page in pages
+            for n, text in enumerate(workflows_in(page), 1)
+        },
     }
 
 

@@ -169,7 +169,7 @@ def test_pull_request_target_is_refused(runner, example):
 
     assert step.code == 2
     assert "compared with itself" in step.summary
-    assert "docs/forks.md" in step.summary
+    assert "docs/guides/forks.md" in step.summary
 
 
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])

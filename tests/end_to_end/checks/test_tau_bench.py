@@ -1,4 +1,4 @@
-"""Agreement with τ-bench on real runs: the figures of docs/agreement.md."""
+"""Agreement with τ-bench on real runs: the figures of docs/measurements/agreement.md."""
 
 import gzip
 import json
