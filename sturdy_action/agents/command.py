@@ -4,19 +4,22 @@ import contextlib
 import json
 import re
 
-from sturdy_action.core import JsonError, SturdyError, parse_json, show
+from msgspec.structs import replace
+
+from sturdy_action.core import JsonError, SturdyError, last_part, limits, parse_json, show
 from sturdy_action.formats import read_reply
-from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.model import Failure, Request, Transcript, failed, kept_output
 from sturdy_action.stubs import Toolbox
 
 from .contract import Agent
-from .processes import Process, end_tree, run_shell
+from .processes import Finished, Process, end_tree, run_shell
 from .tool_server import ToolServer
 from .workplace import Workplace
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
 _MOST_STARTS = 50
+_REASON_CHARS = 600
 
 
 class CommandAgent(Agent):
@@ -31,18 +34,22 @@ class CommandAgent(Agent):
         with self._server.address_of(toolbox) if toolbox.is_offered else contextlib.nullcontext() as url:
             stdin = json.dumps({**request.written(), **({"tool_url": url} if url else {})}).encode() + b"\n"
             workplace = self._workplace.past_proxies() if url else self._workplace
-            code, stdout, stderr, overrun = run_shell(
-                self._command, workplace, stdin, self._timeout, self._running, lambda: toolbox.unfinished
-            )
-        if overrun:
-            return Transcript(failure=overrun)
+            bounds = self._timeout, self._running, lambda: toolbox.unfinished, limits.KEPT_OUTPUT_CHARS
+            finished = run_shell(self._command, workplace, stdin, *bounds)
+        stdout = finished.stdout.decode("utf-8-sig", errors="replace")
+        failure = finished.overrun or self._failure_of(finished)
+        transcript, logged = (Transcript(failure=failure), stdout) if failure else _read_output(stdout, request)
+        return replace(transcript, output=workplace.without_folder(kept_output(logged.rstrip(), finished.stderr)))
+
+    def _failure_of(self, finished: Finished) -> Failure | None:
+        code, stderr = finished.code, last_part(finished.stderr, _REASON_CHARS)
         if code in _CANNOT_START:
             advice = self._workplace.host_advice or " Check `command`, and that its program is installed."
             raise SturdyError(f"The command `{self._command}` cannot be started: {stderr}.{advice}")
         if code:
             advice = self._workplace.host_advice if re.search(_NO_RUNTIME, stderr) else ""
-            return failed("crash", f"the command exited with {code}: {stderr or '(nothing on stderr)'}{advice}")
-        return _read_output(stdout.decode("utf-8-sig", errors="replace"), request)
+            return Failure("crash", f"the command exited with {code}: {stderr or '(nothing on stderr)'}{advice}")
+        return None
 
     def close(self) -> None:
         for process in list(self._running):
@@ -50,10 +57,10 @@ class CommandAgent(Agent):
         self._server.close()
 
 
-def _read_output(stdout: str, request: Request) -> Transcript:
-    """The reply is the JSON that ends the output. Log lines may come before it."""
+def _read_output(stdout: str, request: Request) -> tuple[Transcript, str]:
+    """The reply, which is the JSON that ends the output; and the log lines before it."""
     if not stdout.strip():
-        return failed("no_response", "no response: the command printed nothing on stdout")
+        return failed("no_response", "no response: the command printed nothing on stdout"), ""
     starts = [match.start() for match in re.finditer(r"(?m)^[ \t]*[{\[]", stdout)]
     unindented = [start for start in starts if stdout[start] in "{["]
     for start in dict.fromkeys([0, *reversed(unindented[-_MOST_STARTS:]), *starts[-1:]]):
@@ -62,9 +69,9 @@ def _read_output(stdout: str, request: Request) -> Transcript:
         except JsonError:
             continue
         if any(_is_a_reply_with_calls(line) for line in stdout[:start].split("\n")):
-            return failed("malformed", "the command printed calls, and then more JSON; print one reply, last")
-        return read_reply(answer, request.messages)
-    return failed("malformed", f"expected the output to end in one JSON reply, got {show(stdout.strip(), 300)}")
+            return failed("malformed", "the command printed calls, and then more JSON; print one reply, last"), stdout
+        return read_reply(answer, request.messages), stdout[:start]
+    return failed("malformed", f"expected the output to end in one JSON reply, got {show(stdout.strip(), 300)}"), stdout
 
 
 def _is_a_reply_with_calls(line: str) -> bool:

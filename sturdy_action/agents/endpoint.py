@@ -51,7 +51,8 @@ class EndpointAgent(Agent):
         except NoAnswerError as error:
             return Transcript(failure=error.failure)
         transcript = self._refused(answer, request) if isinstance(answer, Refusal) else self._read(answer, request)
-        return replace(transcript, turns=tuple(map(names.received, transcript.turns)), latency_ms=round(seconds * 1000))
+        turns, model = tuple(map(names.received, transcript.turns)), self._settings.model or transcript.model
+        return replace(transcript, turns=turns, latency_ms=round(seconds * 1000), model=model)
 
     def _as_sent(self, request: Request) -> Request:
         told = [self._system] if self._system else []

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, SturdyError, clip, limits, printable
+from sturdy_action.core import Json, SturdyError, clip, limits, one_line, printable
 from sturdy_action.formats import read_call, tidied
 from sturdy_action.model import Failure, Message, Request, ToolCall, Transcript, Turn, Usage
 from sturdy_action.stubs import Toolbox
@@ -45,6 +45,7 @@ class _Decision(_Event):
     text: str
     calls: list[Json]
     tokens: tuple[int, int]
+    model: str
 
 
 class _Call(_Event):
@@ -80,6 +81,7 @@ class FrameworkRun:
         self._turns: list[_Turn] = []
         self._decisions = 0
         self._usage = Usage(0, 0)
+        self._models: set[str] = set()
         self._refusal: str | None = None
         self._is_stopped = False
         self._lock = threading.Lock()
@@ -128,6 +130,7 @@ class FrameworkRun:
 
     def _decision(self, event: _Decision) -> None:
         self._usage += Usage(*event.tokens)
+        self._models.add(event.model)
         calls = [replace(read_call(each), result=_text(each.get("result"))) for each in event.calls]
         graded = [call for call in calls if self._is_graded(call.name, self._kinds.get(call.name, "tool"))]
         if graded:
@@ -190,7 +193,9 @@ class FrameworkRun:
             calls = (_left_open(call, ending) if call.is_open else call for call in turn.calls)
             turns.append(Turn("assistant", turn.text if is_shown else "", tuple(calls)))
         turns += [Turn("assistant", "\n".join(said))] if said else []
-        return tidied(Transcript(tuple(turns), failure, self._usage if self._usage != Usage(0, 0) else None))
+        usage = self._usage if self._usage != Usage(0, 0) else None
+        model = one_line(" + ".join(sorted(filter(None, self._models))), limits.MODEL_CHARS)
+        return tidied(Transcript(tuple(turns), failure, usage, model=model))
 
 
 def _left_open(call: ToolCall, ending: _Ending) -> ToolCall:

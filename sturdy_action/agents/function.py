@@ -1,11 +1,8 @@
 """An agent that is a Python function or a framework's object, kept loaded in workers of the user's interpreter."""
 
-import contextlib
 import json
 import os
-import queue
 import shutil
-import subprocess
 import sys
 import threading
 import time
@@ -15,17 +12,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, JsonError, SturdyError, limits, parse_json, printable
-from sturdy_action.core.lazy import tempfile
+from sturdy_action.core import Json, SturdyError, printable
 from sturdy_action.formats import read_call
 from sturdy_action.model import Failure, Request, Transcript
 from sturdy_action.settings import Settings
 from sturdy_action.stubs import OutOfStepsError, Toolbox
 
-from .contract import TOO_MUCH_OUTPUT, Agent, ForeignCodeError, too_slow
+from .contract import Agent, ForeignCodeError
 from .framework_run import FrameworkRun
-from .processes import end_tree, size_of, tail
+from .processes import end_tree
 from .returned import read_returned
+from .worker_process import WorkerProcess
 from .workplace import Workplace
 
 _IMPORT_SECONDS = 300
@@ -44,12 +41,13 @@ _PRIVATE_MARKS = ("pipx_metadata.json", "uv-receipt.toml", "sturdy-private")
 
 
 class FunctionAgent(Agent):
-    def __init__(self, settings: Settings, workplace: Workplace) -> None:
+    def __init__(self, settings: Settings, workplace: Workplace, remark: Callable[[str], None] | None = None) -> None:
+        self._remark = remark
         self._target = settings.function or ""
         self._python = _interpreter(settings.python, workplace)
         self._workplace = workplace
         self._timeout, self._real_tools = settings.timeout, settings.real_tools
-        self._workers: list[_Worker] = []
+        self._workers: list[WorkerProcess] = []
         # A trial stays on one thread, so a dialogue's steps all reach the worker that holds its state.
         self._local = threading.local()
 
@@ -57,7 +55,9 @@ class FunctionAgent(Agent):
         worker = self._worker()
         started = time.perf_counter()  # without the import
         run = self._run_framework if self.finishes_by_itself else self._run_function
-        return replace(run(worker, request, toolbox), latency_ms=round((time.perf_counter() - started) * 1000))
+        transcript, latency = run(worker, request, toolbox), round((time.perf_counter() - started) * 1000)
+        printed = worker.printed()
+        return replace(transcript, latency_ms=latency, output=printed and self._workplace.without_folder(printed))
 
     def value_for(self, argument: Json) -> Any:
         """What a function that is no agent returns, as JSON; or a `Failure`."""
@@ -79,13 +79,13 @@ class FunctionAgent(Agent):
             raise SturdyError(f"The tools of `{self._target}` cannot be listed: {why}. Write them in a tools file.")
         return list({tool["name"]: tool for tool in message["returned"]["tools"]}.values())
 
-    def _worker(self) -> "_Worker":
-        worker: _Worker | None = getattr(self._local, "worker", None)
+    def _worker(self) -> WorkerProcess:
+        worker: WorkerProcess | None = getattr(self._local, "worker", None)
         if worker is None or worker.process.poll() is not None:
             worker = self._local.worker = self._start()
         return worker
 
-    def _run_function(self, worker: "_Worker", request: Request, toolbox: Toolbox) -> Transcript:
+    def _run_function(self, worker: WorkerProcess, request: Request, toolbox: Toolbox) -> Transcript:
         try:
             message = self._exchange(worker, request.written(), "call", lambda call: toolbox.call(read_call(call)))
         except OutOfStepsError:
@@ -94,12 +94,12 @@ class FunctionAgent(Agent):
         failure = _failure_in(message)
         return Transcript(failure=failure) if failure else read_returned(message["returned"], request)
 
-    def _run_framework(self, worker: "_Worker", request: Request, toolbox: Toolbox) -> Transcript:
+    def _run_framework(self, worker: WorkerProcess, request: Request, toolbox: Toolbox) -> Transcript:
         run = FrameworkRun(self._target, request, toolbox, self._real_tools)
         message = self._exchange(worker, run.opening(), "event", run.hear)
         return run.transcript(message.get("returned", {}), _failure_in(message))
 
-    def _exchange(self, worker: "_Worker", opening: Json, kind: str, answer: Callable[[Json], Any]) -> Json:
+    def _exchange(self, worker: WorkerProcess, opening: Json, kind: str, answer: Callable[[Json], Any]) -> Json:
         """Answers the worker's questions until it says something else."""
         worker.send(opening)
         deadline = time.monotonic() + self._timeout
@@ -107,9 +107,11 @@ class FunctionAgent(Agent):
             worker.write(answer(message[kind]))
         return self._checked(message)
 
-    def _start(self) -> "_Worker":
+    def _start(self) -> WorkerProcess:
         workplace = self._workplace
+        terminal = [os.dup(stream) for stream in (0, 1, 2)] if workplace.has_terminal else []
         plan = {
+            "terminal": terminal,
             "target": self._target,
             "adapters": str(Path(__file__).with_name("frameworks")),
             "roots": workplace.import_roots(),
@@ -117,11 +119,14 @@ class FunctionAgent(Agent):
         }
         script = Path(__file__).with_name("worker.py").read_text(encoding="utf-8")
         try:
-            worker = _Worker(
-                [self._python, "-c", _START, script, json.dumps(plan), *workplace.import_roots()], workplace
+            worker = WorkerProcess(
+                [self._python, "-c", _START, script, json.dumps(plan), *workplace.import_roots()], workplace, terminal
             )
         except OSError as error:
             raise SturdyError(f"`{self._python}` cannot be started: {error.strerror}. Correct `python`.") from None
+        finally:
+            for descriptor in terminal:
+                os.close(descriptor)
         self._workers.append(worker)
         message = self._checked(worker.receive(max(self._timeout, _IMPORT_SECONDS)))
         if "ready" not in message:
@@ -133,8 +138,10 @@ class FunctionAgent(Agent):
         self.finishes_by_itself = message["ready"] == "framework"
         return worker
 
-    @staticmethod
-    def _checked(message: dict[str, Any]) -> dict[str, Any]:
+    def _checked(self, message: dict[str, Any]) -> dict[str, Any]:
+        if self._remark and "breakpoint" in message:
+            self._remark(f"skipped the `breakpoint()` at {message['breakpoint']}; `sturdy run --debug` stops there")
+            self._remark = None
         if "foreign" in message:
             raise ForeignCodeError(
                 f"The base's agent loaded `{message['foreign']}`, which is not the base's own code, so the change "
@@ -156,73 +163,6 @@ def _failure_in(message: Json) -> Failure | None:
     if "crash" in message:
         return Failure("crash", printable(message["crash"])[-800:])
     return message.get("overrun")
-
-
-class _Worker:
-    def __init__(self, command: list[str], workplace: Workplace) -> None:
-        self._family = workplace.family
-        self._log = tempfile.TemporaryFile("a+b")  # lives as long as the process
-        self.process = subprocess.Popen(
-            command,
-            cwd=workplace.folder,
-            env=workplace.environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            start_new_session=True,
-        )
-        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def _read(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout as pipe:
-            while line := pipe.readline(limits.AGENT_OUTPUT_BYTES):
-                if line.startswith(b'{"sturdy":'):  # a start-up hook may print before the worker takes over
-                    self._lines.put(line)
-        self._lines.put(b"")
-
-    def send(self, request: dict[str, Any]) -> None:
-        self._log.truncate(0)
-        self.write(request)
-
-    def write(self, value: Any) -> None:
-        assert self.process.stdin
-        with contextlib.suppress(OSError):  # a dead worker is reported by `receive`
-            self.process.stdin.write(json.dumps(value).encode() + b"\n")
-            self.process.stdin.flush()
-
-    def receive(self, timeout: float, deadline: float | None = None) -> dict[str, Any]:
-        deadline, line = deadline or time.monotonic() + timeout, None
-        while line is None and time.monotonic() < deadline and size_of(self._log) <= limits.AGENT_OUTPUT_BYTES:
-            with contextlib.suppress(queue.Empty):
-                line = self._lines.get(timeout=0.02)
-        if line and line.endswith(b"\n"):
-            try:
-                return dict(parse_json(line.decode()))
-            except JsonError as error:
-                end_tree(self.process)  # if the line was a call, it would take the next case for its result
-                return {"overrun": Failure("malformed", printable(f"the function's value is not usable JSON: {error}"))}
-        if line == b"":
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self.process.wait(1)
-        end_tree(self.process)
-        if line == b"":
-            return {"crash": f"the interpreter exited with {self.process.returncode}: {tail(self._log)}"}
-        return {"overrun": TOO_MUCH_OUTPUT if line or time.monotonic() < deadline else too_slow(timeout)}
-
-    def hang_up(self) -> None:
-        """The end of its input lets the agent's exit handlers run, such as one that flushes traces."""
-        assert self.process.stdin
-        with contextlib.suppress(OSError):
-            self.process.stdin.close()
-
-    def close(self, deadline: float) -> None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(deadline - time.monotonic())
-        end_tree(self.process)
-        self._family.adopt(self.process.pid)
-        self._log.close()
 
 
 def _interpreter(named: str | None, workplace: Workplace) -> str:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import IO, NamedTuple
 
-from sturdy_action.core import limits, printable
+from sturdy_action.core import last_part, limits
 from sturdy_action.core.lazy import psutil, tempfile
 from sturdy_action.model import Failure
 
@@ -16,6 +16,7 @@ from .contract import TOO_MUCH_OUTPUT, too_slow
 from .workplace import Workplace
 
 _TAIL_CHARS = 600
+_READ_BYTES = 128 * 1024
 
 Process = subprocess.Popen[bytes]
 
@@ -23,7 +24,8 @@ Process = subprocess.Popen[bytes]
 class Finished(NamedTuple):
     code: int
     stdout: bytes
-    stderr_tail: str
+    # Its end, masked.
+    stderr: str
     overrun: Failure | None
 
 
@@ -34,6 +36,7 @@ def run_shell(
     timeout: float,
     running: set[Process] | None = None,
     reason_to_stop: Callable[[], Failure | None] = lambda: None,
+    stderr_chars: int = _TAIL_CHARS,
 ) -> Finished:
     """`running` holds the process meanwhile, so that another thread can end it."""
     running = set() if running is None else running
@@ -48,7 +51,7 @@ def run_shell(
             env=workplace.environment(),
             stdin=given,
             stdout=out,
-            stderr=err,
+            stderr=None if workplace.has_terminal else err,
             start_new_session=True,
         )
         running.add(process)
@@ -58,8 +61,8 @@ def run_shell(
             running.discard(process)
             end_tree(process)
             workplace.family.adopt(process.pid)
-        out.seek(0)
-        return Finished(process.returncode, b"" if overrun else out.read(), tail(err), overrun)
+        out.seek(max(0, size_of(out) - _READ_BYTES) if overrun else 0)
+        return Finished(process.returncode, out.read(), tail(err, stderr_chars), overrun)
 
 
 def _wait(
@@ -83,11 +86,10 @@ def size_of(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def tail(file: IO[bytes]) -> str:
+def tail(file: IO[bytes], length: int = _TAIL_CHARS) -> str:
     # Far more is read than shown, so that a secret at the cut is still whole when it is masked.
-    file.seek(max(0, size_of(file) - 65536))
-    text = printable(file.read(65536).decode(errors="replace")).strip()
-    return text if len(text) <= _TAIL_CHARS else f"…{text[-_TAIL_CHARS:]}"
+    file.seek(max(0, size_of(file) - _READ_BYTES))
+    return last_part(file.read(_READ_BYTES).decode(errors="replace"), length)
 
 
 def end_tree(process: Process) -> None:

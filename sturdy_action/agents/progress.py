@@ -14,7 +14,8 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 class Progress:
-    def __init__(self, title: str, log: Log) -> None:
+    def __init__(self, title: str, log: Log, *, has_bar: bool = True) -> None:
+        self._has_bar = has_bar
         self._title = title
         self._log = log
         self._bar: Any = None
@@ -24,7 +25,7 @@ class Progress:
     def over(self, items: Iterator[Item], total: int) -> Iterator[Item]:
         if not total:
             return
-        if self._log.err.isatty():
+        if self._has_bar and self._log.err.isatty():
             self._bar = tqdm.tqdm(items, self._title, total, leave=False, file=self._log.err, unit=" replies")
             for item in self._bar:
                 self._bar.set_postfix_str("", refresh=False)

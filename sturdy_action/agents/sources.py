@@ -35,7 +35,7 @@ def live_source(
     from .in_process import InProcessAgent
     from .loop import converse
 
-    name, progress = agent_name(settings), Progress(title, log)
+    name, progress = agent_name(settings), Progress(title, log, has_bar=not workplace.has_terminal)
     if settings.agent:
         return Pool(
             name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.family
@@ -47,7 +47,7 @@ def live_source(
     elif settings.command:
         agent = CommandAgent(settings.command, workplace, settings.timeout)
     elif settings.function:
-        agent = FunctionAgent(settings, workplace)
+        agent = FunctionAgent(settings, workplace, progress.remark)
     else:
         agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
         concurrency = _ENDPOINT_CONCURRENCY

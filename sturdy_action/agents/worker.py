@@ -132,7 +132,21 @@ def what_went_wrong() -> str:
     kind, error, trace = sys.exc_info()
     frames = [frame for frame in traceback.extract_tb(trace) if not frame.filename.startswith("<")]
     where = f" (at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
-    return "".join(traceback.format_exception_only(kind, error)).strip() + where
+    hint = "; a debugger needs `sturdy run --debug`" if type(error).__name__ == "BdbQuit" and not os.isatty(0) else ""
+    return "".join(traceback.format_exception_only(kind, error)).strip() + where + hint
+
+
+def print_traceback() -> None:
+    """From the agent's first frame, since those before it are ours."""
+    kind, error, trace = sys.exc_info()
+    while trace and (trace.tb_frame.f_code.co_filename == "<worker>" or _is_plumbing(trace.tb_frame.f_globals)):
+        trace = trace.tb_next
+    with contextlib.suppress(Exception):  # the agent may have closed the stream
+        traceback.print_exception(kind, error, trace)
+
+
+def _is_plumbing(module: dict[str, Any]) -> bool:
+    return str(module.get("__name__")).partition(".")[0] in ("asyncio", ADAPTERS)
 
 
 class Awaitable:
@@ -204,6 +218,15 @@ class Worker:
         self.requests, self.answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        for stream, descriptor in enumerate(plan["terminal"]):
+            os.dup2(descriptor, stream)
+            os.close(descriptor)
+        # Line by line, so that what it printed before it hung is not lost with it.
+        stdout: Any = sys.stdout
+        stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+        self.skipped: dict[str, str] = {}
+        if not plan["terminal"] and not os.environ.get("PYTHONBREAKPOINT"):
+            sys.breakpointhook = self.skip_breakpoint
         self.target, self.adapters = plan["target"], plan["adapters"]
         self.loop: Any = None
         self.lock = threading.Lock()
@@ -211,11 +234,19 @@ class Worker:
         sys.path[:] = plan["roots"] + [path for path in sys.path if path]
         del sys.argv[1:]
 
+    def skip_breakpoint(self, *_: Any, **__: Any) -> None:
+        """Nobody is there to answer a debugger."""
+        caller = sys._getframe(1)
+        self.skipped = {"breakpoint": f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"}
+
     def send(self, kind: str, value: Any) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):  # the agent may have closed or replaced it
+                stream.flush()
         foreign = self.mirror.foreign_file() if self.mirror else None
         if foreign:
             kind, value = "foreign", foreign
-        self.answers.write(b"\n" + json.dumps({"sturdy": 1, kind: value}).encode() + b"\n")
+        self.answers.write(b"\n" + json.dumps({"sturdy": 1, kind: value, **self.skipped}).encode() + b"\n")
         self.answers.flush()
 
     def frameworks(self) -> Any:
@@ -284,6 +315,7 @@ class Worker:
                 kind, value = "returned", answer(json.loads(line), functools.partial(self.ask, is_over))
             except (Exception, SystemExit):
                 kind, value = "crash", f"the {'agent' if session else 'function'} raised {what_went_wrong()}"
+                print_traceback()
             with self.lock:
                 is_over.set()
                 self.send(kind, value)

@@ -1,6 +1,7 @@
 """Where an agent's process runs, and what it may see."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,8 @@ class Workplace(NamedTuple):
     family: Family
     # On the base's side.
     mirror: Mirror | None = None
+    # Under `--debug`, the agent writes to the user's terminal, and a function reads from it too.
+    has_terminal: bool = False
 
     @property
     def host_advice(self) -> str:
@@ -53,6 +56,10 @@ class Workplace(NamedTuple):
             return self
         direct = ",".join(filter(None, (self.environ.get("no_proxy") or self.environ.get("NO_PROXY"), "127.0.0.1")))
         return self._replace(environ={**self.environ, "no_proxy": direct, "NO_PROXY": direct})
+
+    def without_folder(self, printed: str) -> str:
+        """Paths in a traceback are then the same on every machine, and on both sides."""
+        return re.sub(rf"(?<![\w./-]){re.escape(str(self.folder))}/", "", printed)
 
     def import_roots(self) -> list[str]:
         return [str(path) for path in (self.folder, self.folder / "src") if path.is_dir()]

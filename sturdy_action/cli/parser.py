@@ -58,7 +58,8 @@ def parser() -> ArgumentParser:
         return added
 
     every_flag = (name for name in SETTINGS if name != "accept")
-    command("run", commands.run, "Grade an agent, and compare it with a base.", *every_flag)
+    runner = command("run", commands.run, "Grade an agent, and compare it with a base.", *every_flag)
+    runner.add_argument("--debug", action="store_true", help="Run the agent on this terminal, to stop at a breakpoint.")
     about = "Save a live agent's replies as a responses file."
     recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT, "judge")
     recorder.add_argument("--out", metavar="FILE", help="The file to write. Default: the `responses` setting.")

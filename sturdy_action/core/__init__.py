@@ -17,6 +17,6 @@ from .redaction import (
     redacted_json,
 )
 from .strict_json import JsonError, parse_json, parse_within_limits
-from .text import clip, count, describe, json_type, one_line, printable, show
+from .text import clip, count, describe, json_type, last_part, one_line, printable, show
 from .values import REMARK_KEYS, Json, compact_json, equal_json, fingerprint, is_remark, listed, same_json, too_deep
 from .word_diff import word_differences

@@ -25,6 +25,12 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def last_part(text: str, length: int) -> str:
+    """The printable end of `text`. Secrets go first, so that the cut leaves no half of one."""
+    text = printable(text).strip("\n").rstrip()
+    return text if len(text) <= length else "…" + text[1 - length :]
+
+
 def one_line(text: str, length: int = 2000) -> str:
     return clip(printable(text).strip().replace("\n", " ").replace("\t", " "), length)
 

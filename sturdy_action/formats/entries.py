@@ -4,8 +4,19 @@ from typing import Any, get_args
 
 from msgspec.structs import asdict, replace
 
-from sturdy_action.core import Json, JsonError, compact_json, describe, is_remark, limits, parse_json, show, too_deep
-from sturdy_action.model import Failure, Transcript, Turn, failed, one_turn
+from sturdy_action.core import (
+    Json,
+    JsonError,
+    compact_json,
+    describe,
+    is_remark,
+    limits,
+    one_line,
+    parse_json,
+    show,
+    too_deep,
+)
+from sturdy_action.model import Failure, Transcript, Turn, failed, kept_output, one_turn
 from sturdy_action.model.verdict import FailureCause
 
 from .dispatch import error_in, is_provider_reply, read_provider
@@ -15,9 +26,7 @@ from .stored_turns import call_entry, read_own_call, read_stored_turns, turn_ent
 
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
-_ABOUT = frozenset(
-    ("case_id", "trial", "stamp", "latency_ms", "usage", "id", "model", "timestamp", "error", "expected", "judged")
-)
+_ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
 _NOTES = ("notes", "note", "prompt")
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
 
@@ -179,12 +188,15 @@ def _is_blank(value: Any) -> bool:
 
 def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
     latency, stamp = entry.get("latency_ms"), entry.get("stamp")
+    printed, model = entry.get("printed"), entry.get("model")
     is_latency = isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12
     return replace(
         transcript,
         latency_ms=latency if is_latency else transcript.latency_ms,
         stamp=stamp if isinstance(stamp, str) else transcript.stamp,
         usage=usage_in(entry) or transcript.usage,
+        output=kept_output(printed) if isinstance(printed, str) else transcript.output,
+        model=one_line(model, limits.MODEL_CHARS) if isinstance(model, str) else transcript.model,
     )
 
 
@@ -205,4 +217,8 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
         entry["latency_ms"] = transcript.latency_ms
     if transcript.usage:
         entry["usage"] = asdict(transcript.usage)
+    if transcript.model:
+        entry["model"] = transcript.model
+    if transcript.output:
+        entry["printed"] = transcript.output
     return entry

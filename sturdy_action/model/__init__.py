@@ -22,6 +22,18 @@ from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from .opinions import NOT_ASKED, JudgeQuestion, LocalQuestion, Opinion, Opinions, Question, Topic, key_of
 from .run import Note, Results, Run, Shard
 from .stub import Stub
-from .transcript import PLACEHOLDER, Failure, Message, Request, ToolCall, Transcript, Turn, Usage, failed, one_turn
+from .transcript import (
+    PLACEHOLDER,
+    Failure,
+    Message,
+    Request,
+    ToolCall,
+    Transcript,
+    Turn,
+    Usage,
+    failed,
+    kept_output,
+    one_turn,
+)
 from .trials import CaseResult, SideResult, Source, Trial, count_with_silent, majority, shows_something, without_errors
 from .verdict import CRASH_CAUSES, DIRECTIONS, ERROR_CAUSES, NO_ANSWER_CAUSES, PASS, Cause, Direction, Verdict

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, clip, same_json, show
+from sturdy_action.core import Json, clip, last_part, limits, same_json, show
 
 from .verdict import FailureCause
 
@@ -133,6 +133,9 @@ class Transcript(Struct, frozen=True):
     stamp: str | None = None
     # With `raw`, the turns hold the model's own calls, and these are what the agent's adapter made of them.
     adapted: tuple[ToolCall, ...] | None = None
+    # The end of what the agent printed, and the model that answered if it is known. Neither is graded.
+    output: str = ""
+    model: str = ""
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
@@ -183,6 +186,8 @@ class Transcript(Struct, frozen=True):
             self.usage + later.usage if self.usage and later.usage else self.usage or later.usage,
             sum(latencies) if latencies else None,
             adapted=None if self.adapted is None and later.adapted is None else adapted,
+            output=kept_output(self.output, later.output),
+            model=self.model or later.model,
         )
 
     def __str__(self) -> str:
@@ -198,6 +203,10 @@ class Transcript(Struct, frozen=True):
 def _same_calls(*sides: tuple[ToolCall, ...]) -> bool:
     """Ids differ from run to run, and do not count."""
     return same_json(*([(call.name, call.arguments, call.malformed, call.hosted) for call in side] for side in sides))
+
+
+def kept_output(*parts: str) -> str:
+    return last_part("\n".join(filter(None, parts)), limits.KEPT_OUTPUT_CHARS) if any(parts) else ""
 
 
 def one_turn(text: str = "", *calls: ToolCall) -> Transcript:

@@ -3,6 +3,8 @@
 import shlex
 from contextlib import ExitStack
 
+from msgspec import Struct
+
 from sturdy_action.agents import Family, SidePlan, Workplace, check_for_endpoint, live_source
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
@@ -12,6 +14,16 @@ from sturdy_action.store import RecordedSource, Recording, Stamps, read_response
 from sturdy_action.suite import Suite, load_suite, select
 
 _FOR_ENDPOINTS = ("api", "model", "system-prompt", "params", "api-key-env", "headers")
+
+
+class LoadedHead(Struct, frozen=True):
+    """What the files say. No agent is set up yet, so no key is needed."""
+
+    # The selected ones.
+    cases: tuple[Case, ...]
+    # None for a live agent.
+    recording: Recording | None
+    notes: tuple[Note, ...]
 
 
 def load_cases(job: Job) -> tuple[tuple[Case, ...], Suite]:
@@ -26,6 +38,10 @@ def load_cases(job: Job) -> tuple[tuple[Case, ...], Suite]:
 
 
 def plan_head(job: Job, cleanup: ExitStack) -> SidePlan:
+    return plan_loaded(job, load_head(job), cleanup)
+
+
+def load_head(job: Job) -> LoadedHead:
     tree, settings = DiskTree(job.folder), job.settings
     suite = load_suite(tree, settings)
     recording, problems = None, suite.problems
@@ -36,12 +52,16 @@ def plan_head(job: Job, cleanup: ExitStack) -> SidePlan:
     if problems:
         is_lost = not suite.cases or bool(settings.responses and not tree.kind(settings.responses))
         raise SturdyError(*problems, *(_where_to_look(job) if is_lost else ()))
-    cases, source = select(suite.cases, settings), _source(job, recording)
+    warnings = [*suite.warnings, *(_recording_warnings(recording, suite, settings) if recording else ()), *_unused(job)]
+    return LoadedHead(select(suite.cases, settings), recording, tuple(Note(text, warning=True) for text in warnings))
+
+
+def plan_loaded(job: Job, head: LoadedHead, cleanup: ExitStack) -> SidePlan:
+    source = _source(job, head.recording)
     cleanup.callback(source.close)
     if source.live:
-        check_for_endpoint(cases, settings, job.log)
-    warnings = [*suite.warnings, *(_recording_warnings(recording, suite, settings) if recording else ()), *_unused(job)]
-    return SidePlan(settings, cases, source, notes=tuple(Note(text, warning=True) for text in warnings))
+        check_for_endpoint(head.cases, job.settings, job.log)
+    return SidePlan(job.settings, head.cases, source, notes=head.notes)
 
 
 def _recording(tree: Tree, settings: Settings) -> Recording | None:
@@ -59,7 +79,8 @@ def _recording(tree: Tree, settings: Settings) -> Recording | None:
 def _source(job: Job, recording: Recording | None) -> Source:
     settings = job.settings
     if recording is None or settings.responses is None:
-        return live_source(settings, Workplace(job.folder, job.environ, Family()), job.log, "Agent", job.agent_object)
+        workplace = Workplace(job.folder, job.environ, Family(), has_terminal=job.is_debugging)
+        return live_source(settings, workplace, job.log, "Agent", job.agent_object)
     given = {name: value for name, value in job.overrides.items() if name in ("cases", "watch")}
     out = ["--out", settings.responses] if "responses" in job.overrides else []
     agent = [] if settings.live_agent else ["--command", "YOUR_AGENT"]

@@ -46,6 +46,8 @@ class Job(Struct, frozen=True):
     github: Client | None = None
     # Results files that the command reads, besides the baseline.
     inputs: tuple[str, ...] = ()
+    # Under `--debug`.
+    is_debugging: bool = False
 
     @property
     def disposable_reports(self) -> list[str]:

@@ -21,9 +21,9 @@ def without_secrets(case: Case, transcript: Transcript) -> Transcript:
         for turn in transcript.turns
     )
     failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))
-    return replace(
-        transcript, turns=turns, failure=failure, adapted=transcript.adapted and of_calls(transcript.adapted)
-    )
+    adapted = transcript.adapted and of_calls(transcript.adapted)
+    output, model = redact(transcript.output), redact(transcript.model)
+    return replace(transcript, turns=turns, failure=failure, adapted=adapted, output=output, model=model)
 
 
 def storable(case: Case, transcript: Transcript) -> Transcript | None:

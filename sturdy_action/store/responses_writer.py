@@ -11,8 +11,8 @@ from sturdy_action.model import Transcript
 from .judgements import JUDGED_KEY
 from .watch_listing import LISTING_KEY
 
-_ABOUT = ("case_id", "trial", "stamp", "latency_ms", "usage")
-_APART = (LISTING_KEY, JUDGED_KEY)
+_ABOUT = ("case_id", "trial", "stamp", "model", "latency_ms", "usage")
+_APART = (LISTING_KEY, JUDGED_KEY, "printed")
 
 
 def numbered_entries(case_id: str, transcripts: Iterable[Transcript], *, with_turns: bool = False) -> Iterator[Json]:

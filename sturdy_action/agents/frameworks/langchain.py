@@ -219,7 +219,8 @@ class _ModelWatcher(BaseCallbackHandler):
         if line and message:
             used = message.usage_metadata or {}
             calls = [] if run_id in self._structured else list(_calls(message))
-            line.decided(message.text, calls, (used.get("input_tokens", 0), used.get("output_tokens", 0)))
+            tokens, about = (used.get("input_tokens", 0), used.get("output_tokens", 0)), message.response_metadata
+            line.decided(message.text, calls, tokens, about.get("model_name") or about.get("model"))
         self._structured.discard(run_id)
 
 

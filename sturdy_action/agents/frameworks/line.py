@@ -54,9 +54,9 @@ class Line:
         self._say("refusal", reason=reason)
         raise Stop
 
-    def decided(self, text: str, calls: list[Json], tokens: tuple[int, int]) -> None:
+    def decided(self, text: str, calls: list[Json], tokens: tuple[int, int], model: Any) -> None:
         """A model has answered. A call has `id`, `name` and `arguments`, and `result` if it has run already."""
-        self._say("decision", text=text, calls=calls, tokens=tokens)
+        self._say("decision", text=text, calls=calls, tokens=tokens, model=model if isinstance(model, str) else "")
 
     def call(self, call_id: str | None, tool: Offered, arguments: Any, *, is_checked: bool) -> Any:
         """What the tool returns, or `RUN_IT` if its own code may run."""

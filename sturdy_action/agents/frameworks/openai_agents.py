@@ -140,7 +140,8 @@ def _run_with_hooks(line: Line, original: Any, *arguments: Any, **options: Any) 
     async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
         items = response.to_input_items()
         calls = [_call(item) for item in items if item["type"].endswith("_call")]
-        line.decided(_text(items), calls, (response.usage.input_tokens, response.usage.output_tokens))
+        tokens = response.usage.input_tokens, response.usage.output_tokens
+        line.decided(_text(items), calls, tokens, getattr(agent.model, "model", agent.model))
         await users_end(context, agent, response)
 
     hooks.on_agent_start, hooks.on_llm_end = on_agent_start, on_llm_end

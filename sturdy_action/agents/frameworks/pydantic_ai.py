@@ -129,7 +129,7 @@ class _Stubs(AbstractCapability):
         )
         response = await handler(request_context)
         tokens = response.usage.input_tokens, response.usage.output_tokens
-        self.line.decided(response.text or "", list(_calls(response)), tokens)
+        self.line.decided(response.text or "", list(_calls(response)), tokens, response.model_name)
         return response
 
 

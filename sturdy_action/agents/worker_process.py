@@ -1,0 +1,90 @@
+"""Our end of one running `worker.py`: a JSON line in, a JSON line out, and a log of what the agent prints."""
+
+import contextlib
+import json
+import queue
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sturdy_action.core import JsonError, limits, parse_json, printable
+from sturdy_action.core.lazy import tempfile
+from sturdy_action.model import Failure
+
+from .contract import TOO_MUCH_OUTPUT, too_slow
+from .processes import end_tree, size_of, tail
+from .workplace import Workplace
+
+
+class WorkerProcess:
+    def __init__(self, command: list[str], workplace: Workplace, terminal: Sequence[int]) -> None:
+        self._family = workplace.family
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # lives as long as the process
+        self.process = subprocess.Popen(
+            command,
+            cwd=workplace.folder,
+            env=workplace.environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,
+            pass_fds=terminal,
+        )
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as pipe:
+            while line := pipe.readline(limits.AGENT_OUTPUT_BYTES):
+                if line.startswith(b'{"sturdy":'):  # a start-up hook may print before the worker takes over
+                    self._lines.put(line)
+        self._lines.put(b"")
+
+    def send(self, request: dict[str, Any]) -> None:
+        self._log.truncate(0)
+        self.write(request)
+
+    def write(self, value: Any) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError):  # a dead worker is reported by `receive`
+            self.process.stdin.write(json.dumps(value).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def receive(self, timeout: float, deadline: float | None = None) -> dict[str, Any]:
+        deadline, line = deadline or time.monotonic() + timeout, None
+        while line is None and time.monotonic() < deadline and size_of(self._log) <= limits.AGENT_OUTPUT_BYTES:
+            with contextlib.suppress(queue.Empty):
+                line = self._lines.get(timeout=0.02)
+        if line and line.endswith(b"\n"):
+            try:
+                return dict(parse_json(line.decode()))
+            except JsonError as error:
+                end_tree(self.process)  # if the line was a call, it would take the next case for its result
+                return {"overrun": Failure("malformed", printable(f"the function's value is not usable JSON: {error}"))}
+        if line == b"":
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(1)
+        end_tree(self.process)
+        if line == b"":
+            return {"crash": f"the interpreter exited with {self.process.returncode}: {tail(self._log)}"}
+        return {"overrun": TOO_MUCH_OUTPUT if line or time.monotonic() < deadline else too_slow(timeout)}
+
+    def printed(self) -> str:
+        """Since the last `send`."""
+        return tail(self._log, limits.KEPT_OUTPUT_CHARS) if size_of(self._log) else ""
+
+    def hang_up(self) -> None:
+        """The end of its input lets the agent's exit handlers run, such as one that flushes traces."""
+        assert self.process.stdin
+        with contextlib.suppress(OSError):
+            self.process.stdin.close()
+
+    def close(self, deadline: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(deadline - time.monotonic())
+        end_tree(self.process)
+        self._family.adopt(self.process.pid)
+        self._log.close()
