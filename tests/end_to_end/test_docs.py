@@ -4,11 +4,14 @@ import re
 import shlex
 import shutil
 import textwrap
+from typing import get_args
 
 import pytest
 import yaml
 
+from sturdy_action import Cause, ChangeKind
 from sturdy_action.action.step import OWN_INPUTS, SETTING_INPUTS
+from sturdy_action.audit import RULES
 from sturdy_action.audit.naive_agents import NAIVE_AGENTS
 from sturdy_action.cli.parser import parser
 from sturdy_action.core import limits
@@ -22,6 +25,7 @@ PAGES = {
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
 WHOLE_AGENTS = ["docs/guides/whole-agents.md"]
+OWN_LOOP = ["docs/guides/own-loop.md"]
 
 
 def blocks(language, start="", pages=PAGES):
@@ -99,14 +103,16 @@ def refunds(project):
     return project.write("cases/refunds.yaml", blocks("yaml", "theme:", WHOLE_AGENTS)[0])
 
 
-@pytest.mark.parametrize(("language", "file"), [("python", "agent.py"), ("js", "agent.mjs")])
-def test_the_manuals_whole_agents_pass_until_they_stop_waiting_for_a_yes(refunds, language, file):
+@pytest.mark.parametrize(
+    ("language", "file", "pages"), [("python", "agent.py", WHOLE_AGENTS), ("js", "agent.mjs", OWN_LOOP)]
+)
+def test_the_manuals_whole_agents_pass_until_they_stop_waiting_for_a_yes(refunds, language, file, pages):
     if language == "js" and not shutil.which("node"):
         pytest.skip("needs Node.js")
-    commands = dict(zip(("python", "js"), blocks("console", pages=WHOLE_AGENTS), strict=True))
-    flags = shlex.split(commands[language])[2:]
+    [command] = blocks("console", pages=pages)
+    flags = shlex.split(command)[2:]
 
-    careful = refunds.write(file, blocks(language, pages=WHOLE_AGENTS)[0]).run(*flags)
+    careful = refunds.write(file, blocks(language, pages=pages)[0]).run(*flags)
     hasty = refunds.edit(file, '("Yes")', '("")').run(*flags)
 
     assert careful.verdicts == {"refund-after-yes": ("pass", None)}
@@ -142,9 +148,29 @@ def test_every_key_of_a_case_is_in_the_manual():
         *expected["calls"]["items"]["properties"],
         *schema["definitions"]["matcher"]["properties"],
     ]
+    of_cases = PAGES["docs/reference/cases.md"] + PAGES["docs/reference/checks.md"]
+    of_stubs = PAGES["docs/reference/whole-agents.md"]
 
-    assert [key for key in keys if not re.search(rf"`{key}\b", PAGES["docs/reference/cases.md"])] == []
-    assert [key for key in case["stubs"]["items"]["properties"] if f"| `{key}` |" not in PAGES[WHOLE_AGENTS[0]]] == []
+    assert [key for key in keys if not re.search(rf"`{key}\b", of_cases)] == []
+    assert [key for key in case["stubs"]["items"]["properties"] if f"| `{key}` |" not in of_stubs] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("verdicts", get_args(Cause)),
+        ("gate", get_args(ChangeKind)),
+        ("audit", [*(rule.id for rule in RULES), *NAIVE_AGENTS]),
+    ],
+)
+def test_every_name_that_a_report_uses_is_explained(page, names):
+    assert [name for name in names if f"`{name}`" not in PAGES[f"docs/reference/{page}.md"]] == []
+
+
+def test_the_index_lists_every_page():
+    listed = {f"docs/{target}" for target in re.findall(r"\]\((.*?)\)", PAGES["docs/README.md"])}
+
+    assert set(PAGES) - listed == {"README.md", "docs/README.md"}
 
 
 def test_every_limit_is_in_the_manual():
@@ -165,4 +191,4 @@ def test_the_shipped_suites_results_are_as_stated(agent):
 
     passed, _, *directions = re.findall(r"\d+", " ".join(outcome.out.splitlines()[-2:]))
     title = f"`{agent}`" if agent else "SmolLM2-360M-Instruct"
-    assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/guides/writing-cases.md"]
+    assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/measurements/shipped-suite.md"]
