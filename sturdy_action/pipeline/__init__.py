@@ -1,7 +1,7 @@
 """A function for each stage of a run, and `record`."""
 
-from .judging import audit_cases
-from .loading import load_cases
+from .judging import Judging, audit_cases, judging_for
+from .loading import LoadedHead, load_cases, load_head, plan_loaded
 from .recording import record
 from .stages import run_stages
 from .trials import confirm, first_trials

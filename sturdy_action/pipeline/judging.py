@@ -30,7 +30,7 @@ class Judging:
         self._judge: Judge | None = None
         self._notes: list[Note] = []
         self._is_in_use = bool(head.source and head.source.live)
-        self._is_optional = False
+        self._is_optional = self._is_away = False
         self._stamp = self._stamp_of(self._candidates[0]) if self._candidates else ""
         known: dict[str, Opinion] = {}
         for side in reversed(self._sides):  # so that the base's answers stand
@@ -55,12 +55,13 @@ class Judging:
             self.opinions.with_the_judge(functools.partial(compare, run, run.base))
         if not run.rules.no_audit and (self._is_in_use or run.shard):
             self.audit([each.case for each in run.head.results], whole=False, with_judge=self._is_in_use)
+        self._is_optional = False  # pytest goes on with further cases
         return replace(run, opinions=self.opinions, judge=self._stamp, notes=(*run.notes, *self._notes))
 
     def audit(self, cases: Sequence[Case], *, whole: bool, with_judge: bool = True) -> Audit:
         """A judge that is at hand is tested by the cases' examples."""
         self._is_optional, work = True, functools.partial(audit_suite, cases, whole=whole)
-        return self.opinions.with_the_judge(work) if with_judge and self._candidates else work()
+        return self.opinions.with_the_judge(work) if with_judge and self._candidates and not self._is_away else work()
 
     @functools.cached_property
     def _model(self) -> Callable[[LocalQuestion], Opinion]:
@@ -73,7 +74,7 @@ class Judging:
         return side.judge or judge_stamp(DiskTree(self._job.folder), side.settings)
 
     def _ask(self, questions: Mapping[str, JudgeQuestion]) -> Mapping[str, Opinion]:
-        if not self._candidates:
+        if not self._candidates or (self._is_optional and self._is_away):
             return dict.fromkeys(questions, NOT_ASKED if self._is_optional else Opinion(None, f"it {_NO_JUDGE}"))
         try:
             self._judge = self._judge or self._started(self._candidates[0])
@@ -94,7 +95,7 @@ class Judging:
     def _without(self, error: Exception, questions: Mapping[str, JudgeQuestion]) -> Mapping[str, Opinion]:
         if self._is_optional:
             self._job.log.status(f"The judge is not at hand, so examples and edited criteria go untested: {error}")
-            self._candidates = []
+            self._is_away = True
             return {}
         is_replaced = self._candidates[1:] and self._stamp_of(self._candidates[1]) != self._stamp
         if isinstance(error, MissingKeyError) or not is_replaced:

@@ -1,0 +1,121 @@
+"""Joins the suite to a pytest session: collection, reports, and the session's end."""
+
+import functools
+import io
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from sturdy_action.model import Case
+
+from .nodes import CaseFile, CaseItem, SetUp, SuiteFile
+from .paths import is_wanted
+from .project import Project, Unusable, load_project
+from .runner import Runner, Tested
+from .wording import AUDIT_WARNS, NO_CASE_SELECTED, closing_lines, merged_lines, safe_text
+
+_CASE_ENDINGS = (".json", ".yaml", ".yml")
+
+
+class Hooks:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._status = io.StringIO()
+        self._runner: Runner | None = None
+        self._has_shown_problems = False
+        self._named_files: set[Path] = set()
+        self._items: list[CaseItem] = []
+        self._positions: dict[CaseItem, int] = {}
+        self._closing: list[str] = []
+        self._closing_by_worker: dict[str, list[str]] = {}
+        # An xdist worker is handed its tests one by one, and its lines go to the controller.
+        self._worker_output: dict[str, Any] | None = getattr(config, "workeroutput", None)
+
+    @functools.cached_property
+    def _project(self) -> Project | Unusable:
+        """Read when collection first needs it, and so never by `--help` or by xdist's controller."""
+        return load_project(self._config, self._status)
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+        """For a file that an argument names. The others do not wait for pytest to walk past them."""
+        if not (file_path.suffix.lower() in _CASE_ENDINGS and parent.session.isinitpath(file_path)):
+            return None
+        if isinstance(self._project, Unusable):
+            return self._set_up(parent, file_path)
+        self._named_files.add(real := file_path.resolve())
+        cases = next((each for path, each in self._project.files.items() if path.resolve() == real), None)
+        return CaseFile.from_parent(parent, path=file_path, cases=cases, test=self._test) if cases else None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        outcome = yield
+        if isinstance(collector, pytest.Session) and not outcome.excinfo:
+            outcome.get_result().result.extend(self._unnamed_files(collector))
+
+    def _unnamed_files(self, session: pytest.Session) -> Iterator[SuiteFile]:
+        if not self._has_shown_problems:  # also when all is well, so that `--lf` forgets an earlier error
+            yield self._set_up(session, self._config.rootpath / "sturdy.yml")
+        if isinstance(self._project, Project):
+            for path, cases in self._project.files.items():
+                if path.resolve() not in self._named_files and is_wanted(self._config, path):
+                    yield CaseFile.from_parent(session, path=path, cases=cases, test=self._test)
+
+    def _set_up(self, parent: pytest.Collector, path: Path) -> SetUp:
+        unusable = self._project if isinstance(self._project, Unusable) else None
+        self._has_shown_problems = bool(unusable)
+        return SetUp.from_parent(parent, path=path, unusable=unusable)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._items = [item for item in session.items if isinstance(item, CaseItem)]
+        self._positions = {item: position for position, item in enumerate(self._items)}
+        if isinstance(self._project, Project):
+            self._runner = Runner(self._project, [item.case for item in self._items], self._config)
+
+    def _test(self, item: CaseItem) -> Tested | Unusable:
+        assert self._runner
+        return self._runner.test(item.case, self._cases_after(item))
+
+    def _cases_after(self, item: CaseItem) -> Iterator[Case]:
+        """Those that this process is sure to come to, unless it stops."""
+        later = range(self._positions[item] + 1, len(self._items)) if self._worker_output is None else ()
+        for each in map(self._items.__getitem__, later):
+            if not any(map(_may_keep_from_running, each.iter_markers())):
+                yield each.case
+
+    # Outside the wrapper that applies `xfail`.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if not (isinstance(item, CaseItem) and call.excinfo and str(call.excinfo.value) == item.failure != ""):
+            return
+        if item.is_error:  # an expected failure must not excuse an outage
+            report.outcome = "failed"
+            vars(report).pop("wasxfail", None)
+        if crash := getattr(report.longrepr, "reprcrash", None):  # it points at our code
+            crash.path, crash.lineno, crash.message = str(item.path), item.case.line, item.failure
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        if self._runner is None or isinstance(self._project, Unusable):
+            return
+        self._runner.close()
+        self._closing += closing_lines(self._runner.view(), self._project.job.settings, self._status.getvalue())
+        self._closing += [AUDIT_WARNS] * self._runner.has_audit_warnings + [NO_CASE_SELECTED] * (not self._items)
+        if self._worker_output is not None:
+            self._worker_output["sturdy"] = safe_text(self._closing).splitlines()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._closing_by_worker[node.gateway.id] = getattr(node, "workeroutput", {}).get("sturdy", [])
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        """Not as Python warnings, which `-W error` would turn red and a filter would hide."""
+        if lines := [*self._closing, *merged_lines(self._closing_by_worker)]:
+            terminalreporter.section("sturdy", yellow=True)
+            terminalreporter.line(safe_text(dict.fromkeys(lines)))
+
+
+def _may_keep_from_running(mark: pytest.Mark) -> bool:
+    return mark.name in ("skip", "skipif") or (mark.name == "xfail" and not mark.kwargs.get("run", True))

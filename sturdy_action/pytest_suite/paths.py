@@ -1,0 +1,76 @@
+"""What pytest's arguments say about the project's folder, and about the case files that are wanted."""
+
+import fnmatch
+import os
+from pathlib import Path
+
+import pytest
+
+from sturdy_action.core import SturdyError
+from sturdy_action.settings import FILE_NAMES
+
+_FIX = "Name its folder with `--sturdy-dir=FOLDER`, or start a project with `sturdy init`."
+
+
+def project_folder(config: pytest.Config) -> Path:
+    if folder := _named_folder(config):
+        if not _is_a_project(folder):
+            raise SturdyError(f"There is no `sturdy.yml` in `{folder}`. {_FIX}")
+        return folder
+    found = list(dict.fromkeys(filter(None, map(_nearest_project, _arguments(config)))))
+    if found[1:]:  # one project's cases would be left out without a word
+        raise SturdyError(f"The paths lead to two projects, `{found[0]}` and `{found[1]}`. Run pytest once for each.")
+    here = config.invocation_params.dir
+    if folder := next(iter(found), None) or _nearest_project(here) or _nearest_project(config.rootpath):
+        return folder
+    raise SturdyError(f"There is no `sturdy.yml` in `{here}` or above it. {_FIX}")
+
+
+def is_wanted(config: pytest.Config, file: Path) -> bool:
+    """Without path arguments every case file is. `testpaths` and `norecursedirs` are meant for Python tests."""
+    places = (file, *file.parents)
+    ignored = {absolute(config, path).resolve() for path in config.getoption("ignore") or ()}
+    globs = [str(absolute(config, glob)) for glob in config.getoption("ignore_glob") or ()]
+    if ignored.intersection(map(Path.resolve, places)) or any(fnmatch.filter(map(str, places), each) for each in globs):
+        return False
+    named = {path.resolve() for path in _arguments(config)}
+    return not named or bool(named.intersection(map(Path.resolve, file.parents)))
+
+
+def absolute(config: pytest.Config, path: str | Path) -> Path:
+    """As pytest spells a path: with its links kept."""
+    return Path(os.path.abspath(config.invocation_params.dir / path))
+
+
+def relative(path: Path, start: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:  # another drive
+        return path.as_posix()
+
+
+def _arguments(config: pytest.Config) -> list[Path]:
+    return [absolute(config, each.partition("::")[0]) for each in config.getoption("file_or_dir") or ()]
+
+
+def _named_folder(config: pytest.Config) -> Path | None:
+    if (flag := config.getoption("sturdy_dir")) is not None:
+        if not flag.strip():  # most often an unset shell variable
+            raise SturdyError("`--sturdy-dir` is empty. Give it a value, or leave it out.")
+        return absolute(config, flag)
+    if in_file := config.getini("sturdy_dir"):
+        return absolute(config, (config.inipath.parent if config.inipath else config.rootpath) / in_file)
+    return None
+
+
+def _nearest_project(start: Path) -> Path | None:
+    for folder in (start, *start.parents):
+        if _is_a_project(folder):
+            return folder
+        if os.path.exists(folder / ".git"):
+            break
+    return None
+
+
+def _is_a_project(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in FILE_NAMES)

@@ -1,0 +1,105 @@
+"""Runs cases as pytest comes to them, with one agent and one judge for the whole session."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import islice
+
+import pytest
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.agents import SidePlan, end_all_families
+from sturdy_action.compare import evaluate
+from sturdy_action.model import Case, CaseResult, Finding, Rules, Run, SideResult
+from sturdy_action.pipeline import Judging, first_trials, judging_for, plan_loaded
+from sturdy_action.reports import View, view_of
+
+from .project import Project, Unusable, unusable
+
+_ENDPOINT_WINDOW = 8
+
+
+class Tested(Struct, frozen=True):
+    result: CaseResult
+    # What the audit holds against the case, and `sturdy run` blocks on.
+    audit_errors: tuple[Finding, ...]
+
+
+class Runner:
+    def __init__(self, project: Project, selected: Sequence[Case], config: pytest.Config) -> None:
+        self._project, self._selected, self._config = project, selected, config
+        self._cleanup = ExitStack()
+        self._plan: SidePlan | None = None
+        self._judging: Judging | None = None
+        # With their opinions, by id.
+        self._cases: dict[str, Case] = {}
+        self._unusable: Unusable | None = None
+        self._waiting: dict[str, Tested] = {}
+        self._reported: dict[str, CaseResult] = {}
+        self.has_audit_warnings = False
+
+    def test(self, case: Case, upcoming: Iterable[Case]) -> Tested | Unusable:
+        """A few `upcoming` cases are run along with it. A case that is tested again is asked again."""
+        if case.id not in self._waiting and not self._unusable:
+            try:
+                self._plan = self._plan or self._start()
+                self._run(self._plan, [case, *islice(upcoming, self._window() - 1)])
+            except Exception as error:  # it would end `sturdy run`, so nothing more is asked
+                self._unusable = unusable(error, self._project.job.folder, self._config)
+        if self._unusable:
+            return self._unusable
+        tested = self._waiting.pop(case.id)
+        self._reported[case.id] = tested.result
+        return tested
+
+    def view(self) -> View:
+        """Of all the cases that were tested so far."""
+        head = SideResult(tuple(self._reported.values()), live=self._project.head.recording is None)
+        return view_of(evaluate(Run(head, rules=Rules(no_audit=True), notes=self._project.head.notes)))
+
+    def close(self) -> None:
+        try:
+            self._cleanup.close()
+        finally:
+            end_all_families()  # a second Ctrl-C may have cut the clean-up short
+
+    def _start(self) -> SidePlan:
+        job = self._project.job
+        plan = plan_loaded(job, replace(self._project.head, cases=tuple(self._selected)), self._cleanup)
+        self._judging = judging_for(job, plan, None, self._cleanup)
+        plan = self._judging.attached(plan) if self._judging else plan
+        self._cases = {case.id: case for case in plan.cases}
+        if self._project.head.recording is None or self._judging:
+            _stop_gently_on_signals(self._cleanup)
+        return plan
+
+    def _window(self) -> int:
+        """As many cases as the agent is asked at once, so that no test waits much longer than its own case takes."""
+        settings = self._project.job.settings
+        at_once = settings.concurrency or (_ENDPOINT_WINDOW if settings.endpoint else os.cpu_count() or 1)
+        most = max(1, at_once // (settings.repeats or 1))
+        # Under `-x` the window opens gradually, so that an early failure wastes few replies.
+        return min(most, len(self._reported) + 1) if self._config.getoption("maxfail") else most
+
+    def _run(self, plan: SidePlan, cases: Sequence[Case]) -> None:
+        wanted = {case.id: self._cases[case.id] for case in cases if case.id not in self._waiting}
+        head = first_trials(replace(plan, cases=tuple(wanted.values())))
+        run = Run(head, rules=Rules(no_audit=plan.settings.no_audit), whole_suite=False)
+        results = evaluate(self._judging.settled(run) if self._judging else run)
+        errors = results.gate.audit_errors
+        self.has_audit_warnings |= bool(results.audit and len(results.audit.findings) > len(errors))
+        for result in results.cases:
+            own = tuple(finding for finding in errors if finding.case in (result.case, None))
+            self._waiting[result.id] = Tested(result, own)
+
+
+def _stop_gently_on_signals(cleanup: ExitStack) -> None:
+    """A cancelled job would end pytest on the spot, and leave the agent's processes behind."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    for number in filter(None, (getattr(signal, name, None) for name in names)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+            cleanup.callback(signal.signal, number, signal.SIG_DFL)
