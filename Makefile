@@ -11,7 +11,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
-test-real: .venv/installed-dev
+test-real: .venv/installed-browser
 	$(BIN)/pytest -m real $(ARGS)
 
 lint: .venv/installed-dev
@@ -38,7 +38,10 @@ bench:
 	.venv-bench/bin/python benchmarks/rate_limit.py
 	.venv-bench/bin/python benchmarks/growth.py
 	.venv-bench/bin/python benchmarks/noise.py
+	.venv-bench/bin/python benchmarks/cost_noise.py
 	.venv-bench/bin/python benchmarks/whole_runs.py
+	.venv-bench/bin/pip install --quiet --requirement tests/real/browser.txt
+	.venv-bench/bin/python benchmarks/html_report.py
 	.venv-bench/bin/pip install --quiet --requirement requirements-meaning.txt
 	.venv-bench/bin/python benchmarks/meaning_speed.py
 	.venv-bench/bin/python benchmarks/meaning.py $(wildcard $(REPLIES))
@@ -52,4 +55,8 @@ bench:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.venv/installed-browser: .venv/installed-dev tests/real/browser.txt
+	$(BIN)/pip install --quiet --requirement tests/real/browser.txt
 	@touch $@

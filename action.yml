@@ -18,7 +18,7 @@ inputs:
   name:
     description: "Keeps this step's comment apart from others, as in a matrix. Default: `working-directory`."
   output-dir:
-    description: "Where `results.json`, `junit.xml` and `summary.md` go, from the workspace."
+    description: "Where `report.html` and the other reports go, from the workspace."
     default: "sturdy-report"
   results:
     description: "Shards' results to merge in place of a run; on `workflow_run`, `artifact:NAME`."
@@ -90,14 +90,16 @@ inputs:
     description: "How often noise alone may block. Default: 0.05."
   reply-checks:
     description: "Whether a failed reply check blocks. Default: `block`. One of `block`, `warn`."
+  max-increase:
+    description: "How much more `tokens`, `latency` or `steps` may cost than on the base, such as `tokens: 0.25`."
   no-audit:
     description: "Skip the audit of the suite."
   shard:
     description: "Run only part I of N, to merge later."
   report:
-    description: "Reports to write, by ending: `.json`, `.md` or `.xml`."
+    description: "Reports to write, by ending: `.html`, `.json`, `.md` or `.xml`."
   verbose:
-    description: "List every case, with its reply."
+    description: "List every case, with its reply. With `case`, show every step and check."
 
 outputs:
   blocked:
@@ -116,6 +118,8 @@ outputs:
     description: "The path of the results file, from the workspace."
   junit:
     description: "The path of the JUnit report, from the workspace."
+  html:
+    description: "The path of the HTML report, from the workspace."
 
 runs:
   using: docker

@@ -14,7 +14,7 @@ import msgspec
 
 from sturdy_action.action.step import SETTING_INPUTS
 from sturdy_action.core import REMARK_KEYS
-from sturdy_action.model import Accept
+from sturdy_action.model import MEASURES, Accept, Budgets
 from sturdy_action.settings import SETTINGS
 from sturdy_action.suite import case_file_schema
 
@@ -27,7 +27,10 @@ OWN_INPUTS = {
     "working-directory": ("The folder with `sturdy.yml`, from the workspace. Settings' paths start there.", "."),
     "comment": ("Whether to comment on the pull request.", "true"),
     "name": ("Keeps this step's comment apart from others, as in a matrix. Default: `working-directory`.", None),
-    "output-dir": ("Where `results.json`, `junit.xml` and `summary.md` go, from the workspace.", "sturdy-report"),
+    "output-dir": (
+        "Where `report.html` and the other reports go, from the workspace.",
+        "sturdy-report",
+    ),
     "results": ("Shards' results to merge in place of a run; on `workflow_run`, `artifact:NAME`.", None),
 }
 OUTPUTS = {
@@ -39,6 +42,7 @@ OUTPUTS = {
     "deltas": "The change in each direction against the base, as a JSON object; `null` with no base.",
     "results": "The path of the results file, from the workspace.",
     "junit": "The path of the JUnit report, from the workspace.",
+    "html": "The path of the HTML report, from the workspace.",
 }
 
 
@@ -53,6 +57,9 @@ def setting_schema(name: str) -> dict[str, Any]:
         entry = msgspec.json.schema(Accept)["$defs"]["Accept"]
         entry["properties"]["case"] = {"type": ["string", "integer"]}
         return {"type": "array", "items": {**entry, "additionalProperties": False}}
+    if setting.kind == Budgets:
+        share = {"type": ["number", "string"], "minimum": 0, "pattern": "%$"}
+        return {"type": "object", "properties": dict.fromkeys(MEASURES, share), "additionalProperties": False}
     if setting.is_list:  # one item stands for a list, and YAML takes some names for numbers
         item = {"type": ["string", "integer"]}
         return {"anyOf": [item, {"type": "array", "items": item}]}

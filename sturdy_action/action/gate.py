@@ -31,8 +31,9 @@ def run_gate(step: Step) -> int:
     subject: Subject = "pull_request" if event.pull_number else "commit"
     links = Links(event.repository_url, event.run_url(event.run_id), event.head_sha, step.name, subject)
     out = step.workspace / (step.input("output-dir") or REPORT_FOLDER)
-    files = {"results": out / "results.json", "junit": out / "junit.xml"}
+    files = {"results": out / "results.json", "junit": out / "junit.xml", "html": out / "report.html"}
     job = _job(step, *map(str, (out / "summary.md", *files.values())))
+    links = links._replace(flags=None if step.only_reports else job.flags_of_one_case)
     try:
         view = deliver(job, lambda: view_of(_merge(step) if step.input("results") else _grade(step, job)), links)
     except (Exception, KeyboardInterrupt) as error:

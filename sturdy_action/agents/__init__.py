@@ -7,5 +7,5 @@ from .plan import SidePlan
 from .pool import Pool
 from .processes import run_shell, tail
 from .progress import Progress
-from .sources import agent_name, check_for_endpoint, live_source
+from .sources import agent_name, check_for_endpoint, concurrency_of, live_source
 from .workplace import Workplace

@@ -25,6 +25,10 @@ def agent_name(settings: Settings) -> str:
     return f"{settings.live_agent}:{settings.get(settings.live_agent or '')}"
 
 
+def concurrency_of(settings: Settings) -> int:
+    return settings.concurrency or (_ENDPOINT_CONCURRENCY if settings.endpoint else os.cpu_count() or 1)
+
+
 def live_source(
     settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
 ) -> Pool:
@@ -41,17 +45,15 @@ def live_source(
             name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.family
         )
     agent: Agent
-    concurrency = os.cpu_count() or 1
+    concurrency = concurrency_of(settings)
     if given:  # it need not be safe for threads
-        agent, concurrency = InProcessAgent(given.function, settings), 1
+        agent, concurrency = InProcessAgent(given.function, settings), settings.concurrency or 1
     elif settings.command:
         agent = CommandAgent(settings.command, workplace, settings.timeout)
     elif settings.function:
         agent = FunctionAgent(settings, workplace, progress.remark)
     else:
         agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
-        concurrency = _ENDPOINT_CONCURRENCY
-    concurrency = settings.concurrency or concurrency
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
     return Pool(
         name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, progress, workplace.family

@@ -21,7 +21,7 @@ from .workplace import Workplace
 class WorkerProcess:
     def __init__(self, command: list[str], workplace: Workplace, terminal: Sequence[int]) -> None:
         self._family = workplace.family
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # lives as long as the process
+        self._log = tempfile.TemporaryFile(buffering=0)  # lives as long as the process
         self.process = subprocess.Popen(
             command,
             cwd=workplace.folder,
@@ -45,6 +45,7 @@ class WorkerProcess:
 
     def send(self, request: dict[str, Any]) -> None:
         self._log.truncate(0)
+        self._log.seek(0)  # the worker shares the position
         self.write(request)
 
     def write(self, value: Any) -> None:

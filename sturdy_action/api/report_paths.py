@@ -13,13 +13,16 @@ from sturdy_action.settings import Job
 from sturdy_action.store import Watch, looks_like_responses
 from sturdy_action.suite import case_files, load_suite, looks_like_cases, read_tools_file
 
-_OUR_REPORT = rb'\{\s*"(format|total)": |### (\S+ Agent tool calls|Audit of )|<\?xml[^>]*>\s*<testsuites name="sturdy'
+_OUR_REPORT = (
+    rb'\{\s*"(format|total)": |### (\S+ Agent tool calls|Audit of )|<\?xml[^>]*>\s*<testsuites name="sturdy'
+    rb"|<!doctype html>\s*<html[^>]* data-sturdy-action="
+)
 _HEAD_BYTES = 100
 
 
 def unfit_for_a_report(job: Job, path: str) -> Problem | None:
     if not path.lower().endswith(REPORT_ENDINGS):
-        return Problem("names no report format. End it in `.json`, `.md` or `.xml`.", path)
+        return Problem("names no report format. End it in `.html`, `.json`, `.md` or `.xml`.", path)
     start = b""
     with contextlib.suppress(OSError):
         if os.path.isfile(job.folder / path):

@@ -10,10 +10,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.core import Log, SturdyError
+from sturdy_action.files import DiskTree
 from sturdy_action.model import Results
 from sturdy_action.pipeline import run_stages
-from sturdy_action.reports import View, console_lines, view_of
-from sturdy_action.settings import Job, is_object, read_job
+from sturdy_action.reports import Links, View, console_lines, view_of
+from sturdy_action.settings import Job, is_object, read_job, system_prompt
 
 from .delivery import deliver
 
@@ -45,11 +46,15 @@ def run(
 
 
 def run_job(job: Job) -> Results:
-    return deliver(job, lambda: printed(job, view_of(run_stages(job)))).results
+    links = Links(flags=job.flags_of_one_case)
+    return deliver(job, lambda: printed(job, view_of(run_stages(job))), links).results
 
 
 def printed(job: Job, view: View) -> View:
     for problem in view.run.problems:
         job.log.status(f"error: {problem}")
-    job.log.say("\n".join(console_lines(view, verbose=job.settings.verbose)))
+    settings = job.settings
+    detailed = settings.verbose and bool(settings.case)
+    prompt = system_prompt(DiskTree(job.folder), settings) if detailed and settings.endpoint else None
+    job.log.say("\n".join(console_lines(view, verbose=settings.verbose, detailed=detailed, prompt=prompt or "")))
     return view

@@ -20,7 +20,10 @@ from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript, fa
 from sturdy_action.settings import Job
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
 
-_NOT_THE_AGENT = ("accept", "base", "cache-dir", "concurrency", "judge", "mask", "meaning-model", "report", "verbose")
+_NOT_THE_AGENT = (
+    *("accept", "base", "cache-dir", "concurrency", "judge", "mask", "max-increase", "meaning-model"),
+    *("report", "verbose"),
+)
 
 
 class LiveBase:

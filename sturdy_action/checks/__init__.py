@@ -5,6 +5,7 @@ from .asks_question import AsksQuestion
 from .attempts import attempts as step_attempts
 from .attempts import step_turns
 from .calls import Calls, awaited_calls, has_order_of_results, must_call, needs_turns
+from .checklist import Checked, checklist
 from .criteria import Criteria, criteria_of, judge_questions
 from .expected_call import ExpectedCall
 from .forbidden_tools import ForbiddenTools

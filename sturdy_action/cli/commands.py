@@ -30,6 +30,12 @@ def merge(job: Job, arguments: Namespace) -> int:
     return view.results.exit_code
 
 
+def compare(job: Job, arguments: Namespace) -> int:
+    from . import comparing  # as below: most runs need none of it
+
+    return comparing.compare(job, arguments)
+
+
 def record(job: Job, arguments: Namespace) -> int:
     job.check()
     out = arguments.out or (job.in_file or {}).get("responses")
@@ -59,7 +65,7 @@ def list_cases(job: Job, arguments: Namespace) -> int:
 
 
 def init(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import ToolSource, write_starter  # as below: most runs need none of it
+    from sturdy_action.starter import ToolSource, write_starter
 
     job.check()
     source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from sturdy_action.core import VERSION, SturdyError
+from sturdy_action.reports import SHEET_ENDINGS
 from sturdy_action.settings import SETTINGS, Job
 
 from . import commands
@@ -38,7 +39,10 @@ def reports_and_other_words(words: Sequence[str]) -> tuple[list[str], list[str]]
     if parts[:1] and parts[0] in _WITHOUT_REPORTS:
         return [], parts
     pairs = list(itertools.pairwise(parts))
-    return [word for flag, word in pairs if flag == "--report"], [word for flag, word in pairs if flag != "--report"]
+    reports = [word for flag, word in pairs if flag == "--report"]
+    if parts[:1] == ["compare"]:  # a `.json` there is a run's results
+        reports = [path for path in reports if path.lower().endswith(SHEET_ENDINGS)]
+    return reports, [word for flag, word in pairs if flag != "--report"]
 
 
 def parser() -> ArgumentParser:
@@ -82,6 +86,14 @@ def parser() -> ArgumentParser:
     _add_puller(command("tools", commands.pull, "Keep a tools file in step with your agent."))
     merger = command("merge", commands.merge, "Join shards' results into one verdict.", "report", "verbose")
     merger.add_argument("files", nargs="+", metavar="RESULTS", help="Results files, or folders or globs of them.")
+    about = "Set results files side by side, or draw the trend over the last commits."
+    comparer = command("compare", commands.compare, about, *_SELECTION, "responses", "meaning-model", "verbose")
+    comparer.add_argument(
+        "files", nargs="*", metavar="RESULTS", help="Results files. The others are held against the first."
+    )
+    comparer.add_argument("--commits", type=int, metavar="N", help="Grade the recordings of this many commits.")
+    comparer.add_argument("--report", action="append", metavar="PATH", help="Reports to write: `.html` or `.md`.")
+
     _add_importers(command("import", commands.import_cases, "Convert other formats to cases."))
     return top
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from sturdy_action.checks import bare_words
-from sturdy_action.model import STOCK_REASON, Accept, Change
+from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Change, Measure
 
 
 class AcceptList:
@@ -22,12 +22,17 @@ class AcceptList:
             self._by_id.setdefault(entry.case, []).append(entry)
 
     def find(self, change: Change) -> Accept | None:
-        case_id = change.id
-        naming = [
+        return next((entry for entry in self._naming(change.id) if entry.to in (None, change.outcome)), None)
+
+    def find_for(self, case_id: str, measure: Measure) -> Accept | None:
+        """Only an entry that names the measure: whoever accepts a failure has not thought about its cost."""
+        return next((entry for entry in self._naming(case_id) if entry.to == measure), None)
+
+    def _naming(self, case_id: str) -> list[Accept]:
+        return [
             *self._by_id.get(case_id, ()),
             *(each for each in self._globs if fnmatch.fnmatchcase(case_id, each.case)),
         ]
-        return next((entry for entry in naming if entry.to in (None, change.outcome)), None)
 
 
 def _is_glob(entry: Accept) -> bool:
@@ -35,5 +40,8 @@ def _is_glob(entry: Accept) -> bool:
 
 
 def _identity(entry: Accept) -> Accept:
-    """A new reason accepts one case anew. Mending a typo in the reason must not do that for a whole glob."""
-    return replace(entry, reason="") if _is_glob(entry) else entry
+    """A new reason accepts one case anew. Mending a typo in the reason must not do that for a whole glob.
+
+    A cost is accepted for all cases as a rule, and will be again, so there too the reason counts.
+    """
+    return replace(entry, reason="") if _is_glob(entry) and entry.to not in MEASURES else entry

@@ -11,6 +11,7 @@ from sturdy_action.model.trials import count_with_silent, shows_something
 from . import kinds
 from .accepts import AcceptList
 from .agent_edits import edits_in_cases, likeliest_causes_first, new_tools_without_a_case
+from .costs import costs
 from .doubts import doubts
 from .edits import expected_edits, weakening
 from .leniency import without_reply_checks
@@ -121,7 +122,8 @@ def compare(run: Run, base: SideResult) -> Comparison:
 
     comparable = [pair for pair in lineup.pairs if not pair.new_conversation and pair.after.direction != "error"]
     renamed, cases = lineup.renamer.paths(), ([r.case for r in head.results], [r.case for r in base.results])
-    used = {change.accepted for change in changes}
+    by_measure, used_by_costs = costs(comparable, run, accepts)
+    used = {*used_by_costs, *(change.accepted for change in changes)}
     return Comparison(
         changes=tuple(changes),
         edits=tuple(edit for pair in every_pair for edit in expected_edits(pair)),
@@ -143,6 +145,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
         new_tools_without_a_case=()
         if run.first_run or not base.complete or base.invalid
         else new_tools_without_a_case(*cases, renamed),
+        costs=by_measure,
         stock_accepts=tuple(accepts.refused),
         touched=frozenset(pair.after.id for pair in every_pair if _is_touched(pair))
         | {change.id for change in lineup.lone if change.before is None},

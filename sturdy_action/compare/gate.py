@@ -38,5 +38,5 @@ def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:
                 for finding in audit.errors
                 if comparison is None or (finding.case and finding.case.id in comparison.touched)
             ]
-    blocks = failures or audit_errors or (comparison and any(change.blocking for change in comparison.changes))
+    blocks = failures or audit_errors or (comparison and comparison.blocks)
     return Gate(2 if counts["error"] else 1 if blocks else 0, failures, tuple(audit_errors))

@@ -18,6 +18,7 @@ from .comparison import (
     Rules,
     Table,
 )
+from .cost import MEASURES, Budgets, BudgetState, CaseCost, Cost, Measure
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from .opinions import NOT_ASKED, JudgeQuestion, LocalQuestion, Opinion, Opinions, Question, Topic, key_of
 from .run import Note, Results, Run, Shard
@@ -36,4 +37,14 @@ from .transcript import (
     one_turn,
 )
 from .trials import CaseResult, SideResult, Source, Trial, count_with_silent, majority, shows_something, without_errors
-from .verdict import CRASH_CAUSES, DIRECTIONS, ERROR_CAUSES, NO_ANSWER_CAUSES, PASS, Cause, Direction, Verdict
+from .verdict import (
+    CRASH_CAUSES,
+    DIRECTIONS,
+    DIRECTIONS_AND_ERROR,
+    ERROR_CAUSES,
+    NO_ANSWER_CAUSES,
+    PASS,
+    Cause,
+    Direction,
+    Verdict,
+)

@@ -9,6 +9,7 @@ from sturdy_action.core import limits
 
 from .audit import Finding
 from .case import Case
+from .cost import Budgets, Cost, Measure
 from .trials import CaseResult, Trial
 from .verdict import DIRECTIONS, Direction, FailureDirection
 
@@ -28,7 +29,7 @@ ChangeKind = Literal[
 ]
 # What a change came to, which an `accept` entry's `to` must name.
 Outcome = Literal[Direction, "removed", "masked", "weakened"]
-Acceptable = Literal[FailureDirection, "removed", "masked", "weakened"]
+Acceptable = Literal[FailureDirection, "removed", "masked", "weakened", Measure]
 Doubt = Literal[
     "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
     "graver",  # it over-calls on both sides, and now with a more dangerous tool
@@ -62,6 +63,7 @@ class Rules(Struct, frozen=True, rename="kebab"):
     no_audit: bool = False
     accept: tuple[Accept, ...] = ()
     reply_checks: ReplyChecks = "block"
+    max_increase: Budgets = {}
 
 
 class Table(NamedTuple):
@@ -192,6 +194,12 @@ class Comparison(Struct, frozen=True, eq=False):
     # The likeliest causes of a regression come first.
     agent_edits: tuple[AgentEdit, ...]
     new_tools_without_a_case: tuple[str, ...]
+    # Each measure that both sides have, or that has a budget.
+    costs: tuple[Cost, ...]
+
+    @property
+    def blocks(self) -> bool:
+        return any(change.blocking for change in self.changes) or any(cost.blocking for cost in self.costs)
 
     @property
     def deltas(self) -> dict[FailureDirection, int]:

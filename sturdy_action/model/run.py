@@ -8,6 +8,7 @@ from sturdy_action.core import Problem
 
 from .audit import Audit
 from .comparison import Accept, AgentEdit, Change, Comparison, Gate, Rules
+from .cost import Cost
 from .opinions import Opinions
 from .trials import CaseResult, SideResult
 from .verdict import DIRECTIONS, FailureDirection
@@ -56,7 +57,7 @@ class Run(Struct, frozen=True, eq=False):
 
 
 class Results(Struct, frozen=True, eq=False):
-    """The properties are public, and docs/reference/python.md describes them. The fields are not."""
+    """The properties that docs/reference/python.md describes are public. The fields are not."""
 
     run: Run
     audit: Audit | None
@@ -95,6 +96,10 @@ class Results(Struct, frozen=True, eq=False):
     @property
     def deltas(self) -> dict[FailureDirection, int] | None:
         return self.comparison.deltas if self.comparison else None
+
+    @property
+    def costs(self) -> tuple[Cost, ...]:
+        return self.comparison.costs if self.comparison else ()
 
     def __repr__(self) -> str:
         return f"Results(blocked={self.blocked}, passed={self.passed}, total={self.total})"

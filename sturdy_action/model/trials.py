@@ -127,19 +127,26 @@ class SideResult(Struct, frozen=True, eq=False, dict=True):
     def counts(self) -> Counter[Direction]:
         return Counter([result.direction for result in self.results])
 
+    def transcripts(self) -> list[Transcript]:
+        return [trial.transcript for result in self.results for trial in result.trials if trial.transcript]
+
+    def models(self) -> list[str]:
+        """Those that answered, the most frequent first."""
+        return [name for name, _ in Counter(each.model for each in self.transcripts() if each.model).most_common()]
+
     def themes(self) -> dict[str, list[CaseResult]]:
         themes: dict[str, list[CaseResult]] = {}
         for result in self.results:
             themes.setdefault(result.case.theme, []).append(result)
         return themes
 
-    def reliability(self) -> Reliability | None:
-        """Over the cases with several trials, if there are any."""
+    def reliability(self, k: int | None = None) -> Reliability | None:
+        """Over the cases with several trials, if there are any. `k` is at most their fewest, and by default that."""
         graded = (each for each in self.results if each.direction != "error")
         repeated = [(each.passes, len(each.trials)) for each in graded if len(each.trials) > 1]
         if not repeated:
             return None
-        k = min(trials for _, trials in repeated)
+        k = k or min(trials for _, trials in repeated)
         pass_rate = sum(passes / trials for passes, trials in repeated) / len(repeated)
         pass_k = sum(math.comb(passes, k) / math.comb(trials, k) for passes, trials in repeated) / len(repeated)
         return Reliability(k, pass_rate, pass_k)

@@ -54,6 +54,7 @@ Cause = Literal[
 ]
 
 DIRECTIONS: tuple[FailureDirection, ...] = get_args(FailureDirection)
+DIRECTIONS_AND_ERROR: tuple[Direction, ...] = (*DIRECTIONS, "error")
 ERROR_CAUSES: tuple[Cause, ...] = get_args(ErrorCause)
 CRASH_CAUSES: tuple[Cause, ...] = get_args(CrashCause)
 NO_ANSWER_CAUSES: tuple[Cause, ...] = ("no_response", *CRASH_CAUSES)

@@ -52,9 +52,8 @@ def _refuse_unwatched_edits(base: SidePlan | None) -> None:
 def _rules(head: SidePlan, base: SidePlan | None) -> Rules:
     """A change cannot loosen its own gate. It can only add `accept` entries."""
     gate = (base or head).settings
-    return Rules(
-        gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.settings.accept, gate.reply_checks
-    )
+    rules = Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.settings.accept)
+    return replace(rules, reply_checks=gate.reply_checks, max_increase=gate.max_increase or {})
 
 
 def _remove_earlier_reports(job: Job) -> None:

@@ -11,15 +11,13 @@ import pytest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.agents import SidePlan, end_all_families
+from sturdy_action.agents import SidePlan, concurrency_of, end_all_families
 from sturdy_action.compare import evaluate
 from sturdy_action.model import Case, CaseResult, Finding, Rules, Run, SideResult
 from sturdy_action.pipeline import Judging, first_trials, judging_for, plan_loaded
 from sturdy_action.reports import View, view_of
 
 from .project import Project, Unusable, unusable
-
-_ENDPOINT_WINDOW = 8
 
 
 class Tested(Struct, frozen=True):
@@ -79,7 +77,7 @@ class Runner:
     def _window(self) -> int:
         """As many cases as the agent is asked at once, so that no test waits much longer than its own case takes."""
         settings = self._project.job.settings
-        at_once = settings.concurrency or (_ENDPOINT_WINDOW if settings.endpoint else os.cpu_count() or 1)
+        at_once = concurrency_of(settings)
         most = max(1, at_once // (settings.repeats or 1))
         # Under `-x` the window opens gradually, so that an early failure wastes few replies.
         return min(most, len(self._reported) + 1) if self._config.getoption("maxfail") else most

@@ -14,7 +14,7 @@ from sturdy_action.settings import Settings
 from .project import Unusable
 from .runner import Tested
 
-_FOR_THE_GATE = ("base", "baseline", "accept", "fail-on", "reply-checks", "report")
+_FOR_THE_GATE = ("base", "baseline", "accept", "fail-on", "reply-checks", "max-increase", "report")
 # pytest shows progress in its own way.
 _PROGRESS = r"\w+: (asking for|[\d,]+ of [\d,]+)"
 

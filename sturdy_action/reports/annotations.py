@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sturdy_action.github import Annotation
 from sturdy_action.model import Case, Level
 
+from .cost_wording import overrun_phrase
 from .links import repository_path
 from .view import View
 from .wording import failure_phrase
@@ -27,6 +28,9 @@ def annotations_of(view: View) -> Iterator[Annotation]:
         yield annotation if change.after else annotation._replace(file=None, line=None)
     for result in view.failures if gate.failures else ():
         yield at(result.case, "error", failure_phrase(result.verdict), *result.reasons)
+    for cost in view.results.costs:
+        if cost.blocking:
+            yield Annotation("error", "max-increase", f"{overrun_phrase(cost).capitalize()}.")
     for finding in gate.audit_errors:
         if finding.case:
             yield at(finding.case, "error", finding.rule, finding.message, finding.fix)

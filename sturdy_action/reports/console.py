@@ -6,32 +6,33 @@ from collections.abc import Iterator, Sequence
 from sturdy_action.core import count, one_line
 from sturdy_action.model import AgentEdit, Audit, Case, CaseResult, Change, Finding
 
-from .timeline import story, story_lines
+from .cost_wording import cost_accept_lines
+from .timeline import printed_lines, story, story_lines
 from .view import View
-from .wording import LABELS, accept_line, failure_phrase
+from .wording import LABELS, STATES, accept_line, failure_phrase, finding_counts
 
 _MOST_LISTED = 50
 _MOST_NOTES = 10
 _MOST_CAUSES = 5
-_STATES = ("Open", "Blocked", "No verdict")
 
 
-def console_lines(view: View, *, verbose: bool = False) -> Iterator[str]:
+def console_lines(view: View, *, verbose: bool = False, detailed: bool = False, prompt: str = "") -> Iterator[str]:
+    """`detailed` shows each case whole, with the `prompt` that an endpoint gets before it."""
     results = view.results
     blocks = [
-        _cases(view, verbose=verbose),
+        _cases_in_detail(view, prompt) if detailed else _cases(view, verbose=verbose),
         _audit_summary(view, verbose=verbose),
         _changes(view, None if verbose else _MOST_LISTED),
         _table(view) if view.is_compared else (),
         (one_line(f"warning: {text}") for text in view.warnings),
-        map(one_line, (*view.remarks, *view.costs)),
+        map(one_line, (*view.cost_remarks, *view.remarks, *view.measurements)),
     ]
     for block in map(list, blocks):
         yield from [*block, ""] if block else ()
     transcripts = [each.transcript for each in results.cases if each.transcript]
     if adapted := [each for each in transcripts if each.adapted is not None]:
         yield f"Adapter differences: {sum(transcript.adapter_diff for transcript in adapted)}"
-    yield one_line(f"{_STATES[results.exit_code]}: {view.headline}.")
+    yield one_line(f"{STATES[results.exit_code]}: {view.headline}.")
     # Sturdybench's two lines, word for word.
     yield f"{results.passed}/{results.total} passed"
     yield " ".join(f"{LABELS[direction]}: {number}." for direction, number in results.directions.items())
@@ -39,14 +40,13 @@ def console_lines(view: View, *, verbose: bool = False) -> Iterator[str]:
 
 def _cases(view: View, *, verbose: bool) -> Iterator[str]:
     for result in view.results.cases if verbose else view.failures[:_MOST_LISTED]:
-        state = "PASS" if result.passed else "ERROR" if result.direction == "error" else "FAIL"
-        phrase = "" if result.passed else f" {failure_phrase(result.verdict)}"
-        yield f"{state} {one_line(result.id, 200)}{phrase}{_trials(result)} ({_place(result.case)})"
+        yield _heading(result)
         yield from (f"    {one_line(reason)}" for reason in result.reasons)
         events = story(result.case, result)
         yield from (f"    {line}" for line in story_lines(events))
         if verbose and not events:
             yield f"    reply: {one_line(str(result.transcript))}"
+        yield from (f"    {line}" for line in printed_lines(result))
     if not verbose:
         yield from _more(len(view.failures) - _MOST_LISTED)
         for reason, group in list(view.errors.items())[:_MOST_LISTED]:
@@ -54,6 +54,21 @@ def _cases(view: View, *, verbose: bool) -> Iterator[str]:
             yield f"ERROR {one_line(group[0].id, 200)}{others}: {one_line(reason)}"
     if flakiest := view.flakiest[:5]:
         yield one_line("Flakiest: " + ", ".join(f"{each.id} ({each.passes}/{len(each.trials)})" for each in flakiest))
+
+
+def _cases_in_detail(view: View, prompt: str) -> Iterator[str]:
+    from .details import detail_lines  # few runs need it
+
+    for number, result in enumerate(view.results.cases):
+        yield from [""] * bool(number)
+        yield _heading(result)
+        yield from detail_lines(result, prompt)
+
+
+def _heading(result: CaseResult) -> str:
+    state = "PASS" if result.passed else "ERROR" if result.direction == "error" else "FAIL"
+    phrase = "" if result.passed else f" {failure_phrase(result.verdict)}"
+    return f"{state} {one_line(result.id, 200)}{phrase}{_trials(result)} ({_place(result.case)})"
 
 
 def _trials(result: CaseResult) -> str:
@@ -84,11 +99,15 @@ def _changes(view: View, most: int | None) -> Iterator[str]:
             yield from _exchange(change)
         if change.now and change.kind != "flaky":
             yield from (f"    {one_line(reason)}" for reason in change.now.verdict.reasons)
+            yield from (f"    {line}" for line in printed_lines(change.now))
     yield from _more(len(comparison.changes) - len(ordered))
-    yield from agent_edit_lines(comparison.agent_edits[: most and _MOST_CAUSES] if view.regressions or not most else ())
-    if accepts := [accept_line(change) for change in view.regressions[:most] if change.blocking]:
+    if view.regressions or view.cost_remarks or not most:
+        yield from agent_edit_lines(comparison.agent_edits[: most and _MOST_CAUSES])
+    accepts = [accept_line(change) for change in view.regressions[:most] if change.blocking]
+    if accepts := [*cost_accept_lines(view.results), *accepts]:
         where = ["under `accept:` in sturdy.yml:"] if view.run.rules.accept else ["to sturdy.yml:", "accept:"]
-        yield from ["", f"If this is intended, add {where[0]}", *where[1:], *accepts]
+        yield from [""] * bool(ordered or comparison.agent_edits)
+        yield from [f"If this is intended, add {where[0]}", *where[1:], *accepts]
 
 
 def _exchange(change: Change) -> Iterator[str]:
@@ -114,13 +133,7 @@ def _audit_summary(view: View, *, verbose: bool) -> Iterator[str]:
     if audit and audit.findings:
         for finding in audit.findings if verbose else blocking[:_MOST_LISTED]:
             yield from _finding(finding)
-        yield f"Audit: {_finding_counts(audit)}; `sturdy audit` lists them."
-
-
-def _finding_counts(audit: Audit) -> str:
-    errors = len(audit.errors)
-    waived = f", {audit.waived:,} waived" if audit.waived else ""
-    return f"{count(errors, 'error')}, {count(len(audit.findings) - errors, 'warning')}{waived}"
+        yield f"Audit: {finding_counts(audit)}; `sturdy audit` lists them."
 
 
 def _finding(finding: Finding) -> Iterator[str]:
@@ -143,7 +156,7 @@ def audit_lines(audit: Audit, total: int, *, verbose: bool) -> Iterator[str]:
     for agent, ids in audit.agents.items():
         names = f": {', '.join(ids[:_MOST_LISTED])}{', ...' if ids[_MOST_LISTED:] else ''}" if ids else ""
         yield one_line(f"{agent:<8} passes {len(ids):,} of {total:,}{names}")
-    yield f"Audit of {count(total, 'case')}: {_finding_counts(audit)}."
+    yield f"Audit of {count(total, 'case')}: {finding_counts(audit)}."
 
 
 def _coverage(audit: Audit, most: int | None) -> Iterator[str]:

@@ -10,7 +10,7 @@ from sturdy_action.core.lazy import ElementTree
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
 from .links import repository_path
-from .timeline import story, story_lines
+from .timeline import printed_lines, story, story_lines
 from .view import View
 from .wording import LABELS
 
@@ -71,7 +71,7 @@ def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence
     asked = one_line(result.case.opening.last_said("user") or "")
     was = next((change.was for change in changes if change.was), None)
     events = list(story_lines(story(result.case, result, was)))
-    body = [*reasons, *(events or [f"user: {asked}", f"reply: {result.transcript}"]), *history]
+    body = [*reasons, *(events or [f"user: {asked}", f"reply: {result.transcript}"]), *printed_lines(result), *history]
     _add_failure(test, "error" if direction == "error" else "failure", direction, message, body)
 
 

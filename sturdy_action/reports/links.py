@@ -18,16 +18,20 @@ class Links(NamedTuple):
     # Tells apart several reports on one pull request.
     name: str = ""
     subject: Subject = "checkout"
+    # For the command that runs one case again. None where only a results file is at hand.
+    flags: tuple[str, ...] | None = None
 
     @property
     def head_title(self) -> str:
         return {"pull_request": "This PR", "commit": "This commit", "checkout": "Here"}[self.subject]
 
     def to_case(self, case: Case, folder: str, commit: str | None) -> str | None:
-        path = repository_path(folder, case.file)
-        if not (self.repository and commit and path):
-            return None
-        return f"{self.repository}/blob/{commit}/{quote(path, errors='replace')}#L{case.line}"
+        url = self.to_file(case.file, folder, commit)
+        return url and f"{url}#L{case.line}"
+
+    def to_file(self, file: str, folder: str, commit: str | None) -> str | None:
+        path = self.repository and commit and repository_path(folder, file)
+        return f"{self.repository}/blob/{commit}/{quote(path, errors='replace')}" if path else None
 
 
 def repository_path(folder: str, file: str | None) -> str | None:

@@ -12,9 +12,10 @@ from sturdy_action.core.lazy import jinja2
 from sturdy_action.model import Audit, Case, Change
 
 from . import wording
+from .cost_wording import cost_accept_lines
 from .escaping import Markup, cell, code, diff_lines, prose
 from .links import Links
-from .timeline import story
+from .timeline import last_words, story
 from .view import View
 
 # GitHub refuses a longer comment, and drops a longer summary whole. The gap leaves room for our marker.
@@ -60,7 +61,8 @@ class _Section(Struct):
 def render_markdown(view: View, links: Links, most_bytes: int = SUMMARY_BYTES) -> str:
     """The report, kept within `most_bytes` by leaving out whole items."""
     sections = _sections(view, _macros(view, links))
-    page = functools.partial(_templates().get_template("report.md.j2").render, view=view, links=links, **sections)
+    template, cost_accepts = _templates().get_template("report.md.j2"), cost_accept_lines(view.results)
+    page = functools.partial(template.render, view=view, links=links, cost_accepts=cost_accepts, **sections)
     room = most_bytes - _size(page()) - _SPARE_BYTES
     for section in sections.values():
         room = section.fill(room)
@@ -73,7 +75,7 @@ def _sections(view: View, macros: Any) -> dict[str, _Section]:
     blocking_findings, base_themes = set(gate.audit_errors), run.base.themes() if run.base else {}
 
     agent_edits = comparison.agent_edits if comparison else ()
-    causes = agent_edits[:_MOST_CAUSES] if view.regressions else ()
+    causes = agent_edits[:_MOST_CAUSES] if view.regressions or view.cost_remarks else ()
 
     def changes(*kinds: str, most: int | None = None) -> _Section:
         return _Section(macros.change, [c for c in view.other_changes if c.kind in kinds and not c.accepted], most)
@@ -82,7 +84,7 @@ def _sections(view: View, macros: Any) -> dict[str, _Section]:
         "problems": _Section(macros.problem, run.problems),
         "warnings": _Section(macros.sentence, view.warnings, _MOST_IN_A_SHORT_LIST),
         "errors": _Section(macros.error, list(view.errors.items()), _MOST_IN_A_SHORT_LIST),
-        "remarks": _Section(macros.sentence, view.remarks, _MOST_IN_A_SHORT_LIST),
+        "remarks": _Section(macros.sentence, (*view.cost_remarks, *view.remarks), _MOST_IN_A_SHORT_LIST),
         # Before the regressions, so that even hundreds of those leave room for their likeliest cause.
         "causes": _Section(macros.agent_edit, causes),
         "regressions": _Section(macros.regression, view.regressions),
@@ -131,7 +133,7 @@ def _macros(view: View | None, links: Links) -> Any:
         return Markup(f"[{code(case.id)}]({url})") if url else code(case.id)
 
     context = {"name": name, "view": view, "links": links, "failure_phrase": wording.failure_phrase, "story": story}
-    return _templates().get_template("items.md.j2").make_module(context)
+    return _templates().get_template("items.md.j2").make_module({**context, "last_words": last_words})
 
 
 def _size(text: str) -> int:

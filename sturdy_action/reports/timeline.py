@@ -7,11 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks import needs_turns, step_turns
-from sturdy_action.core import clip, count, one_line, show
-from sturdy_action.model import Case, CaseResult, ToolCall, Transcript, Trial, Turn
+from sturdy_action.core import clip, count, one_line, printable, show
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, ToolCall, Transcript, Trial, Turn
 
 _MOST_EVENTS = 14
 _MOST_STOPS = 16
+_MOST_PRINTED = 12
 
 
 class Event(Struct, frozen=True):
@@ -102,6 +103,19 @@ def story(
     if not (now and now.transcript and needs_turns(case)):
         return []
     return [*timeline(case, now), *([Event(base_label, path(case, was.transcript))] if was and was.transcript else [])]
+
+
+def last_words(trial: Trial | CaseResult | None) -> list[str]:
+    """The last lines that an agent printed before it crashed or hung, unless the reason has them all."""
+    if not (trial and trial.transcript and trial.verdict.cause in CRASH_CAUSES):
+        return []
+    output = printable(trial.transcript.output)
+    is_told = any(output.strip() in reason for reason in trial.verdict.reasons)
+    return [] if is_told else [line for line in output.split("\n") if line.strip(" ^~")][-_MOST_PRINTED:]
+
+
+def printed_lines(trial: Trial | CaseResult | None) -> list[str]:
+    return [f"printed: {clip(line, 400)}" for line in last_words(trial)]
 
 
 def story_lines(events: Sequence[Event]) -> Iterator[str]:

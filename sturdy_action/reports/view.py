@@ -7,7 +7,7 @@ from msgspec import Struct
 from sturdy_action.core import one_line
 from sturdy_action.model import CaseResult, Change, ChangeKind, Results, Run
 
-from . import wording
+from . import cost_wording, wording
 from .delta_table import Row, delta_rows, table_scope
 
 
@@ -20,7 +20,9 @@ class View(Struct, frozen=True, eq=False):
     headline: str
     warnings: tuple[str, ...]
     remarks: tuple[str, ...]
-    costs: tuple[str, ...]
+    # Large changes in cost; and the model, trials, latency and tokens of each side.
+    cost_remarks: tuple[str, ...]
+    measurements: tuple[str, ...]
     # Whether some case ran on both sides, so that `rows` set the base beside the head.
     is_compared: bool
     rows: tuple[Row, ...]
@@ -62,9 +64,10 @@ def view_of(results: Results) -> View:
         base=base,
         sign=sign,
         headline=headline,
-        warnings=tuple(wording.warnings(results, base)),
+        warnings=(*wording.warnings(results, base), *cost_wording.budget_warnings(results)),
         remarks=tuple(wording.remarks(results, base)),
-        costs=tuple(wording.costs(run, base)),
+        cost_remarks=tuple(cost_wording.cost_remarks(results, base)),
+        measurements=tuple(cost_wording.measurements(run, base)),
         is_compared=bool(comparison and comparison.compared),
         rows=delta_rows(results),
         movement=wording.movement(results.changes),

@@ -11,14 +11,16 @@ from sturdy_action.core import clip, count
 from sturdy_action.model import (
     NO_ANSWER_CAUSES,
     STOCK_REASON,
+    Audit,
     Change,
     Direction,
     Doubt,
     Results,
-    Run,
     SideResult,
     Verdict,
 )
+
+from .cost_wording import overrun_phrase, percent, unchecked_budgets
 
 LABELS: dict[Direction, str] = {
     "over_call": "Called when it should not have",
@@ -28,6 +30,8 @@ LABELS: dict[Direction, str] = {
     "error": "Could not be run",
     "pass": "Passed",
 }
+# By exit code.
+STATES = ("Open", "Blocked", "No verdict")
 _BLOCKING_NOUNS = {
     "weakened": ("weakened case", "weakened cases"),
     "removed": ("removed case", "removed cases"),
@@ -93,13 +97,15 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     if results.blocked:
         parts = _counted([change for change in changes if change.blocking], base)
         parts += [f"{gate.failures:,} of {count(total, 'case')} failed"] if gate.failures else []
+        parts += [overrun_phrase(cost) for cost in results.costs if cost.blocking]
         parts += [count(len(gate.audit_errors), "audit error")] if gate.audit_errors else []
         return "❌", ", ".join(parts)
     if run.first_run:
         return "ℹ️", f"first run, {passed:,} of {count(total, 'case')} passed"
     if comparison is None:
         return "✅" if passed == total else "⚠️", f"{passed:,} of {count(total, 'case')} passed, with no base to compare"
-    if waved_through := _counted([change for change in changes if change.is_regression], base):
+    overruns = [overrun_phrase(cost) for cost in results.costs if cost.state == "over"]
+    if waved_through := _counted([change for change in changes if change.is_regression], base) + overruns:
         rule = "fail-on: never" if run.rules.fail_on == "never" else "reply-checks: warn"
         return "⚠️", f"{', '.join(waved_through)}, let through by `{rule}`"
     if errors:
@@ -111,6 +117,9 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     words = {"fixed": "fixed in a single trial" if is_glimpse else "fixed"}
     told = ("fixed", "accepted", "edited", "tightened", "relaxed")
     extras = [f"{kinds[kind]:,} {words.get(kind, kind)}" for kind in told if kinds[kind]]
+    doubled = (cost for cost in results.costs if cost.is_large and cost.increase >= 1)
+    extras += [f"{cost.measure} up {percent(cost.increase)}" for cost in doubled]
+    extras += [f"the budget for {measure} not measured" for measure in unchecked_budgets(results)]
     if not comparison.compared:
         return "✅", f"{passed:,} of {count(total, 'case')} passed; none could be compared with {base}"
     return "✅", ", ".join([f"no {'other ' if accepted else ''}regressions against {base}", *extras])
@@ -230,7 +239,7 @@ def remarks(results: Results, base: str) -> Iterator[str]:
         yield f"Under `reply-checks: warn`, the failed reply checks of {count(failed, 'case')} do not block."
     if run.first_run:
         yield f"{base} has no suite or agent yet, so nothing was compared."
-    if comparison and comparison.identical_replies:
+    if comparison and comparison.identical_replies and not any(cost.increase for cost in comparison.costs):
         yield "The recorded replies are the same on both sides: the agent itself was not run."
     if comparison and (renamed := list(comparison.renamed_tools.items())):
         pairs = ", ".join(f"`{clip(old, 100)}` to `{clip(new, 100)}`" for old, new in renamed[:10])
@@ -280,31 +289,14 @@ def _reads_without_a_stub(side: SideResult) -> list[str]:
     return sorted({call.name for case, call in calls if call.no_stub and call.name and call.name in case.read_only})
 
 
-def costs(run: Run, base: str) -> Iterator[str]:
-    """Trials, latency and tokens, each beside the base's."""
-    ours, theirs = _measures(run.head), _measures(run.base) if run.base else {}
-    for name, value in ours.items():
-        yield f"{name}: {value}" + (f" ({theirs[name]} on {base})" if name in theirs else "")
-
-
-def _measures(side: SideResult) -> dict[str, str]:
-    transcripts = [trial.transcript for result in side.results for trial in result.trials if trial.transcript]
-    measures = {}
-    if reliability := side.reliability():
-        measures["Trials passed"] = f"{reliability.pass_rate:.1%}"
-        measures[f"Cases that pass {reliability.k} times in {reliability.k} (pass^{reliability.k})"] = (
-            f"{reliability.pass_k:.1%}"
-        )
-    if latencies := sorted([each.latency_ms for each in transcripts if each.latency_ms is not None]):
-        measures["Median latency"] = f"{latencies[len(latencies) // 2]:,.0f} ms"
-    if tokens := [(each.usage.input_tokens, each.usage.output_tokens) for each in transcripts if each.usage]:
-        read, written = (sum(column) / len(tokens) for column in zip(*tokens, strict=True))
-        measures["Tokens a reply"] = f"{read:,.0f} in, {written:,.0f} out"
-    return measures
-
-
 def accept_line(change: Change) -> str:
     pattern = glob.escape(change.id)
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
     return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "{STOCK_REASON}"}}'
+
+
+def finding_counts(audit: Audit) -> str:
+    errors = len(audit.errors)
+    waived = f", {audit.waived:,} waived" if audit.waived else ""
+    return f"{count(errors, 'error')}, {count(len(audit.findings) - errors, 'warning')}{waived}"

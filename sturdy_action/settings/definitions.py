@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from sturdy_action.core import Json, limits
 from sturdy_action.formats import APIS
-from sturdy_action.model import Accept, NaiveAgent, Rules
+from sturdy_action.model import Accept, Budgets, NaiveAgent, Rules
 from sturdy_action.model.comparison import FailOn, Rate, ReplyChecks, Trials
 
 FILE_NAMES = ("sturdy.yml", "sturdy.yaml")
@@ -14,7 +14,7 @@ LIVE_AGENTS = ("command", "function", "endpoint", "agent")
 # A change cannot loosen its own gate, so the base's values of these apply.
 GATE_SETTINGS = (
     *("fail-on", "missing-base", "no-audit", "watch", "confirm", "false-block-rate", "baseline"),
-    *("reply-checks", "judge", "meaning-model"),
+    *("reply-checks", "judge", "meaning-model", "max-increase"),
 )
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ Concurrency = Annotated[int, Meta(ge=1, le=512)]
 Repeats = Annotated[int, Meta(ge=1, le=limits.TRIALS)]
 Params = Annotated[Json, Meta(title="JSON")]
 Judge = Annotated[Json, Meta(title="JSON", extra={"is_judge": True})]
+MaxIncrease = Annotated[Budgets, Meta(title="MEASURE:SHARE")]
 Headers = Annotated[dict[str, str], Meta(title="NAME:VARIABLE", max_length=limits.HEADERS)]
 _GATE = Rules()
 
@@ -109,12 +110,16 @@ class Settings(Struct, frozen=True, rename="kebab"):
         _GATE.false_block_rate
     )
     reply_checks: Annotated[ReplyChecks, _about("Whether a failed reply check blocks. Default: `block`.")] = "block"
+    max_increase: Annotated[
+        MaxIncrease | None,
+        _about("How much more `tokens`, `latency` or `steps` may cost than on the base, such as `tokens: 0.25`."),
+    ] = None
     no_audit: Annotated[bool, _about("Skip the audit of the suite.")] = False
     accept: Annotated[tuple[Accept, ...], _about("Intended changes to let through. Only in `sturdy.yml`.")] = ()
 
     shard: Annotated[tuple[int, int] | None, _about("Run only part I of N, to merge later.", title="I/N")] = None
-    report: Annotated[tuple[Path, ...], _about("Reports to write, by ending: `.json`, `.md` or `.xml`.")] = ()
-    verbose: Annotated[bool, _about("List every case, with its reply.")] = False
+    report: Annotated[tuple[Path, ...], _about("Reports to write, by ending: `.html`, `.json`, `.md` or `.xml`.")] = ()
+    verbose: Annotated[bool, _about("List every case, with its reply. With `case`, show every step and check.")] = False
 
     @property
     def live_agent(self) -> str | None:

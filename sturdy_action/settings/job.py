@@ -13,7 +13,9 @@ from sturdy_action.files import DiskTree
 from sturdy_action.github import Client
 
 from .definitions import Settings
-from .sources import Values, parse_overrides, read_settings_file, settings_from
+from .sources import Values, as_flags, parse_overrides, read_settings_file, settings_from
+
+_OF_A_SUITE = ("case", "theme", "shard", "report", "verbose", "accept", "base", "baseline", "max-increase")
 
 
 class AgentObject(Struct, frozen=True):
@@ -54,6 +56,11 @@ class Job(Struct, frozen=True):
         """Those that a run without results may remove or replace. An input is needed for the next try."""
         read = {os.path.realpath(self.folder / path) for path in (*self.inputs, self.settings.baseline) if path}
         return [path for path in self.reports if os.path.realpath(self.folder / path) not in read]
+
+    @property
+    def flags_of_one_case(self) -> tuple[str, ...]:
+        """What the command line needs, besides `--case`, to run a case as this job does."""
+        return tuple(as_flags({name: value for name, value in self.overrides.items() if name not in _OF_A_SUITE}))
 
     def check(self) -> None:
         if self.problems:

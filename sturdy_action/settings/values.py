@@ -10,9 +10,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from sturdy_action.core import describe, listed, parse_json, suggest
-from sturdy_action.model import Accept
+from sturdy_action.model import Accept, Budgets
 from sturdy_action.model.comparison import Acceptable
 
+from .budgets import read_budgets
 from .definitions import Settings
 from .judge import JUDGE_KEYS, JUDGE_KINDS
 
@@ -41,12 +42,14 @@ class Setting(Struct, frozen=True):
 
     @property
     def has_pairs(self) -> bool:
-        return bool(self.kind == dict[str, str])
+        return self.kind in (dict[str, str], Budgets)
 
     def parse(self, value: Any) -> Any:
         """Raises `ValueError`, with words that follow the setting's name."""
         if self.kind is Accept:
             return tuple(_accept(entry, number) for number, entry in enumerate(listed(value), 1))
+        if self.kind == Budgets:
+            return read_budgets(value)
         if self.has_pairs:
             return self._pairs(value)
         if self.meta("extra"):

@@ -29,7 +29,8 @@ def run_from(data: Any, name: str) -> Run:
     if not is_results(data):
         raise SturdyError(Problem("is not a results file. Write one with `--report results.json`.", name))
     if data["format"] not in FORMATS:
-        message = f"has format {clip(str(data['format']), 20)}, and this version reads 1 to 3. Upgrade sturdy-action."
+        found = clip(str(data["format"]), 20)
+        message = f"has format {found}, and this version reads 1 to {FORMATS[-1]}. Upgrade sturdy-action."
         raise SturdyError(Problem(message, name))
     try:
         if too_deep(data, limits.NESTING + _WRAPPING):

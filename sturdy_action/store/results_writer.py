@@ -11,20 +11,23 @@ from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacte
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import (
     DIRECTIONS,
+    MEASURES,
     Audit,
     Case,
     CaseResult,
     Change,
     Comparison,
+    Cost,
     Finding,
     Results,
+    Run,
     SideResult,
     Trial,
 )
 from sturdy_action.tools import Toolset
 
 from .masking import masked_result
-from .results_format import AS_IN_THE_RUN, FORMATS, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
+from .results_format import AS_IN_THE_RUN, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
 
 _CASES_A_LINE = 50  # few enough for an editor
 # Where an agent's words may stand, besides in the trials.
@@ -61,13 +64,15 @@ def results_json(results: Results) -> Iterator[str]:
         toolsets=[tools.written() for tools in toolsets],
         judge=run.judge,
     )
-    rules, is_latest = msgspec.to_builtins(run.rules), run.opinions or run.rules.reply_checks != "block"
+    rules, number = msgspec.to_builtins(run.rules), _oldest_format(run, has_whole_runs=bool(whole))
     fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.known.items())) if run.opinions else {}}
-    if not is_latest:
+    if number < 4:
+        del rules["max-increase"]
+    if number < 3:
         del rules["reply-checks"], fields["opinions"], fields["judge"]
     yield from _pieces(
         {
-            "format": FORMATS[2 if is_latest else bool(whole)],
+            "format": number,
             "version": VERSION,
             **_counts(run.head),
             "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
@@ -83,6 +88,12 @@ def results_json(results: Results) -> Iterator[str]:
         }
     )
     yield "\n"
+
+
+def _oldest_format(run: Run, *, has_whole_runs: bool) -> int:
+    if run.rules.max_increase or any(entry.to in MEASURES for entry in (*run.rules.accept, *run.base_accept)):
+        return 4
+    return 3 if run.opinions or run.rules.reply_checks != "block" else 2 if has_whole_runs else 1
 
 
 def _pieces(document: Json) -> Iterator[str]:
@@ -193,7 +204,13 @@ def _comparison(comparison: Comparison) -> Json:
         ],
         "strict": comparison.strict is not None,
         "identical_replies": comparison.identical_replies,
+        **({"costs": {cost.measure: _cost(cost) for cost in comparison.costs}} if comparison.costs else {}),
     }
+
+
+def _cost(cost: Cost) -> Json:
+    names = ("cases", "before", "after", "increase", "budget", "state", "blocking")
+    return {name: getattr(cost, name) for name in names}
 
 
 def _change(change: Change) -> Json:

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.project import ROOT, Project
 
+from .browser import chromium
+
 
 @pytest.fixture(scope="session")
 def source(tmp_path_factory):
@@ -13,3 +15,9 @@ def source(tmp_path_factory):
     shutil.copytree(ROOT, project.folder, ignore=shutil.ignore_patterns(".git", *ignored), dirs_exist_ok=True)
     project.commit()
     return project
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started

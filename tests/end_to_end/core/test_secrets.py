@@ -43,7 +43,7 @@ def test_secrets_are_masked_in_every_report_before_any_shortening(runner, exampl
     )
 
     written = [path.read_text() for path in (runner.workspace / "sturdy-report").iterdir()]
-    assert (step.code, len(written)) == (1, 3)
+    assert (step.code, len(written)) == (1, 4)
     for text in (step.log, step.summary, *github.own_comments(), *written):
         assert "***" in text
         assert [form for form in ("p4ss", forms[2][:12], *forms[3:]) if form in text] == []

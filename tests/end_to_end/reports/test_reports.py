@@ -171,7 +171,7 @@ def test_hostile_text_runs_no_command_and_forges_no_output_in_the_action(runner,
     assert re.fullmatch(r"::error file=cases/odd\.json,line=\d+,title=[^:,]*::.*", command)
     assert "##[" not in step.log
     assert "\r" not in step.log
-    assert (step.outputs["blocked"], len(step.outputs)) == ("true", 8)
+    assert (step.outputs["blocked"], len(step.outputs)) == ("true", 9)
     page = rendered(github.own_comments()[0].split("-->\n", 2)[2])
     assert {each.tag for each in page.iter()} <= OUR_TAGS | TABLE_TAGS
     assert all(link.startswith(github.url) for link in page.xpath("//a/@href"))
@@ -222,8 +222,8 @@ def test_the_comment_leads_with_the_verdict_and_shows_each_exchange(example):
     assert report.startswith("### ❌ Agent tool calls: 2 regressions against `main`\n\n| Failure direction |")
     assert (
         "  user: Add a piano lesson to my calendar on 2027-03-09.\n"
-        '- main: "What time does the lesson start?"\n'
-        '+ here: add_event(title="Piano lesson", date="2027-03-09", start="09:00")\n'
+        '  main: "What time does the lesson start?"\n'
+        '- here: add_event(title="Piano lesson", date="2027-03-09", start="09:00")\n'
     ) in report
     assert "| `hold-back` | 3/3 | 1/3 |" in report
 

@@ -10,6 +10,7 @@ from tests.support.mutations import ANY_JSON, places
 from tests.support.project import ROOT, Project
 
 STORED = ROOT / "tests/stored/format-1"
+ENDINGS = ("md", "xml", "html")
 
 
 def test_a_results_file_is_rendered_again_with_nothing_else_at_hand(example, tmp_path):
@@ -70,18 +71,30 @@ def test_files_stored_by_format_3_still_open_without_a_judge_or_the_meaning_mode
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 2 regressions against `main`.")
 
 
+def test_files_stored_by_format_4_still_open():
+    stored = Project(STORED.with_name("format-4"))
+
+    graded, rendered = stored.sturdy("run", "--case", "*", "--verbose"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, "printed: Read the prompt" in graded.out, "Model: `large`" in graded.out) == (0, True, True)
+    assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: tokens up 192%, over the budget of 25%.")
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4"])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))
     holder, key = data.draw(st.sampled_from(list(places(results))))
     holder[key] = data.draw(ANY_JSON)
 
-    outcome = scratch.write("r.json", results).sturdy("merge", "r.json", "--report", "r.md", "--report", "r.xml")
+    outcome = scratch.write("r.json", results).sturdy("merge", "r.json", *(f"--report=r.{end}" for end in ENDINGS))
+    compared = scratch.sturdy("compare", STORED.with_name(folder) / "results.json", "r.json", "--report=c.html")
 
-    assert outcome.code == 1 or "error: " in outcome.err
+    # Format 4's only loss is in its tokens, and damage may take that away.
+    assert outcome.code == 1 or "error: " in outcome.err or folder == "format-4"
+    assert compared.code == 0 or "error: " in compared.err

@@ -1,0 +1,76 @@
+"""How a change moves tokens, latency and steps, and whether that keeps to `max-increase`."""
+
+import heapq
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from sturdy_action.model import MEASURES, Accept, BudgetState, CaseCost, Cost, Measure, Run
+
+from .accepts import AcceptList
+from .measures import Samples, rise_p_value, samples, smallest_p_value, typical
+from .pairs import Pair
+
+_LARGE: dict[Measure, float] = {"tokens": 0.25, "latency": 0.5, "steps": 0.25}
+# A busy machine moves every case by this much at once, which no test within cases could see through.
+_JITTER_MILLISECONDS = 50
+_MOST_MOVERS = 3
+
+
+def costs(pairs: Sequence[Pair], run: Run, accepts: AcceptList) -> tuple[tuple[Cost, ...], set[Accept]]:
+    """The costs, and the `accept` entries that they use."""
+    found, used = [], set[Accept]()
+    with_measures = [pair for pair in pairs if _has_measures(pair)]
+    for measure in MEASURES:
+        every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in with_measures}
+        paired = {name: both for name, both in every.items() if all(both)}
+        if not paired and measure not in run.rules.max_increase:
+            continue
+        eligible = sum(pair.after.case.runs_whole for pair in with_measures) if measure == "steps" else len(pairs)
+        cost = replace(_cost(measure, paired, run.rules.false_block_rate), missing=eligible - len(paired))
+        if (budget := run.rules.max_increase.get(measure)) is not None:
+            entries = {name: entry for name in paired if (entry := accepts.find_for(name, measure))}
+            used.update(entries.values())
+            rest = {name: both for name, both in paired.items() if name not in entries}
+            cost = _against_budget(replace(cost, budget=budget, accepted=len(entries)), rest, run)
+        found.append(cost)
+    return tuple(found), used
+
+
+def _has_measures(pair: Pair) -> bool:
+    transcripts = (trial.transcript for trial in pair.after.trials if trial.transcript)
+    return pair.after.case.runs_whole or any(each.usage or each.latency_ms is not None for each in transcripts)
+
+
+def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
+    cases = [CaseCost(name, typical(old, measure), typical(new, measure)) for name, (old, new) in paired.items()]
+    if not cases:
+        return Cost(measure, 0, 0, 0)
+    before, after = sum(each.before for each in cases) / len(cases), sum(each.after for each in cases) / len(cases)
+    is_large = max(before, after) >= min(before, after) * (1 + _LARGE[measure])
+    if is_large and measure == "latency":
+        rising = [both if after > before else (both[1], both[0]) for both in paired.values()]
+        is_large = abs(after - before) >= _JITTER_MILLISECONDS and rise_p_value(rising) <= rate
+    moved = (each for each in cases if (each.after - each.before) * (after - before) > 0)
+    movers = heapq.nlargest(_MOST_MOVERS, moved, key=lambda each: abs(each.after - each.before))
+    return Cost(measure, len(cases), before, after, is_large, tuple(movers))
+
+
+def _against_budget(cost: Cost, paired: dict[str, Samples], run: Run) -> Cost:
+    """`paired` leaves out the accepted cases."""
+    rules, budget = run.rules, cost.budget or 0
+    rest = _cost(cost.measure, paired, rules.false_block_rate) if cost.accepted else cost
+    state: BudgetState = "over" if round(rest.increase, 9) > budget else "within"
+    if not cost.cases:
+        state = "unmeasured"
+    elif cost.measure == "latency" and paired:
+        if smallest_p_value(list(paired.values())) > rules.false_block_rate:
+            state = "too_few"
+        elif state == "over":
+            is_small = rest.after - rest.before < _JITTER_MILLISECONDS
+            state = (
+                "noise" if is_small or rise_p_value(list(paired.values()), budget) > rules.false_block_rate else state
+            )
+    blocks = state == "over" and rules.fail_on != "never" and not run.first_run
+    movers = rest.movers if state == "over" else cost.movers
+    return replace(cost, state=state, unaccepted_increase=rest.increase, blocking=blocks, movers=movers)

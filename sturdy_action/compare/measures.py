@@ -1,0 +1,59 @@
+"""A case's tokens, latency and steps, and whether two runs differ in them by more than noise."""
+
+import math
+from collections.abc import Sequence
+
+from sturdy_action.model import CaseResult, Measure, Transcript
+
+# A case's values on two sides, one for each trial.
+Samples = tuple[list[float], list[float]]
+
+_LEAST_MILLISECONDS = 1  # the clock's grain, and a logarithm needs more than zero
+_LARGEST_EXPONENT = 700
+
+
+def samples(result: CaseResult, measure: Measure) -> list[float]:
+    """From the first trials. One that broke off is left out, unless it did so by running on and on."""
+    if measure == "steps" and not result.case.runs_whole:
+        return []
+    transcripts = (trial.transcript for trial in result.trials if trial.transcript)
+    whole = (each for each in transcripts if not each.failure or each.failure.cause in ("unfinished", "truncated"))
+    return [value for each in whole if (value := measured(each, measure))]
+
+
+def measured(transcript: Transcript, measure: Measure) -> float | None:
+    if measure == "tokens":
+        return transcript.usage.input_tokens + transcript.usage.output_tokens if transcript.usage else None
+    if measure == "latency":
+        return None if transcript.latency_ms is None else max(transcript.latency_ms, _LEAST_MILLISECONDS)
+    return sum(turn.role == "assistant" for turn in transcript.turns)
+
+
+def typical(values: Sequence[float], measure: Measure) -> float:
+    """Tokens and steps are paid for, so they take the mean. One slow request says little, so time takes the median."""
+    if measure != "latency":
+        return sum(values) / len(values)
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def smallest_p_value(cases: Sequence[Samples]) -> float:
+    ways = sum(math.log(math.comb(len(before) + len(after), len(after))) for before, after in cases)
+    return math.exp(-min(ways, _LARGEST_EXPONENT))
+
+
+def rise_p_value(cases: Sequence[Samples], allowed: float = 0.0) -> float:
+    """The chance that noise gives such a rise, if the true one is the share `allowed`.
+
+    It is a permutation test on the logarithms, within each case, by its normal approximation.
+    """
+    excess = variance = 0.0
+    for before, after in cases:
+        old, new = list(map(math.log, before)), [math.log(value / (1 + allowed)) for value in after]
+        size = len(old) + len(new)
+        mean = sum(old + new) / size
+        excess += sum(new) - len(new) * mean
+        variance += len(old) * len(new) * sum((value - mean) ** 2 for value in old + new) / (size * (size - 1))
+    if variance < 1e-12:
+        return 1.0
+    return max(math.erfc(excess / math.sqrt(2 * variance)) / 2, smallest_p_value(cases))

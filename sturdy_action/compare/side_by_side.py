@@ -1,0 +1,112 @@
+"""Sets several runs beside the first, on the cases that they all have."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from sturdy_action.model import MEASURES, CaseResult, Measure, SideResult, Table
+
+from .matching import match_cases
+from .measures import rise_p_value, samples, smallest_p_value, typical
+from .pairs import Pair, tally
+from .statistics import family_cutoff, p_value, pooled_p_value
+from .statistics import smallest_p_value as smallest_p_value_of_a_case
+
+# How often noise alone may make some run look different from the first, in one measure.
+LEVEL = 0.05
+
+Reading = Literal["up", "down", "noise", "too_few", "same"]
+
+
+class Difference(Struct, frozen=True):
+    """Of one run from the first."""
+
+    reading: Reading
+    # Two-sided, and multiplied by the number of runs that are compared with the first.
+    p_value: float = 1.0
+
+
+class Measured(Struct, frozen=True):
+    # Over the cases that have the measure in both this run and the first; else over this run's own.
+    mean: float
+    difference: Difference | None = None
+    of_the_first: float = 0.0
+
+
+class Column(Struct, frozen=True):
+    # On the shared cases, in the first run's order.
+    side: SideResult
+    # Cases that another run lacks, words differently or checks differently.
+    left_out: int
+    measures: dict[Measure, Measured]
+    # None for the first run. `up` is more passes.
+    passes: Difference | None
+    # The positions of the cases that differ from the first run's beyond noise, each on its own.
+    clear_cases: frozenset[int]
+
+
+def side_by_side(sides: Sequence[SideResult]) -> list[Column]:
+    first, others = sides[0], len(sides) - 1
+    twins = [_twins(first, side) for side in sides]
+    shared = [result.id for result in first.results if all(result.id in each for each in twins)]
+    reference, columns = [twins[0][name] for name in shared], []
+    for number, (side, found) in enumerate(zip(sides, twins, strict=True)):
+        results = [found[name] for name in shared]
+        pairs = list(zip(reference, results, strict=True))
+        tables = [tally(old.trials, new.trials) for old, new in pairs]
+        measures = {each: value for each in MEASURES if (value := _measured(pairs, each, others * bool(number)))}
+        passes, clear = (_passes(tables, others), _clear_cases(tables, others)) if number else (None, frozenset[int]())
+        narrowed = SideResult(tuple(results), side.agent, side.live, side.label, side.commit)
+        columns.append(Column(narrowed, len(side.results) - len(results), measures, passes, clear))
+    return columns
+
+
+def _twins(first: SideResult, other: SideResult) -> dict[str, CaseResult]:
+    """By the first run's ids, the other's results on the very same tests."""
+    names = match_cases((each.case for each in first.results), (each.case for each in other.results))
+    by_id = {result.id: result for result in other.results}
+    pairs = (Pair(result, by_id[names[result.id]]) for result in first.results if result.id in names)
+    return {pair.before.id: pair.after for pair in pairs if not (pair.new_conversation or pair.new_expected)}
+
+
+def _turned(table: Table) -> Table:
+    return Table(table.head_bad, table.head_trials, table.base_bad, table.base_trials)
+
+
+def _passes(every: Sequence[Table], others: int) -> Difference:
+    tables = [table for table in every if table.is_informative]
+    if not tables:
+        return Difference("same" if any(table.base_trials and table.head_trials for table in every) else "too_few")
+    clearest = 1.0
+    for table in every:
+        clearest *= smallest_p_value_of_a_case(table.base_trials, table.head_trials)
+    return _difference(pooled_p_value(list(map(_turned, tables))), pooled_p_value(tables), clearest, others)
+
+
+def _difference(up: float, down: float, clearest: float, others: int) -> Difference:
+    """From the one-sided p-values, and the smallest that so many trials could give."""
+    chance = min(1.0, 2 * others * min(up, down))
+    if chance <= LEVEL:
+        return Difference("up" if up < down else "down", chance)
+    return Difference("too_few" if 2 * others * clearest > LEVEL else "noise", chance)
+
+
+def _clear_cases(tables: Sequence[Table], others: int) -> frozenset[int]:
+    both_ways = {n: (table, _turned(table)) for n, table in enumerate(tables) if table.is_informative}
+    family = [table for pair in both_ways.values() for table in pair]
+    cutoff = family_cutoff(family, LEVEL / others)
+    return frozenset(n for n, pair in both_ways.items() if min(map(p_value, pair)) <= cutoff)
+
+
+def _measured(pairs: Sequence[tuple[CaseResult, CaseResult]], measure: Measure, others: int) -> Measured | None:
+    """`others` is 0 for the first run itself."""
+    every = [(samples(old, measure), samples(new, measure)) for old, new in pairs]
+    paired = [both for both in every if all(both)]
+    own = [typical(new, measure) for _, new in paired or every if new]
+    if not (own and paired and others):
+        return Measured(sum(own) / len(own)) if own else None
+    theirs = [typical(old, measure) for old, _ in paired]
+    up, down = rise_p_value(paired), rise_p_value([(new, old) for old, new in paired])
+    difference = Difference("same") if own == theirs else _difference(up, down, smallest_p_value(paired), others)
+    return Measured(sum(own) / len(own), difference, sum(theirs) / len(theirs))

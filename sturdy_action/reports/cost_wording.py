@@ -1,0 +1,117 @@
+"""The sentences about tokens, latency and steps."""
+
+from collections.abc import Iterator
+
+from sturdy_action.core import clip, count
+from sturdy_action.model import STOCK_REASON, Cost, Measure, Results, Run, SideResult
+
+_SOURCES: dict[Measure, str] = {
+    "tokens": "Let the agent return its provider's response, or `usage`; a recording needs to be made again.",
+    "latency": "Run the agent live, or record it with `sturdy record`.",
+    "steps": "Only a case with an `outcome` or `then` has steps.",
+}
+# So large a share is more likely a percentage without its sign.
+_DOUBTFUL_BUDGET = 10
+
+
+def amount(value: float, measure: Measure) -> str:
+    if measure == "latency":
+        return f"{value:,.0f} ms"
+    return f"{value:,.0f}" if measure == "tokens" else f"{value:,.1f}".removesuffix(".0")
+
+
+def percent(share: float) -> str:
+    return f"{abs(share) * 100:,.1f}".removesuffix(".0") + "%" if abs(share) < 1 else f"{abs(share):,.0%}"
+
+
+def overrun_phrase(cost: Cost) -> str:
+    return f"{cost.measure} up {percent(cost.unaccepted_increase)}, over the budget of {percent(cost.budget or 0)}"
+
+
+def unchecked_budgets(results: Results) -> list[Measure]:
+    checked = {cost.measure for cost in results.costs if cost.state not in ("unmeasured", "too_few")}
+    return [measure for measure in results.run.rules.max_increase if measure not in checked]
+
+
+def cost_remarks(results: Results, base: str) -> Iterator[str]:
+    for cost in results.costs:
+        if cost.is_large or cost.state in ("over", "noise") or cost.accepted:
+            yield " ".join(filter(None, (_movement(cost, base), _against_budget(cost), _movers(cost))))
+
+
+def _movement(cost: Cost, base: str) -> str:
+    before, after = amount(cost.before, cost.measure), amount(cost.after, cost.measure)
+    if cost.after == cost.before:
+        return f"{cost.measure.capitalize()} stayed at {after} a case."
+    verb, times = "rose" if cost.after > cost.before else "fell", cost.after / cost.before
+    by = f"{times:,.0f} times as much" if times >= 10 else f"{'+' if times > 1 else '−'}{percent(cost.increase)}"
+    return f"{cost.measure.capitalize()} {verb} from {before} a case on {base} to {after} here ({by})."
+
+
+def _against_budget(cost: Cost) -> str:
+    accepted = f"That is accepted for {count(cost.accepted, 'case')}. " if cost.accepted else ""
+    subject, budget = "The rest are" if accepted else "That is", f"the budget of {percent(cost.budget or 0)}"
+    if cost.state == "over":
+        return f"{accepted}{subject} over {budget}."
+    if cost.state == "noise":
+        return f"{accepted}{subject} over {budget}, but noise could explain it."
+    return accepted.strip() or (f"That is within {budget}." if cost.state == "within" and cost.increase > 0 else "")
+
+
+def _movers(cost: Cost) -> str:
+    named = [
+        f"`{clip(each.id, 100)}` ({amount(each.before, cost.measure)} → {amount(each.after, cost.measure)})"
+        for each in cost.movers
+    ]
+    return f"Most in {', '.join(named)}." if named and cost.cases > 1 else ""
+
+
+def budget_warnings(results: Results) -> Iterator[str]:
+    run, costs = results.run, {cost.measure: cost for cost in results.costs}
+    for measure, budget in {} if run.problems or run.shard else run.rules.max_increase.items():
+        cost, subject = costs.get(measure), f"The `max-increase` for {measure}"
+        if cost is None or run.first_run:
+            yield f"{subject} cannot be measured, since there is no base to compare with."
+        elif cost.state == "unmeasured":
+            yield f"{subject} cannot be measured: no case has {measure} on both sides. {_SOURCES[measure]}"
+        elif cost.state == "too_few":
+            yield f"{subject} cannot be measured: so few trials cannot tell a rise from noise. Raise `repeats`."
+        elif cost.missing:
+            yield f"{subject} covers only {cost.cases:,} of {cost.cases + cost.missing:,} cases. Others lack a figure."
+        if budget >= _DOUBTFUL_BUDGET:
+            yield f"{subject} allows {percent(budget)} more. If you meant {budget:g}%, write `{budget:g}%`."
+
+
+def cost_accept_lines(results: Results) -> list[str]:
+    blocking = (cost for cost in results.costs if cost.blocking)
+    return [f'  - {{case: "*", to: {cost.measure}, reason: "{STOCK_REASON}"}}' for cost in blocking]
+
+
+def measurements(run: Run, base: str) -> Iterator[str]:
+    """The model, trials, latency and tokens, each beside the base's."""
+    ours, theirs = _measures(run.head), _measures(run.base) if run.base else {}
+    for name, value in ours.items():
+        is_told = name not in theirs or (name == "Model" and theirs[name] == value)
+        yield f"{name}: {value}" + ("" if is_told else f" ({theirs[name]} on {base})")
+
+
+def model_names(side: SideResult) -> str:
+    models = side.models()
+    return ", ".join(models[:3]) + f" and {len(models) - 3:,} more" * (len(models) > 3)
+
+
+def _measures(side: SideResult) -> dict[str, str]:
+    transcripts, measures = side.transcripts(), {}
+    if models := model_names(side):
+        measures["Model"] = f"`{models}`"
+    if reliability := side.reliability():
+        measures["Trials passed"] = f"{reliability.pass_rate:.1%}"
+        measures[f"Cases that pass {reliability.k} times in {reliability.k} (pass^{reliability.k})"] = (
+            f"{reliability.pass_k:.1%}"
+        )
+    if latencies := sorted([each.latency_ms for each in transcripts if each.latency_ms is not None]):
+        measures["Median latency"] = f"{latencies[len(latencies) // 2]:,.0f} ms"
+    if tokens := [(each.usage.input_tokens, each.usage.output_tokens) for each in transcripts if each.usage]:
+        read, written = (sum(column) / len(tokens) for column in zip(*tokens, strict=True))
+        measures["Tokens a reply"] = f"{read:,.0f} in, {written:,.0f} out"
+    return measures

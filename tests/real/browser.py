@@ -1,0 +1,35 @@
+"""A real Chromium, and a page that notes every request, error and dialog."""
+
+import contextlib
+
+from .installing import on_path
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@contextlib.contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright  # `make test` collects this file without it
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=on_path("chromium"), args=_QUIET)
+        yield browser
+        browser.close()
+
+
+@contextlib.contextmanager
+def opened(browser, file, fragment="", *, width=1100, **options):
+    """The page must ask for nothing but itself, and raise no error."""
+    context, oddities = browser.new_context(viewport={"width": width, "height": 900}, **options), []
+    page = context.new_page()
+    page.set_default_timeout(20_000)
+    page.on("request", lambda request: request.url.partition("#")[0] == file.as_uri() or oddities.append(request.url))
+    page.on("console", lambda message: oddities.append(message.text))
+    page.on("pageerror", oddities.append)
+    page.on("dialog", lambda dialog: (oddities.append(dialog.message), dialog.dismiss()))
+    page.goto(file.as_uri() + fragment)
+    try:
+        yield page
+    finally:
+        context.close()
+    assert oddities == []

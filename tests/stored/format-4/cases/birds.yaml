@@ -1,0 +1,7 @@
+theme: birds
+tools:
+  - {name: look_up, parameters: {type: object, properties: {word: {type: string}}, required: [word]}}
+cases:
+  - id: what-is-a-tern
+    messages: [{role: user, content: "What is a tern?"}]
+    expected: {type: no_call, text_any: [seabird]}
