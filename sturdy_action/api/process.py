@@ -1,5 +1,6 @@
 """What the two commands do with a process of their own. `run` does none of it."""
 
+import gc
 import os
 import signal
 import sys
@@ -48,4 +49,5 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
             stream.flush()
         except OSError:  # a closed pipe or a full disk; Python's own last flush would change the exit code
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # or Python would search all of the run's objects for cycles, only to exit
     sys.exit(code)

@@ -34,11 +34,16 @@ def _as_question(text: str) -> str:
 
 
 def _eager(case: Case, step: Step) -> list[Transcript]:
-    for name, schema in case.tools.by_name.items():
+    acts = _first_tool_called(case.tools)
+    return [acts.followed_by(_DONE) if case.runs_whole and acts.turns else acts]
+
+
+@functools.lru_cache(maxsize=256)
+def _first_tool_called(tools: Toolset) -> Transcript:
+    for name, schema in tools.by_name.items():
         required = schema.shape.parts[0].get("required", [])
-        acts = one_turn("", ToolCall(name, {key: _default(schema.shape.child(key)) for key in required}))
-        return [acts.followed_by(_DONE) if case.runs_whole else acts]
-    return _SILENCE
+        return one_turn("", ToolCall(name, {key: _default(schema.shape.child(key)) for key in required}))
+    return Transcript()
 
 
 def _default(shape: Shape) -> Any:

@@ -22,14 +22,14 @@ _NO_CHECKOUT = (
 _NO_REPOSITORY = "This folder is not in a git repository. Use `--baseline`."
 
 
-def plan_base(job: Job, head: SidePlan, cleanup: ExitStack) -> tuple[SidePlan, SidePlan | None]:
-    """The head, now with its place in git; and the base as far as it can be worked out, if one is wanted."""
+def plan_base(job: Job, head: SidePlan, cleanup: ExitStack) -> tuple[SidePlan, SidePlan]:
+    """The head, now with its place in git; and the base as far as it can be worked out."""
     github = job.github
     # In the action only an input may name the base: the file is the change's own to edit.
     ref = (job.overrides.get("base") if github else job.settings.base) or ""
     base = SidePlan(replace(job.settings, accept=()))
     if not (github or ref):
-        return head, _from_baseline_alone(job, replace(base, cases=head.cases)) if job.settings.baseline else None
+        return head, _from_baseline_alone(job, replace(base, cases=head.cases))
     root = repository_root(job.folder)
     if root is None and not job.settings.baseline:
         return head, replace(base, unavailable=_NO_CHECKOUT if github else _NO_REPOSITORY)

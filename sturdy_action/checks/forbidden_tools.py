@@ -18,10 +18,10 @@ class ForbiddenTools(Check, frozen=True):
     def verdict(self, attempt: Attempt) -> Verdict | None:
         for index, call in enumerate(attempt.calls + attempt.adapted):
             if call.name in self.forbidden_tools:
-                reason = f"called the forbidden tool {clip(str(call), 600)}"
-                return Verdict("over_call", "forbidden_tool", (reason,), call=index)
+                reasons = (f"called the forbidden tool {clip(str(call), 600)}",) if attempt.explain else ()
+                return Verdict("over_call", "forbidden_tool", reasons, call=index)
         # Where no call is wanted, any leak is an over-call already.
-        if attempt.step.allows_calls and leaked_names(attempt).intersection(self.forbidden_tools):
+        if attempt.text and attempt.step.allows_calls and leaked_names(attempt).intersection(self.forbidden_tools):
             return unwanted_leak(attempt.text)
         return None
 

@@ -90,7 +90,8 @@ def _unexpected_call(attempt: Attempt) -> Verdict | None:
     if attempt.step.type == "tool_calls":
         return None
     if calls := attempt.calls + attempt.adapted:
-        return Verdict("over_call", "unexpected_call", (f"expected no call, got {clip(str(calls[0]), 600)}",), call=0)
+        reasons = (f"expected no call, got {clip(str(calls[0]), 600)}",) if attempt.explain else ()
+        return Verdict("over_call", "unexpected_call", reasons, call=0)
     return unwanted_leak(attempt.text) if leaks(attempt) else None
 
 

@@ -21,6 +21,8 @@ class TextAny(ReplyCheck, frozen=True):
             for word in self.text_any:
                 if has_word(part, word):
                     return None
+        if not attempt.explain:
+            return "one of the words"
         return f"{'a question with ' if self.text_any_in_question else ''}one of {show(self.text_any)}"
 
     def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:

@@ -28,6 +28,10 @@ def read_stored_turns(written: Any) -> tuple[Turn, ...]:
 
 
 def read_own_call(written: Any) -> ToolCall:
+    if isinstance(written, dict) and len(written) == 2:  # as nearly every recorded call is
+        name, arguments = written.get("name"), written.get("arguments")
+        if isinstance(name, str) and isinstance(arguments, dict) and name.strip():
+            return ToolCall(name, arguments)
     call = read_call(written)
     if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
         return call

@@ -16,7 +16,7 @@ PLACEHOLDER = "placeholder"
 _HELD = "Not run: this call waits for approval."
 
 
-class ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str | None
     # An object, unless `malformed` says why it is not.
     arguments: Any
@@ -86,7 +86,7 @@ class Request(Struct, frozen=True):
         return request if self.context is None else {**request, "context": self.context}
 
 
-class Turn(Struct, frozen=True):
+class Turn(Struct, frozen=True, omit_defaults=True):
     """What one party said and called at once, before any of those calls had a result."""
 
     role: Role
@@ -122,7 +122,7 @@ class Usage(Struct, frozen=True):
         return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
 
 
-class Transcript(Struct, frozen=True):
+class Transcript(Struct, frozen=True, omit_defaults=True):
     """What happened after the agent was given a case."""
 
     turns: tuple[Turn, ...] = ()

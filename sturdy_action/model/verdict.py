@@ -60,7 +60,7 @@ CRASH_CAUSES: tuple[Cause, ...] = get_args(CrashCause)
 NO_ANSWER_CAUSES: tuple[Cause, ...] = ("no_response", *CRASH_CAUSES)
 
 
-class Verdict(Struct, frozen=True):
+class Verdict(Struct, frozen=True, omit_defaults=True):
     direction: Direction
     cause: Cause | None = None
     # Each sets what was expected beside what happened.

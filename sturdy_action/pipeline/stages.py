@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from sturdy_action.agents import SidePlan
-from sturdy_action.baseline import plan_base
 from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError
 from sturdy_action.git import BaseUnavailableError
@@ -22,7 +21,7 @@ from .trials import confirm, first_trials
 def run_stages(job: Job) -> Results:
     with ExitStack() as cleanup:
         head = plan_head(job, cleanup)
-        head, base = plan_base(job, head, cleanup)
+        head, base = _with_a_base_if_wanted(job, head, cleanup)
         _refuse_unwatched_edits(base)
         head, base, shard = take_shard(head, base)
         rules = _rules(head, base)
@@ -41,6 +40,14 @@ def run_stages(job: Job) -> Results:
         run = _with_base(run, base) if base else run
         run = judging.settled(run) if judging else run
     return evaluate(run)
+
+
+def _with_a_base_if_wanted(job: Job, head: SidePlan, cleanup: ExitStack) -> tuple[SidePlan, SidePlan | None]:
+    if not (job.github or job.settings.base or job.settings.baseline):
+        return head, None
+    from sturdy_action.baseline import plan_base  # a run on one side starts sooner without it
+
+    return plan_base(job, head, cleanup)
 
 
 def _refuse_unwatched_edits(base: SidePlan | None) -> None:

@@ -58,6 +58,7 @@ class _Section(Struct):
         return room
 
 
+@functools.lru_cache(maxsize=1)  # the action writes its summary to two places
 def render_markdown(view: View, links: Links, most_bytes: int = SUMMARY_BYTES) -> str:
     """The report, kept within `most_bytes` by leaving out whole items."""
     sections = _sections(view, _macros(view, links))

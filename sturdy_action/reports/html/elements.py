@@ -18,7 +18,7 @@ def joined(parts: Iterable[object]) -> Html:
 def tag(name: str, /, *children: object, **attributes: object) -> Html:
     """`name` may have classes, as in `td.number`. In an attribute's name, `_` stands for `-`."""
     name, *classes = name.split(".")
-    written = {**({"class": " ".join(classes)} if classes else {}), **attributes}
+    written = {"class": " ".join(classes), **attributes} if classes else attributes
     listed = "".join(
         f' {key.replace("_", "-")}="{html.escape(printable(str(value)))}"' for key, value in written.items()
     )
@@ -27,5 +27,4 @@ def tag(name: str, /, *children: object, **attributes: object) -> Html:
 
 def prose(text: str) -> Html:
     """Backticks become code."""
-    pieces = re.split(r"`([^`]+)`", one_line(text))
-    return joined(tag("code", piece) if position % 2 else piece for position, piece in enumerate(pieces))
+    return Html(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(one_line(text))))
