@@ -18,6 +18,7 @@ from sturdy_action.core import limits
 from sturdy_action.settings import SETTINGS, Settings
 from sturdy_action.suite import case_file_schema
 from tests.support.project import ROOT, Project
+from tests.support.refunds import TOOLS
 from tools.generate import generated_files
 
 PAGES = {
@@ -65,6 +66,8 @@ def test_the_defaults_that_help_states_are_the_real_ones():
 
 @pytest.mark.parametrize("text", blocks("yaml", "theme:"))
 def test_each_case_example_passes_a_strict_audit(project, text):
+    project.write("tools.json", TOOLS)
+
     assert project.write("cases/example.yaml", text).sturdy("audit", "--strict").code == 0
 
 
@@ -81,21 +84,11 @@ def test_each_command_parses():
         assert parser().parse_args(shlex.split(line, comments=True)[1:]).handler
 
 
-def test_the_readmes_way_from_nothing_to_a_recorded_agent(project):
-    readme = ["README.md"]
-    _, start, own = (
-        [shlex.split(line, comments=True)[1:] for line in block.splitlines()]
-        for block in blocks("console", pages=readme)
-    )
+def test_the_workflow_in_the_readme_is_the_one_that_init_writes(project):
     project.branch_off()
 
-    assert [project.sturdy(*command).code for command in start] == [0, 0]
-    assert [project.read(".github/workflows/sturdy.yml")] == blocks("yaml", "name:", readme)
-    project.write("sturdy.yml", blocks("yaml", "# sturdy.yml", readme)[0]).write(
-        "my_agent.py", blocks("python", pages=readme)[0]
-    )
-    assert [project.sturdy(*command).code for command in own] == [0, 0]
-    assert project.append("my_agent.py", "# edited").sturdy(*own[1]).code == 2
+    assert [project.sturdy(command).code for command in ("init", "run")] == [0, 0]
+    assert [project.read(".github/workflows/sturdy.yml")] == blocks("yaml", "name:", ["README.md"])
 
 
 @pytest.fixture

@@ -24,10 +24,9 @@ def test_the_demo_blocks_two_pull_requests_and_lets_an_extra_lookup_through():
     assert "Blocked: 2 regressions against `main`." in eager
     assert "Open: no regressions against `main`.\n6/6 passed" in curious
     assert "REGRESSED refund-after-yes called when it should not have in step 1" in hasty
-    for page in ("README.md", "docs/guides/whole-agents.md"):
-        [timeline] = re.findall(r"(?s)```text\n(.*?)```", (ROOT / page).read_text("utf-8"))
-        assert "get_policy" in timeline  # so the extra lookup was really made
-        assert textwrap.indent(timeline, "    ") in hasty
+    [timeline] = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "docs/guides/whole-agents.md").read_text("utf-8"))
+    assert "get_policy" in timeline  # so the extra lookup was really made
+    assert textwrap.indent(timeline, "    ") in hasty
 
 
 def test_the_own_loop_example_passes_its_cases_and_a_strict_audit():

@@ -9,6 +9,8 @@ from tests.support.project import ENVIRON, ROOT, Project
 
 from .programs import attempt
 
+# The version that the other tests use, so that a new release of it cannot fail an unrelated change.
+_FRAMEWORK = re.sub(r"\[.*\]", "", Path(__file__).with_name("frameworks.txt").read_text("utf-8").split()[-1])
 _IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -38,7 +40,7 @@ class Reader:
         return self.last
 
     def _type(self, commands, *, is_first):
-        script = commands.replace("/path/to/sturdy-action", str(self._clone))
+        script = commands.replace("pydantic-ai-slim /path/to/sturdy-action", f"{_FRAMEWORK} {self._clone}")
         # Nothing of this checkout's environment is in reach, only the interpreter that it was made from.
         folders = [Path(sys.base_prefix, "bin"), *(each for each in os.get_exec_path() if sys.prefix not in each)]
         environ = {**os.environ, **ENVIRON, **_IDENTITY, "PATH": os.pathsep.join(map(str, folders))}
