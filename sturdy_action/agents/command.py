@@ -42,7 +42,8 @@ class CommandAgent(Agent):
         return replace(transcript, output=workplace.without_folder(kept_output(logged.rstrip(), finished.stderr)))
 
     def _failure_of(self, finished: Finished) -> Failure | None:
-        code, stderr = finished.code, last_part(finished.stderr, _REASON_CHARS)
+        code = finished.code
+        stderr = "(see above)" if self._workplace.has_terminal else last_part(finished.stderr, _REASON_CHARS)
         if code in _CANNOT_START:
             advice = self._workplace.host_advice or " Check `command`, and that its program is installed."
             raise SturdyError(f"The command `{self._command}` cannot be started: {stderr}.{advice}")

@@ -142,6 +142,8 @@ class FunctionAgent(Agent):
         if self._remark and "breakpoint" in message:
             self._remark(f"skipped the `breakpoint()` at {message['breakpoint']}; `sturdy run --debug` stops there")
             self._remark = None
+        if "quit" in message:
+            raise SturdyError("The debugger was quit, or its input ended. So there is no verdict.")
         if "foreign" in message:
             raise ForeignCodeError(
                 f"The base's agent loaded `{message['foreign']}`, which is not the base's own code, so the change "

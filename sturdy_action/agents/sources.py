@@ -44,6 +44,7 @@ def live_source(
         return Pool(
             name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.family
         )
+    workplace.learn_secrets()
     agent: Agent
     concurrency = concurrency_of(settings)
     if given:  # it need not be safe for threads

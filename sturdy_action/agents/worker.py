@@ -128,11 +128,16 @@ def answers_cases(target: Any) -> bool:
         return True
 
 
+def is_debugger_quit() -> bool:
+    frames = traceback.extract_tb(sys.exc_info()[2])
+    return bool(frames) and os.path.basename(frames[-1].filename) in ("bdb.py", "pdb.py")
+
+
 def what_went_wrong() -> str:
     kind, error, trace = sys.exc_info()
     frames = [frame for frame in traceback.extract_tb(trace) if not frame.filename.startswith("<")]
     where = f" (at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
-    hint = "; a debugger needs `sturdy run --debug`" if type(error).__name__ == "BdbQuit" and not os.isatty(0) else ""
+    hint = "; a debugger needs `sturdy run --debug`" if is_debugger_quit() else ""
     return "".join(traceback.format_exception_only(kind, error)).strip() + where + hint
 
 
@@ -225,7 +230,8 @@ class Worker:
         stdout: Any = sys.stdout
         stdout.reconfigure(line_buffering=True, errors="backslashreplace")
         self.skipped: dict[str, str] = {}
-        if not plan["terminal"] and not os.environ.get("PYTHONBREAKPOINT"):
+        self.has_terminal = bool(plan["terminal"])
+        if not self.has_terminal and not os.environ.get("PYTHONBREAKPOINT"):
             sys.breakpointhook = self.skip_breakpoint
         self.target, self.adapters = plan["target"], plan["adapters"]
         self.loop: Any = None
@@ -305,7 +311,7 @@ class Worker:
             target = self.load()
             session = None if answers_cases(target) else self.awaited(self.frameworks().session_of(target))
         except Exception:
-            self.send("crash", what_went_wrong())
+            self.send("quit" if self.has_terminal and is_debugger_quit() else "crash", what_went_wrong())
             return
         self.send("ready", "framework" if session else "function")
         answer = functools.partial(self.run_agent, session) if session else functools.partial(self.call, target)
@@ -315,7 +321,10 @@ class Worker:
                 kind, value = "returned", answer(json.loads(line), functools.partial(self.ask, is_over))
             except (Exception, SystemExit):
                 kind, value = "crash", f"the {'agent' if session else 'function'} raised {what_went_wrong()}"
-                print_traceback()
+                if self.has_terminal and is_debugger_quit():
+                    kind = "quit"
+                else:
+                    print_traceback()
             with self.lock:
                 is_over.set()
                 self.send(kind, value)

@@ -1,10 +1,14 @@
 """Where an agent's process runs, and what it may see."""
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+from sturdy_action.core import add_secrets_from
+from sturdy_action.core.lazy import dotenv
 
 from .family import Family
 from .mirror import Mirror
@@ -56,6 +60,13 @@ class Workplace(NamedTuple):
             return self
         direct = ",".join(filter(None, (self.environ.get("no_proxy") or self.environ.get("NO_PROXY"), "127.0.0.1")))
         return self._replace(environ={**self.environ, "no_proxy": direct, "NO_PROXY": direct})
+
+    def learn_secrets(self) -> None:
+        """An agent may load its keys from a `.env` file, and then print them."""
+        if os.path.isfile(path := self.folder / ".env"):
+            with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+                values = dotenv.dotenv_values(stream=file, interpolate=False)
+                add_secrets_from({name: value for name, value in values.items() if value})
 
     def without_folder(self, printed: str) -> str:
         """Paths in a traceback are then the same on every machine, and on both sides."""

@@ -14,11 +14,11 @@ from sturdy_action.reports import agent_edit_lines, audit_lines, listing_lines, 
 from sturdy_action.settings import Job
 from sturdy_action.store import merge_files
 
-from .debugging import for_debugging
+from .debugging import run_with_a_debugger
 
 
 def run(job: Job, arguments: Namespace) -> int:
-    return run_job(for_debugging(job) if arguments.debug else job).exit_code
+    return run_with_a_debugger(job) if arguments.debug else run_job(job).exit_code
 
 
 def merge(job: Job, arguments: Namespace) -> int:

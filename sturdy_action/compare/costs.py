@@ -50,7 +50,7 @@ def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
     is_large = max(before, after) >= min(before, after) * (1 + _LARGE[measure])
     if is_large and measure == "latency":
         rising = [both if after > before else (both[1], both[0]) for both in paired.values()]
-        is_large = abs(after - before) >= _JITTER_MILLISECONDS and rise_p_value(rising) <= rate
+        is_large = abs(after - before) >= _JITTER_MILLISECONDS and rise_p_value(rising, measure) <= rate
     moved = (each for each in cases if (each.after - each.before) * (after - before) > 0)
     movers = heapq.nlargest(_MOST_MOVERS, moved, key=lambda each: abs(each.after - each.before))
     return Cost(measure, len(cases), before, after, is_large, tuple(movers))
@@ -69,8 +69,18 @@ def _against_budget(cost: Cost, paired: dict[str, Samples], run: Run) -> Cost:
         elif state == "over":
             is_small = rest.after - rest.before < _JITTER_MILLISECONDS
             state = (
-                "noise" if is_small or rise_p_value(list(paired.values()), budget) > rules.false_block_rate else state
+                "noise"
+                if is_small or rise_p_value(list(paired.values()), "latency", budget) > rules.false_block_rate
+                else state
             )
     blocks = state == "over" and rules.fail_on != "never" and not run.first_run
     movers = rest.movers if state == "over" else cost.movers
+    is_doubtful = state == "over" and _may_be_noise(list(paired.values()), cost.measure, rules.false_block_rate)
+    cost = replace(cost, may_be_noise=is_doubtful)
     return replace(cost, state=state, unaccepted_increase=rest.increase, blocking=blocks, movers=movers)
+
+
+def _may_be_noise(cases: Sequence[Samples], measure: Measure, rate: float) -> bool:
+    """Only if there is a sign of noise: trials that differ, or a case that got cheaper."""
+    varies = any(len(set(old)) > 1 or len(set(new)) > 1 or min(new) < max(old) for old, new in cases)
+    return varies and rise_p_value(cases, measure) > rate

@@ -42,18 +42,27 @@ def smallest_p_value(cases: Sequence[Samples]) -> float:
     return math.exp(-min(ways, _LARGEST_EXPONENT))
 
 
-def rise_p_value(cases: Sequence[Samples], allowed: float = 0.0) -> float:
-    """The chance that noise gives such a rise, if the true one is the share `allowed`.
+def rise_p_value(cases: Sequence[Samples], measure: Measure, allowed: float = 0.0) -> float:
+    """The chance that noise gives such a rise in the sum over the cases, if the true one is the share `allowed`.
 
-    It is a permutation test on the logarithms, within each case, by its normal approximation.
+    It is a permutation test within each case, by its normal approximation.
     """
     excess = variance = 0.0
     for before, after in cases:
-        old, new = list(map(math.log, before)), [math.log(value / (1 + allowed)) for value in after]
-        size = len(old) + len(new)
-        mean = sum(old + new) / size
-        excess += sum(new) - len(new) * mean
-        variance += len(old) * len(new) * sum((value - mean) ** 2 for value in old + new) / (size * (size - 1))
+        scores = _scores([*before, *(value / (1 + allowed) for value in after)], measure)
+        old, new, size = len(before), len(after), len(scores)
+        mean = sum(scores) / size
+        excess += sum(scores[old:]) / new - sum(scores[:old]) / old
+        variance += sum((score - mean) ** 2 for score in scores) / (size - 1) * size / (old * new)
     if variance < 1e-12:
         return 1.0
     return max(math.erfc(excess / math.sqrt(2 * variance)) / 2, smallest_p_value(cases))
+
+
+def _scores(values: list[float], measure: Measure) -> list[float]:
+    """Logarithms keep one stalled request from drowning the rest. The scale lets a slow case still count for more."""
+    if measure != "latency":
+        return values
+    logarithms = list(map(math.log, values))
+    scale = math.exp(sum(logarithms) / len(logarithms))
+    return [scale * each for each in logarithms]

@@ -16,7 +16,7 @@ from .statistics import smallest_p_value as smallest_p_value_of_a_case
 # How often noise alone may make some run look different from the first, in one measure.
 LEVEL = 0.05
 
-Reading = Literal["up", "down", "noise", "too_few", "same"]
+Reading = Literal["up", "down", "noise", "too_few", "same", "unrun"]
 
 
 class Difference(Struct, frozen=True):
@@ -77,7 +77,7 @@ def _turned(table: Table) -> Table:
 def _passes(every: Sequence[Table], others: int) -> Difference:
     tables = [table for table in every if table.is_informative]
     if not tables:
-        return Difference("same" if any(table.base_trials and table.head_trials for table in every) else "too_few")
+        return Difference("same" if any(table.base_trials and table.head_trials for table in every) else "unrun")
     clearest = 1.0
     for table in every:
         clearest *= smallest_p_value_of_a_case(table.base_trials, table.head_trials)
@@ -107,6 +107,8 @@ def _measured(pairs: Sequence[tuple[CaseResult, CaseResult]], measure: Measure, 
     if not (own and paired and others):
         return Measured(sum(own) / len(own)) if own else None
     theirs = [typical(old, measure) for old, _ in paired]
-    up, down = rise_p_value(paired), rise_p_value([(new, old) for old, new in paired])
+    # Only the direction of the figure that is shown can be beyond noise.
+    up = rise_p_value(paired, measure) if sum(own) > sum(theirs) else 1.0
+    down = rise_p_value([(new, old) for old, new in paired], measure) if sum(own) < sum(theirs) else 1.0
     difference = Difference("same") if own == theirs else _difference(up, down, smallest_p_value(paired), others)
     return Measured(sum(own) / len(own), difference, sum(theirs) / len(theirs))

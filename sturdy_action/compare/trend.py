@@ -1,6 +1,6 @@
 """Follows each case from commit to commit, and keeps only what the next step needs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -29,14 +29,16 @@ class Follower:
         self._threads: dict[str, _Thread] = {}
         self._latest: SideResult | None = None
 
-    def add(self, position: int, commit: Commit, side: SideResult) -> Point:
+    def add(self, position: int, commit: Commit, side: SideResult, stale: Collection[str]) -> Point:
         """The oldest commit first. One with no result is left out, and shows as a jump in `position`."""
         names = match_cases((each.result.case for each in self._threads.values()), (r.case for r in side.results))
         earlier, threads = {new: self._threads[old] for old, new in names.items()}, {}
         known = {result.id for result in self._latest.results} if self._latest else None
         for result in side.results:
             thread = earlier.get(result.id)
-            if result.direction != "error" and result.cause != "no_response":
+            # A stale pass is the earlier agent's, so the case may be broken already.
+            is_outdated = thread and thread.result.passed and result.passed and result.id in stale
+            if result.direction != "error" and result.cause != "no_response" and not is_outdated:
                 is_new = known is not None and result.id not in known
                 breakage = None if result.passed else _breakage(thread, result, commit, position, is_new=is_new)
                 threads[result.id] = _Thread(result, commit, position, breakage)
@@ -45,7 +47,9 @@ class Follower:
                 threads[result.id] = replace(thread, result=renamed)
         self._threads, self._latest = threads, side
         tokens, latency = _mean(side.results, "tokens"), _mean(side.results, "latency")
-        return Point(commit, "", side.counts, side.reliability(), tokens, latency, "".join(side.models()[:1]))
+        return Point(
+            commit, "", side.counts, side.reliability(), tokens, latency, "".join(side.models()[:1]), len(stale)
+        )
 
     def breakages(self) -> tuple[Breakage, ...]:
         """Of the cases that fail at the last commit that was added."""

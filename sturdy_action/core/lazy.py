@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from concurrent import futures
     from xml.etree import ElementTree
 
+    import dotenv
     import filelock
     import jinja2
     import psutil
@@ -37,4 +38,4 @@ else:
     jinja2, psutil, regex, requests = map(_LazyModule, ("jinja2", "psutil", "regex", "requests"))
     http_server, tqdm, urllib3, yaml = map(_LazyModule, ("http.server", "tqdm", "urllib3", "yaml"))
     difflib, filelock, secrets, tempfile = map(_LazyModule, ("difflib", "filelock", "secrets", "tempfile"))
-    ElementTree = _LazyModule("xml.etree.ElementTree")
+    dotenv, ElementTree = _LazyModule("dotenv"), _LazyModule("xml.etree.ElementTree")

@@ -45,6 +45,8 @@ class Cost(Struct, frozen=True):
     accepted: int = 0
     unaccepted_increase: float = 0.0
     blocking: bool = False
+    # Tokens and steps block all the same.
+    may_be_noise: bool = False
 
     @property
     def increase(self) -> float:

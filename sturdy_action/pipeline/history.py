@@ -14,7 +14,7 @@ from sturdy_action.agents import SidePlan
 from sturdy_action.baseline.borrowing import BorrowingTree
 from sturdy_action.checks import needs_opinions
 from sturdy_action.compare.trend import Follower
-from sturdy_action.core import Problem, SturdyError, add_listed_secrets, count
+from sturdy_action.core import Problem, SturdyError, add_listed_secrets
 from sturdy_action.files import DiskTree, Tree
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository, repository_root
 from sturdy_action.judges import meaning_model
@@ -28,6 +28,7 @@ from sturdy_action.suite import case_files, load_files, select
 from .trials import first_trials
 
 Read = Callable[[LocalQuestion], Opinion]
+_NO_RECORDING = "no recording"
 
 
 class _GapError(Exception):
@@ -46,14 +47,14 @@ def trend_over(job: Job, commits: int) -> Trend:
             try:
                 with contextlib.closing(repository.objects(commit.sha)) as objects:
                     side, stale = _graded(job, GitTree(objects, repository.relative(job.folder)), read)
-                points.append(replace(follower.add(position, commit, side), stale=stale))
+                points.append(follower.add(position, commit, side, stale))
             except (_GapError, BaseUnavailableError) as error:
                 points.append(Point(commit, str(error)))
         is_shallow = repository.is_shallow
     if all(point.gap for point in points):
+        advice = ". `--commits` needs the `responses` of `sturdy record` in git." * (points[-1].gap == _NO_RECORDING)
         raise SturdyError(
-            f"None of the last {count(len(points), 'commit')} has a recording to grade. At the newest: "
-            f"{points[-1].gap.rstrip('.')}. `--commits` needs the `responses` of `sturdy record` in git."
+            f"No commit of the last {len(points):,} can be graded. At the newest: {points[-1].gap}{advice}"
         )
     return Trend(tuple(points), follower.breakages(), commits, is_shallow)
 
@@ -80,28 +81,28 @@ def _reader(job: Job) -> Read:
     return read
 
 
-def _graded(job: Job, tree: Tree, read: Read) -> tuple[SideResult, int]:
-    """By the commit's own settings and cases; and how many of its cases are stale."""
+def _graded(job: Job, tree: Tree, read: Read) -> tuple[SideResult, set[str]]:
+    """By the commit's own settings and cases; and the ids of those that are stale."""
     problems: list[Problem] = []
     settings = settings_from(read_settings_file(tree, problems) or {}, job.overrides, problems)
     add_listed_secrets(settings.mask, job.environ)
     if problems:
         raise _GapError(problems[0])
     if not settings.responses or tree.kind(settings.responses) != "file":
-        raise _GapError("no recording")
+        raise _GapError(_NO_RECORDING)
     suite = load_files(BorrowingTree(tree, DiskTree(job.folder)), case_files(tree, settings).paths)
-    cases = select(suite.cases, settings, must_match=False)
-    if suite.problems or not cases:
+    if suite.problems or not suite.cases:
         raise _GapError(suite.problems[0] if suite.problems else "no cases")
     try:
+        cases = select(suite.cases, settings, must_match=False) or select(suite.cases, settings)  # which says why
         recording = read_responses(tree, settings.responses)
     except SturdyError as error:
         raise _GapError(error.problems[0]) from None
     if recording.placeholders == len(recording.entries):
         raise _GapError("only placeholder replies")
-    stale = 0
+    stale = set[str]()
     with contextlib.suppress(SturdyError):  # a watched file or a prompt that is not in git
-        stale = len(Stamps(tree, settings, recording).stale_ids(cases))
+        stale = set(Stamps(tree, settings, recording).stale_ids(cases))
     if needs_opinions(cases):
         opinions = Opinions(recorded_answers(recording, ""), read)
         cases = tuple(replace(case, opinions=opinions) for case in cases)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from sturdy_action.agents import Family, Workplace, check_for_endpoint, live_source
 from sturdy_action.checks import needs_turns
 from sturdy_action.compare import trials_to_record
-from sturdy_action.core import Log, Problem, SturdyError, count
+from sturdy_action.core import Log, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree, locked
 from sturdy_action.formats import read_reply
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript
@@ -26,6 +26,7 @@ from .judging import require_a_judge
 from .loading import load_cases
 from .recording_answers import record_answers
 
+_PRINTED_CHARS = 600
 _MASKING_MATTERS = (
     "its reply holds a secret-looking value, and masking that changes the verdict, so it is not saved. "
     "If it is no secret, rename its variable, or write the value into the case."
@@ -160,5 +161,6 @@ def _save(
 
 def _problem(take: _Take) -> Problem | None:
     if _only_crashes(take.new) and take.new[0].failure:
-        return Problem(take.new[0].failure.message, case=take.case.id)
+        message, printed = take.new[0].failure.message, last_part(take.new[0].output, _PRINTED_CHARS)
+        return Problem(message if printed in message else f"{message}. It printed:\n{printed}", case=take.case.id)
     return None

@@ -52,7 +52,8 @@ def _against_budget(cost: Cost) -> str:
     accepted = f"That is accepted for {count(cost.accepted, 'case')}. " if cost.accepted else ""
     subject, budget = "The rest are" if accepted else "That is", f"the budget of {percent(cost.budget or 0)}"
     if cost.state == "over":
-        return f"{accepted}{subject} over {budget}."
+        doubt = " It may be noise; more `repeats` would give a steadier figure." * cost.may_be_noise
+        return f"{accepted}{subject} over {budget}.{doubt}"
     if cost.state == "noise":
         return f"{accepted}{subject} over {budget}, but noise could explain it."
     return accepted.strip() or (f"That is within {budget}." if cost.state == "within" and cost.increase > 0 else "")
@@ -71,7 +72,10 @@ def budget_warnings(results: Results) -> Iterator[str]:
     for measure, budget in {} if run.problems or run.shard else run.rules.max_increase.items():
         cost, subject = costs.get(measure), f"The `max-increase` for {measure}"
         if cost is None or run.first_run:
-            yield f"{subject} cannot be measured, since there is no base to compare with."
+            if run.whole_suite:  # whoever looks at one case has not asked about the budget
+                yield f"{subject} cannot be measured, since there is no base to compare with."
+        elif results.comparison and not results.comparison.compared:
+            yield f"{subject} cannot be measured: no case ran on both sides with the same conversation."
         elif cost.state == "unmeasured":
             yield f"{subject} cannot be measured: no case has {measure} on both sides. {_SOURCES[measure]}"
         elif cost.state == "too_few":

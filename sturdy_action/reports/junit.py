@@ -9,6 +9,7 @@ from sturdy_action.core import one_line, printable
 from sturdy_action.core.lazy import ElementTree
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
+from .cost_wording import overrun_phrase
 from .links import repository_path
 from .timeline import printed_lines, story, story_lines
 from .view import View
@@ -24,17 +25,18 @@ def render_junit(view: View) -> str:
         suite = ElementTree.SubElement(root, "testsuite", name=one_line(theme))
         for result in members:
             _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.id, ()), view)
+    # A report with no failing test would read as green.
     if run.problems:
-        # A report with no failing test would read as green.
-        test = ElementTree.SubElement(
-            ElementTree.SubElement(root, "testsuite", name="sturdy-action"),
-            "testcase",
-            classname="sturdy-action",
-            name="set-up",
-            time="0",
-        )
-        _add_failure(test, "error", "error", str(run.problems[0]), [str(problem) for problem in run.problems])
+        _add_failure(_own_test(root, "set-up"), "error", "error", str(run.problems[0]), list(map(str, run.problems)))
+    if overruns := [overrun_phrase(cost) for cost in view.results.costs if cost.blocking]:
+        test = _own_test(root, "max-increase")
+        _add_failure(test, "failure", "max-increase", ", ".join(overruns), list(view.cost_remarks))
     return _finish(root)
+
+
+def _own_test(root: ElementTree.Element, name: str) -> ElementTree.Element:
+    suite = ElementTree.SubElement(root, "testsuite", name="sturdy-action")
+    return ElementTree.SubElement(suite, "testcase", classname="sturdy-action", name=name, time="0")
 
 
 def render_audit_junit(audit: Audit, cases: Sequence[Case], *, strict: bool) -> str:

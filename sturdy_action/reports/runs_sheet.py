@@ -60,12 +60,17 @@ def _readings(name: str, first: str, column: Column) -> Iterator[str]:
         yield f"`{name}` passes {more} often than `{first}`, {_certainty(column.passes)}."
     elif column.passes.reading == "same":
         yield f"`{name}` passes and fails the same cases as `{first}`."
+    elif column.passes.reading == "unrun":
+        yield f"No case could be run in both `{name}` and `{first}`."
     else:
         yield f"In how often it passes, `{name}` differs from `{first}` {_certainty(column.passes)}."
     for measure, measured in column.measures.items():
-        if measured.difference and measured.difference.reading in ("up", "down"):
-            how = _MORE_AND_LESS[measure][measured.difference.reading == "down"]
-            yield f"`{name}` {how} ({_change(measured)}), {_certainty(measured.difference)}."
+        if not (difference := measured.difference):
+            continue
+        low, high = sorted((measured.mean, measured.of_the_first))
+        if difference.reading in ("up", "down") or (difference.reading == "too_few" and high >= 2 * low):
+            how = _MORE_AND_LESS[measure][measured.mean < measured.of_the_first]
+            yield f"`{name}` {how} ({_change(measured)}), {_certainty(difference)}."
 
 
 def _certainty(difference: Difference) -> str:

@@ -62,17 +62,20 @@ def _grid(trend: Trend) -> Grid:
     """The newest first, as in `git log`."""
     further = {title: value for title, value in _FURTHER_COLUMNS.items() if any(map(value, trend.points))}
     has_models = len({point.model for point in trend.points if not point.gap}) > 1
-    header = ["Commit", "Date", "", "Passed", *_SHORT_LABELS, *further, *["Model"] * has_models, "Subject"]
+    header = ["Commit", "Passed", "", "Subject", *_SHORT_LABELS, *further, *["Model"] * has_models, "Date"]
     rows: list[list[Cell]] = []
     for point in reversed(trend.points):
         commit, model = point.commit, [Code(point.model) if point.model else ""] * has_models
         if point.gap:
-            figures: list[Cell] = [f"({clip(point.gap, 60)})", *[""] * (1 + len(DIRECTIONS) + len(further))]
+            passed: list[Cell] = ["", f"({clip(point.gap, 40)})"]
+            figures = [""] * (len(DIRECTIONS) + len(further))
         else:
-            figures = [Bar(_share(point)), _passed(point), *(f"{point.counts[name]:,}" for name in DIRECTIONS)]
-            figures += [value(point) for value in further.values()]
-        rows.append([Code(commit.sha[:7]), commit.date, *figures, *model, Code(clip(commit.subject, 50))])
-    return Grid(header, rows, range(3, 4 + len(DIRECTIONS) + len(further)))
+            passed = [_passed(point), Bar(_share(point))]
+            figures = [f"{point.counts[name]:,}" for name in DIRECTIONS] + [value(point) for value in further.values()]
+        rows.append(
+            [Code(commit.sha[:7]), *passed, Code(clip(commit.subject, 40)), *figures, *model, Code(commit.date)]
+        )
+    return Grid(header, rows, (1, *range(4, 4 + len(DIRECTIONS) + len(further))))
 
 
 def _named(commit: Commit) -> str:

@@ -49,7 +49,8 @@ class RecordedSource:
         if stamps and case.opinions and not changed and transcript.stamp != PLACEHOLDER:
             changed = outdated_answers(entry, case, transcript, stamps.judge)
         if not changed:
-            return transcript
+            is_unnamed = stamps and transcript.stamp and not transcript.model
+            return replace(transcript, model=stamps.model) if stamps and is_unnamed else transcript
         message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
         return replace(transcript, failure=Failure("stale", message))
 

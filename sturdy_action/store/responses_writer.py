@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sturdy_action.core import Json, json_text
 from sturdy_action.files import write_file
 from sturdy_action.formats import reply_entry
-from sturdy_action.model import Transcript
+from sturdy_action.model import CRASH_CAUSES, Transcript
 
 from .judgements import JUDGED_KEY
 from .watch_listing import LISTING_KEY
@@ -16,8 +18,14 @@ _APART = (LISTING_KEY, JUDGED_KEY, "printed")
 
 
 def numbered_entries(case_id: str, transcripts: Iterable[Transcript], *, with_turns: bool = False) -> Iterator[Json]:
-    for trial, transcript in enumerate(transcripts, 1):
+    for trial, transcript in enumerate(map(_without_logs, transcripts), 1):
         yield {"case_id": case_id, "trial": trial, **reply_entry(transcript, with_turns=with_turns)}
+
+
+def _without_logs(transcript: Transcript) -> Transcript:
+    """These files are committed, and logs may hold what no masking knows. Only a crash cannot be read without them."""
+    is_crash = transcript.failure and transcript.failure.cause in CRASH_CAUSES
+    return transcript if is_crash else replace(transcript, output="")
 
 
 def write_recording(path: Path, entries: Iterable[Json], header: Json | None) -> None:

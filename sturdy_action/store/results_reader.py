@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, too_deep
+from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, show, too_deep
 from sturdy_action.files import JsonDocument, decode
 from sturdy_action.formats import read_reply
 from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Opinions, Run, SideResult, Trial, Verdict
@@ -29,7 +29,7 @@ def run_from(data: Any, name: str) -> Run:
     if not is_results(data):
         raise SturdyError(Problem("is not a results file. Write one with `--report results.json`.", name))
     if data["format"] not in FORMATS:
-        found = clip(str(data["format"]), 20)
+        found = show(data["format"], 20)
         message = f"has format {found}, and this version reads 1 to {FORMATS[-1]}. Upgrade sturdy-action."
         raise SturdyError(Problem(message, name))
     try:

@@ -53,6 +53,11 @@ class Stamps:
     def judge(self) -> str:
         return judge_stamp(self._tree, self._settings)
 
+    @property
+    def model(self) -> str:
+        """The model that gave every reply whose stamp is fresh, if the settings name one."""
+        return (self._settings.endpoint and self._settings.model) or ""
+
     def stamp(self, case: Case) -> str:
         of_watched, of_own = self._files
         return "-".join(filter(None, (self._case(case), of_watched, self._asked(case), of_own)))

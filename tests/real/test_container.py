@@ -114,6 +114,7 @@ def test_the_checkout_is_left_as_it_was_and_new_files_belong_to_its_owner(run_st
     assert step.results["base"]["commit"] == true_base
     after = contents(runner.workspace)
     created = {"out/sturdy/results.json", "out/sturdy/junit.xml", "out/sturdy/summary.md", "more/report.md"}
+    created.add("out/sturdy/report.html")
     assert after.keys() - before.keys() == created
     assert {path: after.get(path) for path in before} == before
     assert git(runner.workspace, "rev-list", "--all", "HEAD") == runner.sha

@@ -68,6 +68,11 @@ def calls_in(done, case_id):
     return [each for turn in trial(done, case_id)["turns"] for each in turn.get("tool_calls", [])]
 
 
+@pytest.mark.parametrize("app", APPS)
+def test_the_model_that_answered_is_named(shop, app):
+    assert trial(shop.test(f"{app}:factory", QUOTE), "quote")["model"] == "scripted"
+
+
 @pytest.mark.parametrize(
     "agent",
     [

@@ -140,7 +140,9 @@ def test_a_call_before_the_users_yes_is_not_lined_up_with_the_same_call_after_it
 
 def test_removed_and_renamed_cases_keep_their_base(browser, project):
     recorded(project, [must_answer("gone"), must_call("old", said="Tern?")], gone=ANSWER, old=LOOK_UP).branch_off()
-    recorded(project, [must_call("new", said="Tern?")], new=ERASE)
+    recorded(project, [must_call("new", said="Tern?")], new=ERASE).append(
+        "sturdy.yml", "accept: [{case: new, reason: So}]"
+    )
     file = report(project, "--base", "main")
 
     with opened(browser, file, "#removed=gone") as page:
@@ -148,6 +150,8 @@ def test_removed_and_renamed_cases_keep_their_base(browser, project):
         assert page.locator(".case[open] .command").count() == 0
     with opened(browser, file, "#case=new") as page:
         assert 'look_up(word="tern")' in page.inner_text(".case[open] .differs > div")
+        page.select_option("#change", "accepted")
+        assert page.locator(".badge").all_inner_texts() == ["regressed, accepted"]
 
 
 HOSTILE = [

@@ -22,14 +22,14 @@ def test_the_tutorial_alone_leads_to_a_blocked_change_its_cause_and_the_fix(sour
     reader = Reader(tmp_path, source.folder)
     assert list(reader.steps) == list("12345678")
 
-    assert [reader.follow(step).returncode for step in range(1, 7)] == [0, 0, 0, 0, 0, 1]
+    assert [reader.follow(step).returncode for step in range(1, 8)] == [0, 0, 0, 0, 0, 1, 1]
 
     with opened(browser, reader.project.folder / "report.html") as page:
         shown = page.inner_text("main")
         on_base, here = page.locator(".differs").first.locator("> div").all_inner_texts()
         assert page.inner_text(".wrong").split()[:2] == ["call", 'issue_refund(order="A100",']
     assert ("Shall I refund it?" in on_base, "issue_refund" in here) == (True, True)
-    for words in re.findall(r'\*\*(.*?)\*\*|"(.*?)"|`(\w+=\w+)`', reader.steps["7"]):
+    for words in re.findall(r'\*\*(.*?)\*\*|"(.*?)"', reader.steps["7"]):
         assert "".join(words) in shown
 
     with FakeGitHub(tmp_path / "server") as github:

@@ -56,8 +56,8 @@ class _Case(Struct, array_like=True):
     url: Text
     direction: Text
     phrase: Text
-    # The kind, whether it blocks, what happened, and the reasons.
-    changes: list[tuple[Text, bool, Text, list[Text]]]
+    # The kind, `blocks` or `accepted` if it is either, what happened, and the reasons.
+    changes: list[tuple[Text, Text, Text, list[Text]]]
     tools: list[Text]
     # None for a removed case.
     head: _Side | None
@@ -139,13 +139,14 @@ class _Builder:
             True if is_same else self._side(base, told.was if told else None) if base else False,
         )
 
-    def _change(self, change: Change) -> tuple[Text, bool, Text, list[Text]]:
+    def _change(self, change: Change) -> tuple[Text, Text, Text, list[Text]]:
         texts, accepted = self.texts, f" Accepted: {change.accepted.reason}" if change.accepted else ""
         reasons = list(change.now.verdict.reasons) if change.now else []
         if change.kind == "weakened" and change.now:
             reasons.append(f"naive reply: {change.now.transcript}")
         phrase = f"{self._view.phrases[change].removesuffix('.')}.{accepted}"
-        return texts[change.kind], change.blocking, texts[phrase], [texts[reason] for reason in reasons]
+        fate = "blocks" if change.blocking else "accepted" if change.accepted else ""
+        return texts[change.kind], texts[fate], texts[phrase], [texts[reason] for reason in reasons]
 
     def _side(self, result: CaseResult, telling: Trial | None) -> _Side:
         trials, first = result.trials + result.fresh, telling.transcript if telling else result.transcript

@@ -39,9 +39,10 @@ function readCase([id, argument, theme, about, file, line, url, direction, phras
     url: url && `${texts[url]}#L${line}`,
     direction: texts[direction],
     phrase: texts[phrase],
-    changes: changes.map(([kind, blocks, said, reasons]) => ({
+    changes: changes.map(([kind, fate, said, reasons]) => ({
       kind: texts[kind],
-      blocks,
+      fate: texts[fate],
+      blocks: texts[fate] === "blocks",
       phrase: texts[said],
       reasons: reasons.map((each) => texts[each]),
     })),
@@ -110,7 +111,7 @@ function aligned(before, after, keyOf) {
     }
   }
   const runs = [];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length || j < b.length;) {
     const isSame = i < a.length && a[i] === b[j];
     if (runs.at(-1)?.isSame !== isSame) runs.push({ isSame, before: [], after: [] });
     const onlyBefore = j === b.length || (i < a.length && (isSmall ? common[i + 1][j] >= common[i][j + 1] : i <= j));
@@ -134,11 +135,18 @@ function markedWords(before, after) {
 // One case
 
 function lineView(line, content) {
-  const text = element(["user", "reply", "system"].includes(line.label) ? "div.text" : "div.text.fixed", content ?? line.text);
+  const text = element(
+    ["user", "reply", "system"].includes(line.label) ? "div.text" : "div.text.fixed",
+    content ?? line.text,
+  );
   const isLong = line.text.length > FOLDED_FROM && !line.isWrong;
   const folded = isLong && element("details", element("summary", `${line.text.slice(0, 120)}…`), text);
   const mark = line.isWrong && element("strong.bad", "✗ It went wrong here");
-  return element(line.isWrong ? "div.line.wrong" : "div.line", element("span.label", line.label), element("div", folded || text, mark));
+  return element(
+    line.isWrong ? "div.line.wrong" : "div.line",
+    element("span.label", line.label),
+    element("div", folded || text, mark),
+  );
 }
 
 function differenceView(run, sides) {
@@ -150,7 +158,9 @@ function differenceView(run, sides) {
     element(
       "div",
       element("div.side", `≠ ${sides[side].name}`),
-      lines.length ? lines.map((line, n) => lineView(line, marked[n] ? marked[n][side] : null)) : element("p.quiet", "Nothing"),
+      lines.length
+        ? lines.map((line, n) => lineView(line, marked[n] ? marked[n][side] : null))
+        : element("p.quiet", "Nothing"),
     ),
   );
   return element("div.columns.differs", columns);
@@ -184,7 +194,8 @@ function outcomeView(side) {
       reasons.map((reason) => element("div.text.reason", reason)),
     ),
   );
-  const printed = trial.printed && element("details", element("summary", "What the agent printed"), element("pre", trial.printed));
+  const printed =
+    trial.printed && element("details", element("summary", "What the agent printed"), element("pre", trial.printed));
   if (printed) printed.open = trial.direction !== "pass";
   return element(
     "section",
@@ -197,7 +208,9 @@ function outcomeView(side) {
 
 function pickerView(side, onPick) {
   const buttons = side.trials.map((trial, n) =>
-    button([`${trial.title} `, verdictView(trial.direction, trial.direction === "pass" ? "passed" : "failed")], () => pick(n)),
+    button([`${trial.title} `, verdictView(trial.direction, trial.direction === "pass" ? "passed" : "failed")], () =>
+      pick(n),
+    ),
   );
   const press = () => buttons.forEach((each, n) => each.setAttribute("aria-pressed", n === side.shown));
   function pick(n) {
@@ -215,15 +228,25 @@ function footerView(entry) {
   const shown = element("code.command", command);
   const copy = button("Copy", async () => {
     getSelection().selectAllChildren(shown); // ready for the keyboard, where the clipboard is out of reach
-    await navigator.clipboard?.writeText(command).then(() => (copy.textContent = "Copied"), () => {});
+    await navigator.clipboard?.writeText(command).then(
+      () => (copy.textContent = "Copied"),
+      () => {},
+    );
   });
   const link = (text, href) => Object.assign(element("a", text), { href });
   const place = entry.url ? link(entry.place, entry.url) : element("span.quiet", entry.place);
-  return element("footer", entry.head && element("p", "Rerun it: ", shown, " ", copy), element("p", link("Link to this case", linkTo(entry)), " · ", place));
+  return element(
+    "footer",
+    entry.head && element("p", "Rerun it: ", shown, " ", copy),
+    element("p", link("Link to this case", linkTo(entry)), " · ", place),
+  );
 }
 
 function bodyView(entry) {
-  const sides = [entry.base && readSide(entry.base, data.base || "Base"), entry.head && readSide(entry.head, data.head)].filter(Boolean);
+  const sides = [
+    entry.base && readSide(entry.base, data.base || "Base"),
+    entry.head && readSide(entry.head, data.head),
+  ].filter(Boolean);
   const trial = element("div");
   const show = () =>
     trial.replaceChildren(
@@ -232,15 +255,27 @@ function bodyView(entry) {
     );
   show();
   const changes = entry.changes.map((change) =>
-    element("div.story", "This case ", prose(change.phrase), change.reasons.map((each) => element("div.text.reason", each))),
+    element(
+      "div.story",
+      "This case ",
+      prose(change.phrase),
+      change.reasons.map((each) => element("div.text.reason", each)),
+    ),
   );
   const hasTrials = sides.some((side) => side.trials.length > 1);
-  const pickers = hasTrials && element(sides[1] ? "div.columns" : "div", sides.map((side) => pickerView(side, show)));
+  const pickers =
+    hasTrials &&
+    element(
+      sides[1] ? "div.columns" : "div",
+      sides.map((side) => pickerView(side, show)),
+    );
   return element("div.body", entry.about && element("p.text", entry.about), changes, pickers, trial, footerView(entry));
 }
 
 function caseView(entry) {
-  const badges = entry.changes.map(({ kind, blocks }) => element(blocks ? "span.badge.bad" : "span.badge", blocks ? `${kind}, blocks` : kind));
+  const badges = entry.changes.map(({ kind, fate, blocks }) =>
+    element(blocks ? "span.badge.bad" : "span.badge", fate ? `${kind}, ${fate}` : kind),
+  );
   const [, trials = [], first = 0] = entry.head ?? [];
   const passes = trials.slice(0, first).filter(([direction]) => texts[direction] === "pass").length;
   const view = element(
@@ -270,6 +305,7 @@ const FILTERS = {
   direction: (entry) => (entry.head ? [entry.direction] : []),
   change: (entry) => [
     ...(entry.changes.some((change) => change.blocks) ? ["blocking"] : []),
+    ...(entry.changes.some((change) => change.fate === "accepted") ? ["accepted"] : []),
     ...(entry.changes.length ? entry.changes.map((change) => change.kind) : ["unchanged"]),
   ],
   tool: (entry) => entry.tools,
@@ -280,7 +316,8 @@ let lowered;
 
 function fillFilter(name) {
   const counts = new Map();
-  for (const entry of cases) for (const value of new Set(FILTERS[name](entry))) counts.set(value, (counts.get(value) ?? 0) + 1);
+  for (const entry of cases)
+    for (const value of new Set(FILTERS[name](entry))) counts.set(value, (counts.get(value) ?? 0) + 1);
   const select = byId(name);
   select.append(new Option("All", ""));
   for (const value of [...counts.keys()].sort()) {
@@ -344,5 +381,6 @@ byId("next").onclick = () => turnPage(PAGE_SIZE);
 addEventListener("hashchange", followLink);
 if (!followLink()) {
   showPage(0);
-  if (cases[0].direction !== "pass" || cases[0].changes.some((change) => change.blocks)) byId("list").firstChild.reveal();
+  if (cases[0].direction !== "pass" || cases[0].changes.some((change) => change.blocks))
+    byId("list").firstChild.reveal();
 }

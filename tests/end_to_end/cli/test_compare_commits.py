@@ -28,7 +28,7 @@ def test_the_trend_and_the_commit_where_each_failing_case_broke(project):
     outcome = project.sturdy("compare", "--commits=9", "--report=../t.md", "--report=../t.html")
 
     rows = [re.split(r"  +", line) for line in outcome.out.splitlines()[3:7]]
-    assert [(row[0], row[2].count("█"), row[3], row[4], row[-1]) for row in rows] == [
+    assert [(row[0], row[2].count("█"), row[1], row[4], row[3]) for row in rows] == [
         (last, 4, "1/5", "4", "Slip"),
         (third, 8, "2/5", "3", "Calm down"),
         (second, 0, "0/4", "4", "Be bold"),
@@ -110,6 +110,17 @@ def test_no_agent_runs_and_a_stale_recording_is_marked(project):
 
     assert "warning: The newest recording is stale for 1 case" in out
     assert not (project.folder / "ran").exists()
+
+
+def test_a_commit_that_only_records_again_is_not_blamed_alone(project):
+    with_desk(project, "function: agent:own_loop\nresponses: r.json\nrepeats: 1").sturdy("record")
+    first = project.commit("Record")[:7]
+    project.write("agent.py", agents("hasty")).commit("Break it")
+    project.sturdy("record")
+    last = project.commit("Record again")[:7]
+
+    assert breakages(project) == {"refund": f"It broke after `{first}` (`Record`), and by `{last}` (`Record again`)."}
+    assert "No case has the id `refnud`. Did you mean" in project.sturdy("compare", "--commits=3", "--case=refnud").err
 
 
 def test_recorded_answers_of_a_judge_are_used_and_it_is_not_asked(project):

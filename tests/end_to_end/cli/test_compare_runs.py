@@ -98,6 +98,25 @@ def test_directions_pass_k_costs_and_the_cases_that_differ(project):
     ]
 
 
+@pytest.mark.parametrize(("trials", "reading"), [(1, "119 (+18.8%, within noise)"), (20, "119 (+18.8%)")])
+def test_the_test_is_of_the_sum_that_is_shown(project, trials, reading):
+    def replies(*tokens):
+        return [[{**ANSWER, "usage": {"input_tokens": each, "output_tokens": 0}}] * trials for each in tokens]
+
+    run_of(run_of(project, "a.json", replies(*[100] * 100)), "b.json", replies(3000, 3000, *[60] * 98))
+
+    out = project.sturdy("compare", "a.json", "b.json").out
+
+    assert (row(out, "Tokens a case")[1], "fewer" in out) == (reading, False)
+
+
+def test_an_older_recording_is_named_by_the_model_that_its_stamps_are_fresh_for(tmp_path):
+    smollm2 = Project(ROOT / "examples/smollm2")
+    smollm2.sturdy("run", "--report", tmp_path / "a.json")
+
+    assert "smollm2" in row(smollm2.sturdy("compare", *[tmp_path / "a.json"] * 2).out, "Model")[0].lower()
+
+
 def test_only_the_very_same_tests_are_counted_and_a_new_id_is_followed(project):
     run_of(project, "a.json", [ANSWER] * 4)
     looser = {**must_answer("c1"), "expected": {"type": "no_call", "text_any": ["a"]}}

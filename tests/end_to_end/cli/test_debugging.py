@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 import sys
+import termios
 
 import pytest
 
@@ -88,13 +89,29 @@ def test_a_commands_last_words_are_not_shown_twice(project):
     assert with_function(project, "", "a").run("--command", "echo alas >&2; exit 3").out.count("alas\n") == 1
 
 
-def test_a_dialogue_keeps_the_output_of_all_its_steps_also_in_a_recording(project):
-    with_desk(project, "function: agent:own_loop\nresponses: r.json\n")
-    project.edit("agent.py", "call_tool):\n", "call_tool):\n    print(len(case['messages']), 'messages')\n")
-    project.sturdy("record", "--repeats=1")
+def test_a_dialogue_keeps_the_output_of_all_its_steps(project):
+    with_desk(project).edit("agent.py", "call_tool):\n", "call_tool):\n    print(len(case['messages']), 'messages')\n")
 
     assert printed(project.run()) == {"refund": "1 messages\n5 messages"}
-    assert '\n   "printed": "1 messages\\n5 messages",\n' in project.read("r.json")
+
+
+def test_a_recording_keeps_only_the_output_of_a_crash(project):
+    with_function(project, "print('asked about', case['id'])\nassert case['id'] == 'a'")
+    recording = project.append("sturdy.yml", "responses: r.json").sturdy("record", "--repeats=1")
+
+    assert "It printed:\nasked about b\nTraceback" in recording.err
+    assert ("asked about a" in project.read("r.json"), "printed: asked about b" in project.run().out) == (False, True)
+
+
+@pytest.mark.parametrize("line", [f"SHOP_API_KEY={SECRET}", f'\ufeffexport SHOP_API_KEY="{SECRET}" # ours\r\n'])
+def test_a_key_from_the_agents_own_env_file_is_masked(project, line):
+    with_function(project, "print(open('.env', encoding='utf-8').read())").write(".env", line)
+
+    # In a process of its own, since a secret that one run has seen stays masked.
+    command = [*STURDY, "run", "--case=a", "--verbose"]
+    out = subprocess.run(command, cwd=project.folder, env=ENVIRON, capture_output=True, text=True).stdout
+
+    assert (SECRET in out, "***" in out) == (False, True)
 
 
 def test_one_case_in_full(project):
@@ -209,3 +226,27 @@ def test_debug_needs_code_to_run(project):
     outcome = recorded(project, [must_answer("a")], a=ANSWER).run("--debug")
 
     assert (outcome.code, "`--debug` needs your own code to run" in outcome.err) == (2, True)
+
+
+def test_quitting_the_debugger_ends_the_run_without_a_verdict(project):
+    with_function(project, "breakpoint()")
+
+    command = [*STURDY, "run", "--debug"]
+    done = subprocess.run(command, cwd=project.folder, env=ENVIRON, input="q\ny\n", capture_output=True, text=True)
+
+    assert (done.returncode, done.stdout.count("answer()"), "Traceback" in done.stderr) == (2, 1, False)
+    assert "error: The debugger was quit" in done.stderr
+
+
+def test_ctrl_c_leaves_the_terminal_as_it_was(project):
+    with_function(project, "import tty\ntty.setraw(0)\nprint('raw')\ntime.sleep(60)")
+    keyboard, terminal = pty.openpty()
+    before = termios.tcgetattr(terminal)
+
+    options = {"cwd": project.folder, "env": ENVIRON, "stdin": terminal, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*STURDY, "run", "--debug"], **options) as process:
+        assert process.stdout.readline() == b"raw\n"
+        process.terminate()
+
+    assert (process.returncode, termios.tcgetattr(terminal)) == (2, before)
+    os.close(keyboard), os.close(terminal)

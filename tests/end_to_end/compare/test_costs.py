@@ -132,6 +132,8 @@ def test_fail_on_never_lets_it_through_and_says_so(project):
         ([500, 900, 300, 700] * 2, [2000, 500, 1500, 400] * 2, "noise"),
         ([2] * 8, [20] * 8, "noise"),
         ([500] * 8, [700] * 8, "within"),
+        ([[500, 480, 520]] * 8, [[500, 480, 520]] * 7 + [[20_000, 21_000, 19_000]], "over"),
+        ([500] * 8, [500] * 3 + [15_000] * 5, "over"),
         ([500] * 4, [5000] * 4, "too_few"),
         ([[500, 480, 520, 510, 490]], [[1500, 1480, 1520, 1510, 1490]], "over"),
         ([[500, 480, 520, 510, 490]], [[500, 480, 520, 510, 49_000]], "within"),
@@ -164,6 +166,22 @@ def test_so_does_one_that_covers_only_some_cases_or_has_no_base(project):
 
     assert "for tokens covers only 1 of 3 cases" in project.against_main().out
     assert "for tokens cannot be measured, since there is no base" in project.run().out
+
+
+def test_reworded_cases_leave_nothing_to_measure(project):
+    changed(project, [reply(31)], [reply(7000)], "max-increase: {tokens: 0.25}").edit("cases/birds.json", "About", "On")
+
+    assert "cannot be measured: no case ran on both sides with the same conversation" in project.against_main().out
+
+
+@pytest.mark.parametrize(("after", "is_doubtful"), [([60, 300, 100], True), ([100, 300, 100], False)])
+def test_tokens_block_without_a_test_but_a_sign_of_noise_is_named(project, after, is_doubtful):
+    changed(project, [reply(100)] * 3, list(map(reply, after)), "max-increase: {tokens: 0.25}")
+
+    outcome = project.against_main("--report=r.xml")
+
+    assert (outcome.code, "It may be noise" in outcome.out) == (1, is_doubtful)
+    assert '<failure type="max-increase" message="tokens up ' in project.read("r.xml")
 
 
 def test_a_live_agent_that_takes_more_steps_is_over_its_budget(project):

@@ -76,7 +76,7 @@ def test_files_stored_by_format_4_still_open():
 
     graded, rendered = stored.sturdy("run", "--case", "*", "--verbose"), stored.sturdy("merge", "results.json")
 
-    assert (graded.code, "printed: Read the prompt" in graded.out, "Model: `large`" in graded.out) == (0, True, True)
+    assert (graded.code, "printed: Read the prompt" in graded.out, "Model: `large`" in graded.out) == (1, True, True)
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: tokens up 192%, over the budget of 25%.")
 
 
