@@ -10,6 +10,7 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
+import io
 import json
 import os
 import sys
@@ -34,9 +35,8 @@ class Mirror:
         self.checked: set[str] = set()
 
     def is_changed_code(self, path: str) -> bool:
-        installed = any(name in path for name in ("site-packages", "dist-packages"))
         in_interpreter = inside(path, sys.base_prefix) and inside(sys.base_prefix, self.checkout)
-        return inside(path, self.checkout) and not (installed or in_interpreter or inside(path, self.copy))
+        return inside(path, self.checkout) and not (is_installed(path) or in_interpreter or inside(path, self.copy))
 
     def twin(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.copy, os.path.relpath(os.path.realpath(path), self.checkout)))
@@ -142,16 +142,22 @@ def what_went_wrong() -> str:
 
 
 def print_traceback() -> None:
-    """From the agent's first frame, since those before it are ours."""
-    kind, error, trace = sys.exc_info()
-    while trace and (trace.tb_frame.f_code.co_filename == "<worker>" or _is_plumbing(trace.tb_frame.f_globals)):
-        trace = trace.tb_next
-    with contextlib.suppress(Exception):  # the agent may have closed the stream
-        traceback.print_exception(kind, error, trace)
+    """The agent's own frames, and the last. A framework's dozens would push out all that the agent printed."""
+    raised: Any = sys.exc_info()
+    whole = traceback.TracebackException(*raised)
+    part: traceback.TracebackException | None = whole
+    while part:
+        part.stack[:-1] = [frame for frame in part.stack[:-1] if is_own_code(frame.filename)]
+        part = part.__cause__ or part.__context__
+    sys.stderr.writelines(whole.format())
 
 
-def _is_plumbing(module: dict[str, Any]) -> bool:
-    return str(module.get("__name__")).partition(".")[0] in ("asyncio", ADAPTERS)
+def is_own_code(path: str) -> bool:
+    return not path.startswith("<") and inside(path, os.getcwd()) and not is_installed(path)
+
+
+def is_installed(path: str) -> bool:
+    return any(name in path for name in ("site-packages", "dist-packages"))
 
 
 class Awaitable:
@@ -227,8 +233,8 @@ class Worker:
             os.dup2(descriptor, stream)
             os.close(descriptor)
         # Line by line, so that what it printed before it hung is not lost with it.
-        stdout: Any = sys.stdout
-        stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a start-up hook may have replaced it
+            sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
         self.skipped: dict[str, str] = {}
         self.has_terminal = bool(plan["terminal"])
         if not self.has_terminal and not os.environ.get("PYTHONBREAKPOINT"):
@@ -324,7 +330,8 @@ class Worker:
                 if self.has_terminal and is_debugger_quit():
                     kind = "quit"
                 else:
-                    print_traceback()
+                    with contextlib.suppress(Exception):  # the agent may have closed the stream, or left its folder
+                        print_traceback()
             with self.lock:
                 is_over.set()
                 self.send(kind, value)

@@ -73,6 +73,15 @@ def test_the_model_that_answered_is_named(shop, app):
     assert trial(shop.test(f"{app}:factory", QUOTE), "quote")["model"] == "scripted"
 
 
+def test_a_crash_shows_the_agents_output_and_not_the_frameworks_frames(shop):
+    source = "from pydantic_ai import Agent\nagent = Agent('test')\n"
+    source += "@agent.instructions\ndef told():\n    print('here')\n    1 / 0"
+
+    done = shop.write("broken.py", source).test("broken:agent", QUOTE)
+
+    assert ("printed: here" in done.out, "broken.py" in done.out, "site-packages" in done.out) == (True, True, False)
+
+
 @pytest.mark.parametrize(
     "agent",
     [
