@@ -1,6 +1,5 @@
 """Runs cases as pytest comes to them, with one agent and one judge for the whole session."""
 
-import os
 import signal
 import threading
 from collections.abc import Iterable, Sequence
