@@ -1,7 +1,7 @@
 """A case's tokens, latency and steps, and whether two runs differ in them by more than noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sturdy_action.model import CaseResult, Measure, Transcript
 
@@ -43,26 +43,31 @@ def smallest_p_value(cases: Sequence[Samples]) -> float:
 
 
 def rise_p_value(cases: Sequence[Samples], measure: Measure, allowed: float = 0.0) -> float:
-    """The chance that noise gives such a rise in the sum over the cases, if the true one is the share `allowed`.
+    """The chance that noise gives such a rise, if the true one is the share `allowed`."""
+    discounted = [(before, [value / (1 + allowed) for value in after]) for before, after in cases]
+    # Logarithms keep one stall from drowning the rest. Weighted, they also see a few cases that got far slower.
+    scorings = (_logarithms, _weighted_logarithms) if measure == "latency" else (list,)
+    chance = len(scorings) * min(_permutation_p_value(discounted, scoring) for scoring in scorings)
+    return min(1.0, max(chance, smallest_p_value(cases)))
 
-    It is a permutation test within each case, by its normal approximation.
-    """
+
+def _permutation_p_value(cases: Sequence[Samples], scoring: Callable[[list[float]], list[float]]) -> float:
+    """Of the sum of each case's rise in its mean score, by the normal approximation."""
     excess = variance = 0.0
     for before, after in cases:
-        scores = _scores([*before, *(value / (1 + allowed) for value in after)], measure)
+        scores = scoring(before + after)
         old, new, size = len(before), len(after), len(scores)
         mean = sum(scores) / size
         excess += sum(scores[old:]) / new - sum(scores[:old]) / old
         variance += sum((score - mean) ** 2 for score in scores) / (size - 1) * size / (old * new)
-    if variance < 1e-12:
-        return 1.0
-    return max(math.erfc(excess / math.sqrt(2 * variance)) / 2, smallest_p_value(cases))
+    return math.erfc(excess / math.sqrt(2 * variance)) / 2 if variance > 1e-12 else 1.0
 
 
-def _scores(values: list[float], measure: Measure) -> list[float]:
-    """Logarithms keep one stalled request from drowning the rest. The scale lets a slow case still count for more."""
-    if measure != "latency":
-        return values
-    logarithms = list(map(math.log, values))
-    scale = math.exp(sum(logarithms) / len(logarithms))
-    return [scale * each for each in logarithms]
+def _logarithms(values: list[float]) -> list[float]:
+    return list(map(math.log, values))
+
+
+def _weighted_logarithms(values: list[float]) -> list[float]:
+    logarithms = _logarithms(values)
+    geometric_mean = math.exp(sum(logarithms) / len(logarithms))
+    return [geometric_mean * each for each in logarithms]
