@@ -28,7 +28,8 @@ class Checked(Struct, frozen=True):
 def checklist(case: Case, trial: Trial) -> list[Checked]:
     """In the grader's order. What it did not get to is `not reached`, and so asks no model and no judge."""
     verdict, transcript = trial.verdict, trial.transcript
-    needs_attempts = transcript and (case.opinions or not verdict.passed)
+    # Cutting the steps searches with `failed_when`, which would only time out again.
+    needs_attempts = (case.opinions or not verdict.passed) and verdict.cause != "pattern_timeout"
     made = list(attempts(case, transcript, explain=True)) if transcript and needs_attempts else []
     last = len(case.steps) + 1 if verdict.passed else verdict.step or 1
     rows: list[Checked] = []

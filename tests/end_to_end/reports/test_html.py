@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sturdy_action.core import limits
-from tests.support.cases import ANSWER, must_answer, recorded
+from tests.support.cases import ANSWER, case, must_answer, recorded
 from tests.support.project import ROOT, Project
 
 
@@ -71,3 +71,13 @@ def test_a_baseline_of_verdicts_alone_gives_a_page(example):
     example.run("--baseline=known.json", "--report=r.html")
 
     assert "Only the verdict was stored." in data_in(example.read("r.html"))["texts"]
+
+
+def test_a_pattern_that_times_out_is_that_cases_error_and_the_page_is_still_written(project):
+    slow = case("a", {"type": "outcome", "text_any": ["seabird"]}, failed_when="^(a|aa)+$")
+    turns = [{"tool_calls": [{"name": "erase", "arguments": {}, "result": "a" * 80 + "b"}]}, ANSWER]
+
+    outcome = recorded(project, [slow], a={"turns": turns}).run("--report=r.html")
+
+    assert outcome.verdicts == {"a": ("error", "pattern_timeout")}
+    assert "1 of 1 case could not be run" in project.read("r.html")
