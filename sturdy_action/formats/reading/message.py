@@ -68,7 +68,7 @@ def read_message(message: Json) -> Draft:
         content.say(an_object(message.get("audio")).get("transcript"))
     draft = Draft()
     # The lists come first: beside them, a streamed block may hold only the start of its arguments.
-    for listing in (*_listings(message), content.calls, *_listings(kept)):
+    for listing in filter(None, (*_listings(message), content.calls, *_listings(kept))):
         draft.merge(listing)
     draft.texts, draft.ends_in_call, draft.left_out = content.texts, content.ends_in_call, content.left_out
     details = an_object(message.get("response_metadata"))
@@ -82,6 +82,8 @@ def stop_reason(source: Json) -> object:
 
 def _listings(message: Json) -> list[list[ToolCall]]:
     """One call may be listed in several places."""
+    if message.keys().isdisjoint(_LISTED):
+        return []
     # A LangChain chunk repairs cut-off JSON in `tool_calls`; only its chunks show what was sent.
     listings = [list(map(read_call, objects(message.get(key) or None))) for key in ("tool_call_chunks", *_LISTS)]
     listings[1] += map(broken_call, objects(message.get("invalid_tool_calls")))

@@ -10,7 +10,7 @@ class UnknownShapeError(Exception):
 
 
 def a_text(value: Any) -> str:
-    if not isinstance(value, str | None):
+    if value is not None and not isinstance(value, str):
         raise UnknownShapeError(f"expected text, got {describe(value)}")
     return value or ""
 
@@ -24,15 +24,17 @@ def first(source: Json, *keys: str) -> Any:
 
 
 def an_object(value: Any) -> Json:
-    if not isinstance(value, dict | None):
+    if value is not None and not isinstance(value, dict):
         raise UnknownShapeError(f"expected an object, got {describe(value)}")
     return value or {}
 
 
 def objects(value: Any) -> list[Json]:
-    if not isinstance(value, list | None):
+    if value is None:
+        return []
+    if not isinstance(value, list):
         raise UnknownShapeError(f"expected a list, got {describe(value)}")
-    return [an_object(item) for item in value or []]
+    return [an_object(item) for item in value]
 
 
 def steps_of(response: Json) -> list[Json]:
