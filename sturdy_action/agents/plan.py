@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sturdy_action.model import AgentEdit, Case, Note, Opinion, Opinions, Source, Trial, Verdict
 from sturdy_action.settings import Settings
+from sturdy_action.suite import Suite
 
 from .workplace import Workplace
 
@@ -27,6 +28,8 @@ class SidePlan(Struct, frozen=True, eq=False):
     invalid: tuple[str, ...] = ()
     complete: bool = True
     notes: tuple[Note, ...] = ()
+    # Of the head only: all that was loaded, of which `cases` are the selected ones.
+    suite: Suite | None = None
     # Of a base only. It has no suite or agent yet; or why it cannot be compared with.
     first_run: bool = False
     unavailable: str | None = None

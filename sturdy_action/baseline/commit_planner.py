@@ -1,6 +1,7 @@
 """Works out the base commit's cases, and where its transcripts will come from."""
 
 import contextlib
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from sturdy_action.git import BaseUnavailableError, GitTree, Repository
 from sturdy_action.model import AgentEdit, Case, Note
 from sturdy_action.settings import Job, settings_from, system_prompt
 from sturdy_action.store import RecordedSource, Stamps, Watch, judge_stamp, looks_like_responses, read_responses
-from sturdy_action.suite import case_files, load_files, looks_like_cases, select
+from sturdy_action.suite import Suite, case_files, load_files, looks_like_cases, select
 
 from .agent_edits import edits_to_the_agent
 from .base_settings import gate_edits, invocation_at_base, settings_at_base
@@ -70,7 +71,7 @@ class _Planner:
     def with_cases(self, base: SidePlan) -> SidePlan | None:
         """None if the base has no suite."""
         files = self._files or [path for path in self._gone if looks_like_cases(self._tree, path)]
-        suite = load_files(self._borrowing, files)
+        suite = self._unchanged_suite(files) or load_files(self._borrowing, files)
         known = {case.id for case in suite.cases}
         shared = [case for case in self._cases_outside_git() if case.id not in known]
         if not files and (not shared or self._brings_the_agent()):
@@ -82,6 +83,16 @@ class _Planner:
             base = base.noting(Note(text))
         cases = select([*suite.cases, *shared], base.settings, must_match=False)
         return replace(base, cases=cases, invalid=suite.invalid, complete=suite.complete)
+
+    def _unchanged_suite(self, files: Sequence[str]) -> Suite | None:
+        """Most changes touch no case, and then the head's suite is the base's too."""
+        ours, disk = self._head.suite, DiskTree(self._job.folder)
+        if ours is None or ours.paths != tuple(files):
+            return None
+        with contextlib.suppress(SturdyError):  # loading names the file that cannot be read
+            if all(self._borrowing.read(path) == disk.read(path) for path in (*ours.paths, *ours.tools_files)):
+                return ours
+        return None
 
     def agent_edits(self, base: SidePlan) -> tuple[AgentEdit, ...]:
         disk, ours = DiskTree(self._job.folder), self._head.source

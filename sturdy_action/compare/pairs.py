@@ -63,7 +63,9 @@ class Pair:
         as_built = (
             (each.steps, each.read_only, each.failed_when, each.stubs, each.tool_results) for each in (old, new)
         )
-        self.new_expected = not (same_json(*as_built) or same_json(old.expectation(), new.expectation()))
+        self.new_expected = old is not new and not (
+            same_json(*as_built) or same_json(old.expectation(), new.expectation())
+        )
 
     def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
         """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""

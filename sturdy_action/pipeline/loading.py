@@ -21,6 +21,7 @@ class LoadedHead(Struct, frozen=True):
 
     # The selected ones.
     cases: tuple[Case, ...]
+    suite: Suite
     # None for a live agent.
     recording: Recording | None
     notes: tuple[Note, ...]
@@ -53,7 +54,8 @@ def load_head(job: Job) -> LoadedHead:
         is_lost = not suite.cases or bool(settings.responses and not tree.kind(settings.responses))
         raise SturdyError(*problems, *(_where_to_look(job) if is_lost else ()))
     warnings = [*suite.warnings, *(_recording_warnings(recording, suite, settings) if recording else ()), *_unused(job)]
-    return LoadedHead(select(suite.cases, settings), recording, tuple(Note(text, warning=True) for text in warnings))
+    notes = tuple(Note(text, warning=True) for text in warnings)
+    return LoadedHead(select(suite.cases, settings), suite, recording, notes)
 
 
 def plan_loaded(job: Job, head: LoadedHead, cleanup: ExitStack) -> SidePlan:
@@ -61,7 +63,7 @@ def plan_loaded(job: Job, head: LoadedHead, cleanup: ExitStack) -> SidePlan:
     cleanup.callback(source.close)
     if source.live:
         check_for_endpoint(head.cases, job.settings, job.log)
-    return SidePlan(job.settings, head.cases, source, notes=head.notes)
+    return SidePlan(job.settings, head.cases, source, notes=head.notes, suite=head.suite)
 
 
 def _recording(tree: Tree, settings: Settings) -> Recording | None:

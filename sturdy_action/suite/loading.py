@@ -1,7 +1,7 @@
 """Reads case files, collecting every problem rather than stopping at the first."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -29,6 +29,8 @@ class Suite(Struct, frozen=True):
     complete: bool
     warnings: tuple[str, ...] = ()
     tools_files: tuple[str, ...] = ()
+    # The files that it was asked to load.
+    paths: tuple[str, ...] = ()
 
 
 def load_suite(tree: Tree, settings: Settings) -> Suite:
@@ -40,7 +42,7 @@ def load_suite(tree: Tree, settings: Settings) -> Suite:
     return replace(suite, problems=problems, warnings=found.warnings + suite.warnings)
 
 
-def load_files(tree: Tree, paths: Iterable[str]) -> Suite:
+def load_files(tree: Tree, paths: Sequence[str]) -> Suite:
     loader = _Loader(tree)
     for path in [path for path in paths if not loader.load(path)]:
         if path not in loader.tools_files:
@@ -50,8 +52,15 @@ def load_files(tree: Tree, paths: Iterable[str]) -> Suite:
     cases = tuple(loader.cases.values())
     if any(case.runs_whole for case in cases):
         cases = tuple(replace(case, is_among_whole_runs=True) for case in cases)
-    warnings, tools_files = tuple(loader.warnings.values()), tuple(loader.tools_files)
-    return Suite(cases, tuple(loader.problems), tuple(sorted(loader.invalid)), loader.complete, warnings, tools_files)
+    return Suite(
+        cases,
+        problems=tuple(loader.problems),
+        invalid=tuple(sorted(loader.invalid)),
+        complete=loader.complete,
+        warnings=tuple(loader.warnings.values()),
+        tools_files=tuple(loader.tools_files),
+        paths=tuple(paths),
+    )
 
 
 def read_tools_file(tree: Tree, path: str) -> Toolset:
