@@ -12,14 +12,13 @@ from sturdy_action.model import Failure, Request, Transcript, failed, kept_outpu
 from sturdy_action.stubs import Toolbox
 
 from .contract import Agent
-from .processes import Finished, Process, end_tree, run_shell
+from .processes import TAIL_CHARS, Finished, Process, end_tree, run_shell
 from .tool_server import ToolServer
 from .workplace import Workplace
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
 _MOST_STARTS = 50
-_REASON_CHARS = 600
 
 
 class CommandAgent(Agent):
@@ -43,7 +42,7 @@ class CommandAgent(Agent):
 
     def _failure_of(self, finished: Finished) -> Failure | None:
         code = finished.code
-        stderr = "(see above)" if self._workplace.has_terminal else last_part(finished.stderr, _REASON_CHARS)
+        stderr = "(see above)" if self._workplace.has_terminal else last_part(finished.stderr, TAIL_CHARS)
         if code in _CANNOT_START:
             advice = self._workplace.host_advice or " Check `command`, and that its program is installed."
             raise SturdyError(f"The command `{self._command}` cannot be started: {stderr}.{advice}")

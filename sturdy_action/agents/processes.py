@@ -15,7 +15,7 @@ from sturdy_action.model import Failure
 from .contract import TOO_MUCH_OUTPUT, too_slow
 from .workplace import Workplace
 
-_TAIL_CHARS = 600
+TAIL_CHARS = 600
 _READ_BYTES = 128 * 1024
 
 Process = subprocess.Popen[bytes]
@@ -36,7 +36,7 @@ def run_shell(
     timeout: float,
     running: set[Process] | None = None,
     reason_to_stop: Callable[[], Failure | None] = lambda: None,
-    stderr_chars: int = _TAIL_CHARS,
+    stderr_chars: int = TAIL_CHARS,
 ) -> Finished:
     """`running` holds the process meanwhile, so that another thread can end it."""
     running = set() if running is None else running
@@ -86,7 +86,7 @@ def size_of(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def tail(file: IO[bytes], length: int = _TAIL_CHARS) -> str:
+def tail(file: IO[bytes], length: int = TAIL_CHARS) -> str:
     # Far more is read than shown, so that a secret at the cut is still whole when it is masked.
     file.seek(max(0, size_of(file) - _READ_BYTES))
     return last_part(file.read(_READ_BYTES).decode(errors="replace"), length)

@@ -122,7 +122,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
 
     comparable = [pair for pair in lineup.pairs if not pair.new_conversation and pair.after.direction != "error"]
     renamed, cases = lineup.renamer.paths(), ([r.case for r in head.results], [r.case for r in base.results])
-    by_measure, used_by_costs = costs(comparable, run, accepts)
+    by_measure, used_by_costs = costs(comparable, every_pair, run, accepts)
     used = {*used_by_costs, *(change.accepted for change in changes)}
     return Comparison(
         changes=tuple(changes),

@@ -17,8 +17,10 @@ _JITTER_MILLISECONDS = 50
 _MOST_MOVERS = 3
 
 
-def costs(pairs: Sequence[Pair], run: Run, accepts: AcceptList) -> tuple[tuple[Cost, ...], set[Accept]]:
-    """The costs, and the `accept` entries that they use."""
+def costs(
+    pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accepts: AcceptList
+) -> tuple[tuple[Cost, ...], set[Accept]]:
+    """The costs over `pairs`, and the `accept` entries that they use. The rest of `on_both_sides` count as missing."""
     found, used = [], set[Accept]()
     with_measures = [pair for pair in pairs if _has_measures(pair)]
     for measure in MEASURES:
@@ -26,7 +28,7 @@ def costs(pairs: Sequence[Pair], run: Run, accepts: AcceptList) -> tuple[tuple[C
         paired = {name: both for name, both in every.items() if all(both)}
         if not paired and measure not in run.rules.max_increase:
             continue
-        eligible = sum(pair.after.case.runs_whole for pair in with_measures) if measure == "steps" else len(pairs)
+        eligible = sum(measure != "steps" or pair.after.case.runs_whole for pair in on_both_sides)
         cost = replace(_cost(measure, paired, run.rules.false_block_rate), missing=eligible - len(paired))
         if (budget := run.rules.max_increase.get(measure)) is not None:
             entries = {name: entry for name in paired if (entry := accepts.find_for(name, measure))}

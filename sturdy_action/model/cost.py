@@ -37,7 +37,7 @@ class Cost(Struct, frozen=True):
     is_large: bool = False
     # The cases that moved most in the same direction.
     movers: tuple[CaseCost, ...] = ()
-    # The other compared cases that could have had the measure.
+    # The other cases on both sides that could have had the measure.
     missing: int = 0
     budget: float | None = None
     state: BudgetState | None = None

@@ -81,7 +81,8 @@ def budget_warnings(results: Results) -> Iterator[str]:
         elif cost.state == "too_few":
             yield f"{subject} cannot be measured: so few trials cannot tell a rise from noise. Raise `repeats`."
         elif cost.missing:
-            yield f"{subject} covers only {cost.cases:,} of {cost.cases + cost.missing:,} cases. Others lack a figure."
+            share = f"{cost.cases:,} of {cost.cases + cost.missing:,} cases"
+            yield f"{subject} covers only {share}. The others lack a figure, or their conversation changed."
         if budget >= _DOUBTFUL_BUDGET:
             yield f"{subject} allows {percent(budget)} more. If you meant {budget:g}%, write `{budget:g}%`."
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.cost_noise import share_blocked
-from tests.support.cases import ANSWER, must_answer, recorded, responses
+from tests.support.cases import ANSWER, must_answer, recorded, responses, suite
 from tests.support.refunds import agents, with_desk
 from tests.support.runner import Runner
 
@@ -166,6 +166,13 @@ def test_so_does_one_that_covers_only_some_cases_or_has_no_base(project):
 
     assert "for tokens covers only 1 of 3 cases" in project.against_main().out
     assert "for tokens cannot be measured, since there is no base" in project.run().out
+
+
+def test_a_reworded_case_does_not_leave_the_budget_unnoticed_but_a_new_one_was_never_in_it(project):
+    changed(project, [reply(100)] * 2, [reply(100), reply(9000), reply(9000)], "max-increase: {tokens: 0.25}")
+    project.write("cases/birds.json", suite(*map(must_answer, IDS[:3]))).edit("cases/birds.json", "About c1", "On c1")
+
+    assert "for tokens covers only 1 of 2 cases. The others lack a figure, or their" in project.against_main().out
 
 
 def test_reworded_cases_leave_nothing_to_measure(project):

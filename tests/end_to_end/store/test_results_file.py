@@ -96,5 +96,5 @@ def test_no_damage_gives_a_traceback(scratch, folder, data):
     compared = scratch.sturdy("compare", STORED.with_name(folder) / "results.json", "r.json", "--report=c.html")
 
     # Format 4's only loss is in its tokens, and damage may take that away.
-    assert outcome.code == 1 or "error: " in outcome.err or folder == "format-4"
+    assert outcome.code == 1 or "error: " in outcome.err or (outcome.code, folder) == (0, "format-4")
     assert compared.code == 0 or "error: " in compared.err
