@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.cases import ANSWER, LOOK_UP, TOOLS, must_answer, must_call, responses, suite
+from tests.support.cases import ANSWER, LOOK_UP, TEXT, TOOLS, must_answer, must_call, responses, suite, tool
 from tests.support.model_server import chat
 from tests.support.project import Project
 from tests.support.server import Server
@@ -59,6 +59,18 @@ def test_a_generated_tools_file_hides_no_edit_to_the_cases(generated, cases, kin
     done = generated.respond("b", "r.json", **LOOK_UP).against_main()
 
     assert (done.code, ("b", kind, True) in done.changes) == (1, True)
+
+
+def test_an_edit_to_the_tools_file_alone_does_not_reach_the_base(project):
+    project.write("tools.json", TOOLS).write("sturdy.yml", "responses: r.json")
+    project.write("cases/a.json", suite(must_call("a"), must_answer("b"), tools="../tools.json"))
+    project.write("r.json", responses(a=LOOK_UP, b=ANSWER)).branch_off()
+    needs_a_language = tool("look_up", word=TEXT, language=TEXT)
+    needs_a_language["parameters"]["required"] = ["language"]
+
+    done = project.write("tools.json", [needs_a_language, *TOOLS[1:]]).against_main()
+
+    assert (done.code, done.changes) == (1, {("a", "regressed", True)})
 
 
 def test_a_live_base_borrows_a_generated_prompt_with_a_warning(project):
