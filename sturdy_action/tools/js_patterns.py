@@ -28,6 +28,8 @@ def _rewritten(token: str) -> str:
     for index, member in enumerate(members):
         if member == "-" and _SHORTHANDS.intersection(members[index - 1 : index + 2]):  # `[\w-.]` holds no range
             members[index] = r"\-"
+        elif member == "]" and index < len(members) - 1:  # newer engines would close the class here
+            members[index] = r"\]"
         else:
             members[index] = _ASTRAL if re.fullmatch(_SURROGATES, member) else _without_needless_escape(member)
     return "".join(members)

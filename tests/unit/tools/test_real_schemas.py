@@ -8,6 +8,7 @@ import pytest
 
 from sturdy_action.model import Stub
 from sturdy_action.tools import read_toolset
+from sturdy_action.tools.js_patterns import portable
 from tests.support.cases import INTEGER, TEXT, call, calls, tool, verdict
 
 NULLABLE = {"type": ["string", "null"]}
@@ -78,6 +79,11 @@ def test_a_tool_without_parameters_takes_none(parameters):
 def test_javascripts_patterns(pattern, good, bad):
     assert takes({"pattern": pattern}, good)
     assert not takes({"pattern": pattern}, bad)
+
+
+@pytest.mark.parametrize(("pattern", "rewritten"), [("[^]]", r"[^\]]"), ("[]a]", r"[\]a]"), ("[a]]", "[a]]")])
+def test_a_bracket_that_starts_a_class_is_escaped_so_that_every_engine_reads_it_alike(pattern, rewritten):
+    assert portable(pattern) == rewritten
 
 
 def holding(schema, **more):
