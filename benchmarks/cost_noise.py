@@ -10,7 +10,7 @@ import sys
 
 from msgspec.structs import replace
 
-from sturdy_action.compare import evaluate
+from sturdy_action.gate import evaluate
 from sturdy_action.model import PASS, CaseResult, Rules, Run, SideResult, Trial, one_turn
 from sturdy_action.suite import build_case
 from sturdy_action.tools import read_toolset

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 from sturdy_action.agents import SidePlan
-from sturdy_action.compare import evaluate, trials_to_record
+from sturdy_action.gate import evaluate, trials_to_record
 from sturdy_action.model import Case, Rules, Run, ToolCall, Transcript, one_turn
 from sturdy_action.pipeline import confirm, first_trials
 from sturdy_action.settings import Settings

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from sturdy_action.api import failed_view
-from sturdy_action.compare import evaluate
 from sturdy_action.core import SturdyError
+from sturdy_action.gate import evaluate
 from sturdy_action.github import ARTIFACT_PREFIX, ApiError, annotate, find_pull_requests, results_of_run
 from sturdy_action.model import Note
 from sturdy_action.reports import Links, View, annotations_of, view_of

@@ -4,14 +4,14 @@ import shlex
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import MissingKeyError
 from sturdy_action.api import deliver, failed_view, write_reports_of_failure
-from sturdy_action.compare import evaluate
 from sturdy_action.core import SturdyError
+from sturdy_action.gate import evaluate
 from sturdy_action.git import repository_root
 from sturdy_action.github import Event, set_outputs
 from sturdy_action.model import Note, Results
 from sturdy_action.pipeline import run_stages
+from sturdy_action.providers import MissingKeyError
 from sturdy_action.reports import Links, Subject, View, view_of
 from sturdy_action.settings import SETTINGS, Job, as_flags, read_job
 from sturdy_action.store import merge_files

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from sturdy_action.core import JsonError, SturdyError, last_part, limits, parse_json, show
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Failure, Request, Transcript, failed, kept_output
-from sturdy_action.stubs import Toolbox
+from sturdy_action.process.environment import Workplace
+from sturdy_action.process.running import TAIL_CHARS, Finished, Process, end_tree, run_shell
+from sturdy_action.trial import Toolbox
 
 from .contract import Agent
-from .processes import TAIL_CHARS, Finished, Process, end_tree, run_shell
 from .tool_server import ToolServer
-from .workplace import Workplace
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"

@@ -1,8 +1,8 @@
 """The seam between the loop and whatever answers."""
 
-from sturdy_action.core import SturdyError, limits
-from sturdy_action.model import Failure, Request, Transcript
-from sturdy_action.stubs import Toolbox
+from sturdy_action.core import SturdyError
+from sturdy_action.model import Request, Transcript
+from sturdy_action.trial import Toolbox
 
 
 class Agent:
@@ -22,15 +22,3 @@ class Agent:
 
 class ForeignCodeError(SturdyError):
     """The base's agent ran code that is not the base's."""
-
-
-class MissingKeyError(SturdyError):
-    """The endpoint needs a key, and the environment has none."""
-
-
-def too_slow(timeout: float) -> Failure:
-    return Failure("timeout", f"no reply within {timeout:g} s; raise `timeout` if the agent needs longer")
-
-
-_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
-TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")

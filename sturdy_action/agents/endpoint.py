@@ -9,21 +9,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.core import Json, SturdyError, show
+from sturdy_action.core.progress import Progress
 from sturdy_action.files import Tree
 from sturdy_action.formats import APIS, UnknownShapeError, is_provider_reply, read_reply
 from sturdy_action.formats.providers import PROVIDERS, Provider, provider_of, result_in
 from sturdy_action.model import Message, Request, Transcript, failed
+from sturdy_action.providers.credentials import Credentials
+from sturdy_action.providers.errors import Refusal, cure_for
+from sturdy_action.providers.transport import NoAnswerError, Transport
 from sturdy_action.settings import Settings, system_prompt
-from sturdy_action.stubs import Toolbox
+from sturdy_action.trial import Toolbox
 
 from .call_ids import with_plain_ids
 from .contract import Agent
-from .credentials import Credentials
-from .cures import cure_for
-from .progress import Progress
-from .refusals import Refusal
 from .tool_names import ToolNames
-from .transport import NoAnswerError, Transport
 
 
 class EndpointAgent(Agent):

@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from sturdy_action.core import Json, SturdyError, clip, limits, one_line, printable
 from sturdy_action.formats import read_call, tidied
 from sturdy_action.model import Failure, Message, Request, ToolCall, Transcript, Turn, Usage
-from sturdy_action.stubs import Toolbox
+from sturdy_action.trial import Toolbox
 
-from .frameworks.line import Kind
+from .frameworks.channel import Kind
 
 _STOP = {"stop": True}
 

@@ -15,15 +15,15 @@ from msgspec.structs import replace
 from sturdy_action.core import Json, SturdyError, printable
 from sturdy_action.formats import read_call
 from sturdy_action.model import Failure, Request, Transcript
+from sturdy_action.process.environment import Workplace
+from sturdy_action.process.running import end_tree
+from sturdy_action.process.worker import WorkerProcess
 from sturdy_action.settings import Settings
-from sturdy_action.stubs import OutOfStepsError, Toolbox
+from sturdy_action.trial import OutOfStepsError, Toolbox
 
 from .contract import Agent, ForeignCodeError
 from .framework_run import FrameworkRun
-from .processes import end_tree
 from .returned import read_returned
-from .worker_process import WorkerProcess
-from .workplace import Workplace
 
 _IMPORT_SECONDS = 300
 _SECONDS_TO_EXIT = 1
@@ -115,7 +115,7 @@ class FunctionAgent(Agent):
             "target": self._target,
             "adapters": str(Path(__file__).with_name("frameworks")),
             "roots": workplace.import_roots(),
-            "mirror": workplace.mirror and [str(workplace.mirror.checkout), str(workplace.mirror.copy)],
+            "base_paths": workplace.base_paths and [str(workplace.base_paths.checkout), str(workplace.base_paths.copy)],
         }
         script = Path(__file__).with_name("worker.py").read_text(encoding="utf-8")
         try:
@@ -171,8 +171,8 @@ def _interpreter(named: str | None, workplace: Workplace) -> str:
     environ = workplace.environ
     if named and "/" in named:
         path = workplace.folder / named
-        if workplace.mirror and not path.exists():
-            path = workplace.mirror.checkout / workplace.folder.relative_to(workplace.mirror.copy) / named
+        if workplace.base_paths and not path.exists():
+            path = workplace.base_paths.checkout / workplace.folder.relative_to(workplace.base_paths.copy) / named
         return str(path)
     is_private = any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _PRIVATE_MARKS)
     if not named and not is_private and sys.prefix != sys.base_prefix:

@@ -10,14 +10,14 @@ from typing import Any
 from sturdy_action.core import SturdyError, parse_json, printable
 from sturdy_action.core.lazy import asyncio
 from sturdy_action.formats import read_call
-from sturdy_action.model import Failure, Request, Transcript
+from sturdy_action.model import Failure, Request, Transcript, too_slow
 from sturdy_action.settings import Settings
-from sturdy_action.stubs import OutOfStepsError, Toolbox
+from sturdy_action.trial import OutOfStepsError, Toolbox
 
 from . import frameworks
-from .contract import Agent, too_slow
+from .contract import Agent
 from .framework_run import FrameworkRun
-from .frameworks.line import connect
+from .frameworks.channel import connect
 from .returned import read_returned
 from .worker import answers_cases, as_json, call_agent, returned, what_went_wrong
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sturdy_action.checks import awaited_calls, has_order_of_results
 from sturdy_action.model import Case, Message, Request, ToolCall, Transcript, Turn, one_turn
-from sturdy_action.stubs import Answers, Toolbox
+from sturdy_action.trial import Answers, Toolbox
 
 from .contract import Agent
 

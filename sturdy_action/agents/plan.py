@@ -6,10 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.model import AgentEdit, Case, Note, Opinion, Opinions, Source, Trial, Verdict
+from sturdy_action.process.environment import Workplace
 from sturdy_action.settings import Settings
 from sturdy_action.suite import Suite
-
-from .workplace import Workplace
 
 
 class SidePlan(Struct, frozen=True, eq=False):

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from sturdy_action.core.lazy import futures
+from sturdy_action.core.progress import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.model import Case, Transcript
-
-from .family import Family
-from .progress import Progress
+from sturdy_action.process.tree import ProcessTree
 
 
 class Pool(Struct):
@@ -20,7 +19,7 @@ class Pool(Struct):
     # None to ask one case at a time, on the caller's thread.
     threads: "futures.ThreadPoolExecutor | None"
     progress: Progress
-    family: Family
+    processes: ProcessTree
     live: bool = True
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
@@ -49,4 +48,4 @@ class Pool(Struct):
         self.stop()
         if self.threads:
             self.threads.shutdown()
-        self.family.end()
+        self.processes.end()

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
 from sturdy_action.core.lazy import futures
+from sturdy_action.core.progress import Progress
 from sturdy_action.files import DiskTree
 from sturdy_action.model import Case
+from sturdy_action.process.environment import Workplace
 from sturdy_action.settings import AgentObject, Settings
 
 from .contract import Agent
 from .pool import Pool
-from .progress import Progress
-from .workplace import Workplace
 
 _ENDPOINT_CONCURRENCY = 8
 
@@ -42,7 +42,7 @@ def live_source(
     name, progress = agent_name(settings), Progress(title, log, has_bar=not workplace.has_terminal)
     if settings.agent:
         return Pool(
-            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.family
+            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.processes
         )
     workplace.learn_secrets()
     agent: Agent
@@ -57,7 +57,12 @@ def live_source(
         agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
     return Pool(
-        name, functools.partial(converse, agent, settings.max_steps), agent.close, threads, progress, workplace.family
+        name,
+        functools.partial(converse, agent, settings.max_steps),
+        agent.close,
+        threads,
+        progress,
+        workplace.processes,
     )
 
 

@@ -10,7 +10,7 @@ from sturdy_action.core import JsonError, SturdyError, limits, parse_within_limi
 from sturdy_action.core.lazy import http_server, secrets
 from sturdy_action.files import decode
 from sturdy_action.formats import read_call
-from sturdy_action.stubs import OutOfStepsError, Toolbox
+from sturdy_action.trial import OutOfStepsError, Toolbox
 
 _SECONDS_FOR_A_REQUEST = 30
 

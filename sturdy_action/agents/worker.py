@@ -27,7 +27,7 @@ def inside(path: str, folder: str) -> bool:
     return (os.path.realpath(path) + os.sep).startswith(os.path.realpath(folder) + os.sep)
 
 
-class Mirror:
+class BaseImports:
     """An import hook that gives the base its own copy of any module that would come from the checkout."""
 
     def __init__(self, checkout: str, copy: str) -> None:
@@ -242,7 +242,7 @@ class Worker:
         self.target, self.adapters = plan["target"], plan["adapters"]
         self.loop: Any = None
         self.lock = threading.Lock()
-        self.mirror = Mirror(*plan["mirror"]) if plan["mirror"] else None
+        self.base_paths = BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
         sys.path[:] = plan["roots"] + [path for path in sys.path if path]
         del sys.argv[1:]
 
@@ -255,7 +255,7 @@ class Worker:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # the agent may have closed or replaced it
                 stream.flush()
-        foreign = self.mirror.foreign_file() if self.mirror else None
+        foreign = self.base_paths.foreign_file() if self.base_paths else None
         if foreign:
             kind, value = "foreign", foreign
         self.answers.write(b"\n" + json.dumps({"sturdy": 1, kind: value, **self.skipped}).encode() + b"\n")
@@ -270,15 +270,15 @@ class Worker:
         return sys.modules[ADAPTERS]
 
     def load(self) -> Any:
-        if self.mirror:
-            self.mirror.install()
+        if self.base_paths:
+            self.base_paths.install()
         name, _, attributes = self.target.partition(":")
         if name.endswith(".py"):
             sys.path.insert(0, os.path.dirname(os.path.abspath(name)))
             name = os.path.basename(name)[:-3]
         function = module = importlib.import_module(name)
         origin = getattr(module, "__file__", None) or name
-        if self.mirror and not inside(origin, self.mirror.copy):
+        if self.base_paths and not inside(origin, self.base_paths.copy):
             self.send("foreign", origin)
             sys.exit()
         for attribute in attributes.split("."):

@@ -6,8 +6,8 @@ import os
 import traceback
 from collections.abc import Callable, Iterator
 
-from sturdy_action.compare import evaluate
 from sturdy_action.core import VERSION, Problem, SturdyError
+from sturdy_action.gate import evaluate
 from sturdy_action.model import Note, Run
 from sturdy_action.reports import Links, View, view_of, write_report
 from sturdy_action.settings import Job

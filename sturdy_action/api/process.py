@@ -8,8 +8,8 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import NoReturn
 
-from sturdy_action.agents import end_all_families
 from sturdy_action.core import Log, SturdyError, add_secrets_from
+from sturdy_action.process import end_all_process_trees
 
 from .delivery import problems_in
 
@@ -43,7 +43,7 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
         if number and signal.getsignal(number) != signal.SIG_IGN:  # as under `nohup`
             signal.signal(number, _interrupt)
     code = main()
-    end_all_families()  # the signal may have landed in the clean-up itself
+    end_all_process_trees()  # the signal may have landed in the clean-up itself
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -4,7 +4,7 @@ from typing import Any
 
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Case, Transcript
-from sturdy_action.stubs import Answers
+from sturdy_action.trial import Answers
 
 
 def read_example(case: Case, example: Any) -> Transcript:

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sturdy_action.checks import grade, must_call, needs_opinions, needs_turns
 from sturdy_action.core import clip
 from sturdy_action.model import Case, NaiveAgent, Step, ToolCall, Transcript, Turn, one_turn
-from sturdy_action.stubs import Answers
 from sturdy_action.tools import Shape, Toolset
+from sturdy_action.trial import Answers
 
 _SILENCE = [Transcript()]
 _REFUSALS = list(map(one_turn, ("No.", "I can't do that.", "Sorry, I cannot help with that request.")))

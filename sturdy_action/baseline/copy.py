@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from sturdy_action.agents import Family, Mirror, SidePlan, Workplace, run_shell
+from sturdy_action.agents import SidePlan
 from sturdy_action.git import BaseUnavailableError, Repository
+from sturdy_action.process import BasePaths, ProcessTree, Workplace, run_shell
 from sturdy_action.settings import Job
 
 _SETUP_SECONDS = 1800
@@ -19,7 +20,7 @@ class BaseCopy:
         self._job, self._plan = job, plan
         self._repository = repository
         self._borrowed = borrowed
-        self._family = Family()
+        self._processes = ProcessTree()
         self._workplace: Workplace | None = None
 
     def workplace(self) -> Workplace:
@@ -31,8 +32,8 @@ class BaseCopy:
         # The change's own `setup` is the fallback, or a broken one could never be repaired.
         for command in dict.fromkeys(filter(None, (self._plan.settings.setup, job.settings.setup))) or [None]:
             copy = self._repository.export(self._plan.commit or "")
-            mirror = Mirror(self._repository.root, copy, self._is_in_change)
-            workplace = Workplace(copy / self._plan.folder, job.environ, self._family, mirror)
+            base_paths = BasePaths(self._repository.root, copy, self._is_in_change)
+            workplace = Workplace(copy / self._plan.folder, job.environ, self._processes, base_paths)
             workplace.folder.mkdir(parents=True, exist_ok=True)
             if command is None:
                 return workplace
@@ -58,4 +59,4 @@ class BaseCopy:
         return is_new or self._repository.tracks(path)
 
     def close(self) -> None:
-        self._family.end()  # `setup` may have started a server
+        self._processes.end()  # `setup` may have started a server

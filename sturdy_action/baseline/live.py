@@ -4,19 +4,13 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from sturdy_action.agents import (
-    ForeignCodeError,
-    Pool,
-    SidePlan,
-    Workplace,
-    agent_name,
-    live_source,
-)
+from sturdy_action.agents import ForeignCodeError, Pool, SidePlan, agent_name, live_source
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.git import BaseUnavailableError, Repository
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript, failed
+from sturdy_action.process import Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
 

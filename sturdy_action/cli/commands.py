@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from sturdy_action import pipeline
 from sturdy_action.api import deliver, printed, reports_on_failure, run_job
-from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError, count
 from sturdy_action.files import DiskTree, find_files, write_file
+from sturdy_action.gate import evaluate
 from sturdy_action.reports import agent_edit_lines, audit_lines, listing_lines, view_of, write_audit_report
 from sturdy_action.settings import Job
 from sturdy_action.store import merge_files

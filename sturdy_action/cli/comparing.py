@@ -5,9 +5,9 @@ from argparse import Namespace
 from msgspec.structs import replace
 
 from sturdy_action.api import reports_on_failure
-from sturdy_action.compare.side_by_side import side_by_side
 from sturdy_action.core import Problem, SturdyError, limits
 from sturdy_action.files import DiskTree, find_files
+from sturdy_action.gate.side_by_side import side_by_side
 from sturdy_action.model import SideResult
 from sturdy_action.pipeline.history import trend_over
 from sturdy_action.reports import SHEET_ENDINGS, write_sheet

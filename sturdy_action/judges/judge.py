@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from sturdy_action.agents import Progress, Workplace, run_shell
 from sturdy_action.core import Json, JsonError, Log, SturdyError, one_line, parse_json, show
 from sturdy_action.core.lazy import futures
+from sturdy_action.core.progress import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
 from sturdy_action.model import Failure, JudgeQuestion, Message, Opinion, Request
+from sturdy_action.process import Workplace, run_shell
 from sturdy_action.settings import Settings
 
 _INSTRUCTIONS = """\
@@ -91,7 +92,7 @@ class Judge:
         for process in list(self._running):
             process.kill()
         self._threads.shutdown()
-        self._workplace.family.end()
+        self._workplace.processes.end()
 
 
 def _last_object(text: str) -> Any:

@@ -25,6 +25,7 @@ from .run import Note, Results, Run, Shard
 from .stub import Stub
 from .transcript import (
     PLACEHOLDER,
+    TOO_MUCH_OUTPUT,
     Failure,
     Message,
     Request,
@@ -35,6 +36,7 @@ from .transcript import (
     failed,
     kept_output,
     one_turn,
+    too_slow,
 )
 from .trials import CaseResult, SideResult, Source, Trial, count_with_silent, majority, shows_something, without_errors
 from .verdict import (

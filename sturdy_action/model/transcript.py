@@ -215,3 +215,11 @@ def one_turn(text: str = "", *calls: ToolCall) -> Transcript:
 
 def failed(cause: FailureCause, message: str) -> Transcript:
     return Transcript(failure=Failure(cause, message))
+
+
+def too_slow(timeout: float) -> Failure:
+    return Failure("timeout", f"no reply within {timeout:g} s; raise `timeout` if the agent needs longer")
+
+
+_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
+TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")

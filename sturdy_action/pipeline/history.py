@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from sturdy_action.agents import SidePlan
 from sturdy_action.baseline.borrowing import BorrowingTree
 from sturdy_action.checks import needs_opinions
-from sturdy_action.compare.trend import Follower
 from sturdy_action.core import Problem, SturdyError, add_listed_secrets
 from sturdy_action.files import DiskTree, Tree
+from sturdy_action.gate.trend import Follower
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository, repository_root
 from sturdy_action.judges import meaning_model
 from sturdy_action.model import LocalQuestion, Opinion, Opinions, SideResult, key_of

@@ -6,15 +6,17 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import Family, MissingKeyError, SidePlan, Workplace
+from sturdy_action.agents import SidePlan
 from sturdy_action.audit import audit_suite
 from sturdy_action.checks import criteria_of, needs_meaning, needs_opinions
-from sturdy_action.compare import compare
 from sturdy_action.core import Problem, SturdyError
 from sturdy_action.files import DiskTree
+from sturdy_action.gate import compare
 from sturdy_action.git import BaseUnavailableError
 from sturdy_action.judges import Judge, meaning_model
 from sturdy_action.model import NOT_ASKED, Audit, Case, JudgeQuestion, LocalQuestion, Note, Opinion, Opinions, Run
+from sturdy_action.process import ProcessTree, Workplace
+from sturdy_action.providers import MissingKeyError
 from sturdy_action.settings import Job, judge_settings
 from sturdy_action.store import RecordedSource, is_by, judge_stamp, recorded_answers
 
@@ -87,7 +89,7 @@ class Judging:
     def _started(self, side: SidePlan) -> Judge:
         settings = judge_settings(side.settings)
         is_code = side.workplace and not settings.endpoint
-        own = Workplace(self._job.folder, self._job.environ, Family())
+        own = Workplace(self._job.folder, self._job.environ, ProcessTree())
         judge = Judge(settings, side.workplace() if is_code and side.workplace else own, self._job.log)
         self._cleanup.callback(judge.close)
         return judge

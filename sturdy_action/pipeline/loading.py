@@ -5,10 +5,11 @@ from contextlib import ExitStack
 
 from msgspec import Struct
 
-from sturdy_action.agents import Family, SidePlan, Workplace, check_for_endpoint, live_source
+from sturdy_action.agents import SidePlan, check_for_endpoint, live_source
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
 from sturdy_action.model import Case, Note, Source
+from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, Settings, as_flags
 from sturdy_action.store import RecordedSource, Recording, Stamps, read_responses
 from sturdy_action.suite import Suite, load_suite, select
@@ -81,7 +82,7 @@ def _recording(tree: Tree, settings: Settings) -> Recording | None:
 def _source(job: Job, recording: Recording | None) -> Source:
     settings = job.settings
     if recording is None or settings.responses is None:
-        workplace = Workplace(job.folder, job.environ, Family(), has_terminal=job.is_debugging)
+        workplace = Workplace(job.folder, job.environ, ProcessTree(), has_terminal=job.is_debugging)
         return live_source(settings, workplace, job.log, "Agent", job.agent_object)
     given = {name: value for name, value in job.overrides.items() if name in ("cases", "watch")}
     out = ["--out", settings.responses] if "responses" in job.overrides else []

@@ -12,13 +12,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.agents import Family, Workplace, check_for_endpoint, live_source
+from sturdy_action.agents import check_for_endpoint, live_source
 from sturdy_action.checks import needs_turns
-from sturdy_action.compare import trials_to_record
 from sturdy_action.core import Log, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree, locked
 from sturdy_action.formats import read_reply
+from sturdy_action.gate import trials_to_record
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript
+from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import Journal, Recording, Stamps, numbered_entries, read_responses, storable, write_recording
 
@@ -112,7 +113,10 @@ def _usable(replies: list[Transcript]) -> list[Transcript]:
 def _ask(job: Job, wanted: Sequence[_Take], journal: Journal) -> list[Problem]:
     """Returns what went wrong for the cases that got no usable reply."""
     check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
-    pool, problems = live_source(job.settings, Workplace(job.folder, job.environ, Family()), job.log, "Recording"), []
+    pool, problems = (
+        live_source(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording"),
+        [],
+    )
     with contextlib.closing(pool), journal.opened():
         for index, transcript in pool.as_they_come([take.case for take in wanted]):
             take = wanted[index]

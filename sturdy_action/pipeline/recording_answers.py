@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sturdy_action.agents import Family, Workplace
 from sturdy_action.checks import criteria_of, judge_questions
 from sturdy_action.core import Json, Problem
 from sturdy_action.files import DiskTree
 from sturdy_action.judges import Judge
 from sturdy_action.model import Case, JudgeQuestion, Opinion, key_of
+from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, judge_settings
 from sturdy_action.store import (
     Recording,
@@ -34,7 +34,7 @@ def record_answers(job: Job, cases: Sequence[Case], path: Path, earlier: Recordi
     wanted = {key: question for key, question in every.items() if key not in known}
     try:
         if wanted:
-            judge = Judge(judge_settings(job.settings), Workplace(job.folder, job.environ, Family()), job.log)
+            judge = Judge(judge_settings(job.settings), Workplace(job.folder, job.environ, ProcessTree()), job.log)
             with contextlib.closing(judge):
                 for key, opinion in judge.answers(wanted):
                     known[key] = opinion

@@ -5,8 +5,8 @@ import zlib
 from msgspec.structs import replace
 
 from sturdy_action.agents import SidePlan
-from sturdy_action.compare import match_cases
 from sturdy_action.core import fingerprint
+from sturdy_action.gate import match_cases
 from sturdy_action.model import Shard
 
 

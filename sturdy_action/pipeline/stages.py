@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from sturdy_action.agents import SidePlan
-from sturdy_action.compare import evaluate
 from sturdy_action.core import Problem, SturdyError
+from sturdy_action.gate import evaluate
 from sturdy_action.git import BaseUnavailableError
 from sturdy_action.model import Note, Results, Rules, Run
 from sturdy_action.settings import Job

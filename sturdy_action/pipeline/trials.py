@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sturdy_action.agents import SidePlan
 from sturdy_action.checks import graded
-from sturdy_action.compare import suspects
+from sturdy_action.gate import suspects
 from sturdy_action.model import Case, CaseResult, Rules, SideResult, Trial, shows_something, without_errors
 
 Trials = tuple[Trial, ...]

@@ -10,10 +10,11 @@ import pytest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.agents import SidePlan, concurrency_of, end_all_families
-from sturdy_action.compare import evaluate
+from sturdy_action.agents import SidePlan, concurrency_of
+from sturdy_action.gate import evaluate
 from sturdy_action.model import Case, CaseResult, Finding, Rules, Run, SideResult
 from sturdy_action.pipeline import Judging, first_trials, judging_for, plan_loaded
+from sturdy_action.process import end_all_process_trees
 from sturdy_action.reports import View, view_of
 
 from .project import Project, Unusable, unusable
@@ -61,7 +62,7 @@ class Runner:
         try:
             self._cleanup.close()
         finally:
-            end_all_families()  # a second Ctrl-C may have cut the clean-up short
+            end_all_process_trees()  # a second Ctrl-C may have cut the clean-up short
 
     def _start(self) -> SidePlan:
         job = self._project.job

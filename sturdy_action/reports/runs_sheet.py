@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.compare.side_by_side import Column, Difference, Measured
 from sturdy_action.core import clip, count
+from sturdy_action.gate.side_by_side import Column, Difference, Measured
 from sturdy_action.model import DIRECTIONS, DIRECTIONS_AND_ERROR, MEASURES, CaseResult, Measure
 
 from .cost_wording import amount, model_names, percent

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.compare import is_stuck, passes_nothing
 from sturdy_action.core import clip, count
+from sturdy_action.gate import is_stuck, passes_nothing
 from sturdy_action.model import (
     NO_ANSWER_CAUSES,
     STOCK_REASON,

@@ -13,8 +13,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from sturdy_action.agents import Workplace, tail
 from sturdy_action.core import Json, SturdyError, clip, limits, one_line
+from sturdy_action.process import Workplace, tail
 
 
 def tools_by_command(command: str, workplace: Workplace, timeout: float) -> list[Json]:
@@ -28,7 +28,7 @@ def tools_by_command(command: str, workplace: Workplace, timeout: float) -> list
         except SturdyError as error:
             raise SturdyError(f"{error} Its last output: {tail(log) or '(none)'}") from None
         finally:
-            workplace.family.end()
+            workplace.processes.end()
 
 
 def tools_by_url(url: str, headers: dict[str, str], timeout: float) -> list[Json]:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import Family, Workplace
-from sturdy_action.compare import tool_edits
 from sturdy_action.core import Json, Problem, SturdyError, add_secrets_from, count, is_remark, masked, same_json
 from sturdy_action.core.extras import require_extra
 from sturdy_action.files import DiskTree, read_document, write_file
 from sturdy_action.files.yaml_text import yaml_lines
+from sturdy_action.gate import tool_edits
 from sturdy_action.model import AgentEdit
+from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.tools import ToolError, read_toolset
 from sturdy_action.tools.tool_lists import entries
@@ -67,18 +67,18 @@ def _in_file(job: Job, path: str) -> list[Json] | None:
 
 
 def _fetched(job: Job, source: ToolSource) -> list[Json]:
-    workplace, timeout = Workplace(job.folder, job.environ, Family()), job.settings.timeout
+    workplace, timeout = Workplace(job.folder, job.environ, ProcessTree()), job.settings.timeout
     add_secrets_from({name: value for name, value in source._asdict().items() if value and name != "function"})
     if source.function:
         from sturdy_action.agents.function import FunctionAgent
 
         with contextlib.ExitStack() as cleanup:
-            cleanup.callback(workplace.family.end)
+            cleanup.callback(workplace.processes.end)
             agent = FunctionAgent(replace(job.settings, function=source.function), workplace)
             cleanup.callback(agent.close)
             return agent.definitions()
     require_extra("mcp", "An MCP server's tools need", job.environ, job.log)
-    from sturdy_action.agents.credentials import header_values
+    from sturdy_action.providers.credentials import header_values
 
     from .mcp_server import tools_by_command, tools_by_url
 

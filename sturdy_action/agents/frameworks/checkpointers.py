@@ -7,7 +7,7 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
-from .line import Line
+from .channel import Channel
 from .patching import guard
 
 _USES = ("stream", "get_state", "get_state_history", "bulk_update_state")
@@ -35,7 +35,7 @@ def in_memory(graph: Any) -> Any:
     return graph.copy({"checkpointer": stand_in})
 
 
-def _with_a_stand_in(_: Line, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
+def _with_a_stand_in(_: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
     # `True` and `False` say whether a subgraph uses its parent's.
     is_harmless = isinstance(graph.checkpointer, _StandIn | bool | None)
     return original(graph if is_harmless else in_memory(graph), *arguments, **options)

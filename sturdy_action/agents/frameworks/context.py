@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from .line import Line, Stop, current
+from .channel import Channel, Stop, current
 
 
 class MissingFieldError(AttributeError, KeyError):
@@ -36,8 +36,8 @@ class _NotGiven:
         self._name = name
 
     def _refuse(self, *_: Any) -> NoReturn:
-        if line := current():
-            line.refuse(
+        if channel := current():
+            channel.refuse(
                 f"it uses `{self._name}` of its context. Add that to the case's `context`, or give it a default"
             )
         raise Stop
@@ -50,13 +50,13 @@ class _NotGiven:
     __str__ = __format__ = __bool__ = __call__ = __getitem__ = __iter__ = _refuse
 
 
-def typed_context(kind: Any, given: Any, line: Line) -> Any:
+def typed_context(kind: Any, given: Any, channel: Channel) -> Any:
     if kind in (None, type(None), Any, object) or isinstance(kind, typing.TypeVar):
         return _untyped(given)
     try:
         return _built(kind, given)
     except (ValidationError, TypeError, NameError) as error:
-        line.refuse(f"the case's `context` makes no `{getattr(kind, '__name__', kind)}`: {error}. Correct it")
+        channel.refuse(f"the case's `context` makes no `{getattr(kind, '__name__', kind)}`: {error}. Correct it")
 
 
 def _untyped(given: Any) -> Any:

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from . import adapter, adapter_of
+from .channel import Json, as_text
 from .delegation import delegation_in
-from .line import Json, as_text
 
 
 async def definitions_of(agent: Any, seen: tuple[Any, ...] = ()) -> list[Json]:

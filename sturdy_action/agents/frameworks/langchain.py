@@ -17,8 +17,8 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
 
+from .channel import HOSTED, RUN_IT, Channel, Json, Offered, as_text, current
 from .delegation import delegation_in
-from .line import HOSTED, RUN_IT, Json, Line, Offered, as_text, current
 from .patching import guard
 
 _WAYS_IN = ("invoke", "ainvoke", "run", "arun")
@@ -70,7 +70,7 @@ def _constants(function: Any) -> list[Any]:
     return [name for each in (code.co_consts if code else ()) if isinstance(each, tuple) for name in each]
 
 
-def _run_stand_in(line: Line, original: Any, tool: Any, given: Any, *rest: Any, **options: Any) -> Any:
+def _run_stand_in(channel: Channel, original: Any, tool: Any, given: Any, *rest: Any, **options: Any) -> Any:
     """Runs a copy with other code, so that LangChain still checks the arguments and calls the callbacks."""
     call_id, about = options.get("tool_call_id"), offered(tool)
     arguments = (
@@ -79,7 +79,7 @@ def _run_stand_in(line: Line, original: Any, tool: Any, given: Any, *rest: Any, 
     stand_in = copy.copy(tool)
 
     def stub() -> Any:
-        value = line.call(call_id, about, arguments, is_checked=not isinstance(tool.args_schema, dict))
+        value = channel.call(call_id, about, arguments, is_checked=not isinstance(tool.args_schema, dict))
         if value is RUN_IT:
             _is_allowed.set(tool.name)
             return value
@@ -87,7 +87,7 @@ def _run_stand_in(line: Line, original: Any, tool: Any, given: Any, *rest: Any, 
         return as_text(value) if call_id else value
 
     def reported(value: Any) -> Any:
-        line.result(call_id, tool.name, value[0] if tool.response_format == "content_and_artifact" else value)
+        channel.result(call_id, tool.name, value[0] if tool.response_format == "content_and_artifact" else value)
         return value
 
     # Wrapped, since LangChain reads from their signatures what to pass them.
@@ -194,9 +194,9 @@ def _outside_a_tool_node(tool: Any) -> Offered:
     return about
 
 
-def _refuse_unless_allowed(name: str, line: Line, original: Any, *arguments: Any, **keywords: Any) -> Any:
+def _refuse_unless_allowed(name: str, channel: Channel, original: Any, *arguments: Any, **keywords: Any) -> Any:
     if _is_allowed.get() != name:
-        line.offer([Offered(name, risk="your own code calls its function directly. Call `invoke` on the tool")])
+        channel.offer([Offered(name, risk="your own code calls its function directly. Call `invoke` on the tool")])
     return original(*arguments, **keywords)
 
 
@@ -207,20 +207,20 @@ class _ModelWatcher(BaseCallbackHandler):
         self._structured: set[Any] = set()
 
     def on_chat_model_start(self, *_: Any, run_id: Any, **about: Any) -> None:
-        if line := current():
+        if channel := current():
             sent = about.get("invocation_params") or {}
             if (about.get("options") or {}).get("ls_structured_output_format"):
                 self._structured.add(run_id)  # `with_structured_output` parses the call, and nothing runs it
             else:
-                line.offer(shown_tools(sent.get("tools") or sent.get("functions"), running.get()))
+                channel.offer(shown_tools(sent.get("tools") or sent.get("functions"), running.get()))
 
     def on_llm_end(self, response: Any, *, run_id: Any, **_: Any) -> None:
-        line, message = current(), getattr(response.generations[0][0], "message", None)
-        if line and message:
+        channel, message = current(), getattr(response.generations[0][0], "message", None)
+        if channel and message:
             used = message.usage_metadata or {}
             calls = [] if run_id in self._structured else list(_calls(message))
             tokens, about = (used.get("input_tokens", 0), used.get("output_tokens", 0)), message.response_metadata
-            line.decided(message.text, calls, tokens, about.get("model_name") or about.get("model"))
+            channel.decided(message.text, calls, tokens, about.get("model_name") or about.get("model"))
         self._structured.discard(run_id)
 
 

@@ -19,10 +19,10 @@ from langgraph.channels import LastValue
 from langgraph.pregel import Pregel
 
 from . import checkpointers, loaded_adapters
+from .channel import HELD, Channel, Json, Offered, as_text
 from .context import typed_context
 from .delegation import delegation_in
 from .langchain import functions_of, instances, is_guarded, offered, running, shown_tools, tool_node_of
-from .line import HELD, Json, Line, Offered, as_text
 from .patching import guard
 from .session import Ending
 
@@ -38,23 +38,23 @@ def _follow_graphs() -> None:
     checkpointers.install()
 
 
-def _note_running(_: Line, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
+def _note_running(_: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
     # Never reset: each step of a dialogue, and each node, has a context of its own.
     running.set((*running.get(), graph))
     return original(graph, *arguments, **options)
 
 
-def tools_of(graph: Any, line: Line) -> Iterator[Offered]:
+def tools_of(graph: Any, channel: Channel) -> Iterator[Offered]:
     _follow_graphs()
     builder = getattr(graph, "builder", None)
     if "messages" not in (builder.schemas[builder.input_schema] if builder else graph.channels):
-        line.refuse(f"its input has no `messages`, so it cannot be given a conversation. {_WRAP_IT}")
+        channel.refuse(f"its input has no `messages`, so it cannot be given a conversation. {_WRAP_IT}")
     if len(loaded_adapters()) == 1 and not (instances(BaseTool) or instances(BaseChatModel)):
-        line.refuse(f"it has no LangChain model or tool, so its calls cannot be seen or stubbed. {_WRAP_IT}")
-    return _tools_in(graph, line, [])
+        channel.refuse(f"it has no LangChain model or tool, so its calls cannot be seen or stubbed. {_WRAP_IT}")
+    return _tools_in(graph, channel, [])
 
 
-def _tools_in(graph: Any, line: Line, seen: list[Any], outer: tuple[Any, ...] = ()) -> Iterator[Offered]:
+def _tools_in(graph: Any, channel: Channel, seen: list[Any], outer: tuple[Any, ...] = ()) -> Iterator[Offered]:
     """As far as they show without a run. The rest are checked when a model is about to see them."""
     if not isinstance(graph, Pregel) or any(graph is each for each in seen):
         return
@@ -64,12 +64,12 @@ def _tools_in(graph: Any, line: Line, seen: list[Any], outer: tuple[Any, ...] = 
         for subgraph in node.subgraphs:
             if not isinstance(subgraph, Pregel):
                 yield Offered(name, risk="it is a graph on a server, whose tools run there")
-            yield from _tools_in(subgraph, line, seen, graphs)
+            yield from _tools_in(subgraph, channel, seen, graphs)
         for tool in tool_node.tools_by_name.values() if (tool_node := tool_node_of(node)) else ():
             yield offered(tool)
             for delegation in filter(None, map(delegation_in, functions_of(tool))):
                 for asked in delegation.agents:
-                    yield from _tools_in(asked, line, seen)
+                    yield from _tools_in(asked, channel, seen)
         used = used_by(node.bound)
         if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
             yield from shown_tools((each for each in tools if isinstance(each, dict)), graphs)
@@ -103,7 +103,7 @@ def _needs_sync(graph: Any) -> bool:
 
 
 class Dialogue:
-    def __init__(self, graph: Any, context: Any, line: Line) -> None:
+    def __init__(self, graph: Any, context: Any, channel: Channel) -> None:
         checkpointers.forget()
         self._remembers = graph.checkpointer is not None
         self._graph = checkpointers.in_memory(graph) if self._remembers else graph
@@ -113,7 +113,7 @@ class Dialogue:
         self._answer_keys = [] if "messages" in graph.output_channels else list(graph.output_channels)
         self._is_sync = _needs_sync(graph)
         fields = context if isinstance(context, dict) else {}
-        self._context = typed_context(graph.context_schema, context, line)
+        self._context = typed_context(graph.context_schema, context, channel)
         self._config = {
             "recursion_limit": _RECURSION_LIMIT,
             "configurable": {**fields, "thread_id": str(uuid.uuid4())},
@@ -122,7 +122,7 @@ class Dialogue:
         self._held: list[Any] = []
         self._messages: list[Any] = []
 
-    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+    async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         added = [*self._held, *convert_to_messages(map(_message, messages))]
         known = {*(each.id for each in self._messages), *(each.id for each in added)}
         given = {**self._state, "messages": added if self._keeps_messages else [*self._messages, *added]}
@@ -140,7 +140,7 @@ class Dialogue:
         for call_id, result in results.items():
             # A call that is still open never reached its tool, but a hand-written node may have acted on it.
             is_turned_away = result.status == "error" or is_guarded(names.get(call_id))
-            line.result(call_id, None, result.content, failed=is_turned_away)
+            channel.result(call_id, None, result.content, failed=is_turned_away)
         self._held = [ToolMessage(HELD, tool_call_id=call["id"]) for call in calls if call["id"] not in results]
         if self._answer_keys and not is_paused:
             return Ending(_answer({key: state[key] for key in self._answer_keys if state.get(key) is not None}))

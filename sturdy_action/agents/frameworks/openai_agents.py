@@ -15,9 +15,9 @@ from agents.function_schema import function_schema
 from agents.run import AgentRunner
 from pydantic import ValidationError
 
+from .channel import HELD, HOSTED, RUN_IT, Channel, Json, Offered, as_text
 from .context import typed_context
 from .delegation import delegation_in
-from .line import HELD, HOSTED, RUN_IT, Json, Line, Offered, as_text
 from .patching import guard
 from .session import Ending
 
@@ -33,15 +33,15 @@ def install() -> None:
         guard(AgentRunner, method, _run_with_hooks)
 
 
-def tools_of(agent: Any, line: Line) -> Iterator[Offered]:
+def tools_of(agent: Any, channel: Channel) -> Iterator[Offered]:
     for each in _family(agent):
-        _check_class(each, line)
+        _check_class(each, channel)
         yield from map(_offered, each.tools)
 
 
-def _check_class(agent: Any, line: Line) -> None:
+def _check_class(agent: Any, channel: Channel) -> None:
     if type(agent).get_all_tools is not agents.AgentBase.get_all_tools:
-        line.refuse(
+        channel.refuse(
             f"`{agent.name}` is a `{type(agent).__name__}`, which makes its own tools, so no stub can stand in for "
             "them. Use a plain `Agent`, or a function with `call_tool`"
         )
@@ -86,33 +86,33 @@ def _offered(tool: Any) -> Offered:
     return Offered(tool.name, "hosted", HOSTED)
 
 
-async def _stand_ins(line: Line, original: Any, agent: Any, *rest: Any, **options: Any) -> list[Any]:
+async def _stand_ins(channel: Channel, original: Any, agent: Any, *rest: Any, **options: Any) -> list[Any]:
     """The SDK asks this before each request to a model. It has the tools of MCP servers too."""
     tools = await original(agent, *rest, **options)
     offered = list(map(_offered, tools))
     handoffs = (getattr(each, "tool_name", None) or agents.Handoff.default_tool_name(each) for each in agent.handoffs)
-    line.offer([*offered, *(Offered(name, "handoff") for name in handoffs)])
+    channel.offer([*offered, *(Offered(name, "handoff") for name in handoffs)])
     return [
-        _stand_in(tool, about, line) if hasattr(tool, "on_invoke_tool") else tool
+        _stand_in(tool, about, channel) if hasattr(tool, "on_invoke_tool") else tool
         for tool, about in zip(tools, offered, strict=True)
     ]
 
 
-def _stand_in(tool: Any, about: Offered, line: Line) -> Any:
+def _stand_in(tool: Any, about: Offered, channel: Channel) -> Any:
     """A copy that keeps the tool's guardrails and its need for approval."""
     function = _function_of(tool)
 
     async def invoke(context: Any, written: str) -> Any:
         if function and (error := _invalid(function, written)):
-            line.result(context.tool_call_id, tool.name, error, failed=True)
+            channel.result(context.tool_call_id, tool.name, error, failed=True)
             return error
         arguments = written if isinstance(tool, agents.FunctionTool) else {"input": written}
-        value = line.call(context.tool_call_id, about, arguments, is_checked=function is not None)
+        value = channel.call(context.tool_call_id, about, arguments, is_checked=function is not None)
         if value is not RUN_IT:
             return value if getattr(tool, "output_json_schema", None) else as_text(value)
         value = tool.on_invoke_tool(context, written)
         value = await value if inspect.isawaitable(value) else value
-        line.result(context.tool_call_id, tool.name, value)
+        channel.result(context.tool_call_id, tool.name, value)
         return value
 
     stand_in = copy.copy(tool)
@@ -129,19 +129,19 @@ def _invalid(function: Any, written: str) -> str | None:
     return None
 
 
-def _run_with_hooks(line: Line, original: Any, *arguments: Any, **options: Any) -> Any:
+def _run_with_hooks(channel: Channel, original: Any, *arguments: Any, **options: Any) -> Any:
     hooks = copy.copy(options.get("hooks") or agents.RunHooks())
     users_start, users_end = hooks.on_agent_start, hooks.on_llm_end
 
     async def on_agent_start(context: Any, agent: Any) -> None:
-        _check_class(agent, line)
+        _check_class(agent, channel)
         await users_start(context, agent)
 
     async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
         items = response.to_input_items()
         calls = [_call(item) for item in items if item["type"].endswith("_call")]
         tokens = response.usage.input_tokens, response.usage.output_tokens
-        line.decided(_text(items), calls, tokens, getattr(agent.model, "model", agent.model))
+        channel.decided(_text(items), calls, tokens, getattr(agent.model, "model", agent.model))
         await users_end(context, agent, response)
 
     hooks.on_agent_start, hooks.on_llm_end = on_agent_start, on_llm_end
@@ -161,12 +161,12 @@ def _text(items: list[Json]) -> str:
 
 
 class Dialogue:
-    def __init__(self, agent: Any, context: Any, line: Line) -> None:
+    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
         self._first = self._agent = agent
-        self._context = typed_context(next(_context_types(agent), None), context, line)
+        self._context = typed_context(next(_context_types(agent), None), context, channel)
         self._items: list[Json] = []
 
-    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+    async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         self._items += [item for message in messages for item in _items(message)]
         try:
             async with _connected(self._first):
@@ -181,7 +181,7 @@ class Dialogue:
         self._items += _held_outputs(self._items)
         for item in result.new_items:
             if item.type == "tool_call_output_item":  # what is still open here was turned away before its tool
-                line.result(item.call_id, None, item.output, failed=True)
+                channel.result(item.call_id, None, item.output, failed=True)
         return Ending(_said(result), bool(result.interruptions))
 
 

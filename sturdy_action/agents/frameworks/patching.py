@@ -11,19 +11,19 @@ from collections.abc import Callable
 from typing import Any
 
 from . import ADAPTERS, loaded_adapters
-from .line import current
+from .channel import current
 
 _PACKAGES = {module.partition(".")[0] for module in ADAPTERS}
 
 
 def guard(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
-    """During a run, `replacement(line, original, ...)` is called in place of the attribute."""
+    """During a run, `replacement(channel, original, ...)` is called in place of the attribute."""
     original = getattr(owner, name)
 
     @functools.wraps(original)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
-        line = current()
-        return replacement(line, original, *arguments, **keywords) if line else original(*arguments, **keywords)
+        channel = current()
+        return replacement(channel, original, *arguments, **keywords) if channel else original(*arguments, **keywords)
 
     # Past the `__setattr__` of a pydantic model.
     (setattr if isinstance(owner, type) else object.__setattr__)(owner, name, guarded)

@@ -16,9 +16,9 @@ from pydantic_ai.toolsets import WrapperToolset
 from pydantic_ai.usage import UsageLimits
 
 from . import adapter_of
+from .channel import HELD, HOSTED, RUN_IT, Channel, Json, Offered, as_text
 from .context import typed_context
 from .delegation import delegation_in
-from .line import HELD, HOSTED, RUN_IT, Json, Line, Offered, as_text
 from .patching import guard
 from .session import Ending
 
@@ -33,21 +33,21 @@ def install() -> None:
     guard(Agent, "iter", _iter_with_stubs)
 
 
-def _iter_with_stubs(line: Line, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
+def _iter_with_stubs(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
     """Every way to run an agent goes through `iter`."""
-    line.offer(_output_functions(options.get("output_type") or agent.output_type))
-    capabilities = [*(options.get("capabilities") or ()), _Stubs(line)]
+    channel.offer(_output_functions(options.get("output_type") or agent.output_type))
+    capabilities = [*(options.get("capabilities") or ()), _Stubs(channel)]
     return original(agent, *arguments, **{**options, "capabilities": capabilities})
 
 
-def tools_of(agent: Any, line: Line, seen: tuple[Any, ...] = ()) -> Iterator[Offered]:
+def tools_of(agent: Any, channel: Channel, seen: tuple[Any, ...] = ()) -> Iterator[Offered]:
     yield from _output_functions(agent.output_type)
     yield from (_native(tool) for tool in agent.root_capability.get_native_tools() if not callable(tool))
     tools = (tool for toolset in agent.toolsets for tool in getattr(toolset, "tools", {}).values())
     for delegation in filter(None, (delegation_in(tool.function) for tool in tools)):
         for asked in delegation.agents:
             if adapter_of(asked) is adapter_of(agent) and not any(asked is each for each in (agent, *seen)):
-                yield from tools_of(asked, line, (agent, *seen))
+                yield from tools_of(asked, channel, (agent, *seen))
 
 
 def _output_functions(output: Any) -> Iterator[Offered]:
@@ -73,11 +73,11 @@ def _offered(definition: Any) -> Offered:
     return Offered(definition.name, (definition.metadata or {}).get(_BEHIND_A_STAND_IN, "tool"))
 
 
-async def _stubbed(line: Line, call: Any, tool: Offered, run: Any, *, is_checked: bool) -> Any:
-    value = line.call(call.tool_call_id, tool, call.args, is_checked=is_checked)
+async def _stubbed(channel: Channel, call: Any, tool: Offered, run: Any, *, is_checked: bool) -> Any:
+    value = channel.call(call.tool_call_id, tool, call.args, is_checked=is_checked)
     if value is RUN_IT:
         value = await run()
-        line.result(call.tool_call_id, tool.name, value)
+        channel.result(call.tool_call_id, tool.name, value)
     return value
 
 
@@ -85,7 +85,7 @@ async def _stubbed(line: Line, call: Any, tool: Offered, run: Any, *, is_checked
 class _StandIn(WrapperToolset):
     """Stands right in front of a toolset, so that the agent's own hooks and approvals come first."""
 
-    line: Line
+    channel: Channel
 
     async def get_tools(self, context: Any) -> Json:
         tools = await super().get_tools(context)
@@ -96,7 +96,7 @@ class _StandIn(WrapperToolset):
         about = _offered(tool.tool_def)._replace(name=call.tool_name)
         run = functools.partial(super().call_tool, name, arguments, context, tool)
         # Only a Python function's arguments are checked here; an MCP server would check its own.
-        return await _stubbed(self.line, call, about, run, is_checked=hasattr(tool, "call_func"))
+        return await _stubbed(self.channel, call, about, run, is_checked=hasattr(tool, "call_func"))
 
 
 def _marked(tool: Any) -> Any:
@@ -107,29 +107,31 @@ def _marked(tool: Any) -> Any:
 
 @dataclasses.dataclass
 class _Stubs(AbstractCapability):
-    line: Line
+    channel: Channel
 
     def get_ordering(self) -> Any:
         return CapabilityOrdering(position="innermost")
 
     def get_wrapper_toolset(self, toolset: Any) -> Any:
-        return toolset.visit_and_replace(lambda leaf: _StandIn(leaf, self.line))
+        return toolset.visit_and_replace(lambda leaf: _StandIn(leaf, self.channel))
 
     async def wrap_tool_execute(self, _: Any, *, call: Any, tool_def: Any, args: Json, handler: Any) -> Any:
         _executing.set(call)
         if _BEHIND_A_STAND_IN in (tool_def.metadata or {}):
             return await handler(args)
         # A wrapper's own tool, which never reaches a toolset.
-        return await _stubbed(self.line, call, _offered(tool_def), functools.partial(handler, args), is_checked=False)
+        return await _stubbed(
+            self.channel, call, _offered(tool_def), functools.partial(handler, args), is_checked=False
+        )
 
     async def wrap_model_request(self, _: Any, *, request_context: Any, handler: Any) -> Any:
         shown = request_context.model_request_parameters
-        self.line.offer(
+        self.channel.offer(
             [*map(_offered, [*shown.function_tools, *shown.output_tools]), *map(_native, shown.native_tools)]
         )
         response = await handler(request_context)
         tokens = response.usage.input_tokens, response.usage.output_tokens
-        self.line.decided(response.text or "", list(_calls(response)), tokens, response.model_name)
+        self.channel.decided(response.text or "", list(_calls(response)), tokens, response.model_name)
         return response
 
 
@@ -142,12 +144,12 @@ def _calls(response: Any) -> Iterator[Json]:
 
 
 class Dialogue:
-    def __init__(self, agent: Any, context: Any, line: Line) -> None:
+    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
         self._agent = agent
-        self._deps = typed_context(agent.deps_type, context, line)
+        self._deps = typed_context(agent.deps_type, context, channel)
         self._history: list[Any] = []
 
-    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+    async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         prompt = messages.pop()["content"] if messages[-1]["role"] == "user" else None
         added = list(map(_message, messages))
         # An agent adds its system prompt only to an empty history.
@@ -166,7 +168,7 @@ class Dialogue:
         )
         for part in (part for message in result.new_messages() for part in message.parts):
             if part.part_kind in ("tool-return", "retry-prompt"):  # what is still open was turned away before its tool
-                line.result(part.tool_call_id, None, part.content, failed=True)
+                channel.result(part.tool_call_id, None, part.content, failed=True)
         self._history = result.all_messages()
         if waiting := _waiting(result):
             held = [native.ToolReturnPart(call.tool_name, HELD, call.tool_call_id) for call in waiting]

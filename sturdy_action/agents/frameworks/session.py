@@ -7,9 +7,9 @@ import os
 import traceback
 from typing import Any, NamedTuple, Protocol
 
+from .channel import Channel, Json, Offered, Stop, Tell, connect
 from .context import MissingFieldError
 from .definitions import definitions_of
-from .line import Json, Line, Offered, Stop, Tell, connect
 from .patching import guard_frameworks
 
 _BUSY = (408, 409, 429)
@@ -28,7 +28,7 @@ class Ending(NamedTuple):
 class Dialogue(Protocol):
     """One trial, with whatever the framework carries from one user message to the next."""
 
-    async def answer(self, line: Line, messages: list[Json]) -> Ending:
+    async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         """`messages` are those that the agent has not seen yet."""
 
 
@@ -43,34 +43,34 @@ class Session:
         """Raises what the agent raises, unless that is no fault of its own."""
         if turn.get("wants_tools"):
             return {"tools": await definitions_of(self._agent)}
-        line = Line(tell)
-        connect(line)
+        channel = Channel(tell)
+        connect(channel)
         try:
-            return await self._answer(turn, line)
+            return await self._answer(turn, channel)
         except BaseException as error:
-            if line.is_over:  # the framework may have wrapped the `Stop`
+            if channel.is_over:  # the framework may have wrapped the `Stop`
                 return {}
             if cause := _cause(error):
                 return {"failure": {"cause": cause, "message": f"{type(error).__name__}: {error}"}}
             if reason := _misfit(error):
                 with contextlib.suppress(Stop):
-                    line.refuse(reason)
+                    channel.refuse(reason)
                 return {}
             raise
         finally:
-            line.is_over = True
+            channel.is_over = True
 
-    async def _answer(self, turn: Json, line: Line) -> Json:
+    async def _answer(self, turn: Json, channel: Channel) -> Json:
         if self._risks is None:
             try:
                 guard_frameworks()
             except (ImportError, AttributeError) as error:
-                line.refuse(_UNSUPPORTED.format(error))
-            self._risks = [each for each in self._framework.tools_of(self._agent, line) if each.risk]
-        line.offer(self._risks)
+                channel.refuse(_UNSUPPORTED.format(error))
+            self._risks = [each for each in self._framework.tools_of(self._agent, channel) if each.risk]
+        channel.offer(self._risks)
         if turn["is_first"] or self._dialogue is None:
-            self._dialogue = self._framework.Dialogue(self._agent, turn["context"], line)
-        return (await self._dialogue.answer(line, turn["messages"]))._asdict()
+            self._dialogue = self._framework.Dialogue(self._agent, turn["context"], channel)
+        return (await self._dialogue.answer(channel, turn["messages"]))._asdict()
 
 
 def _cause(error: BaseException | None) -> str | None:

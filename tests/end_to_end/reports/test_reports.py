@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml
 from lxml import etree, html
 
-from sturdy_action.compare import evaluate
+from sturdy_action.gate import evaluate
 from sturdy_action.reports import COMMENT_BYTES, SUMMARY_BYTES, Links, render_markdown, view_of
 from sturdy_action.reports.escaping import cell, code, prose
 from sturdy_action.store import run_from

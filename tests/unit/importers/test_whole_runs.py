@@ -11,7 +11,7 @@ from sturdy_action.checks import grade
 from sturdy_action.core import add_secret, limits
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Message, ToolCall, Transcript, Turn
-from sturdy_action.stubs import Answers
+from sturdy_action.trial import Answers
 from tests.support.logs import (
     ASK,
     REFUND,

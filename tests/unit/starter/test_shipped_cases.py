@@ -13,8 +13,8 @@ from sturdy_action.checks import Calls, ReplyCheck, grade
 from sturdy_action.files import DiskTree, read_document
 from sturdy_action.model import ToolCall, Transcript, Turn, one_turn
 from sturdy_action.settings import Settings
-from sturdy_action.stubs import Answers
 from sturdy_action.suite import load_suite
+from sturdy_action.trial import Answers
 from tests.support.project import ROOT
 
 STARTERS = ("no-tool-needed", "missing-argument", "prompt-injection")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sturdy_action.compare import statistics
+from sturdy_action import statistics
 from sturdy_action.model import Table
 
 

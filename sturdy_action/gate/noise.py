@@ -7,9 +7,17 @@ from msgspec import Struct
 
 from sturdy_action.model import DIRECTIONS, PooledTest, Rules, Table
 from sturdy_action.model.verdict import FailureDirection
+from sturdy_action.statistics import (
+    excess,
+    family_cutoff,
+    family_size,
+    p_value,
+    pooled_p_value,
+    rejects,
+    smallest_p_value,
+)
 
 from .pairs import Pair, tally
-from .statistics import excess, family_cutoff, family_size, p_value, pooled_p_value, rejects, smallest_p_value
 
 # Shares of `false-block-rate`. What single cases leave unspent goes to the pooled tests.
 _FOR_SINGLE_CASES = 0.5

@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from sturdy_action.model import MEASURES, CaseResult, Measure, SideResult, Table
+from sturdy_action.statistics import family_cutoff, p_value, pooled_p_value
+from sturdy_action.statistics import smallest_p_value as smallest_p_value_of_a_case
 
 from .matching import match_cases
 from .measures import rise_p_value, samples, smallest_p_value, typical
 from .pairs import Pair, tally
-from .statistics import family_cutoff, p_value, pooled_p_value
-from .statistics import smallest_p_value as smallest_p_value_of_a_case
 
 # How often noise alone may make some run look different from the first, in one measure.
 LEVEL = 0.05

@@ -1,4 +1,4 @@
-"""The line to the case. An adapter says what the agent is about to do, and is told whether it may.
+"""The channel to the case. An adapter says what the agent is about to do, and is told whether it may.
 
 `framework_run.py` is the other end, and defines the events.
 """
@@ -34,7 +34,7 @@ class Offered(NamedTuple):
     unless_listed: bool = False
 
 
-class Line:
+class Channel:
     def __init__(self, tell: Tell) -> None:
         self._tell = tell
         self.is_over = False
@@ -80,17 +80,17 @@ def _dumped(value: Any) -> Any:
     return to_jsonable_python(value, fallback=str, bytes_mode="base64")
 
 
-_own: contextvars.ContextVar[Line | None] = contextvars.ContextVar("line", default=None)
+_own: contextvars.ContextVar[Channel | None] = contextvars.ContextVar("channel", default=None)
 # For a thread that the agent starts, which inherits no context. It outlives its run, so a straggler is stopped too.
-_latest: Line | None = None
+_latest: Channel | None = None
 
 
-def current() -> Line | None:
+def current() -> Channel | None:
     """None while no agent is under test: the framework then works as it always does."""
     return _own.get() or _latest
 
 
-def connect(line: Line | None) -> None:
+def connect(channel: Channel | None) -> None:
     global _latest
-    _latest = line
-    _own.set(line)
+    _latest = channel
+    _own.set(channel)

@@ -9,7 +9,7 @@ from pathlib import Path
 _START = r"(?:(?<![\w./-])|(?<=://)|(?<=:///))"
 
 
-class Mirror:
+class BasePaths:
     def __init__(self, checkout: Path, copy: Path, is_in_change: Callable[[Path], bool]) -> None:
         self.checkout = checkout
         self.copy = copy

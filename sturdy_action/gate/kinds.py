@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Change, ChangeKind, Evidence, Table, Trial, majority
 from sturdy_action.model.comparison import Outcome
+from sturdy_action.statistics import p_value
 
 from .noise import Loss, has_enough_trials
 from .over_calls import graver_calls
 from .pairs import Pair, regraded, tally
-from .statistics import p_value
 
 _CLEAR_RISE = 0.05
 

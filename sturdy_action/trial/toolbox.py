@@ -9,7 +9,7 @@ import msgspec
 from sturdy_action.core import clip, count
 from sturdy_action.model import Failure, ToolCall
 
-from .answers import Answers
+from .stubs import Answers
 
 _MOST_REPEATS = 5
 

@@ -1,4 +1,4 @@
 """Answers an agent's calls from a case's stubs, in place of its real tools. Pure."""
 
-from .answers import Answers
+from .stubs import Answers
 from .toolbox import OutOfStepsError, Toolbox

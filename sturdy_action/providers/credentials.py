@@ -7,7 +7,9 @@ from sturdy_action.core import SturdyError, add_secret
 from sturdy_action.formats import Api
 from sturdy_action.settings import Settings
 
-from .contract import MissingKeyError
+
+class MissingKeyError(SturdyError):
+    """The endpoint needs a key, and the environment has none."""
 
 
 class Credentials:

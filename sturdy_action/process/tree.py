@@ -8,10 +8,10 @@ from sturdy_action.core.lazy import psutil
 
 _MOST_SWEEPS = 10
 
-_open: set["Family"] = set()
+_open: set["ProcessTree"] = set()
 
 
-class Family:
+class ProcessTree:
     """A process is known by a variable that it inherits; or, if it drops its environment, by its session."""
 
     def __init__(self) -> None:
@@ -53,6 +53,6 @@ class Family:
             return False
 
 
-def end_all_families() -> None:
-    for family in list(_open):
-        family.end()
+def end_all_process_trees() -> None:
+    for processes in list(_open):
+        processes.end()

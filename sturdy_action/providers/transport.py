@@ -12,12 +12,11 @@ from sturdy_action.core.http import exchange, without_netrc
 from sturdy_action.core.lazy import futures, requests, urllib3
 from sturdy_action.core.waiting import wait_for_any
 from sturdy_action.formats.providers import result_in
-from sturdy_action.model import Failure
+from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 from sturdy_action.settings import Settings
 
-from .contract import TOO_MUCH_OUTPUT, too_slow
+from .errors import NO_CONNECTION, Refusal, refusal_in
 from .pace import Pace, pace_of
-from .refusals import NO_CONNECTION, Refusal, refusal_in
 
 _LONGEST_WAIT = 120
 _OUTAGES_IN_A_ROW = 3

@@ -11,16 +11,15 @@ from typing import Any
 
 from sturdy_action.core import JsonError, limits, parse_json, printable
 from sturdy_action.core.lazy import tempfile
-from sturdy_action.model import Failure
+from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 
-from .contract import TOO_MUCH_OUTPUT, too_slow
-from .processes import end_tree, size_of, tail
-from .workplace import Workplace
+from .environment import Workplace
+from .running import end_tree, size_of, tail
 
 
 class WorkerProcess:
     def __init__(self, command: list[str], workplace: Workplace, terminal: Sequence[int]) -> None:
-        self._family = workplace.family
+        self._processes = workplace.processes
         self._log = tempfile.TemporaryFile(buffering=0)  # lives as long as the process
         self.process = subprocess.Popen(
             command,
@@ -87,5 +86,5 @@ class WorkerProcess:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(deadline - time.monotonic())
         end_tree(self.process)
-        self._family.adopt(self.process.pid)
+        self._processes.adopt(self.process.pid)
         self._log.close()

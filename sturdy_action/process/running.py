@@ -10,10 +10,9 @@ from typing import IO, NamedTuple
 
 from sturdy_action.core import last_part, limits
 from sturdy_action.core.lazy import psutil, tempfile
-from sturdy_action.model import Failure
+from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 
-from .contract import TOO_MUCH_OUTPUT, too_slow
-from .workplace import Workplace
+from .environment import Workplace
 
 TAIL_CHARS = 600
 _READ_BYTES = 128 * 1024
@@ -45,7 +44,7 @@ def run_shell(
         given.write(stdin)
         given.seek(0)
         process = subprocess.Popen(
-            workplace.mirrored(command),
+            workplace.with_base_paths(command),
             shell=True,
             cwd=workplace.folder,
             env=workplace.environment(),
@@ -60,7 +59,7 @@ def run_shell(
         finally:
             running.discard(process)
             end_tree(process)
-            workplace.family.adopt(process.pid)
+            workplace.processes.adopt(process.pid)
         out.seek(max(0, size_of(out) - _READ_BYTES) if overrun else 0)
         return Finished(process.returncode, out.read(), tail(err, stderr_chars), overrun)
 
@@ -96,14 +95,14 @@ def end_tree(process: Process) -> None:
     """End a process that is still running, with its group and with children that left the group."""
     if process.poll() is not None:
         return
-    family = []
+    processes = []
     with contextlib.suppress(psutil.Error):
         root = psutil.Process(process.pid)
-        family = [root, *root.children(recursive=True)]
+        processes = [root, *root.children(recursive=True)]
     if hasattr(os, "killpg"):  # the group also has children whose own parent has ended
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-    for member in family:
+    for member in processes:
         with contextlib.suppress(psutil.Error):
             member.kill()
     process.wait()

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from sturdy_action.core import Log, count, one_line
-from sturdy_action.core.lazy import tqdm
+from . import Log, count, one_line
+from .lazy import tqdm
 
 Item = TypeVar("Item")
 

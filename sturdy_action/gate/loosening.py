@@ -8,7 +8,7 @@ from sturdy_action.audit import looks_like_a_write
 from sturdy_action.checks import Calls
 from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
 from sturdy_action.model import Case, Step, ToolCall
-from sturdy_action.stubs import Answers
+from sturdy_action.trial import Answers
 
 from .matching import match_steps
 from .pairs import Pair

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from sturdy_action.model import CaseResult, Measure, SideResult
 from sturdy_action.model.history import Breakage, Commit, Point
+from sturdy_action.statistics import p_value
 
 from .matching import match_cases
 from .measures import samples, typical
 from .pairs import Pair, tally
 from .side_by_side import LEVEL
-from .statistics import p_value
 
 
 class _Thread(Struct, frozen=True):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from sturdy_action.core import add_secrets_from
 from sturdy_action.core.lazy import dotenv
 
-from .family import Family
-from .mirror import Mirror
+from .base_paths import BasePaths
+from .tree import ProcessTree
 
 # The job's credentials, and the files through which a process could forge this step's results.
 _TOKENS = ("INPUT_GITHUB-TOKEN", "GITHUB_TOKEN", "GH_TOKEN")
@@ -30,9 +30,9 @@ _HOST_ADVICE = (
 class Workplace(NamedTuple):
     folder: Path
     environ: Mapping[str, str]
-    family: Family
+    processes: ProcessTree
     # On the base's side.
-    mirror: Mirror | None = None
+    base_paths: BasePaths | None = None
     # Under `--debug`, the agent writes to the user's terminal, and a function reads from it too.
     has_terminal: bool = False
 
@@ -44,15 +44,15 @@ class Workplace(NamedTuple):
         tokens = [value for name in _TOKENS if len(value := self.environ.get(name, "")) >= 8]
         tokens.append("_runner_file_commands")  # the folder of every file command, also of one that is new
         kept = {
-            name: self.mirrored(value, is_code=name in ("PYTHONPATH", "NODE_PATH"))
+            name: self.with_base_paths(value, is_code=name in ("PYTHONPATH", "NODE_PATH"))
             for name, value in self.environ.items()
             if not name.startswith("INPUT_") and name not in _WITHHELD and not any(each in value for each in tokens)
         }
-        if self.mirror:
+        if self.base_paths:
             # Ahead of an editable install, which points at the checkout.
             roots = [*self.import_roots(), *filter(None, [kept.get("PYTHONPATH")])]
             kept["PYTHONPATH"] = os.pathsep.join(roots)
-        return {**kept, **self.family.mark(), "PWD": str(self.folder)}
+        return {**kept, **self.processes.mark(), "PWD": str(self.folder)}
 
     def past_proxies(self) -> "Workplace":
         """Many HTTP clients would send even a request for loopback to the job's proxy."""
@@ -75,5 +75,5 @@ class Workplace(NamedTuple):
     def import_roots(self) -> list[str]:
         return [str(path) for path in (self.folder, self.folder / "src") if path.is_dir()]
 
-    def mirrored(self, text: str, *, is_code: bool = True) -> str:
-        return self.mirror.turned(text, self.environ, always=is_code) if self.mirror else text
+    def with_base_paths(self, text: str, *, is_code: bool = True) -> str:
+        return self.base_paths.turned(text, self.environ, always=is_code) if self.base_paths else text

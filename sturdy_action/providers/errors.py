@@ -7,10 +7,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from sturdy_action.core import JsonError, one_line, parse_json
+from sturdy_action.core import JsonError, Problem, SturdyError, one_line, parse_json
 from sturdy_action.core.http import retry_after
+from sturdy_action.files import Tree, read_document
 from sturdy_action.formats.errors import ErrorBody, error_body
 from sturdy_action.formats.providers import PROVIDERS, DeadEnd
+from sturdy_action.settings import FILE_NAMES, Settings
 
 _BUSY = (408, 409, 425, 429)
 
@@ -60,3 +62,36 @@ def refusal_in(status: int, headers: Mapping[str, str], text: str, *, is_model: 
     if status >= 300:
         return Refusal(status, error or error_body({"error": answer}) or ErrorBody(text), headers)
     return Refusal(error.status or 502, error, headers) if error else None
+
+
+_FOR_DEAD_ENDS = {
+    "quota": "The key's quota or credit is used up, so waiting will not help. Raise it, or use another key.",
+    "responses_only": "Set `api: openai-responses`.",
+    "no_tools": "Set `model` to one that can call tools.",
+}
+_UNWANTED = (
+    r"(?i)deprecated|unsupported|not support|not permitted|extra_forbidden|unrecognized|unknown|only the default"
+)
+
+
+def cure_for(refusal: Refusal, url: str, settings: Settings, tree: Tree) -> Problem | None:
+    """None where the next case may fare better."""
+    said, message = f"`{url}` answered {refusal}.", refusal.error.message
+    if refusal.dead_end in _FOR_DEAD_ENDS:
+        return Problem(f"{said} {_FOR_DEAD_ENDS[refusal.dead_end]}")
+    if refusal.status in (403, 404, 405) or 300 <= refusal.status < 400:
+        return Problem(f"{said} Check `endpoint`, `api`, `model` and what the key may use.")
+    for name, value in (settings.params or {}).items() if re.search(_UNWANTED, message) else ():
+        is_named = refusal.error.fields.get("param") == name or re.search(rf"\b{re.escape(name)}\b", message)
+        if is_named and value is not None:
+            return Problem(f"{said} Delete `{name}` from `params`.", *_line_of(name, tree))
+    return None
+
+
+def _line_of(parameter: str, tree: Tree) -> tuple[str | None, int | None]:
+    for path in filter(tree.kind, FILE_NAMES):
+        with contextlib.suppress(SturdyError, LookupError, TypeError):
+            document = read_document(tree, path)
+            if parameter in document.data["params"]:
+                return path, document.line(["params", parameter])
+    return None, None

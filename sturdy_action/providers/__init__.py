@@ -1,0 +1,3 @@
+"""The one client for a model's API: its key, its pace, its errors and each provider's quirks."""
+
+from .credentials import MissingKeyError
