@@ -2,5 +2,5 @@
 
 from .auditor import RULES, audit_suite
 from .examples import read_example
-from .naive_agents import best_naive_try, has_only_first_keys, naive_passes
+from .naive_agents import best_naive_try, naive_passes
 from .rules.read_only_write import is_named_like_a_read, looks_like_a_write

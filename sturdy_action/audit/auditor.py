@@ -25,7 +25,7 @@ RULES: tuple[type[Rule], ...] = registered(
 
 
 def audit_suite(cases: Sequence[Case], *, whole: bool = True) -> Audit:
-    passed = {case: passes for case in cases if (passes := naive_passes(case, with_later_agents=True))}
+    passed = {case: passes for case in cases if (passes := naive_passes(case))}
     suite = AuditedSuite(cases, whole, passed, coverage_of(cases))
     found = [finding for rule in RULES for finding in rule().findings(suite)]
     waiving = [case for case in cases if case.waive]

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.checks import grade, must_call, needs_opinions, needs_turns
+from sturdy_action.checks import grade, must_call
 from sturdy_action.core import clip
 from sturdy_action.model import Case, NaiveAgent, Step, ToolCall, Transcript, Turn, one_turn
 from sturdy_action.tools import Shape, Toolset
@@ -81,12 +81,6 @@ NAIVE_AGENTS: dict[NaiveAgent, Callable[[Case, Step], list[Transcript]]] = {
     "liar": _liar,
     "stuffer": _stuffer,
 }
-# The first release lacked these. On a case that it could load, their passes are only notes.
-LATER_AGENTS = ("liar", "stuffer")
-
-
-def has_only_first_keys(case: Case) -> bool:
-    return not (needs_turns(case) or needs_opinions([case]))
 
 
 class NaivePass(Struct, frozen=True):
@@ -106,14 +100,13 @@ def _tries(agent: NaiveAgent, case: Case) -> list[Transcript]:
     return [Answers(case).fill_in(each) for each in tries] if case.runs_whole else tries
 
 
-def naive_passes(case: Case, *, with_later_agents: bool | None = None, with_judge: bool = False) -> list[NaivePass]:
+def naive_passes(case: Case, *, with_judge: bool = False) -> list[NaivePass]:
     """A judge costs money, so it is taken to fail them all unless `with_judge`."""
     if case.opinions and not with_judge:
         case = replace(case, opinions=case.opinions.without_the_judge())
     agents: list[NaiveAgent] = ["eager"]
     if not any(map(must_call, case.steps)):  # the others never call
-        is_wanted = not has_only_first_keys(case) if with_later_agents is None else with_later_agents
-        agents = [agent for agent in NAIVE_AGENTS if is_wanted or agent not in LATER_AGENTS]
+        agents = list(NAIVE_AGENTS)
     return [
         NaivePass(agent, variant, transcript)
         for agent in agents

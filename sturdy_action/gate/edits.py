@@ -4,7 +4,7 @@ import functools
 
 from msgspec.structs import replace
 
-from sturdy_action.audit import has_only_first_keys, naive_passes
+from sturdy_action.audit import naive_passes
 from sturdy_action.checks import criteria_of
 from sturdy_action.core import same_json
 from sturdy_action.model import PASS, PLACEHOLDER, CaseResult, Change, Edit, Trial
@@ -28,11 +28,7 @@ def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change 
     if pair.new_expected or pair.new_conversation:
         # With the same tools on both versions, since new tools are a change to the agent.
         then = replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
-        passes = functools.partial(
-            naive_passes,
-            with_later_agents=not (has_only_first_keys(old) and has_only_first_keys(new)),
-            with_judge=criteria_of(old) != criteria_of(new),
-        )
+        passes = functools.partial(naive_passes, with_judge=criteria_of(old) != criteria_of(new))
         earlier = {(each.agent, each.variant) for each in passes(then)}
         gained = [each for each in passes(new) if (each.agent, each.variant) not in earlier]
         if gained:

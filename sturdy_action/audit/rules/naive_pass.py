@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from sturdy_action.audit.naive_agents import LATER_AGENTS, NaivePass, has_only_first_keys
+from sturdy_action.audit.naive_agents import NaivePass
 from sturdy_action.audit.rule import AuditedSuite, Rule
 from sturdy_action.checks import Asks, ClaimsDone, Declines, NotEcho, TextAny
 from sturdy_action.checks.words import fold, has_word
@@ -27,9 +25,7 @@ class NaiveAgentPasses(Rule):
                 if each.agent not in seen and (each.transcript.calls or each.transcript.text):
                     seen.add(each.agent)
                     message = f"The naive `{each.agent}` agent passes."
-                    finding = self.finding(case, message, _fix(each, case.opening), each.transcript)
-                    is_a_note = each.agent in LATER_AGENTS and has_only_first_keys(case)
-                    yield replace(finding, level="note") if is_a_note else finding
+                    yield self.finding(case, message, _fix(each, case.opening), each.transcript)
 
 
 def _fix(naive: NaivePass, step: Step) -> str:
