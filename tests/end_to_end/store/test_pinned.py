@@ -1,0 +1,51 @@
+"""Stamps and verdicts as version 1.0.0 gave them. A change to how messages or replies are read shows here.
+
+tests/pinned/released.json is never regenerated: a recording whose stamp moves would go stale.
+"""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.cases import must_answer, suite
+from tests.support.project import ROOT
+from tests.unit.formats.logs import LOGS
+
+PINNED = ROOT / "tests/pinned"
+RELEASED = json.loads((PINNED / "released.json").read_bytes())
+
+
+def stamps(project, cases):
+    """The parts that the case itself decides: its own hash, and how long it may run."""
+    outcome = project.sturdy("record", "--cases", cases, "--agent", "silent", "--repeats", "1", "--out", "new.json")
+    assert outcome.code == 0, outcome.err
+    return {entry["case_id"]: entry["stamp"] for entry in json.loads(project.read("new.json"))["responses"]}
+
+
+def verdicts(outcome):
+    return {
+        case["id"]: [[trial["direction"], trial.get("cause"), trial.get("reasons", [])] for trial in case["trials"]]
+        for case in outcome.results["cases"]
+    }
+
+
+def observed(project, name):
+    if name == "histories":
+        return {"stamps": stamps(project, PINNED / "histories.yaml")}
+    if name == "logs":
+        project.write("cases.json", suite(*({**must_answer(log), "messages": LOGS[log]} for log in LOGS)))
+        return {"stamps": stamps(project, "cases.json")}
+    shutil.copytree(ROOT / "tests" / name, project.folder, dirs_exist_ok=True)
+    if name.startswith("awkward_inputs"):
+        graded = project.run("--cases", "cases.json", "--responses", "replies.json", "--no-audit")
+        return {"verdicts": verdicts(graded), "stamps": stamps(project, "cases.json")}
+    # The other cases of format 3 need the meaning model.
+    graded = project.run("--no-audit", *(["--case", "too-old"] if name.endswith("3") else []))
+    project.write("sturdy.yml", "judge: {command: 'true'}")
+    return {"verdicts": verdicts(graded), "stamps": stamps(project, "cases")}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_stamps_and_verdicts_are_as_released(project, name):
+    assert observed(project, name) == RELEASED[name]
