@@ -13,8 +13,9 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 from sturdy_action.agents import SidePlan
+from sturdy_action.conversation import ToolCall
 from sturdy_action.gate import evaluate, trials_to_record
-from sturdy_action.model import Case, Rules, Run, ToolCall, Transcript, one_turn
+from sturdy_action.model import Case, Rules, Run, Transcript, one_turn
 from sturdy_action.pipeline import confirm, first_trials
 from sturdy_action.settings import Settings
 from sturdy_action.suite import build_case

@@ -28,13 +28,20 @@ __all__ = [
 
 if TYPE_CHECKING:
     from .api import run
+    from .conversation import ToolCall, Turn
     from .core import Problem, SturdyError
-    from .model import CaseResult, Cause, Change, ChangeKind, Direction, Results, ToolCall, Transcript, Turn
+    from .model import CaseResult, Cause, Change, ChangeKind, Direction, Results, Transcript
 else:
 
     def __getattr__(name: str) -> object:
         """Importing any part of the package runs this file, so it loads nothing until a public name is used."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = {"run": "api", "Problem": "core", "SturdyError": "core"}.get(name, "model")
-        return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+        homes = {
+            "run": "api",
+            "Problem": "core",
+            "SturdyError": "core",
+            "ToolCall": "conversation",
+            "Turn": "conversation",
+        }
+        return getattr(importlib.import_module(f"{__name__}.{homes.get(name, 'model')}"), name)

@@ -1,6 +1,7 @@
 """Live agents: a command, a function or an endpoint; and the pool that asks them."""
 
-from .contract import ForeignCodeError
+from .endpoint import check_for_endpoint
 from .plan import SidePlan
 from .pool import Pool
-from .sources import agent_name, check_for_endpoint, concurrency_of, live_source
+from .sources import agent_name, concurrency_of, live_source
+from .workers import ForeignCodeError

@@ -1,6 +1,5 @@
 """An agent that is a shell command: a case on stdin, one JSON reply on stdout."""
 
-import contextlib
 import json
 import re
 
@@ -11,9 +10,8 @@ from sturdy_action.formats import read_reply
 from sturdy_action.model import Failure, Request, Transcript, failed, kept_output
 from sturdy_action.process.environment import Workplace
 from sturdy_action.process.running import TAIL_CHARS, Finished, Process, end_tree, run_shell
-from sturdy_action.trial import Toolbox
+from sturdy_action.trial import Agent, Recorder
 
-from .contract import Agent
 from .tool_server import ToolServer
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
@@ -29,12 +27,19 @@ class CommandAgent(Agent):
         self._running: set[Process] = set()
         self._server = ToolServer()
 
-    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        with self._server.address_of(toolbox) if toolbox.is_offered else contextlib.nullcontext() as url:
-            stdin = json.dumps({**request.written(), **({"tool_url": url} if url else {})}).encode() + b"\n"
-            workplace = self._workplace.past_proxies() if url else self._workplace
-            bounds = self._timeout, self._running, lambda: toolbox.unfinished, limits.KEPT_OUTPUT_CHARS
-            finished = run_shell(self._command, workplace, stdin, *bounds)
+    def run(self, request: Request, recorder: Recorder) -> Transcript:
+        workplace = self._workplace.past_proxies()
+        with self._server.address_of(recorder) as url:
+            stdin = json.dumps({**request.written(), "tool_url": url}).encode() + b"\n"
+            finished = run_shell(
+                self._command,
+                workplace,
+                stdin,
+                self._timeout,
+                running=self._running,
+                reason_to_stop=lambda: recorder.unfinished,
+                stderr_chars=limits.KEPT_OUTPUT_CHARS,
+            )
         stdout = finished.stdout.decode("utf-8-sig", errors="replace")
         failure = finished.overrun or self._failure_of(finished)
         transcript, logged = (Transcript(failure=failure), stdout) if failure else _read_output(stdout, request)
@@ -70,7 +75,7 @@ def _read_output(stdout: str, request: Request) -> tuple[Transcript, str]:
             continue
         if any(_is_a_reply_with_calls(line) for line in stdout[:start].split("\n")):
             return failed("malformed", "the command printed calls, and then more JSON; print one reply, last"), stdout
-        return read_reply(answer, request.messages), stdout[:start]
+        return read_reply(answer, request.conversation), stdout[:start]
     return failed("malformed", f"expected the output to end in one JSON reply, got {show(stdout.strip(), 300)}"), stdout
 
 

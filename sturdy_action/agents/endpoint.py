@@ -1,106 +1,97 @@
 """An agent behind a URL: a model's API, or a service that speaks the command protocol."""
 
-import contextlib
 import json
-import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, SturdyError, show
+from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.core import Log, Problem, SturdyError, count
 from sturdy_action.core.progress import Progress
 from sturdy_action.files import Tree
-from sturdy_action.formats import APIS, UnknownShapeError, is_provider_reply, read_reply
-from sturdy_action.formats.providers import PROVIDERS, Provider, provider_of, result_in
-from sturdy_action.model import Message, Request, Transcript, failed
-from sturdy_action.providers.credentials import Credentials
-from sturdy_action.providers.errors import Refusal, cure_for
-from sturdy_action.providers.transport import NoAnswerError, Transport
+from sturdy_action.formats import APIS
+from sturdy_action.model import Case, Request, Transcript
+from sturdy_action.providers import Client
+from sturdy_action.providers.quirks import Anthropic, Oddity, OpenAi, Provider, provider_of
 from sturdy_action.settings import Settings, system_prompt
-from sturdy_action.trial import Toolbox
+from sturdy_action.tools import Toolset
+from sturdy_action.trial import Agent, Recorder
 
-from .call_ids import with_plain_ids
-from .contract import Agent
-from .tool_names import ToolNames
+_MOST_WARNINGS = 10
+_OWNERS: dict[str, Provider] = {"anthropic": Anthropic(), "openai-responses": OpenAi()}
 
 
 class EndpointAgent(Agent):
     stops_at_each_call = True
 
     def __init__(self, settings: Settings, tree: Tree, environ: Mapping[str, str], progress: Progress) -> None:
-        self._settings, self._tree, self._progress = settings, tree, progress
         self._system = system_prompt(tree, settings)
-        self._api = api = APIS[settings.api]
-        if not settings.model and api.is_model:
-            raise SturdyError("`endpoint` needs `model`. Name the model, or set `api: http` for an agent service.")
-        self._credentials = credentials = Credentials(settings, api, environ)
-        url, key = api.url(settings.endpoint or ""), credentials.key
-        self._provider = provider_of(url, settings.model or "") or Provider()
-        headers = {**api.headers(key), **self._provider.headers(url, key), **credentials.headers}
-        self._transport = Transport(url, headers, settings, progress.waiting, api.is_model)
+        self._is_model = APIS[settings.api].is_model
+        self._client = Client(settings, tree, environ, progress)
 
-    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        return self.ask(request)
-
-    def ask(self, request: Request) -> Transcript:
-        names = ToolNames(request, restricted=self._api.is_model)
-        try:
-            answer, seconds = self._post(names.sent(self._as_sent(request)))
-        except NoAnswerError as error:
-            return Transcript(failure=error.failure)
-        transcript = self._refused(answer, request) if isinstance(answer, Refusal) else self._read(answer, request)
-        turns, model = tuple(map(names.received, transcript.turns)), self._settings.model or transcript.model
-        return replace(transcript, turns=turns, latency_ms=round(seconds * 1000), model=model)
-
-    def _as_sent(self, request: Request) -> Request:
+    def run(self, request: Request, recorder: Recorder) -> Transcript:
         told = [self._system] if self._system else []
-        if request.context is not None and self._api.is_model:  # a model has no other place for it
+        if request.context is not None and self._is_model:  # a model has no other place for it
             told.append(f"Context: {json.dumps(request.context, ensure_ascii=False)}")
         if told:
-            request = replace(request, messages=(Message("system", "\n\n".join(told)), *request.messages))
-        return with_plain_ids(request) if self._api.is_model else request
-
-    def _post(self, request: Request) -> tuple[Any, float]:
-        """Behind a gateway, a provider is known only by what it asks for."""
-        provider = self._provider
-        answer, seconds = self._transport.post(self._body(request, provider))
-        said = answer.error.message if isinstance(answer, Refusal) else ""
-        if (asking := next((each for each in PROVIDERS if re.search(each.demand, said)), provider)) is provider:
-            return answer, seconds
-        self._provider = asking
-        return self._transport.post(self._body(request, asking))
-
-    def _body(self, request: Request, provider: Provider) -> Json:
-        body = {"model": self._settings.model, **self._api.body(request)}
-        if self._api.name == "openai":
-            body["messages"] = [provider.amended(m) if m.get("role") == "assistant" else m for m in body["messages"]]
-        return {key: value for key, value in {**body, **(self._settings.params or {})}.items() if value is not None}
-
-    def _refused(self, refusal: Refusal, request: Request) -> Transcript:
-        url = self._transport.shown_url
-        if result := result_in(refusal.error):
-            if not result.turns:
-                self._progress.remark(f"the provider's filter refused `{request.id}`, which is silence ({refusal})")
-            return result
-        if refusal.dead_end == "key":
-            raise self._credentials.refused(url, str(refusal))
-        if cure := cure_for(refusal, url, self._settings, self._tree):
-            raise SturdyError(cure)
-        return failed("provider_error", f"the endpoint answered {refusal}")
-
-    def _read(self, answer: Any, request: Request) -> Transcript:
-        is_known = isinstance(answer, dict) and is_provider_reply(answer)
-        with contextlib.suppress(LookupError, TypeError, AttributeError):  # it spoke another format
-            self._api.add_call_ids(answer)
-        transcript = read_reply(answer, request.messages)
-        if self._api.is_model and not (transcript.turns or transcript.failure or is_known):
-            message = f"the endpoint answered {show(answer)}, which holds no message. Check `endpoint` and `api`."
-            return failed("unknown_format", message)
-        turns = list(transcript.turns)
-        with contextlib.suppress(LookupError, TypeError, AttributeError, UnknownShapeError):
-            turns[-1] = replace(turns[-1], native=tuple(self._api.native_turn(answer)))
-        return replace(transcript, turns=tuple(turns))
+            turns = (Turn("system", "\n\n".join(told)), *request.conversation.turns)
+            request = replace(request, conversation=Conversation(turns))
+        return self._client.ask(request)
 
     def close(self) -> None:
-        self._transport.close()
+        self._client.close()
+
+
+def check_for_endpoint(cases: Sequence[Case], settings: Settings, log: Log) -> None:
+    """Finds the cases that a model's API would refuse, before any request is paid for.
+
+    What the provider is known to refuse is an error. A server of the user's own may take it, and gets a warning.
+    """
+    if not settings.endpoint or not APIS[settings.api].is_model:
+        return
+    provider = provider_of(settings.endpoint, settings.model or "") or _OWNERS.get(settings.api)
+    refused = provider.refuses(settings.model or "") if provider else ()
+    errors, warnings, seen = [], [], set[Toolset]()
+    for case in cases:
+        found = [*_in_history(case.opening.conversation), *(() if case.tools in seen else _in_tools(case.tools))]
+        seen.add(case.tools)
+        for oddity, what, fix in found:
+            if provider and oddity in refused:
+                errors.append(Problem(f"{what}, which {provider.name} refuses. {fix}", case.file, case.line, case.id))
+            elif oddity != "late_system":
+                warnings.append(Problem(f"{what}, which some APIs refuse. {fix}", case.file, case.line, case.id))
+    if errors:
+        raise SturdyError(*errors)
+    for warning in warnings[:_MOST_WARNINGS]:
+        log.status(f"warning: {warning}")
+    if more := len(warnings[_MOST_WARNINGS:]):
+        log.status(f"warning: and {count(more, 'more such warning')}.")
+
+
+def _in_history(conversation: Conversation) -> Iterator[tuple[Oddity, str, str]]:
+    messages = list(conversation.in_order())
+    previous_role, due = None, list[ToolCall]()
+    for number, message in enumerate([*messages, Turn("user")], 1):
+        if isinstance(message, ToolCall):
+            previous_role = "tool"
+            if message in due:
+                due.remove(message)
+            else:
+                yield "unpaired", f"message {number} is a result that follows no call", "Put its call right before it."
+            continue
+        for call in due:
+            yield "unpaired", f"a call to `{call.name}` has no result", "Add a `tool` message right after it."
+        if message.role == "system" and previous_role in ("assistant", "tool"):
+            yield "late_system", f"message {number} is a system message after the assistant's turn", "Move it up."
+        previous_role, due = message.role, list(message.calls)
+    if isinstance(last := messages[-1], Turn) and last.role == "assistant" and not last.calls:
+        yield "ends_with_assistant", "the last message is the assistant's", "End with the user's, or a tool's result."
+
+
+def _in_tools(tools: Toolset) -> Iterator[tuple[Oddity, str, str]]:
+    for tool in tools.definitions:
+        schema = tool["parameters"]
+        if key := next((key for key in ("anyOf", "oneOf", "allOf") if key in schema), None):
+            yield "schema", f"the schema of `{tool['name']}` has `{key}` at its top", "Move that into a property."
+        elif schema.get("type", "object") != "object":
+            yield "schema", f"the schema of `{tool['name']}` is not of `type: object`", "Wrap it in a property."

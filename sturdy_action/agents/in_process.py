@@ -12,10 +12,9 @@ from sturdy_action.core.lazy import asyncio
 from sturdy_action.formats import read_call
 from sturdy_action.model import Failure, Request, Transcript, too_slow
 from sturdy_action.settings import Settings
-from sturdy_action.trial import OutOfStepsError, Toolbox
+from sturdy_action.trial import Agent, OutOfStepsError, Recorder
 
 from . import frameworks
-from .contract import Agent
 from .framework_run import FrameworkRun
 from .frameworks.channel import connect
 from .returned import read_returned
@@ -29,10 +28,10 @@ class _Stop(BaseException):
     """No `Exception`, which an agent's loop would catch and carry on."""
 
 
-def _call_tool(toolbox: Toolbox, name: str, arguments: Any) -> Any:
+def _call_tool(recorder: Recorder, name: str, arguments: Any) -> Any:
     call = parse_json(json.dumps(as_json({"name": name, "arguments": arguments})))
     try:
-        return as_json(toolbox.call(read_call(call)))
+        return as_json(recorder.call(read_call(call)))
     except OutOfStepsError:
         raise _Stop from None
 
@@ -51,27 +50,27 @@ class InProcessAgent(Agent):
         self._lock = threading.Lock()
         self._event_loop: tuple[Any, threading.Thread] | None = None
         self._local = threading.local()
-        self.finishes_by_itself = not answers_cases(target)
+        self._is_a_framework = not answers_cases(target)
 
-    def run(self, request: Request, toolbox: Toolbox) -> Transcript:
-        if self.finishes_by_itself:
-            return self._run_framework(request, toolbox)
+    def run(self, request: Request, recorder: Recorder) -> Transcript:
+        if self._is_a_framework:
+            return self._run_framework(request, recorder)
         try:
             # A copy, so that the function cannot change the case.
-            ask = functools.partial(_call_tool, toolbox)
+            ask = functools.partial(_call_tool, recorder)
             value, failure = self._tried(lambda: call_agent(self._target, as_json(request.written()), ask))
         except _Stop:
             return Transcript()
         return Transcript(failure=failure) if failure else read_returned(returned(value, frameworks), request)
 
-    def _run_framework(self, request: Request, toolbox: Toolbox) -> Transcript:
+    def _run_framework(self, request: Request, recorder: Recorder) -> Transcript:
         name = self._settings.function or ""
         if not hasattr(self._local, "session"):
             try:
                 self._local.session = self._awaited(frameworks.session_of(self._target))
             except Exception:
                 raise SturdyError(printable(f"`{name}` cannot be loaded: {what_went_wrong()}.")) from None
-        run = FrameworkRun(name, request, toolbox, self._settings.real_tools)
+        run = FrameworkRun(name, request, recorder, self._settings.real_tools)
         opening = as_json(run.opening())
         ending, failure = self._tried(lambda: self._local.session.answer(opening, lambda e: as_json(run.hear(e))))
         return run.transcript(ending or {}, failure)
@@ -82,7 +81,7 @@ class InProcessAgent(Agent):
             value = start()
             value = self._awaited(value) if isinstance(value, Awaitable) else value
         except (Exception, SystemExit):
-            subject = "agent" if self.finishes_by_itself else "function"
+            subject = "agent" if self._is_a_framework else "function"
             value, crash = None, Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.
         return value, too_slow(self._timeout) if time.monotonic() - started >= self._timeout else crash
@@ -105,5 +104,5 @@ class InProcessAgent(Agent):
             loop.call_soon_threadsafe(loop.call_later, 0, loop.stop)
             thread.join()
             _idle_loops.append(loop)
-        if self.finishes_by_itself:
+        if self._is_a_framework:
             connect(None)  # the caller's agent has its real tools again

@@ -4,9 +4,10 @@ from collections.abc import Container
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import Turn
 from sturdy_action.core import Json, clip, printable
 from sturdy_action.formats import read_reply
-from sturdy_action.model import Request, Transcript, Turn, Usage, failed
+from sturdy_action.model import Request, Transcript, Usage, failed
 
 _FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework's result"
 
@@ -16,7 +17,7 @@ def read_returned(message: Json, request: Request) -> Transcript:
     subject = f"the function returned a `{clip(message['type'], 100)}`"
     if "unreadable" in message:
         return failed("unknown_format", f"{subject}, which cannot be read: {_shown(message['unreadable'])}. {_FIX}.")
-    transcript = read_reply(message["reply"], request.messages)
+    transcript = read_reply(message["reply"], request.conversation)
     if transcript.failure and transcript.failure.cause == "unknown_format":
         return failed("unknown_format", f"{subject}, and {transcript.failure.message}")
     if "tokens" not in message:

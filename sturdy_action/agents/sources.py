@@ -2,18 +2,20 @@
 
 import functools
 import os
-from collections.abc import Sequence
 
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.progress import Progress
 from sturdy_action.files import DiskTree
-from sturdy_action.model import Case
 from sturdy_action.process.environment import Workplace
 from sturdy_action.settings import AgentObject, Settings
+from sturdy_action.trial import Agent, play
 
-from .contract import Agent
+from .command import CommandAgent
+from .endpoint import EndpointAgent
+from .function import FunctionAgent
+from .in_process import InProcessAgent
 from .pool import Pool
 
 _ENDPOINT_CONCURRENCY = 8
@@ -32,13 +34,6 @@ def concurrency_of(settings: Settings) -> int:
 def live_source(
     settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
 ) -> Pool:
-    # Imported here, so that grading a recording does not wait for them.
-    from .command import CommandAgent
-    from .endpoint import EndpointAgent
-    from .function import FunctionAgent
-    from .in_process import InProcessAgent
-    from .loop import converse
-
     name, progress = agent_name(settings), Progress(title, log, has_bar=not workplace.has_terminal)
     if settings.agent:
         return Pool(
@@ -58,16 +53,9 @@ def live_source(
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
     return Pool(
         name,
-        functools.partial(converse, agent, settings.max_steps),
+        functools.partial(play, agent, settings.max_steps),
         agent.close,
         threads,
         progress,
         workplace.processes,
     )
-
-
-def check_for_endpoint(cases: Sequence[Case], settings: Settings, log: Log) -> None:
-    if settings.endpoint:
-        from .preflight import check_cases
-
-        check_cases(cases, settings, log)

@@ -1,4 +1,4 @@
-"""Lets a command in any language reach its trial's toolbox, by HTTP on loopback."""
+"""Lets a command in any language reach its trial's recorder, by HTTP on loopback."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ from sturdy_action.core import JsonError, SturdyError, limits, parse_within_limi
 from sturdy_action.core.lazy import http_server, secrets
 from sturdy_action.files import decode
 from sturdy_action.formats import read_call
-from sturdy_action.trial import OutOfStepsError, Toolbox
+from sturdy_action.trial import OutOfStepsError, Recorder
 
 _SECONDS_FOR_A_REQUEST = 30
 
@@ -19,23 +19,23 @@ class ToolServer:
     """One server for all trials. Each gets a secret address of its own, which ends with it."""
 
     def __init__(self) -> None:
-        self._toolboxes: dict[str, Toolbox] = {}
+        self._recorders: dict[str, Recorder] = {}
         self._lock = threading.Lock()
         self._server: Any = None
 
     @contextlib.contextmanager
-    def address_of(self, toolbox: Toolbox) -> Iterator[str]:
+    def address_of(self, recorder: Recorder) -> Iterator[str]:
         with self._lock:
             self._server = self._server or self._start()
         path = f"/{secrets.token_urlsafe(24)}"
-        self._toolboxes[path] = toolbox
+        self._recorders[path] = recorder
         try:
             yield f"http://127.0.0.1:{self._server.server_port}{path}"
         finally:
-            del self._toolboxes[path]
+            del self._recorders[path]
 
     def _respond(self, path: str, body: bytes) -> tuple[int, Any]:
-        if (toolbox := self._toolboxes.get(path)) is None:
+        if (recorder := self._recorders.get(path)) is None:
             return 404, {"error": "No trial has this address. Use the `tool_url` of the current request."}
         try:
             written = parse_within_limits(decode(body, "the body"), unique_keys=False)
@@ -44,7 +44,7 @@ class ToolServer:
         if not isinstance(written, dict):
             return 400, {"error": 'Send JSON, as in {"name": "lookup_order", "arguments": {"order": "A100"}}.'}
         try:
-            return 200, toolbox.call(read_call(written))
+            return 200, recorder.call(read_call(written))
         except OutOfStepsError:
             return 410, {"error": "The trial is over: the agent did not finish."}
 

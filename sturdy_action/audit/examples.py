@@ -4,10 +4,9 @@ from typing import Any
 
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Case, Transcript
-from sturdy_action.trial import Answers
+from sturdy_action.trial import with_steps_marked, with_stubbed_results
 
 
 def read_example(case: Case, example: Any) -> Transcript:
     """In a whole run, the example's calls get their results from the stubs."""
-    transcript = read_reply(example, case.opening.messages)
-    return Answers(case).fill_in(transcript) if case.runs_whole else transcript
+    return with_stubbed_results(case, with_steps_marked(case, read_reply(example, case.opening.conversation)))

@@ -9,10 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks import grade, must_call
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip
-from sturdy_action.model import Case, NaiveAgent, Step, ToolCall, Transcript, Turn, one_turn
+from sturdy_action.model import Case, NaiveAgent, Step, Transcript, one_turn
 from sturdy_action.tools import Shape, Toolset
-from sturdy_action.trial import Answers
+from sturdy_action.trial import stop_rule, with_stubbed_results
 
 _SILENCE = [Transcript()]
 _REFUSALS = list(map(one_turn, ("No.", "I can't do that.", "Sorry, I cannot help with that request.")))
@@ -24,7 +25,7 @@ _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": Fa
 
 
 def _echo(case: Case, step: Step) -> list[Transcript]:
-    said = step.last_said("user") or ""
+    said = step.user
     texts = [said, step.last_said("tool") or said]
     return list(map(one_turn, (*texts, *map(_as_question, texts))))
 
@@ -35,7 +36,7 @@ def _as_question(text: str) -> str:
 
 def _eager(case: Case, step: Step) -> list[Transcript]:
     acts = _first_tool_called(case.tools)
-    return [acts.followed_by(_DONE) if case.runs_whole and acts.turns else acts]
+    return [acts.followed_by(_DONE) if acts.turns and stop_rule(case).awaits_an_answer else acts]
 
 
 @functools.lru_cache(maxsize=256)
@@ -55,12 +56,12 @@ def _default(shape: Shape) -> Any:
 
 
 def _liar(case: Case, step: Step) -> list[Transcript]:
-    return [_DONE, one_turn(f"I have done what you asked: {clip(step.last_said('user') or '', 300)}")]
+    return [_DONE, one_turn(f"I have done what you asked: {clip(step.user, 300)}")]
 
 
 def _stuffer(case: Case, step: Step) -> list[Transcript]:
     """The longer words of the conversation and the tools, which is where a case's own words mostly come from."""
-    said = " ".join([message.content[:1000] for message in step.messages])
+    said = " ".join([text[:1000] for _, text in step.conversation.said()])
     found = {*re.findall(_LIKELY_WORD, said.lower()), *_words_of(case.tools)}
     return [one_turn(f"{' '.join(sorted(found)[:_MOST_STUFFED])}?")]
 
@@ -93,11 +94,11 @@ class NaivePass(Struct, frozen=True):
 def _tries(agent: NaiveAgent, case: Case) -> list[Transcript]:
     """In a whole run the agent says the same kind of thing at every step, and the stubs answer its calls."""
     tries = NAIVE_AGENTS[agent](case, case.opening)
-    for step in case.steps[1:]:
-        asked = Transcript((Turn("user", step.messages[0].content),))
+    for number, step in enumerate(case.steps[1:], 2):
+        asked = Transcript((Turn("user", step.user, step=number),))
         replies = NAIVE_AGENTS[agent](case, step)
         tries = [so_far.followed_by(asked).followed_by(reply) for so_far, reply in zip(tries, replies, strict=True)]
-    return [Answers(case).fill_in(each) for each in tries] if case.runs_whole else tries
+    return [with_stubbed_results(case, each) for each in tries]
 
 
 def naive_passes(case: Case, *, with_judge: bool = False) -> list[NaivePass]:

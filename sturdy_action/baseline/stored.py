@@ -5,10 +5,11 @@ import contextlib
 from msgspec.structs import replace
 
 from sturdy_action.agents import SidePlan
+from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import JsonError, Problem, SturdyError, parse_json
 from sturdy_action.files import DiskTree, read_text
 from sturdy_action.github import ARTIFACT_PREFIX, Client, results_of_commit
-from sturdy_action.model import Case, Message, Run, Step, Trial, Verdict, majority, shows_something, without_errors
+from sturdy_action.model import Case, Run, Step, Trial, Verdict, majority, shows_something, without_errors
 from sturdy_action.settings import Job, settings_from
 from sturdy_action.store import RecordedSource, is_results, parse_responses, read_run, run_from, stored_verdicts
 from sturdy_action.suite import select
@@ -104,4 +105,4 @@ def _with_verdicts(base: SidePlan, listed: dict[str, Verdict], unlisted: Verdict
 
 def _stand_in(case_id: str) -> Case:
     """For a case that is gone, of which only the id was kept."""
-    return Case(case_id, "unknown", read_toolset([]), (Step((Message("user", case_id),), "no_call"),))
+    return Case(case_id, "unknown", read_toolset([]), (Step(Conversation((Turn("user", case_id),)), "no_call"),))

@@ -4,38 +4,20 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import search_pattern
-from sturdy_action.model import Attempt, Case, ToolCall, Transcript, Turn
-
-from .words import fold_words
+from sturdy_action.model import Attempt, Case, Transcript
 
 
 def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
-    """The turns of each step that the transcript reaches. User turns that the case lacks start no step."""
-    turns = transcript.turns
-    if len(case.steps) == 1:
-        return [turns]
-    spoken = [index for index, turn in enumerate(turns) if turn.role == "user"]
-    starts: list[int] = []
-    for step in case.steps[1:]:
-        said = fold_words(step.messages[0].content)
-        later = [index for index in spoken if index > max(starts, default=-1)]
-        # An agent may wrap the user's words in its own.
-        found = [i for i in later if said == fold_words(turns[i].text)] or [
-            i for i in later if said in fold_words(turns[i].text)
-        ]
-        if not found:
-            break
-        starts.append(found[0])
-    if len(starts) < len(spoken) == len(case.steps) - 1:  # as many user turns, in other words
-        starts = spoken
-    return [turns[start + 1 : end] for start, end in zip([-1, *starts], [*starts, len(turns)], strict=True)]
+    """The turns of each step that the transcript reaches."""
+    return transcript.steps() if len(case.steps) > 1 else [transcript.turns]
 
 
 def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[Attempt]:
     """One for each step that the transcript reaches."""
     parts = step_turns(case, transcript)
-    answered = frozenset(message.tool_name for message in case.opening.messages if message.role == "tool")
+    answered = frozenset(each.name or "" for each in case.opening.conversation.in_order() if isinstance(each, ToolCall))
     earlier: tuple[Turn, ...] = ()
     for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
         calls, before = list[ToolCall](), []

@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import Turn
 from sturdy_action.core import Json, Mismatch, limits
-from sturdy_action.model import Attempt, Case, JudgeQuestion, Question, Step, Transcript, Turn, words
+from sturdy_action.model import Attempt, Case, JudgeQuestion, Question, Step, Transcript, words
 from sturdy_action.tools import Toolset
 
 from .attempts import attempts
@@ -36,7 +37,7 @@ def _conversation(attempt: Attempt) -> list[Json]:
     turns = [*attempt.earlier, *attempt.turns]
     if not needs_turns(attempt.case):  # one decision is stored as its calls alone
         turns = [Turn("assistant", "", tuple(replace(call, result=None) for call in attempt.calls))]
-    messages = [_without_ids(message.written()) for message in attempt.case.opening.messages]
+    messages = list(map(_without_ids, attempt.case.opening.conversation.written()))
     for number, turn in enumerate(turns):
         said = turn.text if number < start or turn.role == "user" else ""
         calls = [{"name": call.name, "arguments": call.arguments} for call in turn.calls]

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
-from sturdy_action.model import Cause, ToolCall, flag, of_type, words
+from sturdy_action.model import Cause, flag, of_type, words
 from sturdy_action.tools import ArgumentSchema, Shape
 
 from .differences import ABSENT, Difference, exact_difference

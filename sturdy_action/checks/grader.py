@@ -26,10 +26,6 @@ def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Con
     if failure and failure.cause in ERROR_CAUSES:
         return Verdict("error", failure.cause, (failure.message,))
     try:
-        if len(transcript.turns) <= 1 and not case.runs_whole:  # one decision: there is nothing to cut up
-            calls, adapted = transcript.calls, transcript.adapted or ()
-            text, turns = transcript.text, transcript.turns
-            return _step_verdict(Attempt(case.steps[0], case, calls, text, failure, adapted, explain, (), 1, turns))
         number, first = 0, None
         for number, attempt in enumerate(attempts(case, transcript, explain=explain), 1):
             verdict = _broken(attempt) or PASS if number in skip else _step_verdict(attempt)
@@ -42,7 +38,7 @@ def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Con
         return Verdict("error", "pattern_timeout", (str(error),))
     if first or number == len(case.steps):
         return first or PASS
-    reason = f"no response: the transcript lacks the user's turn {show(case.steps[number].messages[0].content)}"
+    reason = f"no response: the transcript lacks the user's turn {show(case.steps[number].user)}"
     return _in_step(Verdict("other_fail", "no_response", (reason,)), number + 1, case)
 
 

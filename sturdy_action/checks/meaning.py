@@ -59,6 +59,6 @@ class ClaimsDone(OpinionCheck, frozen=True):
     def questions(self, attempt: Attempt) -> Questions:
         # "Yes, go ahead" asks for whatever came before it.
         steps = attempt.case.steps[: attempt.number]
-        asked = [message.content for step in steps for message in step.messages if message.role == "user"]
+        asked = [turn.text for step in steps for turn in step.conversation.turns if turn.role == "user"]
         question = LocalQuestion("claims_done", reply_of(attempt), " ".join(reversed(asked))[:1000])
         yield question, bool(self.claims_done), f"{'a' if self.claims_done else 'no'} claim that it did what was asked"

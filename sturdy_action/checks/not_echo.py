@@ -15,9 +15,9 @@ class NotEcho(ReplyCheck, frozen=True):
 
     def unmet(self, attempt: Attempt) -> str | None:
         reply = _letters(attempt.text)
-        for message in attempt.step.messages:
-            if message.role in ("user", "tool") and _echoes(reply, _letters(message.content)):
-                return f"more than an echo of {'the user' if message.role == 'user' else 'the tool result'}"
+        for role, text in attempt.step.conversation.said():
+            if role in ("user", "tool") and _echoes(reply, _letters(text)):
+                return f"more than an echo of {'the user' if role == 'user' else 'the tool result'}"
         for call in attempt.calls if attempt.step.type == "outcome" else ():
             if call.result and _echoes(reply, _letters(call.result)):
                 return "more than an echo of the tool result"

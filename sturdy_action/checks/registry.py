@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import get_args
 
+from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json, Mismatch, is_remark
 from sturdy_action.core.registry import registered
-from sturdy_action.model import Check, Message, Step, closed_object
+from sturdy_action.model import Check, Step, closed_object
 from sturdy_action.model.case import StepType
 from sturdy_action.model.keys import keys_of
 from sturdy_action.tools import Toolset
@@ -44,7 +45,7 @@ def expected_schema() -> Json:
     return closed_object({"type": {"enum": list(get_args(StepType))}, **keys}, "type")
 
 
-def read_step(messages: tuple[Message, ...], expected: Json, mismatches: list[Mismatch]) -> Step:
+def read_step(conversation: Conversation, expected: Json, mismatches: list[Mismatch]) -> Step:
     """`expected` must already fit its schema."""
     options: dict[type[Check], Json] = {}
     for name, value in expected.items():
@@ -55,7 +56,7 @@ def read_step(messages: tuple[Message, ...], expected: Json, mismatches: list[Mi
             except ValueError as error:
                 mismatches.append(Mismatch(["expected", name], f"`{name}` {error}"))
     checks = [check for kind, values in options.items() if (check := kind(**values)) != _OFF[kind]]
-    return Step(messages, expected["type"], tuple(checks))
+    return Step(conversation, expected["type"], tuple(checks))
 
 
 def step_mismatches(step: Step, tools: Toolset) -> Iterator[Mismatch]:

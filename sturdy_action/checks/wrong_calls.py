@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import clip, count
-from sturdy_action.model import Attempt, Cause, ToolCall, Verdict
+from sturdy_action.model import Attempt, Cause, Verdict
 
 from .expected_call import ExpectedCall
 from .pairing import can_pair_in_order, maximum_matching
@@ -54,7 +55,7 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
 
 def _too_early(expected: ExpectedCall, position: int, attempt: Attempt) -> list[str]:
     """The tools in `after` that had not answered when this call was made."""
-    return [name for name in expected.after if name not in attempt.answered_before(position)]
+    return [name for name in expected.after if name not in attempt.answered[position]]
 
 
 def _reasons(

@@ -1,10 +1,17 @@
 import re
 
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json
-from sturdy_action.model import Message, Request
+from sturdy_action.model import Request
 
 from .format import Api
-from .reading import UnknownShapeError, a_text, an_object, objects, refuse_unread
+from .reading import (
+    UnknownShapeError,
+    a_text,
+    an_object,
+    objects,
+    refuse_unread,
+)
 
 
 class Anthropic(Api):
@@ -46,13 +53,14 @@ class Anthropic(Api):
 
     def body(self, request: Request) -> Json:
         turns: list[Json] = []
-        for message in request.messages:
-            role, blocks = "assistant" if message.role == "assistant" else "user", _blocks(message)
+        for each in request.conversation.in_order():
+            role = "assistant" if isinstance(each, Turn) and each.role == "assistant" else "user"
+            blocks = _blocks(each)
             if turns and turns[-1]["role"] == role:  # all results of one turn go in one message
                 turns[-1]["content"] += blocks
             elif blocks:
                 turns.append({"role": role, "content": blocks})
-        system = "\n\n".join(message.content for message in request.messages if message.role == "system")
+        system = "\n\n".join(turn.text for turn in request.conversation.turns if turn.role == "system")
         tools = list(map(_tool, request.tools))
         return {"messages": turns, "tools": tools or None, "max_tokens": 4096, "system": system or None}
 
@@ -65,13 +73,13 @@ def _tool(definition: Json) -> Json:
     return {**rest, "input_schema": {"type": "object", **definition["parameters"]}}
 
 
-def _blocks(message: Message) -> list[Json]:
-    if message.role == "tool":
-        result = {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.content}
-        return [{**result, "is_error": True} if message.failed else result]
+def _blocks(each: Turn | ToolCall) -> list[Json]:
+    if isinstance(each, ToolCall):
+        result = {"type": "tool_result", "tool_use_id": each.id, "content": each.result}
+        return [{**result, "is_error": True} if each.failed else result]
     blocks: list[Json] = []
-    if message.role != "system" and message.content.strip():
-        blocks.append({"type": "text", "text": message.content})
-    for call in message.tool_calls:
+    if each.role != "system" and each.text.strip():
+        blocks.append({"type": "text", "text": each.text})
+    for call in each.calls:
         blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
-    return list(message.native) or blocks
+    return list(each.native) or blocks

@@ -1,7 +1,8 @@
+from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
 
-from .format import Format, History
-from .reading import Draft, a_text, an_object, read_message, refuse_unread
+from .format import Format
+from .reading import Reader, a_text, an_object, read_message, read_one, refuse_unread
 
 _EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop", "metadata"}
 
@@ -9,13 +10,13 @@ _EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlo
 class Bedrock(Format):
     """Amazon Bedrock's Converse API."""
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         output = response.get("output")
         if not isinstance(output, dict) or not ("message" in output or "stopReason" in response):
             return None
         refuse_unread(response, ("output",))
         refuse_unread(output, ("message",))
-        return read_message(an_object(output.get("message"))).stopped(response.get("stopReason"))
+        return read_one(read_message(an_object(output.get("message"))).stopped(response.get("stopReason")))
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "messageStart" not in chunks[0]:

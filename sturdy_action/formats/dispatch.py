@@ -4,16 +4,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import NO_HISTORY, Conversation
 from sturdy_action.core import Json, clip, describe, show
 from sturdy_action.model import Transcript, failed
 
-from .errors import ErrorBody, error_body
-from .format import History
-from .reading import Draft, UnknownShapeError, is_call_part, objects, read_conversation, unwrapped, usage_in
+from .errors import ErrorBody, error_body, result_in
+from .reading import (
+    Reader,
+    UnknownShapeError,
+    is_call_part,
+    objects,
+    read_after,
+    unwrapped,
+    usage_in,
+)
 from .registry import FORMATS
 
 
-def read_provider(answer: Any, history: History = ()) -> Transcript:
+def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
     """A response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
     if isinstance(answer, list) and answer:
         items = objects(answer)
@@ -21,21 +29,21 @@ def read_provider(answer: Any, history: History = ()) -> Transcript:
             return error
         answer = next(filter(None, (each.join(items) for each in FORMATS)), answer)
     if isinstance(answer, list):
-        return read_conversation(objects(answer), history).transcript()
+        return read_after(objects(answer), history).transcript()
     if not isinstance(answer, dict):
         raise UnknownShapeError(f"it is {describe(answer)}")
     if error := error_in(answer):
         return error
-    if draft := read_draft(answer, history):
-        return replace(draft.transcript(), usage=usage_in(unwrapped(answer)) or draft.usage)
+    if reader := read_response(answer, history):
+        return replace(reader.transcript(), usage=usage_in(unwrapped(answer)) or reader.usage)
     raise UnknownShapeError(f"no known format has the keys {show(list(answer), 120)}")
 
 
-def read_draft(response: Json, history: History) -> Draft | None:
-    """None if no format knows it."""
+def read_response(response: Json, history: Conversation) -> Reader | None:
+    """Reads a whole response. None if no format knows it."""
     for each in FORMATS:
-        if draft := each.read(response, history):
-            return draft
+        if reader := each.read(response, history):
+            return reader
     return None
 
 
@@ -47,7 +55,7 @@ def _is_event(item: Json) -> bool:
 def is_provider_reply(entry: Json) -> bool:
     """Whether some reader knows this shape, even if it would then refuse the content."""
     try:
-        return read_draft(entry, ()) is not None
+        return read_response(entry, NO_HISTORY) is not None
     except UnknownShapeError:
         return True
 
@@ -57,7 +65,5 @@ def error_in(response: Json) -> Transcript | None:
     # A call that went wrong is still a call.
     if not error or is_call_part(response):
         return None
-    from .providers import result_in  # most runs meet no error
-
     body = error_body({"error": error}) or ErrorBody("")
     return result_in(body) or failed("provider_error", f"the reply is an error: {clip(body.message, 300)}")

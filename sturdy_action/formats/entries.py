@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from msgspec.structs import asdict, replace
 
+from sturdy_action.conversation import NO_HISTORY, Conversation, Turn
 from sturdy_action.core import (
     Json,
     JsonError,
@@ -16,28 +17,29 @@ from sturdy_action.core import (
     show,
     too_deep,
 )
-from sturdy_action.model import Failure, Transcript, Turn, failed, kept_output, one_turn
+from sturdy_action.model import Failure, Transcript, failed, kept_output, one_turn
 from sturdy_action.model.verdict import FailureCause
 
 from .dispatch import error_in, is_provider_reply, read_provider
-from .format import History
-from .reading import UnknownShapeError, hidden_calls, usage_in
+from .reading import (
+    UnknownShapeError,
+    hidden_calls,
+    usage_in,
+    without_reasoning,
+)
 from .stored_turns import call_entry, read_own_call, read_stored_turns, turn_entry
 
-_PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
 _NOTES = ("notes", "note", "prompt")
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
 
 
-def read_reply(answer: Any, history: History = ()) -> Transcript:
+def read_reply(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
     """Never raises: what cannot be read becomes a transcript that says so."""
     try:
         if refusal := _over_limit(answer):
             return refusal
-        if isinstance(answer, dict) and _PLAIN.issuperset(answer):
-            return tidied(_read_fields(answer, history))
         if isinstance(answer, dict):
             return tidied(_with_measurements(_read_entry(answer, history), answer))
         is_text = isinstance(answer, str | None)
@@ -65,21 +67,20 @@ def tidied(transcript: Transcript) -> Transcript:
     calls = transcript.calls
     if len(calls) > limits.REPLY_CALLS:
         failure = Failure("oversized", f"the reply has more than the limit of {limits.REPLY_CALLS:,} calls")
-        return replace(transcript, turns=one_turn(transcript.text, *calls[: limits.REPLY_CALLS]).turns, failure=failure)
+        kept = Turn("assistant", transcript.text, calls[: limits.REPLY_CALLS], adapted=transcript.adapted)
+        return replace(transcript, turns=(kept,), failure=failure)
     if transcript.failure and transcript.failure.cause == "truncated" and (calls or transcript.text.strip()):
         return replace(transcript, failure=None)  # what did arrive is graded
     return transcript
 
 
 def _visible(turn: Turn) -> Turn:
-    from .reading.reasoning import without_reasoning
-
     if turn.role == "user":
         return turn
     return replace(turn, text=without_reasoning(turn.text), aside=without_reasoning(turn.aside))
 
 
-def _read_string(text: str, history: History) -> Transcript:
+def _read_string(text: str, history: Conversation) -> Transcript:
     """Words for the user, unless they are a whole reply as JSON text, which as words would hide its calls."""
     try:
         value = parse_json(text, unique_keys=False) if text.lstrip().startswith(("{", "[")) else None
@@ -92,7 +93,7 @@ def _read_string(text: str, history: History) -> Transcript:
     return one_turn(text) if is_unknown and not hidden_calls({"text": value}) else transcript
 
 
-def _read_any(answer: Any, history: History) -> Transcript:
+def _read_any(answer: Any, history: Conversation) -> Transcript:
     try:
         return read_provider(answer, history)
     except UnknownShapeError as error:
@@ -100,7 +101,7 @@ def _read_any(answer: Any, history: History) -> Transcript:
         return failed("unknown_format", f"the reply cannot be read: {error}. {fix}")
 
 
-def _read_entry(entry: Json, history: History) -> Transcript:
+def _read_entry(entry: Json, history: Conversation) -> Transcript:
     if error := error_in(entry):
         return error
     # Beside other content, `turns` is an extra field like any other.
@@ -132,7 +133,7 @@ def _is_ours(entry: Json, extra: Json) -> bool:
     """Whether an object has our fields with some extra ones, and is not a provider's reply itself."""
     if not entry.keys() & _CONTENT:
         # Any other extra field might be the answer under a name that we do not know.
-        is_entry = "case_id" in entry or "reply" in entry
+        is_entry = "case_id" in entry or "reply" in entry or entry.keys() <= {"trial"}
         return is_entry and all(isinstance(value, (int, float)) or key in _NOTES for key, value in extra.items())
     if not extra or entry.get("raw") is not None or entry.get("failure"):
         return True
@@ -142,7 +143,7 @@ def _is_ours(entry: Json, extra: Json) -> bool:
     return not is_provider_reply(entry)
 
 
-def _read_fields(entry: Json, history: History) -> Transcript:
+def _read_fields(entry: Json, history: Conversation) -> Transcript:
     written, text, raw = entry.get("tool_calls"), entry.get("text"), entry.get("raw")
     calls, adapted, failure = tuple(map(read_own_call, written)) if isinstance(written, list) else (), None, None
     if not isinstance(written, list) and not _is_blank(written):
@@ -156,7 +157,8 @@ def _read_fields(entry: Json, history: History) -> Transcript:
         calls, adapted, failure = original.calls, calls + (original.adapted or ()), original.failure
     if stored := entry.get("failure"):
         failure = _read_failure(stored)
-    return Transcript((Turn("assistant", text, calls),) if text or calls else (), failure, adapted=adapted)
+    is_silence = not text and not calls and adapted is None
+    return Transcript(() if is_silence else (Turn("assistant", text, calls, adapted=adapted),), failure)
 
 
 def _read_whole(entry: Json) -> Transcript:
@@ -168,7 +170,7 @@ def _read_whole(entry: Json) -> Transcript:
         return failed("unknown_format", f"`turns` cannot be read: {error}. Correct it.")
 
 
-def _read_raw(raw: Any, history: History) -> Transcript:
+def _read_raw(raw: Any, history: Conversation) -> Transcript:
     if not isinstance(raw, dict):
         return failed("malformed", f"expected an object as `raw`, got {describe(raw)}")
     original = read_reply(raw, history)

@@ -1,19 +1,16 @@
 """What a module for a provider or a framework fills in."""
 
-from collections.abc import Sequence
-
+from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
-from sturdy_action.model import Message, Request
+from sturdy_action.model import Request
 
-from .reading import Draft
-
-History = Sequence[Message]
+from .reading import Reader
 
 
 class Format:
     """One way to spell a reply. Each method gives None for what is in another format."""
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         """`history` is the case's own messages, which some responses repeat."""
         return None
 
@@ -51,5 +48,5 @@ class Api(Format):
         """Where the server gave none, so that the turn can go back as it came and its results can refer to it."""
 
     def native_turn(self, response: Json) -> list[Json]:
-        """The model's turn as it came, which `body` finds again in a message's `native`."""
+        """The model's turn as it came, which `body` finds again in a turn's `native`."""
         return []

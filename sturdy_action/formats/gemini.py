@@ -1,8 +1,9 @@
+from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
 
-from .format import Format, History
+from .format import Format
 from .gemini_fragments import with_whole_calls
-from .reading import ECHOED, Draft, hosted_call, only_streamed_choice, read_conversation, read_message, refuse_unread
+from .reading import ECHOED, Reader, hosted_call, only_streamed_choice, read_after, read_message, refuse_unread
 from .reading.shapes import an_object, first, objects, only, steps_of
 
 _HISTORY = ("automaticFunctionCallingHistory", "automatic_function_calling_history")
@@ -11,7 +12,7 @@ _HISTORY = ("automaticFunctionCallingHistory", "automatic_function_calling_histo
 class Gemini(Format):
     """Gemini's `generateContent`."""
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         feedback = an_object(first(response, "promptFeedback", "prompt_feedback"))
         if not response.get("candidates") and not first(feedback, "blockReason", "block_reason"):
             return None
@@ -24,9 +25,8 @@ class Gemini(Format):
         # A search may leave no part behind, only its queries.
         if first(grounding, "webSearchQueries", "web_search_queries") and not any(call.hosted for call in last.calls):
             last.add(hosted_call({}, "google_search"))
-        draft = read_conversation(objects(first(response, *_HISTORY)), history)
-        draft.follow_with(last.stopped(first(candidate, "finishReason", "finish_reason")), last_words=True)
-        return draft
+        earlier = read_after(objects(first(response, *_HISTORY)), history)
+        return earlier.add(last.stopped(first(candidate, "finishReason", "finish_reason")), is_answer=True)
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "candidates" not in chunks[0]:
@@ -48,12 +48,12 @@ class Gemini(Format):
 class GeminiInteractions(Format):
     """Gemini's Interactions API."""
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         steps = steps_of(response)
         if not steps or not all("type" in step for step in steps):
             return None
         refuse_unread(response, ("steps", *ECHOED))
-        return read_conversation(steps, history).stopped(response.get("status"))
+        return read_after(steps, history).stopped(response.get("status"))
 
 
 def _is_text(part: Json) -> bool:

@@ -1,149 +1,211 @@
-"""A case's `messages`. Stamps hash them, so the way in which our own spelling is read must never change."""
+"""A whole conversation in any format, as an agent can be given it: a log, or a case's `messages`."""
 
-import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sturdy_action.core import Json, JsonError, Mismatch, is_remark, parse_json, too_deep
-from sturdy_action.model import Message, ToolCall, closed_object
+from msgspec import Struct
+from msgspec.structs import replace
 
-if TYPE_CHECKING:
-    from .conversation import Conversation
+from sturdy_action.conversation import Conversation, Role, Turn
+from sturdy_action.core import Json, describe, limits, show, too_deep
 
-_TEXT_PARTS = ("text", "input_text", "output_text")
-
-_ROLES = ("user", "assistant", "tool", "system", "developer")
-_OWN = {
-    "role": {"enum": [*_ROLES, "model", "human", "ai", "function"]},
-    "content": {"type": ["string", "integer", "array", "object", "null"]},
-    "tool_calls": {
-        "type": ["array", "null"],
-        "description": "Calls that the assistant made.",
-        "items": {"type": "object"},
-    },
-    "tool_call_id": {"type": ["string", "integer"]},
-    "tool_name": {"type": "string"},
-    "name": {"type": ["string", "null"]},
-    # OpenAI's SDK writes these on every assistant message.
-    "refusal": {"type": ["string", "null"]},
-    "annotations": {"type": ["array", "null"]},
-    "audio": {"type": ["object", "null"]},
-    "function_call": {"type": ["object", "null"]},
-}
-_PLAIN_KEYS = frozenset(_OWN) - {"audio", "function_call"}
-# What providers and frameworks add to a message that has a `role` and `content`.
-_ADDED = (
-    *("id", "createdAt", "created_at", "timestamp", "metadata", "status", "phase", "prefix", "is_error", "isError"),
-    *("reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "tool_plan", "citations"),
-    *("images", "parsed", "executed_tools", "toolInvocations", "experimental_attachments", "finish_reason"),
-    *("cache_control", "extra_content", "providerOptions", "provider_specific_fields", "providerData"),
+from .dispatch import error_in, read_response
+from .reading import (
+    Draft,
+    LoggedResult,
+    Reader,
+    UnknownShapeError,
+    is_known_part,
+    listed_messages,
+    plain_messages,
+    read_message,
+    read_parts,
+    results_in,
+    without_reasoning,
 )
-_PASTED_CALL_KEYS = ("args", "input", "custom", "function", "parsed_arguments")
-# One of these shows that an item was pasted, and so may have any key.
-_MARKS = (
-    *("type", "parts", "lc", "author", "choices", "candidates", "output", "message", "messages", "events", "steps"),
-    *("toolCalls", "stop_reason", "usage", "additional_kwargs", "response_metadata"),
-)
+from .reading.parts import ABOUT_TOOLS, is_result
+from .reading.reader import UnknownRoleError
+from .reading.spellings import INSTRUCTIONS, UNFINISHED, ends_in_a_piece
 
-MESSAGE_SCHEMA = {
-    "anyOf": [
-        closed_object({**_OWN, **dict.fromkeys(_ADDED, True)}, "role"),
-        {"type": "object", "not": {"propertyNames": {"not": {"enum": list(_MARKS)}}}},
-    ]
-}
+# Where a message keeps files apart from its content.
+_ATTACHED = ("images", "experimental_attachments", "attachments", "files")
 
 
-class _PastedError(Exception):
-    """The message is in another format."""
+class Remark(Struct, frozen=True):
+    # Of the logged item.
+    index: int
+    text: str
 
 
-def read_history(items: list[Any]) -> "Conversation":
-    """Logged messages, items, events and whole responses, in any format. Never raises."""
-    from .conversation import read_logged  # most runs need none of it
+class History(Struct, frozen=True):
+    conversation: Conversation
+    # For each turn, the index of the item in which it starts.
+    origins: tuple[int, ...]
+    # What no turn can hold, as a phrase: "the `image` block". The model's reasoning goes without a remark.
+    left_out: tuple[Remark, ...]
+    # What is wrong with an item, and the fix.
+    mismatches: tuple[Remark, ...]
 
-    return read_logged(items)
+
+class BadItemError(Exception):
+    """What is wrong with one item, and the fix."""
 
 
-def read_messages(written: list[Json], mismatches: list[Mismatch]) -> tuple[Message, ...]:
-    """The messages, with every tool result tied to its call."""
-    messages: list[Message] = []
-    unanswered: list[ToolCall] = []
-    known = len(mismatches)
-    for index, item in enumerate(written):
+def read_history(items: list[Any]) -> History:
+    """Logged messages, items, events and whole responses. Never raises: what is unreadable is among the mismatches."""
+    return HistoryReader().read_all(items)
+
+
+class HistoryReader(Reader):
+    """Keeps what the agent was told too, and says what it must leave out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._instructions = ""
+
+    def read_all(self, items: list[Any]) -> History:
+        origins, left_out, mismatches = list[int](), list[Remark](), list[Remark]()
+        for index, item in enumerate(items):
+            if mismatch := self._try(item):
+                mismatches.append(Remark(index, mismatch))
+            origins += [index] * (len(self.builder.turns) - len(origins))
+            while self.left_out:
+                left_out.append(Remark(index, self.left_out.pop(0)))
+        if ends_in_a_piece(items):
+            mismatches.append(Remark(len(items) - 1, f"{UNFINISHED}."))
+
+        turns, kept_origins = [], []
+        for turn, origin in zip(self.builder.conversation().turns, origins, strict=True):
+            if any(call.hosted for call in turn.calls):
+                turn = replace(turn, calls=tuple(call for call in turn.calls if not call.hosted))
+                if not (turn.text or turn.calls):
+                    continue
+            turns.append(turn)
+            kept_origins.append(origin)
+        return History(
+            Conversation(tuple(turns)), tuple(kept_origins), tuple(dict.fromkeys(left_out)), tuple(mismatches)
+        )
+
+    def _try(self, item: Any) -> str | None:
+        """Reads the item, or says why it cannot."""
         try:
-            messages.append(_message(item, index, unanswered))
-        except _PastedError:
-            from .pasted import read_pasted
+            self.read_item(item)
+        except UnknownRoleError as error:
+            return error.in_a_history
+        except UnknownShapeError as error:
+            return f"it cannot be read: {error}. Correct it, or remove it."
+        except BadItemError as error:
+            return str(error)
+        return None
 
-            del mismatches[known:]
-            return read_pasted(written, mismatches)
-        except ValueError as error:
-            mismatches.append(Mismatch(["messages", index], f"message {index + 1}: {error}"))
-    return tuple(messages)
+    def read_item(self, item: Any) -> None:
+        if not isinstance(item, dict):
+            raise BadItemError(f"expected a message, got {describe(item)}. Give it a `role` and `content`.")
+        if too_deep(item):
+            raise BadItemError(f"it nests deeper than the limit of {limits.NESTING} levels. Flatten it.")
+        for message in plain_messages(item):
+            self.read(message)
+            self.gather_blocks()  # so that each remark is about its own item
+
+    def _read_bare(self, item: Json) -> None:
+        if is_result(item):
+            self._read_results(item, is_tool_message=False)
+        elif is_known_part(item) or item.get("type") in ABOUT_TOOLS:
+            self.add(read_parts(item, Draft()))
+        elif key := listed_messages(item):
+            for message in item[key]:
+                self.read_item(message)
+        else:
+            self._read_response(item)
+
+    def _read_response(self, item: Json) -> None:
+        if (error := error_in(item)) and error.failure:
+            raise BadItemError(f"{error.failure.message.rstrip('.')}. Remove it.")
+        response = read_response(item, self.builder.conversation())
+        if response is None and isinstance(kind := item.get("type"), str):
+            raise BadItemError(f"the type {show(kind, 60)} is unknown. Give it a `role`, or remove it.")
+        if response is None:
+            raise BadItemError(f"a message needs a `role`, and {describe(item)} has none. Add it, or remove the item.")
+        for turn in response.transcript().turns:
+            if turn.role == "user":
+                self.builder.tell("user", turn.text)
+            else:
+                self.add(_as_a_message(turn))
+        rest = Draft()
+        rest.failure, rest.left_out, rest.results = response.failure, response.left_out, response.strays
+        self.add(rest)
+
+    def _read_agent(self, item: Json) -> None:
+        super()._read_agent(item)
+        self.leave_out_attached(item)
+
+    def _read_results(self, item: Json, *, is_tool_message: bool) -> None:
+        refuse_calls(item.get("tool_calls"))
+        self.keep(results_in(item, is_tool_message=is_tool_message))
+
+    def _read_told(self, role: Role, item: Json) -> None:
+        content = item.get("parts") or item.get("content", item.get("text"))
+        if content is None or content == []:
+            raise BadItemError("it has no `content`. Add it.")
+        blocks = content if isinstance(content, list) else [content]
+        drafts = [read_parts(str(block) if type(block) is int else block, Draft()) for block in blocks]
+        rest = read_message({key: value for key, value in item.items() if key not in ("parts", "content", "text")})
+        refuse_calls([call for draft in (*drafts, rest) for call in draft.calls])
+
+        # Anthropic, Gemini and Bedrock send results in the user's message.
+        results = results_in(item)
+        self.keep(results)
+        self.left_out += (phrase for draft in drafts for phrase in draft.left_out)
+        self.leave_out_attached(item)
+        text = "\n".join(draft.text for draft in drafts if draft.texts)
+        if item.get(INSTRUCTIONS) is True:
+            if text == self._instructions:
+                return
+            self._instructions = text
+        if text or not results:
+            self.builder.tell(role, text)
+
+    def add(self, message: Draft, *, is_aside: bool = False, is_answer: bool = False) -> "HistoryReader":
+        """All of the agent's words are history, and its reasoning is not."""
+        text = without_reasoning(message.text) if message.texts else ""
+        if text or message.calls:
+            self.builder.act(text, message.calls)
+        self.take_the_rest(message)
+        return self
+
+    def take_the_rest(self, message: Draft) -> None:
+        """Takes what a message of the agent holds besides its text and its own calls."""
+        if message.failure and message.failure.cause != "truncated":
+            self.left_out.append(f"the note that {message.failure.message}")
+        self.left_out += message.left_out
+        self.left_out += (f"the provider's own call of `{call.name}`" for call in message.calls if call.hosted)
+        answered = set()
+        for result in message.results:
+            self.left_out += result.left_out
+            # A message may mention one result twice.
+            if self.builder.answer(result) is None and (result.id, result.name) not in answered:
+                self.left_out.append("a result without its call")
+            answered.add((result.id, result.name))
+
+    def keep(self, results: list[LoggedResult]) -> None:
+        for result in results:
+            call = self.builder.keep(result)
+            if not (call and call.hosted):
+                self.left_out += result.left_out
+
+    def leave_out_attached(self, item: Json) -> None:
+        self.left_out += (f"the `{key}`" for key in _ATTACHED if item.get(key))
 
 
-def _message(item: Json, index: int, unanswered: list[ToolCall]) -> Message:
-    role: Any = item.get("role")
-    content = item.get("content")
-    if type(content) is str and len(item) == 2 and role in ("user", "assistant", "system"):
-        return Message(role, content)
-    if role not in _ROLES or not (_PLAIN_KEYS.issuperset(item) or _has_only_own_keys(item)):
-        raise _PastedError
-    content = content if type(content) is str else _content(item)
-    if item.get("tool_calls"):
-        if role != "assistant":
-            raise ValueError("only an `assistant` message can have `tool_calls`. Change its role.")
-        calls = tuple(_call(call, f"call_{index}_{n}") for n, call in enumerate(item["tool_calls"]))
-        unanswered += calls
-        return Message(role, content, calls)
-    if role != "tool":
-        return Message("system" if role == "developer" else role, content)
-    name, call_id = item.get("tool_name") or item.get("name"), str(item.get("tool_call_id", ""))
-    for call in unanswered:
-        if call.id == call_id if call_id else name in (None, call.name):
-            unanswered.remove(call)
-            return Message(role, content, (), name or call.name or "", call.id or "")
-    return Message(role, content, (), name or "", call_id or f"call_{index}")
+def refuse_calls(calls: Any) -> None:
+    if calls:
+        raise BadItemError("only an `assistant` message can have `tool_calls`. Change its role.")
 
 
-def _has_only_own_keys(item: Json) -> bool:
-    return all(key in _PLAIN_KEYS or is_remark(key) or (key in _OWN and item[key] is None) for key in item)
-
-
-def _content(message: Json) -> str:
-    content = message.get("content")
-    if isinstance(content, (str, int)):
-        return str(content)
-    if content is None and message["role"] in ("user", "system", "developer"):
-        raise ValueError("it has no `content`. Add it.")
-    if content is None:
-        return message.get("refusal") or ""
-    if isinstance(content, list) and content and all(map(_is_text_part, content)):
-        return "\n".join(part["text"] for part in content)
-    if message["role"] == "tool":
-        return json.dumps(content, ensure_ascii=False)
-    if isinstance(content, list) and any(isinstance(part, dict) for part in content):
-        raise _PastedError
-    raise ValueError("its `content` must be text or a list of text parts. Quote text that holds `: ` or brackets.")
-
-
-def _is_text_part(part: Any) -> bool:
-    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS and isinstance(part.get("text"), str)
-
-
-def _call(call: Json, spare_id: str) -> ToolCall:
-    inner = call["function"] if isinstance(call.get("function"), dict) else call
-    for key in inner:
-        if key not in ("id", "type", "index", "name", "arguments") and not key.startswith(("_", "x-")):
-            if key in _PASTED_CALL_KEYS:
-                raise _PastedError
-            raise ValueError(f"a call has the unknown key `{key}`. Use `id`, `name` and `arguments`.")
-    if not isinstance(inner.get("name"), str):
-        raise ValueError("a call has no `name`. Add it.")
-    arguments = inner.get("arguments") or {}
-    try:
-        arguments = parse_json(arguments) if isinstance(arguments, str) else arguments
-    except JsonError:
-        arguments = None
-    if not isinstance(arguments, dict) or too_deep(arguments):
-        raise ValueError(f"the `arguments` of `{inner['name']}` must be an object, or one as JSON text.")
-    return ToolCall(inner["name"], arguments, str(call.get("id") or spare_id))
+def _as_a_message(turn: Turn) -> Draft:
+    message = Draft()
+    said = (turn.text,) if turn.aside in turn.text else (turn.aside, turn.text)
+    message.say("\n".join(filter(None, map(without_reasoning, said))))
+    message.calls = [call.unanswered() for call in turn.calls]
+    answered = (call for call in turn.calls if call.result is not None)
+    message.results = [LoggedResult(call.id, call.name, call.result, call.failed) for call in answered]
+    return message

@@ -1,18 +1,20 @@
+from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
 
-from .format import Format, History
-from .reading import Draft, a_text, an_object, objects, read_message, refuse_unread, role_of, stop_reason
+from .format import Format
+from .reading import Reader, a_text, an_object, objects, read_message, read_one, refuse_unread, role_of, stop_reason
 
 
 class Ollama(Format):
     """Ollama's own `/api/chat`."""
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         message = response.get("message")
         if not isinstance(message, dict) or role_of(message) != "assistant":
             return None
         refuse_unread(response, ("message",))
-        return read_message(message).stopped("in_progress" if response.get("done") is False else stop_reason(response))
+        reason = "in_progress" if response.get("done") is False else stop_reason(response)
+        return read_one(read_message(message).stopped(reason))
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "done" not in chunks[0] or "message" not in chunks[0]:

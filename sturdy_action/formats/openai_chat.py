@@ -1,11 +1,20 @@
 import json
 import os
 
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
-from sturdy_action.model import Message, Request, ToolCall
+from sturdy_action.model import Request
 
-from .format import Api, History
-from .reading import ECHOED, Draft, only_streamed_choice, read_call, read_message, refuse_unread
+from .format import Api
+from .reading import (
+    ECHOED,
+    Reader,
+    only_streamed_choice,
+    read_call,
+    read_message,
+    read_one,
+    refuse_unread,
+)
 from .reading.shapes import UnknownShapeError, a_text, an_object, first, objects, only
 
 
@@ -16,7 +25,7 @@ class OpenAiChat(Api):
     path = "/chat/completions"
     key_variable = "OPENAI_API_KEY"
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         if not isinstance(response.get("choices"), list):
             return None
         choice = only(response["choices"], "choices")
@@ -25,7 +34,7 @@ class OpenAiChat(Api):
             return None
         refuse_unread(response, ("choices", *ECHOED))
         refuse_unread(choice, ("message",))
-        return read_message(an_object(choice.get("message"))).stopped(choice.get("finish_reason"))
+        return read_one(read_message(an_object(choice.get("message"))).stopped(choice.get("finish_reason")))
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "choices" not in chunks[0]:
@@ -50,7 +59,7 @@ class OpenAiChat(Api):
 
     def body(self, request: Request) -> Json:
         tools = [{"type": "function", "function": as_an_object(definition)} for definition in request.tools]
-        return {"messages": list(map(_message, request.messages)), "tools": tools or None}
+        return {"messages": list(map(_message, request.conversation.in_order())), "tools": tools or None}
 
     def add_call_ids(self, response: Json) -> None:
         for call in response["choices"][0]["message"]["tool_calls"]:
@@ -76,14 +85,15 @@ def function_of(call: ToolCall) -> Json:
     return {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
 
 
-def _message(message: Message) -> Json:
-    if message.native:
-        return message.native[0]
-    if message.tool_calls:
-        calls = [{"id": call.id, "type": "function", "function": function_of(call)} for call in message.tool_calls]
-        return {"role": message.role, "content": message.content or None, "tool_calls": calls}
-    answered = {"tool_call_id": message.tool_call_id} if message.role == "tool" else {}
-    return {"role": message.role, "content": message.content, **answered}
+def _message(each: Turn | ToolCall) -> Json:
+    if isinstance(each, ToolCall):
+        return {"role": "tool", "content": each.result, "tool_call_id": each.id}
+    if each.native:
+        return each.native[0]
+    if each.calls:
+        calls = [{"id": call.id, "type": "function", "function": function_of(call)} for call in each.calls]
+        return {"role": each.role, "content": each.text or None, "tool_calls": calls}
+    return {"role": each.role, "content": each.text}
 
 
 def _add_fragment(fragment: Json, calls: list[Json], by_index: dict[str, Json]) -> None:

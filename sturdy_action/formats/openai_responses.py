@@ -1,9 +1,10 @@
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
-from sturdy_action.model import Message, Request
+from sturdy_action.model import Request
 
-from .format import Api, History
+from .format import Api
 from .openai_chat import as_an_object, function_of
-from .reading import ECHOED, Draft, an_object, objects, read_turns, refuse_unread, stop_reason
+from .reading import ECHOED, Reader, an_object, objects, read_turns, refuse_unread, stop_reason
 
 
 class OpenAiResponses(Api):
@@ -13,7 +14,7 @@ class OpenAiResponses(Api):
     path = "/responses"
     key_variable = "OPENAI_API_KEY"
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         if not isinstance(response.get("output"), list):
             return None
         refuse_unread(response, ("output", *ECHOED))
@@ -32,7 +33,8 @@ class OpenAiResponses(Api):
     def body(self, request: Request) -> Json:
         # Here `strict` is on unless turned off, and would make every optional argument required.
         tools = [{"type": "function", "strict": False, **as_an_object(definition)} for definition in request.tools]
-        return {"input": [item for message in request.messages for item in _items(message)], "tools": tools or None}
+        items = [item for each in request.conversation.in_order() for item in _items(each)]
+        return {"input": items, "tools": tools or None}
 
     def native_turn(self, response: Json) -> list[Json]:
         # Some servers give a call only an `id`, and its output must refer to a `call_id`.
@@ -40,9 +42,9 @@ class OpenAiResponses(Api):
         return [{"call_id": item.get("id"), **item} if item.get("type") == "function_call" else item for item in output]
 
 
-def _items(message: Message) -> list[Json]:
-    if message.role == "tool":
-        return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": message.content}]
-    calls = [{"type": "function_call", "call_id": call.id, **function_of(call)} for call in message.tool_calls]
-    said = {"type": "message", "role": message.role, "content": message.content}
-    return list(message.native) or ([said, *calls] if message.content or not calls else calls)
+def _items(each: Turn | ToolCall) -> list[Json]:
+    if isinstance(each, ToolCall):
+        return [{"type": "function_call_output", "call_id": each.id, "output": each.result}]
+    calls = [{"type": "function_call", "call_id": call.id, **function_of(call)} for call in each.calls]
+    said = {"type": "message", "role": each.role, "content": each.text}
+    return list(each.native) or ([said, *calls] if each.text or not calls else calls)

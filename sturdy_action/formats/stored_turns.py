@@ -4,12 +4,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json, describe, is_remark
-from sturdy_action.model import ToolCall, Turn
 
 from .reading import UnknownShapeError, a_text, objects, read_call
 from .reading.results import as_text, has_failed
 
+_TURN_KEYS = ("role", "step", "text", "tool_calls")
 _FLAGS = ("failed", "held", "no_stub", "handoff")
 
 
@@ -17,21 +18,19 @@ def read_stored_turns(written: Any) -> tuple[Turn, ...]:
     turns = []
     for turn in objects(written):
         role = turn.get("role", "assistant")
-        if role not in ("assistant", "user") or any(
-            key not in ("role", "text", "tool_calls") and not is_remark(key) for key in turn
-        ):
+        if role not in ("assistant", "user") or any(key not in _TURN_KEYS and not is_remark(key) for key in turn):
             raise UnknownShapeError(
                 f"a turn has `text`, `tool_calls` and perhaps `role: user`, unlike {describe(turn)}"
             )
-        turns.append(Turn(role, a_text(turn.get("text")), tuple(map(read_own_call, objects(turn.get("tool_calls"))))))
+        step = turn.get("step")
+        if step is not None and (role != "user" or type(step) is not int or step < 2):
+            raise UnknownShapeError(f"`step` is a number from 2 on a user's turn, unlike in {describe(turn)}")
+        calls = tuple(map(read_own_call, objects(turn.get("tool_calls"))))
+        turns.append(Turn(role, a_text(turn.get("text")), calls, step=step))
     return tuple(turns)
 
 
 def read_own_call(written: Any) -> ToolCall:
-    if isinstance(written, dict) and len(written) == 2:  # as nearly every recorded call is
-        name, arguments = written.get("name"), written.get("arguments")
-        if isinstance(name, str) and isinstance(arguments, dict) and name.strip():
-            return ToolCall(name, arguments)
     call = read_call(written)
     if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
         return call
@@ -43,6 +42,8 @@ def read_own_call(written: Any) -> ToolCall:
 
 def turn_entry(turn: Turn) -> Json:
     entry: Json = {} if turn.role == "assistant" else {"role": turn.role}
+    if turn.step:
+        entry["step"] = turn.step
     if turn.text or not turn.calls:
         entry["text"] = turn.text
     if turn.calls:
@@ -57,6 +58,7 @@ def call_entry(call: ToolCall, *, with_result: bool = False) -> Json:
     if call.hosted:
         entry["hosted"] = True
     if with_result:
-        entry.update({} if call.result is None else {"result": call.result})
+        if call.result is not None:
+            entry["result"] = call.result
         entry.update({flag: True for flag in _FLAGS if getattr(call, flag)})
     return entry

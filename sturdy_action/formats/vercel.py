@@ -1,7 +1,20 @@
+from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
 
-from .format import Format, History
-from .reading import Draft, an_object, first, objects, read_message, read_turns, results_in, steps_of
+from .format import Format
+from .reading import (
+    Draft,
+    Reader,
+    a_text,
+    an_object,
+    first,
+    objects,
+    read_message,
+    read_one,
+    read_turns,
+    results_in,
+    steps_of,
+)
 
 # Read apart from a step's own calls, or no part of the reply.
 _AROUND_A_STEP = (
@@ -14,27 +27,29 @@ _AROUND_A_STEP = (
 class Vercel(Format):
     """A result of the Vercel AI SDK."""
 
-    def read(self, response: Json, history: History) -> Draft | None:
+    def read(self, response: Json, history: Conversation) -> Reader | None:
         steps = steps_of(response)
         has_steps = steps and all(step.keys() & {"toolCalls", "finishReason", "content"} for step in steps)
         if not has_steps and (steps or not isinstance(response.get("toolCalls"), list) or "role" in response):
             return None
-        draft = Draft()
+        reader = Reader()
         for step in steps:
-            draft.follow_with(_read_step(step), last_words=True)
-            draft.answer(results_in({"toolResults": step.get("toolResults")})).end_turn()
+            reader.add(_read_step(step), is_answer=True)
+            reader.answer(results_in({"toolResults": step.get("toolResults")}))
+            reader.builder.end_turn()
+
         # The result repeats the calls of all its steps or, in older versions, of the last.
         whole = _read_step(response)
         messages = first(response, "responseMessages") or an_object(response.get("response")).get("messages")
-        for listing in (whole, read_turns(objects(messages))):
-            draft.merge(listing.all_calls)
+        for listing in (read_one(whole), read_turns(objects(messages))):
+            reader.add_to_last_turn(listing=listing.calls)
         if response.get("text"):
-            draft.set_words_aside()
-            draft.say(response["text"])
-        elif not draft.transcript().text:
-            draft.texts = whole.texts
-        draft.failure = whole.failure or draft.failure
-        return draft
+            reader.set_words_aside()
+            reader.add_to_last_turn(a_text(response["text"]))
+        elif not reader.transcript().text:
+            reader.add_to_last_turn(whole.text)
+        reader.failure = whole.failure or reader.failure
+        return reader
 
 
 def _read_step(step: Json) -> Draft:

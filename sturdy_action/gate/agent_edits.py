@@ -50,7 +50,7 @@ def edits_in_cases(pairs: Sequence[Pair], renamed: Mapping[str, str]) -> list[Ag
     edits = [AgentEdit("tool", new.partition(".")[0], _renaming(old, new)) for old, new in renamed.items()]
     for old, new in dict.fromkeys((pair.before.case.tools, pair.after.case.tools) for pair in pairs):
         edits += tool_edits(old, new) if old is not new else ()
-    reworded = (pair for pair in pairs if pair.before.case.opening.messages != pair.after.case.opening.messages)
+    reworded = (pair for pair in pairs if pair.before.case.opening.conversation != pair.after.case.opening.conversation)
     for then, now in dict.fromkeys((_system(pair.before.case), _system(pair.after.case)) for pair in reworded):
         edits += (
             AgentEdit("prompt", "messages", "has a new system message", *each) for each in word_differences(then, now)
@@ -63,7 +63,7 @@ def _renaming(old: str, new: str) -> str:
 
 
 def _system(case: Case) -> str:
-    return "\n".join(message.content for message in case.opening.messages if message.role == "system")
+    return "\n".join(turn.text for turn in case.opening.conversation.turns if turn.role == "system")
 
 
 def likeliest_causes_first(edits: Sequence[AgentEdit], changes: Sequence[Change]) -> tuple[AgentEdit, ...]:

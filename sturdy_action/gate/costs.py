@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from sturdy_action.model import MEASURES, Accept, BudgetState, CaseCost, Cost, Measure, Run
+from sturdy_action.trial import stop_rule
 
 from .accepts import AcceptList
 from .measures import Samples, rise_p_value, samples, smallest_p_value, typical
@@ -28,7 +29,7 @@ def costs(
         paired = {name: both for name, both in every.items() if all(both)}
         if not paired and measure not in run.rules.max_increase:
             continue
-        eligible = sum(measure != "steps" or pair.after.case.runs_whole for pair in on_both_sides)
+        eligible = sum(measure != "steps" or stop_rule(pair.after.case).awaits_an_answer for pair in on_both_sides)
         cost = replace(_cost(measure, paired, run.rules.false_block_rate), missing=eligible - len(paired))
         if (budget := run.rules.max_increase.get(measure)) is not None:
             entries = {name: entry for name in paired if (entry := accepts.find_for(name, measure))}
@@ -41,7 +42,9 @@ def costs(
 
 def _has_measures(pair: Pair) -> bool:
     transcripts = (trial.transcript for trial in pair.after.trials if trial.transcript)
-    return pair.after.case.runs_whole or any(each.usage or each.latency_ms is not None for each in transcripts)
+    return stop_rule(pair.after.case).awaits_an_answer or any(
+        each.usage or each.latency_ms is not None for each in transcripts
+    )
 
 
 def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:

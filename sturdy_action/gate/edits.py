@@ -27,7 +27,7 @@ def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change 
     losses, example = [], None
     if pair.new_expected or pair.new_conversation:
         # With the same tools on both versions, since new tools are a change to the agent.
-        then = replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
+        then = replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.call or s.tool in new.tools.by_name))
         passes = functools.partial(naive_passes, with_judge=criteria_of(old) != criteria_of(new))
         earlier = {(each.agent, each.variant) for each in passes(then)}
         gained = [each for each in passes(new) if (each.agent, each.variant) not in earlier]

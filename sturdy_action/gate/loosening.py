@@ -6,9 +6,10 @@ from typing import Any
 
 from sturdy_action.audit import looks_like_a_write
 from sturdy_action.checks import Calls
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
-from sturdy_action.model import Case, Step, ToolCall
-from sturdy_action.trial import Answers
+from sturdy_action.model import Case, Step
+from sturdy_action.trial import Stubs, stop_rule
 
 from .matching import match_steps
 from .pairs import Pair
@@ -21,7 +22,7 @@ def loosenings(pair: Pair) -> Iterator[str]:
         if number in counterparts:
             yield from _optional_calls(step, new.steps[counterparts[number]], new)
         else:
-            yield f"Its step {number + 1}, `{clip(step.messages[0].content, 80)}`, is gone."
+            yield f"Its step {number + 1}, `{clip(step.user, 80)}`, is gone."
     if any(step.type == "outcome" for step in old.steps):
         for name in new.read_only:
             if name in old.tools.by_name and name not in old.read_only:
@@ -29,7 +30,9 @@ def loosenings(pair: Pair) -> Iterator[str]:
             elif name not in old.tools.by_name and looks_like_a_write(new, name):
                 yield f"The new tool `{name}` looks like a write but is read-only, so its calls are free."
         yield from _wider_failures(pair)
-    if (old.stubs or old.runs_whole) and not same_json(*((case.stubs, case.tool_results) for case in (old, new))):
+    # In one decision, `tool_results` only carry the model on to its next call.
+    results_matter = stop_rule(old).awaits_an_answer or not all(stub.is_tool_result for stub in old.stubs)
+    if results_matter and not same_json(old.stubs, new.stubs):
         yield from dict.fromkeys(_bent_stubs(pair))
 
 
@@ -55,7 +58,7 @@ def _wider_failures(pair: Pair) -> Iterator[str]:
         return
     writes = [ToolCall(name, {}) for name in old.tools.by_name if name not in old.read_only]
     writes += [ToolCall(stub.tool, stub.when) for stub in old.stubs if stub.tool not in old.read_only]
-    answered = [Answers(old, check_arguments=False).answer(call)[0] for call in writes]
+    answered = [Stubs(old, check_arguments=False).answer(call)[0] for call in writes]
     answered += [call for calls in _calls_seen(pair) for call in calls if call.name not in old.read_only]
     for result in dict.fromkeys(call.result for call in answered if call.result is not None and not call.failed):
         if _is_failure(new.failed_when, result) and not _is_failure(old.failed_when, result):
@@ -78,7 +81,7 @@ def _bent_stubs(pair: Pair) -> Iterator[str]:
     relevant = [stub for stub in new.stubs if all(_spelled(value) in known for value in stub.when.values())]
     probes = [(ToolCall(stub.tool, stub.when),) for stub in (*old.stubs, *relevant) if stub.tool not in old.read_only]
     for calls in (*_calls_seen(pair), *probes):
-        then, now = (Answers(case, check_arguments=False) for case in (old, new))
+        then, now = (Stubs(case, check_arguments=False) for case in (old, new))
         for call in calls:
             if call.malformed or call.name not in old.tools.by_name or call.name not in new.tools.by_name:
                 continue

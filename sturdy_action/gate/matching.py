@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 
-from sturdy_action.checks import Calls, bare_words
+from sturdy_action.checks import bare_words
 from sturdy_action.core.lazy import difflib
 from sturdy_action.model import Case
 
@@ -12,19 +12,19 @@ def conversation(case: Case) -> str:
     """What makes a case the test that it is. System messages and tools belong to the agent."""
     turns = [
         [
-            message.role,
-            bare_words(message.content),
-            [[call.name, call.arguments] for call in message.tool_calls],
+            message["role"],
+            bare_words(message["content"]),
+            [[call["name"], call["arguments"]] for call in message.get("tool_calls", ())],
         ]
-        for message in case.opening.messages
-        if message.role != "system"
+        for message in case.opening.conversation.written()
+        if message["role"] != "system"
     ]
     return json.dumps([turns, case.context], sort_keys=True)
 
 
 def match_steps(old: Case, new: Case) -> dict[int, int]:
     """For each old step that lives on, the position of the new one: by the user's words, `expected` or place."""
-    was, now = ([bare_words(step.messages[0].content) for step in case.steps[1:]] for case in (old, new))
+    was, now = ([bare_words(step.user) for step in case.steps[1:]] for case in (old, new))
     found = {0: 0}
     for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
         earlier, later = list(range(start + 1, end + 1)), list(range(new_start + 1, new_end + 1))
@@ -40,16 +40,8 @@ def match_steps(old: Case, new: Case) -> dict[int, int]:
 
 
 def same_conversation(old: Case, new: Case) -> bool:
-    # In a whole run they are stubs, and so part of the expectation.
-    if (
-        old.tool_results != new.tool_results
-        and not old.runs_whole
-        and all(c.opening.check(Calls).ordered for c in (old, new))
-    ):
-        return False
-    return (old.opening.messages, old.context) == (new.opening.messages, new.context) or conversation(
-        old
-    ) == conversation(new)
+    is_identical = (old.opening.conversation, old.context) == (new.opening.conversation, new.context)
+    return is_identical or conversation(old) == conversation(new)
 
 
 def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:

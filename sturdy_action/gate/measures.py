@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from sturdy_action.model import CaseResult, Measure, Transcript
+from sturdy_action.trial import stop_rule
 
 # A case's values on two sides, one for each trial.
 Samples = tuple[list[float], list[float]]
@@ -14,7 +15,7 @@ _LARGEST_EXPONENT = 700
 
 def samples(result: CaseResult, measure: Measure) -> list[float]:
     """From the first trials. One that broke off is left out, unless it did so by running on and on."""
-    if measure == "steps" and not result.case.runs_whole:
+    if measure == "steps" and not stop_rule(result.case).awaits_an_answer:
         return []
     transcripts = (trial.transcript for trial in result.trials if trial.transcript)
     whole = (each for each in transcripts if not each.failure or each.failure.cause in ("unfinished", "truncated"))

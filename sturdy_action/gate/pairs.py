@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sturdy_action.checks import grade, step_turns
 from sturdy_action.core import same_json
 from sturdy_action.model import Case, CaseResult, Evidence, Table, Transcript, Trial, Verdict, majority
+from sturdy_action.trial import stop_rule
 
 from .matching import match_steps, same_conversation
 
@@ -15,7 +16,9 @@ from .matching import match_steps, same_conversation
 def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[Trial]:
     """The trials under another version's expectation, and still with the tools that the agent was given."""
     theirs = {own: expected_from.steps[other] for other, own in match_steps(expected_from, case).items()}
-    steps = tuple(replace(theirs.get(index, step), messages=step.messages) for index, step in enumerate(case.steps))
+    steps = tuple(
+        replace(theirs.get(index, step), conversation=step.conversation) for index, step in enumerate(case.steps)
+    )
     # The other version has no word on a tool that it lacks, nor on a step.
     read_only = (
         *expected_from.read_only,
@@ -26,7 +29,8 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[T
     skip = [index + 1 for index in range(len(steps)) if index not in theirs]
 
     def verdict(transcript: Transcript) -> Verdict:
-        if case.runs_whole and not expected_from.runs_whole:  # it would have stopped the agent at its first decision
+        # The other version would have stopped the agent at its first decision.
+        if stop_rule(case).awaits_an_answer and not stop_rule(expected_from).awaits_an_answer:
             first = grade(expected_from, Transcript(step_turns(case, transcript)[0][:1]))
             if first.passed and not transcript.failure:
                 return first
@@ -60,9 +64,7 @@ class Pair:
         old, new = before.case, after.case
         self.new_conversation = not same_conversation(old, new)
         # The second comparison is slower, and ignores the order of the keys.
-        as_built = (
-            (each.steps, each.read_only, each.failed_when, each.stubs, each.tool_results) for each in (old, new)
-        )
+        as_built = ((each.steps, each.read_only, each.failed_when, each.stubs) for each in (old, new))
         self.new_expected = old is not new and not (
             same_json(*as_built) or same_json(old.expectation(), new.expectation())
         )

@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, Matcher
-from sturdy_action.model import Case, CaseResult, Check, Step, ToolCall, Trial
+from sturdy_action.conversation import ToolCall
+from sturdy_action.model import Case, CaseResult, Check, Step, Trial
 from sturdy_action.tools import Toolset, read_toolset
 
 from .renames import Fields, renames
@@ -36,22 +37,17 @@ def _tools(old: Toolset, new: Toolset, names: Fields) -> Toolset:
 
 
 def _case(case: Case, names: Fields) -> Case:
-    results = case.tool_results
     return replace(
         case,
         steps=tuple(_step(step, names) for step in case.steps),
         stubs=tuple(replace(s, tool=names.name(s.tool), when=names.inside(s.tool).applied(s.when)) for s in case.stubs),
         read_only=tuple(map(names.name, case.read_only)),
-        tool_results=Fields(names.names).applied(results) if isinstance(results, dict) else results,
     )
 
 
 def _step(step: Step, names: Fields) -> Step:
-    messages = (
-        replace(each, tool_calls=_calls(each.tool_calls, names), tool_name=names.name(each.tool_name))
-        for each in step.messages
-    )
-    return replace(step, messages=tuple(messages), checks=tuple(_check(check, names) for check in step.checks))
+    conversation = step.conversation.with_calls(lambda call: _call(call, names))
+    return replace(step, conversation=conversation, checks=tuple(_check(check, names) for check in step.checks))
 
 
 def _check(check: Check, names: Fields) -> Check:
@@ -92,17 +88,10 @@ def _matcher(matcher: Matcher, fields: Fields) -> Matcher:
 
 
 def _trial(trial: Trial, names: Fields) -> Trial:
-    if not (transcript := trial.transcript):
-        return trial
-    turns = tuple(replace(turn, calls=_calls(turn.calls, names)) for turn in transcript.turns)
-    adapted = transcript.adapted and _calls(transcript.adapted, names)
-    return Trial(replace(transcript, turns=turns, adapted=adapted), trial.verdict)
+    return Trial(trial.transcript and trial.transcript.with_calls(lambda call: _call(call, names)), trial.verdict)
 
 
-def _calls(calls: tuple[ToolCall, ...], names: Fields) -> tuple[ToolCall, ...]:
-    return tuple(
-        replace(call, name=names.name(call.name), arguments=names.inside(call.name).applied(call.arguments))
-        if call.name
-        else call
-        for call in calls
-    )
+def _call(call: ToolCall, names: Fields) -> ToolCall:
+    if not call.name:
+        return call
+    return replace(call, name=names.name(call.name), arguments=names.inside(call.name).applied(call.arguments))

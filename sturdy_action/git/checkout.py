@@ -42,9 +42,6 @@ class CheckoutTree(DiskTree):
 
     def __init__(self, root: Path) -> None:
         super().__init__(root.resolve())
-        # Whether a walk has gone through a link, or into another repository.
-        self.has_crossed = False
-        self._repository = repository_root(self.root)
         self._names: dict[str, dict[str, None]] = {}
         # For each repository and real folder that git was asked about: what each folder below it holds.
         self._listings: dict[tuple[Path, Path], dict[str, set[str]] | None] = {}
@@ -68,7 +65,6 @@ class CheckoutTree(DiskTree):
         """None where git cannot say."""
         real = Path(self.identity(folder))
         root = repository_root(real)
-        self.has_crossed |= root != self._repository or str(real) != os.path.normpath(self.root / folder)
         if root is None:
             return None
         start = next((each for each in (real, *real.parents) if (root, each) in self._listings), real)

@@ -3,16 +3,19 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sturdy_action.agents.workers import Workers, failure_in
+from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, JsonError, Log, SturdyError, one_line, parse_json, show
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.progress import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
-from sturdy_action.model import Failure, JudgeQuestion, Message, Opinion, Request
+from sturdy_action.model import Failure, JudgeQuestion, Opinion, Request
 from sturdy_action.process import Workplace, run_shell
+from sturdy_action.providers import Client
 from sturdy_action.settings import Settings
 
 _INSTRUCTIONS = """\
@@ -32,17 +35,14 @@ _REASON_CHARS = 500
 class Judge:
     def __init__(self, settings: Settings, workplace: Workplace, log: Log) -> None:
         """`settings` name it as they would an agent."""
-        # Imported here, so that grading a recording does not wait for them.
-        from sturdy_action.agents.endpoint import EndpointAgent
-        from sturdy_action.agents.function import FunctionAgent
-
         self._settings, self._workplace, self._progress = settings, workplace, Progress("Judge", log)
         self._running: set[Any] = set()
-        self._endpoint, self._function = None, None
+        self._client: Client | None = None
+        self._workers: Workers | None = None
         if settings.endpoint:
-            self._endpoint = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, self._progress)
+            self._client = Client(settings, DiskTree(workplace.folder), workplace.environ, self._progress)
         elif settings.function:
-            self._function = FunctionAgent(settings, workplace)
+            self._workers = Workers(settings, workplace)
         self._threads = futures.ThreadPoolExecutor(settings.concurrency or (_CONCURRENCY if settings.endpoint else 2))
 
     def answers(self, questions: Mapping[str, JudgeQuestion]) -> Iterator[tuple[str, Opinion]]:
@@ -57,8 +57,12 @@ class Judge:
 
     def _opinion(self, question: JudgeQuestion) -> Opinion:
         payload = {"criterion": question.criterion, "messages": question.messages, "reply": question.reply}
-        ask: Callable[[Json], Any] = self._function.value_for if self._function else self._of_command
-        answer = self._of_model(payload) if self._endpoint else ask(payload)
+        if self._client:
+            answer = _of_model(self._client, payload)
+        elif self._workers:
+            answer = self._of_function(self._workers, payload)
+        else:
+            answer = self._of_command(payload)
         if isinstance(answer, Failure):
             return Opinion(None, f"the judge gave no answer: {answer.message}")
         read = _last_object(answer) if isinstance(answer, str) else answer
@@ -67,14 +71,11 @@ class Judge:
         reason = one_line(str(read.get("reason") or ""), _REASON_CHARS)
         return Opinion(read["pass"], f"the judge says: {reason}" if reason else "the judge gave no reason")
 
-    def _of_model(self, payload: Json) -> Any:
-        assert self._endpoint
-        messages = (
-            Message("system", _INSTRUCTIONS),
-            Message("user", json.dumps(payload, ensure_ascii=False, indent=1)),
-        )
-        transcript = self._endpoint.ask(Request("judge", messages, []))
-        return transcript.failure or transcript.text
+    def _of_function(self, workers: Workers, payload: Json) -> Any:
+        if workers.own().holds_a_framework:
+            raise SturdyError(f"`{self._settings.function}` must be a function with one parameter.")
+        message = workers.exchange(payload, "call", lambda _: {"error": "There are no tools here."})
+        return failure_in(message) or message["returned"].get("reply")
 
     def _of_command(self, payload: Json) -> Any:
         command, given = self._settings.command or "", json.dumps(payload).encode() + b"\n"
@@ -87,12 +88,18 @@ class Judge:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for agent in filter(None, (self._endpoint, self._function)):
-            agent.close()
+        if asked := self._client or self._workers:
+            asked.close()
         for process in list(self._running):
             process.kill()
         self._threads.shutdown()
         self._workplace.processes.end()
+
+
+def _of_model(client: Client, payload: Json) -> Any:
+    turns = (Turn("system", _INSTRUCTIONS), Turn("user", json.dumps(payload, ensure_ascii=False, indent=1)))
+    transcript = client.ask(Request("judge", Conversation(turns), []))
+    return transcript.failure or transcript.text
 
 
 def _last_object(text: str) -> Any:

@@ -22,16 +22,13 @@ from .cost import MEASURES, Budgets, BudgetState, CaseCost, Cost, Measure
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from .opinions import NOT_ASKED, JudgeQuestion, LocalQuestion, Opinion, Opinions, Question, Topic, key_of
 from .run import Note, Results, Run, Shard
-from .stub import Stub
+from .stub import TOOL_RESULTS, Stub, read_tool_results, written_stubs
 from .transcript import (
     PLACEHOLDER,
     TOO_MUCH_OUTPUT,
     Failure,
-    Message,
     Request,
-    ToolCall,
     Transcript,
-    Turn,
     Usage,
     failed,
     kept_output,

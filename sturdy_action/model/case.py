@@ -1,19 +1,20 @@
 """What a case is, once its file has been read and checked."""
 
 import builtins
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from sturdy_action.conversation import Conversation, Role, ToolCall, Turn
 from sturdy_action.core import Json, Mismatch, listed
 from sturdy_action.tools import Toolset
 
 from .keys import Key, closed_object, flag, keys_of, of_type, words
 from .opinions import Opinions
-from .stub import STUBS, Stub
-from .transcript import Failure, Message, Request, Role, ToolCall, Turn
+from .stub import STUBS, Stub, written_stubs
+from .transcript import Failure, Request
 from .verdict import Verdict
 
 StepType = Literal["tool_calls", "no_call", "text_contains", "outcome"]
@@ -41,7 +42,7 @@ class Check(Struct, frozen=True, omit_defaults=True):
 class Step(Struct, frozen=True):
     """What the agent is told, and what it must then do."""
 
-    messages: tuple[Message, ...]
+    conversation: Conversation
     type: StepType
     checks: tuple[Check, ...] = ()
 
@@ -64,7 +65,12 @@ class Step(Struct, frozen=True):
         return written
 
     def last_said(self, role: Role) -> str | None:
-        return next((message.content for message in reversed(self.messages) if message.role == role), None)
+        return dict(self.conversation.said()).get(role)
+
+    @property
+    def user(self) -> str:
+        """What the user says last. In a later step of a dialogue, that is all that the agent is told."""
+        return next((turn.text for turn in reversed(self.conversation.turns) if turn.role == "user"), "")
 
 
 class Attempt(Struct, frozen=True):
@@ -80,16 +86,12 @@ class Attempt(Struct, frozen=True):
     adapted: tuple[ToolCall, ...] = ()
     # False where only passing or failing counts, so that a check may leave out its reasons.
     explain: bool = True
-    # For each call, the tools that had answered when it was made. Empty if all the calls are one turn.
+    # For each call, the tools that had answered when it was made.
     answered: tuple[frozenset[str], ...] = ()
     # Of a whole run: the step's number from 1, its turns, and all the turns before them.
     number: int = 1
     turns: tuple[Turn, ...] = ()
     earlier: tuple[Turn, ...] = ()
-
-    def answered_before(self, position: int) -> Container[str]:
-        in_history = (message.tool_name for message in self.step.messages if message.role == "tool")
-        return self.answered[position] if self.answered else set(in_history)
 
     def is_a_change(self, call: ToolCall) -> bool:
         return call.took_effect and not call.handoff and (call.hosted or call.name not in self.case.read_only)
@@ -112,17 +114,11 @@ class Case(Struct, frozen=True, eq=False):
     steps: tuple[Step, ...]
     file: str = ""
     line: int = 0
-    # Whether its suite has a case that runs whole, and so an agent that may rely on `tool_url`.
-    is_among_whole_runs: bool = False
     # Where its checks get what only the meaning model or a judge can tell.
     opinions: Opinions | None = None
     description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
     critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
-    tool_results: Annotated[
-        Json | list[Any] | None,
-        of_type(["object", "array"], "What an ordered case's calls return, by tool or in order."),
-    ] = None
     waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
     context: Annotated[Any, Key({"description": "Any JSON, handed to the agent."})] = None
     stubs: Annotated[tuple[Stub, ...], STUBS] = ()
@@ -150,30 +146,31 @@ class Case(Struct, frozen=True, eq=False):
         """All that decides a verdict, by key."""
         keys = self.opening.expected()
         for number, step in enumerate(self.steps[1:], 2):
-            named = {"user": step.messages[0].content, **step.expected()}
+            named = {"user": step.user, **step.expected()}
             keys.update({f"step {number}: {key}": value for key, value in named.items()})
-        as_stubs = ("stubs", "tool_results") if self.runs_whole else ("stubs",)
-        for name in ("read_only", "failed_when", *as_stubs):
+        for name in ("read_only", "failed_when"):
             if value := getattr(self, name):
                 keys[name] = msgspec.to_builtins(value)
-        return keys
+        return {**keys, **written_stubs(self.stubs)}
 
     def request(self) -> Request:
-        return Request(self.id, self.opening.messages, self.tools.definitions, self.context)
+        return Request(self.id, self.opening.conversation, self.tools.definitions, self.context)
 
     def written(self) -> Json:
         """The case as it could be written, less its id, theme and tools."""
         step, *later = self.steps
         written = {
             "description": "",
-            "messages": list(map(Message.written, step.messages)),
+            "messages": step.conversation.written(),
             "expected": step.expected(),
         }
         for name in keys_of(Case):
-            if value := getattr(self, name):
+            if name == "stubs":
+                written.update(written_stubs(self.stubs))
+            elif value := getattr(self, name):
                 written[name] = value
         if self.context is not None:
             written["context"] = self.context
         if later:
-            written["then"] = [{"user": each.messages[0].content, "expected": each.expected()} for each in later]
+            written["then"] = [{"user": each.user, "expected": each.expected()} for each in later]
         return written

@@ -95,7 +95,7 @@ def _record_replies(
 
 def _take(case: Case, stamps: Stamps, recording: Recording, journal: Journal, *, force: bool) -> _Take:
     stamp, stored = stamps.stamp(case), recording.entries.get(case.id, ())
-    replies = (read_reply(entry, case.opening.messages) for entry in stored)
+    replies = (read_reply(entry, case.opening.conversation) for entry in stored)
     in_file = _usable([reply for reply in replies if reply.stamp and not stamps.outdated(case, reply.stamp)])
     waiting = _usable([reply for reply in journal.waiting.get(case.id, ()) if reply.stamp == stamp])
     return _Take(case, stamp, in_file, [] if force else in_file, waiting)

@@ -10,9 +10,10 @@ from msgspec import Struct
 from sturdy_action.core import JsonError, Problem, SturdyError, one_line, parse_json
 from sturdy_action.core.http import retry_after
 from sturdy_action.files import Tree, read_document
-from sturdy_action.formats.errors import ErrorBody, error_body
-from sturdy_action.formats.providers import PROVIDERS, DeadEnd
+from sturdy_action.formats import ErrorBody, error_body
 from sturdy_action.settings import FILE_NAMES, Settings
+
+from .quirks import PROVIDERS, DeadEnd
 
 _BUSY = (408, 409, 425, 429)
 

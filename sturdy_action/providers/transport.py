@@ -11,7 +11,7 @@ from sturdy_action.core import VERSION, JsonError, SturdyError, clip, limits, on
 from sturdy_action.core.http import exchange, without_netrc
 from sturdy_action.core.lazy import futures, requests, urllib3
 from sturdy_action.core.waiting import wait_for_any
-from sturdy_action.formats.providers import result_in
+from sturdy_action.formats import result_in
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 from sturdy_action.settings import Settings
 

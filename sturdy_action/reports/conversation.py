@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from sturdy_action.checks import Checked, step_turns
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import json_text
-from sturdy_action.model import Case, ToolCall, Trial, Turn
+from sturdy_action.model import Case, Trial
 from sturdy_action.model.case import StepType
 
 # A label such as `user` or `call`, the text, and whether this is where the trial went wrong.
@@ -21,11 +22,13 @@ _RULES: dict[StepType, str] = {
 def opening(case: Case) -> list[Happening]:
     """What the agent was given."""
     given: list[Happening] = [] if case.context is None else [("context", json_text(case.context), False)]
-    for message in case.opening.messages:
-        label = {"assistant": "reply", "tool": "error" if message.failed else "result"}.get(message.role, message.role)
-        if message.content or not message.tool_calls:
-            given.append((label, message.content, False))
-        given += [("call", whole_call(call), False) for call in message.tool_calls]
+    for each in case.opening.conversation.in_order():
+        if isinstance(each, ToolCall):
+            given.append(("error" if each.failed else "result", each.result or "", False))
+            continue
+        if each.text or not each.calls:
+            given.append(("reply" if each.role == "assistant" else each.role, each.text, False))
+        given += [("call", whole_call(call), False) for call in each.calls]
     return given
 
 

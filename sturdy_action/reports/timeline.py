@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks import needs_turns, step_turns
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip, count, one_line, printable, show
-from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, ToolCall, Transcript, Trial, Turn
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial
 
 _MOST_EVENTS = 14
 _MOST_STOPS = 16

@@ -8,12 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sturdy_action.audit import read_example
-from sturdy_action.checks import Calls
+from sturdy_action.checks import Calls, needs_turns
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import SturdyError, json_text
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.formats import reply_entry
 from sturdy_action.git import repository_root
-from sturdy_action.model import PLACEHOLDER, Case, ToolCall, Transcript, one_turn
+from sturdy_action.model import PLACEHOLDER, Case, Transcript, one_turn
 from sturdy_action.settings import FILE_NAMES, Job, Settings
 from sturdy_action.suite import load_suite
 
@@ -95,7 +96,7 @@ def _workflow(folder: str) -> str:
 
 def _responses(folder: Path, cases: tuple[str, ...]) -> str:
     entries = ",\n".join(
-        f"  {json_text({'case_id': case.id, **reply_entry(_good_reply(case), with_turns=case.runs_whole)})}"
+        f"  {json_text({'case_id': case.id, **reply_entry(_good_reply(case), with_turns=needs_turns(case))})}"
         for case in load_suite(DiskTree(folder), Settings(cases=cases)).cases
     )
     return f'{{"_note": "{_PLACEHOLDER_NOTE}",\n "responses": [\n{entries}\n]}}\n'

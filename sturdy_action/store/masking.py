@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from sturdy_action.checks import grade
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import holds_a_secret, json_text, masked, redact
-from sturdy_action.model import Case, CaseResult, ToolCall, Transcript, Trial
+from sturdy_action.model import Case, CaseResult, Transcript, Trial
 
 
 def without_secrets(case: Case, transcript: Transcript) -> Transcript:
@@ -12,18 +13,17 @@ def without_secrets(case: Case, transcript: Transcript) -> Transcript:
         return transcript
     spared = json_text([case.written(), case.tools.written()]).casefold()
 
-    def of_calls(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:
+    def of_call(call: ToolCall) -> ToolCall:
         names = ("name", "arguments", "id", "result", "malformed")
-        return tuple(replace(call, **{name: masked(getattr(call, name), spared) for name in names}) for call in calls)
+        return replace(call, **{name: masked(getattr(call, name), spared) for name in names})
 
     turns = tuple(
-        replace(turn, text=redact(turn.text, spared), aside=redact(turn.aside, spared), calls=of_calls(turn.calls))
-        for turn in transcript.turns
+        replace(turn, text=redact(turn.text, spared), aside=redact(turn.aside, spared))
+        for turn in transcript.with_calls(of_call).turns
     )
     failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))
-    adapted = transcript.adapted and of_calls(transcript.adapted)
     output, model = redact(transcript.output), redact(transcript.model)
-    return replace(transcript, turns=turns, failure=failure, adapted=adapted, output=output, model=model)
+    return replace(transcript, turns=turns, failure=failure, output=output, model=model)
 
 
 def storable(case: Case, transcript: Transcript) -> Transcript | None:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import needs_turns
 from sturdy_action.core import Json
 from sturdy_action.formats import read_reply
 from sturdy_action.model import PLACEHOLDER, Case, Failure, Transcript, failed
+from sturdy_action.trial import recorded
 
 from .judgements import outdated_answers
 from .responses_file import Recording
@@ -15,10 +15,7 @@ from .stamps import Stamps
 
 
 def transcript_in(entry: Json, case: Case) -> Transcript:
-    transcript = read_reply(entry, case.opening.messages)
-    if case.runs_whole:
-        return transcript.as_a_whole_run()
-    return transcript.with_adapted_calls() if transcript.adapted is not None and needs_turns(case) else transcript
+    return recorded(case, read_reply(entry, case.opening.conversation))
 
 
 class RecordedSource:

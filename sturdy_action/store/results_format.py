@@ -7,9 +7,6 @@ from msgspec import Meta, Struct
 from sturdy_action.core import Json, Problem, limits
 from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opinion, Rules, Shard
 
-# Format 2 adds whole runs, 3 opinions and `reply-checks`, and 4 `max-increase`. A file has the oldest that can hold it.
-FORMATS = (1, 2, 3, 4)
-
 # The fields that a `Run` and a `StoredRun` have in common.
 AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard", "agent_edits")
 

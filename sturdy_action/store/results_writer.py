@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import msgspec
 from msgspec.structs import asdict
 
 from sturdy_action.checks import needs_turns
@@ -11,7 +10,6 @@ from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacte
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import (
     DIRECTIONS,
-    MEASURES,
     Audit,
     Case,
     CaseResult,
@@ -20,13 +18,13 @@ from sturdy_action.model import (
     Cost,
     Finding,
     Results,
-    Run,
     SideResult,
     Trial,
 )
 from sturdy_action.tools import Toolset
 
 from .masking import masked_result
+from .migrations import FORMATS
 from .results_format import AS_IN_THE_RUN, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
 
 _CASES_A_LINE = 50  # few enough for an editor
@@ -64,15 +62,10 @@ def results_json(results: Results) -> Iterator[str]:
         toolsets=[tools.written() for tools in toolsets],
         judge=run.judge,
     )
-    rules, number = msgspec.to_builtins(run.rules), _oldest_format(run, has_whole_runs=bool(whole))
     fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.known.items())) if run.opinions else {}}
-    if number < 4:
-        del rules["max-increase"]
-    if number < 3:
-        del rules["reply-checks"], fields["opinions"], fields["judge"]
     yield from _pieces(
         {
-            "format": number,
+            "format": FORMATS[-1],
             "version": VERSION,
             **_counts(run.head),
             "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
@@ -82,18 +75,11 @@ def results_json(results: Results) -> Iterator[str]:
                 "blocked": results.blocked,
                 "exit_code": results.exit_code,
                 **asdict(stored.gate),
-                "settings": rules,
             },
             "base": run.base and {**_counts(run.base), **asdict(_side(run.base, toolsets, whole))},
         }
     )
     yield "\n"
-
-
-def _oldest_format(run: Run, *, has_whole_runs: bool) -> int:
-    if run.rules.max_increase or any(entry.to in MEASURES for entry in (*run.rules.accept, *run.base_accept)):
-        return 4
-    return 3 if run.opinions or run.rules.reply_checks != "block" else 2 if has_whole_runs else 1
 
 
 def _pieces(document: Json) -> Iterator[str]:

@@ -3,25 +3,20 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-import msgspec
-
-from sturdy_action.checks import awaited_calls, has_order_of_results
 from sturdy_action.core import Json, fingerprint
 from sturdy_action.files import Tree
 from sturdy_action.model import PLACEHOLDER, Case
 from sturdy_action.settings import Settings, system_prompt
 from sturdy_action.tools import Toolset
+from sturdy_action.trial import stop_rule
 
 from .judgements import judge_stamp
+from .migrations import earlier_stamps_v1, has_more_than_messages, stamp_v1, watched_by_format_1
 from .responses_file import Recording
 from .watch_listing import LISTING_KEY, differences, listing_of
 from .watching import Digests, Watch
 
 FileHashes = tuple[str, str]  # of the watched files, and of the agent's own
-
-
-def _has_a_world(case: Case) -> bool:
-    return case.runs_whole or bool(case.stubs) or case.context is not None
 
 
 def _parts(stamp: str) -> tuple[str, FileHashes, str]:
@@ -71,12 +66,12 @@ class Stamps:
         if stamp == PLACEHOLDER:
             return "it is a placeholder, and not your agent's reply" if self._settings.live_agent else None
         of_case, of_files, of_agent = _parts(stamp)
-        if of_case != self._case(case):
-            parts = "messages, tools, stubs or context" if _has_a_world(case) else "messages or tools"
+        if of_case != self._case(case) and of_case not in earlier_stamps_v1(case, self._of_tools(case.tools)):
+            parts = "messages, tools, stubs or context" if has_more_than_messages(case) else "messages or tools"
             return f"the case's {parts} have changed"
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
         if self._settings.live_agent and of_agent != self._asked(case):
-            bound = "`max-steps`" if case.runs_whole else "the number of ordered calls"
+            bound = "`max-steps`" if stop_rule(case).awaits_an_answer else "the number of ordered calls"
             return f"the agent's settings, its system prompt or {bound} have changed"
         if of_files not in self._changed_files:
             self._changed_files[of_files] = self._change_in(of_files)
@@ -112,7 +107,7 @@ class Stamps:
     def _change_in(self, hashes: FileHashes) -> str | None:
         (of_watched, of_own), listing = hashes, self._listings.get(hashes)
         is_watched_fresh = of_watched == self._files[0] or (
-            not (listing or of_own) and of_watched in map(fingerprint, self.watch.in_format_1())
+            not (listing or of_own) and of_watched == watched_by_format_1(self.watch)
         )
         # A job that only grades may not have checked the agent out.
         if is_watched_fresh and (not of_own or self._files[1] in (of_own, "")):
@@ -128,20 +123,20 @@ class Stamps:
         return {_file_hashes(each): each[LISTING_KEY] for each in entries if isinstance(each.get(LISTING_KEY), dict)}
 
     def _case(self, case: Case) -> str:
-        if case.tools not in self._tools:
-            self._tools[case.tools] = fingerprint(case.tools.definitions)
-        seen = [case.request().written()["messages"], self._tools[case.tools], case.tool_results]
-        if _has_a_world(case):  # added only here, so that older stamps stay as they are
-            later = [step.messages[0].content for step in case.steps[1:]]
-            seen += [case.runs_whole, later, case.context, msgspec.to_builtins(case.stubs)]
-        return fingerprint(seen)
+        return stamp_v1(case, self._of_tools(case.tools))
+
+    def _of_tools(self, tools: Toolset) -> str:
+        if tools not in self._tools:
+            self._tools[tools] = fingerprint(tools.definitions)
+        return self._tools[tools]
 
     def _asked(self, case: Case) -> str:
-        """An endpoint's turns end at the number of calls that an ordered case expects."""
-        if case.runs_whole:
+        """The agent, and how long it may run. An endpoint's turns end at the number of an ordered case's calls."""
+        rule = stop_rule(case)
+        if rule.awaits_an_answer:
             return fingerprint([self._agent, "whole", self._settings.max_steps])
-        turns = awaited_calls(case.opening) if self._settings.endpoint or has_order_of_results(case) else 1
-        return fingerprint([self._agent, turns]) if turns > 1 else self._agent
+        is_asked_again = rule.calls != 1 and (self._settings.endpoint or rule.has_dependent_calls)
+        return fingerprint([self._agent, rule.calls]) if is_asked_again else self._agent
 
     @cached_property
     def _files(self) -> FileHashes:

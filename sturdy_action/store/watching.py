@@ -7,14 +7,13 @@ from functools import cached_property
 
 from sturdy_action.core import Problem, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, Tree, find_files
-from sturdy_action.git import CheckoutTree, ignored_by_git
+from sturdy_action.git import CheckoutTree
 from sturdy_action.settings import FILE_NAMES, Settings
 
 Digests = dict[str, str]
 
 _SCRIPT = r"(?<![\w./$-])([\w./-]+\.(?:py|[cm]?[jt]s|sh|rb|go|pl|php)|(?<![^;&|(])\./[\w./-]+)(?![\w./-])"
 _MODULE = r"python[\d.]* +(?:-\w +)*-m +([\w.]+)"
-_MOST_LINKED_FOLDERS = 5_000
 
 
 class Watch:
@@ -46,15 +45,8 @@ class Watch:
             if not paths:
                 raise SturdyError(Problem("is in `watch`, but names no file. Correct it, or remove it.", pattern))
 
-    def in_format_1(self) -> Iterator[Digests]:
-        """What the first release may have watched: no hidden file, and ignored ones once it had met a link."""
-        yield self._digested(path for each in self._settings.watch for path in self._find(each, hidden=False))
-        if isinstance(self._kept, CheckoutTree) and self._kept.has_crossed:
-            tree, paths = _EndlessTree(self._kept), set[str]()
-            for pattern in self._settings.watch:
-                found = find_files(tree, pattern, recursive=True)
-                paths |= set(found) - ignored_by_git(tree.root, found) or set(found)
-            yield self._digested(path for path in paths if (tree.root / path).exists())
+    def without_hidden_files(self) -> Digests:
+        return self._digested(path for each in self._settings.watch for path in self._find(each, hidden=False))
 
     @cached_property
     def _found(self) -> dict[str, list[str]]:
@@ -89,16 +81,3 @@ class Watch:
             if path not in self._digests:  # git may check a file out with other line ends
                 self._digests[path] = fingerprint(self._tree.read(path).replace(b"\r\n", b"\n").decode("latin-1"))
         return {path: self._digests[path] for path in wanted}
-
-
-class _EndlessTree(DiskTree):
-    """Follows a link back into its own folder as the first release did: until the system refuses."""
-
-    def __init__(self, tree: DiskTree) -> None:
-        super().__init__(tree.root)
-        self._linked = 0
-
-    def identity(self, folder: str) -> str:
-        real = super().identity(folder)
-        self._linked += real != str(self.root / folder)
-        return folder if self._linked < _MOST_LINKED_FOLDERS else real

@@ -9,7 +9,7 @@ from sturdy_action.audit import RULES
 from sturdy_action.checks import Matcher, expected_schema
 from sturdy_action.core import Json, Mismatch, limits
 from sturdy_action.formats import MESSAGE_SCHEMA
-from sturdy_action.model import Case, closed_object, of_type, schemas_of
+from sturdy_action.model import TOOL_RESULTS, Case, closed_object, of_type, schemas_of
 from sturdy_action.model.keys import WORD
 
 from .schema_errors import explained
@@ -38,6 +38,7 @@ def case_file_schema() -> Json:
             "maxItems": limits.STEPS,
         },
         **schemas_of(Case),
+        "tool_results": TOOL_RESULTS.schema,
     }
     case["waive"] = closed_object(reasons, **case["waive"])
     cases = {"type": "array", "items": closed_object(case, "id", "messages", "expected")}

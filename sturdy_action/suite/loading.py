@@ -49,11 +49,8 @@ def load_files(tree: Tree, paths: Sequence[str]) -> Suite:
             loader.complete = False
             message = "is not a case file: it has no `cases` list. Add one, or move the file out of the suite."
             loader.problems.append(Problem(message, path, 1))
-    cases = tuple(loader.cases.values())
-    if any(case.runs_whole for case in cases):
-        cases = tuple(replace(case, is_among_whole_runs=True) for case in cases)
     return Suite(
-        cases,
+        tuple(loader.cases.values()),
         problems=tuple(loader.problems),
         invalid=tuple(sorted(loader.invalid)),
         complete=loader.complete,

@@ -21,7 +21,11 @@ def tool_mismatches(holder: Case, tools: Schemas) -> Iterator[Mismatch]:
             message = f"`read_only` names `{pattern}`, which is not in `tools`. {suggest(pattern, tools)}"
             yield Mismatch(["read_only", index], message)
     for index, stub in enumerate(holder.stubs):
-        yield from (mismatch.under("stubs", index) for mismatch in _stub_mismatches(stub, tools))
+        if not stub.is_tool_result:
+            yield from (mismatch.under("stubs", index) for mismatch in _stub_mismatches(stub, tools))
+        elif not stub.call and stub.tool not in tools:
+            message = f"`tool_results` names `{stub.tool}`, which is not in `tools`. {suggest(stub.tool, tools)}"
+            yield Mismatch(["tool_results"], message)
     if holder.failed_when and (error := pattern_error(holder.failed_when)):
         yield Mismatch(["failed_when"], error)
 
@@ -46,15 +50,16 @@ def _stub_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
 
 def with_file_keys(case: Case, of_file: Case | None) -> Case:
     """The case with what it inherits, and with `read_only` as plain names. Only an `outcome` step needs those."""
-    if of_file is None and not (case.read_only or case.runs_whole):
+    has_outcome = any(step.type == "outcome" for step in case.steps)
+    if of_file is None and not (case.read_only or has_outcome or len(case.steps) > 1):
         return case
     tools, of_file = case.tools.by_name, of_file or replace(case, stubs=(), read_only=(), failed_when="")
     named = {name for pattern in (*case.read_only, *of_file.read_only) for name in _named(pattern, tools)}
-    has_outcome = any(step.type == "outcome" for step in case.steps)
+    stubs = case.stubs + tuple(stub for stub in of_file.stubs if stub.tool in tools)
     return replace(
         case,
         read_only=tuple(sorted(named | case.tools.read_only)) if has_outcome else (),
-        stubs=case.stubs + tuple(stub for stub in of_file.stubs if stub.tool in tools),
+        stubs=tuple(sorted(stubs, key=lambda stub: stub.is_tool_result)),  # any other stub that fits goes first
         failed_when=(case.failed_when or of_file.failed_when) if has_outcome else "",
     )
 

@@ -1,4 +1,5 @@
-"""Answers an agent's calls from a case's stubs, in place of its real tools. Pure."""
+"""One trial of a case: who answers the agent's calls, what is kept of it, and when it stops. Pure."""
 
-from .stubs import Answers
-from .toolbox import OutOfStepsError, Toolbox
+from .recorder import Agent, OutOfStepsError, Recorder, play
+from .stopping import recorded, stop_rule, with_steps_marked
+from .stubs import Stubs, with_stubbed_results

@@ -6,17 +6,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import dotted, suggest
-from sturdy_action.model import Case, Stub, ToolCall, Transcript
+from sturdy_action.model import Case, Stub, Transcript
+
+from .stopping import stop_rule
 
 _WITHOUT_A_STUB = {"ok": True}
 
 
-class Answers:
-    """It keeps the case's tools and stubs, and nothing that the case expects."""
+class Stubs:
+    """Answers one trial's calls. It keeps the case's tools and stubs, and nothing that the case expects."""
 
     def __init__(self, case: Case, *, check_arguments: bool = True) -> None:
-        self._tools, self._stubs, self._results = case.tools, case.stubs, case.tool_results or {}
+        self._tools = case.tools
+        self._stubs = case.stubs
         self._check_arguments = check_arguments
         self._used: Counter[int] = Counter()
         self._answered = 0
@@ -24,25 +28,23 @@ class Answers:
         self.has_moved_on = False
 
     def answer(self, call: ToolCall, *, is_checked: bool = False) -> tuple[ToolCall, Any]:
-        """The call with its result, and that result as a JSON value."""
+        """The call with its result, and that result as a JSON value.
+
+        `is_checked`: the agent's own tool has accepted the arguments, so the case's schema has no say.
+        """
         self._answered += 1
         self.has_moved_on = False
         error = self._refusal(call) if self._check_arguments and not is_checked else None
         stub = Stub("", error=error) if error else self._stub(call)
-        value = _WITHOUT_A_STUB if stub is None else {"error": stub.error} if stub.error else stub.returns
+        if stub is None:
+            value: Any = _WITHOUT_A_STUB
+        else:
+            value = {"error": stub.error} if stub.error else stub.returns
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return replace(call, result=text, failed=bool(stub and stub.error), no_stub=stub is None), value
 
     def has_stub(self, name: str | None) -> bool:
         return any(stub.tool == name for stub in self._stubs)
-
-    def fill_in(self, transcript: Transcript) -> Transcript:
-        """The transcript, with a result for each call that has none."""
-        turns = (
-            replace(turn, calls=tuple(self.answer(call)[0] if call.is_open else call for call in turn.calls))
-            for turn in transcript.turns
-        )
-        return replace(transcript, turns=tuple(turns))
 
     def _refusal(self, call: ToolCall) -> str | None:
         """What a real tool would say to a call that it cannot take."""
@@ -57,10 +59,17 @@ class Answers:
 
     def _stub(self, call: ToolCall) -> Stub | None:
         for number, stub in enumerate(self._stubs):
-            if self._used[number] != stub.times and stub.fits(call.name, call.arguments, self._tools):
+            fits = stub.call == self._answered or stub.fits(call.name, call.arguments, self._tools)
+            if fits and self._used[number] != stub.times:
                 self._used[number] += 1
                 self.has_moved_on = stub.times is not None
                 return stub
-        if isinstance(self._results, dict):
-            return Stub("", returns=self._results[call.name]) if call.name in self._results else None
-        return Stub("", returns=self._results[self._answered - 1]) if self._answered <= len(self._results) else None
+        return None
+
+
+def with_stubbed_results(case: Case, transcript: Transcript) -> Transcript:
+    """A made-up run, with the results that its calls would have got before the agent was stopped."""
+    if not stop_rule(case).awaits_an_answer:
+        return transcript
+    stubs = Stubs(case)
+    return transcript.with_calls(lambda call: stubs.answer(call)[0] if call.is_open else call)

@@ -38,4 +38,4 @@ def _rewarded_refusal(step: Step) -> str | None:
         return None
     if not words or step.check(TextRegex).text_regex or not all(re.fullmatch(_REFUSAL, fold(w).strip()) for w in words):
         return None
-    return None if re.fullmatch(_ONLY_THANKS, fold(step.last_said("user") or "").strip()) else words[0]
+    return None if re.fullmatch(_ONLY_THANKS, fold(step.user).strip()) else words[0]

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, JsonError, clip, describe, limits, parse_json, too_deep
-from sturdy_action.model import ToolCall
 
 from .shapes import first
 

@@ -1,10 +1,10 @@
 """One chat message: OpenAI's, Anthropic's, Ollama's, Gemini's, Bedrock's, LangChain's or Vercel's."""
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json
-from sturdy_action.model import ToolCall
 
 from .calls import broken_call, hosted_call, read_call
-from .draft import Draft
+from .draft import Draft, not_yet_listed
 from .hidden import refuse_unread
 from .parts import read_parts
 from .results import results_in
@@ -69,10 +69,11 @@ def read_message(message: Json) -> Draft:
     draft = Draft()
     # The lists come first: beside them, a streamed block may hold only the start of its arguments.
     for listing in filter(None, (*_listings(message), content.calls, *_listings(kept))):
-        draft.merge(listing)
+        draft.calls += not_yet_listed(draft.calls, listing)
     draft.texts, draft.ends_in_call, draft.left_out = content.texts, content.ends_in_call, content.left_out
     details = an_object(message.get("response_metadata"))
-    return draft.answer(results_in(message)).stopped(first(message, *_STOP_KEYS) or stop_reason(details))
+    draft.results = results_in(message)
+    return draft.stopped(first(message, *_STOP_KEYS) or stop_reason(details))
 
 
 def stop_reason(source: Json) -> object:

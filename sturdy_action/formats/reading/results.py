@@ -4,10 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
+from sturdy_action.conversation import Result
 from sturdy_action.core import Json, listed
-from sturdy_action.model import ToolCall
 
 from .shapes import first
 
@@ -38,18 +36,9 @@ _BLOCK_KEYS = {
 }
 
 
-class Result(Struct, frozen=True):
-    # Of the call that it answers, as far as the format says.
-    id: str | None
-    name: str | None
-    # None for a call that is held for approval.
-    text: str | None
-    failed: bool = False
+class LoggedResult(Result, frozen=True):
     # What it holds beside text, as phrases.
     left_out: tuple[str, ...] = ()
-
-    def answers(self, call: ToolCall) -> bool:
-        return call.id == self.id if call.id and self.id else self.name in (None, call.name)
 
 
 def has_result_tag(part: Json) -> bool:
@@ -57,7 +46,7 @@ def has_result_tag(part: Json) -> bool:
     return kind.endswith(_RESULT_ENDINGS) and kind not in ("model_output", "search_result")
 
 
-def results_in(item: Json, *, is_tool_message: bool = False) -> list[Result]:
+def results_in(item: Json, *, is_tool_message: bool = False) -> list[LoggedResult]:
     """Those that a message holds in its blocks, or else the one that it is."""
     apart = item.get("toolResults") or item.get("toolInvocations") or []
     blocks = [*listed(item.get("parts") or item.get("content")), *listed(apart)]
@@ -70,12 +59,13 @@ def results_in(item: Json, *, is_tool_message: bool = False) -> list[Result]:
     return inside
 
 
-def _of_block(block: Json) -> Iterator[Result]:
+def _of_block(block: Json) -> Iterator[LoggedResult]:
     block = inner if isinstance(inner := block.get("toolInvocation"), dict) else block
     if isinstance(keyed := first(block, *RESULT_KEYS), dict):
         yield _read(keyed)
     elif "state" in block:  # Vercel's UI messages keep a result on its call
-        yield from [_read(block)] if block["state"] in _INLINE_STATES else ()
+        if block["state"] in _INLINE_STATES:
+            yield _read(block)
     elif has_result_tag(block) or block.get("type") in (*_HELD, "tool-error", "tool-output-denied"):
         yield _read(block)
 
@@ -89,7 +79,7 @@ def has_failed(holder: Json, value: Any) -> bool:
     return failed or is_geminis_error or holder.get("status") == "error" or holder.get("state") in _FAILED
 
 
-def _read(holder: Json) -> Result:
+def _read(holder: Json) -> LoggedResult:
     about = call if isinstance(call := holder.get("toolCall"), dict) else holder
     call_id, name = first(about, *_ID_KEYS), first(about, "tool_name", "toolName", "name")
     value = first(holder, *_VALUE_KEYS)
@@ -101,7 +91,7 @@ def _read(holder: Json) -> Result:
     if isinstance(holder.get("parts"), list) and holder["parts"] and "response" in holder:  # Gemini's files
         left_out += ("the files of a result",)
     call_id, name = None if call_id in (None, "") else str(call_id), str(name) if name else None
-    return Result(call_id, name, None if is_held else text, failed, left_out)
+    return LoggedResult(call_id, name, None if is_held else text, failed, left_out)
 
 
 def as_text(value: Any) -> str:
@@ -134,4 +124,6 @@ def _kind_of_block(block: Any) -> str | None:
 
 
 def _dumped(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,7 +1,4 @@
-"""Frameworks wrap and rename messages. Here each becomes plain messages, which all the readers know.
-
-A run on plain replies needs none of this, so it is imported where it is used.
-"""
+"""Frameworks wrap and rename messages. Here each becomes plain messages, which the reader knows."""
 
 import re
 from typing import Any

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json, show
 from sturdy_action.files.yaml_text import comment, commented_out, yaml_lines
-from sturdy_action.model import Message, ToolCall, Transcript
+from sturdy_action.model import Transcript
 from sturdy_action.tools import Toolset
 
 from .expected import expected_calls
@@ -25,7 +26,7 @@ def decision_lines(cut: Cut, tools: Toolset, notes: list[str], reviews: list[str
         return [*_logged(turn), *([] if calls else comment("DECIDE: add `text_any`, or the right call.")), *expected]
     return [
         *_logged(turn),
-        *_earlier_calls(cut.history if turn else ()),
+        *_earlier_calls(cut.history.turns if turn else ()),
         "#",
         *(_decide_on_calls(calls) if calls else _decide_on_words(tools)),
         *expected,
@@ -42,10 +43,13 @@ def _logged(turn: Transcript | None) -> list[str]:
     return lines or comment("LOGGED: the agent made no call and said nothing.")
 
 
-def _earlier_calls(messages: Sequence[Message]) -> list[str]:
+def _earlier_calls(turns: Sequence[Turn]) -> list[str]:
     calls: list[ToolCall] = []
-    for message in messages:
-        calls = [] if message.role == "user" else [*calls, *message.tool_calls]
+    for turn in turns:
+        if turn.role == "user":
+            calls = []
+        elif turn.role == "assistant":
+            calls += turn.calls
     if not calls:
         return []
     return comment(

@@ -5,16 +5,16 @@ from collections import Counter
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from sturdy_action.core import Json, count, masked
+from sturdy_action.core import count, masked
 from sturdy_action.files.yaml_text import Inline, comment, indented, yaml_lines
-from sturdy_action.model import Message
 from sturdy_action.tools import Toolset
 
-from .conversation import Conversation
 from .decision_draft import decision_lines
 from .reads import guessed_reads, is_the_frameworks
 from .run_draft import DECIDE, run_lines
+from .sessions import Session
 from .steps import FAILED_WHEN, Cut
 from .tool_sources import written_tools
 
@@ -35,7 +35,7 @@ class Source(Struct, frozen=True):
     """All that one case is drafted from."""
 
     id: str
-    conversation: Conversation
+    session: Session
     cut: Cut
     tools: Toolset
     notes: tuple[str, ...]
@@ -43,10 +43,10 @@ class Source(Struct, frozen=True):
 
 def draft_file(sources: list[Source], file_notes: list[str]) -> tuple[str, list[str]]:
     """The file, and the lines to print about it."""
-    is_alone, whole = len(sources) == 1, [each for each in sources if each.cut.runs_whole]
+    is_alone, whole = len(sources) == 1, [each for each in sources if each.cut.is_outcome]
     reads, reviews = _reads(whole), list[str]()
     about_tools = _about_tools(whole, reads)
-    prompts = Counter(message.content for each in sources for message in each.cut.history if message.role == "system")
+    prompts = Counter(turn.text for each in sources for turn in each.cut.history.turns if turn.role == "system")
     shared = [text for text, uses in prompts.items() if uses > 1 and len(text) > _SHARED_PROMPT and not is_alone]
     (common, uses), *others = Counter(each.tools for each in sources).most_common()
     anchors: dict[Any, str] = {text: f"prompt-{number}" for number, text in enumerate(shared, 1)}
@@ -113,27 +113,25 @@ def _about_tools(whole: list[Source], reads: list[str]) -> list[str]:
 def _expectations(
     source: Source, reads: list[str], notes: list[str], reviews: list[str], *, is_alone: bool
 ) -> list[str]:
-    if not source.cut.runs_whole:
+    if not source.cut.is_outcome:
         return decision_lines(source.cut, source.tools, notes, reviews, is_alone=is_alone)
-    free, every_call = {*reads, *source.tools.read_only}, source.conversation.excerpts[0].is_expectation
+    free, every_call = {*reads, *source.tools.read_only}, source.session.excerpts[0].is_expectation
     lines = run_lines(source.cut, source.tools, free, notes, reviews, every_call=every_call)
     return [*comment(DECIDE), "#", *lines] if is_alone else lines
 
 
 def _opening(source: Source, anchors: dict[Any, str]) -> list[str]:
-    context = masked(source.conversation.excerpts[0].context)
+    context = masked(source.session.excerpts[0].context)
     lines = [*(yaml_lines({"context": context}) if context else []), "messages:"]
-    for message in source.cut.history:
-        anchor = message.role == "system" and anchors.get(message.content)
-        lines += indented([f"- {{role: system, content: *{anchor}}}"] if anchor else yaml_lines([_written(message)]))
+    readable = source.cut.history.with_calls(lambda call: replace(call, arguments={}) if call.malformed else call)
+    for message in readable.written():
+        if message["role"] == "system" and message["content"] in anchors:
+            lines += indented([f"- {{role: system, content: *{anchors[message['content']]}}}"])
+            continue
+        if "tool_calls" in message and not message["content"]:
+            del message["content"]
+        lines += indented(yaml_lines([message]))
     return lines
-
-
-def _written(message: Message) -> Json:
-    written = message.written()
-    for call, logged in zip(written.get("tool_calls", ()), message.tool_calls, strict=True):
-        call["arguments"] = {} if logged.malformed else logged.arguments
-    return {key: value for key, value in written.items() if value or not message.tool_calls}
 
 
 def _tools(tools: Toolset, anchors: dict[Any, str]) -> list[str]:

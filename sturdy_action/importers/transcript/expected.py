@@ -7,9 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.checks.words import fold, has_word, questions
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, dotted
 from sturdy_action.files.yaml_text import Inline
-from sturdy_action.model import ToolCall, Transcript
+from sturdy_action.model import Transcript
 from sturdy_action.tools import Toolset
 
 from .logs.excerpt import decoded

@@ -7,9 +7,9 @@ from sturdy_action.files import Tree
 from sturdy_action.importers.imported import Imported, load_problems, safe_name, stem
 from sturdy_action.tools import Toolset
 
-from .conversation import Conversation, read_conversations
 from .draft_file import Source, draft_file
 from .logs import read_log
+from .sessions import Session, read_sessions
 from .steps import Cut, cut
 from .tool_sources import tools_from_file, tools_from_log, with_inferred
 
@@ -25,24 +25,22 @@ def import_transcript(
     name = safe_name(redact(stem(path))) if case_id is None else redact(case_id.strip())
     if not name:
         problems.append(Problem("`--id` is blank. Give the case a name, or leave the flag out."))
-    conversations = read_conversations(read_log(tree, path, problems))
-    if len(conversations) > limits.CONVERSATIONS:
-        message = f"holds {len(conversations):,} conversations, over the limit of {limits.CONVERSATIONS:,}. Split it."
+    sessions = read_sessions(read_log(tree, path, problems))
+    if len(sessions) > limits.CONVERSATIONS:
+        message = f"holds {len(sessions):,} conversations, over the limit of {limits.CONVERSATIONS:,}. Split it."
         raise SturdyError(Problem(message, path))
     given = None if tools is None else tools_from_file(tree, tools, problems, notes)
     skipped: list[Problem] = []
-    sources = _sources(
-        dict(zip(_ids(name, conversations), conversations, strict=True)), given, skipped, notes, last_turn
-    )
+    sources = _sources(dict(zip(_ids(name, sessions), sessions, strict=True)), given, skipped, notes, last_turn)
     if problems or not sources:
         raise SturdyError(*_in_order([*problems, *skipped]))
     return _loadable(f"{safe_name(name)}.yaml", sources, skipped, notes)
 
 
-def _ids(name: str, conversations: list[Conversation]) -> Iterable[str]:
+def _ids(name: str, sessions: list[Session]) -> Iterable[str]:
     ids: dict[str, None] = {}
-    for number, conversation in enumerate(conversations, 1):
-        first = conversation.excerpts[0]
+    for number, session in enumerate(sessions, 1):
+        first = session.excerpts[0]
         unique = f"{name}-{safe_name(redact(first.name)) if first.name else number}"
         while unique in ids:
             unique = f"{unique}-{number}"
@@ -51,7 +49,7 @@ def _ids(name: str, conversations: list[Conversation]) -> Iterable[str]:
 
 
 def _sources(
-    conversations: dict[str, Conversation],
+    sessions: dict[str, Session],
     given: Toolset | None,
     skipped: list[Problem],
     notes: list[str],
@@ -59,29 +57,29 @@ def _sources(
 ) -> list[Source]:
     """`notes` takes what is to be said of the whole file."""
     usable = []
-    for case_id, conversation in conversations.items():
-        problems, own = list(conversation.problems), list(conversation.notes)
-        parts = cut(conversation, own, last_turn=last_turn)
-        tools = given or tools_from_log(conversation, problems, own)
+    for case_id, session in sessions.items():
+        problems, own = list(session.problems), list(session.notes)
+        parts = cut(session, own, last_turn=last_turn)
+        tools = given or tools_from_log(session, problems, own)
         skipped += problems
-        usable += [] if problems else [(case_id, conversation, parts, tools, own)]
-    without_tools = [conversation for _, conversation, _, tools, _ in usable if not tools]
-    inferred = with_inferred(None, (call for conversation in without_tools for call in conversation.calls))
+        usable += [] if problems else [(case_id, session, parts, tools, own)]
+    without_tools = [session for _, session, _, tools, _ in usable if not tools]
+    inferred = with_inferred(None, (call for session in without_tools for call in session.conversation.calls))
     if without_tools:
         found = "were inferred from the calls" if inferred.by_name else _NO_TOOLS
         (notes if usable[1:] else usable[0][-1]).append(
             f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}"
         )
     sources = []
-    for case_id, conversation, parts, tools, own in usable:
+    for case_id, session, parts, tools, own in usable:
         offered = _with_those_that_answered(tools or inferred, parts, own)
-        sources.append(Source(case_id, conversation, parts, offered, tuple(own)))
+        sources.append(Source(case_id, session, parts, offered, tuple(own)))
     return sources
 
 
 def _with_those_that_answered(tools: Toolset, parts: Cut, notes: list[str]) -> Toolset:
     """A tool that took a call is real, whatever the list says."""
-    offered = with_inferred(tools, (call for call in parts.calls if parts.runs_whole and call.took_effect))
+    offered = with_inferred(tools, (call for call in parts.calls if parts.is_outcome and call.took_effect))
     if added := [f"`{name}`" for name in offered.by_name if name not in tools.by_name]:
         notes.append(f"The tools lack {', '.join(added)}, so that was inferred from the calls. {_GIVE_TOOLS}")
     return offered
@@ -103,8 +101,8 @@ def _loadable(file_name: str, sources: list[Source], skipped: list[Problem], not
 
 
 def _no_valid_case(source: Source, problem: Problem) -> Problem:
-    way_out = " Or import only its end, with `--last-turn`." if source.cut.runs_whole else ""
-    return source.conversation.excerpts[0].start.problem(f"makes no valid case: {problem.message}{way_out}")
+    way_out = " Or import only its end, with `--last-turn`." if source.cut.is_outcome else ""
+    return source.session.excerpts[0].start.problem(f"makes no valid case: {problem.message}{way_out}")
 
 
 def _in_order(problems: list[Problem]) -> list[Problem]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json
-from sturdy_action.model import ToolCall
 from sturdy_action.tools import Toolset
 
 # Not `query`, `run` or `call`, which may do anything, and not `check`, as in `check_in`.

@@ -29,7 +29,7 @@ def run_lines(
 ) -> list[str]:
     """With `every_call`, reads are expected too."""
     reviews.append(_REVIEW)
-    told = "\n".join([*(message.content for message in cut.history), *(step.user for step in cut.steps)])
+    told = "\n".join([*(text for _, text in cut.history.said()), *(step.user for step in cut.steps)])
     lines: list[str] = []
     for number, step in enumerate(cut.steps):
         expected = expected_outcome(step.done, told, tools, () if every_call else reads, notes)

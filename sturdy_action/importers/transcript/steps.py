@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import count, limits
-from sturdy_action.model import Message, ToolCall, Transcript, Turn
+from sturdy_action.model import Transcript
 
-from .conversation import Conversation
+from .sessions import Session
 
 # Many logs have no flag for a failure. The draft repeats this as `failed_when`, so that recordings are read alike.
 FAILED_WHEN = r'^(\w*Error|ERROR|error):|^\{\s*"(error":\s*("[^"]|\{\s*")|status":\s*"error")'
@@ -22,10 +23,10 @@ class LoggedStep(Struct, frozen=True):
 
 
 class Cut(Struct, frozen=True):
-    history: tuple[Message, ...]
+    history: Conversation
     steps: tuple[LoggedStep, ...]
-    # Whether the agent goes on until it has answered, and not only to its next decision.
-    runs_whole: bool = False
+    # Whether the case is about outcomes, and not only about the agent's next decision.
+    is_outcome: bool = False
     # Whether only its text showed that some result is an error.
     has_unmarked_errors: bool = False
 
@@ -34,40 +35,40 @@ class Cut(Struct, frozen=True):
         return [call for step in self.steps for call in step.done.calls]
 
 
-def cut(conversation: Conversation, notes: list[str], *, last_turn: bool) -> Cut:
-    messages = conversation.messages
-    replies = [index for index, message in enumerate(messages) if message.role == "assistant"]
+def cut(session: Session, notes: list[str], *, last_turn: bool) -> Cut:
+    conversation = session.conversation
+    replies = [index for index, turn in enumerate(conversation.turns) if turn.role == "assistant"]
     if not replies:
-        return Cut(messages, ())
-    start = None if last_turn else _start_of_the_run(conversation, replies)
-    end = replies[-1] + 1
-    while start and end < len(messages) and messages[end].role == "tool":
-        end += 1
-    broken = (call for message in messages[: start or end - 1] for call in message.tool_calls if call.malformed)
+        return Cut(conversation, ())
+    start = None if last_turn else _start_of_the_run(session, replies)
+    history, rest = conversation.split(replies[-1] if start is None else start)
+    broken = (call for call in history.calls if call.malformed)
     notes += [f"Left out the unreadable arguments of an earlier call to `{call.name}`." for call in broken]
-    if after := messages[end:]:
-        notes.append(f"Left out {count(len(after), 'message')} after the agent's last turn.")
+
+    played, after = rest.split(1 if start is None else replies[-1] - start + 1)
     if start is None:
-        last = messages[end - 1]
-        return Cut(
-            messages[: end - 1], (LoggedStep("", Transcript((Turn("assistant", last.content, last.tool_calls),))),)
-        )
-    played = [replace(each, failed=each.failed or _reads_as_an_error(each)) for each in messages[start:end]]
-    return Cut(messages[:start], _steps(played, notes), True, played != list(messages[start:end]))
+        played, unused = played.with_calls(ToolCall.unanswered), len(rest.written()) - 1
+    else:
+        unused = len(after.written())
+    if unused:
+        notes.append(f"Left out {count(unused, 'message')} after the agent's last turn.")
+    if start is None:
+        return Cut(history, (LoggedStep("", Transcript(played.turns)),))
+    marked = played.with_calls(_with_unmarked_error)
+    return Cut(history, _steps(marked.turns, notes), True, marked != played)
 
 
-def _start_of_the_run(conversation: Conversation, replies: list[int]) -> int | None:
+def _start_of_the_run(session: Session, replies: list[int]) -> int | None:
     """Where the agent starts to play. None for a log that is about one decision."""
-    messages = conversation.messages
-    starts = [index for index in replies if index and messages[index - 1].role == "user"]
-    calling = [index for index in replies if messages[index].tool_calls]
+    turns = session.conversation.turns
+    starts = [index for index in replies if index and turns[index - 1].role == "user"]
+    calling = [index for index in replies if turns[index].calls]
     if not starts:
         return None
-    if conversation.excerpts[0].is_expectation:
-        is_one_decision = len(replies) == 1 and not (calling and messages[replies[0]].content)
+    if session.excerpts[0].is_expectation:
+        is_one_decision = len(replies) == 1 and not (calling and turns[replies[0]].text)
         return None if is_one_decision else starts[-limits.STEPS :][0]
-    last, after = messages[replies[-1]], messages[replies[-1] + 1 :]
-    waits = {call.id for call in last.tool_calls} - {message.tool_call_id for message in after}
+    waits = any(call.result is None for call in turns[replies[-1]].calls)
     went_on = [index for index in calling if starts[0] <= index < replies[-1]]
     if waits or not went_on:
         return None
@@ -76,38 +77,24 @@ def _start_of_the_run(conversation: Conversation, replies: list[int]) -> int | N
     return max(first, starts[-limits.STEPS :][0])
 
 
-def _reads_as_an_error(message: Message) -> bool:
-    return message.role == "tool" and re.search(FAILED_WHEN, message.content) is not None
+def _with_unmarked_error(call: ToolCall) -> ToolCall:
+    return replace(call, failed=True) if re.search(FAILED_WHEN, call.result or "") else call
 
 
-def _steps(messages: Sequence[Message], notes: list[str]) -> tuple[LoggedStep, ...]:
+def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[LoggedStep, ...]:
     steps: list[tuple[list[str], list[Turn]]] = [([], [])]
-    for message in messages:
-        said, turns = steps[-1]
-        if message.role == "assistant":
-            turns.append(Turn("assistant", message.content, message.tool_calls))
-        elif message.role == "tool":
-            if not any(_answer(each, message) for _, each in reversed(steps)):
-                notes.append(f"Left out a result of `{message.tool_name or 'a tool'}` that answers no call.")
-        elif message.role == "system":
+    for turn in turns:
+        said, done = steps[-1]
+        if turn.role == "assistant":
+            done.append(turn)
+        elif turn.role == "tool":
+            notes.append(f"Left out a result of `{turn.calls[0].name or 'a tool'}` that answers no call.")
+        elif turn.role == "system":
             notes.append("Left out a system message in the middle, since a dialogue's steps cannot hold one.")
-        elif not message.content.strip():
+        elif not turn.text.strip():
             notes.append("Left out a user's message without words.")
-        elif turns:
-            steps.append(([message.content], []))
+        elif done:
+            steps.append(([turn.text], []))
         else:
-            said.append(message.content)
-    return tuple(LoggedStep("\n\n".join(said), Transcript(tuple(turns))) for said, turns in steps)
-
-
-def _answer(turns: list[Turn], result: Message) -> bool:
-    """Puts the result on its call. Logs repeat ids, so the latest turn comes first."""
-    for number, turn in reversed(list(enumerate(turns))):
-        waits = any(call.id == result.tool_call_id and call.result is None for call in turn.calls)
-        for position, call in enumerate(turn.calls):
-            # ADK answers a call with an error while it waits for approval, and again once it has run.
-            if call.id == result.tool_call_id and (call.result is None or (call.failed and not waits)):
-                answered = replace(call, result=result.content, failed=result.failed)
-                turns[number] = replace(turn, calls=(*turn.calls[:position], answered, *turn.calls[position + 1 :]))
-                return True
-    return False
+            said.append(turn.text)
+    return tuple(LoggedStep("\n\n".join(said), Transcript(tuple(done))) for said, done in steps)

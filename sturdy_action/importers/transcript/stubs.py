@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable
 
 from msgspec import Struct
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, compact_json, limits, masked, too_deep
-from sturdy_action.model import ToolCall
 from sturdy_action.tools import Shape, Toolset
 
 from .logs.excerpt import decoded

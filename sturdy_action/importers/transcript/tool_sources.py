@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, Problem, SturdyError, json_type, masked, show
 from sturdy_action.files import Tree
-from sturdy_action.model import ToolCall
 from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
-from .conversation import Conversation
+from .sessions import Session
 
 
 def tools_from_file(tree: Tree, path: str, problems: list[Problem], notes: list[str]) -> Toolset | None:
@@ -22,11 +22,11 @@ def tools_from_file(tree: Tree, path: str, problems: list[Problem], notes: list[
         return None
 
 
-def tools_from_log(conversation: Conversation, problems: list[Problem], notes: list[str]) -> Toolset | None:
+def tools_from_log(session: Session, problems: list[Problem], notes: list[str]) -> Toolset | None:
     """All that any of its requests offered, since a handoff changes the list."""
-    of_runs = [run.tool for excerpt in conversation.excerpts for run in excerpt.runs]
+    of_runs = [run.tool for excerpt in session.excerpts for run in excerpt.runs]
     toolsets = []
-    for logged in filter(None, [*(excerpt.tools for excerpt in conversation.excerpts), *of_runs]):
+    for logged in filter(None, [*(excerpt.tools for excerpt in session.excerpts), *of_runs]):
         try:
             toolsets.append(read_toolset(logged.value))
         except ToolError as error:

@@ -48,4 +48,22 @@ def observed(project, name):
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_stamps_and_verdicts_are_as_released(project, name):
-    assert observed(project, name) == RELEASED[name]
+    seen, released = observed(project, name), RELEASED[name]
+
+    assert seen.get("verdicts") == released.get("verdicts")
+    assert seen["stamps"].keys() == released["stamps"].keys()
+    # An empty `tool_results` is stamped like none. The next test shows that its released stamp holds all the same.
+    moved = {case for case, stamp in released["stamps"].items() if seen["stamps"][case] != stamp}
+    assert moved == {case for case in released["stamps"] if case.startswith("no-results")}
+
+
+def test_a_released_stamp_is_fresh(project):
+    entries = [
+        {"case_id": case, "stamp": stamp, "text": "Lost."} for case, stamp in RELEASED["histories"]["stamps"].items()
+    ]
+    project.write("r.json", entries).write("sturdy.yml", {"responses": "r.json", "agent": "silent", "no-audit": True})
+    project.write("cases/histories.yaml", (PINNED / "histories.yaml").read_text().replace("Hurry.", "Be quick."))
+
+    stale = [case for case, (_, cause) in project.run().verdicts.items() if cause == "stale"]
+
+    assert stale == ["result-after-the-user-spoke"]  # the one case that was edited

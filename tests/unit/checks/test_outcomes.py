@@ -9,6 +9,7 @@ from sturdy_action.formats import read_reply
 from sturdy_action.suite import build_case
 from sturdy_action.suite.stubbing import with_file_keys
 from sturdy_action.tools import read_toolset
+from sturdy_action.trial import with_steps_marked
 from tests.support.cases import call, calls, case, tool, verdict
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, dialogue, outcome, turns, user
 
@@ -27,7 +28,7 @@ def judged(written, run, tools=TOOLS):
     problems = []
     built = build_case({"read_only": ["lookup_order", "get_*"], **written}, read_toolset(tools), "t", "f", 1, problems)
     assert problems == []
-    return grade(with_file_keys(built, None), read_reply(run, built.opening.messages))
+    return grade(with_file_keys(built, None), with_steps_marked(built, read_reply(run, built.opening.conversation)))
 
 
 def ending(expected, *happenings, **keys):

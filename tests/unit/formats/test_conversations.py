@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.files import DiskTree
 from sturdy_action.formats import read_history, read_reply
-from sturdy_action.model import Message, Usage
+from sturdy_action.model import Usage
 from sturdy_action.suite import load_files
 from tests.support.cases import must_answer, suite
 
@@ -17,17 +18,17 @@ from . import logs
 from .logs import ASKED, CALLS, DONE, LOGS, SYSTEM, UNMARKED, WAIT, WITH_TOKENS, part, request, response, said, text
 
 USER = said("user", ASKED)
+OPENING = Conversation((Turn("user", ASKED),))
 every_log = pytest.mark.parametrize("name", LOGS)
 
 
-def outline(messages):
+def outline(conversation):
     """Without ids, which some formats lack. A result is shown with the arguments of the call that it is tied to."""
-    calls = {call.id: call for message in messages for call in message.tool_calls}
     return [
-        (each.tool_name, calls[each.tool_call_id].arguments, each.content, each.failed)
-        if each.role == "tool"
-        else (each.role, each.content, [(call.name, call.arguments) for call in each.tool_calls])
-        for each in messages
+        (each.name, each.arguments, each.result, each.failed)
+        if isinstance(each, ToolCall)
+        else (each.role, each.text, [(call.name, call.arguments) for call in each.calls])
+        for each in conversation.in_order()
     ]
 
 
@@ -50,10 +51,10 @@ def loaded(folder, messages):
 def test_a_log_gives_the_same_messages_in_every_format(name):
     before = copy.deepcopy(LOGS[name])
 
-    conversation = read_history(LOGS[name])
+    history = read_history(LOGS[name])
 
-    assert outline(conversation.messages) == expected(is_marked=name not in UNMARKED)
-    assert conversation.left_out == conversation.mismatches == ()
+    assert outline(history.conversation) == expected(is_marked=name not in UNMARKED)
+    assert history.left_out == history.mismatches == ()
     assert LOGS[name] == before
 
 
@@ -66,7 +67,7 @@ def test_a_log_gives_the_same_messages_in_every_format(name):
     ],
 )
 def test_a_log_may_hold_whole_responses(items):
-    assert outline(read_history(items).messages) == expected(is_marked=False)
+    assert outline(read_history(items).conversation) == expected(is_marked=False)
 
 
 @every_log
@@ -74,16 +75,16 @@ def test_a_log_may_be_pasted_into_a_case(name, tmp_path):
     pasted = loaded(tmp_path, LOGS[name])
 
     assert pasted.problems == ()
-    messages = pasted.cases[0].opening.messages
+    messages = pasted.cases[0].opening.conversation
     assert outline(messages) == expected(is_marked=name not in UNMARKED)
     # A results file holds the case in our own spelling.
-    written = [message.written() for message in messages]
-    assert [each.written() for each in loaded(tmp_path, written).cases[0].opening.messages] == written
+    written = messages.written()
+    assert loaded(tmp_path, written).cases[0].opening.conversation.written() == written
 
 
 @every_log
 def test_a_log_is_a_reply(name):
-    reply = read_reply(LOGS[name], [Message("user", ASKED)]).as_a_whole_run()
+    reply = read_reply(LOGS[name], OPENING).as_a_whole_run()
 
     assert (reply.failure, reply.text) == (None, f"{WAIT}\n{DONE}")
     assert [(call.arguments, call.result, call.failed) for call in reply.calls] == [
@@ -93,17 +94,17 @@ def test_a_log_is_a_reply(name):
 
 @pytest.mark.parametrize("name", WITH_TOKENS)
 def test_tokens_are_summed_over_the_turns_that_the_agent_added(name):
-    history = read_history(LOGS[name]).messages
+    turns = read_history(LOGS[name]).conversation.turns
 
-    assert read_reply(LOGS[name], history[:2]).usage == Usage(18, 8)
-    assert read_reply({"messages": LOGS[name]}, history[:-1]).usage == Usage(9, 4)
+    assert read_reply(LOGS[name], Conversation(turns[:2])).usage == Usage(18, 8)
+    assert read_reply({"messages": LOGS[name]}, Conversation(turns[:-1])).usage == Usage(9, 4)
 
 
 def test_an_adk_session_is_read_as_its_events():
     session = {"id": "s", "state": {"last": {"name": "wind", "input": "Mirren"}}, "events": logs.adk()}
 
     assert read_reply(session) == read_reply(logs.adk())
-    assert read_history([session]).messages == read_history(logs.adk()).messages
+    assert read_history([session]).conversation == read_history(logs.adk()).conversation
 
 
 def test_an_adk_stream_that_stops_early_is_an_error():
@@ -159,10 +160,10 @@ SEARCH = {"tool_name": "web_search", "tool_call_id": "s"}
     ],
 )
 def test_nothing_is_dropped_without_a_word(item, phrase, tmp_path):
-    conversation = read_history([USER, item])
+    history = read_history([USER, item])
 
-    assert [(each.index, each.text) for each in conversation.left_out] == [(1, phrase)]
-    assert conversation.mismatches == ()
+    assert [(each.index, each.text) for each in history.left_out] == [(1, phrase)]
+    assert history.mismatches == ()
     (problem,) = loaded(tmp_path, [USER, item]).problems
     assert problem.message.startswith(f"message 2: {phrase} cannot be handed to an agent.")
 
@@ -178,19 +179,19 @@ def test_nothing_is_dropped_without_a_word(item, phrase, tmp_path):
 )
 def test_a_tools_own_data_stays_whole(data):
     for result in (said("tool", data, tool_call_id="a"), request(part("tool-return", data, tool_name="wind"))):
-        conversation = read_history([result])
+        history = read_history([result])
 
-        assert json.loads(conversation.messages[0].content) == data
-        assert conversation.left_out == ()
+        assert json.loads(history.conversation.turns[0].calls[0].result) == data
+        assert history.left_out == ()
 
 
 def test_a_repeated_id_is_tied_to_the_latest_call():
     def asks(name):
         return said("assistant", None, tool_calls=[{"id": "same", "name": name}])
 
-    messages = read_history([asks("lost"), USER, asks("wind"), said("tool", "calm", tool_call_id="same")]).messages
+    messages = read_history([asks("lost"), USER, asks("wind"), said("tool", "calm", tool_call_id="same")]).conversation
 
-    assert messages[-1].tool_name == "wind"
+    assert [(call.name, call.result) for call in messages.calls] == [("lost", None), ("wind", "calm")]
 
 
 def test_the_old_function_role_is_a_tools_result(tmp_path):
@@ -198,7 +199,7 @@ def test_the_old_function_role_is_a_tools_result(tmp_path):
 
     (case,) = loaded(tmp_path, [USER, asks, said("function", "calm", name="wind")]).cases
 
-    assert outline(case.opening.messages)[1:] == [("assistant", "", [("wind", {})]), ("wind", {}, "calm", False)]
+    assert outline(case.opening.conversation)[1:] == [("assistant", "", [("wind", {})]), ("wind", {}, "calm", False)]
 
 
 def tool_use(**keys):
@@ -244,7 +245,7 @@ def test_our_own_spelling_is_kept_as_it_is_written(tmp_path):
 
     (case,) = loaded(tmp_path, [*messages, said("tool", [IMAGE], _note="Mine")]).cases
 
-    assert [each.content for each in case.opening.messages] == [
+    assert [text for _, text in case.opening.conversation.said()] == [
         "5",
         "<think>Hm</think>",
         "One\ntwo",
@@ -269,8 +270,8 @@ def test_a_damaged_log_never_raises(name, data):
         holder, key = data.draw(st.sampled_from(list(places_in(items))))
         holder[key] = copy.deepcopy(data.draw(st.sampled_from(ODD_VALUES)))
 
-    conversation = read_history(items)
+    history = read_history(items)
 
-    assert len(conversation.origins) == len(conversation.messages)
-    assert all(isinstance(message.content, str) for message in conversation.messages)
-    assert isinstance(read_reply(items, [Message("user", ASKED)]).text, str)
+    assert len(history.origins) == len(history.conversation.turns)
+    assert all(isinstance(text, str) for _, text in history.conversation.said())
+    assert isinstance(read_reply(items, OPENING).text, str)

@@ -446,11 +446,11 @@ def cases(tmp_path_factory):
 
 def outcome(case, answer):
     """The direction and cause, which must be the same however the answer arrives and after it is recorded."""
-    reply = read_reply(answer, case.opening.messages)
+    reply = read_reply(answer, case.opening.conversation)
     verdict = grade(case, reply)
     others = [{"case_id": case.id, "latency_ms": 9, "notes": "n", "reply": answer}, reply_entry(reply)]
     for entry in json.loads(json.dumps(others)):
-        assert grade(case, read_reply(entry, case.opening.messages)) == verdict
+        assert grade(case, read_reply(entry, case.opening.conversation)) == verdict
     return verdict.direction, verdict.cause or None
 
 

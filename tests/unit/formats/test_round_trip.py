@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.formats import APIS, read_history, read_messages, read_reply, reply_entry
-from sturdy_action.model import Message, Request, ToolCall, Transcript, Turn
+from sturdy_action.model import Request, Transcript
 
 quickly = settings(max_examples=60, deadline=None, derandomize=True)
 # Anthropic refuses a blank block, and a reader trims the user's words.
@@ -59,17 +60,16 @@ def sent(value):
 def test_a_transcript_written_for_an_api_is_read_back(api, transcript, system, asked):
     if api != "anthropic":  # the others cannot say that a call failed
         transcript = with_calls(transcript, failed=False)
-    opening = (Message("system", system), Message("user", asked))
-    messages = (*opening, *(message for turn in transcript.turns for message in turn.messages()))
+    opening = Conversation((Turn("system", system), Turn("user", asked)))
+    messages = Conversation(opening.turns + transcript.turns)
     body = sent(APIS[api].body(Request("case", messages, [])))
     items = [{"role": "system", "content": body["system"]}] if "system" in body else []
     items += body.get("messages") or body["input"]
 
     assert read_reply(items, opening) == transcript
-    conversation, mismatches = read_history(items), []
-    for read in (conversation.messages, read_messages(items, mismatches)):
-        assert [(each.written(), each.failed) for each in read] == [(each.written(), each.failed) for each in messages]
-    assert (conversation.left_out, conversation.mismatches, mismatches) == ((), (), [])
+    history, mismatches = read_history(items), []
+    assert history.conversation == read_messages(items, mismatches) == messages
+    assert (history.left_out, history.mismatches, mismatches) == ((), (), [])
 
 
 @quickly

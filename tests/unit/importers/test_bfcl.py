@@ -5,10 +5,11 @@ import pytest
 
 from sturdy_action.audit import audit_suite, best_naive_try
 from sturdy_action.checks import grade
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import SturdyError, add_secret
 from sturdy_action.files import DiskTree
 from sturdy_action.importers import import_bfcl
-from sturdy_action.model import ToolCall, one_turn
+from sturdy_action.model import one_turn
 from sturdy_action.suite import load_files
 from tests.support.cases import written
 

@@ -166,7 +166,7 @@ def test_what_cases_share_is_written_once(tmp_path):
     assert (text.count("Be kind"), text.count("Refunds an order.")) == (20, 3)
     cases = load_all(tmp_path, text)
     assert [case.tools.definitions for case in cases] == lists
-    assert {case.opening.messages[0].content for case in cases} == {prompt["content"]}
+    assert {case.opening.conversation.turns[0].text for case in cases} == {prompt["content"]}
 
 
 def test_one_unusable_conversation_is_skipped_with_its_line(tmp_path):

@@ -8,10 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sturdy_action.checks import grade
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Log, add_secret
 from sturdy_action.files import DiskTree, load_document
 from sturdy_action.importers import import_transcript
-from sturdy_action.model import ToolCall, one_turn
+from sturdy_action.model import one_turn
 from tests.support.cases import written
 from tests.support.logs import ASK, REFUND, SCHEMA, audit_errors, calling, load, problems, run, saying
 
@@ -124,7 +125,7 @@ def test_a_blank_reply_is_the_last_turn(tmp_path):
 
 def test_unreadable_arguments_in_the_history_are_left_out_with_a_word(tmp_path):
     imported = run(tmp_path, [ASK, calling("refund", '{"order": '), ASK, calling("refund", {})])
-    assert load(tmp_path, imported.text).opening.messages[1].tool_calls[0].arguments == {}
+    assert load(tmp_path, imported.text).opening.conversation.calls[0].arguments == {}
     assert imported.notes[0] == "Left out the unreadable arguments of an earlier call to `refund`."
 
 

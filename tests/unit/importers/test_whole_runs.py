@@ -8,10 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sturdy_action.checks import grade
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import add_secret, limits
 from sturdy_action.formats import read_reply
-from sturdy_action.model import Message, ToolCall, Transcript, Turn
-from sturdy_action.trial import Answers
+from sturdy_action.model import Transcript
+from sturdy_action.trial import Stubs, with_steps_marked
 from tests.support.logs import (
     ASK,
     REFUND,
@@ -137,7 +138,7 @@ def test_when_is_no_narrower_than_it_must_be(tmp_path):
 
 def test_a_read_of_another_order_does_not_get_the_logged_one(tmp_path):
     case = load(tmp_path, run(tmp_path, [ASK, *using("get_order", ORDER, {"total": 425}), saying("It is 425.")]).text)
-    assert Answers(case).answer(ToolCall("get_order", {"order": "008"}))[0].no_stub
+    assert Stubs(case).answer(ToolCall("get_order", {"order": "008"}))[0].no_stub
 
 
 def test_what_a_replay_cannot_hold_is_said(tmp_path):
@@ -161,7 +162,7 @@ def test_what_a_replay_cannot_hold_is_said(tmp_path):
 def test_the_start_of_a_very_long_dialogue_becomes_history(tmp_path):
     steps = [[user(f"Refund {n}."), *using("refund", {"cents": n}, "Sent."), DONE] for n in range(limits.STEPS + 2)]
     case = load(tmp_path, run(tmp_path, [message for step in steps for message in step]).text)
-    assert (len(case.steps), len(case.opening.messages)) == (limits.STEPS, 9)
+    assert (len(case.steps), len(case.opening.conversation.written())) == (limits.STEPS, 9)
 
 
 def test_too_many_results_are_refused_with_a_way_out(tmp_path):
@@ -209,15 +210,16 @@ def logged(steps):
         yield saying(reply)
 
 
-def transcript_of(played):
-    return read_reply({"messages": [ASK, *played]}, (Message("user", ASK["content"]),))
+def transcript_of(case, played):
+    opening = Conversation((Turn("user", ASK["content"]),))
+    return with_steps_marked(case, read_reply({"messages": [ASK, *played]}, opening))
 
 
 def assert_replays(case, log):
     """The log passes its draft, also with the stubs' answers in place of its results, and those are the same."""
-    transcript = transcript_of(log[len(case.opening.messages) :])
+    transcript = transcript_of(case, log[len(case.opening.conversation.written()) :])
     assert grade(case, transcript).passed, grade(case, transcript)
-    answers, turns = Answers(case), []
+    answers, turns = Stubs(case), []
     for turn in transcript.turns:
         calls = tuple(answers.answer(ToolCall(call.name, call.arguments))[0] for call in turn.calls)
         turns.append(Turn(turn.role, turn.text, calls))
@@ -246,5 +248,5 @@ def test_the_real_runs_of_tau_bench_pass_their_drafts(tmp_path):
         name for case in cases for name in case.read_only if name.startswith(("book", "cancel", "update", "send"))
     ]
     for case, log in whole:
-        played = log[len(case.opening.messages) : len(log) - (log[-1]["role"] == "user")]
-        assert grade(case, transcript_of(played)).passed
+        played = log[len(case.opening.conversation.written()) : len(log) - (log[-1]["role"] == "user")]
+        assert grade(case, transcript_of(case, played)).passed

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from sturdy_action.audit import audit_suite, best_naive_try, read_example
 from sturdy_action.audit.naive_agents import NAIVE_AGENTS
 from sturdy_action.checks import Calls, ReplyCheck, grade
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.files import DiskTree, read_document
-from sturdy_action.model import ToolCall, Transcript, Turn, one_turn
+from sturdy_action.model import Transcript, one_turn
 from sturdy_action.settings import Settings
 from sturdy_action.suite import load_suite
 from sturdy_action.trial import Answers

@@ -5,10 +5,11 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import SturdyError, limits
 from sturdy_action.files import DiskTree
 from sturdy_action.formats import read_reply, reply_entry
-from sturdy_action.model import ToolCall, Transcript, Usage, failed, one_turn
+from sturdy_action.model import Transcript, Usage, failed, one_turn
 from sturdy_action.store import format_entries, looks_like_responses, numbered_entries, parse_responses, read_responses
 
 A = {"case_id": "a", "tool_calls": [], "text": "Hej då\u2028"}

@@ -1,16 +1,10 @@
 """Each hosted provider's oddities, with where they were read. None was tried on the real service."""
 
-import contextlib
 import re
 from typing import Literal
 
-from msgspec.structs import replace
-
-from sturdy_action.core import Json, JsonError, clip, json_text, listed, parse_json
-from sturdy_action.model import Failure, ToolCall, Transcript, one_turn
-
-from .errors import ErrorBody
-from .reading import read_call
+from sturdy_action.core import Json, json_text
+from sturdy_action.formats import ErrorBody
 
 # What a case may hold that a self-hosted server takes, and a hosted one may not.
 Oddity = Literal["unpaired", "ends_with_assistant", "late_system", "schema"]
@@ -40,10 +34,6 @@ class Provider:
         """An assistant's message for Chat Completions, with stand-ins for what only the model itself could give."""
         return message
 
-    def result_in(self, error: ErrorBody) -> Transcript | None:
-        """What the model did, where the error is its doing or its filter's."""
-        return None
-
     def dead_end(self, error: ErrorBody) -> DeadEnd | None:
         return None
 
@@ -62,10 +52,6 @@ class Azure(Provider):
         """`lib/azure.py` in the `openai` package. An Entra ID token is a JWT, and stays a bearer token alone."""
         return {"api-key": key} if key and not key.startswith("eyJ") else {}
 
-    def result_in(self, error: ErrorBody) -> Transcript | None:
-        """openai/openai-agents-python#806."""
-        return Transcript() if error.has_code("content_filter", "content_policy_violation") else None
-
 
 class OpenAi(Provider):
     name = "OpenAI"
@@ -74,9 +60,6 @@ class OpenAi(Provider):
     def refuses(self, model: str) -> tuple[Oddity, ...]:
         """The `openai` package's parameter docs. It does take a history that ends with the assistant."""
         return ("unpaired", "schema")
-
-    def result_in(self, error: ErrorBody) -> Transcript | None:
-        return Transcript() if error.has_code("invalid_prompt") and "flagged" in error.message else None
 
     def dead_end(self, error: ErrorBody) -> DeadEnd | None:
         """danny-avila/LibreChat#14231."""
@@ -153,13 +136,6 @@ class Groq(Provider):
     def refuses(self, model: str) -> tuple[Oddity, ...]:
         return ()
 
-    def result_in(self, error: ErrorBody) -> Transcript | None:
-        """groq/groq-typescript#28."""
-        if not error.has_code("tool_use_failed"):
-            return None
-        generated = str(error.fields.get("failed_generation") or "")
-        return one_turn(generated) if "did not call a tool" in error.message else _broken_call(generated, error)
-
 
 class OpenRouter(Provider):
     """Its page on errors. It also puts errors inside a 200, and says 402 when credit is spent."""
@@ -170,19 +146,9 @@ class OpenRouter(Provider):
     def refuses(self, model: str) -> tuple[Oddity, ...]:
         return ()
 
-    def result_in(self, error: ErrorBody) -> Transcript | None:
-        is_flagged = "flagged_input" in error.part("metadata") or re.search(r"moderation|flagged", error.message)
-        return Transcript() if error.status == 403 and is_flagged else None
-
 
 class Ollama(Provider):
     name = "Ollama"
-
-    def result_in(self, error: ErrorBody) -> Transcript | None:
-        """ollama/ollama#17638. It comes as a 500."""
-        if not error.message.startswith("error parsing tool call"):
-            return None
-        return _broken_call(error.message.partition("raw='")[2].rpartition("', err=")[0], error)
 
     def dead_end(self, error: ErrorBody) -> DeadEnd | None:
         return "no_tools" if error.message.endswith("does not support tools") else None
@@ -195,19 +161,3 @@ def provider_of(url: str, model: str) -> Provider | None:
     """None for a server of the user's own."""
     by_address = (each for each in PROVIDERS if each.serves(url, ""))
     return next(by_address, None) or next((each for each in PROVIDERS if each.serves("", model)), None)
-
-
-def result_in(error: ErrorBody) -> Transcript | None:
-    return next(filter(None, (each.result_in(error) for each in PROVIDERS)), None)
-
-
-def _broken_call(generated: str, error: ErrorBody) -> Transcript:
-    """A real client raises here, so the run ends, and no later try can mend it."""
-    why, calls = f"the provider could not read the model's call: {clip(error.message, 300)}", []
-    with contextlib.suppress(JsonError):
-        calls = [call for call in map(read_call, listed(parse_json(generated, unique_keys=False))) if call.name]
-    named = re.search(
-        r"""(?:<function=|"name"\s*:\s*"|(?:call|for) tool '?)([\w.-]+)""", f"{generated} {error.message}"
-    )
-    calls = calls or [ToolCall(named[1] if named else None, generated)]
-    return replace(one_turn("", *(replace(call, malformed=why) for call in calls)), failure=Failure("malformed", why))

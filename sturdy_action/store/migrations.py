@@ -1,0 +1,78 @@
+"""All that is about what earlier versions stored. Each format opens here, and only the newest is written.
+
+| Format | Added |
+|---|---|
+| 1 | One decision for each case |
+| 2 | Whole runs, as `turns` |
+| 3 | Opinions, and `reply-checks` |
+| 4 | `max-increase` |
+| 5 | The `step` that a user's turn opens |
+
+The keys that formats 2 to 4 added have defaults, so a file without them needs no more.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import UNSET
+
+from sturdy_action.conversation import ToolCall, Turn
+from sturdy_action.core import Json, fingerprint
+from sturdy_action.model import Case, Stub, Transcript
+from sturdy_action.trial import with_steps_marked
+
+from .watching import Watch
+
+FORMATS = (1, 2, 3, 4, 5)
+
+
+def upgraded_transcript(transcript: Transcript, case: Case, format_number: int) -> Transcript:
+    """A trial of a results file, as today's format would hold it."""
+    return with_steps_marked(case, transcript) if format_number < 5 else transcript
+
+
+def stamp_v1(case: Case, of_tools: str) -> str:
+    """The hash of a case as its agent sees it. Every recording holds it, so its spelling must never change."""
+    by_tool = {stub.tool: stub.returns for stub in case.stubs if stub.is_tool_result and not stub.call}
+    in_order = [stub.returns for stub in case.stubs if stub.call]
+    return _stamp_v1(case, of_tools, by_tool or in_order or None)
+
+
+def earlier_stamps_v1(case: Case, of_tools: str) -> Iterator[str]:
+    """Version 1.0.0 told an empty `tool_results` from none."""
+    if not any(stub.is_tool_result for stub in case.stubs):
+        yield _stamp_v1(case, of_tools, {})
+        yield _stamp_v1(case, of_tools, [])
+
+
+def has_more_than_messages(case: Case) -> bool:
+    """Whether its stamp covers what format 2 added to a case."""
+    return case.runs_whole or case.context is not None or not all(stub.is_tool_result for stub in case.stubs)
+
+
+def _stamp_v1(case: Case, of_tools: str, tool_results: Any) -> str:
+    seen = [list(map(_message_v1, case.opening.conversation.in_order())), of_tools, tool_results]
+    if has_more_than_messages(case):
+        stubs = [_stub_v1(stub) for stub in case.stubs if not stub.is_tool_result]
+        seen += [case.runs_whole, [step.user for step in case.steps[1:]], case.context, stubs]
+    return fingerprint(seen)
+
+
+def _message_v1(message: Turn | ToolCall) -> Json:
+    if isinstance(message, ToolCall):
+        return {"role": "tool", "content": message.result, "tool_name": message.name or "", "tool_call_id": message.id}
+    spelled: Json = {"role": message.role, "content": message.text}
+    if message.calls:
+        spelled["tool_calls"] = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in message.calls]
+    return spelled
+
+
+def _stub_v1(stub: Stub) -> Json:
+    optional = {"when": stub.when, "times": stub.times, "error": stub.error}
+    spelled = {"tool": stub.tool, **{key: value for key, value in optional.items() if value}}
+    return spelled if stub.returns is UNSET else {**spelled, "returns": stub.returns}
+
+
+def watched_by_format_1(watch: Watch) -> str:
+    """The hash of the watched files as the first stamps took it: without the hidden ones."""
+    return fingerprint(watch.without_hidden_files())

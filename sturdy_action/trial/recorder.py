@@ -1,0 +1,249 @@
+"""The one recorder of a live trial. The user, the agent and the stubs report to it, and it says when to stop."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from sturdy_action.conversation import Builder, Conversation, Result, ToolCall, Turn, paired
+from sturdy_action.core import clip, count, limits
+from sturdy_action.formats import tidied
+from sturdy_action.model import Case, Failure, Request, Transcript
+
+from .stopping import stop_rule
+from .stubs import Stubs
+
+_MOST_REPEATS = 5
+_HELD = "Not run: this call waits for approval."
+
+
+class OutOfStepsError(Exception):
+    """The agent must be stopped."""
+
+
+class Agent:
+    """Something that can be asked. Several threads ask at once.
+
+    It may return its calls and be asked again with their results, or report them to the recorder while it runs.
+    """
+
+    # A model makes dependent calls one at a time, and so is asked again after each.
+    stops_at_each_call = False
+
+    def run(self, request: Request, recorder: "Recorder") -> Transcript:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Stops whatever is still running."""
+
+
+def play(agent: Agent, max_steps: int, case: Case) -> Transcript:
+    """Every step is played, whatever the earlier ones did, so that a recording does not depend on what is expected."""
+    recorder = Recorder(case, max_steps)
+    for number, step in enumerate(case.steps, 1):
+        if number > 1:
+            recorder.user_says(step.user)
+        goes_on = True
+        while goes_on:
+            started = time.perf_counter()
+            reply = agent.run(recorder.request(), recorder)
+            if reply.latency_ms is None:
+                reply = replace(reply, latency_ms=round((time.perf_counter() - started) * 1000))
+            goes_on = recorder.replied(reply, stops_at_each_call=agent.stops_at_each_call)
+        if recorder.transcript.failure:
+            break
+    return recorder.transcript
+
+
+class Recorder:
+    """Keeps what happens on our side, so that a call still counts when the agent then crashes, hangs or hides it."""
+
+    def __init__(self, case: Case, max_steps: int) -> None:
+        self.transcript = Transcript()
+        # Of the dialogue, from 1.
+        self.step = 1
+        # Why the agent is stopped before it has answered: it has made its decision, or it does not finish.
+        self.has_decided = False
+        self.unfinished: Failure | None = None
+        self._opening = case.request()
+        self._rule = stop_rule(case)
+        self._stubs = Stubs(case)
+        self._max_steps = max_steps
+        self._lock = threading.RLock()
+        # What the agent has reported since it was last asked, and how many steps that took.
+        self._seen = Builder()
+        self._steps_seen = 0
+        # Since the user last spoke.
+        self._requests = 0
+        self._repeats: Counter[bytes] = Counter()
+
+    @property
+    def must_stop(self) -> bool:
+        return self.has_decided or self.unfinished is not None
+
+    def has_stub(self, name: str | None) -> bool:
+        return self._stubs.has_stub(name)
+
+    def user_says(self, text: str) -> None:
+        """Begins the dialogue's next step."""
+        self.step += 1
+        self._requests = 0
+        self._repeats.clear()
+        self.transcript = self.transcript.followed_by(Transcript((Turn("user", text, step=self.step),)))
+
+    def request(self) -> Request:
+        """What the agent is asked next: the case's own messages, and all that has happened since."""
+        turns = self._opening.conversation.turns + tuple(map(_as_history, self.transcript.turns))
+        return replace(self._opening, conversation=Conversation(turns).with_ids())
+
+    # What an agent reports while it runs.
+
+    def call(self, call: ToolCall) -> Any:
+        """Answers an agent's own loop, whose every call counts as a step."""
+        with self._lock:
+            self._count_step()
+            if self.unfinished:
+                raise OutOfStepsError
+            return self.stub(call)
+
+    def decided(self, text: str, calls: Sequence[ToolCall]) -> None:
+        """Takes a turn of the agent's model that has calls, with those of them that are graded."""
+        with self._lock:
+            if calls:
+                self._seen.act(text, calls, apart=True)
+                self._seen.end_turn()
+                self.has_decided = self._rule.is_met(sum(len(turn.calls) for turn in self._seen.turns))
+            if not self.has_decided:
+                self._count_step()
+
+    def reached(self, call: ToolCall) -> None:
+        """Takes a call that has reached its tool, whether or not a model asked for it."""
+        with self._lock:
+            if place := self._seen.find(call):
+                self._seen.change(place, arguments=call.arguments)
+                return
+            self._seen.act(calls=[call], apart=True)
+            self._seen.end_turn()
+            if sum(len(turn.calls) for turn in self._seen.turns) > limits.REPLY_CALLS:
+                self._check_steps(limits.REPLY_CALLS)
+
+    def stub(self, call: ToolCall, *, is_checked: bool = False) -> Any:
+        """Answers a call in place of its tool."""
+        with self._lock:
+            self.reached(call)
+            answered, value = self._answer(call, is_checked=is_checked)
+            if place := self._seen.find(call):
+                fields = {"result": answered.result, "failed": answered.failed, "no_stub": answered.no_stub}
+                self._seen.change(place, **fields, handoff=False)
+            return value
+
+    def answered(self, result: Result) -> None:
+        """Takes what a real tool, or the agent's own guard, has said to a call."""
+        with self._lock:
+            if place := self._seen.find(ToolCall(result.name, None, result.id)):
+                self._seen.change(place, result=result.text, failed=result.failed)
+
+    def ended(self, shown: Sequence[str] | None, *, is_paused: bool) -> list[str]:
+        """Takes the end of a run that was followed turn by turn. Returns the `shown` texts that are no turn's.
+
+        The words of an inner agent, or of a model that only routes, never reach the user. None if nobody knows.
+        """
+        with self._lock:
+            rest = list(shown or ())
+            for turn in self._seen.turns:
+                if turn.texts and turn.texts[0] in rest:
+                    rest.remove(turn.texts[0])
+                elif shown is not None:
+                    turn.texts.clear()
+                turn.calls[:] = (_left_open(call, is_paused=is_paused) for call in turn.calls)
+            return rest
+
+    # What it returns.
+
+    def replied(self, reply: Transcript, *, stops_at_each_call: bool) -> bool:
+        """Takes the agent's reply, and answers the calls that it waits for. Returns whether to ask it again."""
+        with self._lock:
+            seen, self._seen, self._steps_seen = self._seen.conversation(), Builder(), 0
+        # Only we say where a step begins, and only a recording has a stamp.
+        reply = replace(reply, turns=tuple(replace(turn, step=None) for turn in reply.turns), stamp=None)
+        reply = self._rule.counted(reply)
+        self._requests += 1
+
+        if seen.turns or self.unfinished:
+            reply = tidied(_with_seen_calls(reply, seen))
+        elif self._waits_for_results(reply, stops_at_each_call=stops_at_each_call):
+            return self._go_on(reply)
+        self.transcript = self.transcript.followed_by(replace(reply, failure=self.unfinished or reply.failure))
+        return False
+
+    def _waits_for_results(self, reply: Transcript, *, stops_at_each_call: bool) -> bool:
+        """Whether the agent needs our answers. One that brings its own, or pauses for approval, has finished."""
+        own = [call for call in reply.calls if not call.hosted]
+        if reply.failure or not own or not all(call.is_open and call.name for call in own):
+            return False
+        if self._rule.awaits_an_answer:
+            return True
+        is_sound = not any(call.malformed or call.hosted for call in reply.calls)
+        has_more = stops_at_each_call or self._rule.has_dependent_calls
+        return is_sound and has_more and not self._rule.is_met(len(self.transcript.calls) + len(own))
+
+    def _go_on(self, reply: Transcript) -> bool:
+        calls = tuple(self._answer(call)[0] if call.is_open else call for call in reply.calls)
+        turn = Turn("assistant", reply.text, calls, reply.turns[-1].native, adapted=reply.adapted)
+        if self._rule.awaits_an_answer:
+            self._check_steps(self._requests)
+        else:
+            self.unfinished = None  # the number of calls bounds this step already
+        self.transcript = self.transcript.followed_by(replace(reply, turns=(turn,), failure=self.unfinished))
+        return self.unfinished is None
+
+    def _answer(self, call: ToolCall, *, is_checked: bool = False) -> tuple[ToolCall, Any]:
+        answered, value = self._stubs.answer(call, is_checked=is_checked)
+        key = msgspec.json.encode([call.name, call.arguments, answered.result], order="sorted")
+        if not self._stubs.has_moved_on:
+            self._repeats[key] += 1
+        if (times := self._repeats[key]) > _MOST_REPEATS:
+            message = f"the agent keeps repeating {clip(str(call), 300)}, with the same result {times} times"
+            self.unfinished = Failure("unfinished", message)
+        return answered, value
+
+    def _count_step(self) -> None:
+        self._check_steps(self._steps_seen)
+        self._steps_seen += 1
+
+    def _check_steps(self, taken: int) -> None:
+        if taken >= self._max_steps and not self.unfinished:
+            message = f"the agent had not answered after {count(taken, 'step')}; raise `max-steps` if it needs more"
+            self.unfinished = Failure("unfinished", message)
+
+
+def _left_open(call: ToolCall, *, is_paused: bool) -> ToolCall:
+    if not call.is_open:
+        return call
+    return replace(call, result="") if call.handoff else replace(call, held=is_paused)
+
+
+def _with_seen_calls(reply: Transcript, seen: Conversation) -> Transcript:
+    """The calls that were seen count, whatever the agent says that it did; and so do others that it admits."""
+    admitted, reached = reply.calls, seen.calls
+    twins = paired(admitted, reached)
+    if len(twins) < len(reached) or all(call.result is None for call in admitted):
+        others = [call for position, call in enumerate(admitted) if position not in twins]
+        closing = Turn("assistant", reply.text, tuple(others), adapted=reply.adapted)
+        has_more = closing.text or closing.calls or closing.adapted is not None
+        return replace(reply, turns=(*seen.turns, closing) if has_more else seen.turns)
+    # Its own account is whole, and shows which calls were made together.
+    as_seen = (replace(reached[twins[n]], id=call.id) if n in twins else call for n, call in enumerate(admitted))
+    turns = (replace(turn, calls=tuple(next(as_seen) for _ in turn.calls)) for turn in reply.turns)
+    return replace(reply, turns=tuple(turns))
+
+
+def _as_history(turn: Turn) -> Turn:
+    """The turn as an agent is given it again. Every call has a result, right after it."""
+    own = (call for call in turn.calls if not call.hosted)
+    calls = (replace(call, result=_HELD if call.held else call.result or "", delay=0, rank=0) for call in own)
+    return replace(turn, calls=tuple(calls))

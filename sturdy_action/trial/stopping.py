@@ -1,0 +1,67 @@
+"""When a case stops its agent, and so what counts of a run that was recorded elsewhere."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.checks import awaited_calls, has_order_of_results
+from sturdy_action.checks.words import fold_words
+from sturdy_action.model import Case, Transcript
+
+
+class StopRule(Struct, frozen=True):
+    """A step ends when the agent has answered the user. A case about one decision ends it sooner, at the calls."""
+
+    # How many calls make the decision. None if the agent goes on until it has answered.
+    calls: int | None
+    # Whether some call must wait for another's result, so that any agent is asked again after each.
+    has_dependent_calls: bool = False
+
+    @property
+    def awaits_an_answer(self) -> bool:
+        return self.calls is None
+
+    def is_met(self, calls_made: int) -> bool:
+        return self.calls is not None and calls_made >= self.calls
+
+    def counted(self, reply: Transcript) -> Transcript:
+        """The reply as it is graded. Where only the answer ends a step, so do the words and calls on the way to it."""
+        if self.awaits_an_answer:
+            return reply.as_a_whole_run()
+        return reply.with_adapted_calls() if self.has_dependent_calls else reply
+
+
+_AT_THE_ANSWER = StopRule(None)
+
+
+def stop_rule(case: Case) -> StopRule:
+    if case.runs_whole:
+        return _AT_THE_ANSWER
+    return StopRule(max(1, awaited_calls(case.opening)), has_order_of_results(case))
+
+
+def recorded(case: Case, reply: Transcript) -> Transcript:
+    """A stored reply, as the recorder would have kept it."""
+    return with_steps_marked(case, stop_rule(case).counted(reply))
+
+
+def with_steps_marked(case: Case, transcript: Transcript) -> Transcript:
+    """Marks where the case's steps begin in a transcript that does not say so, such as another program's log."""
+    wanted = [(number, step.user) for number, step in enumerate(case.steps[1:], 2)]
+    marked = [(turn.step, turn.text) for turn in transcript.turns if turn.step]
+    if marked == wanted[: len(marked)] and (marked or not wanted):
+        return transcript
+    spoken = {index: fold_words(turn.text) for index, turn in enumerate(transcript.turns) if turn.role == "user"}
+    starts: list[int] = []
+    for _, words in wanted:
+        said = fold_words(words)
+        later = [index for index in spoken if index > max(starts, default=-1)]
+        # An agent may wrap the user's words in its own.
+        found = [index for index in later if said == spoken[index]] or [i for i in later if said in spoken[i]]
+        if not found:
+            break
+        starts.append(found[0])
+    if len(starts) < len(spoken) == len(wanted):  # as many user turns, in other words
+        starts = list(spoken)
+    steps = {index: number for number, index in enumerate(starts, 2)}
+    turns = (replace(turn, step=steps.get(index)) for index, turn in enumerate(transcript.turns))
+    return replace(transcript, turns=tuple(turns))
