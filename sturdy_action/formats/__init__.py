@@ -1,10 +1,9 @@
 """Providers' and frameworks' messages, read and written. A shape that no reader knows is an error, never silence."""
 
 from .case_messages import MESSAGE_SCHEMA, read_messages
-from .dispatch import is_provider_reply, read_provider
+from .dispatch import APIS, is_provider_reply, read_provider
 from .entries import read_reply, reply_entry, tidied
 from .errors import ErrorBody, error_body, result_in
 from .format import Api
 from .history import read_history
 from .reading import UnknownShapeError, read_call
-from .registry import APIS

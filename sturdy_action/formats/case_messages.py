@@ -16,7 +16,7 @@ from sturdy_action.model import closed_object
 from .history import BadItemError, HistoryReader
 from .reading import read_message, results_in
 from .reading.calls import ARGUMENT_KEYS
-from .reading.parts import ABOUT_TOOLS
+from .reading.message import ABOUT_TOOLS
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 

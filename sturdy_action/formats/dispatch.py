@@ -1,4 +1,4 @@
-"""Finds the reader for a reply."""
+"""The list of formats, and the search for the one that reads a reply."""
 
 from typing import Any
 
@@ -8,7 +8,14 @@ from sturdy_action.conversation import NO_HISTORY, Conversation
 from sturdy_action.core import Json, clip, describe, show
 from sturdy_action.model import Transcript, failed
 
+from .apis.anthropic import Anthropic
+from .apis.chat import OpenAiChat
+from .apis.gemini import Gemini, GeminiInteractions
+from .apis.responses import OpenAiResponses
 from .errors import ErrorBody, error_body, result_in
+from .format import Api, Format, Service
+from .logs.frameworks import BareMessage, BarePart, LangChain, Vercel
+from .logs.providers import Bedrock, Ollama
 from .reading import (
     Reader,
     UnknownShapeError,
@@ -18,7 +25,23 @@ from .reading import (
     unwrapped,
     usage_in,
 )
-from .registry import FORMATS
+
+# The first that knows a response reads it.
+FORMATS: tuple[Format, ...] = (
+    GeminiInteractions(),
+    Vercel(),  # its `output` is the user's own data, so it precedes the formats that have one
+    OpenAiChat(),
+    OpenAiResponses(),
+    Bedrock(),
+    Gemini(),
+    Ollama(),
+    Anthropic(),
+    Service(),
+    BareMessage(),
+    LangChain(),
+    BarePart(),
+)
+APIS = {each.name: each for each in FORMATS if isinstance(each, Api)}
 
 
 def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:

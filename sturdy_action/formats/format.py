@@ -50,3 +50,17 @@ class Api(Format):
     def native_turn(self, response: Json) -> list[Json]:
         """The model's turn as it came, which `body` finds again in a turn's `native`."""
         return []
+
+
+class Service(Api):
+    """The command protocol, by POST."""
+
+    name = "http"
+    key_variable = None
+    is_model = False
+
+    def url(self, endpoint: str) -> str:
+        return endpoint
+
+    def body(self, request: Request) -> Json:
+        return request.written()

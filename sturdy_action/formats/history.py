@@ -22,7 +22,7 @@ from .reading import (
     results_in,
     without_reasoning,
 )
-from .reading.parts import ABOUT_TOOLS, is_result
+from .reading.message import ABOUT_TOOLS, is_result
 from .reading.reader import UnknownRoleError
 from .reading.spellings import INSTRUCTIONS, UNFINISHED, ends_in_a_piece
 

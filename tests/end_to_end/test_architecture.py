@@ -10,7 +10,7 @@ import pytest
 
 from sturdy_action.audit import RULES
 from sturdy_action.checks import CHECKS
-from sturdy_action.formats.registry import FORMATS
+from sturdy_action.formats.dispatch import FORMATS
 from tests.support.cases import LOOK_UP, case, must_call, recorded
 from tests.support.project import ENVIRON, ROOT
 

@@ -1,14 +1,16 @@
-"""One chat message: OpenAI's, Anthropic's, Ollama's, Gemini's, Bedrock's, LangChain's or Vercel's."""
+"""One chat message and its blocks, as OpenAI, Anthropic, Ollama, Gemini, Bedrock, LangChain or Vercel spell it."""
+
+from typing import Any
+
+from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json
+from sturdy_action.core import Json, show
 
-from .calls import broken_call, hosted_call, read_call
+from .calls import broken_call, hosted_call, marked_malformed, read_call, refuse_unread
 from .draft import Draft, not_yet_listed
-from .hidden import refuse_unread
-from .parts import read_parts
-from .results import results_in
-from .shapes import an_object, first, objects
+from .results import MEDIA_KEYS, MEDIA_TYPES, RESULT_KEYS, TEXT_TYPES, has_result_tag, results_in
+from .shapes import UnknownShapeError, an_object, first, objects
 
 # Marks the system message with which a framework turns an answer down and asks for another.
 RETRY = "retry"
@@ -93,3 +95,123 @@ def _listings(message: Json) -> list[list[ToolCall]]:
     # Groq lists the tools that it ran itself.
     executed = [hosted_call(call, str(call.get("type") or "")) for call in objects(message.get("executed_tools"))]
     return [*listings, executed, read_parts(objects(message.get("tool_outputs")), Draft()).calls]
+
+
+_CALLS = ("function", "function_call", "custom_tool_call", "tool_use", "tool_call", "tool-call", "tool_call_chunk")
+_HOSTED_ENDINGS = ("_call", "_tool_use", "mcp_approval_request", "program")
+_NOT_THE_REPLY = (
+    *("reasoning", "thinking", "redacted_thinking", "incomplete_thinking", "redacted-reasoning", "reasoning_content"),
+    *("thought", "reasoning-file", "reasoning_deadline", "current_time_reminder", "fallback"),
+    *("step-start", "source", "source-url", "source-document", "reference"),
+)
+# Part of the conversation, but neither text nor a call.
+_OTHER_CONTENT = (*MEDIA_TYPES, "compaction", "search_result")
+# These describe tools, or refer to a call that has a block of its own.
+ABOUT_TOOLS = (
+    *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "configuration_update", "mcp_approval_response"),
+    *("tool-error", "tool-approval-request", "tool-approval-response", "tool-output-denied"),
+)
+_CALL_KEYS = ("functionCall", "function_call", "toolUse")
+_HOSTED_KEYS = ("toolCall", "tool_call", "executableCode", "executable_code")
+_OTHER_KEYS = (
+    *("text", "citationsContent", "reasoningContent", "thought", "thoughtSignature", "thought_signature"),
+    *("codeExecutionResult", "code_execution_result", "guardContent", "cachePoint"),
+)
+_KEYS = (*RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *MEDIA_KEYS, *_OTHER_KEYS)
+
+
+def read_parts(content: Any, draft: Draft) -> Draft:
+    for part in content if isinstance(content, list) else [content]:
+        if not isinstance(part, dict):
+            draft.say(part)
+        elif not isinstance(kind := part.get("type"), str):
+            _read_keyed(part, draft)
+        elif not _read_call_part(part, kind, draft):
+            _read_other_part(part, kind, draft)
+    return draft
+
+
+def is_result(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    kind = str(part.get("type"))
+    is_tagged = has_result_tag(part) and not _is_ui_call(part, kind)
+    return is_tagged or first(part, *RESULT_KEYS) is not None
+
+
+def is_call_part(part: Json) -> bool:
+    kind = str(part.get("type"))
+    return kind in _CALLS or kind.endswith(_HOSTED_ENDINGS) or _is_ui_call(part, kind)
+
+
+def is_known_part(part: Json) -> bool:
+    kind = str(part.get("type"))
+    is_content = kind in (*TEXT_TYPES, *_NOT_THE_REPLY, *_OTHER_CONTENT, "refusal")
+    return is_content or is_call_part(part) or first(part, *_CALL_KEYS) is not None
+
+
+def _is_ui_call(part: Json, kind: str) -> bool:
+    """Vercel's UI messages type a call `tool-<name>`, so the name can look like any other type."""
+    if not kind.startswith("tool-"):
+        return kind == "dynamic-tool"
+    return "state" in part or kind not in (*_CALLS, *ABOUT_TOOLS, "tool-result", "tool-invocation")
+
+
+def _read_call_part(part: Json, kind: str, draft: Draft) -> bool:
+    if _is_ui_call(part, kind):
+        draft.add(read_call({"toolName": kind.removeprefix("tool-"), **part}))
+    elif kind in _CALLS or (kind == "custom" and "custom" in part):
+        draft.add(read_call(part))
+    elif kind == "tool-invocation":
+        draft.add(read_call(part.get("toolInvocation")))
+    elif kind == "invalid_tool_call":
+        draft.add(broken_call(part))
+    elif kind == "incomplete_tool_use":
+        call = read_call({**part, "input": part.get("partial_json")})
+        draft.add(marked_malformed(call, "the reply stopped before its end"))
+    elif kind.endswith(_HOSTED_ENDINGS):
+        draft.add(replace(hosted_call(part, kind), held=kind == "mcp_approval_request"))
+    else:
+        return False
+    return True
+
+
+def _read_other_part(part: Json, kind: str, draft: Draft) -> None:
+    if kind in ABOUT_TOOLS or is_result(part):
+        return
+    if kind in TEXT_TYPES:
+        draft.say(_words_of(part))
+    elif kind in _OTHER_CONTENT:
+        draft.left_out.append(f"the `{kind}` block")
+    elif kind == "refusal":
+        draft.say(part.get("refusal"))
+    elif kind not in _NOT_THE_REPLY and not kind.startswith("data-") and not (kind == "custom" and "kind" in part):
+        raise UnknownShapeError(f"it has a block of the unknown type {show(kind, 60)}")
+    refuse_unread(part, ("parsed", "parsed_output", "tool_changes"))
+
+
+def _words_of(part: Json) -> Any:
+    """OpenTelemetry and pydantic-ai have them under `content`, and OpenAI's Assistants one level down."""
+    words = first(part, "text", "content", "value")
+    if part.keys().isdisjoint(("text", "content", "value")):
+        raise UnknownShapeError(f"the block {show(part, 80)} has no `text`")
+    return words["value"] if isinstance(words, dict) and "value" in words else words
+
+
+def _read_keyed(part: Json, draft: Draft) -> None:
+    """Gemini and Bedrock have no type tag: the key is the type."""
+    if first(part, *_KEYS) is None and any(value is not None for value in part.values()):
+        raise UnknownShapeError(f"it has the unknown block {show(part, 80)}")
+    refuse_unread(part, _KEYS)
+    if not part.get("thought"):
+        draft.say(part.get("text"))
+        draft.left_out += (f"the `{key}` block" for key in MEDIA_KEYS if part.get(key) is not None)
+    draft.say(an_object(an_object(part.get("guardContent")).get("text")).get("text"))
+    read_parts(objects(an_object(part.get("citationsContent")).get("content")), draft)
+    for key in _CALL_KEYS:
+        if part.get(key) is not None:
+            draft.add(read_call(part[key]))
+    if (call := first(part, "toolCall", "tool_call")) is not None:
+        draft.add(hosted_call(call, str(first(an_object(call), "toolType", "tool_type") or "tool")))
+    if first(part, "executableCode", "executable_code") is not None:
+        draft.add(hosted_call({}, "code_execution"))

@@ -8,8 +8,7 @@ from sturdy_action.core import Json, show, suggest
 from sturdy_action.model import Failure, Transcript, Usage
 
 from .draft import Draft, failure_at_stop, not_yet_listed
-from .message import RETRY, read_message, role_of
-from .parts import ABOUT_TOOLS, is_call_part, is_result, read_parts
+from .message import ABOUT_TOOLS, RETRY, is_call_part, is_result, read_message, read_parts, role_of
 from .results import LoggedResult, results_in
 from .shapes import UnknownShapeError, first
 from .spellings import UNFINISHED, ends_in_a_piece, plain_messages

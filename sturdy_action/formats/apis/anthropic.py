@@ -2,16 +2,9 @@ import re
 
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json
+from sturdy_action.formats.format import Api
+from sturdy_action.formats.reading import UnknownShapeError, a_text, an_object, objects, refuse_unread
 from sturdy_action.model import Request
-
-from .format import Api
-from .reading import (
-    UnknownShapeError,
-    a_text,
-    an_object,
-    objects,
-    refuse_unread,
-)
 
 
 class Anthropic(Api):

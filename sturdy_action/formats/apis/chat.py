@@ -3,10 +3,8 @@ import os
 
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
-from sturdy_action.model import Request
-
-from .format import Api
-from .reading import (
+from sturdy_action.formats.format import Api
+from sturdy_action.formats.reading import (
     ECHOED,
     Reader,
     only_streamed_choice,
@@ -15,7 +13,8 @@ from .reading import (
     read_one,
     refuse_unread,
 )
-from .reading.shapes import UnknownShapeError, a_text, an_object, first, objects, only
+from sturdy_action.formats.reading.shapes import UnknownShapeError, a_text, an_object, first, objects, only
+from sturdy_action.model import Request
 
 
 class OpenAiChat(Api):

@@ -1,10 +1,10 @@
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
+from sturdy_action.formats.format import Api
+from sturdy_action.formats.reading import ECHOED, Reader, an_object, objects, read_turns, refuse_unread, stop_reason
 from sturdy_action.model import Request
 
-from .format import Api
-from .openai_chat import as_an_object, function_of
-from .reading import ECHOED, Reader, an_object, objects, read_turns, refuse_unread, stop_reason
+from .chat import as_an_object, function_of
 
 
 class OpenAiResponses(Api):

@@ -1,0 +1,1 @@
+"""The spellings that are only ever read."""
