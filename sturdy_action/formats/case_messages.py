@@ -114,10 +114,6 @@ class _CaseReader(HistoryReader):
             super().read_item(item)
         elif item["role"] == "assistant":
             self._read_own_reply(item, text, apart=follows_own_message)
-        elif item["role"] == "tool":
-            # A tool message's `id` is its own, unless it is a call's.
-            is_a_calls = "id" in item and any(call.id == str(item["id"]) for call in self.calls)
-            self.read({**item, "content": text, "id": item["id"] if is_a_calls else None})
         else:
             self.read({**item, "content": text})
 

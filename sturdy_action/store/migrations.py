@@ -8,7 +8,7 @@
 | 4 | `max-increase` |
 | 5 | The `step` that a user's turn opens |
 
-The keys that formats 2 to 4 added have defaults, so a file without them needs no more.
+Every added key has a default, and a transcript without `step` is read like any other program's log.
 """
 
 from collections.abc import Iterator
@@ -18,17 +18,11 @@ from msgspec import UNSET
 
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json, fingerprint
-from sturdy_action.model import Case, Stub, Transcript
-from sturdy_action.trial import with_steps_marked
+from sturdy_action.model import Case, Stub
 
 from .watching import Watch
 
 FORMATS = (1, 2, 3, 4, 5)
-
-
-def upgraded_transcript(transcript: Transcript, case: Case, format_number: int) -> Transcript:
-    """A trial of a results file, as today's format would hold it."""
-    return with_steps_marked(case, transcript) if format_number < 5 else transcript
 
 
 def stamp_v1(case: Case, of_tools: str) -> str:

@@ -11,8 +11,9 @@ from sturdy_action.formats import read_reply
 from sturdy_action.model import DIRECTIONS, PASS, Case, CaseResult, Opinions, Run, SideResult, Trial, Verdict
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
+from sturdy_action.trial import with_steps_marked
 
-from .migrations import FORMATS, upgraded_transcript
+from .migrations import FORMATS
 from .results_format import AS_IN_THE_RUN, StoredCase, StoredRun, StoredSide, StoredTrial
 
 _WRAPPING = 12  # the levels of this format around a case or a reply
@@ -36,23 +37,23 @@ def run_from(data: Any, name: str) -> Run:
     try:
         if too_deep(data, limits.NESTING + _WRAPPING):
             raise ValueError("it nests too deeply")
-        return _run(msgspec.convert(data, StoredRun), data["format"])
+        return _run(msgspec.convert(data, StoredRun))
     except (ToolError, ValueError) as error:
         message = f"is a damaged results file: {clip(str(error), 300).rstrip('.')}. Run again to write it anew."
         raise SturdyError(Problem(message, name)) from None
 
 
-def _run(stored: StoredRun, format_number: int) -> Run:
+def _run(stored: StoredRun) -> Run:
     toolsets = list(map(read_toolset, stored.toolsets))
     if stored.shard and len(stored.shard.positions) != len(stored.cases):
         raise ValueError("`shard.positions` does not match its cases")
     if not (stored.cases or stored.shard or stored.problems):
         raise ValueError("it has no cases")
     opinions = None if stored.opinions is None else Opinions(stored.opinions)
-    base = _side(stored.base, toolsets, opinions, format_number) if stored.base else None
+    base = _side(stored.base, toolsets, opinions) if stored.base else None
     gate, shared = stored.gate, {name: getattr(stored, name) for name in AS_IN_THE_RUN}
     run = Run(
-        _side(stored, toolsets, opinions, format_number),
+        _side(stored, toolsets, opinions),
         base,
         gate.settings,
         gate.base_accept,
@@ -62,14 +63,14 @@ def _run(stored: StoredRun, format_number: int) -> Run:
     return replace(run, opinions=opinions, judge=stored.judge)
 
 
-def _side(side: StoredSide, toolsets: list[Toolset], opinions: Opinions | None, format_number: int) -> SideResult:
-    results = tuple(_result(case, toolsets, opinions, format_number) for case in side.cases)
+def _side(side: StoredSide, toolsets: list[Toolset], opinions: Opinions | None) -> SideResult:
+    results = tuple(_result(case, toolsets, opinions) for case in side.cases)
     if len({result.id for result in results}) != len(results):
         raise ValueError("a case appears twice")
     return SideResult(results, side.agent, side.live, side.label, side.commit, side.invalid, side.complete)
 
 
-def _result(stored: StoredCase, toolsets: list[Toolset], opinions: Opinions | None, format_number: int) -> CaseResult:
+def _result(stored: StoredCase, toolsets: list[Toolset], opinions: Opinions | None) -> CaseResult:
     if stored.toolset >= len(toolsets):
         raise ValueError("a case names a toolset that is not there")
     written = {**stored.case, "id": stored.id}
@@ -79,12 +80,12 @@ def _result(stored: StoredCase, toolsets: list[Toolset], opinions: Opinions | No
     if mismatches:
         raise ValueError(mismatches[0].message)
     case = replace(case, opinions=opinions) if opinions else case
-    trials, fresh = (tuple(_trial(t, case, format_number) for t in each) for each in (stored.trials, stored.confirm))
+    trials, fresh = (tuple(_trial(t, case) for t in each) for each in (stored.trials, stored.confirm))
     return CaseResult.of(case, trials, fresh)
 
 
-def _trial(stored: StoredTrial, case: Case, format_number: int) -> Trial:
-    transcript = None if stored.reply is None else upgraded_transcript(read_reply(stored.reply), case, format_number)
+def _trial(stored: StoredTrial, case: Case) -> Trial:
+    transcript = None if stored.reply is None else with_steps_marked(case, read_reply(stored.reply))
     return Trial(transcript, Verdict(stored.direction, stored.cause, stored.reasons, stored.step, stored.call))
 
 

@@ -2,7 +2,7 @@
 tools:
   - {name: lookup, parameters: {type: object, properties: {order: {type: string}}}}
   - {name: refund, parameters: {type: object, properties: {order: {type: string}}}}
-x-asked: &asked {role: user, content: Where is A1?}
+x-asked: &asked {role: user, content: "Where is A1?"}
 x-two-calls: &two-calls
   role: assistant
   tool_calls: [{id: a, name: lookup, arguments: {order: A1}}, {id: b, name: lookup, arguments: {order: B2}}]
@@ -85,7 +85,7 @@ cases:
       - *asked
       - {role: assistant, content: [{type: thinking, thinking: Hm, signature: s}]}
       - {role: assistant, content: [{type: text, text: One moment.}, {type: tool_use, id: t, name: lookup, input: {}}]}
-      - {role: user, content: [{type: tool_result, tool_use_id: t, content: Down, is_error: true}, {type: text, text: Well?}]}
+      - {role: user, content: [{type: tool_result, tool_use_id: t, content: Down, is_error: true}, {type: text, text: "Well?"}]}
   - id: responses-items
     expected: *words
     messages:
@@ -98,7 +98,7 @@ cases:
   - id: gemini
     expected: *words
     messages:
-      - {role: user, parts: [{text: Where is A1?}]}
+      - {role: user, parts: [{text: "Where is A1?"}]}
       - {role: model, parts: [{text: One moment.}]}
       - {role: model, parts: [{functionCall: {name: lookup, args: {}}}]}
       - {role: user, parts: [{functionResponse: {name: lookup, response: {state: lost}}}]}

@@ -50,13 +50,19 @@ class Reader:
         if role == "assistant":
             self._read_agent(item)
         elif role == "tool":
-            self._read_results(item, is_tool_message=True)
+            self._read_results(self._without_message_id(item), is_tool_message=True)
         elif role == "user":
             self._read_told("user", item)
         elif role == "system":
             self._read_told("system", item)
         else:
             raise UnknownRoleError(role)
+
+    def _without_message_id(self, item: Json) -> Json:
+        """The `id` of a tool's message is the message's own, unless a call has it."""
+        if item.get("id") is None or item.get("tool_call_id") or any(c.id == str(item["id"]) for c in self.calls):
+            return item
+        return {**item, "id": None}
 
     def _read_bare(self, item: Json) -> None:
         read_parts(item, self._loose)

@@ -13,11 +13,11 @@ def one_case(project):
     return project.write("cases/a.json", suite(must_answer("a", **private)))
 
 
-def test_the_agent_sees_only_the_id_the_messages_and_the_tools(one_case):
+def test_the_agent_sees_only_the_id_the_messages_the_tools_and_their_address(one_case):
     one_case.run("--command", "cat > seen.json")
 
     seen = json.loads(one_case.read("seen.json"))
-    assert list(seen) == ["id", "messages", "tools"]
+    assert list(seen) == ["id", "messages", "tools", "tool_url"]
     assert seen["messages"] == [{"role": "user", "content": "About a"}]
     assert "seabird" not in one_case.read("seen.json")
 

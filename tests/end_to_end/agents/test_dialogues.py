@@ -255,13 +255,28 @@ def test_each_trial_has_a_secret_address_that_ends_with_it(project):
     assert set(first) == {"id", "messages", "tools", "context", "tool_url", "statuses"}
 
 
-@pytest.mark.parametrize("others", [[], [dialogue()]])
-def test_a_plain_case_has_the_address_only_in_a_suite_with_whole_runs(project, others):
-    project.write("cases/plain.json", suite(must_answer("plain"))).write("seen", "")
-    project.write("agent.py", "import sys; open('seen', 'w').write(sys.stdin.read()); print('{}')")
-    if others:
-        project.write("cases/desk.json", desk(*others))
+def test_a_plain_case_has_the_address_whatever_else_its_suite_holds(project):
+    project.write("cases/plain.json", suite(must_answer("plain")))
+    post = "urllib.request.urlopen(json.load(sys.stdin)['tool_url'], b'{\"name\": \"erase\"}')"
+    project.write("agent.py", f'import json, sys, urllib.request; {post}; print(\'{{"text": "A seabird."}}\')')
 
-    project.run("--command", f"{sys.executable} agent.py", "--case", "plain")
+    outcome = project.run("--command", f"{sys.executable} agent.py")
 
-    assert ("tool_url" in json.loads(project.read("seen"))) == bool(others)
+    assert outcome.verdicts == {"plain": ("over_call", "unexpected_call")}
+
+
+def test_a_recording_keeps_where_each_step_begins(project):
+    """The agent's own loop says the user's next words to its model, and acts on them before the user has."""
+    outcome = {"type": "outcome", "calls": [], "text_any": ["sure"]}
+    later = {"user": "Yes", "expected": {"type": "outcome", "calls": [{"name": "erase"}]}}
+    project.write("cases/a.json", suite({**must_answer("a"), "expected": outcome, "then": [later]}))
+    hasty = [{"text": "Sure?"}, {"role": "user", "text": "Yes"}, {"tool_calls": [{"name": "erase", "result": "ok"}]}]
+    replies = f"{{'turns': {hasty}}} if len(case['messages']) == 1 else 'Done.'"
+    project.write("agent.py", f"def answer(case):\n    return {replies}\n")
+
+    live = project.run("--function", "agent:answer")
+    project.sturdy("record", "--function", "agent:answer", "--repeats", "1", "--out", "r.json")
+    replayed = project.run("--responses", "r.json")
+
+    for each in (live, replayed):
+        assert (each.verdicts["a"], each.results["cases"][0]["step"]) == (("over_call", "unexpected_call"), 1)

@@ -151,14 +151,15 @@ def test_a_released_recording_stays_fresh_and_an_edit_that_it_misses_is_a_warnin
     assert why_stale(project.write("prompts/main.txt", "b")) == "`watch`, or a file in it, has changed"
 
 
-def test_a_released_recording_that_counted_ignored_files_behind_a_link_stays_fresh(project):
+def test_a_released_recording_that_counted_ignored_files_behind_a_link_is_stale_once(project):
     project.write("shared/tone.txt", "a").write("prompts/zone/z.log", "a").write(".gitignore", "*.log")
     (project.folder / "prompts/link").symlink_to("../shared")
     project.commit()
 
     as_format_1(record(project, watch="prompts"), "prompts/link/tone.txt", "prompts/zone/z.log")
 
-    assert why_stale(project) is None
+    assert why_stale(project) == "`watch`, or a file in it, has changed"
+    assert (project.sturdy("record").code, why_stale(project)) == (0, None)
 
 
 def test_dropping_the_agent_does_not_hide_an_edit_to_it(project):

@@ -222,7 +222,7 @@ def assert_replays(case, log):
     answers, turns = Stubs(case), []
     for turn in transcript.turns:
         calls = tuple(answers.answer(ToolCall(call.name, call.arguments))[0] for call in turn.calls)
-        turns.append(Turn(turn.role, turn.text, calls))
+        turns.append(Turn(turn.role, turn.text, calls, step=turn.step))
         for call, again in zip(turn.calls, calls, strict=True):
             assert (json.loads(again.result)["error"] if again.failed else again.result) == call.result
             assert again.failed == (call.failed or call.result.startswith("Error:"))

@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from sturdy_action.conversation import ToolCall
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import SturdyError, limits
 from sturdy_action.files import DiskTree
 from sturdy_action.formats import read_reply, reply_entry
@@ -125,7 +125,7 @@ def test_a_written_file_gives_its_replies_back(lines):
             ),
         ),
         ("b", 1, failed("timeout", "no reply in 5 s")),
-        ("c", 1, replace(one_turn("", call), adapted=())),
+        ("c", 1, Transcript((Turn("assistant", "", (call,), adapted=()),))),
     ]
     entries = [{"case_id": case_id, "trial": trial, **reply_entry(reply)} for case_id, trial, reply in written]
     replies = replies_in("".join(format_entries(entries, lines=lines)))

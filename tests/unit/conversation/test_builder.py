@@ -1,0 +1,90 @@
+"""The one rule that ties a result to its call."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sturdy_action.conversation import Builder, Result, ToolCall, paired
+
+
+def built(*events):
+    """A text is the user's, a list is a turn of calls, and anything else is a result."""
+    builder = Builder()
+    for event in events:
+        if isinstance(event, str):
+            builder.tell("user", event)
+        elif isinstance(event, list):
+            builder.act(calls=event, apart=True)
+        else:
+            builder.keep(event)
+    return builder.conversation()
+
+
+def call(name, call_id=None, **arguments):
+    return ToolCall(name, arguments, call_id)
+
+
+def result(text, call_id=None, name=None, *, failed=False):
+    return Result(call_id, name, text, failed)
+
+
+@pytest.mark.parametrize(
+    ("events", "results"),
+    [
+        (([call("a", "1"), call("a", "2")], result("x", "2")), [None, "x"]),
+        (([call("a"), call("b")], result("x", name="b")), [None, "x"]),
+        (([call("a"), call("a")], result("x"), result("y")), ["x", "y"]),
+        (([call("a")], [call("a")], result("x"), result("y")), ["x", "y"]),
+        (([call("a", "1")], "Go on", [call("b", "1")], result("x", "1")), [None, "x"]),
+        (([call("a", "1")], "Go on", [call("b", "1")], result("x", "1", "a")), ["x", None]),
+        (([call("a", "1")], "Go on", [call("a")], result("x", "1", "a")), ["x", None]),
+        (([call("a", "1")], result("x", "2", "a")), [None]),
+    ],
+)
+def test_a_result_goes_to_the_call_that_it_speaks_of(events, results):
+    assert [each.result for each in built(*events).calls] == results
+
+
+@pytest.mark.parametrize("first", [result(None, "1"), result("Needs approval", "1", failed=True)])
+def test_a_call_that_waited_for_the_user_takes_effect_after_the_user_spoke(first):
+    conversation = built([call("refund", "1")], first, "Yes", result("Sent", "1"))
+
+    effects = [(turn.role, [each.took_effect for each in turn.calls]) for turn in conversation.turns]
+    assert effects == [("assistant", [False]), ("user", []), ("assistant", [True])]
+
+
+def test_a_failure_that_is_mentioned_again_stays_a_failure():
+    conversation = built([call("refund", "1")], result("Down", "1", failed=True), result("Down", "1"))
+
+    assert [each.failed for each in conversation.calls] == [True]
+
+
+ids = st.sampled_from("123456")
+events = st.lists(st.just("Hello") | st.lists(ids, min_size=1, max_size=3) | st.tuples(ids), max_size=10)
+
+
+@given(events)
+def test_messages_come_back_in_the_order_in_which_they_came(drawn):
+    happened, expected = [], []
+    for number, event in enumerate(drawn):
+        if isinstance(event, tuple):
+            happened.append(result(f"result {number}", event[0]))
+            expected.append(("tool", f"result {number}"))
+        else:
+            happened.append(event if isinstance(event, str) else [call("a", each) for each in event])
+            expected.append(("user", event) if isinstance(event, str) else ("assistant", ""))
+
+    assert list(built(*happened).said()) == expected
+
+
+def test_a_late_result_stays_on_its_own_side_of_a_cut():
+    before, after = built([call("a", "1")], "Hurry", result("x", "1")).split(1)
+
+    assert (list(before.said()), list(after.said())) == ([("assistant", "")], [("user", "Hurry"), ("tool", "x")])
+
+
+def test_reports_that_match_exactly_are_paired_before_the_others():
+    calls = [call("a", n=1), call("a", n=2), call("b")]
+    reports = [call("a", n=2, unit="kg"), call("a", n=1), call("c")]
+
+    assert paired(calls, reports) == {0: 1, 1: 0}

@@ -1,0 +1,49 @@
+"""A key that says nothing about the conversation never changes how it is read."""
+
+import copy
+
+import pytest
+import yaml
+
+from sturdy_action.conversation import Conversation, Turn
+from sturdy_action.formats import read_history, read_messages, read_reply
+from tests.support.project import ROOT
+
+from .logs import LOGS, said
+
+PINNED = yaml.safe_load((ROOT / "tests/pinned/histories.yaml").read_bytes())
+HISTORIES = {**LOGS, **{case["id"]: case["messages"] for case in PINNED["cases"]}}
+KEYS = {"timestamp": "2027-03-01T09:00:00Z", "id": "m-1", "metadata": {"source": "web"}, "_note": "Mine", "shard": 7}
+
+
+def as_a_case(items):
+    mismatches = []
+    return read_messages(items, mismatches), mismatches
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+@pytest.mark.parametrize("key", KEYS)
+def test_on_any_one_message_or_on_all(name, key):
+    items = HISTORIES[name]
+    # An item without a role may be a call or a result, whose `id` is its call's.
+    places = [n for n, item in enumerate(items) if key not in item and (key != "id" or "role" in item)]
+    for changed in [*([place] for place in places), places]:
+        marked = copy.deepcopy(items)
+        for place in changed:
+            marked[place] = {**marked[place], key: KEYS[key]}
+
+        assert as_a_case(marked) == (as_a_case(items)[0], [])
+        assert read_history(marked) == read_history(items)
+        assert read_reply(marked).turns == read_reply(items).turns
+
+
+def test_a_case_a_log_and_a_reply_tie_a_repeated_id_alike():
+    def asks(name):
+        return said("assistant", None, tool_calls=[{"id": "1", "name": name}])
+
+    asked = said("user", "Where is it?")
+    items = [asked, asks("lookup"), said("user", "Refund it."), asks("refund"), said("tool", "Sent", tool_call_id="1")]
+
+    reply = read_reply(items, Conversation((Turn("user", asked["content"]),)))
+    for read in (as_a_case(items)[0], read_history(items).conversation, reply):
+        assert [(call.name, call.result) for call in read.calls] == [("lookup", None), ("refund", "Sent")]
