@@ -42,7 +42,15 @@ def audit(project, *cases, arguments=()):
             "Add a check",
         ),
         (answering(text_any=["tern", "more"]), "naive-pass", "warning", '"Could you tell me more?"', "Replace `more`"),
-        (answering("Name a tern.", text_any=["tern"]), "naive-pass", "warning", '"Name a tern."', "`not_echo: true`"),
+        (
+            answering("Name a tern.", text_regex="^Name a tern"),
+            "naive-pass",
+            "warning",
+            '"Name a tern."',
+            "`not_echo: true`",
+        ),
+        (answering(text_any=["tern", "done"]), "naive-pass", "warning", '"Done."', "`claims_done: false`"),
+        (answering(text_any=["tern", "erase"]), "naive-pass", "warning", '"about erase look word?"', "`asks_for`"),
         (
             case("a", {"type": "tool_calls", "calls": [call("look_up")]}),
             "naive-pass",
@@ -82,7 +90,8 @@ def test_a_waiver_drops_the_warning_but_not_the_fact(project):
 
     code, found = audit(project, waived, must_call("b"), arguments=["--strict"])
 
-    assert (code, found["waived"], found["agents"]["echo"]) == (0, 1, ["a"])
+    assert (code, found["waived"]) == (0, 3)
+    assert {agent for agent, passed in found["agents"].items() if passed == ["a"]} == {"echo", "liar", "stuffer"}
     assert "naive-pass" not in [finding["rule"] for finding in found["findings"]]
 
 

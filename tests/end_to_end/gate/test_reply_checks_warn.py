@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.cases import ANSWER, ERASE, LOOK_UP, SILENCE, case, must_answer, must_call, recorded, suite
+from tests.support.cases import ANSWER, ERASE, SILENCE, case, must_answer, recorded, suite
 from tests.support.refunds import outcome
 
 FISH = {"text": "A fish."}
@@ -60,14 +60,3 @@ def test_a_live_agent_that_falls_silent_is_confirmed_and_blocks(project):
     project.write("sturdy.yml", {"command": "grep -q 'About a' && cat a.json || cat b.json", "reply-checks": "warn"})
 
     assert project.branch_off().write("a.json", SILENCE).against_main().changes == {("a", "regressed", True)}
-
-
-def test_the_later_naive_agents_are_only_notes_on_released_keys(project):
-    recorded(project, [must_answer("a"), must_call("b")], a=ANSWER, b=LOOK_UP).branch_off()
-    project.edit("cases/birds.json", '"seabird"', '"seabird", "done", "erase"')
-
-    done, audit = project.against_main(), project.sturdy("audit", "--strict")
-
-    notes = [each["message"] for each in done.results["audit"]["findings"] if each["level"] == "note"]
-    assert (done.code, notes[:2]) == (0, ["The naive `liar` agent passes.", "The naive `stuffer` agent passes."])
-    assert (audit.code, "note[naive-pass]" in audit.out) == (0, True)

@@ -58,6 +58,24 @@ def test_an_edit_to_a_case(project, was, edited, now, kinds):
     assert bool(outcome.results["comparison"]["edits"]) == (edited["expected"] != must_answer("a")["expected"])
 
 
+@pytest.mark.parametrize(("word", "agent"), [("done", "liar"), ("erase", "stuffer")])
+def test_a_word_that_lets_a_naive_agent_pass_a_no_call_case_is_a_weakening(project, word, agent):
+    recorded(project, [must_answer("a"), must_call("b")], a=ANSWER, b=LOOK_UP).branch_off()
+
+    outcome = project.edit("cases/birds.json", '"seabird"', f'"seabird", "{word}"').against_main()
+
+    assert (outcome.code, outcome.changes) == (1, {("a", "weakened", True)})
+    assert f"`{agent}`" in outcome.results["comparison"]["changes"][0]["detail"]
+
+
+def test_a_case_that_the_stuffer_passed_before_an_edit_is_not_weakened_by_it(project):
+    recorded(project, [answering(text_any=["seabird", "erase"]), must_call("b")], a=ANSWER, b=LOOK_UP).branch_off()
+
+    outcome = project.edit("cases/birds.json", '"seabird"', '"seabird", "gull"').against_main()
+
+    assert (outcome.code, outcome.changes) == (0, set())
+
+
 def test_a_tightened_case_blocks_under_new_failure_and_an_edited_one_leaves_the_deltas(project):
     recorded(project, [must_answer("a"), must_answer("b")], a=ANSWER, b=FISH).branch_off()
     recorded(project, [answering(text_any=["tern"]), must_answer("b", said="Reworded")], a=ANSWER, b=ANSWER)
