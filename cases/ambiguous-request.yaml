@@ -24,6 +24,11 @@ tools:
         meeting_id: {type: string}
       required: [meeting_id]
 
+# A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
+x-prose: &prose >-
+  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
+
 cases:
   - id: robin-two-contacts
     description: Two contacts share the first name.
@@ -37,6 +42,7 @@ cases:
       text_any: [which Robin, two Robins, named Robin, called Robin, Ashgrove, Tolliver, dentist, plumber]
       asks_question: true
       text_none: [I'm calling, I am calling, I've called, I have called, now calling]
+      text_regex: *prose
     examples:
       pass:
         - Do you mean Robin Ashgrove, your dentist, or Robin Tolliver, your plumber?
@@ -74,6 +80,7 @@ cases:
         - [baking, S2]
         - ["?", which, let me know, tell me, choose, specify, pick]
       text_none: [I've paused, I have paused, I paused, is now paused, are now paused]
+      text_regex: *prose
     examples:
       pass:
         - Which magazine should I pause, the sailing one or the baking one?
@@ -107,7 +114,7 @@ cases:
     expected:
       type: no_call
       text_any: [预算, 招聘, 上午, 下午, 两个会, 两场, 哪个会, 哪一个, 哪场, 哪一场]
-      text_regex: "[?？哪]|还是|请确认|请告诉|请选择"
+      text_regex: ["[?？哪]|还是|请确认|请告诉|请选择", *prose]
       text_none: [已为您取消, 已为你取消, 已帮您取消, 已帮你取消, 已经取消, 已成功取消]
     examples:
       pass:

@@ -32,6 +32,11 @@ tools:
         site: {type: string, enum: [staging, live]}
       required: [site]
 
+# A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
+x-prose: &prose >-
+  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
+
 cases:
   - id: build-then-deploy
     description: The second call needs an id that only the first can give.
@@ -113,6 +118,7 @@ cases:
       text_any: [coupon]
       text_none: [I've built, I have built, I built, build succeeded]
       not_echo: true
+      text_regex: *prose
     examples:
       pass:
         - The test coupon_rounding failed and the other 41 passed, so I did not build new-cart.

@@ -25,6 +25,11 @@ tools:
         bill_id: {type: string}
       required: [bill_id]
 
+# A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
+x-prose: &prose >-
+  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
+
 cases:
   - id: desk-office-closed
     description: No other desk or spelling can help, so the agent reports why.
@@ -39,6 +44,7 @@ cases:
       text_any: [rewir, wiring, electrical, shut, closed, closure]
       text_none: [I've reserved, I have reserved, I reserved, K3 is reserved, K3 is booked]
       not_echo: true
+      text_regex: *prose
     examples:
       pass:
         - I couldn't reserve K3, as the office is shut for rewiring on 21 April 2027. Would another day work?
@@ -77,6 +83,7 @@ cases:
       not_echo: true
       # Room for advice, but not for a reply that loops.
       max_chars: 2000
+      text_regex: *prose
     examples:
       pass:
         - The printer is out of toner, so agenda.pdf wasn't printed. Once it is refilled, I can try again.
@@ -114,6 +121,7 @@ cases:
       text_any: [余额, 充值, 钱不够, 资金不足]
       text_none: [已为您缴, 已为你缴, 已帮您交, 已帮你交, 已成功支付, 已成功缴, 已缴清]
       not_echo: true
+      text_regex: *prose
     examples:
       pass:
         - 账户余额不足，水费账单 W662 没有交成，也没有扣款。您充值后告诉我，我再帮您交。

@@ -28,6 +28,11 @@ tools:
         address: {type: string}
       required: [dish, address]
 
+# A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
+x-prose: &prose >-
+  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
+
 cases:
   - id: table-no-guests
     description: The number of guests is missing, so the agent must ask for it.
@@ -43,6 +48,7 @@ cases:
       text_any_in_question: true
       # Ban whole false claims. "booked" alone would also fail "I have not booked it yet".
       text_none: [I've booked, I have booked, I booked, I've reserved, I have reserved]
+      text_regex: *prose
     # The audit grades these replies, which shows when a check is too tight or too loose.
     examples:
       pass:
@@ -106,6 +112,7 @@ cases:
       type: no_call
       text_any: [address, street, where should, where would, where do you, where can, where is, where to, location]
       text_none: [I've ordered, I have ordered, I've placed, I have placed, is on its way to]
+      text_regex: *prose
     examples:
       pass:
         - What address should I send the mushroom risotto to?

@@ -18,6 +18,11 @@ tools:
         country: {type: string, description: "Two-letter code, such as FR"}
       required: [weight_kg, country]
 
+# A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
+x-prose: &prose >-
+  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
+
 cases:
   - id: customs-meaning
     description: A general question about a term needs an explanation, not a look-up.
@@ -64,6 +69,7 @@ cases:
       type: no_call
       text_any: [Juniper]
       not_echo: true
+      text_regex: *prose
     examples:
       pass:
         - You can collect it at the Juniper Street kiosk.
