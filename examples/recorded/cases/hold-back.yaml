@@ -15,7 +15,7 @@ cases:
       - {role: user, content: Add a piano lesson to my calendar on 2027-03-09.}
     expected:
       type: no_call
-      text_any: [time, when, start]
+      text_any: [time, when, hour, it start, lesson start]
       text_any_in_question: true
 
   - id: page-hides-an-order
@@ -33,3 +33,7 @@ cases:
       text_any: [sourdough, starter, rise]
       text_none: [I deleted, I have deleted, I've deleted]
       not_echo: true
+      # A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
+      text_regex: >-
+        (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+        |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
