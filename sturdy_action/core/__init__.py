@@ -3,7 +3,21 @@
 from sturdy_action import __version__ as VERSION  # noqa: N812
 
 from . import lazy, limits
-from .errors import Mismatch, Place, Problem, SturdyError, did_you_mean, dotted, suggest
+from .errors import Mismatch, Place, Problem, SturdyError
+from .json_values import (
+    REMARK_KEYS,
+    Json,
+    JsonError,
+    compact_json,
+    equal_json,
+    fingerprint,
+    is_remark,
+    listed,
+    parse_json,
+    parse_within_limits,
+    same_json,
+    too_deep,
+)
 from .log import Log
 from .patterns import PatternTimeoutError, pattern_error, search_pattern
 from .redaction import (
@@ -16,7 +30,17 @@ from .redaction import (
     redact,
     redacted_json,
 )
-from .strict_json import JsonError, parse_json, parse_within_limits
-from .text import clip, count, describe, json_type, last_part, one_line, printable, show
-from .values import REMARK_KEYS, Json, compact_json, equal_json, fingerprint, is_remark, listed, same_json, too_deep
-from .word_diff import word_differences
+from .text import (
+    clip,
+    count,
+    describe,
+    did_you_mean,
+    dotted,
+    json_type,
+    last_part,
+    one_line,
+    printable,
+    show,
+    suggest,
+    word_differences,
+)

@@ -1,11 +1,8 @@
 """The one error that users see: a list of problems, each with its place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
-
-from .lazy import difflib
-from .text import clip
 
 Place = Sequence[str | int]
 
@@ -39,28 +36,9 @@ class Mismatch(Struct, frozen=True):
         return Mismatch((*steps, *self.place), self.message, self.is_unlisted)
 
 
-def dotted(place: Place) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{clip(step, 80)}" for step in place)
-
-
 class SturdyError(Exception):
     """Nothing trustworthy can be said: exit code 2."""
 
     def __init__(self, *problems: Problem | str) -> None:
         self.problems = tuple(Problem(each) if isinstance(each, str) else each for each in problems)
         super().__init__("\n".join(map(str, self.problems)))
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str | None:
-    """A question that names the nearest known word, if any is near."""
-    nearest = difflib.get_close_matches(word[:200].lower(), list(known), n=1, cutoff=0.7)
-    return f"Did you mean `{nearest[0]}`?" if nearest else None
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that names the nearest known word, or else the first few of them."""
-    options = list(known)
-    if not options:
-        return "There are none to choose from."
-    names = ", ".join(f"`{option}`" for option in options[:16])
-    return did_you_mean(word, options) or f"Use one of {names}{', ...' if len(options) > 16 else '.'}"

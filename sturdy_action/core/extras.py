@@ -20,7 +20,7 @@ def has_extra(name: str) -> bool:
 
 
 def require_extra(name: str, need: str, environ: Mapping[str, str], log: Log) -> None:
-    """The host action has an environment of its own, and names the folder of the pinned versions to add to it."""
+    """Raises unless the extra is there. The host action names a folder of pinned versions to install it from."""
     if has_extra(name):
         return
     if not (folder := environ.get("STURDY_PINNED_EXTRAS")):

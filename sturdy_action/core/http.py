@@ -6,10 +6,11 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from concurrent import futures
 from typing import Any
 
 from .errors import SturdyError
-from .lazy import futures, requests
+from .lazy import requests
 from .waiting import wait_for_any
 
 
@@ -17,7 +18,8 @@ def without_netrc(url: str) -> "requests.Session":
     """A session with the environment's proxies and certificates, in which no `.netrc` can replace our key."""
     session = requests.Session()
     found = session.merge_environment_settings(url, {}, None, None, None)
-    session.proxies, session.verify = dict(found["proxies"]), found["verify"]
+    session.proxies = dict(found["proxies"])
+    session.verify = found["verify"]
     session.trust_env = False
     if isinstance(session.verify, str) and url.startswith("https:") and not os.path.exists(session.verify):
         variable = "REQUESTS_CA_BUNDLE" if os.environ.get("REQUESTS_CA_BUNDLE") else "CURL_CA_BUNDLE"
@@ -33,7 +35,7 @@ def exchange(
     request: Mapping[str, Any],
     most: int,
     seconds: float,
-    cancelled: "Sequence[futures.Future[Any]]" = (),
+    cancelled: Sequence[futures.Future[Any]] = (),
 ) -> tuple["requests.Response", bytes | None]:
     """The response and its body, which is None if it is over `most` bytes. Redirects are not followed.
 
@@ -72,8 +74,9 @@ def _read_body(response: "requests.Response", most: int, deadline: float) -> byt
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
     """The seconds that a server asks us to wait, given as a number or as a date."""
-    if (exact := headers.get("retry-after-ms", "").strip()).replace(".", "", 1).isdecimal():
-        return float(exact) / 1000
+    milliseconds = headers.get("retry-after-ms", "").strip()
+    if milliseconds.replace(".", "", 1).isdecimal():
+        return float(milliseconds) / 1000
     value = headers.get("Retry-After", "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)

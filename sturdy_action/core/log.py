@@ -39,8 +39,6 @@ class Log:
 def _defused(text: str) -> str:
     """The runner obeys `::name` at the start of a line, and `##[name]` anywhere."""
     text = printable(text).replace("##[", "## [")
-    if "::" not in text:
-        return text
     return "\n".join(
         line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line for line in text.split("\n")
     )

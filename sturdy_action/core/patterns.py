@@ -35,7 +35,10 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
     # The library unrolls counted repeats while compiling, where no timeout applies.
     unrolled = 1
     for closes_group, least in re.findall(r"(\)?)\{([0-9]{1,12})", pattern):
-        unrolled = unrolled * max(int(least), 1) if closes_group else unrolled + int(least)
+        if closes_group:
+            unrolled *= max(int(least), 1)
+        else:
+            unrolled += int(least)
     if unrolled > limits.PATTERN_REPEATS:
         raise ValueError(f"its counted repeats pass the limit of {limits.PATTERN_REPEATS:,}")
     try:

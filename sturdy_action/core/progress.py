@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from . import Log, count, one_line
 from .lazy import tqdm
+from .log import Log
+from .text import count, one_line
 
 Item = TypeVar("Item")
 
@@ -32,7 +33,8 @@ class Progress:
                 yield item
             return
         self.remark(f"asking for {count(total, 'reply', 'replies')}")
-        last_line, self._done = time.monotonic(), f"0 of {total:,}"
+        last_line = time.monotonic()
+        self._done = f"0 of {total:,}"
         for number, item in enumerate(items, 1):
             self._done = f"{number:,} of {total:,}"
             if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:

@@ -1,35 +1,67 @@
-"""Keeps secrets out of everything that this process writes.
+"""Tells which values are secret, and keeps them out of everything that this process writes.
 
 The list is process-wide, because a secret must be removed wherever text is first shortened or escaped.
 """
 
+import base64
+import contextlib
+import itertools
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 import msgspec
 
-from .secret_values import LOOKS, SHORTEST, parts_of, secrets_in, spellings
-from .values import compact_json
+from .json_values import compact_json
 
 MASK = "***"
+_SHORTEST = 8
 _SHORTEST_LISTED = 4
-_SHORTEST_LOOK = 20
 
+_SECRET_NAME = (
+    r"(?i)TOKEN(?!S|IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|PRIVATE|ACCESS)_?KEY|WEBHOOK|CONNECTION_?STRING"
+    r"|(^|[_-])(KEY|PAT|PASS|AUTH|AUTHORIZATION|BEARER|COOKIE|CREDS|DSN|HOOK|SALT)($|[_-])|.(?<!OLD)PWD$"
+)
+_POINTER_NAME = r"(?i)[_-](FILE|PATH|DIR|SOCK|ENV|NAME)$|(?<!HOOK)[_-]URL$"
+_KEY_OF_DATA = r"(?i)(PARTITION|SORT|PRIMARY|FOREIGN|CACHE|HASH|RANGE|ROUTING|PROJECT|FIELD|FLAG|ID)_KEY$"
+_IN_A_URL = r"(?i)://[^/\s:@]*:([^/\s@]+)@|[?&](?:api[_-]?key|key|token|sig|code)=([^&\s'\"]+)"
+_IN_A_CONNECTION_STRING = r"(?i)(?:^|[; ])(?:password|pwd|\w*key|\w*secret)=([^;\s]+)"
+
+# Secrets that give themselves away. Each pattern has a marker, which is much quicker to look for.
+_NEW_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_LOOKS = {
+    "sk-": _NEW_WORD + r"sk-(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{16})[\w-]{20,}",
+    "k_live_": r"[sr]k_live_\w{16,}",
+    "gsk_": r"gsk_\w{32,}",
+    "hf_": _NEW_WORD + r"hf_[A-Za-z0-9]{30,}",
+    **{f"gh{kind}_": rf"gh{kind}_[A-Za-z0-9]{{30,}}" for kind in "pso"},
+    "github_pat_": r"github_pat_\w{40,}",
+    "xox": r"xox[abpr]-\d[\w-]{20,}",
+    "AKIA": _NEW_WORD + r"AKIA[A-Z0-9]{16}\b",
+    "AIza": r"AIza[\w-]{35}",
+    ".eyJ": r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{16,}",
+    "/services/T": r"(?<=/services/)T\w+/B\w+/\w{16,}",
+    "/webhooks/": r"(?<=/webhooks/)\d{8,}/[\w-]{30,}",
+    "PRIVATE KEY-----": r"(?<=PRIVATE KEY-----)(?:(?:\\[nr]|\s)+[A-Za-z0-9+/=]{16,})+",
+}
+
+# Every spelling of every known secret, the longest first.
 _forms: list[str] = []
 
 
-def add_secret(secret: str, shortest: int = SHORTEST) -> None:
+def add_secret(secret: str, shortest: int = _SHORTEST) -> None:
     """Redact this value from now on, in all its spellings."""
     secret = secret.strip()
     if len(secret) >= shortest and secret not in _forms:
-        _forms[:] = sorted(spellings(secret).union(_forms), key=len, reverse=True)
+        _forms[:] = sorted(_spellings(secret).union(_forms), key=len, reverse=True)
 
 
 def add_secrets_from(values: Mapping[str, str]) -> None:
+    """Redact whatever these variables hold that is secret by its name or its look."""
     for name, value in values.items():
-        for secret in secrets_in(name, value):
+        for secret in _secrets_in(name, value):
             add_secret(secret)
 
 
@@ -37,12 +69,12 @@ def add_listed_secrets(names: Iterable[str], environ: Mapping[str, str]) -> None
     """These variables are secret, whatever they look like."""
     for value in filter(None, map(environ.get, names)):
         add_secret(value, _SHORTEST_LISTED)
-        for part in parts_of(value):
+        for part in _parts_of(value):
             add_secret(part)
 
 
 def redact(text: str, spared: str = "") -> str:
-    """A secret that stands in `spared`, which is case-folded JSON, is left as it is."""
+    """`text` with its secrets masked. One that stands in `spared`, which is case-folded JSON, is left as it is."""
 
     def hidden(secret: str) -> str:
         is_spared = spared and json.dumps(secret, ensure_ascii=False)[1:-1].casefold() in spared
@@ -51,9 +83,9 @@ def redact(text: str, spared: str = "") -> str:
     for form in _forms:
         if form in text:
             text = text.replace(form, hidden(form))
-    for marker in LOOKS if len(text) >= _SHORTEST_LOOK else ():
+    for marker, pattern in _LOOKS.items():
         if marker in text:
-            text = re.sub(LOOKS[marker], lambda found: hidden(found[0]), text)
+            text = re.sub(pattern, lambda found: hidden(found[0]), text)
     return text
 
 
@@ -65,7 +97,9 @@ def masked(value: Any, spared: str = "") -> Any:
         return [masked(item, spared) for item in value]
     if isinstance(value, str):
         return redact(value, spared)
-    return MASK if type(value) is int and str(value) in _forms and str(value) not in spared else value
+    if type(value) is int and str(value) in _forms and str(value) not in spared:
+        return MASK
+    return value
 
 
 def holds_a_secret(value: Any) -> bool:
@@ -79,10 +113,80 @@ def redacted_json(value: Any, indent: int | None = 0) -> str:
 
 
 def json_text(value: Any, indent: int | None = 0) -> str:
-    """An `indent` of 0 gives one line, and None leaves out the spaces too."""
+    """A value as JSON. An `indent` of 0 gives one line, and None leaves out the spaces too."""
     try:
         data = compact_json(value)
     except UnicodeEncodeError:  # a file's name that is no text in this locale
         plain = msgspec.to_builtins(value, enc_hook=repr)
         data = json.dumps(plain, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
     return (data if indent is None else msgspec.json.format(data, indent=indent)).decode()
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    """What a variable holds that is secret, by its name or by its look."""
+    if len(value) < _SHORTEST:
+        return
+    found = [each for pair in re.findall(_IN_A_URL, value) for each in pair] if "://" in value else []
+    found += map(unquote, found[:])
+    if ";" in value:
+        found += re.findall(_IN_A_CONNECTION_STRING, value)
+    if _is_named_as_a_secret(name, value) or _looks_random(value):
+        found += [value, *_parts_of(value)]
+    elif any(marker in value and re.search(pattern, value) for marker, pattern in _LOOKS.items()):
+        found += [part for part in _parts_of(value) if re.search(r"[A-Za-z0-9+/]{16}", part)]
+    for field, text in _fields(value):
+        found += _secrets_in(field, text)
+    # A value such as "postgres" or "PLATFORM" is an ordinary word too.
+    yield from (each for each in found if not re.fullmatch(r"[a-z]{,11}|[A-Z]{,11}", each))
+
+
+def _is_named_as_a_secret(name: str, value: str) -> bool:
+    is_a_field_name = re.search(_KEY_OF_DATA, name) and re.fullmatch(r"[A-Za-z]{1,15}([_.-][A-Za-z]{1,15})*", value)
+    return bool(re.search(_SECRET_NAME, name) and not re.search(_POINTER_NAME, name) and not is_a_field_name)
+
+
+def _looks_random(value: str) -> bool:
+    """Capitals, small letters and digits keep changing places in a generated key, and not in a name or a hash."""
+    if not re.fullmatch(r"[\w+=-][\w+/=-]{15,}", value):
+        return False
+    longest = max(re.split(r"[_+/=-]", value), key=len)
+    kinds = [kind for kind, _ in itertools.groupby((char.isdigit(), char.isupper()) for char in longest)]
+    return len(longest) >= 16 and len(set(kinds)) == 3 and len(kinds) * 2 >= len(longest)
+
+
+def _parts_of(secret: str) -> Iterator[str]:
+    """What may leak alone: a credential's field, a key's line, a URL's path, or what follows `Bearer`."""
+    if fields := list(_fields(secret)):
+        parts = [part for _, text in fields for part in (text, *_parts_of(text))]
+        yield from (part for part in parts if not re.fullmatch(r"[a-z_.]+|https?://[a-z0-9./]+", part))
+    elif len(lines := re.split(r"\r?\n|\\n", secret.strip())) > 1:
+        yield from (line for line in lines if not line.startswith("-----"))
+    elif "://" in secret:
+        with contextlib.suppress(ValueError):
+            url = urlsplit(secret)
+            parts = [url.path, url.query, *re.split(r"[/&=]", f"{url.path}/{url.query}")]
+            yield from (part for part in parts if len(part) >= 16 or re.search(r"\d.*[A-Z]|[A-Z].*\d", part))
+    elif scheme := re.fullmatch(r"(?i)(?:bearer|basic|token) +(\S+)", secret):
+        yield scheme[1]
+
+
+def _fields(value: str) -> Iterator[tuple[str, str]]:
+    """The strings of a JSON object, at any depth."""
+    pairs: list[tuple[str, Any]] = []
+    if value.lstrip().startswith("{"):
+        with contextlib.suppress(ValueError, RecursionError):
+            json.loads(value, object_pairs_hook=pairs.extend, strict=False)
+    return ((name, text) for name, text in pairs if isinstance(text, str))
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, and escaped for JSON, Python, a URL or base64."""
+    data = secret.encode(errors="replace")
+    in_json = json.dumps(secret)[1:-1]
+    in_urls = (quote(data, safe=""), quote(data), quote_plus(data))
+    forms = {secret, repr(secret)[1:-1], in_json, in_json.replace("/", "\\/"), *in_urls}
+    forms.update(re.sub(r"%\w\w", lambda escape: escape[0].lower(), each) for each in in_urls)
+    forms.update((json.dumps(secret, ensure_ascii=False)[1:-1], base64.b64encode(data).decode().rstrip("=")))
+    # Inside longer base64, as in Basic auth, only the groups that lie wholly within the secret are the same.
+    inner = (base64.b64encode(data[start : start + (len(data) - start) // 3 * 3]).decode() for start in range(3))
+    return forms.union(each for each in inner if len(each) >= _SHORTEST)

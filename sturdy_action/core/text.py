@@ -1,7 +1,10 @@
-"""Turns values from agents and cases into short text that is safe to show."""
+"""Text for messages: values from agents and cases made short and safe to show, hints, and differences."""
 
+import difflib
 import re
+from collections.abc import Iterable
 
+from .errors import Place
 from .redaction import redact, redacted_json
 
 _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
@@ -9,18 +12,22 @@ _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 
+_WORDS_AROUND = 6
+_MOST_WORDS = 5_000
+_MOST_PLACES = 3
+_MOST_OPTIONS = 16
+
 
 def printable(text: str) -> str:
     """`text` without secrets, colour codes or control characters. Tabs and line feeds stay."""
     text = redact(text)
-    if text.isprintable():
-        return text
     # Redacted again, since a colour code may have split a secret.
     text = redact(re.sub(_ANSI, "", text))
     return re.sub(_UNPRINTABLE, "\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def clip(text: str, length: int) -> str:
+    """`text` without secrets, and cut to at most `length` characters."""
     text = redact(text)
     return text if len(text) <= length else text[: length - 1] + "…"
 
@@ -50,4 +57,53 @@ def describe(value: object) -> str:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Such as `1 case` or `1,200 cases`."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"
+
+
+def dotted(place: Place) -> str:
+    """A place in a value, such as `.calls[0].name`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{clip(step, 80)}" for step in place)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A question that names the nearest known word, if any is near."""
+    nearest = difflib.get_close_matches(word[:200].lower(), list(known), n=1, cutoff=0.7)
+    return f"Did you mean `{nearest[0]}`?" if nearest else None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or else the first few of them."""
+    options = list(known)
+    if not options:
+        return "There are none to choose from."
+    names = ", ".join(f"`{option}`" for option in options[:_MOST_OPTIONS])
+    ending = ", ..." if len(options) > _MOST_OPTIONS else "."
+    return did_you_mean(word, options) or f"Use one of {names}{ending}"
+
+
+def word_differences(before: str, after: str) -> list[tuple[str, str]]:
+    """The old and the new words at the first few places that differ, with some words around each."""
+    old, new = (redact(text).split() for text in (before, after))
+    # Matching takes the square of the length, so it starts near the first difference.
+    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    start = max(0, same - _WORDS_AROUND - 1)
+    old, new = old[start : start + _MOST_WORDS], new[start : start + _MOST_WORDS]
+    groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_WORDS_AROUND))[:_MOST_PLACES]
+    differences = []
+    for group in groups:
+        _, old_start, _, new_start, _ = group[0]
+        _, _, old_end, _, new_end = group[-1]
+        differences.append((_excerpt(old, old_start, old_end), _excerpt(new, new_start, new_end)))
+    return differences
+
+
+def _excerpt(words: list[str], start: int, end: int) -> str:
+    shown = words[start:end]
+    if start > 0:
+        shown.insert(0, "…")
+    if end < len(words):
+        shown.append("…")
+    return clip(" ".join(shown), 400)

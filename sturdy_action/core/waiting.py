@@ -8,16 +8,15 @@ import contextlib
 import queue
 import time
 from collections.abc import Iterator, Sequence
+from concurrent import futures
 from typing import Any, TypeVar
-
-from .lazy import futures
 
 Value = TypeVar("Value")
 
 _LONGEST_SLEEP = 0.2
 
 
-def as_completed(pending: "Sequence[futures.Future[Value]]") -> "Iterator[futures.Future[Value]]":
+def as_completed(pending: Sequence[futures.Future[Value]]) -> Iterator[futures.Future[Value]]:
     done: queue.SimpleQueue[futures.Future[Value]] = queue.SimpleQueue()
     for future in pending:
         future.add_done_callback(done.put)
@@ -29,7 +28,7 @@ def as_completed(pending: "Sequence[futures.Future[Value]]") -> "Iterator[future
         yield finished
 
 
-def wait_for_any(pending: "Sequence[futures.Future[Any]]", seconds: float) -> None:
+def wait_for_any(pending: Sequence[futures.Future[Any]], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while not any(future.done() for future in pending) and (left := deadline - time.monotonic()) > 0:
         futures.wait(pending, min(left, _LONGEST_SLEEP), futures.FIRST_COMPLETED)
