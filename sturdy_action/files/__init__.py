@@ -1,6 +1,15 @@
 """Files on a disk or in a commit: finding them, reading JSON and YAML with their lines, and atomic writes."""
 
-from .documents import LFS_POINTER, Document, decode, is_json_lines, json_lines, load_document, read_document, read_text
-from .json_document import JsonDocument
+from .documents import (
+    LFS_POINTER,
+    Document,
+    JsonDocument,
+    decode,
+    is_json_lines,
+    json_lines,
+    load_document,
+    read_document,
+    read_text,
+)
 from .tree import NEVER_WALKED, DiskTree, Tree, check_size, find_files
 from .writing import locked, make_folder, write_file

@@ -30,12 +30,13 @@ class Tree(Protocol):
 class DiskTree:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._root = str(root)
 
     def kind(self, path: str) -> Literal["file", "folder"] | None:
-        full = os.path.join(self._root, path)
+        full = os.path.join(self.root, path)
+        if os.path.isdir(full):
+            return "folder"
         # A broken link counts as a file, so that reading it is an error and not a silent gap.
-        return "folder" if os.path.isdir(full) else "file" if os.path.lexists(full) else None
+        return "file" if os.path.lexists(full) else None
 
     def names(self, folder: str) -> list[str]:
         try:
@@ -48,7 +49,7 @@ class DiskTree:
 
     def read(self, path: str) -> bytes:
         try:
-            with open(os.path.join(self._root, path), "rb", buffering=0) as file:
+            with open(os.path.join(self.root, path), "rb", buffering=0) as file:
                 size = os.fstat(file.fileno()).st_size
                 check_size(path, size)
                 # A pipe or a device reports no size, and may never end.
@@ -68,7 +69,8 @@ def check_size(path: str, size: int) -> None:
 
 def find_files(tree: Tree, pattern: str, *, recursive: bool = False, hidden: bool = False) -> list[str]:
     """The files that a path, folder or glob names, in order. Without `hidden`, hidden files count only when named."""
-    pattern, walk = posixpath.normpath(pattern), _Walk(tree, hidden).files
+    pattern = posixpath.normpath(pattern)
+    walk = _Walk(tree, hidden).files
     kind = tree.kind(pattern)
     if kind == "file":
         return [pattern]
@@ -96,14 +98,15 @@ class _Walk:
         self._children = functools.cache(self._list)
 
     def files(self, folder: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
-        """`above` has the folders that `**` has come through, since a link may lead back to one."""
-        part, rest = parts[0], parts[1:]
+        """The files that a glob's parts match. `above` has the folders that `**` came through, to end link loops."""
+        part, *rest = parts
         if part == "**":
             if (identity := self._tree.identity(folder)) in above:
                 return
             yield from self.files(folder, rest or ["*"])
             found = [each for each in self._children(folder) if self._hidden or each.name not in NEVER_WALKED]
-            rest, above = parts, (*above, identity)
+            rest = parts
+            above = (*above, identity)
         elif any(char in part for char in "*?["):
             found = [each for each in self._children(folder) if fnmatch.fnmatchcase(each.name, part)]
         else:

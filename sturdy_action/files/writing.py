@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from sturdy_action.core import Problem, SturdyError, fingerprint
-from sturdy_action.core.lazy import filelock, tempfile
+from sturdy_action.core.lazy import filelock
 
 
 def write_file(path: Path, text: str | Iterable[str]) -> None:
