@@ -23,7 +23,7 @@ class GitError(BaseUnavailableError):
 
 
 def _parameter(key: str, value: str) -> str:
-    """Only a key with `=` in it needs the form that came with git 2.31."""
+    """One setting, for `GIT_CONFIG_PARAMETERS`. Only a key with `=` in it needs the form that came with git 2.31."""
     parts = (key, value) if "=" in key else (f"{key}={value}",)
     return "=".join("'" + part.replace("'", "'\\''") + "'" for part in parts)
 
@@ -76,12 +76,11 @@ class Git:
         return "" if name.startswith("-") else self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
-        pipes = subprocess.PIPE
         return subprocess.Popen(
             ["git", *arguments],
             cwd=self.folder,
             env=self._environ,
-            stdin=pipes,
-            stdout=pipes,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )

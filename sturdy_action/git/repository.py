@@ -5,19 +5,18 @@ import itertools
 import os
 import posixpath
 import re
+import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from urllib.parse import urljoin
 
 from sturdy_action.core import add_secret
-from sturdy_action.core.lazy import tempfile
 
-from .checkout import repository_root
 from .command import BaseUnavailableError, Config, Git, GitError
-from .submodules import same_server, submodule_url, submodules_of
-from .tree import GitObjects
+from .trees import GitObjects, repository_root
 
 _FETCH_ADVICE = "Check that the job may read the repository (`contents: read`), or fetch it first (`fetch-depth: 0`)."
 _ADVICE_BY_CAUSE = {
@@ -70,7 +69,10 @@ class Repository:
 
     def tracks(self, path: Path) -> bool:
         """Whether this file, or the one that it links to, is in git. A submodule's files are."""
-        if self.relative(path) in self._index or self.relative(path := path.resolve()) in self._index:
+        if self.relative(path) in self._index:
+            return True
+        path = path.resolve()
+        if self.relative(path) in self._index:
             return True
         outer = next((each for each in path.parents if self.relative(each) in self._index), None)
         return outer is not None and repository_root(outer) == outer and self._inner(outer).tracks(path)
@@ -85,7 +87,7 @@ class Repository:
         return set(self.git.ask("ls-files", "-z").split("\0"))
 
     def could_be_committed(self, path: Path) -> bool:
-        """Not so for a file that is ignored, or outside the repository."""
+        """Whether `git add` would take this new file: it is in the repository, and not ignored."""
         return bool(
             self.git.ask("ls-files", "--others", "--exclude-standard", "--", f":(literal){self.relative(path)}")
         )
@@ -122,12 +124,13 @@ class Repository:
         return copy
 
     def _export(self, commit: str, copy: Path) -> None:
-        holder, scratch = self._holder(commit, whole=True), self._scratch_folder()
+        holder = self._holder(commit, whole=True)
+        index = str(self._scratch_folder() / "index.tmp")
         copy.mkdir(exist_ok=True)
         plain = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", f"--work-tree={copy}")
-        holder.run(*plain, "read-tree", commit, GIT_INDEX_FILE=str(scratch / "index.tmp"))
-        holder.run(*plain, "checkout-index", "--all", GIT_INDEX_FILE=str(scratch / "index.tmp"))
-        for path, pinned in submodules_of(holder, commit).items():
+        holder.run(*plain, "read-tree", commit, GIT_INDEX_FILE=index)
+        holder.run(*plain, "checkout-index", "--all", GIT_INDEX_FILE=index)
+        for path, pinned in _submodules_of(holder, commit).items():
             if (self.root / path / ".git").exists():
                 self._submodule(commit, path, pinned)._export(pinned, copy / path)
             elif path not in self._index:
@@ -135,15 +138,16 @@ class Repository:
                     self._submodule(commit, path, pinned)._export(pinned, copy / path)
 
     def _submodule_objects(self, commit: str, path: str, pinned: str) -> GitObjects | None:
-        """None if the change has it too and it is not checked out, since then neither side has its files."""
+        """A submodule at its pinned commit. None if the change has it too but not checked out: no side has it then."""
         if path in self._index and not (self.root / path / ".git").exists():
             return None
         return self._submodule(commit, path, pinned).objects(pinned)
 
     def _submodule(self, commit: str, path: str, pinned: str) -> "Repository":
-        url = submodule_url(self._holder(commit), commit, path, self._url or self._origin)
+        url = _submodule_url(self._holder(commit), commit, path, self._url or self._origin)
         folder = self.root / path if (self.root / path / ".git").exists() else self.root
-        inner = Repository(folder, self._environ, self._cleanup, url, self._token * same_server(url, self._url))
+        token = self._token if _same_server(url, self._url) else ""
+        inner = Repository(folder, self._environ, self._cleanup, url, token)
         try:
             inner._holder(pinned)
         except BaseUnavailableError as error:
@@ -155,9 +159,10 @@ class Repository:
         return self.merge_base(commit) == commit
 
     def merge_base(self, other: str) -> str:
-        """With the checkout. `other` is a commit id or a ref, here or on the remote, perhaps followed by `~N`."""
+        """The checkout's merge base with a commit id or a ref, here or on the remote, perhaps followed by `~N`."""
         name = re.split(r"[~^]", other)[0]
-        steps, branch = other.removeprefix(name), name.removeprefix("refs/heads/").removeprefix("origin/")
+        steps = other.removeprefix(name)
+        branch = name.removeprefix("refs/heads/").removeprefix("origin/")
         local = self.git.commit(name) or self.git.commit(f"refs/remotes/origin/{branch}")
         tip = self.git.commit(local + steps) if local and steps else local
         found = tip and self.git.ask("merge-base", self.head, tip)
@@ -233,15 +238,14 @@ class Repository:
 
     @property
     def _object_format(self) -> list[str]:
-        """Git before 2.28 knows no such option."""
+        """The option that gives a scratch repository our kind of hash. Git before 2.28 knows no such option."""
         return ["--object-format=sha256"] if len(self.head) == 64 else []
 
     @cached_property
     def _means_of_access(self) -> list[Config]:
         """Our token in place of the checkout's header; then the checkout's own, as the token may only comment."""
         pattern = r"^(http|credential|url)\.|^core\.sshcommand$"
-        listed = self.git.ask("config", "--local", "--includes", "-z", "--get-regexp", pattern)
-        config = [(key, value) for key, _, value in (item.partition("\n") for item in listed.split("\0") if item)]
+        config = _config_pairs(self.git.ask("config", "--local", "--includes", "-z", "--get-regexp", pattern))
         config += [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60")]
         if not (self._token and self._url.startswith("http")):
             return [config]
@@ -254,3 +258,29 @@ class Repository:
     def _scratch_folder(self) -> Path:
         scratch = tempfile.TemporaryDirectory(prefix="sturdy-", ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(scratch)).resolve()
+
+
+def _config_pairs(output: str) -> list[tuple[str, str]]:
+    """The keys and values that `git config -z` lists."""
+    items = (item.partition("\n") for item in output.split("\0") if item)
+    return [(key, value) for key, _, value in items]
+
+
+def _submodules_of(git: Git, commit: str) -> dict[str, str]:
+    """The pinned commit of each submodule, by its path."""
+    rows = (row.partition("\t") for row in git.run("ls-tree", "-r", "-z", commit).split("\0"))
+    return {path: about.split()[2] for about, _, path in rows if about.startswith("160000")}
+
+
+def _submodule_url(git: Git, commit: str, path: str, own_url: str) -> str:
+    """Where a submodule is fetched from. Empty if `.gitmodules` does not say."""
+    config = dict(_config_pairs(git.ask("config", "--blob", f"{commit}:.gitmodules", "-z", "--list")))
+    name = next((key.removesuffix(".path") for key in config if key.endswith(".path") and config[key] == path), "")
+    url = config.get(f"{name}.url", "")
+    if url.startswith(("./", "../")):
+        return urljoin(f"{own_url}/", url) if own_url else ""
+    return url
+
+
+def _same_server(url: str, other: str) -> bool:
+    return url.startswith("http") and url.split("/")[:3] == other.split("/")[:3]

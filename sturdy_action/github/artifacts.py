@@ -2,16 +2,15 @@
 
 import io
 import itertools
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
 from sturdy_action.core import SturdyError, limits
-from sturdy_action.core.lazy import zipfile
 
-from .client import ApiError, Client
-from .refusals import explain
+from .client import ApiError, Client, explain
 
 ARTIFACT_PREFIX = "artifact:"
 _RESULTS = "results.json"
@@ -48,10 +47,14 @@ def _of_run(client: Client, run_id: object, name: str) -> Iterator[Artifact]:
 
 
 def _of_commit(client: Client, commit: str, name: str) -> Iterator[Artifact]:
-    """The repository's whole list may be very long. It only leads to a run, whose own list is complete."""
-    listed, seen = _listed(client, "artifacts", name), set()
+    """The artifacts of this repository's own runs on a commit."""
+    # The repository's whole list may be very long. It only leads to a run, whose own list is complete.
+    listed = _listed(client, "artifacts", name)
+    seen = set()
     while page := _newest_first(itertools.islice(listed, _PAGE)):
-        for artifact in (each for each in page if _is_own(each, commit, client.event.repository_id)):
+        for artifact in page:
+            if not _is_own(artifact, commit, client.event.repository_id):
+                continue
             if (run_id := artifact["workflow_run"].get("id")) not in seen:
                 seen.add(run_id)
                 yield from _of_run(client, run_id, name)
@@ -73,7 +76,7 @@ def _contents(client: Client, artifacts: Iterator[Artifact], name: str) -> Itera
 
 
 def _is_own(artifact: Artifact, commit: str, repository_id: str) -> bool:
-    """A fork can upload under the same name, from its own copy of the same commit."""
+    """Whether this repository uploaded it on that commit. A fork can use the same name, on its copy of the commit."""
     run = artifact.get("workflow_run") or {}
     ids = {str(run.get("repository_id")), str(run.get("head_repository_id"))}
     return run.get("head_sha") == commit and ids == {repository_id}

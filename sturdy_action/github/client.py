@@ -1,7 +1,8 @@
-"""A small client for GitHub's REST API, with timeouts and bounded retries."""
+"""A small client for GitHub's REST API, with timeouts and bounded retries, and what its errors mean to a user."""
 
 import contextlib
 import json
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from sturdy_action.core import VERSION, JsonError, SturdyError, limits, one_line
 from sturdy_action.core.http import exchange, retry_after, without_netrc
 from sturdy_action.core.lazy import requests, urllib3
 
-from .event import Event
+from .runner import Event
 
 TRIES = 4
 _LONGEST_WAIT = 90
@@ -20,7 +21,7 @@ _MOST_REDIRECTS = 3
 
 
 class ApiError(Exception):
-    """`status` is 0 if no answer came."""
+    """A request that failed. `status` is 0 if no answer came."""
 
     def __init__(self, status: int, message: str, *, rate_limited: bool = False) -> None:
         super().__init__(f"HTTP {status}: {message}" if status else message)
@@ -68,7 +69,7 @@ class Client:
         self._sessions: dict[str, requests.Session] = {}
 
     def request(self, method: str, path: str, body: Any = None, *, repeatable: bool = True) -> Answer:
-        """Unless `repeatable`, a request that may have taken effect is not sent again."""
+        """Sends a request, with retries. Unless `repeatable`, one that may have taken effect is not sent again."""
         if not self.event.api_url:
             raise ApiError(400, "`GITHUB_API_URL` is not set")
         url = self.event.api_url + path if path.startswith("/") else path
@@ -82,7 +83,7 @@ class Client:
             else:
                 if answer.status < 300:
                     return answer
-                error, asked_wait = _refusal(answer)
+                error, asked_wait = _error_in(answer)
             worth_retrying = error.rate_limited or (error.may_have_worked and repeatable)
             if not worth_retrying or attempt == TRIES or (asked_wait or 0) > _LONGEST_WAIT:
                 raise error
@@ -97,7 +98,8 @@ class Client:
         for _ in range(_MOST_PAGES):
             answer = self.request("GET", url)
             page = answer.json()
-            page = page.get(key) if key and isinstance(page, dict) else page
+            if key and isinstance(page, dict):
+                page = page.get(key)
             if not isinstance(page, list):
                 raise ApiError(answer.status, "the answer is not the list that was asked for")
             yield from (item for item in page if isinstance(item, dict))
@@ -115,26 +117,26 @@ class Client:
         return answer
 
     def _send(self, method: str, url: str, body: Any) -> Answer:
-        origin = urlsplit(url)[:2]
+        scheme, host = urlsplit(url)[:2]
         headers = {
             "Accept": "application/vnd.github+json",
             "Content-Type": "application/json",
             "User-Agent": f"sturdy-action/{VERSION}",
             "X-GitHub-Api-Version": "2022-11-28",
         }
-        if self.token and origin == urlsplit(self.event.api_url)[:2]:  # downloads are on other hosts
+        if self.token and (scheme, host) == urlsplit(self.event.api_url)[:2]:  # downloads are on other hosts
             headers["Authorization"] = f"Bearer {self.token}"
-        if origin[1] not in self._sessions:
+        if host not in self._sessions:
             try:
-                self._sessions[origin[1]] = without_netrc(url)
+                self._sessions[host] = without_netrc(url)
             except SturdyError as error:
                 raise NotSentError(str(error)) from None
         data = None if body is None else json.dumps(body)
         request = {"method": method, "url": url, "data": data, "headers": headers, "timeout": self._timeout}
         try:
-            response, content = exchange(self._sessions[origin[1]], request, limits.ARTIFACT_BYTES, 10 * self._timeout)
+            response, content = exchange(self._sessions[host], request, limits.ARTIFACT_BYTES, 10 * self._timeout)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            del self._sessions[origin[1]]
+            del self._sessions[host]
             timed_out = isinstance(error, (requests.Timeout, TimeoutError, urllib3.exceptions.ReadTimeoutError))
             raise ApiError(0, "no answer came in time" if timed_out else "the connection failed") from None
         if content is None:
@@ -142,13 +144,14 @@ class Client:
         return Answer(response.status_code, response.headers, content, response.links.get("next", {}).get("url"))
 
 
-def _refusal(answer: Answer) -> tuple[ApiError, float | None]:
+def _error_in(answer: Answer) -> tuple[ApiError, float | None]:
     """The error in an answer, and the seconds to wait if it says."""
     body = answer.json()
     message = str(body.get("message", "")) if isinstance(body, dict) else ""
     with contextlib.suppress(LookupError, TypeError):
         message += f" ({body['errors'][0]['message']})"
-    wait, is_spent = retry_after(answer.headers), answer.headers.get("x-ratelimit-remaining") == "0"
+    wait = retry_after(answer.headers)
+    is_spent = answer.headers.get("x-ratelimit-remaining") == "0"
     is_limit = answer.status == 429 or (
         answer.status == 403 and (wait is not None or is_spent or "rate limit" in message.lower())
     )
@@ -156,3 +159,39 @@ def _refusal(answer: Answer) -> tuple[ApiError, float | None]:
         reset = answer.headers.get("x-ratelimit-reset", "")
         wait = max(0.0, int(reset) - time.time()) + 1 if is_spent and reset.isdecimal() else 60
     return ApiError(answer.status, one_line(message, 200).rstrip(".") or "no message", rate_limited=is_limit), wait
+
+
+def explain(error: ApiError, client: Client, permission: str) -> str:
+    """Says which kind of refusal an error is, and its cure. `permission` is what the request needs."""
+    if isinstance(error, NotSentError):
+        return str(error)
+    if error.rate_limited:
+        return f"GitHub's rate limit is used up ({error}). Run again later."
+    if error.may_have_worked:
+        return f"GitHub did not answer ({error}). Run again later."
+    if error.status not in (401, 403, 404):
+        return f"GitHub refused the request ({error})."
+    if not client.token:
+        return f"`github-token` is empty ({error}), as a secret is for a fork or Dependabot. Leave the input out."
+    if error.status == 401:
+        return f"GitHub does not accept the token ({error}). Check the `github-token` input."
+    for words, cause, cure in (
+        (r"\blocked", "The conversation is locked", "Unlock it, or read the job summary."),
+        ("archived", "The repository is archived", "Read the job summary."),
+        ("SAML", "The token is not authorised for single sign-on", "Authorise it for the organisation."),
+        ("personal access token", "The token lacks a permission", f"Grant it `{permission}` on this repository."),
+    ):
+        if re.search(words, str(error)):
+            return f"{cause} ({error}). {cure}"
+    if client.event.from_fork and permission.endswith("write"):
+        return (
+            f"A fork's pull request has a read-only token ({error}). The job summary has the report; "
+            "to comment too, add the `workflow_run` workflow from docs/guides/forks.md."
+        )
+    if error.status == 403 and "not accessible" not in str(error):
+        return f"GitHub, or a proxy in front of it, forbids the request ({error})."
+    block = "\n".join(f"  {line}" for line in dict.fromkeys(("contents: read", "pull-requests: write", permission)))
+    return (
+        f"The token lacks a permission ({error}). Grant it to the App if the token is an App's, or else add to the "
+        f"job:\npermissions:\n{block}"
+    )

@@ -15,7 +15,8 @@ def put_comment(client: Client, number: str, name: str, report: str, *, commit: 
     """Post or edit the comment, and say which it was."""
     marker = f"<!-- sturdy-action:{quote(name, safe='', errors='replace').replace('--', '-%2D')[:600]} -->"
     body = {"body": f"{marker}\n<!-- commit {commit or 'unknown'} run {run_id or 0} -->\n{report}"}
-    comments, author = f"{client.repository_path}/issues/{number}/comments", ""
+    comments = f"{client.repository_path}/issues/{number}/comments"
+    author = ""
     attempt = 0
     before_posting: list[Any] | None = None
     while True:
@@ -26,7 +27,8 @@ def put_comment(client: Client, number: str, name: str, report: str, *, commit: 
             each["body"].strip() == body["body"].strip() and each not in before_posting for each in marked
         ):
             return "Posted the comment."
-        author = author or (_own_login(client) if marked else "")
+        if marked and not author:
+            author = _own_login(client)
         own = [each for each in marked if _login(each.get("user")) == author]
         try:
             if not own:
@@ -38,7 +40,8 @@ def put_comment(client: Client, number: str, name: str, report: str, *, commit: 
             _edit(client, own[0], body)
         except ApiError as error:
             # Look again: a POST whose answer was lost may have worked, and a comment may have been deleted.
-            if attempt == TRIES or not (error.status == 404 if own else error.may_have_worked):
+            is_worth_a_look = error.status == 404 if own else error.may_have_worked
+            if attempt == TRIES or not is_worth_a_look:
                 raise
             client.pause(attempt, 0 if own else None)
         else:
@@ -92,10 +95,12 @@ def _is_newer(comment: dict[str, Any], client: Client, number: str, commit: str,
 
 def find_pull_requests(client: Client) -> dict[str, str]:
     """The open pull requests whose head a `workflow_run` event's first run tested: their numbers, by base branch."""
-    event, found = client.event, {}
-    owner, branch = event.text("workflow_run.head_repository.owner.login"), event.text("workflow_run.head_branch")
+    event = client.event
+    owner = event.text("workflow_run.head_repository.owner.login")
+    branch = event.text("workflow_run.head_branch")
     wanted = (event.text("workflow_run.head_sha"), branch, event.text("workflow_run.head_repository.id"))
     query = urlencode({"state": "open", "head": f"{owner}:{branch}"})
+    found = {}
     for pull in client.items(f"{client.repository_path}/pulls?{query}"):
         head = pull.get("head") or {}
         if (head.get("sha"), head.get("ref"), str((head.get("repo") or {}).get("id"))) == wanted:

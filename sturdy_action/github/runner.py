@@ -1,14 +1,20 @@
-"""What the runner says about this run: its environment and the event's payload."""
+"""What the runner says about this run, and what it is told: annotations, outputs and the job summary."""
 
-from collections.abc import Mapping
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sturdy_action.core import JsonError, SturdyError, parse_json
+from sturdy_action.core import JsonError, Log, SturdyError, clip, parse_json, printable
 from sturdy_action.files import DiskTree, read_text
+
+_SHOWN_OF_A_LEVEL = 10
 
 
 class Event:
+    """What started the run, from the runner's environment and the event's payload."""
+
     def __init__(self, environ: Mapping[str, str], payload: Any) -> None:
         self.name = environ.get("GITHUB_EVENT_NAME", "")
         self.repository = environ.get("GITHUB_REPOSITORY", "")
@@ -29,12 +35,12 @@ class Event:
 
     @property
     def pull_number(self) -> str:
-        """Also set for reviews of a pull request, which run on its test merge too."""
+        """The pull request's number, if any. Its reviews have one too, since they run on its test merge."""
         return self.text("pull_request.number") or (self.text("number") if self.name == "pull_request" else "")
 
     @property
     def is_merged(self) -> bool:
-        """Such an event runs on the base branch, which may have squashed or rebased the pull request's commits."""
+        """Whether the pull request is merged. The run is then on the base branch, perhaps after a squash or rebase."""
         return bool(self.text("pull_request.merged") or self.text("pull_request.merged_at"))
 
     @property
@@ -85,3 +91,48 @@ def read_event(environ: Mapping[str, str]) -> Event:
         return Event(environ, parse_json(read_text(DiskTree(Path()), path), unique_keys=False))
     except JsonError as error:
         raise SturdyError(error.problem(path)) from None
+
+
+class Annotation(NamedTuple):
+    level: str
+    title: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+def annotate(log: Log, annotations: Iterable[Annotation]) -> None:
+    sent: Counter[str] = Counter()
+    for level, title, message, file, line in annotations:
+        sent[level] += 1
+        if sent[level] <= _SHOWN_OF_A_LEVEL:
+            properties = {"file": file, "line": file and line, "title": clip(title, 200)}
+            listed = ",".join(f"{key}={_escaped_property(str(value))}" for key, value in properties.items() if value)
+            log.command(f"::{level} {listed}::{_escaped_message(clip(message, 4000))}")
+
+
+def _escaped_message(text: str) -> str:
+    return printable(text).replace("##[", "## [").replace("%", "%25").replace("\n", "%0A")
+
+
+def _escaped_property(text: str) -> str:
+    return _escaped_message(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def set_outputs(environ: Mapping[str, str], outputs: Mapping[str, str]) -> None:
+    delimiter = f"sturdy_{os.urandom(16).hex()}"
+    lines = (
+        f"{name}={value}\n" if value.isprintable() else f"{name}<<{delimiter}\n{value}\n{delimiter}\n"
+        for name, value in outputs.items()
+    )
+    _append(environ.get("GITHUB_OUTPUT"), "".join(lines))
+
+
+def append_summary(environ: Mapping[str, str], markdown: str) -> None:
+    _append(environ.get("GITHUB_STEP_SUMMARY"), markdown)
+
+
+def _append(path: str | None, text: str) -> None:
+    if path:
+        with open(path, "a", encoding="utf-8", errors="replace", newline="\n") as file:
+            file.write(text)

@@ -1,18 +1,106 @@
-"""The files of a commit, read from git's objects with nothing checked out."""
+"""The files that git knows, as trees: those of the checkout on the disk, and those of a commit."""
 
 import contextlib
+import fnmatch
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sturdy_action.core import Problem, SturdyError
-from sturdy_action.files import LFS_POINTER, check_size
+from sturdy_action.files import LFS_POINTER, NEVER_WALKED, DiskTree, check_size
 
 from .command import BaseUnavailableError, Git
 
+# What editors and tools leave on one machine. These count only once they are committed.
+_LEFTOVERS = (
+    *NEVER_WALKED,
+    *(".git", ".DS_Store", ".env", ".env.local", ".venv", ".idea", ".vscode", ".coverage", ".ipynb_checkpoints"),
+    *(".*_cache", ".cache", ".tox", ".*.sw?", ".*.tmp", ".#*", "._*"),
+)
+
+# The modes in a tree object.
 _FOLDER, _LINK, _SUBMODULE = b"40000", b"120000", b"160000"
 _MOST_LINKS = 40
+
+
+def repository_root(folder: Path) -> Path | None:
+    # Not asked of git, which will not say before it is told that the answer is safe.
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def ignored_by_git(folder: Path, paths: Sequence[str]) -> set[str]:
+    """Those of the paths that git ignores. Empty outside a repository, or without git."""
+    root = repository_root(folder)
+    # Git stops at the first path behind a link or in a submodule.
+    inside = [path for path in paths if root and (folder / path).resolve().is_relative_to(root.resolve())]
+    if not root or not inside:
+        return set()
+    try:
+        with Git(folder, os.environ, [("safe.directory", str(root))]).start("check-ignore", "--stdin", "-z") as process:
+            return set(os.fsdecode(process.communicate(os.fsencode("\0".join(inside)))[0]).split("\0"))
+    except OSError:
+        return set()
+
+
+class CheckoutTree(DiskTree):
+    """The files on the disk that are in git, or that `git add` would take."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root.resolve())
+        # Whether a walk has gone through a link, or into another repository.
+        self.has_crossed = False
+        self._repository = repository_root(self.root)
+        self._names: dict[str, dict[str, None]] = {}
+        # For each repository and real folder that git was asked about: what each folder below it holds.
+        self._listings: dict[tuple[Path, Path], dict[str, set[str]] | None] = {}
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None:
+        kind = super().kind(path)
+        folder, name = posixpath.split(path)
+        return None if kind == "file" and name not in self._kept(folder or ".") else kind
+
+    def names(self, folder: str) -> list[str]:
+        return list(self._kept(folder))
+
+    def _kept(self, folder: str) -> dict[str, None]:
+        if folder not in self._names:
+            names = super().names(folder)
+            in_git = self._in_git(folder)
+            if in_git is None:
+                in_git = set(names).difference(*(fnmatch.filter(names, pattern) for pattern in _LEFTOVERS))
+            self._names[folder] = dict.fromkeys(name for name in names if name in in_git)
+        return self._names[folder]
+
+    def _in_git(self, folder: str) -> set[str] | None:
+        """The names in a folder that git has or would take. None where git cannot say."""
+        real = Path(self.identity(folder))
+        root = repository_root(real)
+        self.has_crossed |= root != self._repository or str(real) != os.path.normpath(self.root / folder)
+        if root is None:
+            return None
+        start = next((each for each in (real, *real.parents) if (root, each) in self._listings), real)
+        if (root, start) not in self._listings:
+            self._listings[root, start] = _files_in_git(root, start)
+        listing = self._listings[root, start]
+        return None if listing is None else listing.get(real.relative_to(start).as_posix(), set())
+
+
+def _files_in_git(root: Path, folder: Path) -> dict[str, set[str]] | None:
+    git = Git(folder, os.environ, [("safe.directory", str(root))])
+    leftovers = [f"--exclude={pattern}" for pattern in _LEFTOVERS]
+    try:
+        paths = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", *leftovers).split("\0")
+    except BaseUnavailableError:
+        return None
+    listing: dict[str, set[str]] = {}
+    for path in paths:
+        path = path.rstrip("/")
+        while path:
+            path, _, name = path.rpartition("/")
+            listing.setdefault(path or ".", set()).add(name)
+    return listing
 
 
 class Entry(NamedTuple):
@@ -62,8 +150,10 @@ class GitObjects:
     def listing(self, folder: Entry) -> dict[str, tuple[bytes, str]]:
         """Each name's mode and object id."""
         if folder.id not in self._listings:
-            data, entries = self.content(folder.id, folder.path or "."), {}
-            position, id_length = 0, len(self.commit) // 2
+            data = self.content(folder.id, folder.path or ".")
+            id_length = len(self.commit) // 2
+            entries = {}
+            position = 0
             while position < len(data):
                 end = data.index(b"\0", position)
                 mode, _, name = data[position:end].partition(b" ")
@@ -111,10 +201,16 @@ class GitObjects:
 def _child(folder: Entry | None, name: str, links: int = 0) -> Entry | None:
     if folder is None or not folder.is_folder:
         return None
-    return folder if name in ("", ".") else folder.parent if name == ".." else folder.objects.child(folder, name, links)
+    if name in ("", "."):
+        return folder
+    if name == "..":
+        return folder.parent
+    return folder.objects.child(folder, name, links)
 
 
 class GitTree:
+    """The files of a commit, read from git's objects with nothing checked out."""
+
     def __init__(self, objects: GitObjects, folder: str = ".") -> None:
         self._objects = objects
         self._folder = folder
@@ -124,7 +220,9 @@ class GitTree:
 
     def kind(self, path: str) -> Literal["file", "folder"] | None:
         entry = self._entry(path)
-        return None if entry is None else "folder" if entry.is_folder else "file"
+        if entry is None:
+            return None
+        return "folder" if entry.is_folder else "file"
 
     def names(self, folder: str) -> list[str]:
         entry = self._entry(folder)
