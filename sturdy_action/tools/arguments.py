@@ -17,11 +17,15 @@ _ANY_ARGUMENTS = {"additionalProperties": True}
 
 
 class ArgumentSchema:
-    """A broken schema has an `error` and takes any arguments, since a refused write would be no over-call."""
+    """Checks a call's arguments against its tool's schema.
+
+    A broken schema has an `error` and takes any arguments, since a refused write would be no over-call.
+    """
 
     def __init__(self, written: Json) -> None:
         # What agents get and stamps hash: the schema as it is written, wherever that is valid.
-        self.offered, self.error = written, ""
+        self.offered = written
+        self.error = ""
         try:
             self._use(written)
         except ValueError:
@@ -57,10 +61,11 @@ class ArgumentSchema:
 
 
 def _compile(schema: Json) -> jsonschema_rs.Validator:
-    # Schemas that name no draft are often written for an older one.
-    older = [] if "$schema" in schema else ["07", "04"]
+    readings = [schema]
+    if "$schema" not in schema:  # those that name no draft are often written for an older one
+        readings += [{**schema, "$schema": f"http://json-schema.org/draft-{draft}/schema#"} for draft in ("07", "04")]
     errors = []
-    for each in [schema, *({**schema, "$schema": f"http://json-schema.org/draft-{n}/schema#"} for n in older)]:
+    for each in readings:
         try:
             return jsonschema_rs.validator_for(each, offline=True, validate_formats=False)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
@@ -69,7 +74,8 @@ def _compile(schema: Json) -> jsonschema_rs.Validator:
     if "retrieving it failed" in message:
         raise ValueError("has a `$ref` to a URL or a file, and those are never read. Copy its target into `$defs`.")
     place = dotted(getattr(errors[0], "instance_path", [])).lstrip(".")
-    raise ValueError(f"is not valid JSON Schema{f' at `{place}`' if place else ''}: {clip(message, 200)}. Correct it.")
+    where = f" at `{place}`" if place else ""
+    raise ValueError(f"is not valid JSON Schema{where}: {clip(message, 200)}. Correct it.")
 
 
 def _explained(error: ValidationError) -> Iterator[Mismatch]:

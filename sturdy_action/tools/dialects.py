@@ -5,11 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sturdy_action.core import JsonError, parse_within_limits
-from sturdy_action.core import listed as as_list
+from sturdy_action.core import JsonError, listed, parse_within_limits
 
-from .js_patterns import portable
-from .schema_walk import Schema, listed, mapping
+from .shapes import Schema, list_at, object_at
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _BY_NAME = frozenset(("properties", "patternProperties", "dependentSchemas", "$defs", "definitions"))
@@ -29,9 +27,21 @@ _SPELLINGS = {
 }
 _GEMINIS_OWN = ("propertyOrdering", "property_ordering")
 
+# For JavaScript's regular expressions.
+_ASTRAL = "\U00010000-\U0010ffff"
+_PAIR = r"(?i:\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2}))"
+_SURROGATES = r"(?i:\\ud[89a-f][0-9a-f]{2}-\\ud[89a-f][0-9a-f]{2})"
+_ESCAPE = r"\\[pPux]\{[^}]*\}|\\k<\w+>|\\."
+# A `]` straight after `[` or `[^` closes the class, unless another one follows, as Python would write it.
+_CLASS = r"\[\^?(?:\](?=[^\[\]\\]*\]))?(?:\\.|[^\]\\])*\]"
+_TOKEN = rf"(?s){_ESCAPE}|{_CLASS}|\{{\d*,?\d*\}}|."
+_IN_A_CLASS = rf"(?s){_SURROGATES}|{_ESCAPE}|."
+_SHORTHANDS = frozenset((r"\w", r"\W", r"\d", r"\D", r"\s", r"\S"))
+_TOKENS = {"[^]": r"[\s\S]", "[]": r"[^\s\S]", "{": r"\{", "}": r"\}", "{}": r"\{\}", r"\Z": "$"}
+
 
 def parsed(value: Any) -> Any:
-    """Traces hold lists, tools and schemas as JSON text."""
+    """The value that a text holds as JSON, as in traces. Anything else stays as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with contextlib.suppress(JsonError):
             return parse_within_limits(value)
@@ -39,7 +49,7 @@ def parsed(value: Any) -> Any:
 
 
 def unwrapped(schema: Any) -> Any:
-    """Bedrock holds a schema under `json`, and the Vercel AI SDK under `jsonSchema`."""
+    """A schema without its wrapping: Bedrock holds it under `json`, and the Vercel AI SDK under `jsonSchema`."""
     if not isinstance(schema, dict) or "properties" in schema:
         return schema
     inner = parsed(schema.get("json") or schema.get("jsonSchema"))
@@ -48,26 +58,26 @@ def unwrapped(schema: Any) -> Any:
 
 def for_checking(schema: Schema) -> Schema:
     """The schema as its author meant it. Agents and stamps never see this version."""
-    return _rewritten(schema, lambda each: _with_portable_patterns(_with_null(each)))  # type: ignore[no-any-return]
+    return rewritten(schema, lambda each: _with_portable_patterns(_with_null(each)))  # type: ignore[no-any-return]
 
 
 def repaired(schema: Schema) -> Schema:
-    """For a schema that is not valid as it stands."""
-    return _rewritten(schema, lambda each: _with_null(_respelt(each)))  # type: ignore[no-any-return]
+    """Standard JSON Schema for one that is not valid as it stands."""
+    return rewritten(schema, lambda each: _with_null(_respelt(each)))  # type: ignore[no-any-return]
 
 
-def _rewritten(schema: Any, rewrite: Callable[[Schema], Schema]) -> Any:
+def rewritten(schema: Any, rewrite: Callable[[Schema], Schema]) -> Any:
     """A copy with each subschema rewritten. Names of properties, and values such as defaults, are left alone."""
     if isinstance(schema, list):
-        return [_rewritten(each, rewrite) for each in schema]
+        return [rewritten(each, rewrite) for each in schema]
     if not isinstance(schema, dict):
         return schema
     copy = dict(rewrite(schema))
     for key, value in copy.items():
         if key in _INNER:
-            copy[key] = _rewritten(value, rewrite)
+            copy[key] = rewritten(value, rewrite)
         elif key in _BY_NAME and isinstance(value, dict):
-            copy[key] = {name: _rewritten(each, rewrite) for name, each in value.items()}
+            copy[key] = {name: rewritten(each, rewrite) for name, each in value.items()}
     return copy
 
 
@@ -78,18 +88,18 @@ def _with_null(schema: Schema) -> Schema:
         if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"} and not schema.keys() & _BY_NAME:
             about: Schema = {key: schema.pop(key) for key in ("description", "default") if key in schema}
             return {"anyOf": [schema, {"type": "null"}], **about}
-        if "type" in schema and "null" not in as_list(schema["type"]):
-            schema["type"] = [*as_list(schema["type"]), "null"]
-    elif "null" not in listed(schema, "type"):
+        if "type" in schema and "null" not in listed(schema["type"]):
+            schema["type"] = [*listed(schema["type"]), "null"]
+    elif "null" not in list_at(schema, "type"):
         return schema
-    options = listed(schema, "enum")
+    options = list_at(schema, "enum")
     return {**schema, "enum": [*options, None]} if options and None not in options else schema
 
 
 def _with_portable_patterns(schema: Schema) -> Schema:
     if isinstance(schema.get("pattern"), str):
         schema = {**schema, "pattern": portable(schema["pattern"])}
-    if by_pattern := mapping(schema, "patternProperties"):
+    if by_pattern := object_at(schema, "patternProperties"):
         schema = {**schema, "patternProperties": {portable(key): each for key, each in by_pattern.items()}}
     return schema
 
@@ -102,7 +112,7 @@ def _respelt(written: Schema) -> Schema:
         if (value is not None or key == "const") and key not in _GEMINIS_OWN
     }
     if "type" in schema:
-        types = [str(name).lower() if str(name).lower() in TYPES else name for name in as_list(schema["type"])]
+        types = [str(name).lower() if str(name).lower() in TYPES else name for name in listed(schema["type"])]
         schema["type"] = types if isinstance(schema["type"], list) else types[0]
     if schema.get("type") == "TYPE_UNSPECIFIED":
         del schema["type"]
@@ -112,7 +122,7 @@ def _respelt(written: Schema) -> Schema:
         schema["$ref"] = schema["$ref"].replace("#/defs/", "#/$defs/")
     # Gemini writes counts, and the options of an integer, as text.
     schema.update({key: _as_integer(schema[key]) for key in _COUNTS if key in schema})
-    if schema.get("type") == "integer" and listed(schema, "enum"):
+    if schema.get("type") == "integer" and list_at(schema, "enum"):
         schema["enum"] = list(map(_as_integer, schema["enum"]))
     if schema.get("properties") == []:  # PHP's empty object
         schema["properties"] = {}
@@ -125,10 +135,38 @@ def _as_integer(value: Any) -> Any:
 
 def _with_list_of_required(schema: Schema) -> Schema:
     """Draft 3 and OpenAPI's parameters say `required: true` on the property itself."""
-    properties = mapping(schema, "properties").items()
+    properties = object_at(schema, "properties").items()
     marked = [name for name, each in properties if isinstance(each, dict) and each.get("required") is True]
     if isinstance(schema.get("required"), bool):
         del schema["required"]
     if marked and isinstance(names := schema.get("required", []), list):
         schema["required"] = [*names, *(name for name in marked if name not in names)]
     return schema
+
+
+def portable(pattern: str) -> str:
+    # JavaScript counts UTF-16 units, so an emoji is a pair of escapes or of classes.
+    """Rewrites what JavaScript's regular expressions allow and the validator's engine refuses or misreads."""
+    pattern = re.sub(_PAIR, lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"), pattern)
+    pattern = re.sub(rf"\[{_SURROGATES}\]\[{_SURROGATES}\]", f"[{_ASTRAL}]", pattern)
+    return re.sub(_TOKEN, lambda token: _TOKENS.get(token[0]) or _portable_token(token[0]), pattern)
+
+
+def _portable_token(token: str) -> str:
+    if not token.startswith("["):
+        return _without_needless_escape(token)
+    members = re.findall(_IN_A_CLASS, token)
+    for index, member in enumerate(members):
+        if member == "-" and _SHORTHANDS.intersection(members[index - 1 : index + 2]):  # `[\w-.]` holds no range
+            members[index] = r"\-"
+        elif member == "]" and index < len(members) - 1:  # newer engines would close the class here
+            members[index] = r"\]"
+        else:
+            members[index] = _ASTRAL if re.fullmatch(_SURROGATES, member) else _without_needless_escape(member)
+    return "".join(members)
+
+
+def _without_needless_escape(token: str) -> str:
+    """To the engine, `\\<` is the start of a word and `\\é` an error."""
+    is_escape = len(token) == 2 and token[0] == "\\"
+    return token[1] if is_escape and (token[1] in "<>" or not token[1].isascii()) else token

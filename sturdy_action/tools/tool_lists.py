@@ -9,7 +9,7 @@ from msgspec import Struct
 from sturdy_action.core import Place
 
 from .dialects import TYPES, parsed, unwrapped
-from .schema_walk import mapping
+from .shapes import object_at
 
 SCHEMA_KEYS = (
     *("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"),
@@ -59,7 +59,7 @@ def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
         if any(holder.get(key) is not None for key in ("nextCursor", "next_cursor")):
             raise ToolError(place, "this is only one page of `tools/list`. `sturdy tools pull` gets them all.")
         yield from entries(holder[way_in], (*place, way_in))
-    elif holder.keys() & {"function", "toolSpec", *_DECLARATIONS, *(SCHEMA_KEYS if "name" in holder else ())}:
+    elif holder.keys() & {"function", "toolSpec", *_DECLARATIONS} or ("name" in holder and holder.keys() & SCHEMA_KEYS):
         yield from _in_item(holder, place)
     elif written != {} or not place:
         raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")
@@ -80,9 +80,10 @@ def _in_item(item: Any, place: Place) -> Iterator[Entry]:
     elif item.get("type") == "namespace" and "tools" in item:
         yield from entries(item["tools"], (*place, "tools"))
     elif item.get("type") == "custom" and item.keys() & {"custom", "format"} and not item.keys() & SCHEMA_KEYS:
-        yield Entry(place, {**item, **mapping(item, "custom"), "parameters": _FREE_TEXT})
+        yield Entry(place, {**item, **object_at(item, "custom"), "parameters": _FREE_TEXT})
     elif "name" in item:
-        yield Entry(place, _with_langchains_args(item), str(item["name"]) if _has_a_providers_type(item) else "")
+        hosted = str(item["name"]) if _has_a_providers_type(item) else ""
+        yield Entry(place, _with_langchains_args(item), hosted)
     else:
         yield from _in_nameless_item({key: value for key, value in item.items() if value is not None}, place)
 
@@ -101,7 +102,10 @@ def _in_nameless_item(item: dict[str, Any], place: Place) -> Iterator[Entry]:
         yield Entry(place, {}, item["type"])
     elif any(key in _DECLARATIONS or re.fullmatch(_GEMINIS_OWN, key) for key in item):
         for key, value in item.items():
-            yield from entries(value, (*place, key)) if key in _DECLARATIONS else [Entry(place, {}, key)]
+            if key in _DECLARATIONS:
+                yield from entries(value, (*place, key))
+            else:
+                yield Entry(place, {}, key)
     elif isinstance(item.get("systemTool"), dict):
         yield Entry(place, {}, str(item["systemTool"].get("name")))
     elif item.keys() >= {"title", "properties"}:  # LangChain takes a pydantic model's schema as a tool
@@ -111,8 +115,8 @@ def _in_nameless_item(item: dict[str, Any], place: Place) -> Iterator[Entry]:
 
 
 def _with_langchains_args(tool: dict[str, Any]) -> dict[str, Any]:
-    """Its `args` are a schema's `properties`."""
-    args = mapping(tool, "args")
+    """A tool with `parameters` made from LangChain's `args`, which are a schema's `properties`."""
+    args = object_at(tool, "args")
     if not args or tool.keys() & SCHEMA_KEYS or not all(isinstance(each, dict) for each in args.values()):
         return tool
     return {**tool, "parameters": {"type": "object", "properties": args}}

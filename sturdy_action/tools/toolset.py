@@ -1,5 +1,6 @@
-"""Tool definitions, in any provider's spelling."""
+"""Tool definitions, in any provider's spelling, and which of them only read."""
 
+import difflib
 import re
 from typing import Any
 from weakref import WeakValueDictionary
@@ -7,7 +8,6 @@ from weakref import WeakValueDictionary
 from msgspec import Struct
 
 from sturdy_action.core import Json, Mismatch, Place, compact_json, describe, is_remark
-from sturdy_action.core.lazy import difflib
 
 from .arguments import ArgumentSchema
 from .dialects import parsed
@@ -20,6 +20,13 @@ _COMMON_KEYS = (
 )
 _KEYS = frozenset((*_OUR_KEYS, *_COMMON_KEYS))
 _LIKE_A_SCHEMA_KEY = r"(?i)(?!.*(output|return|response|result)).*(param|arg(s|ument)|input|propert|schema|^required$)"
+
+# Not `query`, `run` or `call`, which may do anything, and not `check`, as in `check_in`.
+_READING_VERBS = (
+    "get list ls read search find lookup look fetch retrieve view show describe grep glob count calculate think"
+).split()
+# As in `get_or_create` and `find_and_replace`.
+_JOINING_WORDS = ("and", "or", "then", "create", "replace", "update", "delete", "remove", "set", "write")
 
 
 class Toolset(Struct, frozen=True, eq=False, weakref=True):
@@ -52,7 +59,12 @@ def read_toolset(written: Any) -> Toolset:
 
 
 def _read(listed: list[Entry]) -> Toolset:
-    definitions, own, by_name, broken, read_only, destructive = [], [], {}, {}, set(), set()
+    definitions = []
+    own = []
+    by_name = {}
+    broken = {}
+    read_only = set()
+    destructive = set()
     for entry in filter(_is_offered, listed):
         tool, place = entry.written, entry.place
         definition, schema = _definition(tool, place)
@@ -77,7 +89,7 @@ def _read(listed: list[Entry]) -> Toolset:
 
 
 def _is_offered(entry: Entry) -> bool:
-    """A hosted tool is not, unless it has a name and no options: stamps hash that as a tool without parameters."""
+    """Whether it counts among the definitions. A hosted tool does only with a name and no options, for the stamps."""
     if not entry.hosted:
         return True
     if "name" not in entry.written:
@@ -98,7 +110,9 @@ def _definition(tool: Any, place: Place) -> tuple[Json, ArgumentSchema]:
     key = compact_json(parameters)
     schema = _schemas.get(key) or _schemas.setdefault(key, ArgumentSchema(parameters))
     definition = {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema.offered}
-    return {**definition, "strict": True} if tool.get("strict") is True else definition, schema
+    if tool.get("strict") is True:
+        definition["strict"] = True
+    return definition, schema
 
 
 def _other_keys(tool: Json) -> list[str]:
@@ -121,3 +135,22 @@ def _meant_key(key: str, tool: Json) -> str | None:
         return "description"
     holds_a_schema = isinstance(tool[key], (dict, list)) and tool[key] and re.match(_LIKE_A_SCHEMA_KEY, key[:200])
     return "parameters" if holds_a_schema and not has_schema else None
+
+
+def is_named_like_a_read(name: str, *, strict: bool = False) -> bool:
+    """Guesses whether a tool changes nothing. The verb leads, or follows a server's name as in `github__get_issue`.
+
+    Unless `strict`, less certain names count too, such as `issue_read`, whose verb comes last.
+    """
+    own_name = re.split(r"[./:]|__", name)[-1]
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", own_name)]
+    if words[:1] == ["web"]:
+        del words[0]
+    if not words or set(words).intersection(_JOINING_WORDS):
+        return False
+    if words[0] == "check":
+        return words[1:2] not in ([], ["in"], ["out"], ["off"])
+    if words[0] in _READING_VERBS:
+        return True
+    has_verb_last = words[-1] in ("get", "list", "read") and words[0] != "mark"
+    return not strict and (has_verb_last or words[0] in ("status", "preview"))

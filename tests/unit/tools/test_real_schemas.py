@@ -8,7 +8,7 @@ import pytest
 
 from sturdy_action.model import Stub
 from sturdy_action.tools import read_toolset
-from sturdy_action.tools.js_patterns import portable
+from sturdy_action.tools.dialects import portable
 from tests.support.cases import INTEGER, TEXT, call, calls, tool, verdict
 
 NULLABLE = {"type": ["string", "null"]}
