@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from sturdy_action.core import Json, limits
 from sturdy_action.formats import APIS
@@ -11,6 +12,9 @@ from sturdy_action.model.comparison import FailOn, Rate, ReplyChecks, Trials
 
 FILE_NAMES = ("sturdy.yml", "sturdy.yaml")
 LIVE_AGENTS = ("command", "function", "endpoint", "agent")
+# The keys of the `judge` setting mean what they do for an agent.
+JUDGE_KINDS = ("endpoint", "function", "command")
+JUDGE_KEYS = (*JUDGE_KINDS, "api", "model", "params", "api-key-env", "headers")
 # A change cannot loosen its own gate, so the base's values of these apply.
 GATE_SETTINGS = (
     *("fail-on", "missing-base", "no-audit", "watch", "confirm", "false-block-rate", "baseline"),
@@ -128,3 +132,9 @@ class Settings(Struct, frozen=True, rename="kebab"):
 
     def get(self, name: str) -> Any:
         return getattr(self, name.replace("-", "_"))
+
+
+def judge_settings(settings: Settings) -> Settings:
+    """The settings as they would be if the judge were the agent."""
+    shared = Settings(python=settings.python, timeout=settings.timeout, retries=settings.retries)
+    return replace(shared, **{name.replace("-", "_"): value for name, value in (settings.judge or {}).items()})

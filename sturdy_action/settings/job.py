@@ -70,9 +70,10 @@ class Job(Struct, frozen=True):
 def read_job(
     folder: Path, given: Values, spelling: str, environ: Mapping[str, str], log: Log, *, with_file: bool = True
 ) -> Job:
-    """`given` overrides the file, unless it is None. `spelling` shows a name in a message, such as `--{}`."""
+    """The job for a folder. What is `given` and not None overrides the file. `spelling` is such as `--{}`."""
     add_secrets_from(environ)
-    given, agent = {name: value for name, value in given.items() if value is not None}, None
+    given = {name: value for name, value in given.items() if value is not None}
+    agent = None
     if is_object(given.get("function")):
         agent = _agent_object(given["function"], folder)
         given["function"] = agent.name
@@ -82,10 +83,8 @@ def read_job(
     if agent and "responses" in overrides:
         problems.append(Problem("`responses` would be graded, and the object given as the agent never run. Keep one."))
     if agent and agent.import_root:
-        environ = {
-            **environ,
-            "PYTHONPATH": os.pathsep.join(filter(None, (agent.import_root, environ.get("PYTHONPATH")))),
-        }
+        import_path = os.pathsep.join(filter(None, (agent.import_root, environ.get("PYTHONPATH"))))
+        environ = {**environ, "PYTHONPATH": import_path}
     if agent and "python" not in {**(in_file or {}), **overrides}:
         overrides["python"] = sys.executable  # the base needs the packages that the caller has
     settings = settings_from(in_file or {}, overrides, problems)
@@ -102,7 +101,8 @@ def is_object(value: Any) -> bool:
 
 def _names_of(function: Any, folder: Path) -> tuple[str, str]:
     """Its module, and its name there. A framework's agent knows neither, so the project's modules are asked."""
-    for name, module in [] if callable(function) else list(sys.modules.items()):
+    modules = {} if callable(function) else sys.modules.copy()
+    for name, module in modules.items():
         variables = getattr(module, "__dict__", {})
         found = next((key for key, value in list(variables.items()) if value is function), None)
         if found and Path(variables.get("__file__") or "/").resolve().is_relative_to(folder):
@@ -121,9 +121,10 @@ def _agent_object(function: Any, folder: Path) -> AgentObject:
         module_name = file.relative_to(folder).as_posix()
     # Importing the caller's own script would run it again.
     is_importable = found is function and module_name != "__main__" and " " not in module_name
-    depth = getattr(module, "__name__", "").count(".") + (file.stem == "__init__")
+    depth = getattr(module, "__name__", "").count(".")
+    if file.stem == "__init__":
+        depth += 1
     root = file.parents[depth] if 0 < depth < len(file.parents) else None
     is_ours = root and root.is_relative_to(folder) and not root.is_relative_to(Path(sys.prefix).resolve())
-    return AgentObject(
-        function, f"{module_name}:{name}".replace(" ", "_"), is_importable, str(root) if is_ours else None
-    )
+    setting = f"{module_name}:{name}".replace(" ", "_")
+    return AgentObject(function, setting, is_importable, str(root) if is_ours else None)

@@ -15,8 +15,7 @@ from typing import Any
 from sturdy_action.core import Problem, SturdyError, add_secrets_from, is_remark, suggest
 from sturdy_action.files import Document, Tree, decode, load_document, read_document, read_text
 
-from .definitions import FILE_NAMES, LIVE_AGENTS, Settings
-from .judge import JUDGE_KINDS
+from .definitions import FILE_NAMES, JUDGE_KINDS, LIVE_AGENTS, Settings
 from .values import SETTINGS
 
 Values = Mapping[str, Any]
@@ -26,7 +25,7 @@ _OWN_LINES = r"(?m)^(?:report|baseline):(?: *\[[^\]]*\]|.*(?:\n *(?:[-#].*)?$)*)
 
 
 def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -> Settings:
-    """An override that names a live agent replaces the file's agent. One for `mask` only adds to the file's."""
+    """The file's values, overridden. Naming a live agent replaces the file's agent, and `mask` only adds to its own."""
     if any(name in overrides for name in LIVE_AGENTS):
         in_file = {name: value for name, value in in_file.items() if name not in (*LIVE_AGENTS, "responses")}
     values = {**in_file, **overrides, "mask": (*in_file.get("mask", ()), *overrides.get("mask", ()))}
@@ -38,7 +37,7 @@ def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -
 
 
 def parse_overrides(given: Values, root: Path, spelling: str, problems: list[Problem]) -> dict[str, Any]:
-    """`spelling` shows a name, such as `--{}`."""
+    """The values of flags, inputs or keywords. `spelling` shows a name in a message, such as `--{}`."""
     values = {}
     for name, value in given.items():
         try:
@@ -63,14 +62,14 @@ def _parsed(name: str, value: Any) -> Any:
 
 
 def _sound_reports(name: str, value: Any) -> Values:
-    """One bad item must not hide the other reports in the list."""
+    """The good items of a bad `report` list, which one bad item must not hide."""
     if name != "report" or not isinstance(value, list | tuple):
         return {}
     return {name: SETTINGS[name].parse([each for each in value if isinstance(each, str) and each.strip()])}
 
 
 def _inside(root: Path, path: str) -> str:
-    """An absolute path into the project must mean the base's own file on the base's side."""
+    """An absolute path into the project as a relative one, so that on the base's side it means the base's file."""
     if os.path.isabs(path):
         for spelled in (Path(path), Path(path).parent.resolve() / Path(path).name):
             if spelled.is_relative_to(root):
@@ -82,20 +81,20 @@ def as_flags(values: Values) -> list[str]:
     """The command line that gives these values."""
     flags = []
     for name, value in values.items():
-        if isinstance(value, bool):
-            flags += [f"--{name}"] * value
-        else:
+        if value is True:
+            flags.append(f"--{name}")
+        elif value is not False:
             for each in value if isinstance(value, tuple) else [value]:
                 flags += [f"--{name}", json.dumps(each) if isinstance(each, dict) else str(each)]
     return flags
 
 
 def read_settings_file(tree: Tree, problems: list[Problem]) -> dict[str, Any] | None:
-    """None if there is no such file."""
+    """The values in `sturdy.yml`, or None if there is no such file."""
     found = [name for name in FILE_NAMES if tree.kind(name) == "file"]
     if not found:
         return None
-    if found[1:]:
+    if len(found) > 1:
         problems.append(Problem("Both `sturdy.yml` and `sturdy.yaml` exist. Keep one."))
     try:
         return _checked(read_document(tree, found[0]), found[0], problems)

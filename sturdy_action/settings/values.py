@@ -9,13 +9,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import msgspec
 from msgspec import Meta, Struct
 
-from sturdy_action.core import describe, listed, parse_json, suggest
-from sturdy_action.model import Accept, Budgets
+from sturdy_action.core import describe, limits, listed, parse_json, suggest
+from sturdy_action.model import MEASURES, Accept, Budgets
 from sturdy_action.model.comparison import Acceptable
 
-from .budgets import read_budgets
-from .definitions import Settings
-from .judge import JUDGE_KEYS, JUDGE_KINDS
+from .definitions import JUDGE_KEYS, JUDGE_KINDS, Settings
 
 _SWITCHES = {**dict.fromkeys(("true", "yes", "on"), True), **dict.fromkeys(("false", "no", "off"), False)}
 
@@ -45,11 +43,11 @@ class Setting(Struct, frozen=True):
         return self.kind in (dict[str, str], Budgets)
 
     def parse(self, value: Any) -> Any:
-        """Raises `ValueError`, with words that follow the setting's name."""
+        """The setting's value. Raises `ValueError`, with words that follow the setting's name."""
         if self.kind is Accept:
             return tuple(_accept(entry, number) for number, entry in enumerate(listed(value), 1))
         if self.kind == Budgets:
-            return read_budgets(value)
+            return _budgets(value)
         if self.has_pairs:
             return self._pairs(value)
         if self.meta("extra"):
@@ -82,7 +80,7 @@ class Setting(Struct, frozen=True):
             raise ValueError(f"must {self._wanted()}, not {describe(value)}.") from None
 
     def _as_meant(self, value: Any) -> Any:
-        """Flags and inputs are always text, and YAML takes some text for a number."""
+        """The value in the setting's own type. Flags and inputs are always text, and YAML takes some for a number."""
         if self.kind is bool:
             return _SWITCHES.get(str(value).strip().lower(), value)
         if self.kind in (int, float):
@@ -99,7 +97,8 @@ class Setting(Struct, frozen=True):
 
     def _wanted(self) -> str:
         if self.kind in (int, float):
-            return f"be a {'whole ' * (self.kind is int)}number from {self.meta('ge'):g} to {self.meta('le'):g}"
+            noun = "whole number" if self.kind is int else "number"
+            return f"be a {noun} from {self.meta('ge'):g} to {self.meta('le'):g}"
         if self.choices:
             return f"be one of {', '.join(f'`{choice}`' for choice in self.choices)}"
         if examples := self.meta("examples"):
@@ -112,13 +111,16 @@ class Setting(Struct, frozen=True):
 
 
 def _setting(declared: Any) -> Setting:
-    kind, is_list, annotations = declared, False, list[Meta]()
+    kind = declared
+    is_list = False
+    annotations: list[Meta] = []
     while True:
         origin, arguments = get_origin(kind), get_args(kind)
         if origin is Annotated:
             annotations += reversed(arguments[1:])
         elif origin is tuple and arguments[-1] is ...:
-            declared, is_list = arguments[0], True
+            declared = arguments[0]
+            is_list = True
         elif origin not in (Union, UnionType):
             return Setting(declared, kind, is_list, tuple(annotations))
         kind = arguments[0]
@@ -148,6 +150,41 @@ def _judge(given: dict[str, Any]) -> dict[str, Any]:
     if "endpoint" in judge and ("model" not in judge or judge.get("api") == "http"):
         raise ValueError("needs a model behind its `endpoint`. Name it in `model`, or use a `command` or `function`.")
     return judge
+
+
+def _budgets(value: Any) -> Budgets:
+    """The `max-increase` setting, from a mapping or from text such as `tokens: 25%, latency: 0.5`."""
+    budgets: Budgets = {}
+    for name, share in (pair for item in listed(value) for pair in _measures_in(item)):
+        measure = next((each for each in MEASURES if each == name), None)
+        if measure is None:
+            raise ValueError(f"has the unknown key `{name}`. {suggest(name, MEASURES)}")
+        if measure in budgets:
+            raise ValueError(f"names `{measure}` twice. Keep one.")
+        budgets[measure] = _share(measure, share)
+    return budgets
+
+
+def _measures_in(item: Any) -> list[tuple[str, Any]]:
+    if isinstance(item, dict):
+        return [(str(name), share) for name, share in item.items()]
+    # A comma between digits is a decimal one, which `_share` refuses.
+    parts = re.split(r"\n|,(?!\d)", re.sub(r"""[{}"']""", "", item)) if isinstance(item, str) else [str(item)]
+    found = [re.fullmatch(r"\s*(\w+)\s*[:=](.*)", part) for part in parts if part.strip()]
+    if not all(found):
+        example = "`{tokens: 0.25, latency: 0.5}`"
+        raise ValueError(f"must give each measure a share, such as {example}, not {describe(item)}.")
+    return [(pair[1], pair[2].strip()) for pair in found if pair]
+
+
+def _share(measure: str, written: Any) -> float:
+    found = re.fullmatch(r"\+?(\d+\.?\d*(?:e-?\d+)?|\.\d+)\s*(%?)", str(written).strip(), re.ASCII)
+    if found:
+        share = float(found[1]) / 100 if found[2] else float(found[1])
+        if share <= limits.INCREASE:
+            return share
+    wanted = f"a number from 0 to {limits.INCREASE:,}, such as `0.25` or `25%`"
+    raise ValueError(f"must give `{measure}` {wanted}, not {describe(written)}.")
 
 
 def as_switch(text: str) -> bool:

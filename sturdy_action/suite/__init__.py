@@ -2,6 +2,5 @@
 
 from .building import build_case
 from .file_schema import case_file_schema, schema_mismatches
-from .finding_files import case_files, looks_like_cases
 from .loading import Suite, load_files, load_suite, read_tools_file
-from .selection import select
+from .selection import case_files, looks_like_cases, select

@@ -1,18 +1,19 @@
-"""The JSON Schema of a case file. It validates every file, and editors complete from it."""
+"""The JSON Schema of a case file, which editors complete from, and in plain words why a file does not fit it."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import jsonschema_rs
+from jsonschema_rs import ValidationError
 
 from sturdy_action.audit import RULES
 from sturdy_action.checks import Matcher, expected_schema
-from sturdy_action.core import Json, Mismatch, limits
+from sturdy_action.core import Json, Mismatch, Place, clip, describe, did_you_mean, dotted, limits, show, suggest
 from sturdy_action.formats import MESSAGE_SCHEMA
 from sturdy_action.model import Case, closed_object, of_type, schemas_of
 from sturdy_action.model.keys import WORD
 
-from .schema_errors import explained
 from .stubbing import FILE_KEYS
 
 
@@ -57,5 +58,62 @@ def _validator() -> jsonschema_rs.Validator:
 
 
 def schema_mismatches(case_file: Any) -> list[Mismatch]:
-    errors = () if _validator().is_valid(case_file) else _validator().iter_errors(case_file)
-    return [mismatch for error in errors for mismatch in explained(error, case_file_schema())]
+    errors = _validator().iter_errors(case_file)
+    return [mismatch for error in errors for mismatch in _explained(error, case_file_schema())]
+
+
+def _explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
+    place, detail, name = error.instance_path, error.kind.as_dict(), error.kind.name
+    subject = _subject(place)
+    if name == "additionalProperties":
+        for step in error.schema_path[:-1]:
+            schema = schema[step]  # type: ignore[index]
+        for key in detail["unexpected"]:
+            fix = _unknown_key_fix(key, error.instance, schema["properties"])
+            yield Mismatch([*place, key], f"unknown key `{clip(key, 80)}` in {subject}. {fix}")
+    elif name == "required":
+        yield Mismatch(place, f"{subject} has no `{detail['property']}`. Add it.")
+    elif name == "type":
+        fix = "Put it in quotes." if _wants_quotes(error) else "Correct it."
+        if "matcher" in error.schema_path and detail["types"] == ["object"]:
+            fix = "Write a matcher such as `{contains: text}`, or move an exact value to `arguments`."
+        yield Mismatch(place, f"{subject} must be {_nouns(detail['types'])}, not {describe(error.instance)}. {fix}")
+    elif name == "enum":
+        fix = suggest(str(error.instance), map(str, detail["options"]))
+        yield Mismatch(place, f"{subject} cannot be {show(error.instance)}. {fix}")
+    elif name in ("minItems", "minLength", "pattern"):
+        yield Mismatch(place, f"{subject} is empty. Fill it in, or remove it.")
+    elif name == "maxItems":
+        yield Mismatch(place, f"{subject} has more than the limit of {detail['limit']:,} items. Split the case.")
+    elif name == "anyOf":
+        branch = 1 if isinstance(error.instance, list) else 0  # a key that may hold a list has that choice second
+        for each in detail["context"][branch]:
+            yield from _explained(each, schema)
+    else:
+        yield Mismatch(place, f"{subject}: {clip(error.message, 200)}. Correct it.")
+
+
+def _subject(place: Place) -> str:
+    if not place:
+        return "the file"
+    if len(place) > 1 and place[0] == "cases":
+        place = place[2:]
+    return f"`{dotted(place).lstrip('.')}`" if place else "a case"
+
+
+def _unknown_key_fix(key: str, holder: Any, known: dict[str, Any]) -> str:
+    if key in known.get("expected", {}).get("properties", ()):
+        return "Indent it under `expected`."
+    if holder[key] is None and not did_you_mean(key, known):
+        return "If it is the rest of a sentence, quote that: inside `{}` or `[]` a comma ends the text."
+    return suggest(key, known)
+
+
+def _wants_quotes(error: ValidationError) -> bool:
+    return "string" in error.kind.as_dict()["types"] and isinstance(error.instance, (bool, int, float))
+
+
+def _nouns(types: list[str]) -> str:
+    names = {"string": "text", "array": "a list", "object": "a mapping", "boolean": "true or false"}
+    plain = [names[name] for name in names if name in types]
+    return " or ".join(plain) or ("a whole number" if "integer" in types else "a number")

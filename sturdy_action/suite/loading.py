@@ -15,7 +15,7 @@ from sturdy_action.tools import ToolError, Toolset, read_toolset
 
 from .building import build_case, case_mismatches
 from .file_schema import schema_mismatches
-from .finding_files import case_files
+from .selection import case_files
 from .stubbing import FILE_KEYS, tool_mismatches, with_file_keys
 
 

@@ -1,16 +1,79 @@
-"""The cases that `theme` and `case` keep."""
+"""What the settings select: the files that `cases` names, and the cases that `theme` and `case` keep."""
 
 import fnmatch
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Collection, Sequence
 
-from sturdy_action.core import SturdyError, suggest
+from msgspec import Struct
+
+from sturdy_action.core import Problem, SturdyError, suggest
+from sturdy_action.files import Tree, find_files, read_document
 from sturdy_action.model import Case
-from sturdy_action.settings import Settings
+from sturdy_action.settings import FILE_NAMES, Settings
+
+_ENDINGS = (".json", ".yaml", ".yml")
+
+
+class CaseFiles(Struct, frozen=True):
+    paths: tuple[str, ...]
+    # For each pattern that names no file.
+    problems: tuple[Problem, ...]
+    warnings: tuple[str, ...]
+
+
+def case_files(tree: Tree, settings: Settings) -> CaseFiles:
+    others = (*FILE_NAMES, settings.responses, settings.baseline, *settings.report)
+    ours = {posixpath.normpath(path) for path in others if path}
+    paths: dict[str, None] = {}
+    problems = []
+    warnings = []
+    for pattern in settings.cases:
+        found = find_files(tree, pattern)
+        if tree.kind(pattern) != "file":
+            found = [path for path in found if path.lower().endswith(_ENDINGS) and path not in ours]
+        if not found:
+            problems.append(_nothing_found(tree, pattern))
+        paths.update(dict.fromkeys(found))
+    for folder in settings.cases:
+        if unread := _unread_subfolders(tree, folder, paths):
+            names = ", ".join(f"`{name}`" for name in unread)
+            warnings.append(f"Cases in {names} were not read. `cases: {folder.rstrip('/')}/**` reads them.")
+    return CaseFiles(tuple(paths), tuple(problems), tuple(warnings))
+
+
+def _nothing_found(tree: Tree, pattern: str) -> Problem:
+    if _unread_subfolders(tree, pattern, ()):
+        fix = f"A folder means its own files; `{pattern.rstrip('/')}/**` reads its subfolders too."
+    else:
+        fix = "Point `cases` at `.json` or `.yaml` case files, or start a suite with `sturdy init`."
+    return Problem(f"no cases found. {fix}", pattern)
+
+
+def _unread_subfolders(tree: Tree, folder: str, read: Collection[str]) -> list[str]:
+    if tree.kind(folder) != "folder":
+        return []
+    found: dict[str, None] = {}
+    for path in find_files(tree, folder, recursive=True):
+        parent = posixpath.dirname(path) or "."
+        is_news = path not in read and parent not in found and parent != posixpath.normpath(folder)
+        if is_news and looks_like_cases(tree, path):
+            found[parent] = None
+    return list(found)
+
+
+def looks_like_cases(tree: Tree, path: str) -> bool:
+    try:
+        data = read_document(tree, path).data if path.lower().endswith(_ENDINGS) else None
+    except SturdyError:
+        return False
+    cases = data.get("cases") if isinstance(data, dict) else None
+    return isinstance(cases, list) and any(isinstance(each, dict) and "messages" in each for each in cases)
 
 
 def select(cases: Sequence[Case], settings: Settings, *, must_match: bool = True) -> tuple[Case, ...]:
     if must_match:
-        themes, ids = dict.fromkeys(case.theme for case in cases), [case.id for case in cases]
+        themes = dict.fromkeys(case.theme for case in cases)
+        ids = [case.id for case in cases]
         unknown = [
             f"No case has the theme `{name}`. {suggest(name, themes)}" for name in settings.theme if name not in themes
         ]
