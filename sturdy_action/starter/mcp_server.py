@@ -73,7 +73,8 @@ def _tools(transport: Any, name: str, timeout: float) -> list[Json]:
 
 
 async def _every_page(transport: Any) -> list[Json]:
-    tools, cursor = list[Json](), None
+    tools: list[Json] = []
+    cursor = None
     async with Client(transport) as client:
         for _ in range(limits.TOOL_PAGES):
             page = await client.list_tools(cursor=cursor)

@@ -51,12 +51,20 @@ def _from_the_name(name: str) -> str:
     if verb not in _VERBS:
         return f"run {' '.join(words)}"
     words.remove(verb)
-    particle = [words.pop(0)] if words[:1] in (["up"], ["on"], ["off"], ["to"]) else []
-    is_counted = words and not words[-1].endswith("s") and words[0] not in ("all", "my", "me")
-    article = "the" if verb not in _OF_SOMETHING_NEW else "an" if words and words[0][0] in "aei" else "a"
-    return " ".join(
-        [verb, *(particle or ["for"] * (verb == "search")), *[article] * bool(is_counted), *(words or ["it"])]
-    )
+    phrase = [verb]
+    if words and words[0] in ("up", "on", "off", "to"):
+        phrase.append(words.pop(0))
+    elif verb == "search":
+        phrase.append("for")
+    if words and not words[-1].endswith("s") and words[0] not in ("all", "my", "me"):
+        phrase.append(_article(verb, words[0]))
+    return " ".join(phrase + (words or ["it"]))
+
+
+def _article(verb: str, next_word: str) -> str:
+    if verb not in _OF_SOMETHING_NEW:
+        return "the"
+    return "an" if next_word[0] in "aei" else "a"
 
 
 def spoken(name: str) -> str:

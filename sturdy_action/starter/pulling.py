@@ -35,24 +35,27 @@ def pull_tools(job: Job, source: ToolSource, out: str, *, check: bool = False) -
         raise SturdyError(Problem("names no format for a tools file. End it in `.json` or `.yaml`.", out))
     earlier = _in_file(job, out)
     marks = {each["name"]: each for each in earlier or ()}
-    tools = sorted(
-        (_written(each, marks.get(each["name"], {})) for each in _fetched(job, source)), key=lambda t: t["name"]
-    )
+    tools = [_written(each, marks.get(each["name"], {})) for each in _fetched(job, source)]
+    tools.sort(key=lambda each: each["name"])
     try:
         edits = tool_edits(read_toolset(earlier or []), read_toolset(tools))
     except ToolError as error:
         raise SturdyError(f"The pulled tools cannot be used: {error}") from None
     is_outdated = earlier is None or not same_json(sorted(earlier, key=lambda each: each["name"]), tools)
-    if is_outdated and not check:
+    if not is_outdated:
+        state = "is up to date"
+    elif check:
+        state = "is out of date"
+    else:
+        state = "was written"
         is_json = out.lower().endswith(".json")
         text = json.dumps(tools, indent=2, ensure_ascii=False) if is_json else "\n".join(yaml_lines(tools))
         write_file((job.folder / out).resolve(), f"{text}\n")
-    state = "is up to date" if not is_outdated else "is out of date" if check else "was written"
     return Pulled(f"{out} {state}: {count(len(tools), 'tool')}.", is_outdated, edits if earlier else [])
 
 
 def _in_file(job: Job, path: str) -> list[Json] | None:
-    """A file that holds anything else is somebody's work, and is left alone."""
+    """The tools in the file, if there is one. A file that holds anything else is somebody's work, and is refused."""
     tree = DiskTree(job.folder)
     if not (job.folder / path).exists() or not tree.read(path).strip():
         return None
@@ -67,7 +70,8 @@ def _in_file(job: Job, path: str) -> list[Json] | None:
 
 
 def _fetched(job: Job, source: ToolSource) -> list[Json]:
-    workplace, timeout = Workplace(job.folder, job.environ, ProcessTree()), job.settings.timeout
+    workplace = Workplace(job.folder, job.environ, ProcessTree())
+    timeout = job.settings.timeout
     add_secrets_from({name: value for name, value in source._asdict().items() if value and name != "function"})
     if source.function:
         from sturdy_action.agents.function import FunctionAgent
@@ -89,7 +93,7 @@ def _fetched(job: Job, source: ToolSource) -> list[Json]:
 
 
 def _written(tool: Json, earlier: Json) -> Json:
-    """With the user's own mark and remarks."""
+    """A tool as the file holds it, with the user's own mark and remarks from its earlier version."""
     schema = tool.get("inputSchema") or tool.get("parameters") or {"type": "object", "properties": {}}
     written = {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema}
     own = {key: value for key, value in earlier.items() if key == "read_only" or is_remark(key)}

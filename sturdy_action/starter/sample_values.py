@@ -64,24 +64,25 @@ _PATTERN_PART = r"(\[[^\]]+\]|\\.|[^\\\[\](){}|*+?])(?:\{(\d{1,3})(?:,\d*)?\}|([
 
 
 def is_free_text(name: str, shape: Shape) -> bool:
-    """An agent may word it in its own way, or write it unasked."""
-    return bool(re.search(_FREE_TEXT, in_words(name))) and not first_of(shape, "enum") and "string" in shape.types
-
-
-def first_of(shape: Shape, key: str) -> Any:
-    return next((part[key] for part in shape.parts if key in part), None)
+    """Whether an agent may word this argument in its own way, or write it unasked."""
+    return bool(re.search(_FREE_TEXT, in_words(name))) and not shape.keyword("enum") and "string" in shape.types
 
 
 def required_of(shape: Shape) -> list[str]:
-    """OpenAI's strict mode lists every argument, and lets the optional ones be null."""
-    names = (name for name in first_of(shape, "required") or () if isinstance(name, str))
-    return [name for name in names if not shape.null_means_absent(name)]
+    """The arguments that a user must give. OpenAI's strict mode lists the optional ones too, and lets them be null."""
+    return [name for name in _to_fill(shape) if not shape.null_means_absent(name)]
+
+
+def _to_fill(shape: Shape) -> list[str]:
+    """What a sample must have. Unlike `Shape.required`, it settles on the first of a schema's alternatives."""
+    return [name for name in shape.keyword("required") or () if isinstance(name, str)]
 
 
 def sample_arguments(schema: ArgumentSchema) -> Json | None:
-    """The required ones, and as many more as the schema then asks for. None if no values were found."""
-    shape, arguments = schema.shape, Json()
-    needed = [name for name in first_of(shape, "required") or () if isinstance(name, str)]
+    """The required arguments, and as many more as the schema then asks for. None if no values were found."""
+    shape = schema.shape
+    needed = _to_fill(shape)
+    arguments: Json = {}
     for number, name in enumerate([*needed, *(name for name in shape.listed if name not in needed)]):
         if number >= len(needed) and not schema.mismatches(arguments):
             break
@@ -93,11 +94,11 @@ def sample_arguments(schema: ArgumentSchema) -> Json | None:
 
 
 def _candidates(name: str, shape: Shape, position: int, depth: int) -> Iterator[Any]:
-    """The likeliest first."""
+    """Values that may fit, the likeliest first."""
     yield from (part["const"] for part in shape.parts if "const" in part)
-    yield from (each for each in first_of(shape, "enum") or () if each is not None)
-    examples = first_of(shape, "examples")
-    yield from examples if isinstance(examples, list) else ()
+    yield from (each for each in shape.keyword("enum") or () if each is not None)
+    if isinstance(examples := shape.keyword("examples"), list):
+        yield from examples
     yield from (part["example"] for part in shape.parts if "example" in part)
     types = shape.types or ({"object"} if shape.listed else {"string"})
     if "string" in types:
@@ -108,7 +109,7 @@ def _candidates(name: str, shape: Shape, position: int, depth: int) -> Iterator[
         yield from (True, False)
     if "array" in types and depth < _DEEPEST:
         items = list(_candidates(name, shape.child(0), position, depth + 1))
-        many = min(20, max(1, first_of(shape, "minItems") or 1))
+        many = min(20, max(1, shape.keyword("minItems") or 1))
         yield from ([item] * many for item in items)
         yield items[:many]
     if "object" in types and depth < _DEEPEST:
@@ -119,8 +120,9 @@ def _candidates(name: str, shape: Shape, position: int, depth: int) -> Iterator[
 
 
 def _texts(name: str, shape: Shape, position: int) -> Iterator[str]:
-    about, spoken = str(first_of(shape, "description") or ""), in_words(name)
-    if (kind := first_of(shape, "format")) in list(_BY_FORMAT):
+    about = str(shape.keyword("description") or "")
+    spoken = in_words(name)
+    if (kind := shape.keyword("format")) in list(_BY_FORMAT):
         yield _BY_FORMAT[kind]
     if not is_free_text(name, shape):
         yield from (quoted or bare for quoted, bare in re.findall(_IN_A_DESCRIPTION, about[:2000]))
@@ -129,31 +131,33 @@ def _texts(name: str, shape: Shape, position: int) -> Iterator[str]:
     named = next((value for ending, value in _BY_NAME.items() if re.search(rf"\b({ending})$", spoken)), "harbour")
     yield f"K{4821 + 137 * position}" if named == "K4821" else named
     yield f"{named}-{position + 2}"
-    if isinstance(pattern := first_of(shape, "pattern"), str):
+    if isinstance(pattern := shape.keyword("pattern"), str):
         yield _matching(pattern)
-    length = first_of(shape, "minLength") or first_of(shape, "maxLength") or 3
+    length = shape.keyword("minLength") or shape.keyword("maxLength") or 3
     yield ("harbour" * 100)[: int(length)]
 
 
 def _matching(pattern: str) -> str:
-    """For a plain pattern such as `^[A-Z]{3}-\\d+$`. Whatever comes out is held against the schema."""
+    """A text for a plain pattern such as `^[A-Z]{3}-\\d+$`. Whatever comes out is held against the schema."""
     text = ""
     for atom, times, mark in re.findall(_PATTERN_PART, pattern.strip("^$").split("|")[0][:200]):
         try:
             options = [char for char in "4827KMRTkmrt-_.:/@ " + atom if re.fullmatch(atom, char)]
         except re.error:
             options = []
-        text += "".join((options * 999)[: int(times) if times else {"": 1, "?": 0}.get(mark, 3)])
+        length = int(times) if times else {"": 1, "?": 0}.get(mark, 3)
+        text += "".join((options * length)[:length])
     return text
 
 
 def _numbers(name: str, shape: Shape, position: int) -> Iterator[float]:
     spoken = in_words(name)
-    is_an_id = re.search(r"\b(id|number|milestone)$", spoken)
-    if is_an_id or re.search(r"amount|price|cost", spoken):
-        yield 142 + 37 * position if is_an_id else 120
+    if re.search(r"\b(id|number|milestone)$", spoken):
+        yield 142 + 37 * position
+    elif re.search(r"amount|price|cost", spoken):
+        yield 120
     yield from (3, 2, 1)  # a total mostly comes before its parts
     for key, step in (("minimum", 1), ("exclusiveMinimum", 1), ("maximum", 0), ("minimum", 0), ("multipleOf", 0)):
-        if type(bound := first_of(shape, key)) in (int, float):
+        if type(bound := shape.keyword(key)) in (int, float):
             yield bound + step
     yield 0.5

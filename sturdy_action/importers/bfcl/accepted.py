@@ -48,13 +48,12 @@ class _Reader:
 
     def fields(self, listed: dict[str, list[Any]], path: Path, shape: Shape) -> dict[str, _Accepted]:
         """What each field may hold. A field that can only be left out has no entry."""
-        required = [key for part in shape.parts[:1] for key in part.get("required", ())]
-        for key in required:
+        for key in shape.required:
             if key not in listed:
                 raise UnmeetableError(f"{self._at((*path, key))} is required, but the answer has no value for it")
         fields = {}
         for key, options in listed.items():
-            if accepted := self._field(options, (*path, key), shape.child(key), required=key in required):
+            if accepted := self._field(options, (*path, key), shape.child(key), required=key in shape.required):
                 fields[key] = accepted
         return fields
 

@@ -2,17 +2,26 @@
 
 import posixpath
 
-from sturdy_action.core import Json, Problem, SturdyError, count, one_line, redact, redacted_json
+from sturdy_action.core import Json, Problem, SturdyError, count, listed, one_line, redact, redacted_json
 from sturdy_action.files import Tree
 from sturdy_action.importers.imported import Imported, load_problems
-from sturdy_action.tools import ToolError, Toolset, read_toolset
+from sturdy_action.tools import ToolError, Toolset, read_toolset, rewritten
 
 from .accepted import UnmeetableError, expected_call
-from .categories import file_category, needs_answers, wants_any_call, wants_no_call
-from .files import Answer, Question, read_answers, read_questions
-from .schemas import tool_definition
+from .questions import (
+    Answer,
+    Question,
+    file_category,
+    needs_answers,
+    read_answers,
+    read_questions,
+    wants_any_call,
+    wants_no_call,
+)
 
 _SOURCE = "Converted from the Berkeley Function Calling Leaderboard (github.com/ShishirPatil/gorilla), Apache-2.0."
+
+_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 
 def import_bfcl(tree: Tree, questions: str, answers: str | None) -> Imported:
@@ -64,16 +73,14 @@ def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[Questio
 
 
 def _case(question: Question, answer: Answer | None, theme: str, dropped: list[str]) -> Json:
-    tools = read_toolset([tool_definition(function) for function in question.functions])
+    tools = read_toolset([_tool_definition(function) for function in question.functions])
     if tools.broken:
         raise UnmeetableError(" ".join(each.message for each in tools.broken.values()))
-    case = {
-        "id": question.id,
-        **({} if question.category == theme else {"theme": question.category}),
-        "tools": tools.definitions,
-        "messages": question.messages,
-        "expected": _expected(question.category, answer, tools, dropped),
-    }
+    case: Json = {"id": question.id}
+    if question.category != theme:
+        case["theme"] = question.category
+    expected = _expected(question.category, answer, tools, dropped)
+    case.update(tools=tools.definitions, messages=question.messages, expected=expected)
     if problems := load_problems("case.json", redacted_json({"cases": [case]})):
         raise UnmeetableError(" ".join(problem.message for problem in problems))
     return case
@@ -107,3 +114,18 @@ def _to_review(imported: list[Question]) -> list[str]:
     if loose := sum(wants_any_call(question.category) for question in imported):
         notes.append(f"Review: BFCL lists no arguments for {count(loose, 'relevance case')}, so any valid ones pass.")
     return notes
+
+
+def _tool_definition(function: Json) -> Json:
+    definition: Json = {key: function[key] for key in ("name", "description") if key in function}
+    return {**definition, "parameters": rewritten(function.get("parameters"), _with_json_types)}
+
+
+def _with_json_types(schema: Json) -> Json:
+    """A subschema with JSON's names for BFCL's types, which are Python's."""
+    if "type" not in schema:
+        return schema
+    names = [_TYPES.get(str(name), name) for name in listed(schema["type"])]
+    if "any" in names:
+        return {key: value for key, value in schema.items() if key != "type"}
+    return {**schema, "type": names if isinstance(schema["type"], list) else names[0]}

@@ -1,15 +1,29 @@
-"""Reads BFCL's question and answer files, and checks their shape."""
+"""BFCL's question and answer files: their shape, and what a question's category says about its answer."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sturdy_action.core import Json, Problem, SturdyError
 from sturdy_action.files import Tree, json_lines, read_text
-
-from .categories import category_of, file_category, refusal
+from sturdy_action.importers.imported import safe_name, stem
 
 # Each call's name, with the accepted values of each parameter.
 Answer = list[tuple[str, dict[str, list[Any]]]]
+
+_NO_CALL = ("irrelevance", "live_irrelevance")
+_ANY_CALL = ("live_relevance",)
+_ANSWERED = (
+    *("simple", "simple_python", "multiple", "parallel", "parallel_multiple"),
+    *("live_simple", "live_multiple", "live_parallel", "live_parallel_multiple"),
+)
+_NOT_IMPORTED = {
+    r"(simple_)?java": "its types and answers are Java source, not JSON values",
+    r"(simple_)?javascript": "its types and answers are JavaScript source, not JSON values",
+    r"(multi_turn|memory|web_search)(_.+)?": "it is multi-turn, and is graded by running BFCL's own tools",
+    r"exec_.+|rest": "it is graded by executing the calls",
+    r"sql|chatable|format_sensitivity": "it is not a set of Python calls",
+}
 
 
 class Question(NamedTuple):
@@ -24,8 +38,8 @@ def read_questions(tree: Tree, path: str, problems: list[Problem]) -> list[Quest
     questions = []
     refused: set[str] = set()
     for line, question_id, record in _records(tree, path, problems):
-        category = category_of(question_id, path)
-        if message := refusal(category):
+        category = _category_of(question_id, path)
+        if message := _why_not_imported(category):
             if category not in refused:
                 problems.append(Problem(message, path, line))
             refused.add(category)
@@ -44,7 +58,7 @@ def read_answers(tree: Tree, path: str, problems: list[Problem]) -> dict[str, An
     answers: dict[str, Answer] = {}
     for line, question_id, record in _records(tree, path, problems):
         calls: Any = record.get("ground_truth")
-        if refusal(category_of(question_id, path)):
+        if _why_not_imported(_category_of(question_id, path)):
             continue  # said once, about the questions
         if "question" in record and calls is None:
             message = "holds questions, not answers. Point `--answers` at the file in `possible_answer`."
@@ -71,7 +85,7 @@ def _records(tree: Tree, path: str, problems: list[Problem]) -> Iterator[tuple[i
         problems.append(Problem("is empty. Give one of BFCL's JSON Lines files.", path, 1))
     elif first_line == "{" or not first_line.startswith("{"):  # one message, not one for each of its lines
         message = "is not JSON Lines. Give BFCL's file as published, with one object on each line."
-        problems.append(Problem(refusal(file_category(path)) or message, path, 1))
+        problems.append(Problem(_why_not_imported(file_category(path)) or message, path, 1))
     else:
         for line, record in json_lines(text, path, problems):
             if isinstance(record, dict) and isinstance(record.get("id"), str) and record["id"].strip():
@@ -100,3 +114,36 @@ def _is_call(call: Json) -> bool:
         isinstance(parameters, dict) and all(isinstance(values, list) for values in parameters.values())
         for parameters in call.values()
     )
+
+
+def file_category(path: str) -> str:
+    return safe_name(re.sub(r"(?i)^BFCL_v\d+_", "", stem(path)))
+
+
+def _category_of(question_id: str, path: str) -> str:
+    """A question's category, by its id, since files get renamed and joined. The user's own ids go by the file."""
+    named = re.sub(r"_\d+(-[\w-]*)?$", "", question_id)
+    is_known = named in (*_NO_CALL, *_ANY_CALL, *_ANSWERED) or _why_not_imported(named)
+    return named if is_known else file_category(path)
+
+
+def _why_not_imported(category: str) -> str | None:
+    for pattern, reason in _NOT_IMPORTED.items():
+        if re.fullmatch(pattern, category):
+            return (
+                f"the category `{category}` cannot be imported: {reason}. Choose a single-turn Python category, "
+                "such as `simple_python`, `parallel`, `irrelevance` or `live_multiple`."
+            )
+    return None
+
+
+def wants_no_call(category: str) -> bool:
+    return category in _NO_CALL
+
+
+def wants_any_call(category: str) -> bool:
+    return category in _ANY_CALL
+
+
+def needs_answers(category: str) -> bool:
+    return category not in (*_NO_CALL, *_ANY_CALL)

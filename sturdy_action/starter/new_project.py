@@ -1,7 +1,9 @@
-"""Writes the starter files that a project lacks, and leaves the rest alone."""
+"""`sturdy init`: looks through a project for its tools or its agent, and writes the starter files that it lacks."""
 
+import contextlib
 import json
 import os
+import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -10,15 +12,14 @@ from msgspec.structs import replace
 from sturdy_action.audit import read_example
 from sturdy_action.checks import Calls
 from sturdy_action.core import SturdyError, json_text
-from sturdy_action.files import DiskTree, write_file
+from sturdy_action.files import DiskTree, decode, find_files, write_file
 from sturdy_action.formats import reply_entry
-from sturdy_action.git import repository_root
+from sturdy_action.git import CheckoutTree, repository_root
 from sturdy_action.model import PLACEHOLDER, Case, ToolCall, Transcript, one_turn
 from sturdy_action.settings import FILE_NAMES, Job, Settings
-from sturdy_action.suite import load_suite
+from sturdy_action.suite import load_suite, read_tools_file
 
 from .drafting import write_drafts
-from .finding import likely_agent, likely_server, likely_tools_file
 from .pulling import ToolSource, pull_tools
 
 _HERE = Path(__file__).parent
@@ -29,15 +30,27 @@ _SCHEMA_LINE = (
 _PLACEHOLDER_NOTE = "Placeholders made from the cases' own examples. No agent gave them: `sturdy record` replaces them."
 _TOOLS_FILE = "tools.json"
 
+# For the search of a project, which runs none of its code.
+_PLACES = ("", "*/", "*/*/")
+_MOST_FILES = 500
+_NOT_THE_PRODUCT = r"(^|/)(tests?|examples?|docs|venv|env|site-packages|build|dist|cases)/|(^|/)test_"
+_A_FRAMEWORK = r"(?m)^\s*(from|import) (agents|pydantic_ai|langgraph|langchain)\b"
+_AN_AGENT = (
+    r"(?m)^(\w+)(?::[^=\n]+)? = (?:(?:\w+\.)?(?:Agent|create_agent|create_react_agent)[\[(]|(?!re\.)\w+\.compile\()"
+)
+_A_SERVER = r"(?m)^\w+ = (?:FastMCP|MCPServer)\("
+
 
 def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full: bool) -> Iterator[str]:
     """Yields what it found, a line for each file, and then what to do next."""
-    folder, function = job.folder, source.function
+    folder = job.folder
+    function = source.function
     if any(source):
-        yield pull_tools(job, source, tools_file := _TOOLS_FILE).summary
+        tools_file = _TOOLS_FILE
+        yield pull_tools(job, source, tools_file).summary
     elif not (tools_file or full):
         tools_file, function = yield from _found(job)
-    files, settings = {}, (_HERE / "settings.yml").read_text(encoding="utf-8")
+    files = {}
     if tools_file:
         yield from write_drafts(job, tools_file, "cases")
         responses = _responses(folder, ("cases",))
@@ -47,13 +60,12 @@ def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full:
         names = sorted(path.name for path in shipped.glob("*.yaml") if full or path.stem in _STARTER_THEMES)
         files = {folder / "cases" / name: _SCHEMA_LINE + (shipped / name).read_text("utf-8") for name in names}
         responses = _responses(shipped, tuple(names))
+    settings = (_HERE / "settings.yml").read_text(encoding="utf-8")
     if function:
         settings = settings.replace("# function: my_agent:answer", f"function: {json.dumps(function)}")
-    root, name = (
-        repository_root(folder) or folder,
-        next((n for n in FILE_NAMES if (folder / n).exists()), FILE_NAMES[0]),
-    )
-    files = {folder / name: settings, **files, folder / "responses.json": responses}
+    root = repository_root(folder) or folder
+    settings_file = next((name for name in FILE_NAMES if (folder / name).exists()), FILE_NAMES[0])
+    files = {folder / settings_file: settings, **files, folder / "responses.json": responses}
     files[root / ".github/workflows/sturdy.yml"] = _workflow(folder.relative_to(root).as_posix())
     kept = [path for path in files if os.path.lexists(path)]
     for path, text in files.items():
@@ -70,8 +82,10 @@ def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full:
 
 def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
     """The tools file and the agent to start from."""
-    tools_file, function = likely_tools_file(job.folder), likely_agent(job.folder)
-    yield from (f"Found {what} `{name}`." for what, name in (("tools in", tools_file), ("the agent", function)) if name)
+    if tools_file := _likely_tools_file(job.folder):
+        yield f"Found tools in `{tools_file}`."
+    if function := _likely_agent(job.folder):
+        yield f"Found the agent `{function}`."
     if function and not tools_file:
         try:
             yield pull_tools(job, ToolSource(function=function), _TOOLS_FILE).summary
@@ -79,18 +93,17 @@ def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
             yield f"Its tools could not be read, so the starter cases are about other tools. {error}"
             return None, None
         return _TOOLS_FILE, function
-    if not tools_file and (server := likely_server(job.folder)):
+    if not tools_file and (server := _likely_server(job.folder)):
         yield f"Found an MCP server. To start from its tools, run `sturdy init --mcp 'python {server}'`."
     return tools_file, function
 
 
 def _workflow(folder: str) -> str:
-    text, step = (_HERE / "workflow.yml").read_text(encoding="utf-8"), "      - uses: sturdybench/action@v1\n"
-    return (
-        text
-        if folder == "."
-        else text.replace(step, f"{step}        with:\n          working-directory: {json.dumps(folder)}\n")
-    )
+    text = (_HERE / "workflow.yml").read_text(encoding="utf-8")
+    if folder == ".":
+        return text
+    step = "      - uses: sturdybench/action@v1\n"
+    return text.replace(step, f"{step}        with:\n          working-directory: {json.dumps(folder)}\n")
 
 
 def _responses(folder: Path, cases: tuple[str, ...]) -> str:
@@ -105,3 +118,40 @@ def _good_reply(case: Case) -> Transcript:
     examples = (case.examples or {}).get("pass")
     calls = (ToolCall(call.name, call.arguments) for call in case.opening.check(Calls).calls)
     return replace(read_example(case, examples[0]) if examples else one_turn("", *calls), stamp=PLACEHOLDER)
+
+
+def _likely_tools_file(folder: Path) -> str | None:
+    for path in _files(folder, "*tools*"):
+        with contextlib.suppress(SturdyError):
+            if path.endswith((".json", ".yaml", ".yml")) and read_tools_file(DiskTree(folder), path).own_definitions:
+                return path
+    return None
+
+
+def _likely_agent(folder: Path) -> str | None:
+    """The agent's `function` setting. Of several in one file it is the last, which most often leads the others."""
+    for path, code in _sources(folder):
+        if re.search(_A_FRAMEWORK, code) and (names := re.findall(_AN_AGENT, code)):
+            module = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            return f"{module if all(map(str.isidentifier, module.split('.'))) else path}:{names[-1]}"
+    return None
+
+
+def _likely_server(folder: Path) -> str | None:
+    return next((path for path, code in _sources(folder) if re.search(_A_SERVER, code)), None)
+
+
+def _sources(folder: Path) -> Iterator[tuple[str, str]]:
+    for path in _files(folder, "*.py"):
+        with contextlib.suppress(SturdyError):
+            yield path, decode(DiskTree(folder).read(path), path, errors="replace")
+
+
+def _files(folder: Path, name: str) -> list[str]:
+    """The project's own files that a glob names, the nearest first."""
+    tree = CheckoutTree(folder)
+    found = []
+    for place in _PLACES:
+        with contextlib.suppress(SturdyError):  # a folder that cannot be listed
+            found += [path for path in find_files(tree, place + name) if not re.search(_NOT_THE_PRODUCT, path)]
+    return found[:_MOST_FILES]
