@@ -47,7 +47,7 @@ class Channel:
         return answer
 
     def offer(self, tools: Iterable[Offered]) -> None:
-        """Before a model is shown these."""
+        """Reports the tools that a model is about to be shown."""
         self._say("offer", tools=[each._asdict() for each in tools])
 
     def refuse(self, reason: str) -> NoReturn:
@@ -64,7 +64,7 @@ class Channel:
         return self._say("call", call=call, kind=tool.kind, is_checked=is_checked).get("value", RUN_IT)
 
     def result(self, call_id: str | None, name: str | None, value: Any, *, failed: bool = False) -> None:
-        """Of a call that no stub answered."""
+        """Reports the result of a call that no stub answered."""
         self._say("result", id=call_id, name=name, text=as_text(value), failed=failed)
 
 
@@ -86,7 +86,7 @@ _latest: Channel | None = None
 
 
 def current() -> Channel | None:
-    """None while no agent is under test: the framework then works as it always does."""
+    """The channel of the agent under test. Without one, the framework works as it always does."""
     return _own.get() or _latest
 
 

@@ -12,7 +12,7 @@ from .channel import Channel, Stop, current
 
 
 class MissingFieldError(AttributeError, KeyError):
-    """Both, so that the agent's own `getattr` with a default, or `except KeyError`, still works."""
+    """The context lacks a field. It is both errors, so that `getattr` with a default and `except KeyError` work."""
 
 
 class _Fields(dict[str, Any]):

@@ -59,23 +59,25 @@ def offered(tool: Any) -> Offered:
     delegations = list(filter(None, map(delegation_in, functions)))
     if functions and len(delegations) == len(functions):
         return Offered(tool.name, "handoff" if delegations[0].hands_off else "agent")
-    if any("goto" in _constants(function) for function in functions):
+    if any("goto" in _keyword_names(function) for function in functions):
         return Offered(tool.name, "tool", "it hands over with a `Command`, and runs other code too", unless_listed=True)
     return Offered(tool.name)
 
 
-def _constants(function: Any) -> list[Any]:
-    """With the names of the keywords that it passes."""
+def _keyword_names(function: Any) -> list[Any]:
+    """The names in the function's constant tuples, among which are the keywords that it passes."""
     code = getattr(inspect.unwrap(function), "__code__", None)
     return [name for each in (code.co_consts if code else ()) if isinstance(each, tuple) for name in each]
 
 
 def _run_stand_in(channel: Channel, original: Any, tool: Any, given: Any, *rest: Any, **options: Any) -> Any:
     """Runs a copy with other code, so that LangChain still checks the arguments and calls the callbacks."""
-    call_id, about = options.get("tool_call_id"), offered(tool)
-    arguments = (
-        tool._filter_injected_args(given) if isinstance(given, dict) else {next(iter(tool.args), "input"): given}
-    )
+    call_id = options.get("tool_call_id")
+    about = offered(tool)
+    if isinstance(given, dict):
+        arguments = tool._filter_injected_args(given)
+    else:
+        arguments = {next(iter(tool.args), "input"): given}
     stand_in = copy.copy(tool)
 
     def stub() -> Any:
@@ -104,9 +106,10 @@ def _run_stand_in(channel: Channel, original: Any, tool: Any, given: Any, *rest:
 
 
 def shown_tools(definitions: Any, graphs: tuple[Any, ...]) -> Iterator[Offered]:
-    """From a request's `tools`, in any provider's spelling. `graphs` are those that the request is made in."""
+    """The tools in a request's `tools`, in any provider's spelling. `graphs` are those that it is made in."""
     for each in definitions or ():
-        each = each.model_dump(exclude_none=True) if hasattr(each, "model_dump") else each
+        if hasattr(each, "model_dump"):
+            each = each.model_dump(exclude_none=True)
         if not isinstance(each, dict):
             yield _named(each.__name__, graphs)
         elif declared := each.get("function_declarations") or each.get("functionDeclarations"):
@@ -155,7 +158,7 @@ def tool_node_of(node: Any) -> Any:
 
 
 def _is_in_a_tool_node(name: str, graphs: tuple[Any, ...]) -> bool:
-    """Another graph's `ToolNode` says nothing about how these run the tool."""
+    """Whether these graphs run the tool through a `ToolNode`. Another graph's says nothing about that."""
     if not graphs:
         return bool(_tool_nodes_with(name))
     own = filter(None, (tool_node_of(node) for graph in graphs for node in graph.nodes.values()))
@@ -215,11 +218,13 @@ class _ModelWatcher(BaseCallbackHandler):
                 channel.offer(shown_tools(sent.get("tools") or sent.get("functions"), running.get()))
 
     def on_llm_end(self, response: Any, *, run_id: Any, **_: Any) -> None:
-        channel, message = current(), getattr(response.generations[0][0], "message", None)
+        channel = current()
+        message = getattr(response.generations[0][0], "message", None)
         if channel and message:
             used = message.usage_metadata or {}
             calls = [] if run_id in self._structured else list(_calls(message))
-            tokens, about = (used.get("input_tokens", 0), used.get("output_tokens", 0)), message.response_metadata
+            tokens = used.get("input_tokens", 0), used.get("output_tokens", 0)
+            about = message.response_metadata
             channel.decided(message.text, calls, tokens, about.get("model_name") or about.get("model"))
         self._structured.discard(run_id)
 

@@ -8,17 +8,19 @@ import functools
 import inspect
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableBinding
 from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.channels import LastValue
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
-from . import checkpointers, loaded_adapters
+from . import loaded_adapters
 from .channel import HELD, Channel, Json, Offered, as_text
 from .context import typed_context
 from .delegation import delegation_in
@@ -29,19 +31,40 @@ from .session import Ending
 # Far above any `max-steps`, each of which may take several of the graph's.
 _RECURSION_LIMIT = 10_000
 _WRAP_IT = "Name a function that runs it, and answers its tools with `call_tool`"
+_CHECKPOINTER_USES = ("stream", "get_state", "get_state_history", "bulk_update_state")
+# By the id of the checkpointer that each stands in for, which is held so that its id stays its own.
+_stand_ins: dict[int, tuple[Any, Any]] = {}
+
+
+class _StandIn(InMemorySaver):
+    """A graph's own checkpointer may be a real database, and would carry one trial into the next."""
 
 
 @functools.cache
 def _follow_graphs() -> None:
     for method in ("stream", "astream"):  # `invoke` goes through these
         guard(Pregel, method, _note_running)
-    checkpointers.install()
+    for method in _CHECKPOINTER_USES:  # for a graph that a node or a tool runs, which shows only then
+        guard(Pregel, method, _with_a_stand_in)
+        guard(Pregel, f"a{method}", _with_a_stand_in)
 
 
 def _note_running(_: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
     # Never reset: each step of a dialogue, and each node, has a context of its own.
     running.set((*running.get(), graph))
     return original(graph, *arguments, **options)
+
+
+def _in_memory(graph: Any) -> Any:
+    own = graph.checkpointer
+    _, stand_in = _stand_ins.setdefault(id(own), (own, _StandIn()))
+    return graph.copy({"checkpointer": stand_in})
+
+
+def _with_a_stand_in(_: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
+    # `True` and `False` say whether a subgraph uses its parent's.
+    is_harmless = isinstance(graph.checkpointer, _StandIn | bool | None)
+    return original(graph if is_harmless else _in_memory(graph), *arguments, **options)
 
 
 def tools_of(graph: Any, channel: Channel) -> Iterator[Offered]:
@@ -55,7 +78,7 @@ def tools_of(graph: Any, channel: Channel) -> Iterator[Offered]:
 
 
 def _tools_in(graph: Any, channel: Channel, seen: list[Any], outer: tuple[Any, ...] = ()) -> Iterator[Offered]:
-    """As far as they show without a run. The rest are checked when a model is about to see them."""
+    """A graph's tools, as far as they show without a run. The rest are checked when a model is about to see them."""
     if not isinstance(graph, Pregel) or any(graph is each for each in seen):
         return
     seen.append(graph)
@@ -65,21 +88,49 @@ def _tools_in(graph: Any, channel: Channel, seen: list[Any], outer: tuple[Any, .
             if not isinstance(subgraph, Pregel):
                 yield Offered(name, risk="it is a graph on a server, whose tools run there")
             yield from _tools_in(subgraph, channel, seen, graphs)
-        for tool in tool_node.tools_by_name.values() if (tool_node := tool_node_of(node)) else ():
+        for tool in _tools_of_node(node):
             yield offered(tool)
-            for delegation in filter(None, map(delegation_in, functions_of(tool))):
-                for asked in delegation.agents:
-                    yield from _tools_in(asked, channel, seen)
-        used = used_by(node.bound)
+            for asked in _asked_by(tool):
+                yield from _tools_in(asked, channel, seen)
+        used = _used_by(node.bound)
         if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
             yield from shown_tools((each for each in tools if isinstance(each, dict)), graphs)
-        for value in used.values():
-            if RunnableBinding in type(value).__mro__:
-                is_structured = "ls_structured_output_format" in value.kwargs
-                yield from shown_tools([] if is_structured else value.kwargs.get("tools"), graphs)
+        yield from shown_tools(_bound_tools(used), graphs)
 
 
-def used_by(runnable: Any) -> Json:
+async def definitions_and_agents(graph: Any) -> AsyncIterator[Any]:
+    """The definitions of the graph's own tools, and the graphs and agents that it runs."""
+    for node in graph.nodes.values():
+        for subgraph in node.subgraphs:
+            yield subgraph
+        for tool in _tools_of_node(node):
+            for asked in _asked_by(tool):
+                yield asked
+            if offered(tool).kind == "tool":
+                yield convert_to_openai_tool(tool)["function"]
+        for definition in _bound_tools(_used_by(node.bound)):
+            if "function" in definition:
+                yield definition["function"]
+
+
+def _tools_of_node(node: Any) -> list[Any]:
+    tool_node = tool_node_of(node)
+    return list(tool_node.tools_by_name.values()) if tool_node else []
+
+
+def _asked_by(tool: Any) -> Iterator[Any]:
+    for delegation in filter(None, map(delegation_in, functions_of(tool))):
+        yield from delegation.agents
+
+
+def _bound_tools(used: Json) -> Iterator[Any]:
+    """The definitions that are bound to a node's models, as in a graph made by hand."""
+    for value in used.values():
+        if RunnableBinding in type(value).__mro__ and "ls_structured_output_format" not in value.kwargs:
+            yield from value.kwargs.get("tools") or ()
+
+
+def _used_by(runnable: Any) -> Json:
     # By `vars`, since a runnable that wraps another does work of its own in `__getattr__`, which can raise.
     with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
         outside = inspect.getclosurevars(vars(runnable).get("func") or vars(runnable)["afunc"])
@@ -89,7 +140,7 @@ def used_by(runnable: Any) -> Json:
 
 @functools.cache
 def _needs_sync(graph: Any) -> bool:
-    """`ainvoke` runs plain nodes too, but refuses middleware whose wrappers are only plain functions."""
+    """Whether the graph needs `invoke`, since `ainvoke` refuses middleware whose wrappers are only plain functions."""
     graphs = [graph, *(each for _, each in graph.get_subgraphs(recurse=True) if isinstance(each, Pregel))]
     if any(vars(node.bound).get("func", True) is None for each in graphs for node in each.nodes.values()):
         return False
@@ -104,9 +155,9 @@ def _needs_sync(graph: Any) -> bool:
 
 class Dialogue:
     def __init__(self, graph: Any, context: Any, channel: Channel) -> None:
-        checkpointers.forget()
+        _stand_ins.clear()
         self._remembers = graph.checkpointer is not None
-        self._graph = checkpointers.in_memory(graph) if self._remembers else graph
+        self._graph = _in_memory(graph) if self._remembers else graph
         # Without a reducer, the input replaces the messages that the checkpointer has kept.
         self._keeps_messages = self._remembers and not isinstance(graph.channels["messages"], LastValue)
         # An `output_schema` may leave the conversation out. Its keys are then the answer.

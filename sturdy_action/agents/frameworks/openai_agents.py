@@ -7,7 +7,7 @@ import copy
 import functools
 import inspect
 import typing
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import agents
@@ -19,7 +19,7 @@ from .channel import HELD, HOSTED, RUN_IT, Channel, Json, Offered, as_text
 from .context import typed_context
 from .delegation import delegation_in
 from .patching import guard
-from .session import Ending
+from .session import Ending, mcp_definition
 
 _ON_THIS_MACHINE = ("ShellTool", "LocalShellTool", "ComputerTool", "ApplyPatchTool")
 _OWN_CALLS = ("function_call", "custom_tool_call")
@@ -87,7 +87,7 @@ def _offered(tool: Any) -> Offered:
 
 
 async def _stand_ins(channel: Channel, original: Any, agent: Any, *rest: Any, **options: Any) -> list[Any]:
-    """The SDK asks this before each request to a model. It has the tools of MCP servers too."""
+    """Stand-ins for the tools that the SDK asks for before each request to a model, those of MCP servers too."""
     tools = await original(agent, *rest, **options)
     offered = list(map(_offered, tools))
     handoffs = (getattr(each, "tool_name", None) or agents.Handoff.default_tool_name(each) for each in agent.handoffs)
@@ -111,7 +111,8 @@ def _stand_in(tool: Any, about: Offered, channel: Channel) -> Any:
         if value is not RUN_IT:
             return value if getattr(tool, "output_json_schema", None) else as_text(value)
         value = tool.on_invoke_tool(context, written)
-        value = await value if inspect.isawaitable(value) else value
+        if inspect.isawaitable(value):
+            value = await value
         channel.result(context.tool_call_id, tool.name, value)
         return value
 
@@ -177,7 +178,8 @@ class Dialogue:
         except agents.ModelRefusalError as error:
             return Ending([error.refusal])
         # As an application goes on: with the agent that had the last word.
-        self._agent, self._items = result.last_agent, result.to_input_list()
+        self._agent = result.last_agent
+        self._items = result.to_input_list()
         self._items += _held_outputs(self._items)
         for item in result.new_items:
             if item.type == "tool_call_output_item":  # what is still open here was turned away before its tool
@@ -251,7 +253,14 @@ def read_result(result: Any) -> Json:
     }
 
 
-def own_tools(agent: Any) -> Iterator[tuple[Any, list[Any]]]:
-    """Each agent of the family, with those of its tools that a stub answers."""
+async def definitions_and_agents(agent: Any) -> AsyncIterator[Json]:
+    """The definitions of the tools that a stub answers. They cover the whole family, so no agent is left to follow."""
     for each in _family(agent):
-        yield each, [tool for tool in each.tools if isinstance(tool, agents.FunctionTool) and not _asked_by(tool)]
+        for tool in each.tools:
+            if isinstance(tool, agents.FunctionTool) and not _asked_by(tool):
+                yield {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
+        for server in each.mcp_servers:
+            async with server:
+                listed = await server.list_tools(agents.RunContextWrapper(None), each)
+            for tool in listed:
+                yield mcp_definition(tool)

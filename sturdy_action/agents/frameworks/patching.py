@@ -22,11 +22,14 @@ def guard(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
 
     @functools.wraps(original)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
-        channel = current()
-        return replacement(channel, original, *arguments, **keywords) if channel else original(*arguments, **keywords)
+        if channel := current():
+            return replacement(channel, original, *arguments, **keywords)
+        return original(*arguments, **keywords)
 
-    # Past the `__setattr__` of a pydantic model.
-    (setattr if isinstance(owner, type) else object.__setattr__)(owner, name, guarded)
+    if isinstance(owner, type):
+        setattr(owner, name, guarded)
+    else:
+        object.__setattr__(owner, name, guarded)  # past the `__setattr__` of a pydantic model
 
 
 def guard_frameworks() -> None:

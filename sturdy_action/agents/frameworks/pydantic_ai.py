@@ -6,7 +6,7 @@ import contextvars
 import dataclasses
 import functools
 import inspect
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from pydantic_ai import Agent, DeferredToolRequests, ToolOutput
@@ -20,7 +20,7 @@ from .channel import HELD, HOSTED, RUN_IT, Channel, Json, Offered, as_text
 from .context import typed_context
 from .delegation import delegation_in
 from .patching import guard
-from .session import Ending
+from .session import Ending, mcp_definition
 
 _BEHIND_A_STAND_IN = "sturdy_kind"
 _OWN_KINDS = ("tool-search", "capability-load")
@@ -50,13 +50,34 @@ def tools_of(agent: Any, channel: Channel, seen: tuple[Any, ...] = ()) -> Iterat
                 yield from tools_of(asked, channel, (agent, *seen))
 
 
+async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
+    """The definitions of the agent's own tools, and the agents that its other tools ask."""
+    for toolset in agent.toolsets:
+        for tool in getattr(toolset, "tools", {}).values():
+            if delegation := delegation_in(tool.function):
+                for asked in delegation.agents:
+                    yield asked
+            else:
+                own = tool.tool_def
+                yield {"name": own.name, "description": own.description, "parameters": own.parameters_json_schema}
+        if hasattr(toolset, "list_tools"):
+            async with toolset:
+                listed = await toolset.list_tools()
+            for tool in listed:
+                yield mcp_definition(tool)
+        elif not hasattr(toolset, "tools"):
+            raise TypeError(f"its `{type(toolset).__name__}` makes its tools during a run")
+
+
 def _output_functions(output: Any) -> Iterator[Offered]:
     """The model calls one of these like a tool, and its value is the agent's answer."""
     if isinstance(output, list | tuple):
         for each in output:
             yield from _output_functions(each)
-    elif isinstance(output, ToolOutput) or hasattr(output, "outputs"):
-        yield from _output_functions(output.output if isinstance(output, ToolOutput) else output.outputs)
+    elif isinstance(output, ToolOutput):
+        yield from _output_functions(output.output)
+    elif hasattr(output, "outputs"):
+        yield from _output_functions(output.outputs)
     elif inspect.isroutine(output) or isinstance(output, functools.partial):
         risk = "" if delegation_in(output) else "it is an output function, whose value is the agent's answer"
         function: Any = getattr(output, "func", output)
@@ -153,12 +174,10 @@ class Dialogue:
         prompt = messages.pop()["content"] if messages[-1]["role"] == "user" else None
         added = list(map(_message, messages))
         # An agent adds its system prompt only to an empty history.
-        if (
-            added
-            and not self._history
-            and (own := await self._agent.system_prompt_parts(deps=self._deps, prompt=prompt))
-        ):
-            added.insert(0, native.ModelRequest(own))
+        if added and not self._history:
+            own = await self._agent.system_prompt_parts(deps=self._deps, prompt=prompt)
+            if own:
+                added.insert(0, native.ModelRequest(own))
         result = await self._agent.run(
             prompt,
             message_history=self._history + added,
@@ -184,7 +203,8 @@ def _message(message: Json) -> Any:
         return native.ModelResponse([native.TextPart(content), *calls] if content or not calls else calls)
     if role == "tool":
         return native.ModelRequest([native.ToolReturnPart(message["tool_name"], content, message["tool_call_id"])])
-    return native.ModelRequest([(native.UserPromptPart if role == "user" else native.SystemPromptPart)(content)])
+    part = native.UserPromptPart if role == "user" else native.SystemPromptPart
+    return native.ModelRequest([part(content)])
 
 
 def _waiting(result: Any) -> list[Any]:
@@ -198,19 +218,22 @@ def _output(result: Any) -> list[str]:
 
 def read_result(result: Any) -> Json:
     messages = native.ModelMessagesTypeAdapter.dump_python(result.new_messages(), mode="json")
-    is_answer = {"tool-call": True, "tool-return": True, "retry-prompt": True}
     for message in messages:
         has_calls = any(part["part_kind"] == "tool-call" for part in message["parts"])
-        message["parts"] = [
-            part
-            for part in message["parts"]
-            # The output stands for the last text, and for the call that delivered it.
-            if part["part_kind"] not in ("user-prompt", "system-prompt", *(() if has_calls else ("text",)))
-            and not (part["part_kind"] in is_answer and part["tool_name"] == result._output_tool_name)
-        ]
+        message["parts"] = [part for part in message["parts"] if _is_kept(part, result, has_calls=has_calls)]
     said = [{"role": "assistant", "content": text} for text in _output(result)]
     return {
         "reply": [*(message for message in messages if message["parts"]), *said],
         "tokens": (result.usage.input_tokens, result.usage.output_tokens),
         "is_paused": bool(_waiting(result)),
     }
+
+
+def _is_kept(part: Json, result: Any, *, has_calls: bool) -> bool:
+    """Prompts are not the agent's, and the output stands for the last text and for the call that delivered it."""
+    kind = part["part_kind"]
+    if kind == "text":
+        return has_calls
+    if kind in ("tool-call", "tool-return", "retry-prompt"):
+        return bool(part["tool_name"] != result._output_tool_name)
+    return kind not in ("user-prompt", "system-prompt")

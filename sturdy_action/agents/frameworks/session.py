@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import traceback
 from typing import Any, NamedTuple, Protocol
 
-from .channel import Channel, Json, Offered, Stop, Tell, connect
+from . import adapter_of
+from .channel import Channel, Json, Offered, Stop, Tell, as_text, connect
 from .context import MissingFieldError
-from .definitions import definitions_of
 from .patching import guard_frameworks
 
 _BUSY = (408, 409, 429)
@@ -40,9 +41,9 @@ class Session:
         self._risks: list[Offered] | None = None
 
     async def answer(self, turn: Json, tell: Tell) -> Json:
-        """Raises what the agent raises, unless that is no fault of its own."""
+        """Runs one turn. Raises what the agent raises, unless that is no fault of its own."""
         if turn.get("wants_tools"):
-            return {"tools": await definitions_of(self._agent)}
+            return {"tools": await _definitions_of(self._agent)}
         channel = Channel(tell)
         connect(channel)
         try:
@@ -73,8 +74,26 @@ class Session:
         return (await self._dialogue.answer(channel, turn["messages"]))._asdict()
 
 
+async def _definitions_of(agent: Any, seen: tuple[Any, ...] = ()) -> list[Json]:
+    """The tools that an agent and those behind it would show to a model, found without running any."""
+    framework = adapter_of(agent)
+    if framework is None or any(agent is each for each in seen):
+        return []
+    found: list[Json] = []
+    async for each in framework.definitions_and_agents(agent):
+        if isinstance(each, dict):
+            found.append(json.loads(as_text(each)))
+        else:
+            found += await _definitions_of(each, (agent, *seen))
+    return found
+
+
+def mcp_definition(tool: Any) -> Json:
+    return dict(tool.model_dump(mode="json", by_alias=True, exclude_none=True))
+
+
 def _cause(error: BaseException | None) -> str | None:
-    """A model's provider that is down, or refuses the request, says nothing about the agent."""
+    """The cause of a failure that is no crash: the model's provider is down or refuses, or the steps ran out."""
     while error:
         classes = {each.__name__ for each in type(error).__mro__}
         status = getattr(error, "status_code", None)
@@ -89,7 +108,7 @@ def _cause(error: BaseException | None) -> str | None:
 
 
 def _misfit(error: BaseException | None) -> str | None:
-    """What an adapter trips over in its own code says nothing about the agent."""
+    """Why the agent cannot be tested, if the case's context or the adapter's own code is at fault."""
     while error:
         if isinstance(error, MissingFieldError):
             return f"{error.args[0]}. Add it"
