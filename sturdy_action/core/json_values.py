@@ -51,14 +51,14 @@ def parse_json(text: str, *, unique_keys: bool = True, most_levels: int | None =
         if most_levels and str(error).startswith("recursion"):
             raise _TooDeepError(limits.TOO_DEEP, 1) from None
         raise _explained(str(error), data) from None
-    if most_levels and too_deep(value, most_levels):
-        raise _TooDeepError(limits.TOO_DEEP, 1)
     # An exponent of three digits may be read as infinity. Checking every text would slow a run by over a tenth.
     if b"0e000" in data.translate(_NUMBER_SHAPES):
         try:
             json.dumps(value, allow_nan=False)
         except ValueError:
             raise JsonError("it holds a number too large for a float. Write that as a string.") from None
+    if most_levels and too_deep(value, most_levels):
+        raise _TooDeepError(limits.TOO_DEEP, 1)
     return value
 
 
