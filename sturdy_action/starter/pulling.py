@@ -15,7 +15,7 @@ from sturdy_action.model import AgentEdit
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.tools import ToolError, read_toolset
-from sturdy_action.tools.tool_lists import entries
+from sturdy_action.tools.toolset import entries
 
 
 class ToolSource(NamedTuple):

@@ -2,6 +2,6 @@
 
 from .arguments import ArgumentSchema
 from .dialects import rewritten
+from .names import is_named_like_a_read
 from .shapes import Shape
-from .tool_lists import ToolError
-from .toolset import Toolset, is_named_like_a_read, read_toolset
+from .toolset import ToolError, Toolset, read_toolset

@@ -1,7 +1,8 @@
-"""Tool definitions, in any provider's spelling, and which of them only read."""
+"""Reads tool definitions, in any provider's spelling, from whatever a provider or framework keeps them in."""
 
 import difflib
 import re
+from collections.abc import Iterator
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -10,10 +11,27 @@ from msgspec import Struct
 from sturdy_action.core import Json, Mismatch, Place, compact_json, describe, is_remark
 
 from .arguments import ArgumentSchema
-from .dialects import parsed
-from .tool_lists import SCHEMA_KEYS, Entry, ToolError, entries
+from .dialects import TYPES, parsed, unwrapped
+from .shapes import object_at
 
-_OUR_KEYS = ("name", "description", "read_only", "strict", "annotations", *SCHEMA_KEYS)
+_SCHEMA_KEYS = (
+    *("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"),
+    *("params_json_schema", "args_schema", "schema"),
+)
+_DECLARATIONS = ("functionDeclarations", "function_declarations")
+# The keys that lead to the list, in a request body, an MCP answer or a span.
+_WAYS_IN = (
+    *("result", "tools", "functions", "function_tools", "tool_declarations", "gen_ai.tool.definitions"),
+    *("config", "toolConfig", "tool_config", "model_request_parameters", "attributes", "body", "request"),
+)
+_AROUND_A_TOOL = ("toolSpec", "tool_spec")
+# A call to one of OpenAI's free-text tools is read as this one argument.
+_FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+_GEMINIS_OWN = (
+    r"(?i)google\w+|code_?execution|url_?context|retrieval|file_?search|computer_?use|enterprise\w+|mcp_?servers"
+)
+
+_OUR_KEYS = ("name", "description", "read_only", "strict", "annotations", *_SCHEMA_KEYS)
 _COMMON_KEYS = (
     *("type", "title", "outputSchema", "output_schema", "execution", "icons", "meta"),
     *("cache_control", "input_examples", "defer_loading", "allowed_callers", "eager_input_streaming"),
@@ -21,12 +39,20 @@ _COMMON_KEYS = (
 _KEYS = frozenset((*_OUR_KEYS, *_COMMON_KEYS))
 _LIKE_A_SCHEMA_KEY = r"(?i)(?!.*(output|return|response|result)).*(param|arg(s|ument)|input|propert|schema|^required$)"
 
-# Not `query`, `run` or `call`, which may do anything, and not `check`, as in `check_in`.
-_READING_VERBS = (
-    "get list ls read search find lookup look fetch retrieve view show describe grep glob count calculate think"
-).split()
-# As in `get_or_create` and `find_and_replace`.
-_JOINING_WORDS = ("and", "or", "then", "create", "replace", "update", "delete", "remove", "set", "write")
+
+class ToolError(Exception):
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class Entry(Struct, frozen=True):
+    """One tool as it is written, less its provider's wrapping."""
+
+    place: Place
+    written: Any
+    # Its name or type, if it is the provider's own tool.
+    hosted: str = ""
 
 
 class Toolset(Struct, frozen=True, eq=False, weakref=True):
@@ -102,7 +128,7 @@ def _definition(tool: Any, place: Place) -> tuple[Json, ArgumentSchema]:
     if not isinstance(tool, dict) or not isinstance(tool.get("name"), str) or not tool["name"].strip():
         raise ToolError(place, f"a tool needs a `name`, and {describe(tool)} has none. Add it.")
     _refuse_misspelt_keys(tool, place)
-    parameters = parsed(next((tool[key] for key in SCHEMA_KEYS if tool.get(key) is not None), None))
+    parameters = parsed(next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None))
     if not isinstance(parameters, dict | None) or not isinstance(tool.get("description"), str | None):
         message = f"the tool `{tool['name']}` needs text as its `description` and a JSON Schema as its `parameters`."
         raise ToolError(place, message)
@@ -127,8 +153,8 @@ def _refuse_misspelt_keys(tool: Json, place: Place) -> None:
 
 
 def _meant_key(key: str, tool: Json) -> str | None:
-    has_schema = any(tool.get(name) is not None for name in SCHEMA_KEYS)
-    lacking = [name for name in _OUR_KEYS if name not in tool and not (has_schema and name in SCHEMA_KEYS)]
+    has_schema = any(tool.get(name) is not None for name in _SCHEMA_KEYS)
+    lacking = [name for name in _OUR_KEYS if name not in tool and not (has_schema and name in _SCHEMA_KEYS)]
     if near := difflib.get_close_matches(key[:200].lower(), lacking, n=1, cutoff=0.8):
         return near[0]
     if key == "desc" and "description" in lacking:
@@ -137,20 +163,86 @@ def _meant_key(key: str, tool: Json) -> str | None:
     return "parameters" if holds_a_schema and not has_schema else None
 
 
-def is_named_like_a_read(name: str, *, strict: bool = False) -> bool:
-    """Guesses whether a tool changes nothing. The verb leads, or follows a server's name as in `github__get_issue`.
+def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
+    """Each tool in a list, a mapping by name, a request body, an MCP answer or a span."""
+    written = parsed(written)
+    if isinstance(written, list):
+        for index, item in enumerate(written):
+            yield from _in_item(parsed(item), (*place, index))
+        return
+    holder = written if isinstance(written, dict) else {}
+    if holder and all(map(_is_a_tool_by_name, holder.values())):
+        for name, tool in holder.items():
+            is_hosted = str(tool.get("type")).startswith("provider")
+            yield Entry((*place, name), _with_bare_schema({**tool, "name": name}), name if is_hosted else "")
+    elif way_in := next((key for key in _WAYS_IN if holder.get(key) is not None), None):
+        if any(holder.get(key) is not None for key in ("nextCursor", "next_cursor")):
+            raise ToolError(place, "this is only one page of `tools/list`. `sturdy tools pull` gets them all.")
+        yield from entries(holder[way_in], (*place, way_in))
+    elif holder.keys() & {"function", "toolSpec", *_DECLARATIONS} or (
+        "name" in holder and holder.keys() & _SCHEMA_KEYS
+    ):
+        yield from _in_item(holder, place)
+    elif written != {} or not place:
+        raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")
 
-    Unless `strict`, less certain names count too, such as `issue_read`, whose verb comes last.
-    """
-    own_name = re.split(r"[./:]|__", name)[-1]
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", own_name)]
-    if words[:1] == ["web"]:
-        del words[0]
-    if not words or set(words).intersection(_JOINING_WORDS):
+
+def _is_a_tool_by_name(value: Any) -> bool:
+    if not isinstance(value, dict) or "tools" in value:
         return False
-    if words[0] == "check":
-        return words[1:2] not in ([], ["in"], ["out"], ["off"])
-    if words[0] in _READING_VERBS:
-        return True
-    has_verb_last = words[-1] in ("get", "list", "read") and words[0] != "mark"
-    return not strict and (has_verb_last or words[0] in ("status", "preview"))
+    return bool(value.keys() & {"description", *_SCHEMA_KEYS}) or str(value.get("type")).startswith("provider")
+
+
+def _in_item(item: Any, place: Place) -> Iterator[Entry]:
+    if not isinstance(item, dict):
+        yield Entry(place, item)
+    elif isinstance(item.get("function"), dict):
+        marks = {key: item[key] for key in ("read_only", "annotations") if key in item}
+        yield Entry((*place, "function"), {**marks, **item["function"]})
+    elif item.get("type") == "namespace" and "tools" in item:
+        yield from entries(item["tools"], (*place, "tools"))
+    elif item.get("type") == "custom" and item.keys() & {"custom", "format"} and not item.keys() & _SCHEMA_KEYS:
+        yield Entry(place, {**item, **object_at(item, "custom"), "parameters": _FREE_TEXT})
+    elif "name" in item:
+        hosted = str(item["name"]) if _has_a_providers_type(item) else ""
+        yield Entry(place, _with_langchains_args(item), hosted)
+    else:
+        yield from _in_nameless_item({key: value for key, value in item.items() if value is not None}, place)
+
+
+def _has_a_providers_type(item: dict[str, Any]) -> bool:
+    """Such as `web_search_20250305`. What describes itself is the user's own tool, whatever its type."""
+    is_described = "name" in item and any(item.get(key) for key in ("description", *_SCHEMA_KEYS))
+    kind = item.get("type")
+    return isinstance(kind, str) and kind.lower() not in ("function", "custom", "tool", *TYPES) and not is_described
+
+
+def _in_nameless_item(item: dict[str, Any], place: Place) -> Iterator[Entry]:
+    if around := next((key for key in _AROUND_A_TOOL if isinstance(item.get(key), dict)), None):
+        yield Entry((*place, around), _with_bare_schema(item[around]))
+    elif _has_a_providers_type(item):
+        yield Entry(place, {}, item["type"])
+    elif any(key in _DECLARATIONS or re.fullmatch(_GEMINIS_OWN, key) for key in item):
+        for key, value in item.items():
+            if key in _DECLARATIONS:
+                yield from entries(value, (*place, key))
+            else:
+                yield Entry(place, {}, key)
+    elif isinstance(item.get("systemTool"), dict):
+        yield Entry(place, {}, str(item["systemTool"].get("name")))
+    elif item.keys() >= {"title", "properties"}:  # LangChain takes a pydantic model's schema as a tool
+        yield Entry(place, {"name": item["title"], "description": item.get("description"), "parameters": item})
+    elif "cachePoint" not in item:
+        yield Entry(place, item)
+
+
+def _with_langchains_args(tool: dict[str, Any]) -> dict[str, Any]:
+    """A tool with `parameters` made from LangChain's `args`, which are a schema's `properties`."""
+    args = object_at(tool, "args")
+    if not args or tool.keys() & _SCHEMA_KEYS or not all(isinstance(each, dict) for each in args.values()):
+        return tool
+    return {**tool, "parameters": {"type": "object", "properties": args}}
+
+
+def _with_bare_schema(tool: dict[str, Any]) -> dict[str, Any]:
+    return {key: unwrapped(value) if key in _SCHEMA_KEYS else value for key, value in tool.items()}

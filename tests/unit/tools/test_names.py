@@ -1,0 +1,20 @@
+"""The guess at whether a tool only reads."""
+
+import pytest
+
+from sturdy_action.tools import is_named_like_a_read
+
+
+@pytest.mark.parametrize("name", ["get_order", "listFiles", "github__search_code", "WebFetch", "check_wind", "ls"])
+def test_a_leading_verb_names_a_read(name):
+    assert is_named_like_a_read(name, strict=True)
+
+
+@pytest.mark.parametrize("name", ["issue_read", "actions_list", "preview_mail", "status"])
+def test_a_less_certain_name_is_no_read_when_strict(name):
+    assert (is_named_like_a_read(name), is_named_like_a_read(name, strict=True)) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["get_or_create", "check_in", "mark_all_read", "delete_list", "query", "getaway", "_"])
+def test_what_may_write_is_never_a_read(name):
+    assert not is_named_like_a_read(name)
