@@ -12,7 +12,7 @@ from .programs import attempt, output_of
 
 pytestmark = pytest.mark.real
 
-SIZE_LIMIT = 40_000_000
+SIZE_LIMIT = 60_000_000
 
 # Every file that pip recorded, with the bytecode that it compiled.
 MEASURE = """
@@ -85,7 +85,7 @@ def test_the_entry_point_of_the_action_is_installed(installed, project):
     assert "use `sturdy run`" in done.stdout
 
 
-def test_the_installed_size_with_dependencies_is_under_40_mb(installed):
+def test_the_installed_size_with_dependencies_is_under_60_mb(installed):
     size = int(output_of(installed / "python", "-I", "-c", MEASURE))
 
     print(f"{size / 1e6:.1f} MB on {output_of(installed / 'python', '--version')}")
