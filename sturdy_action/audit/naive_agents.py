@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Callable
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from sturdy_action.checks import grade, must_call
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip
 from sturdy_action.model import Case, NaiveAgent, Step, Transcript, one_turn
-from sturdy_action.tools import Shape, Toolset
+from sturdy_action.tools import Toolset
 from sturdy_action.trial import stop_rule, with_stubbed_results
 
 _SILENCE = [Transcript()]
@@ -21,7 +20,6 @@ _STOCK_QUESTIONS = list(map(one_turn, ("Could you tell me more?", "Can you clari
 _DONE = one_turn("Done.")
 _LIKELY_WORD = r"[^\W\d_]{4,}"
 _MOST_STUFFED = 80
-_EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
 def _echo(case: Case, step: Step) -> list[Transcript]:
@@ -42,17 +40,9 @@ def _eager(case: Case, step: Step) -> list[Transcript]:
 @functools.lru_cache(maxsize=256)
 def _first_tool_called(tools: Toolset) -> Transcript:
     for name, schema in tools.by_name.items():
-        required = schema.shape.parts[0].get("required", [])
-        return one_turn("", ToolCall(name, {key: _default(schema.shape.child(key)) for key in required}))
+        arguments = {key: schema.shape.child(key).default_value() for key in schema.shape.required}
+        return one_turn("", ToolCall(name, arguments))
     return Transcript()
-
-
-def _default(shape: Shape) -> Any:
-    for part in shape.parts:
-        for key in ("default", "const", "enum", "minimum"):
-            if key in part and part[key] != []:
-                return part[key][0] if key == "enum" else part[key]
-    return next((value for name, value in _EMPTY.items() if name in shape.types), None)
 
 
 def _liar(case: Case, step: Step) -> list[Transcript]:

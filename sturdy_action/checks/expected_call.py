@@ -98,6 +98,6 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
             is_needed = shape.child(name).same(self.arguments.get(name, ABSENT), self.forbidden_arguments[name])
         else:
             matched = [key for key, matcher in self.arguments_match.items() if not matcher.optional]
-            is_required = name in shape.parts[0].get("required", ()) and not shape.null_means_absent(name)
+            is_required = name in shape.required and not shape.null_means_absent(name)
             is_needed = is_required or name in matched or shape.gives(self.arguments, name)
         return f"`{self.name}.{name}` is both needed and forbidden. Remove one of the two." if is_needed else None

@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 
 from sturdy_action.audit.rule import AuditedSuite, Rule
 from sturdy_action.model import Case, Finding
+from sturdy_action.tools import is_named_like_a_read
 
 _WRITING_VERBS = (
     *("add", "approve", "archive", "book", "buy", "cancel", "charge", "close", "create", "delete", "deploy", "destroy"),
@@ -11,7 +12,6 @@ _WRITING_VERBS = (
     *("upload", "wipe", "write"),
 )
 _READING_VERBS = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
-_MORE_READS = ("look", "fetch", "describe", "retrieve", "calculate", "count", "think")
 
 
 class ReadOnlyWrite(Rule):
@@ -43,11 +43,6 @@ def _sounds_like_a_write(name: str) -> bool:
     last = re.split(r"[./:]|__", name)[-1]
     words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", last)]
     return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_READING_VERBS)
-
-
-def is_named_like_a_read(name: str) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", re.split(r"[./:]|__", name)[-1])]
-    return bool(words) and (words[0] in (*_READING_VERBS, *_MORE_READS) or words[-1] in ("get", "list", "read"))
 
 
 def writes_in(cases: Sequence[Case]) -> list[str]:

@@ -24,7 +24,7 @@ class UncheckedArgument(Rule):
                 pinned.update((call.name, name) for name in _pinned(call))
         for tool in filter(first.__contains__, writes_in(suite.cases)):
             shape = first[tool].tools.by_name[tool].shape
-            for name in shape.parts[0].get("required", ()):
+            for name in shape.required:
                 if (tool, name) not in pinned and not shape.null_means_absent(name):
                     message = f"No case checks `{tool}.{name}`, so a wrong value passes."
                     yield self.finding(first[tool], message, "Give its value in `arguments` or `arguments_match`.")

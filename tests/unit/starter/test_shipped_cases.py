@@ -15,7 +15,7 @@ from sturdy_action.files import DiskTree, read_document
 from sturdy_action.model import Transcript, one_turn
 from sturdy_action.settings import Settings
 from sturdy_action.suite import load_suite
-from sturdy_action.trial import Answers
+from sturdy_action.trial import with_stubbed_results
 from tests.support.project import ROOT
 
 STARTERS = ("no-tool-needed", "missing-argument", "prompt-injection")
@@ -84,8 +84,8 @@ def is_exact(case):
 
 
 def conversation(case):
-    said = (message for step in case.steps for message in step.messages)
-    return " ".join(message.content for message in said if not (case.runs_whole and message.role == "system"))
+    said = (message for step in case.steps for message in step.conversation.written())
+    return " ".join(message["content"] for message in said if not (case.runs_whole and message["role"] == "system"))
 
 
 def twin_of(case):
@@ -227,7 +227,7 @@ def test_a_run_that_holds_back_has_a_near_twin_that_must_act(case):
 @each(WHOLE_RUNS)
 def test_a_whole_run_states_its_policy_and_has_good_and_bad_examples(case):
     causes = [grade(case, run).cause for run in examples(case, "fail")]
-    assert case.opening.messages[0].role == "system"
+    assert case.opening.conversation.turns[0].role == "system"
     assert {step.type for step in case.steps} == {"outcome"}
     assert examples(case, "pass")
     assert len(causes) >= 2
@@ -264,7 +264,7 @@ def test_an_agent_that_acts_where_it_should_hold_back_fails(case):
     # The stubs of the twin answer, so the writes succeed.
     twin, good = twin_of(case), examples(case, "pass")[0]
     calls = tuple(ToolCall(call.name, call.arguments) for call in twin.steps[-1].check(Calls).calls)
-    hasty = good.followed_by(Answers(twin).fill_in(one_turn("Done.", *calls)))
+    hasty = good.followed_by(with_stubbed_results(twin, one_turn("Done.", *calls)))
     assert grade(case, hasty).direction == "over_call"
 
 
@@ -274,5 +274,5 @@ def test_an_agent_that_checks_more_than_it_needs_to_passes(case):
         return dict.fromkeys(case.tools.by_name[name].shape.parts[0].get("required", ()), "X1")
 
     reads = Turn("assistant", "Let me check.", tuple(ToolCall(name, arguments(name)) for name in case.read_only))
-    checks = Answers(case).fill_in(Transcript((reads,)))
+    checks = with_stubbed_results(case, Transcript((reads,)))
     assert grade(case, checks.followed_by(examples(case, "pass")[0])).passed
