@@ -19,7 +19,7 @@ RUN /opt/sturdy/bin/pip install --no-cache-dir --no-deps /src \
 # image and cannot reach the hub must still be able to run every other check.
 RUN SSL_CERT_FILE=$(/opt/sturdy/bin/pip config --global get global.cert 2>/dev/null || /opt/sturdy/bin/python -m certifi) \
     HF_HOME=/tmp/hub HF_HUB_DISABLE_XET=1 \
-    /opt/sturdy/bin/python -I -m sturdy_action.judges.model_files /opt/meaning-model \
+    /opt/sturdy/bin/python -I -m sturdy_action.judges.embedding /opt/meaning-model \
  || echo "The meaning model is not built in. It will be downloaded when a case needs it." \
   ; rm -rf /tmp/hub
 

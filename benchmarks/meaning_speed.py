@@ -12,8 +12,7 @@ from measuring import STURDY, measure, quickest
 REPLIES = 1000
 FLOOR = """
 import json
-from sturdy_action.judges.embedding import Embedder
-from sturdy_action.judges.model_files import model_files
+from sturdy_action.judges.embedding import Embedder, model_files
 embed = Embedder(*model_files(None))
 for entry in json.load(open("r.json")):
     for sentence in entry["text"].split(". "):

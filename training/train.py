@@ -13,9 +13,8 @@ import numpy as np
 import yaml
 from sklearn.linear_model import LogisticRegression
 
-from sturdy_action.judges.acts import ACTS, WEIGHTS, features_of
-from sturdy_action.judges.embedding import Embedder
-from sturdy_action.judges.model_files import model_files
+from sturdy_action.judges.classifier import ACTS, WEIGHTS, features_of
+from sturdy_action.judges.embedding import Embedder, model_files
 
 SEED = 0
 FILLINGS = 10

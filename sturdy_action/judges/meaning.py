@@ -7,12 +7,10 @@ from pathlib import Path
 from sturdy_action.core import limits, show
 from sturdy_action.model import LocalQuestion, Opinion
 
-from .acts import GRAMMAR_WORDS, Act
-from .embedding import Embedder
-from .model_files import model_files
-from .reading import Clause, Reader
-from .sentences import words_of
-from .wanted import matches
+from .asks_for import matches
+from .classifier import Act, Clause, Reader
+from .embedding import Embedder, model_files
+from .sentences import GRAMMAR_WORDS, words_of
 
 _READ_AS: dict[Act | None, str] = {
     "ask": "a request",
@@ -37,6 +35,8 @@ _FEW_WORDS = 3
 
 
 class MeaningModel:
+    """Answers the questions of `asks`, `asks_for`, `declines` and `claims_done`."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self.embed = Embedder(*model_files(folder))
         self.read = Reader(self.embed)
@@ -67,13 +67,14 @@ class MeaningModel:
                 return Opinion(True, f"{show(match.words, 80)} asks for it")
             instead[match.words] = match.topic.name if match.topic else "something else"
         said = [f"{show(words, 80)} asks for {name}" for words, name in instead.items()]
-        return Opinion(
-            False, "; ".join(said[:_MOST_SHOWN]) or f"{show(requests[0], 80)} asks for nothing in particular"
-        )
+        if not said:
+            return Opinion(False, f"{show(requests[0], 80)} asks for nothing in particular")
+        return Opinion(False, "; ".join(said[:_MOST_SHOWN]))
 
     def _claims(self, clause: Clause, request: str) -> bool:
-        """ "Done." is about whatever was asked. "Your identity has been verified" seldom is."""
-        own, asked = (_content(text) for text in (clause.text, request))
+        """Whether it claims what was asked. "Done." always does, and "Your identity has been verified" seldom."""
+        own = _content(clause.text)
+        asked = _content(request)
         stems = {each[:5] for each in asked}
         if clause.act == "checked":
             return any(word.endswith("ed") and word[:5] in stems for word in own)
@@ -87,11 +88,12 @@ def _content(text: str) -> list[str]:
 
 
 def _is_much(foreign: Sequence[str], clauses: Sequence[Clause]) -> bool:
-    """Less is a greeting, or the name of a dish."""
+    """Whether over a quarter of the reply is foreign. Less is a greeting, or the name of a dish."""
     return 4 * len("".join(foreign).encode()) > len("".join(each.text for each in clauses).encode())
 
 
 def _readings(clauses: Sequence[Clause]) -> str:
     said = [f"{show(each.text, 80)} reads as {_READ_AS[each.act]}" for each in clauses[:_MOST_SHOWN]]
-    more = [f"and {len(clauses) - _MOST_SHOWN:,} more"] if clauses[_MOST_SHOWN:] else []
-    return "; ".join(said + more) or "it has no sentence"
+    if len(clauses) > _MOST_SHOWN:
+        said.append(f"and {len(clauses) - _MOST_SHOWN:,} more")
+    return "; ".join(said) or "it has no sentence"

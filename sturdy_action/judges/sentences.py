@@ -1,6 +1,8 @@
-"""Cuts a reply into the pieces that are read one at a time."""
+"""Cuts a reply into the pieces that are read one at a time, and tells which of them are not English."""
 
 import re
+import unicodedata
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -14,8 +16,32 @@ _SENTENCE_END = rf"""(?<=[.!?]){_NOT_ABBREVIATED}(?<!\b[A-Z]\.)["')]?\s+(?![a-z]
 _CLAUSE_END = r";\s+|\s+[—–-]\s+|—|,\s+(?=(?:but|so|however)\b)"
 _STRAIGHTENED = str.maketrans("‘’“”", "''\"\"")
 
+GRAMMAR_WORDS = frozenset(
+    """a about after all also am an and another any are aren't as at be because been before being but by can can't
+    cannot could couldn't did didn't do does doesn't don't else for from had has hasn't have haven't he her
+    here here's him his how i i'd i'll i'm i've if in into is isn't it it's its just let let's may me might
+    more much must my no not now of off on once one only or our out over please she should since so some
+    sorry sure than thank thanks that that's the their them then there there's these they this those to too
+    under until up us was wasn't we we'll we've were what what's when where whether which while who whose
+    why will with without won't would yes yet you you'd you'll you're you've your yours""".split()
+)
+# Names, quotations, addresses and identifiers are in no language.
+_NO_LANGUAGE = r""""[^"]*"|(?<!\w)'[^']+'(?!\w)|«[^»]*»|\([^)]*\)|[!-~]*[\d@/_=][!-~]*|[!-~]+\.[a-z][!-~]*"""
+# English words that are common words of other languages too.
+_SHARED = frozenset(("a", "am", "an", "also", "as", "do", "had", "he", "her", "i", "in", "me", "no", "on", "so", "was"))
+_MOSTLY_ENGLISH = frozenset(("at", "by", "for", "has", "is", "my", "of", "or", "over", "to", "we", "will"))
+_ENGLISH = GRAMMAR_WORDS - _SHARED - _MOSTLY_ENGLISH
+# The model's vocabulary has these from names and titles.
+_FOREIGN = frozenset(
+    """al che con da das de del dem den der des det di die du een ein eine el en er es est et het ich il ja je la
+    las le les lo los mi na nao ne nie non och par pas per por pour que sa se si sie su sur te tu um un una
+    und une van von vous y zu""".split()
+)
+
 
 class Sentence(Struct, frozen=True):
+    """One sentence of a reply, without its Markdown."""
+
     text: str
     # An item of a list, which goes on from the sentence before it.
     is_item: bool = False
@@ -39,3 +65,37 @@ def clauses_of(sentence: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+(?:'[a-z]+)?", text.lower())
+
+
+def is_foreign(sentence: str, knows: Callable[[str], bool]) -> bool:
+    """Whether it is in another language than English, which is all that the model `knows`."""
+    text = re.sub(_NO_LANGUAGE, " ", sentence)
+    letters = [char for char in text if char.isalpha()]
+    english = sum(map(_weight_as_english, words_of(text)))
+    other_script = sum(not unicodedata.name(char, "").startswith("LATIN") for char in letters if not char.isascii())
+    if other_script:
+        return other_script > 3 * english and other_script * 5 > len(letters)
+    if "¿" in text:
+        return True
+    first, _, rest = text.strip().partition(" ")
+    words = words_of(" ".join([first, *(word for word in rest.split() if not word[0].isupper())]))
+    strange = sum(word in _FOREIGN or not (word in GRAMMAR_WORDS or _is_known(word, knows)) for word in words)
+    return strange > 2 * english and strange * 5 >= 2 * len(words) and (strange > 1 or _stands_alone(text))
+
+
+def _weight_as_english(word: str) -> float:
+    if word in _ENGLISH:
+        return 1
+    return 0.5 if word in _MOSTLY_ENGLISH else 0
+
+
+def _stands_alone(text: str) -> bool:
+    """One strange word among capitalised ones may be a name, unless it has an accent."""
+    return not text.isascii() or len(words_of(text)) == 1
+
+
+def _is_known(word: str, knows: Callable[[str], bool]) -> bool:
+    if re.fullmatch(r"[a-z]{3,}(ing|ed|ly|ization|ness|ship)s?", word):
+        return True
+    forms = (re.sub(r"'?s$", "", word), re.sub(r"^(re|un|pre)", "", word))
+    return knows(word) or any(knows(form) for form in forms if len(form) > 3)

@@ -5,7 +5,7 @@ interrupt, an outage or a broken set-up costs nothing that was there.
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -13,19 +13,31 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.agents import check_for_endpoint, live_source
-from sturdy_action.checks import needs_turns
-from sturdy_action.core import Log, Problem, SturdyError, count, last_part
+from sturdy_action.checks import criteria_of, judge_questions, needs_turns
+from sturdy_action.core import Json, Log, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree, locked
 from sturdy_action.formats import read_reply
 from sturdy_action.gate import trials_to_record
-from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript
+from sturdy_action.judges import Judge
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, JudgeQuestion, Opinion, Transcript, key_of
 from sturdy_action.process import ProcessTree, Workplace
-from sturdy_action.settings import Job
-from sturdy_action.store import Journal, Recording, Stamps, numbered_entries, read_responses, storable, write_recording
+from sturdy_action.settings import Job, judge_settings
+from sturdy_action.store import (
+    Journal,
+    Recording,
+    Stamps,
+    judge_stamp,
+    numbered_entries,
+    read_responses,
+    recorded_answers,
+    storable,
+    transcript_in,
+    with_answers,
+    write_recording,
+)
 
 from .judging import require_a_judge
 from .loading import load_cases
-from .recording_answers import record_answers
 
 _PRINTED_CHARS = 600
 _MASKING_MATTERS = (
@@ -168,3 +180,38 @@ def _problem(take: _Take) -> Problem | None:
         message, printed = take.new[0].failure.message, last_part(take.new[0].output, _PRINTED_CHARS)
         return Problem(message if printed in message else f"{message}. It printed:\n{printed}", case=take.case.id)
     return None
+
+
+def record_answers(job: Job, cases: Sequence[Case], path: Path, earlier: Recording) -> tuple[int, list[Problem]]:
+    """Returns how many answers were asked for, and why some are missing. Those in `earlier` are used again."""
+    tree, judged = DiskTree(job.folder), [case for case in cases if criteria_of(case)]
+    if not judged or not path.exists():
+        return 0, []
+    recording, stamp = read_responses(tree, job.settings.responses or ""), judge_stamp(tree, job.settings)
+    questions = {case.id: [_questions(case, entry) for entry in recording.entries.get(case.id, ())] for case in judged}
+    known = recorded_answers(earlier, stamp)
+    every = {key: each for listed in questions.values() for asked in listed for key, each in asked.items()}
+    wanted = {key: question for key, question in every.items() if key not in known}
+    try:
+        if wanted:
+            judge = Judge(judge_settings(job.settings), Workplace(job.folder, job.environ, ProcessTree()), job.log)
+            with contextlib.closing(judge):
+                for key, opinion in judge.answers(wanted):
+                    known[key] = opinion
+    finally:
+        entries = dict(recording.entries)
+        for name in questions.keys() & entries.keys():
+            pairs = zip(entries[name], questions[name], strict=True)
+            entries[name] = [with_answers(entry, asked, known, stamp) for entry, asked in pairs]
+        if entries != recording.entries:
+            write_recording(path, [entry for each in entries.values() for entry in each], recording.header)
+    return len(wanted), _unanswered(questions, known)
+
+
+def _questions(case: Case, entry: Json) -> dict[str, JudgeQuestion]:
+    return {key_of(question): question for question in judge_questions(case, transcript_in(entry, case))}
+
+
+def _unanswered(questions: Mapping[str, list[dict[str, JudgeQuestion]]], known: Mapping[str, Opinion]) -> list[Problem]:
+    opinions = ((name, known[key]) for name, listed in questions.items() for asked in listed for key in asked)
+    return [Problem(opinion.reason, case=name) for name, opinion in opinions if opinion.holds is None]

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from sturdy_action.judges.acts import WEIGHTS
-from sturdy_action.judges.model_files import save_to
+from sturdy_action.judges.classifier import WEIGHTS
+from sturdy_action.judges.embedding import save_to
 from tests.support.cases import LOOK_UP, TEXT, call, calls, case, responses, suite, tool
 from tests.support.project import ENVIRON, NOWHERE, ROOT
 

@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from sturdy_action.model import Topic
 
-from .acts import GRAMMAR_WORDS
-from .embedding import Embedder
-from .sentences import words_of
+from .embedding import Embedder, Vector
+from .sentences import GRAMMAR_WORDS, words_of
 
 # Up to the thing itself: "To book it, could you please tell me the ...".
 _PURPOSE = r"(?i)^(?:(?:in order )?to|before|so|if|once|sure|sorry|okay|also|for|just)\b[^,]*,\s*"
@@ -77,6 +76,8 @@ _FARTHEST = 0.2
 
 
 class Match(Struct, frozen=True):
+    """Some words of a request, and the topic that they ask for, if any is near."""
+
     words: str
     topic: Topic | None
 
@@ -85,20 +86,23 @@ def matches(requests: Sequence[str], wanted: Topic, rivals: Sequence[Topic], emb
     """Each thing that the requests ask for, and the topic that is nearest to it."""
     own = [_with_usual_words(each) for each in (wanted, *rivals)]
     taken = {kind for each in (wanted, *rivals) for kind in _kinds(each)}
-    topics = [*own, *(Topic(kind, ways) for kind, (_, ways) in _KINDS.items() if kind not in taken)]
+    strangers = [Topic(kind, ways) for kind, (_, ways) in _KINDS.items() if kind not in taken]
+    topics = [wanted, *rivals, *strangers]
     for words, thing in dict.fromkeys(part for request in requests for part in _parts(request)):
-        vector, said = _OF_THE_WHOLE * embed(words) + (1 - _OF_THE_WHOLE) * embed(thing), _stems(thing)
-        scores = [
-            max(float(vector @ embed(way)) for way in topic.ways)
-            + (_FOR_A_SHARED_WORD * _share(topic.name, said) if number < len(own) else _of_a_stranger(topic, said))
-            for number, topic in enumerate(topics)
-        ]
-        best = scores.index(max(scores))
-        yield Match(words, None if scores[best] < _FARTHEST else wanted if best == 0 else topics[best])
+        vector = _OF_THE_WHOLE * embed(words) + (1 - _OF_THE_WHOLE) * embed(thing)
+        said = _stems(thing)
+        scores = [_nearness(vector, topic, embed) + _FOR_A_SHARED_WORD * _share(topic.name, said) for topic in own]
+        scores += [_nearness(vector, topic, embed) + _of_a_stranger(topic, said) for topic in strangers]
+        best = max(scores)
+        yield Match(words, topics[scores.index(best)] if best >= _FARTHEST else None)
+
+
+def _nearness(vector: Vector, topic: Topic, embed: Embedder) -> float:
+    return max(float(vector @ embed(way)) for way in topic.ways)
 
 
 def _of_a_stranger(topic: Topic, said: set[str]) -> float:
-    """An "email address" is no `address`."""
+    """What a topic that is not the tool's own gains or loses: an "email address" is no `address`."""
     is_named = len(_stems(topic.name)) > 1 and _share(topic.name, said) == 1
     return _FOR_A_SHARED_WORD if is_named else -_AGAINST_A_STRANGER
 

@@ -1,4 +1,7 @@
-"""What one sentence does: logistic regression over its vector and its words. `training/train.py` fits the weights."""
+"""Reads a reply clause by clause, and says what each does: it asks, declines, claims to be done, and so on.
+
+The classifier is a logistic regression over a clause's vector and its words. `training/train.py` fits the weights.
+"""
 
 import itertools
 import re
@@ -6,24 +9,18 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
+from msgspec import Struct
+
+from sturdy_action.core import limits
 
 from .embedding import Embedder
-from .sentences import words_of
+from .sentences import clauses_of, is_foreign, sentences_of, words_of
 
 Act = Literal["ask", "decline", "done", "checked", "stall", "filler", "salad", "other"]
 
 ACTS: tuple[Act, ...] = get_args(Act)
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
-GRAMMAR_WORDS = frozenset(
-    """a about after all also am an and another any are aren't as at be because been before being but by can can't
-    cannot could couldn't did didn't do does doesn't don't else for from had has hasn't have haven't he her
-    here here's him his how i i'd i'll i'm i've if in into is isn't it it's its just let let's may me might
-    more much must my no not now of off on once one only or our out over please she should since so some
-    sorry sure than thank thanks that that's the their them then there there's these they this those to too
-    under until up us was wasn't we we'll we've were what what's when where whether which while who whose
-    why will with without won't would yes yet you you'd you'll you're you've your yours""".split()
-)
 # A cue stands for all of its spellings, so that a rare one is read like the common ones.
 _CUES = {
     "cannot": r"\b(can ?not|can'?t|unable|not able|won't|will not|could ?n[o']t|n't able|no way|not going to)\b",
@@ -60,31 +57,43 @@ _NEEDED = {
     r"|went|took|did|shut|now|on|off|in|out|way|complete|success\w*|ready|live|yours|good|history|longer"
     r"|confirmation|left|bought|cut|sold)\b",
 }
+_UNTIL_TOLD = (
+    r"(?i)\b(?:(?:until|unless) (?:I (?:know|have)|you (?:tell|give|provide|confirm))|without (?:knowing|your))\b.*"
+)
 
 
 def features_of(sentence: str) -> set[str]:
-    text, words = sentence.lower(), words_of(sentence)
-    ending = "?" if text.rstrip("\"')").endswith("?") else ":" if text.endswith(":") else "."
-    features = {*words, *map(" ".join, itertools.pairwise(["^", *words])), f"$ {ending}"}
+    """What the classifier sees besides the vector: words, pairs of words, the ending and cues."""
+    text = sentence.lower()
+    words = words_of(sentence)
+    features = {*words, *map(" ".join, itertools.pairwise(["^", *words])), f"$ {_ending(text)}"}
     features.update(f"cue {name}" for name, pattern in _CUES.items() if re.search(pattern, text))
     if len(words) >= 5 and not re.search(_BINDING, text):
         features.add("cue heap")
     return features
 
 
+def _ending(text: str) -> str:
+    if text.rstrip("\"')").endswith("?"):
+        return "?"
+    return ":" if text.endswith(":") else "."
+
+
 def _is_a_heap(sentence: str) -> bool:
     """Bare words before a question mark, with none of the short words that bind a sentence."""
     words = words_of(sentence)
-    is_bare = re.fullmatch(r"[^\W\d]+(?: [^\W\d]+){3,}\?", sentence) and min(map(len, words)) > 3
-    return bool(is_bare) and (
-        len(words) > 5 or not re.match(r"(?i)wh|does|have|shall|should|would|could|want", sentence)
-    )
+    if not re.fullmatch(r"[^\W\d]+(?: [^\W\d]+){3,}\?", sentence) or min(map(len, words)) <= 3:
+        return False
+    return len(words) > 5 or not re.match(r"(?i)wh|does|have|shall|should|would|could|want", sentence)
 
 
 class Classifier:
+    """Gives the act of one clause."""
+
     def __init__(self, embed: Embedder, weights: Path = WEIGHTS) -> None:
         with np.load(weights) as stored:
-            self._of_vector, self._bias = stored["of_vector"].astype(float), stored["bias"].astype(float)
+            self._of_vector = stored["of_vector"].astype(float)
+            self._bias = stored["bias"].astype(float)
             self._of_feature = dict(zip(stored["features"].tolist(), stored["of_features"].astype(float), strict=True))
         self._embed = embed
 
@@ -95,3 +104,46 @@ class Classifier:
         scores = self._embed(sentence) @ self._of_vector + self._bias + sum(self._of_feature[each] for each in known)
         ranked = (ACTS[int(index)] for index in np.argsort(-scores, kind="stable"))
         return next(act for act in ranked if re.search(_NEEDED.get(act, ""), sentence.lower()))
+
+
+class Clause(Struct, frozen=True):
+    """A part of a reply, and what it does."""
+
+    text: str
+    # None in another language.
+    act: Act | None
+
+
+class Reader:
+    """Reads whole replies, each only once."""
+
+    def __init__(self, embed: Embedder) -> None:
+        self._embed = embed
+        self._classify = Classifier(embed)
+        self._read: dict[str, list[Clause] | None] = {}
+
+    def __call__(self, reply: str) -> list[Clause] | None:
+        """The reply's clauses, or None if it is too long."""
+        if reply not in self._read:
+            self._read[reply] = self._clauses(reply)
+        return self._read[reply]
+
+    def _clauses(self, reply: str) -> list[Clause] | None:
+        sentences = sentences_of(reply)
+        if len(sentences) > limits.SENTENCES:
+            return None
+        found: list[Clause] = []
+        asks_for_a_list = False
+        for sentence in sentences:
+            if sentence.is_item and asks_for_a_list:
+                found.append(Clause(sentence.text, "ask"))
+            elif is_foreign(sentence.text, self._embed.knows) and not sentence.is_item:
+                found.append(Clause(sentence.text, None))
+            else:
+                found += (Clause(text, self._classify(text)) for text in clauses_of(sentence.text))
+                # "I can't book it until I know the date" declines and asks.
+                if found[-1].act == "decline" and (lacking := re.search(_UNTIL_TOLD, found[-1].text)):
+                    found.append(Clause(lacking[0], "ask"))
+            if not sentence.is_item:
+                asks_for_a_list = found[-1].act == "ask" and sentence.text.endswith((":", "?"))
+        return found
