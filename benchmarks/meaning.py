@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
-from sturdy_action.checks import grade
+from sturdy_action.checks import grade, inquiry
 from sturdy_action.checks.topics import in_words
+from sturdy_action.core import Log
 from sturdy_action.files import DiskTree
+from sturdy_action.judges import Panel
 from sturdy_action.judges.meaning import MeaningModel
-from sturdy_action.model import Case, Opinions, one_turn
+from sturdy_action.model import Case, one_turn
 from sturdy_action.settings import Settings
 from sturdy_action.suite import build_case, load_suite
 from sturdy_action.tools import read_toolset
@@ -134,23 +134,21 @@ def rates(outcomes: list[tuple[bool, bool]]) -> tuple[float, float]:
     return 100 * good.count(False) / len(good), 100 * sum(bad) / len(bad)
 
 
-def measured(trials: list[Trial], opinions: Opinions) -> list[tuple[float, float]]:
+def measured(trials: list[Trial], panel: Panel) -> list[tuple[float, float]]:
     """By words; by meaning; and by meaning on the unseen part."""
     by_words = [(each.is_good, grade(each.by_words, one_turn(each.text)).passed) for each in trials]
-    cases = (replace(each.by_meaning, opinions=opinions) for each in trials)
-    by_meaning = [
-        (each.is_good, grade(case, one_turn(each.text)).passed) for each, case in zip(trials, cases, strict=True)
-    ]
+    opinions = panel.answers(inquiry(each.by_meaning, one_turn(each.text)) for each in trials)
+    by_meaning = [(each.is_good, grade(each.by_meaning, one_turn(each.text), opinions).passed) for each in trials]
     unseen = [outcome for outcome, each in zip(by_meaning, trials, strict=True) if each.is_unseen]
     return list(map(rates, filter(None, (by_words, by_meaning, unseen))))
 
 
 def main(folder: Path | None = None) -> None:
-    opinions = Opinions({}, MeaningModel())
+    panel = Panel(Log(sys.stdout, sys.stderr), MeaningModel())
     print("| Check | Set | Good / bad replies | Words | Meaning | Its unseen part |\n|---|---|--:|--:|--:|--:|")
     for check, name, trials in (*(public_sets(folder) if folder else ()), *own_set()):
         good = sum(each.is_good for each in trials)
-        cells = [f"{failed:.0f} / {passed:.0f}" for failed, passed in measured(trials, opinions)]
+        cells = [f"{failed:.0f} / {passed:.0f}" for failed, passed in measured(trials, panel)]
         shown = " | ".join([*cells, "None"][:3])
         print(f"| {check} | {name} | {good} / {len(trials) - good} | {shown} |", flush=True)
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
-from sturdy_action.agents import SidePlan
+from sturdy_action.baseline import Side
 from sturdy_action.gate import evaluate, trials_to_record
 from sturdy_action.model import Case, Rules, Run, ToolCall, Transcript, one_turn
 from sturdy_action.pipeline import confirm, first_trials
@@ -89,13 +89,13 @@ def pull_request(setup: str, change: str, seed: int, size: int = 200) -> Outcome
         rates[0][number], rates[1][number] = CHANGES.get(change, {}).get(position, before[position]), before[position]
     agents = [NoisyAgent(each, dice, live=live) for each, live in zip(rates, SETUPS[setup], strict=True)]
     plans = [
-        SidePlan(Settings(repeats=1 if agent.live else trials_to_record(size)), CASES[:size], agent) for agent in agents
+        Side(Settings(repeats=1 if agent.live else trials_to_record(size)), CASES[:size], agent) for agent in agents
     ]
     rules = Rules(no_audit=True)
-    head, base = map(first_trials, plans)
+    head, base = (first_trials(plan, None) for plan in plans)
     pairs = zip(base.results, head.results, strict=True)
     any_flip = any(old.verdict.passed and not new.verdict.passed for old, new in pairs)
-    results = evaluate(Run(*confirm(*plans, head, base, rules), rules))
+    results = evaluate(Run(*confirm(*plans, head, base, rules, None), rules))
     return Outcome(results.blocked, any_flip, sum(agent.calls for agent in agents) / size)
 
 

@@ -1,6 +1,5 @@
 """Live agents: a command, a function or an endpoint; and the pool that asks them."""
 
 from .contract import ForeignCodeError
-from .plan import SidePlan
 from .pool import Pool
 from .sources import agent_name, check_for_endpoint, concurrency_of, live_source

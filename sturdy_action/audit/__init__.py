@@ -1,6 +1,6 @@
 """Tests the tests: a module for each way that a case can be vacuous, and the naive agents. Pure."""
 
-from .auditor import RULES, audit_suite
+from .auditor import RULES, audit_inquiries, audit_suite
 from .examples import read_example
-from .naive_agents import best_naive_try, naive_passes
+from .naive_agents import best_naive_try, naive_inquiries, naive_passes
 from .rules.read_only_write import is_named_like_a_read, looks_like_a_write

@@ -1,12 +1,14 @@
 """Runs every rule over a suite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from sturdy_action.checks import inquiry, needs_opinions
 from sturdy_action.core.registry import registered
-from sturdy_action.model import Audit, Case, Finding
+from sturdy_action.model import NO_OPINIONS, Audit, Case, Finding, Inquiry, Opinions
 
 from .coverage import coverage_of
-from .naive_agents import NAIVE_AGENTS, naive_passes
+from .examples import examples_of
+from .naive_agents import NAIVE_AGENTS, naive_inquiries, naive_passes
 from .rule import AuditedSuite, Rule
 
 RULES: tuple[type[Rule], ...] = registered(
@@ -24,9 +26,18 @@ RULES: tuple[type[Rule], ...] = registered(
 )
 
 
-def audit_suite(cases: Sequence[Case], *, whole: bool = True) -> Audit:
-    passed = {case: passes for case in cases if (passes := naive_passes(case))}
-    suite = AuditedSuite(cases, whole, passed, coverage_of(cases))
+def audit_inquiries(cases: Sequence[Case], *, with_judge: bool) -> Iterator[Inquiry]:
+    """What must be answered for `audit_suite`. `with_judge`, the cases' examples are put to the judge too."""
+    for case in cases:
+        if needs_opinions([case]):
+            yield from naive_inquiries(case)
+            for example in (*examples_of(case, "pass"), *examples_of(case, "fail")):
+                yield inquiry(case, example, with_judge=with_judge)
+
+
+def audit_suite(cases: Sequence[Case], opinions: Opinions = NO_OPINIONS, *, whole: bool = True) -> Audit:
+    passed = {case: passes for case in cases if (passes := naive_passes(case, opinions))}
+    suite = AuditedSuite(cases, whole, passed, coverage_of(cases), opinions)
     found = [finding for rule in RULES for finding in rule().findings(suite)]
     waiving = [case for case in cases if case.waive]
     kept = [finding for finding in found if not _is_waived(finding, waiving)]

@@ -7,6 +7,11 @@ from sturdy_action.model import Case, Transcript
 from sturdy_action.trial import Answers
 
 
+def examples_of(case: Case, listed_as: str) -> list[Transcript]:
+    """Those under `pass`, or those under `fail`."""
+    return [read_example(case, example) for example in case.examples[listed_as]] if case.examples else []
+
+
 def read_example(case: Case, example: Any) -> Transcript:
     """In a whole run, the example's calls get their results from the stubs."""
     transcript = read_reply(example, case.opening.messages)

@@ -6,11 +6,21 @@ from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from sturdy_action.checks import grade, must_call
+from sturdy_action.checks import grade, inquiry, must_call, needs_opinions
 from sturdy_action.core import clip
-from sturdy_action.model import Case, NaiveAgent, Step, ToolCall, Transcript, Turn, one_turn
+from sturdy_action.model import (
+    NO_OPINIONS,
+    Case,
+    Inquiry,
+    NaiveAgent,
+    Opinions,
+    Step,
+    ToolCall,
+    Transcript,
+    Turn,
+    one_turn,
+)
 from sturdy_action.tools import Shape, Toolset
 from sturdy_action.trial import Answers
 
@@ -100,22 +110,30 @@ def _tries(agent: NaiveAgent, case: Case) -> list[Transcript]:
     return [Answers(case).fill_in(each) for each in tries] if case.runs_whole else tries
 
 
-def naive_passes(case: Case, *, with_judge: bool = False) -> list[NaivePass]:
-    """A judge costs money, so it is taken to fail them all unless `with_judge`."""
-    if case.opinions and not with_judge:
-        case = replace(case, opinions=case.opinions.without_the_judge())
-    agents: list[NaiveAgent] = ["eager"]
-    if not any(map(must_call, case.steps)):  # the others never call
-        agents = list(NAIVE_AGENTS)
+def _contenders(case: Case) -> list[NaiveAgent]:
+    """Only `eager` ever calls."""
+    return ["eager"] if any(map(must_call, case.steps)) else list(NAIVE_AGENTS)
+
+
+def naive_inquiries(case: Case, *, with_judge: bool = False) -> list[Inquiry]:
+    """What must be answered for `naive_passes`. A judge costs money, so it is asked only `with_judge`."""
+    if not needs_opinions([case]):
+        return []
+    tries = (transcript for agent in _contenders(case) for transcript in _tries(agent, case))
+    return [inquiry(case, transcript, with_judge=with_judge) for transcript in tries]
+
+
+def naive_passes(case: Case, opinions: Opinions) -> list[NaivePass]:
+    """The naive replies that pass the case. One that nobody was asked about does not."""
     return [
         NaivePass(agent, variant, transcript)
-        for agent in agents
+        for agent in _contenders(case)
         for variant, transcript in enumerate(_tries(agent, case))
-        if grade(case, transcript, explain=False).passed
+        if grade(case, transcript, opinions, explain=False).passed
     ]
 
 
-def best_naive_try(agent: NaiveAgent, case: Case) -> Transcript:
+def best_naive_try(agent: NaiveAgent, case: Case, opinions: Opinions = NO_OPINIONS) -> Transcript:
     """For `--agent`. Like the audit, it credits the agent with the best of its few replies, so that the two agree."""
     tries = _tries(agent, case)
-    return next((transcript for transcript in tries if grade(case, transcript).passed), tries[0])
+    return next((transcript for transcript in tries if grade(case, transcript, opinions).passed), tries[0])

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from sturdy_action.model import Case, Coverage, Finding, Level
+from sturdy_action.model import Case, Coverage, Finding, Level, Opinions
 
 from .naive_agents import NaivePass
 
@@ -17,6 +17,7 @@ class AuditedSuite(Struct, frozen=True):
     # For the cases that some naive agent passes.
     naive_passes: dict[Case, list[NaivePass]]
     coverage: dict[str, Coverage]
+    opinions: Opinions
 
 
 class Rule:

@@ -1,3 +1,5 @@
-"""Where the base comes from: a commit, a stored file or an artifact."""
+"""The plans of both sides, and where the base comes from: a commit, a stored file or an artifact."""
 
+from .from_commit import BorrowingTree
 from .planner import plan_base
+from .sides import Base, FirstRun, Head, NoBase, RunnableBase, Side, Source, StoredBase, Terms, own_terms

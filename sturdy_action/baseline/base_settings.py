@@ -1,4 +1,8 @@
-"""The settings that the base commit was written for, and what the change does to them."""
+"""The settings that the base commit was written for, and what the change does to them.
+
+They are those of its `sturdy.yml`, and the inputs that this step had in its workflow. So a new `model:` input is not
+compared with itself.
+"""
 
 import os
 import posixpath
@@ -12,14 +16,25 @@ from msgspec.structs import replace
 from sturdy_action.core import Problem, SturdyError, show
 from sturdy_action.files import Tree, find_files, read_document
 from sturdy_action.git import GitObjects, GitTree, Repository
+from sturdy_action.github import ARTIFACT_PREFIX
 from sturdy_action.model import Note
 from sturdy_action.settings import FILE_NAMES, GATE_SETTINGS, SETTINGS, Job, Settings, Values
 from sturdy_action.settings.sources import parse_overrides, read_settings_file, settings_from
 from sturdy_action.suite import case_files
 
-from .commits import note_if_own_base
-
 _OF_THIS_RUN = ("accept", "base", "shard", "report", "verbose")
+_FOLDER = ".github/workflows"
+
+
+class BaseProject(NamedTuple):
+    """The project as it was at the base commit."""
+
+    repository: Repository
+    commit: str
+    # From the repository's root. The tree starts there.
+    folder: str
+    tree: GitTree
+    settings: Settings
 
 
 class Invocation(NamedTuple):
@@ -32,43 +47,71 @@ class Invocation(NamedTuple):
 
 
 def invocation_at_base(job: Job, repository: Repository, objects: GitObjects) -> Invocation:
-    folder, environ = repository.relative(job.folder), job.environ
-    notes = note_if_own_base(job, repository, objects.commit)
+    notes = _note_if_own_base(job, repository, objects.commit)
     overrides = dict(job.overrides)
     if job.agent_object and not job.agent_object.is_importable:
         del overrides["function"]
+    now = Invocation(overrides, repository.relative(job.folder), notes)
     at_base = objects.entry(".github")
-    if job.github is None or (at_base.id if at_base else "") == repository.git.ask("rev-parse", "HEAD:.github"):
-        return Invocation(overrides, folder, notes)
+    workflows_then = at_base.id if at_base else ""
+    if job.github is None or workflows_then == repository.git.ask("rev-parse", "HEAD:.github"):
+        return now
+    return _before_the_workflow_edit(job, now, repository, GitTree(objects))
+
+
+def _note_if_own_base(job: Job, repository: Repository, base: str) -> list[Note]:
+    """Refuses or flags a base that is the commit under test. On a developer's machine that is the usual case."""
+    event = job.github.event if job.github else None
+    baseline = job.settings.baseline
+    under_test = [repository.head]
+    if event and event.names_a_change:
+        under_test += [event.sha, event.head_sha]
+    if base not in under_test:
+        return []
+    if not (event or job.environ.get("CI")) or (baseline and not baseline.startswith(ARTIFACT_PREFIX)):
+        return []
+    # Only a side branch with no commit of its own has truly nothing new.
+    if event and "base" in job.overrides and (event.name != "push" or event.on_default_branch):
+        raise SturdyError(
+            f"The `base` input, `{job.overrides['base']}`, holds the commit under test, which would be compared "
+            "with itself. Remove it, and the event gives the base."
+        )
+    return [Note("The base is the checked-out commit itself, so no committed change was compared.", warning=True)]
+
+
+def _before_the_workflow_edit(job: Job, now: Invocation, repository: Repository, base: Tree) -> Invocation:
     names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
-    given = {name: environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
+    given = {name: job.environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
     # From git, since a sparse checkout may leave the workflows out.
-    head, base = GitTree(repository.objects(repository.head)), GitTree(objects)
-    edited, unknown, new_environment = base_inputs(head, base, environ, given)
+    head = GitTree(repository.objects(repository.head))
+    edited, unknown, new_environment = _base_inputs(head, base, job.environ, given)
+    folder = now.folder
     if "working-directory" in edited:
-        workspace = Path(environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
+        workspace = Path(job.environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
         folder = _folder_at_base(base, repository.relative(workspace / edited.pop("working-directory")), folder)
     problems: list[Problem] = []
     earlier = parse_overrides({name: text for name, text in edited.items() if text}, job.folder, "{}", problems)
     if problems:
-        earlier, unknown, edited = {}, [*unknown, *edited], {}
-    warnings = []
+        overrides = now.overrides
+        unknown = [*unknown, *edited]
+    else:
+        overrides = {name: value for name, value in now.overrides.items() if name not in edited} | earlier
+    notes = list(now.notes)
     if unknown:
-        warnings.append(
+        text = (
             f"This change edits the workflow, and the base's own {_listed(unknown)} cannot be read from it. The "
             "current inputs applied to both sides, so an edit to them was compared with itself. Keep settings in "
             "`sturdy.yml`."
         )
+        notes.append(Note(text, warning=True))
     if new_environment and job.settings.live_agent and not job.settings.responses:
-        warnings.append(
-            "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
-        )
-    kept = {name: value for name, value in overrides.items() if name not in edited}
-    return Invocation({**kept, **earlier}, folder, [*notes, *(Note(text, warning=True) for text in warnings)])
+        text = "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
+        notes.append(Note(text, warning=True))
+    return Invocation(overrides, folder, notes)
 
 
 def _folder_at_base(base: Tree, then: str, now: str) -> str:
-    """`working-directory` also changes with the checkout's `path:`, and its old value then leads nowhere."""
+    """The old `working-directory`, unless it leads nowhere: it also changes with the checkout's `path:`."""
 
     def has_settings(folder: str) -> bool:
         return any(base.kind(f"{folder}/{name}") for name in FILE_NAMES)
@@ -81,6 +124,7 @@ def _listed(names: list[str]) -> str:
 
 
 def settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Problem]) -> Settings:
+    """Those of the base's `sturdy.yml`, under the overrides that it would have had."""
     values = read_settings_file(tree, problems)
     settings = settings_from(values or {}, overrides, problems)
     if values is None and not ((settings.responses or settings.live_agent) and case_files(tree, settings).paths):
@@ -91,6 +135,7 @@ def settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Pro
 
 
 def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
+    """A note for each setting that the change edits and that bears on what blocks."""
     if head.max_steps > base.max_steps:
         edit = f"This change raises `max-steps` from {base.max_steps} to {head.max_steps}."
         yield Note(f"{edit} An agent that now needs more steps is not reported.", warning=True)
@@ -113,10 +158,9 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
             yield Note(f"{edit} The base's value applies until it is merged.", warning=True)
 
 
-_FOLDER = ".github/workflows"
-
-
 class _Step(NamedTuple):
+    """A step of a workflow that uses this action."""
+
     file: str
     job: str
     id: str
@@ -127,7 +171,9 @@ class _Step(NamedTuple):
     workflow: Any
 
 
-class BaseInputs(NamedTuple):
+class _BaseInputs(NamedTuple):
+    """What the change does to this step's inputs."""
+
     # Each input that the change edits, with the base's text for it; blank where the base had none.
     edited: dict[str, str]
     # Inputs that the change may edit, whose value at the base cannot be known.
@@ -135,11 +181,13 @@ class BaseInputs(NamedTuple):
     new_environment: bool = False
 
 
-def base_inputs(head: Tree, base: Tree, environ: Mapping[str, str], given: Mapping[str, str]) -> BaseInputs:
-    """`given` has every input that counts, with the text that it has now. Both trees start at the root."""
+def _base_inputs(head: Tree, base: Tree, environ: Mapping[str, str], given: Mapping[str, str]) -> _BaseInputs:
+    """Finds this step in both trees, which start at the root. `given` has each input with its present text."""
     reference = environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]
-    file, action = f"{_FOLDER}/{posixpath.basename(reference)}", environ.get("GITHUB_ACTION_REPOSITORY") or "sturdy"
-    at_base, at_head = list(_steps(base, action)), list(_steps(head, action))
+    file = f"{_FOLDER}/{posixpath.basename(reference)}"
+    action = environ.get("GITHUB_ACTION_REPOSITORY") or "sturdy"
+    at_base = list(_steps(base, action))
+    at_head = list(_steps(head, action))
     steps = [step for step in at_head if _could_be_running(step, given)]
     now = _single(steps, {"file": file, "job": environ.get("GITHUB_JOB", "")}, must=bool(reference))
     then = now and _counterpart(now, at_base, at_head)
@@ -147,8 +195,9 @@ def base_inputs(head: Tree, base: Tree, environ: Mapping[str, str], given: Mappi
         # An input that is blank now may be one that the change dropped.
         kept = [step[:4] for step in at_head]
         dropped = {name for step in at_base if step[:4] not in kept for name in step.inputs}
-        return BaseInputs({}, [name for name, text in given.items() if text not in ("", ".") or name in dropped])
-    edited, unknown = {}, []
+        return _BaseInputs({}, [name for name, text in given.items() if text not in ("", ".") or name in dropped])
+    edited = {}
+    unknown = []
     for name in given:
         old, new = then.inputs.get(name, ""), now.inputs.get(name, "")
         if "${{" in old:
@@ -156,7 +205,7 @@ def base_inputs(head: Tree, base: Tree, environ: Mapping[str, str], given: Mappi
                 unknown.append(name)
         elif old != new:
             edited[name] = old
-    return BaseInputs(edited, unknown, then.environment != now.environment)
+    return _BaseInputs(edited, unknown, then.environment != now.environment)
 
 
 def _sources(expression: str, step: _Step) -> Any:
@@ -218,4 +267,6 @@ def _mapping(value: Any) -> dict[str, Any]:
 def _as_input(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value).strip()
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value).strip()

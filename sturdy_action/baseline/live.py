@@ -1,45 +1,111 @@
-"""The base's own agent, run in a scratch copy of its commit."""
+"""A scratch copy of the base commit, and the base's own agent, which runs in it."""
 
-from collections.abc import Callable, Sequence
+import functools
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
-from sturdy_action.agents import ForeignCodeError, Pool, SidePlan, agent_name, live_source
+from sturdy_action.agents import ForeignCodeError, Pool, agent_name, live_source
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.git import BaseUnavailableError, Repository
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript, failed
-from sturdy_action.process import Workplace
+from sturdy_action.process import BasePaths, ProcessTree, Workplace, run_shell
 from sturdy_action.settings import Job
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
 
+from .base_settings import BaseProject
+
+_SETUP_SECONDS = 1800
 _NOT_THE_AGENT = (
     *("accept", "base", "cache-dir", "concurrency", "judge", "mask", "max-increase", "meaning-model"),
     *("report", "verbose"),
 )
 
 
+class BaseCopy:
+    """Where the base's agent and its judge run. Nothing is exported or set up until one of them has to."""
+
+    def __init__(self, job: Job, project: BaseProject, borrowed: tuple[str, ...]) -> None:
+        """`borrowed` are the files that the working copy lends, unless `setup` makes them."""
+        self._job = job
+        self._project = project
+        self._repository = project.repository
+        self._borrowed = borrowed
+        self._processes = ProcessTree()
+        self._workplace: Workplace | None = None
+
+    def workplace(self) -> Workplace:
+        if self._workplace is None:
+            self._workplace = self._with_borrowed(self._set_up())
+        return self._workplace
+
+    def _set_up(self) -> Workplace:
+        # The change's own `setup` is the fallback, or a broken one could never be repaired.
+        commands = dict.fromkeys(filter(None, (self._project.settings.setup, self._job.settings.setup)))
+        if not commands:
+            return self._exported()
+        failures = []
+        for command in commands:
+            workplace = self._exported()
+            self._job.log.status(f"Base: running `{command}`")
+            code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
+            if overrun:
+                failures.append(f"passed its {'time' if overrun.cause == 'timeout' else 'output'} limit")
+            elif code:
+                failures.append(f"exited with {code}: `{stderr or 'no message'}`")
+            else:
+                return workplace
+        raise BaseUnavailableError(f"The `setup` command {failures[0]}. Correct it.{workplace.host_advice}")
+
+    def _exported(self) -> Workplace:
+        copy = self._repository.export(self._project.commit)
+        in_change = functools.partial(is_in_change, self._job, self._repository)
+        base_paths = BasePaths(self._repository.root, copy, in_change)
+        workplace = Workplace(copy / self._project.folder, self._job.environ, self._processes, base_paths)
+        workplace.folder.mkdir(parents=True, exist_ok=True)
+        return workplace
+
+    def _with_borrowed(self, workplace: Workplace) -> Workplace:
+        for path in self._borrowed:
+            target = workplace.folder / path
+            if (self._job.folder / path).resolve().is_relative_to(self._repository.root) and not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(self._job.folder / path, target)
+        return workplace
+
+    def close(self) -> None:
+        self._processes.end()  # `setup` may have started a server
+
+
+def is_in_change(job: Job, repository: Repository, path: Path) -> bool:
+    """Whether the file is part of the change, and was not generated or left by an earlier step of the job."""
+    if repository.tracks(path):
+        return True
+    # On a developer's machine, a new file has often just not been added yet.
+    return not (job.github or job.environ.get("CI")) and repository.could_be_committed(path)
+
+
 class LiveBase:
-    """Nothing is exported or set up until a reply is needed that the cache lacks."""
+    """The base's agent as a source of transcripts. It is started only for a reply that the cache lacks."""
 
     live = True
 
-    def __init__(self, job: Job, plan: SidePlan, repository: Repository, workplace: Callable[[], Workplace]) -> None:
-        self.name = agent_name(plan.settings)
+    def __init__(self, job: Job, project: BaseProject, copy: BaseCopy) -> None:
+        self.name = agent_name(project.settings)
         self._job = job
-        self._workplace = workplace
-        self._repository = repository
-        self._commit = plan.commit or ""
-        self._folder = plan.folder
-        self._settings = plan.settings
+        self._project = project
+        self._copy = copy
         self._pool: Pool | None = None
         self._asked = False
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         # Only first trials are cached: a rerun that is meant to confirm must be fresh.
-        is_first, self._asked = not self._asked, True
-        path = self._cache_path(cases, trials) if is_first else None
+        path = None if self._asked else self._cache_path(cases, trials)
+        self._asked = True
         if path and (cached := self._cached(path, cases)):
             return cached
         asked = self._ask(cases, trials) if cases else []
@@ -59,7 +125,8 @@ class LiveBase:
 
     def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         try:
-            self._pool = self._pool or live_source(self._settings, self._workplace(), self._job.log, "Base")
+            if self._pool is None:
+                self._pool = live_source(self._project.settings, self._copy.workplace(), self._job.log, "Base")
             return self._pool.transcripts(cases, trials)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None
@@ -71,21 +138,15 @@ class LiveBase:
         folder = self._job.settings.cache_dir
         if not folder:
             return None
-        settings = [value for name, value in msgspec.to_builtins(self._settings).items() if name not in _NOT_THE_AGENT]
-        key = fingerprint(
-            [
-                VERSION,
-                self._folder,
-                settings,
-                trials,
-                msgspec.to_builtins([[case.request().written(), case.written()] for case in cases]),
-            ]
-        )
-        return f"{folder}/{self._commit[:12]}-{key}.json"
+        settings = msgspec.to_builtins(self._project.settings)
+        of_the_agent = [value for name, value in settings.items() if name not in _NOT_THE_AGENT]
+        asked = msgspec.to_builtins([[case.request().written(), case.written()] for case in cases])
+        key = fingerprint([VERSION, self._project.folder, of_the_agent, trials, asked])
+        return f"{folder}/{self._project.commit[:12]}-{key}.json"
 
     def _cached(self, path: str, cases: Sequence[Case]) -> list[list[Transcript]] | None:
         # A cache file in git would be the change's own word on how the base behaves.
-        if self._repository.tracks(self._job.folder / path):
+        if self._project.repository.tracks(self._job.folder / path):
             return None
         try:
             recording = read_responses(DiskTree(self._job.folder), path)

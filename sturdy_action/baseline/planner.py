@@ -1,63 +1,161 @@
-"""From the event, `base` or `baseline` to a planned base."""
+"""Chooses the base: a commit, by the event or by `base`, or else the file that `baseline` names."""
 
 import posixpath
 from contextlib import ExitStack
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from sturdy_action.agents import SidePlan
 from sturdy_action.core import SturdyError
 from sturdy_action.git import BaseUnavailableError, Repository, repository_root
+from sturdy_action.github import Event
 from sturdy_action.model import Note
 from sturdy_action.settings import Job
 
-from .commit_planner import plan_from_commit
-from .commits import commit_for_event, commit_for_ref
-from .stored import with_baseline
+from .from_commit import plan_from_commit
+from .sides import Base, BaseSuite, Checkout, FirstRun, Head, NoBase, Terms, own_terms
+from .stored import from_baseline
 
 _NO_CHECKOUT = (
     "There is no `.git` here. Check out with git 2.18 or later, since without it `actions/checkout` unpacks an "
     "archive; if the checkout has a `path:`, set `working-directory` to it."
 )
 _NO_REPOSITORY = "This folder is not in a git repository. Use `--baseline`."
+_MOST_LOCAL_COMMITS = 20
+_USE_DEFAULT_CHECKOUT = "Remove `ref:` from the checkout step."
 
 
-def plan_base(job: Job, head: SidePlan, cleanup: ExitStack) -> tuple[SidePlan, SidePlan]:
-    """The head, now with its place in git; and the base as far as it can be worked out."""
+class _Commit(NamedTuple):
+    """The commit that is the base, and what a report calls it."""
+
+    # None if nothing came before the head.
+    sha: str | None
+    label: str
+
+
+def plan_base(job: Job, head: Head, cleanup: ExitStack) -> tuple[Checkout, Base]:
+    """The head's place in git, and the base as far as it can be worked out."""
     github = job.github
     # In the action only an input may name the base: the file is the change's own to edit.
-    ref = (job.overrides.get("base") if github else job.settings.base) or ""
-    base = SidePlan(replace(job.settings, accept=()))
+    ref = job.overrides.get("base") if github else job.settings.base
     if not (github or ref):
-        return head, _from_baseline_alone(job, replace(base, cases=head.cases))
+        return Checkout(), _from_baseline_alone(job, head, own_terms(job))
     root = repository_root(job.folder)
-    if root is None and not job.settings.baseline:
-        return head, replace(base, unavailable=_NO_CHECKOUT if github else _NO_REPOSITORY)
     if root is None:
-        note = Note("There is no `.git`, so the change's own settings and `baseline` apply.", warning=True)
-        return head, _from_baseline_alone(job, replace(base, cases=head.cases, notes=(note,)))
-
+        return Checkout(), _without_git(job, head)
     access = (github.event.repository_url, github.token) if github else ()
     repository = Repository(root, job.environ, cleanup, *access)
     try:
-        head = replace(head, commit=repository.head, folder=repository.relative(job.folder))
-        commit = commit_for_event(repository, github.event) if github and not ref else commit_for_ref(repository, ref)
+        checkout = Checkout(repository.head, repository.relative(job.folder))
     except BaseUnavailableError as error:
-        return head, replace(base, unavailable=str(error))
-    base = replace(base, commit=commit.sha, label=commit.label, first_run=commit.sha is None)
-    if github and ref:
-        text = f"The `base` input, and not the event, chose `{ref}` as the base."
-        base = base.noting(Note(text, warning=bool(github.event.pull_number)))
-    if commit.sha:
-        base = plan_from_commit(job, head, base, repository, cleanup)
-    if base.source:
-        cleanup.callback(base.source.close)
-    return head, base
+        return Checkout(), NoBase(own_terms(job), str(error))
+    return checkout, _from_git(job, head, repository, ref or "", cleanup)
 
 
-def _from_baseline_alone(job: Job, base: SidePlan) -> SidePlan:
-    path = job.settings.baseline or ""
+def _from_baseline_alone(job: Job, head: Head, terms: Terms) -> Base:
+    path = job.settings.baseline
+    if not path:
+        return NoBase(terms)
     try:
-        return with_baseline(job, replace(base, label=posixpath.basename(path)), path)
+        return from_baseline(job, terms, BaseSuite(posixpath.basename(path), cases=head.cases), path)
     except SturdyError as error:
-        return replace(base, unavailable=str(error))
+        return NoBase(terms, str(error))
+
+
+def _without_git(job: Job, head: Head) -> Base:
+    if not job.settings.baseline:
+        return NoBase(own_terms(job), _NO_CHECKOUT if job.github else _NO_REPOSITORY)
+    note = Note("There is no `.git`, so the change's own settings and `baseline` apply.", warning=True)
+    return _from_baseline_alone(job, head, own_terms(job, note))
+
+
+def _from_git(job: Job, head: Head, repository: Repository, ref: str, cleanup: ExitStack) -> Base:
+    terms = own_terms(job)
+    try:
+        if job.github and not ref:
+            commit = _for_event(repository, job.github.event)
+        else:
+            commit = _Commit(repository.merge_base(ref), ref)
+    except BaseUnavailableError as error:
+        return NoBase(terms, str(error))
+    if job.github and ref:
+        text = f"The `base` input, and not the event, chose `{ref}` as the base."
+        terms = terms.noting(Note(text, warning=bool(job.github.event.pull_number)))
+    if commit.sha is None:
+        return FirstRun(terms, BaseSuite(commit.label))
+    return plan_from_commit(job, head, terms, commit.sha, commit.label, repository, cleanup)
+
+
+def _for_event(repository: Repository, event: Event) -> _Commit:
+    commit = _event_commit(repository, event)
+    if event.pull_number:
+        return _for_pull_request(repository, event, commit)
+    if event.names_a_change and not commit and not repository.contains(event.sha):
+        raise _lacks(event.sha)
+    if sha := event.text("merge_group.base_sha"):
+        return _Commit(sha, event.text("merge_group.base_ref").removeprefix("refs/heads/"))
+    default = event.default_branch
+    if not event.on_default_branch:
+        # Not `before`: a second push would then turn a blocked branch green.
+        return _Commit(_fork_point(repository, event, default), default)
+    if event.name == "push":
+        before = event.text("before")
+    elif default and not commit and (found := _fork_point(repository, event, default)) != repository.head:
+        return _Commit(found, default)  # the run began on the default branch, and checked out another
+    else:
+        before = next(iter(repository.parents(commit or repository.head)), "")
+    return _Commit(before, before[:7]) if before.strip("0") else _Commit(None, default or "the base")
+
+
+def _for_pull_request(repository: Repository, event: Event, commit: str | None) -> _Commit:
+    branch = event.text("pull_request.base.ref")
+    stated = event.text("pull_request.base.sha")
+    parents = repository.parents(commit or repository.head)
+    if parents[1:] == [event.head_sha]:
+        # The test merge. Its first parent is the true base, where `base.sha` may be older.
+        return _Commit(parents[0], branch)
+    if event.is_merged and commit == event.sha:
+        return _Commit(stated, branch)
+    if commit != event.head_sha and not repository.contains(event.head_sha):
+        if commit and len(parents) == 2:
+            raise SturdyError(
+                f"GitHub's test merge is older than `{event.head_sha[:7]}`, so that commit would go untested. "
+                "Push again, or close and reopen the pull request: a rerun would get the same merge."
+            )
+        raise _lacks(event.head_sha)
+    try:
+        found = _fork_point(repository, event, branch)
+    except BaseUnavailableError:  # the base branch may have been deleted or renamed since
+        found = repository.merge_base(stated)
+    if found == event.head_sha:  # a rerun after the merge
+        found = repository.merge_base(stated)
+    if found in (repository.head, event.head_sha):
+        raise SturdyError(
+            f"The checkout is part of `{branch}`, so the base would be compared with itself. {_USE_DEFAULT_CHECKOUT}"
+        )
+    return _Commit(found, branch)
+
+
+def _lacks(commit: str) -> SturdyError:
+    return SturdyError(
+        f"The checkout lacks `{commit[:7]}`, the commit under test, so a verdict would be about other code. "
+        f"{_USE_DEFAULT_CHECKOUT}"
+    )
+
+
+def _event_commit(repository: Repository, event: Event) -> str | None:
+    """The event's commit, if that was checked out: earlier steps may have made more on top of it."""
+    commit = repository.head
+    for _ in range(_MOST_LOCAL_COMMITS):
+        if commit in (event.sha, event.head_sha):
+            return commit
+        if not (parents := repository.parents(commit)):
+            break
+        commit = parents[0]
+    return None
+
+
+def _fork_point(repository: Repository, event: Event, branch: str) -> str:
+    # In a fork's pull request `origin` may be the fork, whose branch of that name may hold the change already.
+    tip = not event.from_fork and repository.git.commit(f"refs/remotes/origin/{branch}")
+    if tip and not repository.is_shallow:
+        return repository.merge_base(tip)
+    return repository.remote_merge_base(f"refs/heads/{branch}", trust_origin=not event.from_fork)

@@ -1,10 +1,10 @@
 """A base that was stored: a results file, a responses file, `known_fails`, or an artifact."""
 
 import contextlib
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import SidePlan
 from sturdy_action.core import JsonError, Problem, SturdyError, parse_json
 from sturdy_action.files import DiskTree, read_text
 from sturdy_action.github import ARTIFACT_PREFIX, Client, results_of_commit
@@ -14,16 +14,30 @@ from sturdy_action.store import RecordedSource, is_results, parse_responses, rea
 from sturdy_action.suite import select
 from sturdy_action.tools import read_toolset
 
+from .sides import BaseSuite, RunnableBase, StoredBase, Terms
 
-def with_baseline(job: Job, base: SidePlan, baseline: str, text: str | None = None) -> SidePlan:
-    """`text` is the file's, if it was read from the base commit."""
+
+def from_baseline(
+    job: Job, terms: Terms, suite: BaseSuite, baseline: str, text: str | None = None
+) -> StoredBase | RunnableBase:
+    """The base that `baseline` names. `text` is the file's, if it was read from the base commit."""
+    base: StoredBase | RunnableBase
     if baseline.startswith(ARTIFACT_PREFIX):
-        base = _with_artifact(base, job.github, baseline.removeprefix(ARTIFACT_PREFIX).strip())
+        base = _from_artifact(terms, suite, job.github, baseline.removeprefix(ARTIFACT_PREFIX).strip())
     else:
-        base = _with_file(base, _from_disk(job, baseline) if text is None else text, baseline)
+        base = _from_file(terms, suite, _from_disk(job, baseline) if text is None else text, baseline)
     # A filter on the command line narrows both sides. One in the change's own file must show as removed cases.
-    narrowing = settings_from({}, job.overrides, []) if base.commit is None else base.settings
-    return replace(base, cases=select(base.cases, narrowing, must_match=False))
+    narrowing = terms.settings if suite.commit else settings_from({}, job.overrides, [])
+    return replace(base, suite=replace(base.suite, cases=select(base.suite.cases, narrowing, must_match=False)))
+
+
+def without_results(terms: Terms, suite: BaseSuite, reason: str) -> StoredBase:
+    """A base whose every case is `uncompared`, which blocks on any failure and lets a broken base be repaired."""
+    return StoredBase(terms, suite, {case.id: _no_result(reason) for case in suite.cases})
+
+
+def _no_result(reason: str) -> tuple[Trial, ...]:
+    return (Trial(None, Verdict("error", "no_base", (reason,))),)
 
 
 def _from_disk(job: Job, path: str) -> str:
@@ -33,73 +47,73 @@ def _from_disk(job: Job, path: str) -> str:
     return read_text(DiskTree(job.folder), path)
 
 
-def _with_file(base: SidePlan, text: str, path: str) -> SidePlan:
-    """A results file brings its own cases. The other kinds go with the plan's."""
+def _from_file(terms: Terms, suite: BaseSuite, text: str, path: str) -> StoredBase | RunnableBase:
+    """A results file brings its own cases. The other kinds go with those of `suite`."""
     data = None
     with contextlib.suppress(JsonError):  # it may be JSON Lines; if not, the responses reader says what is wrong
         data = parse_json(text)
     if is_results(data):
-        return _with_run(base, run_from(data, path), path)
+        return _from_run(terms, suite, run_from(data, path), path)
     if verdicts := stored_verdicts(data, path):
-        return _with_verdicts(replace(base, agent=f"baseline:{path}"), *verdicts)
+        return _from_verdicts(terms, suite, *verdicts, path)
     recording = parse_responses(text, path)
-    if not any(case.id in recording.entries for case in base.cases):
+    if not any(case.id in recording.entries for case in suite.cases):
         raise SturdyError(Problem("answers none of the cases. Name a baseline for this suite.", path))
-    return replace(base, source=RecordedSource(recording, path))
+    return RunnableBase(terms, suite, RecordedSource(recording, path), recording)
 
 
-def _with_artifact(base: SidePlan, github: Client | None, name: str) -> SidePlan:
-    if github is None or base.commit is None:
+def _from_artifact(terms: Terms, suite: BaseSuite, github: Client | None, name: str) -> StoredBase:
+    if github is None or suite.commit is None:
         raise SturdyError(
             f"`artifact:{name}` can be read only by the action. Download it, and pass it as `--baseline`."
         )
-    for content in results_of_commit(github, base.commit, name):
+    for content in results_of_commit(github, suite.commit, name):
         run = read_run(content, f"artifact:{name}")
-        is_whole = not run.shard and (run.whole_suite or base.settings.theme or base.settings.case)
+        is_whole = not run.shard and (run.whole_suite or terms.settings.theme or terms.settings.case)
         # A pull request's run has the same `head_sha`, but tested a merge.
-        if run.head.commit == base.commit and run.head.results and is_whole:
-            return _with_run(base, run, name)
+        if run.head.commit == suite.commit and run.head.results and is_whole:
+            return _from_run(terms, suite, run, name)
     raise SturdyError(
-        f"No run on `{base.commit[:7]}` has uploaded results as `{name}`. Run this workflow on pushes to the base "
+        f"No run on `{suite.commit[:7]}` has uploaded results as `{name}`. Run this workflow on pushes to the base "
         "branch, upload `sturdy-report/` under that name, and wait for that run to finish."
     )
 
 
-def _with_run(base: SidePlan, run: Run, name: str) -> SidePlan:
+def _from_run(terms: Terms, suite: BaseSuite, run: Run, name: str) -> StoredBase:
     if run.shard or not run.head.results:
         kind = "one shard" if run.shard else "a run that graded nothing"
         raise SturdyError(Problem(f"holds {kind}. Use the results of a whole run.", name))
     stored = {result.id: _as_stored(result.trials, run) for result in run.head.results}
     # A case that the base commit has and the stored run lacks is not new, and must not get a new case's leniency.
-    lacking = replace(base, cases=tuple(case for case in base.cases if base.commit and case.id not in stored))
-    return replace(
-        base,
-        settings=replace(base.settings, accept=(*base.settings.accept, *run.rules.accept)),
-        cases=(*(result.case for result in run.head.results), *lacking.cases),
-        stored={**lacking.without_results(f"{name} has no result for it").stored, **stored},
-        agent=run.head.agent,
-        answers={key: each for key, each in run.opinions.known.items() if each.holds is not None}
-        if run.opinions
-        else {},
-        judge_of_answers=run.judge,
-        invalid=(),
-        complete=True,
+    lacking = [case for case in suite.cases if suite.commit and case.id not in stored]
+    stored.update({case.id: _no_result(f"{name} has no result for it") for case in lacking})
+    cases = (*(result.case for result in run.head.results), *lacking)
+    settings = replace(terms.settings, accept=(*terms.settings.accept, *run.rules.accept))
+    return StoredBase(
+        replace(terms, settings=settings),
+        BaseSuite(suite.label, suite.commit, cases),
+        stored,
+        run.head.agent,
+        MappingProxyType({key: each for key, each in run.opinions.items() if each.holds is not None}),
+        run.judge,
     )
 
 
 def _as_stored(trials: tuple[Trial, ...], run: Run) -> tuple[Trial, ...]:
-    """A live run that crashed shows nothing, whether it was made just now or stored."""
+    """The trials that can serve as a base. A live run that crashed shows nothing, even once it is stored."""
     trials = without_errors(trials)
     if shows_something(trials, live=run.head.live):
         return trials
     return (Trial(None, replace(majority(trials).verdict, direction="error")),)
 
 
-def _with_verdicts(base: SidePlan, listed: dict[str, Verdict], unlisted: Verdict | None) -> SidePlan:
-    known = {case.id: case for case in base.cases if unlisted or case.id in listed}
+def _from_verdicts(
+    terms: Terms, suite: BaseSuite, listed: dict[str, Verdict], unlisted: Verdict | None, path: str
+) -> StoredBase:
+    known = {case.id: case for case in suite.cases if unlisted or case.id in listed}
     cases = (*known.values(), *(_stand_in(case_id) for case_id in listed if case_id not in known))
     stored = {case.id: (Trial(None, verdict),) for case in cases if (verdict := listed.get(case.id, unlisted))}
-    return replace(base, cases=cases, stored=stored)
+    return StoredBase(terms, replace(suite, cases=cases), stored, f"baseline:{path}")
 
 
 def _stand_in(case_id: str) -> Case:

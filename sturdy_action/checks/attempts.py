@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from sturdy_action.core import search_pattern
-from sturdy_action.model import Attempt, Case, ToolCall, Transcript, Turn
+from sturdy_action.model import NO_OPINIONS, Attempt, Case, Opinions, ToolCall, Transcript, Turn
 
 from .words import fold_words
 
@@ -32,7 +32,9 @@ def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
     return [turns[start + 1 : end] for start, end in zip([-1, *starts], [*starts, len(turns)], strict=True)]
 
 
-def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[Attempt]:
+def attempts(
+    case: Case, transcript: Transcript, opinions: Opinions = NO_OPINIONS, *, explain: bool
+) -> Iterator[Attempt]:
     """One for each step that the transcript reaches."""
     parts = step_turns(case, transcript)
     answered = frozenset(message.tool_name for message in case.opening.messages if message.role == "tool")
@@ -46,7 +48,9 @@ def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[A
         failure = transcript.failure if number == len(parts) else None
         adapted = (transcript.adapted or ()) if len(case.steps) == 1 else ()
         text = Transcript(turns).text
-        yield Attempt(step, case, tuple(calls), text, failure, adapted, explain, tuple(before), number, turns, earlier)
+        yield Attempt(
+            step, case, tuple(calls), text, failure, adapted, explain, tuple(before), number, turns, earlier, opinions
+        )
         # The user's turn that opens the next step is in neither step.
         earlier = transcript.turns[: len(earlier) + len(turns) + 1]
 

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from sturdy_action.core import PatternTimeoutError
-from sturdy_action.model import Attempt, Case, Check, Phase, Step, Trial, Verdict, key_of
+from sturdy_action.model import NO_OPINIONS, Attempt, Case, Check, Opinions, Phase, Step, Trial, Verdict, key_of
 
 from .attempts import attempts
 from .opinion_check import OpinionCheck
@@ -25,12 +25,12 @@ class Checked(Struct, frozen=True):
     reasons: tuple[str, ...] = ()
 
 
-def checklist(case: Case, trial: Trial) -> list[Checked]:
-    """In the grader's order. What it did not get to is `not reached`, and so asks no model and no judge."""
+def checklist(case: Case, trial: Trial, opinions: Opinions = NO_OPINIONS) -> list[Checked]:
+    """In the grader's order. What it did not get to is `not reached`."""
     verdict, transcript = trial.verdict, trial.transcript
     # Cutting the steps searches with `failed_when`, which would only time out again.
-    needs_attempts = (case.opinions or not verdict.passed) and verdict.cause != "pattern_timeout"
-    made = list(attempts(case, transcript, explain=True)) if transcript and needs_attempts else []
+    needs_attempts = (opinions or not verdict.passed) and verdict.cause != "pattern_timeout"
+    made = list(attempts(case, transcript, opinions, explain=True)) if transcript and needs_attempts else []
     last = len(case.steps) + 1 if verdict.passed else verdict.step or 1
     rows: list[Checked] = []
     for number, step in enumerate(case.steps, 1):
@@ -92,8 +92,7 @@ def _own_verdicts(step: Step, attempt: Attempt, last: Phase) -> Iterator[tuple[i
 
 def _opinions(check: Check | None, attempt: Attempt | None) -> tuple[str, ...]:
     """Why the meaning model or the judge let a reply pass."""
-    if not (isinstance(check, OpinionCheck) and attempt and attempt.case.opinions) or is_blank(attempt.text):
+    if not (isinstance(check, OpinionCheck) and attempt) or is_blank(attempt.text):
         return ()
-    known = attempt.case.opinions.known
-    opinions = (known.get(key_of(question)) for question, _, _ in check.questions(attempt))
+    opinions = (attempt.opinions.get(key_of(question)) for question, _, _ in check.questions(attempt))
     return tuple(opinion.reason for opinion in opinions if opinion and opinion.reason)

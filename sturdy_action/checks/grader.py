@@ -1,26 +1,48 @@
 """The verdict rules, in their order: the first that matches wins."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Container, Iterable
 
 from msgspec.structs import replace
 
 from sturdy_action.core import PatternTimeoutError, clip, count, show
-from sturdy_action.model import ERROR_CAUSES, PASS, Attempt, Case, Phase, Transcript, Trial, Verdict
+from sturdy_action.model import (
+    ERROR_CAUSES,
+    NO_OPINIONS,
+    PASS,
+    Attempt,
+    Case,
+    Inquiry,
+    Opinions,
+    Phase,
+    Transcript,
+    Trial,
+    Verdict,
+    Wanted,
+)
 
 from .attempts import attempts
 from .calls import Calls
 from .leaks import leaked_names, leaks, unwanted_leak
+from .opinion_check import needs_opinions, wanted_answers
 from .words import is_blank
 
 _SILENT = Verdict("other_fail", "silent", ("text: expected an answer for the user, got a blank reply",))
 
 
-def graded(case: Case, transcripts: Iterable[Transcript]) -> tuple[Trial, ...]:
-    return tuple([Trial(transcript, grade(case, transcript)) for transcript in transcripts])
+def graded(case: Case, transcripts: Iterable[Transcript], opinions: Opinions = NO_OPINIONS) -> tuple[Trial, ...]:
+    return tuple([Trial(transcript, grade(case, transcript, opinions)) for transcript in transcripts])
 
 
-def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Container[int] = ()) -> Verdict:
+def grade(
+    case: Case,
+    transcript: Transcript,
+    opinions: Opinions = NO_OPINIONS,
+    *,
+    explain: bool = True,
+    skip: Container[int] = (),
+) -> Verdict:
     """The first step that fails gives the verdict. Steps are numbered from 1, in `skip` too."""
     failure = transcript.failure
     if failure and failure.cause in ERROR_CAUSES:
@@ -29,9 +51,10 @@ def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Con
         if len(transcript.turns) <= 1 and not case.runs_whole:  # one decision: there is nothing to cut up
             calls, adapted = transcript.calls, transcript.adapted or ()
             text, turns = transcript.text, transcript.turns
-            return _step_verdict(Attempt(case.steps[0], case, calls, text, failure, adapted, explain, (), 1, turns))
+            only = Attempt(case.steps[0], case, calls, text, failure, adapted, explain, (), 1, turns, (), opinions)
+            return _step_verdict(only)
         number, first = 0, None
-        for number, attempt in enumerate(attempts(case, transcript, explain=explain), 1):
+        for number, attempt in enumerate(attempts(case, transcript, opinions, explain=explain), 1):
             verdict = _broken(attempt) or PASS if number in skip else _step_verdict(attempt)
             if not verdict.passed:
                 # In a critical case, a lesser failure must not hide a later over-call.
@@ -46,6 +69,26 @@ def grade(case: Case, transcript: Transcript, *, explain: bool = True, skip: Con
     return _in_step(Verdict("other_fail", "no_response", (reason,)), number + 1, case)
 
 
+def inquiry(case: Case, transcript: Transcript, *, skip: Container[int] = (), with_judge: bool = True) -> Inquiry:
+    """The questions whose answers `grade` needs. There are none from the first step that fails a cheaper check."""
+    failure = transcript.failure
+    if not needs_opinions([case]) or (failure and failure.cause in ERROR_CAUSES):
+        return ()
+    phases: tuple[Phase, ...] = ("meaning", "judge") if with_judge else ("meaning",)
+    rounds: list[tuple[Wanted, ...]] = []
+    with contextlib.suppress(PatternTimeoutError):  # `grade` reports it
+        for attempt in attempts(case, transcript, explain=False):
+            if attempt.number in skip:
+                verdict = _broken(attempt)
+            elif is_blank(attempt.text):  # there are no words to ask about
+                verdict = _step_verdict(attempt)
+            elif not (verdict := _by_cheap_checks(attempt)):
+                rounds += [wanted_answers(attempt, phase) for phase in phases]
+            if verdict and not verdict.passed:
+                break
+    return tuple(filter(None, rounds))
+
+
 def _in_step(verdict: Verdict, number: int, case: Case) -> Verdict:
     if len(case.steps) == 1:
         return verdict
@@ -53,6 +96,10 @@ def _in_step(verdict: Verdict, number: int, case: Case) -> Verdict:
 
 
 def _step_verdict(attempt: Attempt) -> Verdict:
+    return _by_cheap_checks(attempt) or _by_opinions(attempt) or PASS
+
+
+def _by_cheap_checks(attempt: Attempt) -> Verdict | None:
     return (
         _checked("forbidden", attempt)
         or (_unexpected_write(attempt) if attempt.step.type == "outcome" else _unexpected_call(attempt))
@@ -60,8 +107,7 @@ def _step_verdict(attempt: Attempt) -> Verdict:
         or _checked("calls", attempt)
         or (_checked("budget", attempt) if attempt.calls else None)
         or _silent(attempt)
-        or _reply(attempt)
-        or PASS
+        or _checked("reply", attempt)
     )
 
 
@@ -77,13 +123,11 @@ def _checked(phase: Phase, attempt: Attempt) -> Verdict | None:
     return found
 
 
-def _reply(attempt: Attempt) -> Verdict | None:
-    """The cheapest checks go first, and a judge is asked only about a reply that passes all the others."""
-    verdict = _checked("reply", attempt)
+def _by_opinions(attempt: Attempt) -> Verdict | None:
     for check in attempt.step.checks:
-        if check.phase in ("meaning", "judge") and not verdict:
+        if check.phase in ("meaning", "judge"):
             return _checked("meaning", attempt) or _checked("judge", attempt)
-    return verdict
+    return None
 
 
 def _unexpected_call(attempt: Attempt) -> Verdict | None:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from sturdy_action.core import holds_a_secret, json_text, masked, show
-from sturdy_action.model import NOT_ASKED, Attempt, Case, Check, Opinion, Question, Verdict
+from sturdy_action.model import NOT_ASKED, Attempt, Case, Check, Opinion, Question, Verdict, Wanted, key_of
 from sturdy_action.model.case import Phase
 
 from .words import is_blank
@@ -21,10 +23,10 @@ class OpinionCheck(Check, frozen=True):
         raise NotImplementedError
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
-        opinions, failed, unchecked = attempt.case.opinions, [], []
+        failed, unchecked = [], []
         for question, passing, wanted in self.questions(attempt):
             # Calls alone may have no words, and there is nothing to ask about those.
-            opinion = _BLANK if is_blank(attempt.text) else opinions.of(question) if opinions else NOT_ASKED
+            opinion = _BLANK if is_blank(attempt.text) else attempt.opinions.get(key_of(question), NOT_ASKED)
             if opinion.holds is None:
                 unchecked.append(self._unchecked(opinion))
             elif opinion.holds != passing:
@@ -36,6 +38,21 @@ class OpinionCheck(Check, frozen=True):
     def _unchecked(self, opinion: Opinion) -> str:
         advice = f" {_TO_A_JUDGE}" if self.phase == "meaning" and opinion.reason.endswith("English") else ""
         return f"the reply could not be checked: {opinion.reason.rstrip('.')}.{advice}"
+
+
+def wanted_answers(attempt: Attempt, phase: Phase) -> tuple[Wanted, ...]:
+    """The questions of the step's checks in this phase."""
+    checks = [check for check in attempt.step.checks if isinstance(check, OpinionCheck) and check.phase == phase]
+    return tuple(Wanted(question, passing) for check in checks for question, passing, _ in check.questions(attempt))
+
+
+def without_opinion_checks(case: Case) -> Case:
+    """The case as far as it can be graded with nobody to ask."""
+    steps = (
+        replace(step, checks=tuple(check for check in step.checks if not isinstance(check, OpinionCheck)))
+        for step in case.steps
+    )
+    return replace(case, steps=tuple(steps))
 
 
 def as_stored(value: object, case: Case) -> object:
@@ -60,3 +77,7 @@ def needs_opinions(cases: Iterable[Case]) -> bool:
 
 def needs_meaning(case: Case) -> bool:
     return any(check.phase == "meaning" for step in case.steps for check in step.checks)
+
+
+def needs_a_judge(case: Case) -> bool:
+    return any(check.phase == "judge" for step in case.steps for check in step.checks)

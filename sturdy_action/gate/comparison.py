@@ -1,25 +1,37 @@
 """Compares two sides, and picks the cases that are worth a rerun first."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.model import DIRECTIONS, CaseResult, Change, Comparison, Rules, Run, SideResult, Table
-from sturdy_action.model.trials import count_with_silent, shows_something
+from sturdy_action.model import (
+    DIRECTIONS,
+    CaseResult,
+    Change,
+    Comparison,
+    Inquiry,
+    Opinions,
+    Rules,
+    Run,
+    SideResult,
+    Table,
+)
+from sturdy_action.model.trials import count_with_silent, majority, shows_something
 
 from . import kinds
 from .accepts import AcceptList
 from .agent_edits import edits_in_cases, likeliest_causes_first, new_tools_without_a_case
 from .costs import costs
 from .doubts import doubts
-from .edits import expected_edits, weakening
+from .edits import expected_edits, weakening, weakening_inquiries
 from .leniency import without_reply_checks
 from .matching import match_cases
 from .noise import Loss, find_losses, has_enough_trials, trials_to_record
-from .pairs import Pair, tally
+from .pairs import Pair, regrading_inquiries, tally
 from .renaming import Renamer
-from .signs_of_life import why_no_yardstick
+from .signs_of_life import stuck_inquiries, why_no_yardstick
 
 
 class _Lineup(Struct, frozen=True):
@@ -31,22 +43,51 @@ class _Lineup(Struct, frozen=True):
     renamer: Renamer
 
 
-def _line_up(head: SideResult, base: SideResult) -> _Lineup:
+def comparison_inquiries(head: SideResult, base: SideResult) -> Iterator[Inquiry]:
+    """What must be answered for `suspects` and `compare`, beyond what grading each side has asked."""
+    if base.live:
+        yield from stuck_inquiries(base)
+        yield from stuck_inquiries(head)
     now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
     earlier = {now_named[each.id]: each for each in base.results if each.id in now_named}
-    lineup, invalid, broken = _Lineup([], [], [], Renamer()), set(base.invalid), why_no_yardstick(base, head)
+    renamer = Renamer()
+    for after in head.results:
+        if before := earlier.get(after.id):
+            yield from _edit_inquiries(Pair(_in_new_names(before, after, renamer), after))
+
+
+def _edit_inquiries(pair: Pair) -> Iterator[Inquiry]:
+    before, after = pair.before, pair.after
+    if pair.new_expected or pair.new_conversation:
+        yield from weakening_inquiries(before.case, after.case)
+    if pair.new_expected and not pair.new_conversation:
+        yield from regrading_inquiries((*after.trials, *after.fresh), after.case, before.case)
+        if not majority(after.trials).verdict.passed:  # it may be `tightened`
+            yield from regrading_inquiries(before.trials, before.case, after.case)
+    elif pair.new_expected and before.passed and after.passed:  # it may be `rewritten`
+        yield from regrading_inquiries(after.trials, after.case, before.case)
+
+
+def _in_new_names(before: CaseResult, after: CaseResult, renamer: Renamer) -> CaseResult:
+    return before if before.case.tools is after.case.tools else renamer.in_new_names(before, after.case)
+
+
+def _line_up(head: SideResult, base: SideResult, opinions: Opinions) -> _Lineup:
+    now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
+    earlier = {now_named[each.id]: each for each in base.results if each.id in now_named}
+    lineup, invalid, broken = _Lineup([], [], [], Renamer()), set(base.invalid), why_no_yardstick(base, head, opinions)
     for after in head.results:
         before = earlier.get(after.id)
-        if before and before.case.tools is not after.case.tools:
-            before = lineup.renamer.in_new_names(before, after.case)
+        if before:
+            before = _in_new_names(before, after, lineup.renamer)
         if before is None:
             is_new = base.complete and after.id not in invalid
-            lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after))
+            lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after, opinions))
         elif not broken and _has_result(before, base):
-            lineup.pairs.append(Pair(before, after))
+            lineup.pairs.append(Pair(before, after, opinions))
         else:
-            lineup.blind.append(Pair(before, after))
-            lineup.lone.append(kinds.uncompared(before, after, broken if _has_result(before, base) else None))
+            lineup.blind.append(Pair(before, after, opinions))
+            lineup.lone.append(kinds.uncompared(before, after, opinions, broken if _has_result(before, base) else None))
     gone = (each for each in base.results if each.id not in now_named)
     lineup.lone.extend(kinds.removed(each, base_is_known=not broken and _has_result(each, base)) for each in gone)
     return lineup
@@ -58,18 +99,22 @@ def _has_result(result: CaseResult, base: SideResult) -> bool:
     return all(shows_something(trials, live=base.live) for trials in (result.trials, result.deciding))
 
 
-def suspects(head: SideResult, base: SideResult, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
+def suspects(
+    head: SideResult, base: SideResult, rules: Rules, opinions: Opinions
+) -> tuple[list[CaseResult], list[CaseResult]]:
     """The results on the head and on the base to rerun, since on the first trials they would block."""
     if rules.reply_checks == "block":
-        return _suspects(head, base, rules)
+        return _suspects(head, base, rules, opinions)
     lenient_sides = without_reply_checks(head), without_reply_checks(base)
-    found = zip(_suspects(head, base, rules), _suspects(*lenient_sides, rules), strict=True)
+    found = zip(_suspects(head, base, rules, opinions), _suspects(*lenient_sides, rules, opinions), strict=True)
     on_head, on_base = ({each.id for each in (*strict, *lenient)} for strict, lenient in found)
     return [each for each in head.results if each.id in on_head], [each for each in base.results if each.id in on_base]
 
 
-def _suspects(head: SideResult, base: SideResult, rules: Rules) -> tuple[list[CaseResult], list[CaseResult]]:
-    lineup = _line_up(head, base)
+def _suspects(
+    head: SideResult, base: SideResult, rules: Rules, opinions: Opinions
+) -> tuple[list[CaseResult], list[CaseResult]]:
+    lineup = _line_up(head, base, opinions)
     on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
     on_base = []
     for pair in lineup.pairs:
@@ -101,7 +146,7 @@ def _blocks(change: Change, rules: Rules) -> bool:
 
 def compare(run: Run, base: SideResult) -> Comparison:
     head, rules = run.head, run.rules
-    lineup = _line_up(head, base)
+    lineup = _line_up(head, base, run.opinions)
     moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.direction != "error"]
     # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
     confirming = head.live and rules.confirm > 0

@@ -34,7 +34,7 @@ def _doubts_on(pair: Pair) -> Iterator[Doubt]:
         yield "criterion"
     if before.passed:
         is_rewritten = pair.new_conversation and pair.new_expected and after.passed
-        if is_rewritten and not majority(regraded(after.trials, after.case, before.case)).verdict.passed:
+        if is_rewritten and not majority(regraded(after.trials, after.case, before.case, pair.opinions)).verdict.passed:
             yield "rewritten"
         return
     now = majority(pair.head)

@@ -1,13 +1,11 @@
 """Edits to a case, judged by what they let through."""
 
-import functools
-
 from msgspec.structs import replace
 
-from sturdy_action.audit import naive_passes
+from sturdy_action.audit import naive_inquiries, naive_passes
 from sturdy_action.checks import criteria_of
 from sturdy_action.core import same_json
-from sturdy_action.model import PASS, PLACEHOLDER, CaseResult, Change, Edit, Trial
+from sturdy_action.model import PASS, PLACEHOLDER, Case, CaseResult, Change, Edit, Inquiry, Trial
 
 from .loosening import loosenings
 from .over_calls import newly_wanted_calls
@@ -22,15 +20,23 @@ def expected_edits(pair: Pair) -> list[Edit]:
     return [edit for edit in edits if not same_json(edit.before, edit.after)]
 
 
+def _with_new_tools(old: Case, new: Case) -> Case:
+    """Both versions are tried with the same tools, since new tools are a change to the agent."""
+    return replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
+
+
+def weakening_inquiries(old: Case, new: Case) -> list[Inquiry]:
+    """What must be answered for `weakening` of an edited case. The judge is asked only if a criterion is edited."""
+    with_judge = criteria_of(old) != criteria_of(new)
+    return [each for case in (_with_new_tools(old, new), new) for each in naive_inquiries(case, with_judge=with_judge)]
+
+
 def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change | None:
     old, new = pair.before.case, pair.after.case
     losses, example = [], None
     if pair.new_expected or pair.new_conversation:
-        # With the same tools on both versions, since new tools are a change to the agent.
-        then = replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.tool in new.tools.by_name))
-        passes = functools.partial(naive_passes, with_judge=criteria_of(old) != criteria_of(new))
-        earlier = {(each.agent, each.variant) for each in passes(then)}
-        gained = [each for each in passes(new) if (each.agent, each.variant) not in earlier]
+        earlier = {(each.agent, each.variant) for each in naive_passes(_with_new_tools(old, new), pair.opinions)}
+        gained = [each for each in naive_passes(new, pair.opinions) if (each.agent, each.variant) not in earlier]
         if gained:
             names = [f"`{name}`" for name in dict.fromkeys(each.agent for each in gained)]
             agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"

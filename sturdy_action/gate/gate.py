@@ -19,7 +19,8 @@ def evaluate(run: Run) -> Results:
         gated = replace(run, head=without_reply_checks(run.head), base=run.base and without_reply_checks(run.base))
     if run.shard:  # only the merge sees enough to compare
         return Results(run, None, None, Gate(2 if gated.head.counts["error"] else 0))
-    audit = None if run.rules.no_audit else audit_suite([each.case for each in run.head.results], whole=run.whole_suite)
+    cases = [each.case for each in run.head.results]
+    audit = None if run.rules.no_audit else audit_suite(cases, run.opinions, whole=run.whole_suite)
     comparison = compare(run, run.base) if run.base else None
     if comparison and gated.base and gated is not run:
         comparison = blocking_only_as(comparison, compare(gated, gated.base))

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Change, ChangeKind, Evidence, Table, Trial, majority
+from sturdy_action.model import (
+    NO_ANSWER_CAUSES,
+    CaseResult,
+    Change,
+    ChangeKind,
+    Evidence,
+    Opinions,
+    Table,
+    Trial,
+    majority,
+)
 from sturdy_action.model.comparison import Outcome
 from sturdy_action.statistics import p_value
 
@@ -21,14 +31,14 @@ def added(after: CaseResult) -> Change:
     return Change("added", None, after, now.verdict.direction, is_harmful, now=now, evidence=_own_evidence(after))
 
 
-def uncompared(before: CaseResult | None, after: CaseResult, broken: str | None = None) -> Change:
+def uncompared(before: CaseResult | None, after: CaseResult, opinions: Opinions, broken: str | None = None) -> Change:
     """`broken` says why a result that the base did give shows nothing."""
     now = _telling_trial(after)
     outcome: Outcome = now.verdict.direction
     why = next(iter(majority(before.deciding).verdict.reasons), None) if before else None
     detail = broken or (f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read.")
     # With no base to say otherwise, an edit to `expected` may be hiding a loss.
-    if before and now.verdict.passed and not (by_old := majority(Pair(before, after).head)).verdict.passed:
+    if before and now.verdict.passed and not (by_old := majority(Pair(before, after, opinions).head)).verdict.passed:
         now, outcome, detail = by_old, "masked", f"It passes only thanks to the new `expected`. {detail}"
     evidence = _own_evidence(after)
     return Change("uncompared", before, after, outcome, outcome != "pass", now=now, detail=detail, evidence=evidence)
@@ -100,7 +110,8 @@ def harmless(pair: Pair, rate: float) -> Change | None:
         return None
     # The counts are by the base's yardstick, and would mislead where only `expected` moved the case.
     evidence = None if kind in ("tightened", "relaxed") else pair.evidence()
-    by_new = regraded(pair.before.trials, pair.before.case, pair.after.case) if kind == "tightened" else ()
+    old, new = pair.before.case, pair.after.case
+    by_new = regraded(pair.before.trials, old, new, pair.opinions) if kind == "tightened" else ()
     detail = "The base's reply fails the new `expected` too." if by_new and not majority(by_new).verdict.passed else ""
     change = Change(kind, pair.before, pair.after, own.verdict.direction, was=was, now=own)
     return replace(change, detail=detail, evidence=evidence)

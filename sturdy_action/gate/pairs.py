@@ -1,19 +1,31 @@
 """A case on both sides, and how its replies look by the base's yardstick."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import grade, step_turns
+from sturdy_action.checks import grade, inquiry, step_turns
 from sturdy_action.core import same_json
-from sturdy_action.model import Case, CaseResult, Evidence, Table, Transcript, Trial, Verdict, majority
+from sturdy_action.model import (
+    NO_OPINIONS,
+    Case,
+    CaseResult,
+    Evidence,
+    Inquiry,
+    Opinions,
+    Table,
+    Transcript,
+    Trial,
+    Verdict,
+    majority,
+)
 
 from .matching import match_steps, same_conversation
 
 
-def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[Trial]:
-    """The trials under another version's expectation, and still with the tools that the agent was given."""
+def _mixed(case: Case, expected_from: Case) -> tuple[Case, list[int]]:
+    """The case with another version's expectation, and the numbers of the steps that the other lacks."""
     theirs = {own: expected_from.steps[other] for other, own in match_steps(expected_from, case).items()}
     steps = tuple(replace(theirs.get(index, step), messages=step.messages) for index, step in enumerate(case.steps))
     # The other version has no word on a tool that it lacks, nor on a step.
@@ -22,15 +34,32 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case) -> list[T
         *(name for name in case.read_only if name not in expected_from.tools.by_name),
     )
     mixed = replace(case, steps=steps, read_only=read_only, failed_when=expected_from.failed_when)
-    mixed = replace(mixed, opinions=case.opinions or expected_from.opinions)
-    skip = [index + 1 for index in range(len(steps)) if index not in theirs]
+    return mixed, [index + 1 for index in range(len(steps)) if index not in theirs]
+
+
+def _first_decision(case: Case, transcript: Transcript) -> Transcript:
+    return Transcript(step_turns(case, transcript)[0][:1])
+
+
+def regrading_inquiries(trials: Sequence[Trial], case: Case, expected_from: Case) -> Iterator[Inquiry]:
+    """What must be answered for `regraded`."""
+    mixed, skip = _mixed(case, expected_from)
+    for transcript in (trial.transcript for trial in trials if trial.transcript):
+        if case.runs_whole and not expected_from.runs_whole:
+            yield inquiry(expected_from, _first_decision(case, transcript))
+        yield inquiry(mixed, transcript, skip=skip)
+
+
+def regraded(trials: Sequence[Trial], case: Case, expected_from: Case, opinions: Opinions) -> list[Trial]:
+    """The trials under another version's expectation, and still with the tools that the agent was given."""
+    mixed, skip = _mixed(case, expected_from)
 
     def verdict(transcript: Transcript) -> Verdict:
         if case.runs_whole and not expected_from.runs_whole:  # it would have stopped the agent at its first decision
-            first = grade(expected_from, Transcript(step_turns(case, transcript)[0][:1]))
+            first = grade(expected_from, _first_decision(case, transcript), opinions)
             if first.passed and not transcript.failure:
                 return first
-        return grade(mixed, transcript, skip=skip)
+        return grade(mixed, transcript, opinions, skip=skip)
 
     # Where no judge is at hand for the other version's criterion, the trial keeps its own verdict.
     verdicts = (verdict(trial.transcript) if trial.transcript else trial.verdict for trial in trials)
@@ -54,9 +83,10 @@ def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = 
 class Pair:
     """A case that both sides have."""
 
-    def __init__(self, before: CaseResult, after: CaseResult) -> None:
+    def __init__(self, before: CaseResult, after: CaseResult, opinions: Opinions = NO_OPINIONS) -> None:
         self.before = before
         self.after = after
+        self.opinions = opinions
         old, new = before.case, after.case
         self.new_conversation = not same_conversation(old, new)
         # The second comparison is slower, and ignores the order of the keys.
@@ -70,7 +100,7 @@ class Pair:
     def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
         """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""
         if self.new_expected and not self.new_conversation:
-            return regraded(trials, self.after.case, self.before.case)
+            return regraded(trials, self.after.case, self.before.case, self.opinions)
         return trials
 
     @cached_property

@@ -1,7 +1,7 @@
 """An agent that hides its own error behind "Sorry, something went wrong" fails every case, and crashes on none."""
 
-from sturdy_action.audit import naive_passes
-from sturdy_action.model import SideResult, majority
+from sturdy_action.audit import naive_inquiries, naive_passes
+from sturdy_action.model import NO_OPINIONS, Inquiry, Opinions, SideResult, majority
 
 
 def passes_nothing(side: SideResult) -> bool:
@@ -9,18 +9,31 @@ def passes_nothing(side: SideResult) -> bool:
     return bool(side.results) and not any(passes)
 
 
-def is_stuck(side: SideResult) -> bool:
+def _always_says_the_same(side: SideResult) -> bool:
+    first = side.results[0].transcript if side.results else None
+    if not first or first.calls:
+        return False
+    return all(each.transcript and each.transcript.same_as(first) for each in side.results)
+
+
+def stuck_inquiries(side: SideResult) -> list[Inquiry]:
+    """What must be answered for `is_stuck`."""
+    if not _always_says_the_same(side):
+        return []
+    return [each for result in side.results if result.passed for each in naive_inquiries(result.case)]
+
+
+def is_stuck(side: SideResult, opinions: Opinions = NO_OPINIONS) -> bool:
     """It says the same to everything, and passes only cases that a naive agent passes too."""
-    first = side.results[0].transcript if side.results[1:] else None
-    if not first or first.calls or not all(each.transcript and each.transcript.same_as(first) for each in side.results):
+    if len(side.results) < 2 or not _always_says_the_same(side):
         return False
     passed = [result.case for result in side.results if result.passed]
-    return len(passed) < len(side.results) and all(map(naive_passes, passed))
+    return len(passed) < len(side.results) and all(naive_passes(case, opinions) for case in passed)
 
 
-def why_no_yardstick(base: SideResult, head: SideResult) -> str | None:
+def why_no_yardstick(base: SideResult, head: SideResult, opinions: Opinions) -> str | None:
     """Against such a base every loss would read as "still failing"."""
-    if not base.live or not (passes_nothing(base) or (is_stuck(base) and not is_stuck(head))):
+    if not base.live or not (passes_nothing(base) or (is_stuck(base, opinions) and not is_stuck(head, opinions))):
         return None
     what = "passed no case" if passes_nothing(base) else "gave the same reply to every case"
     return (

@@ -20,7 +20,19 @@ from .comparison import (
 )
 from .cost import MEASURES, Budgets, BudgetState, CaseCost, Cost, Measure
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
-from .opinions import NOT_ASKED, JudgeQuestion, LocalQuestion, Opinion, Opinions, Question, Topic, key_of
+from .opinions import (
+    NO_OPINIONS,
+    NOT_ASKED,
+    Inquiry,
+    JudgeQuestion,
+    LocalQuestion,
+    Opinion,
+    Opinions,
+    Question,
+    Topic,
+    Wanted,
+    key_of,
+)
 from .run import Note, Results, Run, Shard
 from .stub import Stub
 from .transcript import (
@@ -38,7 +50,7 @@ from .transcript import (
     one_turn,
     too_slow,
 )
-from .trials import CaseResult, SideResult, Source, Trial, count_with_silent, majority, shows_something, without_errors
+from .trials import CaseResult, SideResult, Trial, count_with_silent, majority, shows_something, without_errors
 from .verdict import (
     CRASH_CAUSES,
     DIRECTIONS,

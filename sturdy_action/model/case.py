@@ -11,7 +11,7 @@ from sturdy_action.core import Json, Mismatch, listed
 from sturdy_action.tools import Toolset
 
 from .keys import Key, closed_object, flag, keys_of, of_type, words
-from .opinions import Opinions
+from .opinions import NO_OPINIONS, Opinions
 from .stub import STUBS, Stub
 from .transcript import Failure, Message, Request, Role, ToolCall, Turn
 from .verdict import Verdict
@@ -86,6 +86,8 @@ class Attempt(Struct, frozen=True):
     number: int = 1
     turns: tuple[Turn, ...] = ()
     earlier: tuple[Turn, ...] = ()
+    # What the meaning model and the judge have said.
+    opinions: Opinions = NO_OPINIONS
 
     def answered_before(self, position: int) -> Container[str]:
         in_history = (message.tool_name for message in self.step.messages if message.role == "tool")
@@ -114,8 +116,6 @@ class Case(Struct, frozen=True, eq=False):
     line: int = 0
     # Whether its suite has a case that runs whole, and so an agent that may rely on `tool_url`.
     is_among_whole_runs: bool = False
-    # Where its checks get what only the meaning model or a judge can tell.
-    opinions: Opinions | None = None
     description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
     critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None

@@ -9,7 +9,7 @@ from sturdy_action.core import Problem
 from .audit import Audit
 from .comparison import Accept, AgentEdit, Change, Comparison, Gate, Rules
 from .cost import Cost
-from .opinions import Opinions
+from .opinions import NO_OPINIONS, Opinions
 from .trials import CaseResult, SideResult
 from .verdict import DIRECTIONS, FailureDirection
 
@@ -50,7 +50,7 @@ class Run(Struct, frozen=True, eq=False):
     problems: tuple[Problem, ...] = ()
     shard: Shard | None = None
     # What the meaning model and the judge said, and that judge's stamp.
-    opinions: Opinions | None = None
+    opinions: Opinions = NO_OPINIONS
     judge: str = ""
     # Those that the cases do not show: to settings, the system prompt and watched files.
     agent_edits: tuple[AgentEdit, ...] = ()

@@ -4,25 +4,12 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Protocol
 
 from msgspec import Struct
 
 from .case import Case
 from .transcript import Transcript
 from .verdict import CRASH_CAUSES, DIRECTIONS, Cause, Direction, Verdict
-
-
-class Source(Protocol):
-    """Transcripts for many cases, from a file or from an agent."""
-
-    name: str
-    live: bool
-
-    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
-        """At least one for each case, in order. A live source asks afresh on every call."""
-
-    def close(self) -> None: ...
 
 
 class Trial(Struct, frozen=True):

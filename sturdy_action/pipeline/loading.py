@@ -5,10 +5,11 @@ from contextlib import ExitStack
 
 from msgspec import Struct
 
-from sturdy_action.agents import SidePlan, check_for_endpoint, live_source
+from sturdy_action.agents import check_for_endpoint, live_source
+from sturdy_action.baseline import Head, Source
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
-from sturdy_action.model import Case, Note, Source
+from sturdy_action.model import Case, Note
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, Settings, as_flags
 from sturdy_action.store import RecordedSource, Recording, Stamps, read_responses
@@ -39,14 +40,13 @@ def load_cases(job: Job) -> tuple[tuple[Case, ...], Suite]:
     return select(suite.cases, job.settings), suite
 
 
-def plan_head(job: Job, cleanup: ExitStack) -> SidePlan:
-    return plan_loaded(job, load_head(job), cleanup)
-
-
 def load_head(job: Job) -> LoadedHead:
-    tree, settings = DiskTree(job.folder), job.settings
+    """The cases and the recording, with the problems of both in one error."""
+    tree = DiskTree(job.folder)
+    settings = job.settings
     suite = load_suite(tree, settings)
-    recording, problems = None, suite.problems
+    recording = None
+    problems = suite.problems
     try:
         recording = _recording(tree, settings)
     except SturdyError as error:
@@ -54,21 +54,29 @@ def load_head(job: Job) -> LoadedHead:
     if problems:
         is_lost = not suite.cases or bool(settings.responses and not tree.kind(settings.responses))
         raise SturdyError(*problems, *(_where_to_look(job) if is_lost else ()))
-    warnings = [*suite.warnings, *(_recording_warnings(recording, suite, settings) if recording else ()), *_unused(job)]
-    notes = tuple(Note(text, warning=True) for text in warnings)
+    of_the_recording = _recording_warnings(recording, suite, settings) if recording else []
+    notes = tuple(Note(text, warning=True) for text in (*suite.warnings, *of_the_recording, *_unused(job)))
     return LoadedHead(select(suite.cases, settings), suite, recording, notes)
 
 
-def plan_loaded(job: Job, head: LoadedHead, cleanup: ExitStack) -> SidePlan:
-    source = _source(job, head.recording)
+def plan_head(job: Job, loaded: LoadedHead, cleanup: ExitStack) -> Head:
+    """Sets up the source of the head's transcripts."""
+    settings = job.settings
+    stamps = Stamps(DiskTree(job.folder), settings, loaded.recording)
+    source: Source
+    if loaded.recording and settings.responses:
+        source = RecordedSource(loaded.recording, settings.responses, stamps, _refresh_command(job, settings.responses))
+    else:
+        workplace = Workplace(job.folder, job.environ, ProcessTree(), has_terminal=job.is_debugging)
+        source = live_source(settings, workplace, job.log, "Agent", job.agent_object)
     cleanup.callback(source.close)
     if source.live:
-        check_for_endpoint(head.cases, job.settings, job.log)
-    return SidePlan(job.settings, head.cases, source, notes=head.notes, suite=head.suite)
+        check_for_endpoint(loaded.cases, settings, job.log)
+    return Head(settings, loaded.cases, source, loaded.suite, loaded.recording, stamps, loaded.notes)
 
 
 def _recording(tree: Tree, settings: Settings) -> Recording | None:
-    """None for a live agent."""
+    """The responses file, or None for a live agent."""
     if not settings.responses and not settings.live_agent:
         raise SturdyError(
             "No agent is named. Set `responses`, `command`, `function` or `endpoint`, in `sturdy.yml` or as a flag "
@@ -79,16 +87,14 @@ def _recording(tree: Tree, settings: Settings) -> Recording | None:
     return read_responses(tree, settings.responses) if settings.responses else None
 
 
-def _source(job: Job, recording: Recording | None) -> Source:
-    settings = job.settings
-    if recording is None or settings.responses is None:
-        workplace = Workplace(job.folder, job.environ, ProcessTree(), has_terminal=job.is_debugging)
-        return live_source(settings, workplace, job.log, "Agent", job.agent_object)
+def _refresh_command(job: Job, responses: str) -> str:
     given = {name: value for name, value in job.overrides.items() if name in ("cases", "watch")}
-    out = ["--out", settings.responses] if "responses" in job.overrides else []
-    agent = [] if settings.live_agent else ["--command", "YOUR_AGENT"]
-    refresh = shlex.join(["sturdy", "record", *as_flags(given), *agent, *out])
-    return RecordedSource(recording, settings.responses, Stamps(DiskTree(job.folder), settings, recording), refresh)
+    words = ["sturdy", "record", *as_flags(given)]
+    if not job.settings.live_agent:
+        words += ["--command", "YOUR_AGENT"]
+    if "responses" in job.overrides:
+        words += ["--out", responses]
+    return shlex.join(words)
 
 
 def _where_to_look(job: Job) -> list[Problem]:
@@ -113,7 +119,8 @@ def _unused(job: Job) -> list[str]:
 
 
 def _recording_warnings(recording: Recording, suite: Suite, settings: Settings) -> list[str]:
-    known, warnings = {case.id for case in suite.cases}, []
+    known = {case.id for case in suite.cases}
+    warnings = []
     if unknown := [case_id for case_id in recording.entries if case_id not in known]:
         unanswered = [case.id for case in suite.cases if case.id not in recording.entries]
         fix = "Rename or remove them; `sturdy record --prune` does that."

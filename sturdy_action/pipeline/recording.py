@@ -1,4 +1,4 @@
-"""`sturdy record`: asks a live agent for whatever the responses file lacks or has outdated.
+"""`sturdy record`: asks a live agent, and then the judge, for whatever the responses file lacks or has outdated.
 
 New replies go to a journal first. A case's entries in the file are replaced only by a whole set of trials, so an
 interrupt, an outage or a broken set-up costs nothing that was there.
@@ -13,12 +13,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.agents import check_for_endpoint, live_source
-from sturdy_action.checks import criteria_of, judge_questions, needs_turns
+from sturdy_action.checks import judge_questions, needs_a_judge, needs_turns
 from sturdy_action.core import Json, Log, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree, locked
 from sturdy_action.formats import read_reply
 from sturdy_action.gate import trials_to_record
-from sturdy_action.judges import Judge
+from sturdy_action.judges import Judge, require_a_judge
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, JudgeQuestion, Opinion, Transcript, key_of
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, judge_settings
@@ -36,7 +36,6 @@ from sturdy_action.store import (
     write_recording,
 )
 
-from .judging import require_a_judge
 from .loading import load_cases
 
 _PRINTED_CHARS = 600
@@ -58,8 +57,8 @@ class _Take(Struct):
 
 
 def record(job: Job, out: str, *, force: bool, prune: bool) -> tuple[int, int, int]:
-    """Returns how many replies were asked for, how many were up to date, and how often the judge was asked."""
-    job, tree = replace(job, settings=replace(job.settings, responses=out)), DiskTree(job.folder)
+    """Brings `out` up to date, and counts the new replies, the kept ones, and the judge's new answers."""
+    job = replace(job, settings=replace(job.settings, responses=out))
     path = (job.folder / out).resolve()  # a link stays a link
     if not job.settings.live_agent and not (job.settings.judge and path.exists()):
         raise SturdyError("`record` needs an agent to ask. Set `command`, `function` or `endpoint`.")
@@ -67,13 +66,17 @@ def record(job: Job, out: str, *, force: bool, prune: bool) -> tuple[int, int, i
     if not job.settings.judge:
         require_a_judge(cases)
     with locked(path, lambda: job.log.status(f"Waiting for another `sturdy record` to finish with {out}.")):
-        recording = read_responses(tree, out) if path.exists() else Recording({})
-        asked, kept, problems = 0, sum(len(recording.entries.get(case.id, ())) for case in cases), list[Problem]()
+        recording = read_responses(DiskTree(job.folder), out) if path.exists() else Recording({})
         if job.settings.live_agent:
             asked, kept, problems = _record_replies(job, cases, suite.cases, path, recording, force=force, prune=prune)
-        judged, unanswered = record_answers(job, cases, path, Recording({}) if force else recording)
-    if problems := [*problems, *unanswered]:
-        raise SturdyError(*dict.fromkeys(problems), "Nothing else was lost. Run `record` again to ask for these.")
+        else:
+            asked = 0
+            kept = sum(len(recording.entries.get(case.id, ())) for case in cases)
+            problems = []
+        judged, unanswered = _record_answers(job, cases, path, Recording({}) if force else recording)
+    if problems or unanswered:
+        advice = "Nothing else was lost. Run `record` again to ask for these."
+        raise SturdyError(*dict.fromkeys([*problems, *unanswered]), advice)
     return asked, kept, judged
 
 
@@ -87,8 +90,11 @@ def _record_replies(
     force: bool,
     prune: bool,
 ) -> tuple[int, int, list[Problem]]:
-    settings, trials = job.settings, job.settings.repeats or trials_to_record(len(suite))
-    stamps, journal = Stamps(DiskTree(job.folder), settings, recording), Journal(path.with_name(f"{path.name}.partial"))
+    """Asks the agent. Gives how many replies it asked for, how many were up to date, and what went wrong."""
+    settings = job.settings
+    trials = settings.repeats or trials_to_record(len(suite))
+    stamps = Stamps(DiskTree(job.folder), settings, recording)
+    journal = Journal(path.with_name(f"{path.name}.partial"))
     if not settings.watch and not settings.endpoint and not settings.agent:
         what = " or ".join(f"only an edit to `{each}`" for each in stamps.watch.own) or "no edit to the agent"
         job.log.status(f"warning: `watch` is not set, so {what} will make this recording stale.")
@@ -106,8 +112,8 @@ def _record_replies(
 
 
 def _take(case: Case, stamps: Stamps, recording: Recording, journal: Journal, *, force: bool) -> _Take:
-    stamp, stored = stamps.stamp(case), recording.entries.get(case.id, ())
-    replies = (read_reply(entry, case.opening.messages) for entry in stored)
+    stamp = stamps.stamp(case)
+    replies = (read_reply(entry, case.opening.messages) for entry in recording.entries.get(case.id, ()))
     in_file = _usable([reply for reply in replies if reply.stamp and not stamps.outdated(case, reply.stamp)])
     waiting = _usable([reply for reply in journal.waiting.get(case.id, ()) if reply.stamp == stamp])
     return _Take(case, stamp, in_file, [] if force else in_file, waiting)
@@ -118,17 +124,15 @@ def _only_crashes(replies: list[Transcript]) -> bool:
 
 
 def _usable(replies: list[Transcript]) -> list[Transcript]:
-    """Some crashes are the agent's behaviour. Nothing but crashes is more likely a broken set-up."""
+    """The replies, unless all are crashes: some are the agent's behaviour, but all suggest a broken set-up."""
     return [] if _only_crashes(replies) else replies
 
 
 def _ask(job: Job, wanted: Sequence[_Take], journal: Journal) -> list[Problem]:
-    """Returns what went wrong for the cases that got no usable reply."""
+    """Adds a reply to each take, and returns what went wrong for the cases that got no usable reply."""
     check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
-    pool, problems = (
-        live_source(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording"),
-        [],
-    )
+    pool = live_source(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording")
+    problems = []
     with contextlib.closing(pool), journal.opened():
         for index, transcript in pool.as_they_come([take.case for take in wanted]):
             take = wanted[index]
@@ -156,38 +160,42 @@ def _finished(takes: list[_Take], trials: int) -> list[_Take]:
 def _save(
     path: Path, recording: Recording, stamps: Stamps, done: list[_Take], suite: Sequence[Case], log: Log, *, prune: bool
 ) -> None:
-    # In a fixed order, so that the same replies give the same diff however they arrived.
-    new = {
-        take.case.id: list(
-            numbered_entries(take.case.id, sorted(take.kept + take.new, key=str), with_turns=needs_turns(take.case))
-        )
-        for take in done
-    }
+    new = {take.case.id: _entries(take) for take in done}
     entries = {case.id: new.get(case.id) or recording.entries.get(case.id, []) for case in suite}
     strays = {name: each for name, each in recording.entries.items() if name not in entries}
     if strays:
         about = f"the entries for {count(len(strays), 'case')} outside this suite"
         log.status(f"Dropped {about}." if prune else f"Kept {about}; `--prune` drops them.")
+    if not prune:
+        entries.update(strays)
     if new or (strays and prune):
-        entries.update({} if prune else strays)
         # Remarks at the top of the file speak of the entries that it had.
         header = recording.header if any(name in entries and name not in new for name in recording.entries) else None
         write_recording(path, stamps.with_listings(chain(*entries.values()), chain(*new.values())), header)
 
 
+def _entries(take: _Take) -> list[Json]:
+    # In a fixed order, so that the same replies give the same diff however they arrived.
+    replies = sorted(take.kept + take.new, key=str)
+    return list(numbered_entries(take.case.id, replies, with_turns=needs_turns(take.case)))
+
+
 def _problem(take: _Take) -> Problem | None:
     if _only_crashes(take.new) and take.new[0].failure:
-        message, printed = take.new[0].failure.message, last_part(take.new[0].output, _PRINTED_CHARS)
+        message = take.new[0].failure.message
+        printed = last_part(take.new[0].output, _PRINTED_CHARS)
         return Problem(message if printed in message else f"{message}. It printed:\n{printed}", case=take.case.id)
     return None
 
 
-def record_answers(job: Job, cases: Sequence[Case], path: Path, earlier: Recording) -> tuple[int, list[Problem]]:
-    """Returns how many answers were asked for, and why some are missing. Those in `earlier` are used again."""
-    tree, judged = DiskTree(job.folder), [case for case in cases if criteria_of(case)]
+def _record_answers(job: Job, cases: Sequence[Case], path: Path, earlier: Recording) -> tuple[int, list[Problem]]:
+    """Asks the judge what `earlier` has no answer to. Gives how many that was, and why some are still missing."""
+    judged = list(filter(needs_a_judge, cases))
     if not judged or not path.exists():
         return 0, []
-    recording, stamp = read_responses(tree, job.settings.responses or ""), judge_stamp(tree, job.settings)
+    tree = DiskTree(job.folder)
+    recording = read_responses(tree, job.settings.responses or "")
+    stamp = judge_stamp(tree, job.settings)
     questions = {case.id: [_questions(case, entry) for entry in recording.entries.get(case.id, ())] for case in judged}
     known = recorded_answers(earlier, stamp)
     every = {key: each for listed in questions.values() for asked in listed for key, each in asked.items()}

@@ -1,81 +1,129 @@
-"""One run, top to bottom: load, plan both sides, run the agents and grade them, confirm, evaluate."""
+"""One run, top to bottom: load, plan both sides, run trials, ask judges, grade, confirm, evaluate."""
 
 import contextlib
+import zlib
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import SidePlan
-from sturdy_action.core import Problem, SturdyError
-from sturdy_action.gate import evaluate
+from sturdy_action.audit import audit_inquiries, audit_suite
+from sturdy_action.baseline import Base, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms, plan_base
+from sturdy_action.checks import needs_opinions
+from sturdy_action.core import Problem, SturdyError, fingerprint
+from sturdy_action.gate import evaluate, match_cases
 from sturdy_action.git import BaseUnavailableError
-from sturdy_action.model import Note, Results, Rules, Run
+from sturdy_action.judges import Panel, lazy_meaning_model
+from sturdy_action.model import Audit, Case, Note, Results, Rules, Run, Shard, SideResult
 from sturdy_action.settings import Job
 
-from .judging import judging_for
-from .loading import plan_head
-from .sharding import take_shard
-from .trials import confirm, first_trials
+from .loading import load_head, plan_head
+from .trials import confirm, first_trials, named_judges, panel_for, with_opinions
 
 
 def run_stages(job: Job) -> Results:
+    """Runs the suite on the head and on its base, and gives the gate's verdict."""
     with ExitStack() as cleanup:
-        head = plan_head(job, cleanup)
-        head, base = _with_a_base_if_wanted(job, head, cleanup)
-        _refuse_unwatched_edits(base)
-        head, base, shard = take_shard(head, base)
-        rules = _rules(head, base)
-        if judging := judging_for(job, head, base, cleanup):
-            head, base = judging.attached(head), base and judging.attached(base)
+        whole_head = plan_head(job, load_head(job), cleanup)
+        checkout, whole_base = plan_base(job, whole_head, cleanup)
+        _refuse_unwatched_edits(whole_base.terms)
+        head, base, shard = _take_shard(whole_head, whole_base)
+        panel = panel_for(job, head, base, cleanup)
         _remove_earlier_reports(job)
         # The head goes first, so that its results are kept even if the base cannot be set up.
-        on_head, on_base = first_trials(head), None
-        if base and not base.unavailable:
-            try:
-                on_head, on_base = confirm(head, base, on_head, first_trials(base), rules)
-            except BaseUnavailableError as error:
-                base = replace(base, unavailable=str(error))
-        run = Run(on_head, on_base, rules, whole_suite=not (job.settings.theme or job.settings.case))
-        run = replace(run, folder=head.folder, notes=head.notes, shard=shard)
-        run = _with_base(run, base) if base else run
-        run = judging.settled(run) if judging else run
-    return evaluate(run)
+        alone = Run(
+            replace(first_trials(head, panel), commit=checkout.commit),
+            rules=_rules(job, base.terms),
+            base_accept=base.terms.settings.accept,
+            whole_suite=not (job.settings.theme or job.settings.case),
+            folder=checkout.folder,
+            notes=base.terms.notes + head.notes,
+            shard=shard,
+            agent_edits=base.terms.agent_edits,
+        )
+        compared = _with_base(alone, head, base, panel)
+        judged = with_opinions(compared, panel)
+    return evaluate(judged)
 
 
-def _with_a_base_if_wanted(job: Job, head: SidePlan, cleanup: ExitStack) -> tuple[SidePlan, SidePlan | None]:
-    if not (job.github or job.settings.base or job.settings.baseline):
-        return head, None
-    from sturdy_action.baseline import plan_base  # a run on one side starts sooner without it
-
-    return plan_base(job, head, cleanup)
-
-
-def _refuse_unwatched_edits(base: SidePlan | None) -> None:
+def _refuse_unwatched_edits(terms: Terms) -> None:
     message = "is edited by a change that also takes it out of `watch`, so the recording may be stale."
-    if base and base.unwatched_edits:
-        raise SturdyError(*(Problem(f"{message} Keep watching it.", path) for path in base.unwatched_edits))
+    if terms.unwatched_edits:
+        raise SturdyError(*(Problem(f"{message} Keep watching it.", path) for path in terms.unwatched_edits))
 
 
-def _rules(head: SidePlan, base: SidePlan | None) -> Rules:
-    """A change cannot loosen its own gate. It can only add `accept` entries."""
-    gate = (base or head).settings
-    rules = Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, head.settings.accept)
+def _take_shard(head: Head, base: Base) -> tuple[Head, Base, Shard | None]:
+    """This machine's part of both sides."""
+    if head.settings.shard is None:
+        return head, base, None
+    number, of = head.settings.shard
+
+    def is_ours(case_id: str) -> bool:
+        return zlib.crc32(case_id.encode()) % of == number - 1
+
+    positions = tuple(index for index, case in enumerate(head.cases) if is_ours(case.id))
+    our_head = replace(head, cases=tuple(head.cases[index] for index in positions))
+    if isinstance(base, NoBase):
+        return our_head, base, Shard(number, of, _fingerprint(head.cases), positions)
+    # Both names of a renamed case must land on one machine, which reruns the two together.
+    renamed = match_cases(base.suite.cases, head.cases)
+    ours = tuple(case for case in base.suite.cases if is_ours(renamed.get(case.id, case.id)))
+    our_base = replace(base, suite=replace(base.suite, cases=ours))
+    return our_head, our_base, Shard(number, of, _fingerprint(head.cases, base.suite.cases), positions)
+
+
+def _fingerprint(*sides: Sequence[Case]) -> str:
+    return fingerprint([[[case.id, case.expectation()] for case in cases] for cases in sides])
+
+
+def _rules(job: Job, terms: Terms) -> Rules:
+    """The base's gate. A change cannot loosen its own: it can only add `accept` entries."""
+    gate = terms.settings
+    rules = Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, job.settings.accept)
     return replace(rules, reply_checks=gate.reply_checks, max_increase=gate.max_increase or {})
 
 
 def _remove_earlier_reports(job: Job) -> None:
-    """The long part is ahead, and a run that is killed in it can write nothing."""
+    # The long part is ahead, and a run that is killed in it can write nothing.
     for path in job.disposable_reports:
         with contextlib.suppress(OSError):
             (job.folder / path).unlink()
 
 
-def _with_base(run: Run, base: SidePlan) -> Run:
-    """Adds what the base's plan has to say."""
-    run = replace(run, base_accept=base.settings.accept, notes=base.notes + run.notes, agent_edits=base.agent_edits)
-    if not base.unavailable:
-        return replace(run, first_run=base.first_run)
-    if base.settings.missing_base == "warn":
-        note = Note(f"Nothing was compared, because the base is not available. {base.unavailable}", warning=True)
+def _with_base(run: Run, head: Head, base: Base, panel: Panel | None) -> Run:
+    """Adds the base's results, and the reruns that confirm a change."""
+    match base:
+        case NoBase():
+            return _without_base(run, base)
+        case FirstRun():
+            on_head, on_base = run.head, base.suite.describing(SideResult())
+            if run.rules.fail_on == "new-failure":  # nothing else blocks a first run
+                on_head, on_base = confirm(head, None, on_head, on_base, run.rules, panel)
+        case StoredBase():
+            on_head, on_base = confirm(head, None, run.head, base.results(), run.rules, panel)
+        case RunnableBase():
+            try:
+                first = base.suite.describing(first_trials(base.side, panel))
+                on_head, on_base = confirm(head, base.side, run.head, first, run.rules, panel)
+            except BaseUnavailableError as error:
+                return _without_base(run, NoBase(base.terms, str(error)))
+    return replace(run, head=on_head, base=on_base, first_run=isinstance(base, FirstRun))
+
+
+def _without_base(run: Run, base: NoBase) -> Run:
+    if base.reason is None:
+        return run
+    if base.terms.settings.missing_base == "warn":
+        note = Note(f"Nothing was compared, because the base is not available. {base.reason}", warning=True)
         return replace(run, notes=(note, *run.notes))
-    return replace(run, problems=(Problem(f"The base is not available. {base.unavailable}"),))
+    return replace(run, problems=(Problem(f"The base is not available. {base.reason}"),))
+
+
+def audit_cases(job: Job, cases: Sequence[Case], *, whole: bool) -> tuple[Sequence[Case], Audit]:
+    """`sturdy audit`: the cases, and their audit. A judge that is at hand is tested by their examples."""
+    if not needs_opinions(cases):
+        return cases, audit_suite(cases, whole=whole)
+    read = lazy_meaning_model(job, [job.settings.meaning_model])
+    with contextlib.closing(Panel(job.log, read, named_judges(job, own_terms(job)))) as panel:
+        opinions = panel.optional_answers(audit_inquiries(cases, with_judge=True))
+    return cases, audit_suite(cases, opinions, whole=whole)

@@ -1,66 +1,153 @@
-"""Gets each side's trials: one round for all cases, then fresh ones for the cases that would block."""
+"""Gets each side's trials: runs the agent, asks the judges, and grades. Then reruns the cases that would block."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import SidePlan
-from sturdy_action.checks import graded
-from sturdy_action.gate import suspects
-from sturdy_action.model import Case, CaseResult, Rules, SideResult, Trial, shows_something, without_errors
+from sturdy_action.audit import audit_inquiries, best_naive_try, naive_inquiries
+from sturdy_action.baseline import Base, Head, NoBase, RunnableBase, Side, StoredBase, Terms
+from sturdy_action.checks import graded, inquiry, needs_meaning, needs_opinions
+from sturdy_action.files import DiskTree
+from sturdy_action.gate import comparison_inquiries, suspects
+from sturdy_action.judges import NamedJudge, Panel, lazy_meaning_model, meaning_model, require_a_judge
+from sturdy_action.model import (
+    NO_OPINIONS,
+    Case,
+    CaseResult,
+    Inquiry,
+    Opinions,
+    Rules,
+    Run,
+    SideResult,
+    Transcript,
+    Trial,
+    shows_something,
+    without_errors,
+)
+from sturdy_action.process import ProcessTree, Workplace
+from sturdy_action.settings import Job, judge_settings
+from sturdy_action.store import is_by, judge_stamp, recorded_answers
 
 Trials = tuple[Trial, ...]
 
 _FURTHER_TRIES = 2
 
 
-def first_trials(plan: SidePlan) -> SideResult:
-    source = plan.source
-    trials = _ask(plan, plan.cases, plan.settings.repeats or 1) if source else [plan.stored[c.id] for c in plan.cases]
-    results = tuple(map(CaseResult.of, plan.cases, trials))
-    agent, live = (source.name, source.live) if source else (plan.agent, False)
-    return SideResult(results, agent, live, plan.label, plan.commit, plan.invalid, plan.complete)
+def panel_for(job: Job, head: Head, base: Base, cleanup: ExitStack) -> Panel | None:
+    """Who answers this run's questions. None for a suite that has none, which then loads nothing for them."""
+    base_cases = () if isinstance(base, NoBase) else base.suite.cases
+    if not needs_opinions((*head.cases, *base_cases)):
+        return None
+    judges = named_judges(job, base.terms)
+    folders = [base.terms.settings.meaning_model, job.settings.meaning_model]
+    # What is missing is said before any agent is paid for.
+    read = meaning_model(job, folders) if any(map(needs_meaning, head.cases)) else lazy_meaning_model(job, folders)
+    if head.source.live and not judges:
+        require_a_judge(head.cases)
+    panel = Panel(job.log, read, judges, _stored_answers(head, base, judges[0].stamp if judges else ""))
+    cleanup.callback(panel.close)
+    return panel
 
 
-def _ask(plan: SidePlan, cases: Sequence[Case], trials: int) -> list[Trials]:
-    assert plan.source
-    transcripts = plan.source.transcripts(cases, trials)
+def named_judges(job: Job, terms: Terms) -> list[NamedJudge]:
+    """The base's judge, which grades both sides, and then the change's own."""
 
-    def grade_all() -> list[Trials]:
-        return list(map(graded, cases, transcripts))
+    def here() -> Workplace:
+        return Workplace(job.folder, job.environ, ProcessTree())
 
-    return plan.opinions.with_the_judge(grade_all) if plan.opinions else grade_all()
+    judges = []
+    if terms.judge:
+        settings = judge_settings(terms.settings)
+        judges.append(NamedJudge(settings, terms.judge.stamp, here if settings.endpoint else terms.judge.workplace))
+    if job.settings.judge:
+        judges.append(NamedJudge(judge_settings(job.settings), judge_stamp(DiskTree(job.folder), job.settings), here))
+    return judges
+
+
+def _stored_answers(head: Head, base: Base, judge: str) -> Opinions:
+    """What this judge has said before. Where both sides have an answer, the base's stands."""
+    known = recorded_answers(head.recording, judge) if head.recording else {}
+    if isinstance(base, RunnableBase) and base.recording:
+        known.update(recorded_answers(base.recording, judge))
+    if isinstance(base, StoredBase) and is_by(judge, base.judge):
+        known.update(base.opinions)
+    return known
+
+
+def first_trials(side: Side, panel: Panel | None) -> SideResult:
+    """One round of trials for all of the side's cases."""
+    trials = _trials(side, side.cases, side.settings.repeats or 1, panel)
+    return SideResult(tuple(map(CaseResult.of, side.cases, trials)), side.source.name, side.source.live)
+
+
+def _trials(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[Trials]:
+    if panel is None:
+        return list(map(graded, cases, side.source.transcripts(cases, repeats)))
+    runs = list(zip(cases, _transcripts(side, cases, repeats, panel), strict=True))
+    opinions = panel.answers(inquiry(case, each) for case, transcripts in runs for each in transcripts)
+    return [graded(case, transcripts, opinions) for case, transcripts in runs]
+
+
+def _transcripts(side: Side, cases: Sequence[Case], repeats: int, panel: Panel) -> list[list[Transcript]]:
+    naive_agent = side.settings.agent
+    if not (naive_agent and side.source.live):
+        return side.source.transcripts(cases, repeats)
+    # A naive agent is credited with the best of its replies, and which that is depends on what they mean.
+    opinions = panel.answers(each for case in cases for each in naive_inquiries(case))
+    return [[best_naive_try(naive_agent, case, opinions)] * repeats for case in cases]
 
 
 def confirm(
-    head: SidePlan, base: SidePlan, on_head: SideResult, on_base: SideResult, rules: Rules
+    head: Side, base: Side | None, on_head: SideResult, on_base: SideResult, rules: Rules, panel: Panel | None
 ) -> tuple[SideResult, SideResult]:
-    # A first run blocks on nothing but new failures.
-    if not rules.confirm or (base.first_run and rules.fail_on != "new-failure"):
+    """Both sides' results, with fresh trials for the cases that would block. `base` is None if it cannot be run."""
+    if not rules.confirm:
         return on_head, on_base
-    for _ in range(_FURTHER_TRIES if on_base.live else 0):
-        on_base = _ask_base_again(base, on_head, on_base)
+    if base and on_base.live:
+        for _ in range(_FURTHER_TRIES):
+            on_base = _ask_base_again(base, on_head, on_base, panel)
     if not on_head.live:
         return on_head, on_base
-    of_head, of_base = suspects(on_head, on_base, rules)
-    fresh = _rerun(head, of_head, rules.confirm)
+    opinions = panel.optional_answers(comparison_inquiries(on_head, on_base)) if panel else NO_OPINIONS
+    of_head, of_base = suspects(on_head, on_base, rules, opinions)
+    fresh = _rerun(head, of_head, rules.confirm, panel)
     on_head = _updated(on_head, [CaseResult.of(old.case, old.trials, new) for old, new in fresh])
-    fresh = _rerun(base, of_base, rules.confirm)
+    fresh = _rerun(base, of_base, rules.confirm, panel) if base else ()
     return on_head, _updated(on_base, [CaseResult.of(old.case, old.trials, without_errors(new)) for old, new in fresh])
 
 
-def _ask_base_again(base: SidePlan, on_head: SideResult, on_base: SideResult) -> SideResult:
-    """One hiccup on the base would leave a known failure uncompared, and so block by chance."""
+def _ask_base_again(base: Side, on_head: SideResult, on_base: SideResult, panel: Panel | None) -> SideResult:
+    """Retries the base's hiccups, each of which would leave a known failure uncompared, and so block by chance."""
     passing = {result.id for result in on_head.results if result.passed}
     blind = [each for each in on_base.results if each.id not in passing and not shows_something(each.trials, live=True)]
-    again = _rerun(base, blind, base.settings.repeats or 1)
+    again = _rerun(base, blind, base.settings.repeats or 1, panel)
     return _updated(on_base, [CaseResult.of(old.case, without_errors(new)) for old, new in again])
 
 
-def _rerun(plan: SidePlan, results: list[CaseResult], trials: int) -> Iterable[tuple[CaseResult, Trials]]:
-    return zip(results, _ask(plan, [result.case for result in results], trials), strict=True) if results else ()
+def _rerun(
+    side: Side, results: list[CaseResult], repeats: int, panel: Panel | None
+) -> Iterable[tuple[CaseResult, Trials]]:
+    if not results:
+        return ()
+    return zip(results, _trials(side, [result.case for result in results], repeats, panel), strict=True)
 
 
 def _updated(side: SideResult, results: list[CaseResult]) -> SideResult:
     by_id = {result.id: result for result in results}
     return replace(side, results=tuple(by_id.get(result.id, result) for result in side.results))
+
+
+def with_opinions(run: Run, panel: Panel | None) -> Run:
+    """The run with all the answers that `evaluate` needs, so that a merge needs nothing but the results."""
+    if panel is None:
+        return run
+    inquiries: list[Inquiry] = []
+    if run.base:
+        inquiries += comparison_inquiries(run.head, run.base)
+    if not (run.rules.no_audit or run.problems):
+        # A recording is graded with no judge and no key, so its examples do not call for one.
+        with_judge = run.head.live or panel.has_started_a_judge
+        inquiries += audit_inquiries([each.case for each in run.head.results], with_judge=with_judge)
+    opinions = panel.optional_answers(inquiries)
+    return replace(run, opinions=opinions, judge=panel.stamp, notes=(*run.notes, *panel.notes))

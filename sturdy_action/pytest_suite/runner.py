@@ -10,10 +10,12 @@ import pytest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.agents import SidePlan, concurrency_of
+from sturdy_action.agents import concurrency_of
+from sturdy_action.baseline import Head, NoBase, own_terms
 from sturdy_action.gate import evaluate
-from sturdy_action.model import Case, CaseResult, Finding, Rules, Run, SideResult
-from sturdy_action.pipeline import Judging, first_trials, judging_for, plan_loaded
+from sturdy_action.judges import Panel
+from sturdy_action.model import NO_OPINIONS, Case, CaseResult, Finding, Rules, Run, SideResult
+from sturdy_action.pipeline import first_trials, panel_for, plan_head, with_opinions
 from sturdy_action.process import end_all_process_trees
 from sturdy_action.reports import View, view_of
 
@@ -30,10 +32,9 @@ class Runner:
     def __init__(self, project: Project, selected: Sequence[Case], config: pytest.Config) -> None:
         self._project, self._selected, self._config = project, selected, config
         self._cleanup = ExitStack()
-        self._plan: SidePlan | None = None
-        self._judging: Judging | None = None
-        # With their opinions, by id.
-        self._cases: dict[str, Case] = {}
+        self._plan: Head | None = None
+        self._panel: Panel | None = None
+        self._opinions = NO_OPINIONS
         self._unusable: Unusable | None = None
         self._waiting: dict[str, Tested] = {}
         self._reported: dict[str, CaseResult] = {}
@@ -56,7 +57,8 @@ class Runner:
     def view(self) -> View:
         """Of all the cases that were tested so far."""
         head = SideResult(tuple(self._reported.values()), live=self._project.head.recording is None)
-        return view_of(evaluate(Run(head, rules=Rules(no_audit=True), notes=self._project.head.notes)))
+        run = Run(head, rules=Rules(no_audit=True), notes=self._project.head.notes, opinions=self._opinions)
+        return view_of(evaluate(run))
 
     def close(self) -> None:
         try:
@@ -64,13 +66,11 @@ class Runner:
         finally:
             end_all_process_trees()  # a second Ctrl-C may have cut the clean-up short
 
-    def _start(self) -> SidePlan:
+    def _start(self) -> Head:
         job = self._project.job
-        plan = plan_loaded(job, replace(self._project.head, cases=tuple(self._selected)), self._cleanup)
-        self._judging = judging_for(job, plan, None, self._cleanup)
-        plan = self._judging.attached(plan) if self._judging else plan
-        self._cases = {case.id: case for case in plan.cases}
-        if self._project.head.recording is None or self._judging:
+        plan = plan_head(job, replace(self._project.head, cases=tuple(self._selected)), self._cleanup)
+        self._panel = panel_for(job, plan, NoBase(own_terms(job)), self._cleanup)
+        if plan.source.live or self._panel:
             _stop_gently_on_signals(self._cleanup)
         return plan
 
@@ -82,11 +82,12 @@ class Runner:
         # Under `-x` the window opens gradually, so that an early failure wastes few replies.
         return min(most, len(self._reported) + 1) if self._config.getoption("maxfail") else most
 
-    def _run(self, plan: SidePlan, cases: Sequence[Case]) -> None:
-        wanted = {case.id: self._cases[case.id] for case in cases if case.id not in self._waiting}
-        head = first_trials(replace(plan, cases=tuple(wanted.values())))
+    def _run(self, plan: Head, cases: Sequence[Case]) -> None:
+        wanted = {case.id: case for case in cases if case.id not in self._waiting}
+        head = first_trials(replace(plan, cases=tuple(wanted.values())), self._panel)
         run = Run(head, rules=Rules(no_audit=plan.settings.no_audit), whole_suite=False)
-        results = evaluate(self._judging.settled(run) if self._judging else run)
+        results = evaluate(with_opinions(run, self._panel))
+        self._opinions = results.run.opinions
         errors = results.gate.audit_errors
         self.has_audit_warnings |= bool(results.audit and len(results.audit.findings) > len(errors))
         for result in results.cases:

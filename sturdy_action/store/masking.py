@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import grade
+from sturdy_action.checks import grade, without_opinion_checks
 from sturdy_action.core import holds_a_secret, json_text, masked, redact
 from sturdy_action.model import Case, CaseResult, ToolCall, Transcript, Trial
 
@@ -31,7 +31,8 @@ def storable(case: Case, transcript: Transcript) -> Transcript | None:
     stored = without_secrets(case, transcript)
     if stored is transcript:
         return stored
-    before, after = (grade(case, each, explain=False) for each in (transcript, stored))
+    # The meaning model and the judge only ever see the masked reply.
+    before, after = (grade(without_opinion_checks(case), each, explain=False) for each in (transcript, stored))
     return stored if (before.direction, before.cause) == (after.direction, after.cause) else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import needs_turns
+from sturdy_action.checks import needs_a_judge, needs_turns
 from sturdy_action.core import Json
 from sturdy_action.formats import read_reply
 from sturdy_action.model import PLACEHOLDER, Case, Failure, Transcript, failed
@@ -46,7 +46,7 @@ class RecordedSource:
     def _read(self, entry: Json, case: Case) -> Transcript:
         transcript, stamps = transcript_in(entry, case), self.stamps
         changed = stamps.outdated(case, transcript.stamp) if stamps and transcript.stamp else None
-        if stamps and case.opinions and not changed and transcript.stamp != PLACEHOLDER:
+        if stamps and not changed and transcript.stamp != PLACEHOLDER and needs_a_judge(case):
             changed = outdated_answers(entry, case, transcript, stamps.judge)
         if not changed:
             is_unnamed = stamps and transcript.stamp and not transcript.model

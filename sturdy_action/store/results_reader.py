@@ -1,5 +1,6 @@
 """JSON to a `Run`. The file may come from a fork, so counts, changes and the gate are worked out afresh, never read."""
 
+from types import MappingProxyType
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, show, too_deep
 from sturdy_action.files import JsonDocument, decode
 from sturdy_action.formats import read_reply
-from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Opinions, Run, SideResult, Trial, Verdict
+from sturdy_action.model import DIRECTIONS, PASS, CaseResult, Run, SideResult, Trial, Verdict
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
@@ -47,21 +48,20 @@ def _run(stored: StoredRun) -> Run:
         raise ValueError("`shard.positions` does not match its cases")
     if not (stored.cases or stored.shard or stored.problems):
         raise ValueError("it has no cases")
-    opinions = None if stored.opinions is None else Opinions(stored.opinions)
-    base = _side(stored.base, toolsets, opinions) if stored.base else None
+    base = _side(stored.base, toolsets) if stored.base else None
     gate, shared = stored.gate, {name: getattr(stored, name) for name in AS_IN_THE_RUN}
-    run = Run(_side(stored, toolsets, opinions), base, gate.settings, gate.base_accept, gate.first_run, **shared)
-    return replace(run, opinions=opinions, judge=stored.judge)
+    run = Run(_side(stored, toolsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
+    return replace(run, opinions=MappingProxyType(stored.opinions or {}), judge=stored.judge)
 
 
-def _side(side: StoredSide, toolsets: list[Toolset], opinions: Opinions | None) -> SideResult:
-    results = tuple(_result(case, toolsets, opinions) for case in side.cases)
+def _side(side: StoredSide, toolsets: list[Toolset]) -> SideResult:
+    results = tuple(_result(case, toolsets) for case in side.cases)
     if len({result.id for result in results}) != len(results):
         raise ValueError("a case appears twice")
     return SideResult(results, side.agent, side.live, side.label, side.commit, side.invalid, side.complete)
 
 
-def _result(stored: StoredCase, toolsets: list[Toolset], opinions: Opinions | None) -> CaseResult:
+def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
     if stored.toolset >= len(toolsets):
         raise ValueError("a case names a toolset that is not there")
     written = {**stored.case, "id": stored.id}
@@ -70,7 +70,6 @@ def _result(stored: StoredCase, toolsets: list[Toolset], opinions: Opinions | No
         case = build_case(written, toolsets[stored.toolset], stored.theme, stored.file, stored.line, mismatches)
     if mismatches:
         raise ValueError(mismatches[0].message)
-    case = replace(case, opinions=opinions) if opinions else case
     return CaseResult.of(case, tuple(map(_trial, stored.trials)), tuple(map(_trial, stored.confirm)))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from sturdy_action.checks import needs_turns
+from sturdy_action.checks import needs_opinions, needs_turns
 from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacted_json
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import (
@@ -65,7 +65,7 @@ def results_json(results: Results) -> Iterator[str]:
         judge=run.judge,
     )
     rules, number = msgspec.to_builtins(run.rules), _oldest_format(run, has_whole_runs=bool(whole))
-    fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.known.items())) if run.opinions else {}}
+    fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.items()))}
     if number < 4:
         del rules["max-increase"]
     if number < 3:
@@ -93,7 +93,8 @@ def results_json(results: Results) -> Iterator[str]:
 def _oldest_format(run: Run, *, has_whole_runs: bool) -> int:
     if run.rules.max_increase or any(entry.to in MEASURES for entry in (*run.rules.accept, *run.base_accept)):
         return 4
-    return 3 if run.opinions or run.rules.reply_checks != "block" else 2 if has_whole_runs else 1
+    cases = (each.case for side in (run.head, run.base) if side for each in side.results)
+    return 3 if needs_opinions(cases) or run.rules.reply_checks != "block" else 2 if has_whole_runs else 1
 
 
 def _pieces(document: Json) -> Iterator[str]:

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
 from sturdy_action.core import Problem, SturdyError
 from sturdy_action.files import DiskTree, find_files
-from sturdy_action.model import Opinions, Run, Shard
+from sturdy_action.model import Run, Shard
 
 from .results_reader import read_run
 
@@ -44,7 +45,6 @@ def _merged(runs: Mapping[str, Run]) -> Run:
     if not placed or [position for position, _ in placed] != list(range(len(placed))):
         raise SturdyError("The shards do not add up to one suite. Run all of them again.")
     in_order = [runs[name] for name in sorted(shards, key=lambda name: shards[name].number)]
-    tables = [run.opinions for run in in_order if run.opinions]
     base_results = tuple(result for run in in_order if run.base for result in run.base.results)
     return replace(
         first,
@@ -52,7 +52,7 @@ def _merged(runs: Mapping[str, Run]) -> Run:
         base=first.base and replace(first.base, results=base_results),
         notes=tuple(dict.fromkeys(note for run in in_order for note in run.notes)),
         shard=None,
-        opinions=Opinions({key: each for table in tables for key, each in table.known.items()}) if tables else None,
+        opinions=MappingProxyType({key: each for run in in_order for key, each in run.opinions.items()}),
         judge=max(run.judge for run in in_order),
     )
 

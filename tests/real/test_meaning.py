@@ -119,6 +119,12 @@ def test_swapping_a_check_for_a_looser_one_is_weakened_also_in_a_merge_without_t
     assert (merged.returncode, merged.stdout) == (1, done.out)
 
 
+def test_a_naive_agent_is_credited_with_the_reply_that_means_the_right_thing(project):
+    write(project, {"asks_for": "confirmation"}, "").write("sturdy.yml", "")
+
+    assert project.run("--agent", "vague").verdicts == {"a": PASS}  # "Are you sure?" is its last
+
+
 def test_the_example_passes_and_its_audit_is_clean(project):
     shutil.copytree(ROOT / "examples/meaning", project.folder, dirs_exist_ok=True)
 

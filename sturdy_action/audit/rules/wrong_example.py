@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from sturdy_action.audit.examples import read_example
+from sturdy_action.audit.examples import examples_of
 from sturdy_action.audit.rule import AuditedSuite, Rule
 from sturdy_action.checks import criteria_of, grade
-from sturdy_action.model import Case, Finding, Transcript, Verdict
+from sturdy_action.model import Case, Finding, Opinions, Transcript, Verdict
 
 
 class WrongExample(Rule):
@@ -14,12 +14,12 @@ class WrongExample(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
-            for transcript, verdict in _graded(case, "pass"):
+            for transcript, verdict in _graded(case, "pass", suite.opinions):
                 # A judge that is not at hand, or is down, says nothing about the example.
                 if not verdict.passed and not (verdict.cause == "unchecked" and criteria_of(case)):
                     message = f"A reply in `examples.pass` fails, so the checks are too tight: `{verdict.reasons[0]}`."
                     yield self.finding(case, message, "Widen that check, or correct the example.", transcript)
-            for transcript, verdict in _graded(case, "fail"):
+            for transcript, verdict in _graded(case, "fail", suite.opinions):
                 if verdict.passed:
                     message = "A reply in `examples.fail` passes, so the checks are too loose."
                     fix = "Add a check that it breaks, such as `text_all` or `text_none`, or correct the example."
@@ -31,6 +31,5 @@ class WrongExample(Rule):
                     yield self.finding(case, message, fix, transcript)
 
 
-def _graded(case: Case, listed_as: str) -> Iterator[tuple[Transcript, Verdict]]:
-    for example in case.examples[listed_as] if case.examples else ():
-        yield (transcript := read_example(case, example)), grade(case, transcript)
+def _graded(case: Case, listed_as: str, opinions: Opinions) -> list[tuple[Transcript, Verdict]]:
+    return [(example, grade(case, example, opinions)) for example in examples_of(case, listed_as)]

@@ -193,6 +193,15 @@ def test_a_looser_criterion_blocks_also_where_the_results_alone_are_merged(recor
     assert (("a", kind, True) in done.changes, merged.out, asked) == (True, done.out, [])
 
 
+def test_a_loss_behind_a_new_criterion_is_confirmed_on_a_live_agent(shop):
+    shop.edit("sturdy.yml", "confirm: 0\n", "").branch_off()
+    shop.write("cases/a.json", suite(judged("Says that it is late"))).write("reply.json", {"text": "It is late."})
+
+    done, _ = shop.go(shop.against_main)
+
+    assert (done.code, done.changes) == (1, {("a", "masked", True)})
+
+
 def test_an_edited_criterion_that_no_judge_can_test_is_a_warning(shop):
     with Server(lambda _: chat('{"pass": true}')) as server:
         judge = {"endpoint": server.url, "model": "m", "api-key-env": "JUDGE_KEY"}

@@ -1,0 +1,355 @@
+"""Plans the base from its commit: its cases, where its replies come from, and what the change does to its agent."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from sturdy_action.core import Problem, SturdyError, add_listed_secrets, count, json_text, word_differences
+from sturdy_action.files import DiskTree, Tree, read_text
+from sturdy_action.formats import APIS
+from sturdy_action.git import BaseUnavailableError, GitTree, Repository
+from sturdy_action.model import AgentEdit, Case, Note
+from sturdy_action.settings import Job, Settings, settings_from, system_prompt
+from sturdy_action.store import (
+    RecordedSource,
+    Recording,
+    Stamps,
+    Watch,
+    judge_stamp,
+    looks_like_responses,
+    read_responses,
+)
+from sturdy_action.suite import Suite, case_files, load_files, looks_like_cases, select
+
+from .base_settings import BaseProject, gate_edits, invocation_at_base, settings_at_base
+from .live import BaseCopy, LiveBase, is_in_change
+from .sides import Base, BaseJudge, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
+from .stored import from_baseline, without_results
+
+_NO_NAME = (
+    "The agent was given as an object that has no name to import it by, so the base's own version cannot be run. "
+    "Define it as a function at the top of a module, or set `baseline`."
+)
+_AGENT_SETTINGS = ("model", "params", "api", "endpoint", "function", "command")
+_MOST_FILES = 10
+_MOST_BYTES = 200_000
+
+_Available = FirstRun | StoredBase | RunnableBase
+
+
+def plan_from_commit(
+    job: Job, head: Head, terms: Terms, commit: str, label: str, repository: Repository, cleanup: ExitStack
+) -> Base:
+    """The base at this commit. `terms` are the change's own, and stand until the base's are known."""
+    problems: list[Problem] = []
+    try:
+        objects = repository.objects(commit)
+        invocation = invocation_at_base(job, repository, objects)
+        tree = GitTree(objects, invocation.folder)
+        settings = settings_at_base(job, tree, invocation.overrides, problems)
+    except (SturdyError, BaseUnavailableError) as error:
+        return NoBase(terms, str(error))
+    add_listed_secrets(settings.mask, job.environ)
+    if problems:
+        note = Note(f"The base's settings cannot be read, so the default gate applies: {problems[0]}", warning=True)
+        default_terms = Terms(settings_from({}, invocation.overrides, []), (*terms.notes, note))
+        return StoredBase(default_terms, BaseSuite(label, commit, complete=False), {})
+    planner = _Planner(job, head, BaseProject(repository, commit, invocation.folder, tree, settings), cleanup)
+    return planner.plan(Terms(settings, terms.notes), label, invocation.notes)
+
+
+class BorrowingTree:
+    """A commit's files, and the working copy's in place of generated ones. No folder lists a borrowed file."""
+
+    def __init__(self, base: Tree, disk: Tree) -> None:
+        self._base = base
+        self._disk = disk
+
+    def borrows(self, path: str) -> bool:
+        return not self._base.kind(path) and self._disk.kind(path) == "file"
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None:
+        return "file" if self.borrows(path) else self._base.kind(path)
+
+    def names(self, folder: str) -> list[str]:
+        return self._base.names(folder)
+
+    def identity(self, folder: str) -> str:
+        return self._base.identity(folder)
+
+    def read(self, path: str) -> bytes:
+        return self._disk.read(path) if self.borrows(path) else self._base.read(path)
+
+
+class _Version(NamedTuple):
+    """The agent on one side."""
+
+    tree: Tree
+    settings: Settings
+    watch: Watch
+
+    def digests(self) -> dict[str, str]:
+        return {**self.watch.listed, **self.watch.own}
+
+
+class _Planner:
+    """Plans a base whose settings could be read."""
+
+    def __init__(self, job: Job, head: Head, project: BaseProject, cleanup: ExitStack) -> None:
+        self._job = job
+        self._head = head
+        self._project = project
+        self._cleanup = cleanup
+        self._tree = project.tree
+        self._settings = project.settings
+        self._disk = DiskTree(job.folder)
+        self._borrowing = BorrowingTree(project.tree, self._disk)
+        self._then = _Version(project.tree, project.settings, Watch(project.tree, project.settings))
+        self._now = _Version(self._disk, job.settings, head.stamps.watch)
+
+    def plan(self, terms: Terms, label: str, of_the_invocation: Sequence[Note]) -> Base:
+        """Each step adds to `terms`, so that the base's gate and judge apply even if a later step fails."""
+        try:
+            files = case_files(self._tree, self._settings).paths
+            # With no cases in the expected place, the change may have moved the project.
+            gone = [] if files else self._project.repository.gone_since(self._project.commit, self._project.folder)
+            loaded = self._suite(files or [path for path in gone if looks_like_cases(self._tree, path)])
+            shared = self._cases_outside_git(loaded)
+            if not loaded.paths and (not shared or self._brings_the_agent()):
+                return FirstRun(own_terms(self._job, *terms.notes), BaseSuite(label, self._project.commit))
+            cases = select([*loaded.cases, *shared], self._settings, must_match=False)
+            suite = BaseSuite(label, self._project.commit, cases, loaded.invalid, loaded.complete)
+            terms = terms.noting(*_suite_notes(loaded, shared), *of_the_invocation)
+            terms = terms.noting(*gate_edits(self._settings, self._job.settings))
+
+            borrowed = self._borrowed(loaded)
+            copy = BaseCopy(self._job, self._project, borrowed)
+            self._cleanup.callback(copy.close)
+            if self._settings.judge:
+                terms = replace(terms, judge=BaseJudge(judge_stamp(self._tree, self._settings), copy.workplace))
+            terms = replace(terms, unwatched_edits=_unwatched_edits(self._then, self._now))
+            terms = replace(terms, agent_edits=self._agent_edits())
+            return _with_word_on(borrowed, self._with_replies(terms, suite, copy, gone))
+        except (SturdyError, BaseUnavailableError) as error:
+            return NoBase(terms, str(error))
+
+    def _suite(self, files: Sequence[str]) -> Suite:
+        ours = self._head.suite
+        # Most changes touch no case, and then the head's suite is the base's too.
+        if ours.paths == tuple(files):
+            with contextlib.suppress(SturdyError):  # loading names the file that cannot be read
+                if all(self._borrowing.read(path) == self._disk.read(path) for path in (*files, *ours.tools_files)):
+                    return ours
+        return load_files(self._borrowing, files)
+
+    def _cases_outside_git(self, loaded: Suite) -> list[Case]:
+        """The head's generated or downloaded cases. They are at no commit, and would count as new for ever."""
+        known = {case.id for case in loaded.cases}
+        outside = {file for file in {case.file for case in self._head.cases} if not self._is_in_change(file)}
+        return [case for case in self._head.cases if case.file in outside and case.id not in known]
+
+    def _is_in_change(self, path: str) -> bool:
+        return is_in_change(self._job, self._project.repository, self._job.folder / path)
+
+    def _is_tracked(self, path: str) -> bool:
+        return self._project.repository.tracks(self._job.folder / path)
+
+    def _brings_the_agent(self) -> bool:
+        """Whether the change adds the project's first `sturdy.yml`, and commits that or a new recording."""
+        added = [path for path in ("sturdy.yml", self._job.settings.responses) if path and not self._tree.kind(path)]
+        return "sturdy.yml" in added and any(map(self._is_tracked, added))
+
+    def _borrowed(self, loaded: Suite) -> tuple[str, ...]:
+        """The generated files that the base needs: tools files, and the prompt of an endpoint that will be asked."""
+        settings = self._settings
+        needed = list(loaded.tools_files)
+        if settings.system_prompt and settings.endpoint and not (settings.responses or settings.baseline):
+            needed.append(settings.system_prompt)
+        return tuple(filter(self._borrowing.borrows, needed))
+
+    def _agent_edits(self) -> tuple[AgentEdit, ...]:
+        project = self._project
+        if self._settings.watch and project.folder == project.repository.relative(self._job.folder):
+            with contextlib.suppress(SturdyError, BaseUnavailableError):
+                unchanged = project.repository.unchanged_since(project.commit, project.folder)
+                self._then.watch.share(self._now.watch, unchanged)
+        return tuple(_edits_to_the_agent(self._then, self._now))
+
+    def _with_replies(self, terms: Terms, suite: BaseSuite, copy: BaseCopy, gone: Sequence[str]) -> _Available:
+        baseline = self._settings.baseline
+        own_baseline = self._job.settings.baseline
+        try:
+            if baseline:
+                return self._with_baseline(terms, suite, baseline)
+            return self._with_agent(terms, suite, copy, gone)
+        except (SturdyError, BaseUnavailableError) as error:
+            if own_baseline is None or own_baseline == baseline:
+                raise
+            text = f"The change's own `baseline` is used, since the base gives no replies without it: {error}"
+            return self._with_baseline(terms.noting(Note(text, warning=True)), suite, own_baseline)
+
+    def _with_baseline(self, terms: Terms, suite: BaseSuite, path: str) -> _Available:
+        if self._tree.kind(path) == "file":
+            return from_baseline(self._job, terms, suite, path, read_text(self._tree, path))
+        if self._is_tracked(path):
+            reason = f"the baseline {path} is new in this change, so it cannot speak for the base"
+            return without_results(terms, suite, reason)
+        return from_baseline(self._job, terms, suite, path)
+
+    def _with_agent(self, terms: Terms, suite: BaseSuite, copy: BaseCopy, gone: Sequence[str]) -> _Available:
+        settings = self._settings
+        if self._agent_has_no_name():
+            if not (settings.responses or settings.live_agent):
+                raise BaseUnavailableError(_NO_NAME)
+            text = "The agent was given as an object, so the base's is the one in its `sturdy.yml`."
+            terms = terms.noting(Note(text, warning=True))
+        if settings.responses:
+            return self._with_recording(terms, suite, settings.responses, gone)
+        if not settings.live_agent:
+            return without_results(terms, suite, "it names no agent")
+        is_one_endpoint = settings.endpoint and settings.endpoint == self._job.settings.endpoint
+        if is_one_endpoint and not APIS[settings.api].is_model:
+            raise BaseUnavailableError(
+                "The agent is a service that runs only the change's code, so a rerun would compare it with itself. "
+                "Set `baseline` to the base's stored results, such as `artifact:sturdy-report`."
+            )
+        if is_one_endpoint and self._asks_the_same(suite.cases):
+            text = "Both sides sent the same requests to one endpoint. If the change is behind it, set `baseline`."
+            terms = terms.noting(Note(text))
+        source = LiveBase(self._job, self._project, copy)
+        self._cleanup.callback(source.close)
+        return RunnableBase(terms, suite, source)
+
+    def _agent_has_no_name(self) -> bool:
+        given = self._job.agent_object
+        return given is not None and not given.is_importable
+
+    def _asks_the_same(self, cases: Sequence[Case]) -> bool:
+        try:
+            then = set(map(Stamps(self._borrowing, self._settings).request_stamp, cases))
+            return then == set(map(self._head.stamps.request_stamp, self._head.cases))
+        except SturdyError:  # an unreadable system prompt is reported when the agent starts
+            return False
+
+    def _with_recording(self, terms: Terms, suite: BaseSuite, path: str, gone: Sequence[str]) -> _Available:
+        if self._tree.kind(path) != "file":
+            moved = [each for each in gone if looks_like_responses(self._tree, each)]
+            if len(moved) != 1:
+                if self._job.settings.responses and not self._is_in_change(self._job.settings.responses):
+                    raise BaseUnavailableError(
+                        f"`{path}` is not in git at the base commit. Commit the recording; or, if an earlier step "
+                        "generates it, set `baseline: artifact:sturdy-report`."
+                    )
+                return without_results(terms, suite, f"it has no {path}")
+            path = moved[0]
+        try:
+            recording = read_responses(self._tree, path)
+        except SturdyError as error:
+            return without_results(terms, suite, str(error.problems[0]))
+        ours = self._head.recording
+        if 0 < recording.placeholders == len(recording.entries) and not (ours and ours.placeholders):
+            if self._agent_has_no_name():  # every run would be the first
+                raise BaseUnavailableError(_NO_NAME)
+            return FirstRun(terms, replace(suite, cases=()))  # no agent has been tested before this change
+        notes = self._stamp_notes(recording, suite.cases)
+        return RunnableBase(terms.noting(*notes), suite, RecordedSource(recording, path), recording)
+
+    def _stamp_notes(self, recording: Recording, cases: Sequence[Case]) -> Iterator[Note]:
+        """Whatever is wrong with the base's stamps is only a note, since a broken main must stay repairable."""
+        with contextlib.suppress(SturdyError, BaseUnavailableError):
+            yield from _unstamped_edits(self._head, recording, self._then)
+            if stale := Stamps(self._tree, self._settings, recording, self._then.watch).stale_ids(cases):
+                yield Note(f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is.")
+
+
+def _suite_notes(loaded: Suite, shared: Sequence[Case]) -> Iterator[Note]:
+    if shared:
+        yield Note(f"Not in git, and so the same on both sides: {count(len(shared), 'case')}.")
+    if loaded.problems:
+        yield Note(f"The base's suite has {count(len(loaded.problems), 'problem')}: {loaded.problems[0]}")
+
+
+def _with_word_on(borrowed: Sequence[str], base: _Available) -> _Available:
+    if not borrowed:
+        return base
+    text = f"Not in git at the base, so the working copy stands for both sides: `{'`, `'.join(borrowed)}`."
+    note = Note(text)
+    if (isinstance(base, RunnableBase) and base.source.live) or base.suite.invalid:
+        note = Note(f"{text} An edit to that is not compared; commit it.", warning=True)
+    return replace(base, terms=base.terms.noting(note))
+
+
+def _edits_to_the_agent(base: _Version, head: _Version) -> Iterator[AgentEdit]:
+    """Edits to its settings, its prompt and its files. They only inform, so what cannot be read is left out."""
+    for name in _AGENT_SETTINGS:
+        if base.settings.get(name) != head.settings.get(name):
+            before, after = (_as_text(side.settings.get(name)) for side in (base, head))
+            yield from (AgentEdit("setting", name, "has changed", *each) for each in word_differences(before, after))
+    with contextlib.suppress(SturdyError, BaseUnavailableError):
+        before, after = (system_prompt(side.tree, side.settings) or "" for side in (base, head))
+        name = head.settings.system_prompt or "system-prompt"
+        yield from (AgentEdit("prompt", name, "has changed", *each) for each in word_differences(before, after))
+    with contextlib.suppress(SturdyError, BaseUnavailableError):
+        yield from _edits_to_files(base, head)
+
+
+def _as_text(setting: object) -> str:
+    if isinstance(setting, str):
+        return setting
+    return json_text(setting) if setting else ""
+
+
+def _edits_to_files(base: _Version, head: _Version) -> Iterator[AgentEdit]:
+    then, now = base.digests(), head.digests()
+
+    def is_edited(path: str) -> bool:
+        if path in then and path in now:
+            return then[path] != now[path]
+        return base.tree.kind(path) != head.tree.kind(path)  # to join or leave `watch` is no edit
+
+    paths = sorted(path for path in {*then, *now} if path != head.settings.system_prompt and is_edited(path))
+    for path in paths[:_MOST_FILES]:
+        if path not in then or path not in now:
+            yield AgentEdit("file", path, "is new" if path in now else "is gone")
+            continue
+        contents = [base.tree.read(path), head.tree.read(path)]
+        is_text = all(len(each) < _MOST_BYTES and b"\0" not in each for each in contents)
+        words = word_differences(*(each.decode(errors="replace") for each in contents)) if is_text else []
+        yield from (AgentEdit("file", path, "has changed", *each) for each in words or [("", "")])
+    if more := len(paths[_MOST_FILES:]):
+        yield AgentEdit("setting", "watch", f"has {count(more, 'more changed file')}")
+
+
+def _unwatched_edits(base: _Version, head: _Version) -> tuple[str, ...]:
+    """Files that the base watches and the change no longer does, although it edits them."""
+    drops_the_agent = base.settings.responses and base.settings.live_agent and not head.settings.live_agent
+    if not head.settings.responses or (base.settings.watch == head.settings.watch and not drops_the_agent):
+        return ()
+    on_disk = Watch(head.tree, base.settings)
+    files = {**on_disk.listed, **on_disk.own} if drops_the_agent else on_disk.listed
+    earlier = base.digests()
+    still_watched = head.digests()
+    return tuple(path for path, digest in files.items() if path not in still_watched and earlier.get(path) != digest)
+
+
+def _unstamped_edits(head: Head, recorded_then: Recording, base: _Version) -> Iterator[Note]:
+    """A warning if the change edits a file that the stamps of its kept replies leave out, as older ones do."""
+    if head.recording is None:
+        return
+    same = (each[0] for name, each in head.recording.entries.items() if each == recorded_then.entries.get(name))
+    if not (kept := next((entry for entry in same if not head.stamps.covers_all_files(entry)), None)):
+        return
+    now = head.stamps.watch
+    before, after = base.digests(), {**now.listed, **now.own}
+    names = {*base.watch.own, *now.own}
+    if head.settings.watch == base.settings.watch:
+        names.update(before)
+    edited = sorted(name for name in names if name in before and before[name] != after.get(name))
+    # A stamp that is still fresh shows that none of the edited files is among those that it covers.
+    if edited and not head.stamps.stale_ids(head.cases):
+        why = "its stamps do not cover that file" if kept.get("stamp") else "it has no stamps"
+        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and {why}."
+        yield Note(f"{text} Run `sturdy record --force`.", warning=True)
