@@ -45,7 +45,7 @@ class _Lineup(Struct, frozen=True):
 
 def comparison_inquiries(head: SideResult, base: SideResult) -> Iterator[Inquiry]:
     """What must be answered for `suspects` and `compare`, beyond what grading each side has asked."""
-    if base.live:
+    if base.live or head.live:
         yield from stuck_inquiries(base)
         yield from stuck_inquiries(head)
     now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
