@@ -16,6 +16,7 @@ _SENTENCE_END = rf"""(?<=[.!?]){_NOT_ABBREVIATED}(?<!\b[A-Z]\.)["')]?\s+(?![a-z]
 _CLAUSE_END = r";\s+|\s+[—–-]\s+|—|,\s+(?=(?:but|so|however)\b)"
 _STRAIGHTENED = str.maketrans("‘’“”", "''\"\"")
 
+# Words that say nothing about a sentence's topic.
 GRAMMAR_WORDS = frozenset(
     """a about after all also am an and another any are aren't as at be because been before being but by can can't
     cannot could couldn't did didn't do does doesn't don't else for from had has hasn't have haven't he her

@@ -96,9 +96,9 @@ def _with_base(run: Run, head: Head, base: Base, panel: Panel | None) -> Run:
         case NoBase():
             return _without_base(run, base)
         case FirstRun():
-            on_head, on_base = run.head, base.suite.describing(SideResult())
-            if run.rules.fail_on == "new-failure":  # nothing else blocks a first run
-                on_head, on_base = confirm(head, None, on_head, on_base, run.rules, panel)
+            # Nothing but a new failure blocks a first run, so nothing else is worth a rerun.
+            rules = run.rules if run.rules.fail_on == "new-failure" else replace(run.rules, confirm=0)
+            on_head, on_base = confirm(head, None, run.head, base.suite.describing(SideResult()), rules, panel)
         case StoredBase():
             on_head, on_base = confirm(head, None, run.head, base.results(), run.rules, panel)
         case RunnableBase():

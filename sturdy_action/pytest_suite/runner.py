@@ -30,7 +30,9 @@ class Tested(Struct, frozen=True):
 
 class Runner:
     def __init__(self, project: Project, selected: Sequence[Case], config: pytest.Config) -> None:
-        self._project, self._selected, self._config = project, selected, config
+        self._project = project
+        self._selected = selected
+        self._config = config
         self._cleanup = ExitStack()
         self._plan: Head | None = None
         self._panel: Panel | None = None
