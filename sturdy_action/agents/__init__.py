@@ -1,7 +1,6 @@
 """Live agents: a command, a function or an endpoint; and the pool that asks them."""
 
 from .endpoint import check_for_endpoint
-from .plan import SidePlan
 from .pool import Pool
 from .sources import agent_name, concurrency_of, live_source
 from .workers import ForeignCodeError

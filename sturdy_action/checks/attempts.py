@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import search_pattern
-from sturdy_action.model import Attempt, Case, Transcript
+from sturdy_action.model import NO_OPINIONS, Attempt, Case, Opinions, Transcript
 
 
 def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
@@ -14,7 +14,9 @@ def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
     return transcript.steps() if len(case.steps) > 1 else [transcript.turns]
 
 
-def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[Attempt]:
+def attempts(
+    case: Case, transcript: Transcript, opinions: Opinions = NO_OPINIONS, *, explain: bool
+) -> Iterator[Attempt]:
     """One for each step that the transcript reaches."""
     parts = step_turns(case, transcript)
     answered = frozenset(each.name or "" for each in case.opening.conversation.in_order() if isinstance(each, ToolCall))
@@ -28,7 +30,9 @@ def attempts(case: Case, transcript: Transcript, *, explain: bool) -> Iterator[A
         failure = transcript.failure if number == len(parts) else None
         adapted = (transcript.adapted or ()) if len(case.steps) == 1 else ()
         text = Transcript(turns).text
-        yield Attempt(step, case, tuple(calls), text, failure, adapted, explain, tuple(before), number, turns, earlier)
+        yield Attempt(
+            step, case, tuple(calls), text, failure, adapted, explain, tuple(before), number, turns, earlier, opinions
+        )
         # The user's turn that opens the next step is in neither step.
         earlier = transcript.turns[: len(earlier) + len(turns) + 1]
 

@@ -12,7 +12,7 @@ from sturdy_action.core import Json, Mismatch, listed
 from sturdy_action.tools import Toolset
 
 from .keys import Key, closed_object, flag, keys_of, of_type, words
-from .opinions import Opinions
+from .opinions import NO_OPINIONS, Opinions
 from .stub import STUBS, Stub, written_stubs
 from .transcript import Failure, Request
 from .verdict import Verdict
@@ -92,6 +92,8 @@ class Attempt(Struct, frozen=True):
     number: int = 1
     turns: tuple[Turn, ...] = ()
     earlier: tuple[Turn, ...] = ()
+    # What the meaning model and the judge have said.
+    opinions: Opinions = NO_OPINIONS
 
     def is_a_change(self, call: ToolCall) -> bool:
         return call.took_effect and not call.handoff and (call.hosted or call.name not in self.case.read_only)
@@ -114,8 +116,6 @@ class Case(Struct, frozen=True, eq=False):
     steps: tuple[Step, ...]
     file: str = ""
     line: int = 0
-    # Where its checks get what only the meaning model or a judge can tell.
-    opinions: Opinions | None = None
     description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
     critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sturdy_action.audit import audit_suite
+from sturdy_action.audit import audit_inquiries, audit_suite
 from sturdy_action.checks.topics import in_words
 from sturdy_action.core import Json, Mismatch, SturdyError, count
 from sturdy_action.core.extras import has_extra
 from sturdy_action.files import DiskTree, find_files, write_file
 from sturdy_action.files.yaml_text import Inline, comment, yaml_lines
-from sturdy_action.judges import meaning_model
-from sturdy_action.model import Opinions
+from sturdy_action.judges import Panel, meaning_model
+from sturdy_action.model import NO_OPINIONS
 from sturdy_action.settings import Job
 from sturdy_action.suite import build_case, case_files, load_files, looks_like_cases, read_tools_file
 from sturdy_action.tools import Toolset, is_named_like_a_read
@@ -59,10 +59,10 @@ def write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
     tools = read_tools_file(DiskTree(job.folder), tools_file)
     if not tools.own_definitions:
         raise SturdyError(f"`{tools_file}` has no tools to draft cases for. Fill it with `sturdy tools pull`.")
-    opinions = None
+    panel = None
     if has_extra("meaning"):
         try:
-            opinions = Opinions({}, meaning_model(job, [job.settings.meaning_model]))
+            panel = Panel(job.log, meaning_model(job, [job.settings.meaning_model]))
         except SturdyError as error:
             yield f"warning: The drafts check words, and not meaning. {error}"
     # Where some tools say that they only read, the others mean that they do not.
@@ -73,7 +73,7 @@ def write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
     if reads:
         file_keys["read_only"] = Inline(reads)
     for tool in tools.own_definitions:
-        cases = list(_cases(tool, tools, reads, opinions))
+        cases = list(_cases(tool, tools, reads, panel))
         new = [case for case in cases if not taken & {case["id"], _opening(case)}]
         added += len(new)
         kept += len(cases) - len(new)
@@ -89,15 +89,15 @@ def write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
     yield f"Drafted {count(added, 'case')} in {out}{also_kept}."
 
 
-def _cases(tool: Json, tools: Toolset, reads: list[str], opinions: Opinions | None) -> Iterator[Json]:
+def _cases(tool: Json, tools: Toolset, reads: list[str], panel: Panel | None) -> Iterator[Json]:
     name = tool["name"]
     if name in tools.broken or (arguments := sample_arguments(tools.by_name[name])) is None:
         return
     drafter = _ToolDrafter(tool, tools, arguments, is_a_read=name in tools.read_only or name in reads)
 
     def sound(draft: _Draft) -> Json | None:
-        by_meaning = [{**draft.case, "expected": draft.by_meaning}] if opinions and draft.by_meaning else []
-        return next((case for case in (*by_meaning, draft.case) if _is_sound(case, tools, reads, opinions)), None)
+        by_meaning = [{**draft.case, "expected": draft.by_meaning}] if panel and draft.by_meaning else []
+        return next((case for case in (*by_meaning, draft.case) if _is_sound(case, tools, reads, panel)), None)
 
     asked, *others = map(sound, drafter.drafts())
     cases = list(filter(None, (asked or sound(drafter.reported()), *others)))
@@ -113,16 +113,17 @@ def _reworded(reported: Json, again: Json) -> Json:
     return {**reported, "id": again["id"], "messages": [{"role": "user", "content": said}]}
 
 
-def _is_sound(written: Json, tools: Toolset, reads: list[str], opinions: Opinions | None) -> bool:
+def _is_sound(written: Json, tools: Toolset, reads: list[str], panel: Panel | None) -> bool:
     """It loads, its examples get their verdicts, and no naive agent passes it."""
     mismatches: list[Mismatch] = []
     case = build_case(written, tools, "", "", 0, mismatches)
-    case = replace(case, read_only=(*tools.read_only, *reads), opinions=opinions)
+    case = replace(case, read_only=(*tools.read_only, *reads))
     if mismatches or any(
         each for step in case.steps for check in step.checks for each in check.mismatches(step, tools)
     ):
         return False
-    return all(finding.rule == "read-only-write" for finding in audit_suite([case], whole=False).findings)
+    opinions = panel.answers(audit_inquiries([case], with_judge=False)) if panel else NO_OPINIONS
+    return all(finding.rule == "read-only-write" for finding in audit_suite([case], opinions, whole=False).findings)
 
 
 def _taken(job: Job, out: str) -> set[str]:

@@ -62,7 +62,7 @@ def results_json(results: Results) -> Iterator[str]:
         toolsets=[tools.written() for tools in toolsets],
         judge=run.judge,
     )
-    fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.known.items())) if run.opinions else {}}
+    fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.items()))}
     yield from _pieces(
         {
             "format": FORMATS[-1],

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from sturdy_action.judges.acts import WEIGHTS
-from sturdy_action.judges.model_files import save_to
+from sturdy_action.judges.classifier import WEIGHTS
+from sturdy_action.judges.embedding import save_to
 from tests.support.cases import LOOK_UP, TEXT, call, calls, case, responses, suite, tool
 from tests.support.project import ENVIRON, NOWHERE, ROOT
 
@@ -117,6 +117,12 @@ def test_swapping_a_check_for_a_looser_one_is_weakened_also_in_a_merge_without_t
 
     assert (done.code, done.changes, done.results["format"]) == (1, {("a", "weakened", True)}, 3)
     assert (merged.returncode, merged.stdout) == (1, done.out)
+
+
+def test_a_naive_agent_is_credited_with_the_reply_that_means_the_right_thing(project):
+    write(project, {"asks_for": "confirmation"}, "").write("sturdy.yml", "")
+
+    assert project.run("--agent", "vague").verdicts == {"a": PASS}  # "Are you sure?" is its last
 
 
 def test_the_example_passes_and_its_audit_is_clean(project):
