@@ -4,7 +4,7 @@ import shlex
 
 from msgspec.structs import replace
 
-from sturdy_action.api import deliver, failed_view, write_reports_of_failure
+from sturdy_action.api import deliver, failed_report, write_reports_of_failure
 from sturdy_action.core import SturdyError
 from sturdy_action.gate import evaluate
 from sturdy_action.git import repository_root
@@ -12,12 +12,11 @@ from sturdy_action.github import Event, set_outputs
 from sturdy_action.model import Note, Results
 from sturdy_action.pipeline import run_stages
 from sturdy_action.providers import MissingKeyError
-from sturdy_action.reports import Links, Subject, View, view_of
+from sturdy_action.reports import Links, RunReport, Subject
 from sturdy_action.settings import SETTINGS, Job, as_flags, read_job
 from sturdy_action.store import merge_files
 
-from .publishing import comment, publish
-from .step import REPORT_FOLDER, SETTING_INPUTS, Step
+from .step import REPORT_FOLDER, SETTING_INPUTS, Step, comment, publish
 
 _OF_THIS_STEP = ("base", "shard", "report")
 
@@ -35,17 +34,17 @@ def run_gate(step: Step) -> int:
     job = _job(step, *map(str, (out / "summary.md", *files.values())))
     links = links._replace(flags=None if step.only_reports else job.flags_of_one_case)
     try:
-        view = deliver(job, lambda: view_of(_merge(step) if step.input("results") else _grade(step, job)), links)
+        report = deliver(job, lambda: RunReport(_merge(step) if step.input("results") else _grade(step, job)), links)
     except (Exception, KeyboardInterrupt) as error:
-        view = _failure(step, job, error)
-        written = write_reports_of_failure(job, view, links)
+        report = _failure(step, job, error)
+        written = write_reports_of_failure(job, report, links)
         files = {name: path for name, path in files.items() if str(path) in written}
     paths = {name: step.relative(path) for name, path in files.items()}
-    publish(step, view, links, paths, verbose=job.settings.verbose)
+    publish(step, report, links, paths, verbose=job.settings.verbose)
     # The verdict that a pull request was merged on stays.
     if event.pull_number and not step.input("shard") and not event.is_merged:
-        comment(step, view, links, event.pull_number, event.run_id)
-    return view.results.exit_code
+        comment(step, report, links, event.pull_number, event.run_id)
+    return report.results.exit_code
 
 
 def _job(step: Step, *own_reports: str) -> Job:
@@ -69,7 +68,8 @@ def _grade(step: Step, job: Job) -> Results:
 
 
 def _merge(step: Step) -> Results:
-    event, run = step.event, merge_files(step.workspace, SETTINGS["report"].parse(step.input("results")))
+    event = step.event
+    run = merge_files(step.workspace, SETTINGS["report"].parse(step.input("results")))
     commit = run.head.commit
     if commit and event.names_a_change and commit not in (event.sha, event.head_sha):
         raise SturdyError(
@@ -79,17 +79,17 @@ def _merge(step: Step) -> Results:
     return evaluate(run)
 
 
-def _failure(step: Step, job: Job, error: BaseException) -> View:
+def _failure(step: Step, job: Job, error: BaseException) -> RunReport:
     # Annotations name files from the repository's root, which a checkout's `path:` puts below the workspace.
     root = repository_root(step.folder)
     folder = step.folder.relative_to(root).as_posix() if root else step.relative(step.folder)
     if isinstance(error, MissingKeyError) and (why := _why_no_key(step.event)):
-        return failed_view(SturdyError(why), folder)
-    return failed_view(error, folder, _missing_secrets(step.event, job))
+        return failed_report(SturdyError(why), folder)
+    return failed_report(error, folder, _missing_secrets(step.event, job))
 
 
 def _missing_secrets(event: Event, job: Job) -> tuple[Note, ...]:
-    """An agent's own code fails in its own way when its key is empty."""
+    """A note that the key may be missing, since an agent's own code fails in its own way when it is."""
     why = job.settings.live_agent and not job.settings.responses and not job.problems and _why_no_key(event)
     return (Note(f"If the agent needs a key, this may be the cause. {why}", warning=True),) if why else ()
 

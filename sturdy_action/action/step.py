@@ -1,11 +1,33 @@
-"""The running step: its event, its inputs and its folders."""
+"""The running step: its event, inputs and folders, and the places on GitHub that its results go to."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from sturdy_action.api import summary_of
 from sturdy_action.core import Log, Problem, add_secret, did_you_mean
-from sturdy_action.github import Client, read_event
+from sturdy_action.github import (
+    Annotation,
+    ApiError,
+    Client,
+    annotate,
+    append_summary,
+    explain,
+    put_comment,
+    read_event,
+    set_outputs,
+)
+from sturdy_action.reports import (
+    COMMENT_BYTES,
+    Links,
+    RunReport,
+    annotations_of,
+    comment_document,
+    console_document,
+    render_console,
+    render_markdown,
+)
 from sturdy_action.settings import SETTINGS, as_switch
 
 OWN_INPUTS = ("github-token", "working-directory", "comment", "name", "output-dir", "results")
@@ -34,7 +56,7 @@ class Step:
 
     @property
     def name(self) -> str:
-        """Two projects of a monorepo must not share a comment. A mistyped folder is no project, and gets none."""
+        """Tells this step's comment from another project's in a monorepo. A mistyped folder is no project."""
         is_project = self.folder != self.workspace and (self.only_reports or self.folder.is_dir())
         return self.input("name") or (self.relative(self.folder) if is_project else "")
 
@@ -55,7 +77,7 @@ class Step:
         return tuple(map(Problem, [*self._unused_inputs(), *self._bad_values()]))
 
     def _unused_inputs(self) -> Iterator[str]:
-        """The runner at most warns of these, and a gate setting that goes unused would leave the check green."""
+        """Inputs that have no effect. The runner at most warns, and an unused setting would leave the check green."""
         known = (*OWN_INPUTS, *SETTING_INPUTS)
         for variable, value in self.environ.items():
             if not variable.startswith("INPUT_") or not value.strip():
@@ -76,3 +98,43 @@ class Step:
             yield f"The input `comment` {error}"
         if not (self.only_reports or self.folder.is_dir()):
             yield f"`working-directory` is `{self.input('working-directory')}`, which is not a folder. Correct it."
+
+
+def announce(step: Step, report: RunReport, links: Links) -> None:
+    """Writes the problems to the log, and the report to the job summary."""
+    for problem in report.run.problems:
+        step.log.say(f"error: {problem}")
+    append_summary(step.environ, summary_of(report, links))
+
+
+def publish(step: Step, report: RunReport, links: Links, paths: Mapping[str, str], *, verbose: bool) -> None:
+    """Everything but the comment: the summary, annotations, the log, and the outputs with the reports' `paths`."""
+    results = report.results
+    announce(step, report, links)
+    annotate(step.log, annotations_of(report))
+    if results.cases or not report.run.problems:
+        step.log.say(render_console(console_document(report, verbose=verbose)))
+    values = {
+        "blocked": results.blocked,
+        "passed": results.passed,
+        "total": results.total,
+        "regressions": len({change.id for change in results.changes if change.is_regression}),
+        "directions": results.directions,
+        "deltas": results.deltas,
+    }
+    set_outputs(step.environ, {**{name: json.dumps(value) for name, value in values.items()}, **paths})
+
+
+def comment(step: Step, report: RunReport, links: Links, number: str, run_id: str) -> None:
+    if not step.may_comment:
+        return
+    text = render_markdown(comment_document(report, links), COMMENT_BYTES)
+    try:
+        step.log.say(put_comment(step.client, number, step.name, text, commit=links.commit, run_id=run_id))
+    except ApiError as error:
+        warn_of_no_comment(step, error)
+
+
+def warn_of_no_comment(step: Step, error: ApiError) -> None:
+    why = explain(error, step.client, "pull-requests: write")
+    annotate(step.log, [Annotation("warning", "sturdy-action", f"The comment was not posted. {why}")])

@@ -1,37 +1,85 @@
 """What each command does. Each returns its exit code."""
 
+import contextlib
 import os
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from sturdy_action import pipeline
-from sturdy_action.api import deliver, printed, reports_on_failure, run_job
-from sturdy_action.core import Problem, SturdyError, count
+from sturdy_action.api import deliver, printed, reports_on_failure, run_job, write_audit_report
+from sturdy_action.core import Problem, SturdyError, count, one_line
 from sturdy_action.files import DiskTree, find_files, write_file
 from sturdy_action.gate import evaluate
-from sturdy_action.reports import agent_edit_lines, audit_lines, listing_lines, view_of, write_audit_report
-from sturdy_action.settings import Job
+from sturdy_action.model import Case
+from sturdy_action.reports import (
+    Document,
+    Items,
+    RunReport,
+    agent_edit_entry,
+    asked,
+    audit_console_document,
+    render_console,
+)
+from sturdy_action.settings import SETTINGS, Job
+from sturdy_action.starter import ToolSource, pull_tools, write_drafts, write_starter
 from sturdy_action.store import merge_files
 
-from .debugging import run_with_a_debugger
+COMPARE_ENDINGS = (".html", ".md")
 
 
 def run(job: Job, arguments: Namespace) -> int:
-    return run_with_a_debugger(job) if arguments.debug else run_job(job).exit_code
+    if not arguments.debug:
+        return run_job(job).exit_code
+    with _terminal_restored():
+        return run_job(_for_debugging(job)).exit_code
+
+
+@contextlib.contextmanager
+def _terminal_restored() -> Iterator[None]:
+    """Puts the terminal's modes back. Ctrl-C ends the agent at its prompt, where nothing that is typed shows."""
+    if not os.isatty(0):
+        yield
+        return
+    import termios  # not on every system
+
+    modes = termios.tcgetattr(0)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+
+
+def _for_debugging(job: Job) -> Job:
+    """A job in which the agent may wait for a person: live, once a case, and with no base to have it asked again."""
+    if not job.problems and job.settings.live_agent not in ("function", "command"):
+        refusal = SturdyError("`--debug` needs your own code to run. Name it with `function` or `command`.")
+        return replace(job, problems=refusal.problems)
+    settings = replace(
+        job.settings,
+        responses=None,
+        base=None,
+        baseline=None,
+        concurrency=1,
+        repeats=job.overrides.get("repeats", 1),
+        timeout=SETTINGS["timeout"].meta("le"),
+    )
+    job.log.status("Debugging: the agent runs live, one case at a time, with no base. What it prints is not masked.")
+    return replace(job, settings=settings, is_debugging=True)
 
 
 def merge(job: Job, arguments: Namespace) -> int:
     tree = DiskTree(job.folder)
-    job = replace(
-        job, inputs=tuple(path for each in arguments.files for path in find_files(tree, each, recursive=True))
-    )
-    view = deliver(job, lambda: printed(job, view_of(evaluate(merge_files(job.folder, arguments.files)))))
-    return view.results.exit_code
+    inputs = tuple(path for each in arguments.files for path in find_files(tree, each, recursive=True))
+    job = replace(job, inputs=inputs)
+    report = deliver(job, lambda: printed(job, RunReport(evaluate(merge_files(job.folder, arguments.files)))))
+    return report.results.exit_code
 
 
 def compare(job: Job, arguments: Namespace) -> int:
-    from . import comparing  # as below: most runs need none of it
+    from . import comparing  # it would add a tenth to every other command's start-up
 
     return comparing.compare(job, arguments)
 
@@ -41,8 +89,8 @@ def record(job: Job, arguments: Namespace) -> int:
     out = arguments.out or (job.in_file or {}).get("responses")
     if not out:
         raise SturdyError("`record` needs a file to write. Give `--out FILE`, or set `responses` in `sturdy.yml`.")
-    asked, kept, judged = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
-    job.log.say(f"{out}: recorded {count(asked, 'reply', 'replies')}, kept {kept:,} that were up to date.")
+    recorded, kept, judged = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
+    job.log.say(f"{out}: recorded {count(recorded, 'reply', 'replies')}, kept {kept:,} that were up to date.")
     if judged:
         job.log.say(f"{out}: recorded {count(judged, 'answer')} of the judge.")
     return 0
@@ -53,20 +101,33 @@ def audit(job: Job, arguments: Namespace) -> int:
     with reports_on_failure(job):
         cases, suite = pipeline.load_cases(job)
         audited, found = pipeline.audit_cases(job, cases, whole=len(cases) == len(suite.cases))
-        job.log.say("\n".join(audit_lines(found, len(cases), verbose=job.settings.verbose)))
+        job.log.say(render_console(audit_console_document(found, len(cases), verbose=job.settings.verbose)))
         for path in job.reports:
             write_audit_report(job.folder / path, found, audited, strict=arguments.strict)
-    return 1 if (found.findings if arguments.strict else found.errors) else 0
+    blocking = found.findings if arguments.strict else found.errors
+    return 1 if blocking else 0
 
 
 def list_cases(job: Job, arguments: Namespace) -> int:
-    job.log.say("\n".join(listing_lines(pipeline.load_cases(job)[0], each_case=arguments.each_case)))
+    cases, _ = pipeline.load_cases(job)
+    job.log.say("\n".join(_listing(cases, each_case=arguments.each_case)))
     return 0
 
 
-def init(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import ToolSource, write_starter
+def _listing(cases: Sequence[Case], *, each_case: bool) -> Iterator[str]:
+    if each_case:
+        width = min(40, max(len(case.id) for case in cases))
+        for case in cases:
+            about = case.description or asked(case) or ""
+            yield f"{one_line(case.id):<{width}}  {case.opening.type:<13}  {one_line(about, 100)}"
+        yield ""
+    themes = Counter(case.theme for case in cases)
+    for theme, number in sorted(themes.items()):
+        yield f"{one_line(theme):<28} {number}"
+    yield f"total: {count(len(cases), 'case')} in {count(len(themes), 'theme')}, all valid"
 
+
+def init(job: Job, arguments: Namespace) -> int:
     job.check()
     source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
     for line in write_starter(job, source, arguments.tools, full=arguments.full):
@@ -75,25 +136,24 @@ def init(job: Job, arguments: Namespace) -> int:
 
 
 def draft(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import write_drafts
-
     job.check()
     job.log.say("\n".join(write_drafts(job, arguments.tools, arguments.out)))
     return 0
 
 
 def pull(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import ToolSource, pull_tools
-
     job.check()
     source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
     pulled = pull_tools(job, source, arguments.out, check=arguments.check)
-    job.log.say("\n".join([*agent_edit_lines(pulled.edits), pulled.summary]))
+    if pulled.edits:
+        edits = Items(list(map(agent_edit_entry, pulled.edits)), "paragraphs")
+        job.log.say(render_console(Document(None, [edits])))
+    job.log.say(pulled.summary)
     return int(arguments.check and pulled.is_outdated)
 
 
 def import_cases(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.importers import import_bfcl, import_transcript  # large, and no other command needs them
+    from sturdy_action.importers import import_bfcl, import_transcript  # a tenth of start-up, as in `compare`
 
     tree = DiskTree(job.folder)
     if arguments.source == "bfcl":

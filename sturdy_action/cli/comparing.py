@@ -6,43 +6,56 @@ from msgspec.structs import replace
 
 from sturdy_action.api import reports_on_failure
 from sturdy_action.core import Problem, SturdyError, limits
-from sturdy_action.files import DiskTree, find_files
+from sturdy_action.files import DiskTree, find_files, write_file
 from sturdy_action.gate.side_by_side import side_by_side
 from sturdy_action.model import SideResult
 from sturdy_action.pipeline.history import trend_over
-from sturdy_action.reports import SHEET_ENDINGS, write_sheet
-from sturdy_action.reports.runs_sheet import runs_sheet
-from sturdy_action.reports.sheet import Sheet
-from sturdy_action.reports.sheet_text import sheet_lines
-from sturdy_action.reports.trend_sheet import trend_sheet
+from sturdy_action.reports import (
+    MOST_ON_THE_CONSOLE,
+    SEE_VERBOSE,
+    Document,
+    abridged,
+    render_console,
+    render_html,
+    render_markdown,
+)
+from sturdy_action.reports.compare_report import runs_document, trend_document
 from sturdy_action.settings import Job
 from sturdy_action.store import read_run
 
+from .commands import COMPARE_ENDINGS
+
 _OF_COMMITS = ("cases", "theme", "case", "responses", "meaning-model")
+_MOST_IN_MARKDOWN = 500
 
 
 def compare(job: Job, arguments: Namespace) -> int:
     reports = job.overrides.get("report", ())  # those in `sturdy.yml` are a run's
-    if unfit := [path for path in reports if not path.lower().endswith(SHEET_ENDINGS)]:
+    if unfit := [path for path in reports if not path.lower().endswith(COMPARE_ENDINGS)]:
         raise SturdyError(Problem("names no format of `compare`. End it in `.html` or `.md`.", unfit[0]))
     job = replace(job, reports=reports)
     with reports_on_failure(job):
         if bool(arguments.files) == (arguments.commits is not None):
             raise SturdyError("Give `compare` either two or more results files, or `--commits N`.")
-        sheet = _of_files(job, arguments.files) if arguments.files else _of_commits(job, arguments.commits)
-        job.log.say("\n".join(sheet_lines(sheet, verbose=job.settings.verbose)))
+        document = _of_files(job, arguments.files) if arguments.files else _of_commits(job, arguments.commits)
+        most = None if job.settings.verbose else MOST_ON_THE_CONSOLE
+        job.log.say(render_console(abridged(document, most, SEE_VERBOSE)))
         for path in job.reports:
-            write_sheet(job.folder / path, sheet)
+            if path.lower().endswith(".html"):
+                write_file(job.folder / path, render_html(document))
+            else:
+                short = abridged(document, _MOST_IN_MARKDOWN, "the HTML report has all")
+                write_file(job.folder / path, render_markdown(short))
     return 0
 
 
-def _of_commits(job: Job, commits: int) -> Sheet:
+def _of_commits(job: Job, commits: int) -> Document:
     if not 1 <= commits <= limits.COMMITS:
         raise SturdyError(f"`--commits` must be from 1 to {limits.COMMITS}, not {commits}.")
-    return trend_sheet(trend_over(job, commits))
+    return trend_document(trend_over(job, commits))
 
 
-def _of_files(job: Job, patterns: list[str]) -> Sheet:
+def _of_files(job: Job, patterns: list[str]) -> Document:
     if unused := [name for name in _OF_COMMITS if name in job.overrides]:
         raise SturdyError(f"`--{unused[0]}` goes with `--commits`. A results file is compared as it is.")
     tree = DiskTree(job.folder)
@@ -52,7 +65,7 @@ def _of_files(job: Job, patterns: list[str]) -> Sheet:
     columns = side_by_side([_head_in(tree, name) for name in names])
     if not columns[0].side.results:
         raise SturdyError("No case is the same in all of these runs. Run each agent on the same cases.")
-    return runs_sheet(names, columns)
+    return runs_document(names, columns)
 
 
 def _files(tree: DiskTree, pattern: str) -> list[str]:

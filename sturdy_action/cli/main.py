@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sturdy_action.api import failed_view, guarded, write_reports_of_failure
+from sturdy_action.api import failed_report, guarded, write_reports_of_failure
 from sturdy_action.core import Log, SturdyError
 from sturdy_action.settings import SETTINGS, read_job
 
@@ -17,7 +17,8 @@ from .parser import parser, reports_and_other_words
 def main(
     argv: Sequence[str] | None = None, environ: Mapping[str, str] | None = None, folder: Path | None = None
 ) -> int:
-    log, variables = Log(sys.stdout, sys.stderr), os.environ if environ is None else environ
+    log = Log(sys.stdout, sys.stderr)
+    variables = os.environ if environ is None else environ
     words = list(sys.argv[1:] if argv is None else argv)
 
     def work() -> int:
@@ -29,7 +30,7 @@ def main(
         except SturdyError as error:
             reports, others = reports_and_other_words(words)
             job = read_job(here, {"report": reports or None}, "--{}", variables, log, with_file=words[:1] == ["run"])
-            write_reports_of_failure(replace(job, inputs=tuple(others)), failed_view(error))
+            write_reports_of_failure(replace(job, inputs=tuple(others)), failed_report(error))
             raise
         flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
         job = read_job(here, flags, "--{}", variables, log, with_file=arguments.reads_settings)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from sturdy_action.core import VERSION, SturdyError
-from sturdy_action.reports import SHEET_ENDINGS
 from sturdy_action.settings import SETTINGS, Job
 
 from . import commands
@@ -34,14 +33,14 @@ class _Parser(ArgumentParser):
 
 
 def reports_and_other_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """From a command line that cannot be parsed as a whole."""
+    """The reports that a command line names, and its other words, for one that cannot be parsed as a whole."""
     parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
     if parts[:1] and parts[0] in _WITHOUT_REPORTS:
         return [], parts
     pairs = list(itertools.pairwise(parts))
     reports = [word for flag, word in pairs if flag == "--report"]
     if parts[:1] == ["compare"]:  # a `.json` there is a run's results
-        reports = [path for path in reports if path.lower().endswith(SHEET_ENDINGS)]
+        reports = [path for path in reports if path.lower().endswith(commands.COMPARE_ENDINGS)]
     return reports, [word for flag, word in pairs if flag != "--report"]
 
 
@@ -100,7 +99,8 @@ def parser() -> ArgumentParser:
 
 def _add_flag(command: ArgumentParser, name: str) -> None:
     setting = SETTINGS[name]
-    about, metavar = setting.meta("description"), "|".join(setting.choices) or setting.meta("title") or "N"
+    about = setting.meta("description")
+    metavar = "|".join(setting.choices) or setting.meta("title") or "N"
     if setting.kind is bool:
         command.add_argument(f"--{name}", dest=name, action="store_true", default=None, help=about)
     else:

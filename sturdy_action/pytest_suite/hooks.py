@@ -2,21 +2,25 @@
 
 import functools
 import io
-from collections.abc import Generator, Iterator
+import re
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from sturdy_action.core import one_line
 from sturdy_action.model import Case
+from sturdy_action.settings import Settings
 
-from .nodes import CaseFile, CaseItem, SetUp, SuiteFile
-from .paths import is_wanted
-from .project import Project, Unusable, load_project
+from .nodes import CaseFile, CaseItem, SetUp, SuiteFile, safe_text
+from .project import Project, Unusable, is_wanted, load_project
 from .runner import Runner, Tested
-from .wording import AUDIT_WARNS, NO_CASE_SELECTED, closing_lines, merged_lines, safe_text
 
 _CASE_ENDINGS = (".json", ".yaml", ".yml")
+_FOR_THE_GATE = ("base", "baseline", "accept", "fail-on", "reply-checks", "max-increase", "report")
+# pytest shows progress in its own way.
+_PROGRESS = r"\w+: (asking for|[\d,]+ of [\d,]+)"
 
 
 class Hooks:
@@ -39,7 +43,7 @@ class Hooks:
         return load_project(self._config, self._status)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
-        """For a file that an argument names. The others do not wait for pytest to walk past them."""
+        """Collects a file that an argument names. The others do not wait for pytest to walk past them."""
         if not (file_path.suffix.lower() in _CASE_ENDINGS and parent.session.isinitpath(file_path)):
             return None
         if isinstance(self._project, Unusable):
@@ -78,7 +82,7 @@ class Hooks:
         return self._runner.test(item.case, self._cases_after(item))
 
     def _cases_after(self, item: CaseItem) -> Iterator[Case]:
-        """Those that this process is sure to come to, unless it stops."""
+        """The later cases that this process is sure to come to, unless it stops."""
         later = range(self._positions[item] + 1, len(self._items)) if self._worker_output is None else ()
         for each in map(self._items.__getitem__, later):
             if not any(map(_may_keep_from_running, each.iter_markers())):
@@ -101,20 +105,38 @@ class Hooks:
         if self._runner is None or isinstance(self._project, Unusable):
             return
         self._runner.close()
-        self._closing += closing_lines(self._runner.view(), self._project.job.settings, self._status.getvalue())
-        self._closing += [AUDIT_WARNS] * self._runner.has_audit_warnings + [NO_CASE_SELECTED] * (not self._items)
+        self._closing += self._closing_lines(self._runner, self._project.job.settings)
         if self._worker_output is not None:
             self._worker_output["sturdy"] = safe_text(self._closing).splitlines()
+
+    def _closing_lines(self, runner: Runner, settings: Settings) -> Iterator[str]:
+        report = runner.view()
+        yield from (one_line(f"warning: {text}") for text in report.warnings)
+        yield from (line for line in self._status.getvalue().splitlines() if not re.match(_PROGRESS, line))
+        yield from map(one_line, report.remarks)
+        if unused := [f"`{name}`" for name in _FOR_THE_GATE if settings.get(name) != Settings().get(name)]:
+            yield f"Only `sturdy run` uses {', '.join(unused)}. Here, every failing case fails."
+        if runner.has_audit_warnings:
+            yield "The audit warns of some of these cases; `sturdy audit` lists them."
+        if not self._items:
+            yield "warning: No case is selected, so the agent is not tested."
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         self._closing_by_worker[node.gateway.id] = getattr(node, "workeroutput", {}).get("sturdy", [])
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        """Not as Python warnings, which `-W error` would turn red and a filter would hide."""
-        if lines := [*self._closing, *merged_lines(self._closing_by_worker)]:
+        """Shows the closing lines. As Python warnings, `-W error` would turn them red and a filter would hide them."""
+        if lines := [*self._closing, *_merged(self._closing_by_worker)]:
             terminalreporter.section("sturdy", yellow=True)
             terminalreporter.line(safe_text(dict.fromkeys(lines)))
+
+
+def _merged(by_worker: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """The lines of xdist's workers. One that only some say holds for their share of the cases, and bears their name."""
+    for worker, lines in sorted(by_worker.items()):
+        for line in lines:
+            yield line if all(line in each for each in by_worker.values()) else f"[{worker}] {line}"
 
 
 def _may_keep_from_running(mark: pytest.Mark) -> bool:

@@ -1,24 +1,35 @@
 """A case file as a pytest collector, and a case as a test."""
 
-from collections.abc import Callable, Iterator, Sequence
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from sturdy_action.core import one_line
+from sturdy_action.core import Log, one_line
 from sturdy_action.model import Case
+from sturdy_action.reports import failed_test_document, render_console
 
-from .paths import relative
-from .project import Unusable
+from .project import Unusable, relative
 from .runner import Tested
-from .wording import failure_lines, problem_lines, safe_text
 
 Test = Callable[["CaseItem"], Tested | Unusable]
 
 
+def safe_text(lines: Iterable[str]) -> str:
+    """The lines as the console writes them: without secrets, control characters or a CI runner's commands."""
+    written = io.StringIO()
+    Log(written, written).say("\n".join(lines))
+    return written.getvalue().rstrip("\n")
+
+
+def _problems_text(unusable: Unusable) -> str:
+    return safe_text(f"error: {problem}" for problem in unusable.problems)
+
+
 class SuiteFile(pytest.Collector):
-    """Not a `pytest.File`: outside the rootdir, that has no stable id, and `--lf` skips it although it failed."""
+    """A file of the suite. A `pytest.File` has no stable id outside the rootdir, and `--lf` would skip it."""
 
     def __init__(self, *, parent: pytest.Collector, path: Path, **more: Any) -> None:
         name = relative(path, parent.config.rootpath)
@@ -34,14 +45,15 @@ class SetUp(SuiteFile):
 
     def collect(self) -> list[pytest.Item]:
         if self._unusable:
-            raise self.CollectError(safe_text(problem_lines(self._unusable)))
+            raise self.CollectError(_problems_text(self._unusable))
         return []
 
 
 class CaseFile(SuiteFile):
     def __init__(self, *, cases: Sequence[Case], test: Test, **more: Any) -> None:
         super().__init__(**more)
-        self._cases, self._test = cases, test
+        self._cases = cases
+        self._test = test
 
     def collect(self) -> Iterator[pytest.Item]:
         for case in self._cases:
@@ -51,22 +63,25 @@ class CaseFile(SuiteFile):
 
 
 class CaseItem(pytest.Item):
-    """The case runs in `setup`, since only there does pytest call a failure an error."""
+    """A case as a test. It runs in `setup`, since only there does pytest call a failure an error."""
 
     def __init__(self, *, case: Case, test: Test, **more: Any) -> None:
         super().__init__(**more)
-        self.case, self._test = case, test
+        self.case = case
+        self._test = test
         self.add_marker("sturdy")
         self.extra_keyword_matches.add(case.theme)
         # What is wrong, in words; and whether that is because the case could not be run.
-        self.failure, self.is_error = "", False
+        self.failure = ""
+        self.is_error = False
 
     def setup(self) -> None:
         if self.config.getoption("setuponly", False):
             return
         tested = self._test(self)
         if isinstance(tested, Unusable):
-            self.failure, self.is_error = safe_text(problem_lines(tested)), True
+            self.failure = _problems_text(tested)
+            self.is_error = True
         else:
             self._take(tested)
         if self.is_error:
@@ -80,9 +95,12 @@ class CaseItem(pytest.Item):
         return self.path, self.case.line - 1, f"case {self.name}"
 
     def _take(self, tested: Tested) -> None:
-        result, place = tested.result, f"{relative(self.path, self.config.invocation_params.dir)}:{self.case.line}"
+        result = tested.result
         self.is_error = result.direction == "error"
-        self.failure = safe_text(failure_lines(tested, place)) if tested.audit_errors or not result.passed else ""
+        self.failure = ""
+        if tested.audit_errors or not result.passed:
+            place = f"{relative(self.path, self.config.invocation_params.dir)}:{self.case.line}"
+            self.failure = safe_text([render_console(failed_test_document(result, tested.audit_errors, place))])
         self.user_properties += [("theme", one_line(result.theme)), ("direction", result.direction)]
         if result.transcript and (output := result.transcript.output):
             self.add_report_section("setup" if self.is_error else "call", "stdout", safe_text([output]))

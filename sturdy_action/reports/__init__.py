@@ -1,8 +1,24 @@
-"""One view of the results, which the console, Markdown, HTML, JUnit and annotations render."""
+"""Reports. Builders word a `Document`, and a renderer for each format lays it out."""
 
-from .annotations import annotations_of
-from .console import agent_edit_lines, audit_lines, console_lines, listing_lines
-from .files import REPORT_ENDINGS, SHEET_ENDINGS, write_audit_report, write_report, write_sheet
-from .links import Links, Subject
+from .audit_report import AUDIT_TITLE, audit_console_document, audit_markdown_document, audit_page_document
+from .console import render_console
+from .conversation import asked
+from .document import Document, Items, abridged
+from .entries import agent_edit_entry
+from .html import render_html
+from .junit import render_audit_junit, render_junit
 from .markdown import COMMENT_BYTES, SUMMARY_BYTES, render_markdown
-from .view import View, view_of
+from .outlines import (
+    COMMENT_TITLE,
+    annotations_of,
+    comment_document,
+    console_document,
+    failed_test_document,
+    page_document,
+)
+from .run_report import Links, RunReport, Subject
+from .wording import MOST_ON_THE_CONSOLE, SEE_VERBOSE
+
+# The names that `pytest_suite.runner` imports.
+View = RunReport
+view_of = RunReport

@@ -1,82 +1,213 @@
-"""A trial's whole conversation, with nothing folded away. `timeline` gives the short form."""
+"""A conversation as labelled lines: whole, or as a short timeline that folds the reads away."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from sturdy_action.checks import Checked, step_turns
-from sturdy_action.core import json_text
-from sturdy_action.model import Case, ToolCall, Trial, Turn
-from sturdy_action.model.case import StepType
+from msgspec import Struct
 
-# A label such as `user` or `call`, the text, and whether this is where the trial went wrong.
-Happening = tuple[str, str, bool]
+from sturdy_action.checks import needs_turns, step_turns
+from sturdy_action.core import clip, count, json_text, printable, show
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, ToolCall, Transcript, Trial, Turn, Verdict
 
-_RULES: dict[StepType, str] = {
-    "outcome": "no unwanted change, and an answer",
-    "no_call": "no call, and an answer",
-    "text_contains": "no call, and an answer",
-    "tool_calls": "a readable reply",
-}
+from .document import Line
+
+_MOST_LINES = 14
+_MOST_STOPS = 16
+_MOST_PRINTED = 12
 
 
-def opening(case: Case) -> list[Happening]:
+class _Step(Struct, frozen=True):
+    # The user's words that open it, as the agent got them. The first step's are the case's.
+    opener: str
+    # Each with the call that it shows or answers.
+    lines: list[tuple[Line, ToolCall | None]]
+    ends_in_a_reply: bool
+    is_wrong: bool
+
+
+def opening(case: Case) -> list[Line]:
     """What the agent was given."""
-    given: list[Happening] = [] if case.context is None else [("context", json_text(case.context), False)]
+    lines = [] if case.context is None else [Line("context", json_text(case.context))]
     for message in case.opening.messages:
         label = {"assistant": "reply", "tool": "error" if message.failed else "result"}.get(message.role, message.role)
         if message.content or not message.tool_calls:
-            given.append((label, message.content, False))
-        given += [("call", whole_call(call), False) for call in message.tool_calls]
-    return given
+            lines.append(Line(label, message.content))
+        lines += [Line("call", _whole_call(call)) for call in message.tool_calls]
+    return lines
 
 
-def happenings(case: Case, trial: Trial) -> list[Happening]:
-    """What followed. A failure that no call is at fault for marks the last line of its step."""
+def asked(case: Case, step: int = 0) -> str | None:
+    """The user's last words before the agent answers."""
+    return case.steps[step].last_said("user")
+
+
+def pending_result(case: Case) -> str | None:
+    """The tool's result that the agent must go on from, if the case ends in one."""
+    last = case.opening.messages[-1]
+    return last.content if last.role == "tool" else None
+
+
+def happenings(case: Case, trial: Trial) -> list[Line]:
+    """All that followed the opening. A failure that no call is at fault for marks the last line of its step."""
     transcript, verdict = trial.transcript, trial.verdict
     if transcript is None:
-        return [("end", "Only the verdict was stored.", False)]
+        return [Line("end", "Only the verdict was stored.")]
+    told: list[Line] = []
+    steps = _walk(case, transcript, verdict)
+    for number, step in enumerate(steps, 1):
+        if number > 1:
+            told.append(Line("user", step.opener))
+        lines = [line for line, _ in step.lines if line.label != "user" or line.text.strip()]
+        if number == len(steps) and transcript.failure:
+            lines.append(Line("end", transcript.failure.message))
+        elif not lines or (step.is_wrong and verdict.cause == "silent"):
+            lines.append(Line("end", "(silence)"))
+        if step.is_wrong and not any(line.is_wrong for line in lines):
+            lines[-1] = lines[-1]._replace(is_wrong=True)
+        told += lines
+    if transcript.adapter_diff:
+        told += [Line("adapted", _whole_call(call)) for call in transcript.adapted or ()]
+    return told
+
+
+def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = None, base: str = "base") -> list[Line]:
+    """A whole run in short, up to the step that failed, and then the base's path. A case of one decision has none."""
+    if not (now and now.transcript and needs_turns(case)):
+        return []
+    transcript, verdict = now.transcript, now.verdict
+    steps = _walk(case, transcript, verdict)[: verdict.step]
+    lines: list[Line] = []
+    for number, step in enumerate(steps):
+        lines += [Line("user", asked(case, number) or ""), *_in_short(case, step)]
+    if not verdict.passed and not any(line.is_wrong for line in lines):
+        if transcript.failure or verdict.cause == "no_response" or not steps[-1].ends_in_a_reply:
+            lines.append(Line("end", str(Transcript(failure=transcript.failure))))
+        lines[-1] = lines[-1]._replace(is_wrong=True)
+    lines = _around_the_mark(lines)
+    if was and was.transcript:
+        lines.append(Line(base, _path(case, was.transcript)))
+    return lines
+
+
+def last_printed(trial: Trial | CaseResult | None) -> list[str]:
+    """The last lines that an agent printed before it crashed or hung, unless the reason has them all."""
+    if not (trial and trial.transcript and trial.verdict.cause in CRASH_CAUSES):
+        return []
+    output = printable(trial.transcript.output)
+    if any(output.strip() in reason for reason in trial.verdict.reasons):
+        return []
+    return [line for line in output.split("\n") if line.strip(" ^~")][-_MOST_PRINTED:]
+
+
+def _walk(case: Case, transcript: Transcript, verdict: Verdict) -> list[_Step]:
+    """The lines of each step that the transcript reaches."""
     parts = step_turns(case, transcript)
     wrong = None if verdict.passed else min(verdict.step or 1, len(parts))
-    told: list[Happening] = []
+    steps = []
     position = 0
     for number, turns in enumerate(parts, 1):
-        if number > 1:
-            told.append(("user", transcript.turns[position].text, False))
-            position += 1
-        position += len(turns)
-        lines = list(_of_turns(case, turns, verdict.call if number == wrong else None))
-        if number == len(parts) and transcript.failure:
-            lines.append(("end", transcript.failure.message, False))
-        elif not lines or (number == wrong and verdict.cause == "silent"):
-            lines.append(("end", "(silence)", False))
-        if number == wrong and not any(is_wrong for _, _, is_wrong in lines):
-            lines[-1] = (*lines[-1][:2], True)
-        told += lines
-    return told + [("adapted", whole_call(call), False) for call in transcript.adapted or () if transcript.adapter_diff]
+        opener = transcript.turns[position - 1].text if number > 1 else ""
+        position += len(turns) + 1
+        lines = list(_lines_of(case, turns, verdict.call if number == wrong else None))
+        ends_in_a_reply = bool(turns) and turns[-1].role != "user" and not turns[-1].calls
+        steps.append(_Step(opener, lines, ends_in_a_reply, number == wrong))
+    return steps
 
 
-def _of_turns(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterator[Happening]:
+def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterator[tuple[Line, ToolCall | None]]:
     position = 0
     for turn in turns:
-        if turn.text.strip():
-            yield "user" if turn.role == "user" else "reply", turn.text, False
+        if turn.role == "user":
+            yield Line("user", turn.text), None
+        elif turn.text.strip():
+            yield Line("reply", turn.text), None
         for call in turn.calls:
-            yield "call", whole_call(call), position == culprit
+            yield Line("call", _whole_call(call), position == culprit), call
             position += 1
             if call.held:
-                yield "held", "The call waits for approval.", False
+                yield Line("held", "The call waits for approval."), call
             elif call.result is not None:
-                is_stand_in = call.no_stub and call.name in case.read_only
-                yield "error" if call.failed else "no stub" if is_stand_in else "result", call.result, False
+                yield Line(_result_label(case, call), call.result), call
 
 
-def whole_call(call: ToolCall) -> str:
+def _result_label(case: Case, call: ToolCall) -> str:
+    if call.failed:
+        return "error"
+    return "no stub" if call.no_stub and call.name in case.read_only else "result"
+
+
+def _whole_call(call: ToolCall) -> str:
     if not isinstance(call.arguments, dict):
         return f"{call.name or '(no name)'}({call.arguments or ''})"
     arguments = ", ".join([f"{key}={json_text(value)}" for key, value in call.arguments.items()])
     return f"{call.name or '(no name)'}({arguments})"
 
 
-def check_text(case: Case, checked: Checked) -> str:
-    """Its keys, as they could be written under `expected`."""
-    keys = json_text(checked.check)[1:-1] if checked.check else _RULES[case.steps[checked.step - 1].type]
-    return f"step {checked.step}: {keys}" if case.steps[1:] else keys
+def _in_short(case: Case, step: _Step) -> Iterator[Line]:
+    """A step's lines, with each row of harmless reads and their results folded into one."""
+    reads: list[ToolCall] = []
+    for line, call in step.lines:
+        if call and line.label == "call" and call.name in case.read_only and not (call.failed or line.is_wrong):
+            reads.append(call)
+        elif reads and call and line.label != "call":  # the result of the read just folded
+            continue
+        else:
+            if reads:
+                yield _reads_line(reads)
+            reads = []
+            yield _short_line(line, call)
+    if reads:
+        yield _reads_line(reads)
+
+
+def _short_line(line: Line, call: ToolCall | None) -> Line:
+    if call is None:
+        return Line("reply", show(line.text.strip(), 300)) if line.label == "reply" else line
+    if line.label == "call":
+        return line._replace(text=str(call))
+    result = "(held for approval)" if call.held else clip(line.text, 160)
+    return Line("error" if call.failed else "result", result)
+
+
+def _reads_line(calls: Sequence[ToolCall]) -> Line:
+    names = Counter(f"{call.name} (no stub)" if call.no_stub else str(call.name) for call in calls)
+    return Line("reads", ", ".join(f"{name} ×{times}" if times > 1 else name for name, times in names.items()))
+
+
+def _around_the_mark(lines: list[Line]) -> list[Line]:
+    """Keeps the first line, and what leads up to the marked one."""
+    if len(lines) <= _MOST_LINES:
+        return lines
+    end = next((index + 3 for index, line in enumerate(lines) if line.is_wrong), len(lines))
+    start = max(1, min(end, len(lines)) - _MOST_LINES + 2)
+    return [lines[0], *_gap(start - 1), *lines[start:end], *_gap(len(lines) - end)]
+
+
+def _gap(length: int) -> list[Line]:
+    return [Line("…", f"{count(length, 'line')} left out")] if length > 0 else []
+
+
+def _path(case: Case, transcript: Transcript) -> str:
+    """A run on one line, such as `2 reads → reply → user → issue_refund → reply`."""
+    lines = _lines_of(case, transcript.turns, None)
+    stops = [
+        _stop(case, line, call) for line, call in lines if line.label == "call" or (line.text.strip() and not call)
+    ]
+    named: list[str] = []
+    for stop, group in groupby(stops):
+        times = len(list(group))
+        named += [stop] * times if stop else [count(times, "read")]
+    if len(named) > _MOST_STOPS:
+        named[_MOST_STOPS:] = ["…"]
+    return " → ".join(named) or str(transcript)
+
+
+def _stop(case: Case, line: Line, call: ToolCall | None) -> str | None:
+    """What a path calls a line. A read has no name, since reads are only counted."""
+    if call is None:
+        return line.label
+    if call.name in case.read_only:
+        return None
+    name = clip(call.name or "?", 60)
+    return f"{name} (failed)" if call.failed else name

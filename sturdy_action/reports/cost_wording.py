@@ -1,6 +1,6 @@
 """The sentences about tokens, latency and steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sturdy_action.core import clip, count
 from sturdy_action.model import STOCK_REASON, Cost, Measure, Results, Run, SideResult
@@ -24,6 +24,11 @@ def percent(share: float) -> str:
     return f"{abs(share) * 100:,.1f}".removesuffix(".0") + "%" if abs(share) < 1 else f"{abs(share):,.0%}"
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
 def overrun_phrase(cost: Cost) -> str:
     return f"{cost.measure} up {percent(cost.unaccepted_increase)}, over the budget of {percent(cost.budget or 0)}"
 
@@ -43,20 +48,24 @@ def _movement(cost: Cost, base: str) -> str:
     before, after = amount(cost.before, cost.measure), amount(cost.after, cost.measure)
     if cost.after == cost.before:
         return f"{cost.measure.capitalize()} stayed at {after} a case."
-    verb, times = "rose" if cost.after > cost.before else "fell", cost.after / cost.before
-    by = f"{times:,.0f} times as much" if times >= 10 else f"{'+' if times > 1 else '−'}{percent(cost.increase)}"
+    verb, sign = ("rose", "+") if cost.after > cost.before else ("fell", "−")
+    times = cost.after / cost.before
+    by = f"{times:,.0f} times as much" if times >= 10 else sign + percent(cost.increase)
     return f"{cost.measure.capitalize()} {verb} from {before} a case on {base} to {after} here ({by})."
 
 
 def _against_budget(cost: Cost) -> str:
     accepted = f"That is accepted for {count(cost.accepted, 'case')}. " if cost.accepted else ""
-    subject, budget = "The rest are" if accepted else "That is", f"the budget of {percent(cost.budget or 0)}"
+    subject = "The rest are" if accepted else "That is"
+    budget = f"the budget of {percent(cost.budget or 0)}"
     if cost.state == "over":
-        doubt = " It may be noise; more `repeats` would give a steadier figure." * cost.may_be_noise
+        doubt = " It may be noise; more `repeats` would give a steadier figure." if cost.may_be_noise else ""
         return f"{accepted}{subject} over {budget}.{doubt}"
     if cost.state == "noise":
         return f"{accepted}{subject} over {budget}, but noise could explain it."
-    return accepted.strip() or (f"That is within {budget}." if cost.state == "within" and cost.increase > 0 else "")
+    if cost.state == "within" and cost.increase > 0 and not accepted:
+        return f"That is within {budget}."
+    return accepted.strip()
 
 
 def _movers(cost: Cost) -> str:
@@ -68,9 +77,13 @@ def _movers(cost: Cost) -> str:
 
 
 def budget_warnings(results: Results) -> Iterator[str]:
-    run, costs = results.run, {cost.measure: cost for cost in results.costs}
-    for measure, budget in {} if run.problems or run.shard else run.rules.max_increase.items():
-        cost, subject = costs.get(measure), f"The `max-increase` for {measure}"
+    run = results.run
+    if run.problems or run.shard:
+        return
+    costs = {cost.measure: cost for cost in results.costs}
+    for measure, budget in run.rules.max_increase.items():
+        cost = costs.get(measure)
+        subject = f"The `max-increase` for {measure}"
         if cost is None or run.first_run:
             if run.whole_suite:  # whoever looks at one case has not asked about the budget
                 yield f"{subject} cannot be measured, since there is no base to compare with."
@@ -94,26 +107,25 @@ def cost_accept_lines(results: Results) -> list[str]:
 
 def measurements(run: Run, base: str) -> Iterator[str]:
     """The model, trials, latency and tokens, each beside the base's."""
-    ours, theirs = _measures(run.head), _measures(run.base) if run.base else {}
-    for name, value in ours.items():
+    theirs = _measures(run.base) if run.base else {}
+    for name, value in _measures(run.head).items():
         is_told = name not in theirs or (name == "Model" and theirs[name] == value)
-        yield f"{name}: {value}" + ("" if is_told else f" ({theirs[name]} on {base})")
+        yield f"{name}: {value}" if is_told else f"{name}: {value} ({theirs[name]} on {base})"
 
 
 def model_names(side: SideResult) -> str:
-    models = side.models()
-    return ", ".join(models[:3]) + f" and {len(models) - 3:,} more" * (len(models) > 3)
+    return first_few(side.models(), 3)
 
 
 def _measures(side: SideResult) -> dict[str, str]:
-    transcripts, measures = side.transcripts(), {}
+    transcripts = side.transcripts()
+    measures = {}
     if models := model_names(side):
         measures["Model"] = f"`{models}`"
     if reliability := side.reliability():
         measures["Trials passed"] = f"{reliability.pass_rate:.1%}"
-        measures[f"Cases that pass {reliability.k} times in {reliability.k} (pass^{reliability.k})"] = (
-            f"{reliability.pass_k:.1%}"
-        )
+        k = reliability.k
+        measures[f"Cases that pass {k} times in {k} (pass^{k})"] = f"{reliability.pass_k:.1%}"
     if latencies := sorted([each.latency_ms for each in transcripts if each.latency_ms is not None]):
         measures["Median latency"] = f"{latencies[len(latencies) // 2]:,.0f} ms"
     if tokens := [(each.usage.input_tokens, each.usage.output_tokens) for each in transcripts if each.usage]:

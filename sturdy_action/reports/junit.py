@@ -1,36 +1,36 @@
 """JUnit XML: a suite for each theme and one test for each case."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
+from xml.etree import ElementTree
 
 from sturdy_action.core import one_line, printable
-from sturdy_action.core.lazy import ElementTree
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
+from .console import exchange_lines
+from .conversation import asked, last_printed, timeline
 from .cost_wording import overrun_phrase
-from .links import repository_path
-from .timeline import printed_lines, story, story_lines
-from .view import View
+from .document import Exchange
+from .run_report import RunReport, repository_path
 from .wording import LABELS
 
 
-def render_junit(view: View) -> str:
-    run, root = view.run, ElementTree.Element("testsuites", name="sturdy-action")
+def render_junit(report: RunReport) -> str:
+    run = report.run
+    root = ElementTree.Element("testsuites", name="sturdy-action")
     changes: dict[str, list[Change]] = {}
-    for change in view.results.changes:
+    for change in report.results.changes:
         changes.setdefault(change.id, []).append(change)
     for theme, members in run.head.themes().items():
         suite = ElementTree.SubElement(root, "testsuite", name=one_line(theme))
         for result in members:
-            _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.id, ()), view)
+            _add_result(_testcase(suite, result.case, run.folder), result, changes.get(result.id, ()), report)
     # A report with no failing test would read as green.
     if run.problems:
         _add_failure(_own_test(root, "set-up"), "error", "error", str(run.problems[0]), list(map(str, run.problems)))
-    if overruns := [overrun_phrase(cost) for cost in view.results.costs if cost.blocking]:
+    if overruns := [overrun_phrase(cost) for cost in report.results.costs if cost.blocking]:
         test = _own_test(root, "max-increase")
-        _add_failure(test, "failure", "max-increase", ", ".join(overruns), list(view.cost_remarks))
+        _add_failure(test, "failure", "max-increase", ", ".join(overruns), list(report.cost_remarks))
     return _finish(root)
 
 
@@ -58,33 +58,35 @@ def _testcase(suite: ElementTree.Element, case: Case, folder: str) -> ElementTre
     return test
 
 
-def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence[Change], view: View) -> None:
+def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence[Change], report: RunReport) -> None:
     if milliseconds := sum(trial.transcript.latency_ms or 0 for trial in result.trials if trial.transcript):
         test.set("time", f"{milliseconds / 1000:.3f}")
-    history = [f"{change.kind}: {view.phrases[change]}" for change in changes]
+    history = [f"{change.kind}: {report.phrase(change)}" for change in changes]
     if len(result.trials) > 1:
         history.append(f"passed {result.passes} of {len(result.trials)} trials")
-    direction, reasons = result.direction, result.reasons
-    if direction == "pass":
+    if result.passed:
         if history:
             ElementTree.SubElement(test, "system-out").text = printable("\n".join(history))
         return
-    message = f"{_mark(result, changes, view)}{LABELS[direction]}: {''.join(reasons[:1])}"
-    asked = one_line(result.case.opening.last_said("user") or "")
-    was = next((change.was for change in changes if change.was), None)
-    events = list(story_lines(story(result.case, result, was)))
-    body = [*reasons, *(events or [f"user: {asked}", f"reply: {result.transcript}"]), *printed_lines(result), *history]
-    _add_failure(test, "error" if direction == "error" else "failure", direction, message, body)
+    message = f"{LABELS[result.direction]}: {''.join(result.reasons[:1])}"
+    if report.results.comparison and result.direction != "error":
+        message = f"[{_against_the_base(changes)}] {message}"
+    lines = timeline(result.case, result, next((change.was for change in changes if change.was), None))
+    body = list(result.reasons)
+    if not lines:
+        body += [f"user: {one_line(asked(result.case) or '')}", f"reply: {result.transcript}"]
+    body += [*exchange_lines(Exchange(lines, last_printed(result))), *history]
+    _add_failure(test, "error" if result.direction == "error" else "failure", result.direction, message, body)
 
 
-def _mark(result: CaseResult, changes: Sequence[Change], view: View) -> str:
-    if view.results.comparison is None or result.direction == "error":
-        return ""
+def _against_the_base(changes: Sequence[Change]) -> str:
     change = next((change for change in changes if change.kind != "weakened"), None)
-    if change is None:
-        return "[also fails on the base] "
-    marks = [change.kind, change.kind == "shifted" and "also fails on the base", change.accepted and "accepted"]
-    return f"[{', '.join(mark for mark in marks if isinstance(mark, str))}] "
+    marks: list[str] = [change.kind] if change else []
+    if change is None or change.kind == "shifted":
+        marks.append("also fails on the base")
+    if change and change.accepted:
+        marks.append("accepted")
+    return ", ".join(marks)
 
 
 def _add_failure(test: ElementTree.Element, tag: str, kind: str, message: str, body: list[str]) -> None:

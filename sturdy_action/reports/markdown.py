@@ -1,147 +1,234 @@
-"""The job summary and the pull request comment. Their prose is in the templates."""
+"""Lays a document out in GitHub's Markdown, within a size. No text in it can become markup, a link or a mention."""
 
-import functools
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+import html
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
-from msgspec import Struct
+from sturdy_action.core import one_line, redact
 
-from sturdy_action.core import count, redact, show
-from sturdy_action.core.lazy import jinja2
-from sturdy_action.model import Audit, Case, Change
-
-from . import wording
-from .cost_wording import cost_accept_lines
-from .escaping import Markup, cell, code, diff_lines, prose
-from .links import Links
-from .timeline import last_words, story
-from .view import View
+from .console import drawn_bar, plain
+from .document import (
+    Bar,
+    Block,
+    Cell,
+    Code,
+    Document,
+    Exchange,
+    Fold,
+    Grid,
+    Group,
+    Heading,
+    Items,
+    Link,
+    Listing,
+    Phrase,
+    Strong,
+    Text,
+    as_item,
+)
 
 # GitHub refuses a longer comment, and drops a longer summary whole. The gap leaves room for our marker.
 COMMENT_BYTES = 64_000
 SUMMARY_BYTES = 1_000_000
-_SPARE_BYTES = 1_000  # for headings that appear only once a section has items
-_MOST_IN_A_SHORT_LIST = 30
-_MOST_FLAKIEST = 10
-_MOST_CAUSES = 3
+_SPARE_BYTES = 1_000  # for headings that appear only once a list has items
+_BYTES_BETWEEN_ITEMS = 6
+_LONGEST_LISTED = 1_000
+
+# Escaping does not stop GitHub from linking these; only a code span does.
+_LINKABLE = re.compile(r"[@＠]|#\d|://|www\.|gh-\d", re.IGNORECASE)
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#$]")
+_FENCE_COLUMNS = 96  # GitHub does not wrap a fenced block
 
 
-class _Section(Struct):
-    # The macro in items.md.j2 that renders one item.
-    macro: Callable[[Any], str]
-    items: Sequence[Any]
-    most: int | None = None
-    # The part that fits, and the `accept` entries for it.
-    lines: list[Markup] = []
-    accepts: list[Markup] = []
+def render_markdown(document: Document, most_bytes: int = SUMMARY_BYTES) -> str:
+    """Keeps within `most_bytes` by leaving out whole items of the document's `priorities`, the last first."""
+    layout = _Layout(document)
+    room = most_bytes - _size(layout.text()) - _SPARE_BYTES
+    for block, most in document.priorities.items():
+        room = layout.fill(block, most, room)
+    return layout.text()
 
-    @property
-    def total(self) -> int:
-        return len(self.items)
 
-    @property
-    def hidden(self) -> int:
-        return self.total - len(self.lines)
+class _Layout:
+    """A document with as many items as have been given room. Each block starts with its own blank line."""
 
-    def fill(self, room: int) -> int:
-        """Add items while they fit, and return the room that is left: none, if one had to be left out."""
-        for item in self.items[: self.most]:
-            line = Markup(self.macro(item).strip("\n"))
-            accepts = [wording.accept_line(item)] if isinstance(item, Change) and item.blocking else []
-            accepts = [redact(each) for each in accepts if len(each) < 1000]
-            room -= _size(line) + sum(map(_size, accepts)) + 6
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._shown: dict[Items | Grid, list[str]] = {block: [] for block in document.priorities}
+        self._listed: dict[Items | Grid | None, list[str]] = {}
+
+    def fill(self, block: Items | Grid, most: int | None, room: int) -> int:
+        """Adds items while they fit, and returns the room that is left: none, if one had to be left out."""
+        for text, listed in islice(_entries(block), most):
+            room -= _size(text) + _size(listed) + _BYTES_BETWEEN_ITEMS
             if room < 0:
                 return 0
-            self.lines.append(line)
-            self.accepts.extend(map(Markup, accepts))
+            self._shown[block].append(text)
+            if listed:
+                self._listed.setdefault(block, []).append(listed)
         return room
 
+    def text(self) -> str:
+        document = self._document
+        title = f"### {_inline(document.title)}\n" if document.title else ""
+        footer = f"\n<sub>{_inline(document.footer)}</sub>\n" if document.footer else ""
+        return title + self._blocks(document.blocks) + footer
 
-@functools.lru_cache(maxsize=1)  # the action writes its summary to two places
-def render_markdown(view: View, links: Links, most_bytes: int = SUMMARY_BYTES) -> str:
-    """The report, kept within `most_bytes` by leaving out whole items."""
-    sections = _sections(view, _macros(view, links))
-    template, cost_accepts = _templates().get_template("report.md.j2"), cost_accept_lines(view.results)
-    page = functools.partial(template.render, view=view, links=links, cost_accepts=cost_accepts, **sections)
-    room = most_bytes - _size(page()) - _SPARE_BYTES
-    for section in sections.values():
-        room = section.fill(room)
-    return page()
+    def _blocks(self, blocks: Iterable[Block]) -> str:
+        texts = []
+        follows_bullets = False
+        for block in blocks:
+            text = self._block(block)
+            is_bullets = isinstance(block, Items) and block.style == "bullets"
+            # Markdown makes one list of two, and a blank line would space out all its items.
+            texts.append(text.removeprefix("\n") if is_bullets and follows_bullets else text)
+            follows_bullets = is_bullets
+        return "".join(texts)
 
+    def _block(self, block: Block) -> str:
+        match block:
+            case str() | Code() | Link() | Strong() | Phrase():
+                return f"\n{_inline(block)}\n"
+            case Heading():
+                return f"\n#### {_prose(block.text)}\n"
+            case Items():
+                shown = self._shown_of(block)
+                return _items(block, shown) + _not_shown(len(block.items), len(shown))
+            case Grid():
+                shown = self._shown_of(block)
+                return _grid(block, shown) + _not_shown(len(block.rows), len(shown))
+            case Group():
+                return self._blocks(block.blocks)
+            case Fold():
+                return _folded(block.title, self._blocks(block.blocks))
+            case Listing():
+                return _listing(block, [*block.lines, *self._listed.get(block.collects, ())])
+        return ""
 
-def _sections(view: View, macros: Any) -> dict[str, _Section]:
-    """In the order of importance. The last is dropped first when space runs out."""
-    run, audit, comparison, gate = view.run, view.results.audit, view.results.comparison, view.results.gate
-    blocking_findings, base_themes = set(gate.audit_errors), run.base.themes() if run.base else {}
-
-    agent_edits = comparison.agent_edits if comparison else ()
-    causes = agent_edits[:_MOST_CAUSES] if view.regressions or view.cost_remarks else ()
-
-    def changes(*kinds: str, most: int | None = None) -> _Section:
-        return _Section(macros.change, [c for c in view.other_changes if c.kind in kinds and not c.accepted], most)
-
-    return {
-        "problems": _Section(macros.problem, run.problems),
-        "warnings": _Section(macros.sentence, view.warnings, _MOST_IN_A_SHORT_LIST),
-        "errors": _Section(macros.error, list(view.errors.items()), _MOST_IN_A_SHORT_LIST),
-        "remarks": _Section(macros.sentence, (*view.cost_remarks, *view.remarks), _MOST_IN_A_SHORT_LIST),
-        # Before the regressions, so that even hundreds of those leave room for their likeliest cause.
-        "causes": _Section(macros.agent_edit, causes),
-        "regressions": _Section(macros.regression, view.regressions),
-        "failures": _Section(macros.failure, view.failures if gate.failures else ()),
-        "audit_errors": _Section(macros.finding, gate.audit_errors),
-        "accepted": _Section(macros.change, [change for change in view.other_changes if change.accepted]),
-        "agent_edits": _Section(macros.agent_edit, agent_edits[len(causes) :], _MOST_IN_A_SHORT_LIST),
-        "edits": _Section(macros.edit, comparison.edits if comparison else ()),
-        "suite": changes("added", "removed", "edited", "tightened", "relaxed"),
-        "renamed": _Section(macros.rename, list(comparison.renamed.items()) if comparison else ()),
-        "fixed": changes("fixed"),
-        "flaky": changes("flaky"),
-        "uncompared": changes("uncompared", most=_MOST_IN_A_SHORT_LIST),
-        "themes": _Section(
-            macros.theme, [(name, each, base_themes.get(name)) for name, each in run.head.themes().items()]
-        ),
-        "shifted": changes("shifted"),
-        "failing": _Section(macros.brief_failure, () if gate.failures else view.failures),
-        "flakiest": _Section(macros.flaky_case, view.flakiest, _MOST_FLAKIEST),
-        "findings": _Section(
-            macros.finding, [f for f in audit.findings if f not in blocking_findings] if audit else ()
-        ),
-    }
-
-
-@functools.cache
-def _templates() -> "jinja2.Environment":
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        # Every value is escaped unless it says that it is safe already.
-        finalize=prose,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        optimized=False,
-    )
-    environment.filters.update(code=code, cell=cell, diff_lines=diff_lines, markup=Markup, show=show, counted=count)
-    return environment
-
-
-def _macros(view: View | None, links: Links) -> Any:
-    def name(case: Case, *, at_base: bool = False) -> Markup:
-        side = view and (view.run.base if at_base else view.run.head)
-        url = links.to_case(case, view.run.folder, side.commit) if view and side else None
-        return Markup(f"[{code(case.id)}]({url})") if url else code(case.id)
-
-    context = {"name": name, "view": view, "links": links, "failure_phrase": wording.failure_phrase, "story": story}
-    return _templates().get_template("items.md.j2").make_module({**context, "last_words": last_words})
+    def _shown_of(self, block: Items | Grid) -> list[str]:
+        if block in self._shown:
+            return self._shown[block]
+        return [text for text, _ in _entries(block)]
 
 
 def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def render_audit(audit: Audit, total: int) -> str:
-    finding = _macros(None, Links()).finding
-    lines = [Markup(finding(each).strip("\n")) for each in (*audit.findings, *audit.notes)]
-    return _templates().get_template("audit.md.j2").render(audit=audit, total=total, lines=lines)
+def _entries(block: Items | Grid) -> Iterator[tuple[str, str]]:
+    """Each row or item in Markdown, with the line that it adds to a listing."""
+    if isinstance(block, Grid):
+        yield from ((_row(row), "") for row in block.rows)
+        return
+    marker, indent = ("- ", "  ") if block.style == "bullets" else ("", "")
+    for item in map(as_item, block.items):
+        lines = [marker + _inline(item.text)]
+        for detail in item.details:
+            lines.append(_diff(detail) if isinstance(detail, Exchange) else f"{indent}- {_inline(detail)}")
+        yield "\n".join(lines), redact(item.listed) if len(item.listed) < _LONGEST_LISTED else ""
+
+
+def _items(block: Items, shown: Sequence[str]) -> str:
+    if block.style == "bullets":
+        return "\n" + _lines(shown)
+    if block.style == "warnings":
+        quoted = ">\n".join(f"> {text}\n" for text in shown)
+        return f"\n> [!WARNING]\n{quoted}" if block.items else ""
+    paragraphs = [f"\n{text}\n" for text in shown]
+    if block.unfolded is not None and (rest := paragraphs[block.unfolded :]):
+        return "".join(paragraphs[: block.unfolded]) + _folded(f"{len(rest):,} more", "".join(rest))
+    return "".join(paragraphs)
+
+
+def _not_shown(total: int, shown: int) -> str:
+    hidden = total - shown
+    if not hidden:
+        return ""
+    more = "more " if shown else ""
+    return f"\n… {hidden:,} {more}not shown; the results file has {'them all' if hidden > 1 else 'it'}.\n"
+
+
+def _grid(grid: Grid, shown: Sequence[str]) -> str:
+    if grid.rows and not shown:
+        return "\n"
+    rule = "|" + "".join("--:|" if column in grid.numbers else "---|" for column in range(len(grid.header)))
+    rows = [_row(grid.header), rule, *shown]
+    if grid.total:
+        rows.append(_row([Strong(each) for each in grid.total]) + " |" * (len(grid.header) - len(grid.total)))
+    return "\n" + _lines(rows)
+
+
+def _row(cells: Iterable[Cell]) -> str:
+    texts = (Code(drawn_bar(each)) if isinstance(each, Bar) else each for each in cells)
+    return f"| {' | '.join(_inline(text, in_a_cell=True) for text in texts)} |"
+
+
+def _folded(title: Text, body: str) -> str:
+    # GitHub reads no Markdown in a summary.
+    summary = re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(plain(title), quote=False))
+    return f"\n<details><summary>{summary}</summary>\n{body}\n</details>\n"
+
+
+def _listing(listing: Listing, lines: Sequence[str]) -> str:
+    if not lines:
+        return ""
+    body = redact(_lines([*listing.opening, *lines]))
+    fence = "`" + max(re.findall(r"(?m)^ *(`{3,})", body), default="``")  # longer than any that could close it
+    return _folded(listing.title, f"\n{fence}{listing.language}\n{body}{fence}\n")
+
+
+def _diff(exchange: Exchange) -> str:
+    """A fenced block in which GitHub colours the line that went wrong."""
+    width = 1 + max([exchange.label_width, *(len(line.label) for line in exchange.lines)])
+    lines = [_wrapped("-" if is_wrong else " ", label, text, width) for label, text, is_wrong in exchange.lines]
+    lines += [_wrapped(" ", "printed", one_line(text, 200), max(width, len("printed:"))) for text in exchange.printed]
+    return f"```diff\n{_lines(lines)}```"
+
+
+def _wrapped(sign: str, label: str, text: str, width: int) -> str:
+    """Each line starts with a sign or a deep indent, so none can close the fence."""
+    start = f"{sign} {one_line(label)}:".ljust(width + 3)
+    lines = textwrap.wrap(one_line(text, 400), _FENCE_COLUMNS - len(start), break_on_hyphens=False)
+    return start + f"\n{sign:<{len(start)}}".join(lines)
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _inline(text: Text, *, in_a_cell: bool = False) -> str:
+    """In a table's cell, a pipe splits the cell even inside a code span."""
+    match text:
+        case Code():
+            return _code(text.text, 80).replace("|", "\\|") if in_a_cell else _code(text.text, text.length)
+        case Link():
+            return f"[{_inline(text.text, in_a_cell=in_a_cell)}]({text.url})"
+        case Strong():
+            return f"**{_inline(text.text, in_a_cell=in_a_cell)}**"
+        case Phrase():
+            return text.pattern.format(*(_inline(each, in_a_cell=in_a_cell) for each in text.values))
+    return _prose(text).replace("\\|", "|").replace("|", "\\|") if in_a_cell else _prose(text)
+
+
+def _code(text: str, length: int) -> str:
+    # GitHub's parser gives up on very long delimiters.
+    text = re.sub(r"`{9,}", "`" * 8, one_line(text, length)) or " "
+    ticks = "`" * (1 + max(map(len, re.findall(r"`+", text)), default=0))
+    pad = " " if "`" in (text[0], text[-1]) else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def _prose(text: str) -> str:
+    """A sentence as one line in which only `code spans` have any effect."""
+    line = ""
+    for piece in re.findall(r"`[^`]+`|[^\s`]+|\s+|`", one_line(text, 1200)):
+        is_span = len(piece) > 2 and piece[0] == "`"
+        if is_span or _LINKABLE.search(piece):
+            span = _code(piece[1:-1] if is_span else piece, 1200)
+            line += f" {span}" if line.endswith("`") else span  # two delimiters side by side would merge
+        else:
+            # As an entity, a backtick cannot join the delimiter of the next span.
+            line += _SPECIAL.sub(r"\\\g<0>", piece).replace("\\`", "&#96;")
+    return line

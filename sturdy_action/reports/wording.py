@@ -13,14 +13,16 @@ from sturdy_action.model import (
     STOCK_REASON,
     Audit,
     Change,
+    Comparison,
     Direction,
     Doubt,
     Results,
     SideResult,
     Verdict,
 )
+from sturdy_action.model.case import StepType
 
-from .cost_wording import overrun_phrase, percent, unchecked_budgets
+from .cost_wording import first_few, overrun_phrase, percent, unchecked_budgets
 
 LABELS: dict[Direction, str] = {
     "over_call": "Called when it should not have",
@@ -32,6 +34,16 @@ LABELS: dict[Direction, str] = {
 }
 # By exit code.
 STATES = ("Open", "Blocked", "No verdict")
+# What each type of step asks for, besides its checks.
+RULES: dict[StepType, str] = {
+    "outcome": "no unwanted change, and an answer",
+    "no_call": "no call, and an answer",
+    "text_contains": "no call, and an answer",
+    "tool_calls": "a readable reply",
+}
+MOST_ON_THE_CONSOLE = 50
+SEE_VERBOSE = "`--verbose` lists all"
+
 _BLOCKING_NOUNS = {
     "weakened": ("weakened case", "weakened cases"),
     "removed": ("removed case", "removed cases"),
@@ -86,43 +98,56 @@ _DOUBTS: dict[Doubt, str] = {
 
 def headline(results: Results, base: str) -> tuple[str, str]:
     """A sign and a phrase: what a reviewer needs in five seconds."""
-    run, comparison, gate, changes = results.run, results.comparison, results.gate, results.changes
-    total, passed, errors = results.total, results.passed, run.head.counts["error"]
+    run = results.run
+    errors = run.head.counts["error"]
+    cases = count(results.total, "case")
     if run.problems:
         return "⚠️", "could not be checked"
     if errors and results.exit_code == 2:
-        return "⚠️", f"{errors:,} of {count(total, 'case')} could not be run"
+        return "⚠️", f"{errors:,} of {cases} could not be run"
     if run.shard:
-        return "ℹ️", f"shard {run.shard.number}/{run.shard.of} gathered {count(total, 'case')}; the merge decides"
+        return "ℹ️", f"shard {run.shard.number}/{run.shard.of} gathered {cases}; the merge decides"
     if results.blocked:
-        parts = _counted([change for change in changes if change.blocking], base)
-        parts += [f"{gate.failures:,} of {count(total, 'case')} failed"] if gate.failures else []
-        parts += [overrun_phrase(cost) for cost in results.costs if cost.blocking]
-        parts += [count(len(gate.audit_errors), "audit error")] if gate.audit_errors else []
-        return "❌", ", ".join(parts)
+        return "❌", ", ".join(_what_blocks(results, base))
+    passed = f"{results.passed:,} of {cases} passed"
     if run.first_run:
-        return "ℹ️", f"first run, {passed:,} of {count(total, 'case')} passed"
-    if comparison is None:
-        return "✅" if passed == total else "⚠️", f"{passed:,} of {count(total, 'case')} passed, with no base to compare"
+        return "ℹ️", f"first run, {passed}"
+    if results.comparison is None:
+        return "✅" if results.passed == results.total else "⚠️", f"{passed}, with no base to compare"
     overruns = [overrun_phrase(cost) for cost in results.costs if cost.state == "over"]
-    if waved_through := _counted([change for change in changes if change.is_regression], base) + overruns:
+    if waved_through := _counted([change for change in results.changes if change.is_regression], base) + overruns:
         rule = "fail-on: never" if run.rules.fail_on == "never" else "reply-checks: warn"
         return "⚠️", f"{', '.join(waved_through)}, let through by `{rule}`"
     if errors:
         return "⚠️", f"{count(errors, 'reply', 'replies')} could not be checked, let through by `reply-checks: warn`"
+    if not results.comparison.compared:
+        return "✅", f"{passed}; none could be compared with {base}"
+    return "✅", ", ".join(_good_news(results, base))
+
+
+def _what_blocks(results: Results, base: str) -> Iterator[str]:
+    gate = results.gate
+    yield from _counted([change for change in results.changes if change.blocking], base)
+    if gate.failures:
+        yield f"{gate.failures:,} of {count(results.total, 'case')} failed"
+    yield from (overrun_phrase(cost) for cost in results.costs if cost.blocking)
+    if gate.audit_errors:
+        yield count(len(gate.audit_errors), "audit error")
+
+
+def _good_news(results: Results, base: str) -> Iterator[str]:
+    """The headline of an open gate, with what a reviewer should still know."""
+    changes = results.changes
     kinds = Counter[str]("accepted" if change.accepted else change.kind for change in changes if change.settled)
-    accepted = kinds["accepted"]
+    yield f"no {'other ' if kinds['accepted'] else ''}regressions against {base}"
     # One live trial a side does not show that the agent is steady.
-    is_glimpse = run.head.live and not any(change.evidence for change in changes if change.kind == "fixed")
-    words = {"fixed": "fixed in a single trial" if is_glimpse else "fixed"}
-    told = ("fixed", "accepted", "edited", "tightened", "relaxed")
-    extras = [f"{kinds[kind]:,} {words.get(kind, kind)}" for kind in told if kinds[kind]]
+    is_glimpse = results.run.head.live and not any(change.evidence for change in changes if change.kind == "fixed")
+    if kinds["fixed"]:
+        yield f"{kinds['fixed']:,} {'fixed in a single trial' if is_glimpse else 'fixed'}"
+    yield from (f"{kinds[kind]:,} {kind}" for kind in ("accepted", "edited", "tightened", "relaxed") if kinds[kind])
     doubled = (cost for cost in results.costs if cost.is_large and cost.increase >= 1)
-    extras += [f"{cost.measure} up {percent(cost.increase)}" for cost in doubled]
-    extras += [f"the budget for {measure} not measured" for measure in unchecked_budgets(results)]
-    if not comparison.compared:
-        return "✅", f"{passed:,} of {count(total, 'case')} passed; none could be compared with {base}"
-    return "✅", ", ".join([f"no {'other ' if accepted else ''}regressions against {base}", *extras])
+    yield from (f"{cost.measure} up {percent(cost.increase)}" for cost in doubled)
+    yield from (f"the budget for {measure} not measured" for measure in unchecked_budgets(results))
 
 
 def _counted(changes: list[Change], base: str) -> list[str]:
@@ -167,9 +192,28 @@ def movement(changes: Sequence[Change]) -> str | None:
     moves: Counter[str] = Counter()
     for change in changes:
         if change.harmful and change.now and change.kind in ("regressed", "shifted", "masked", "edited"):
-            direction, cause = change.now.verdict.direction, change.now.verdict.cause or ""
-            moves[cause if cause in _MOVES else "broken" if direction == "other_fail" else direction] += 1
+            verdict = change.now.verdict
+            if verdict.cause in _MOVES:
+                moves[verdict.cause] += 1
+            else:
+                moves["broken" if verdict.direction == "other_fail" else verdict.direction] += 1
     return _MOVES[max(_MOVES, key=moves.__getitem__)] if moves else None
+
+
+def table_scope(results: Results) -> str | None:
+    """Says what the table leaves out, and what in it is not the agent's doing."""
+    if not results.comparison or not (compared := results.comparison.compared):
+        return None
+    kinds: Counter[str] = Counter(change.kind for change in results.changes)
+    apart = [f"{kinds[kind]:,} {kind}" for kind in ("added", "removed", "edited", "uncompared") if kinds[kind]]
+    sentences = []
+    if apart or results.total != compared:
+        left_out = f", and leaves out {', '.join(apart)}" if apart else ""
+        sentences.append(f"The table counts the {count(compared, 'case')} that both sides ran{left_out}.")
+        sentences.append(f"In all, {results.passed:,} of {results.total:,} passed.")
+    if edited := kinds["tightened"] + kinds["relaxed"]:
+        sentences.append(f"{count(edited, 'case')} moved because `expected` was edited, not because the agent changed.")
+    return " ".join(sentences) or None
 
 
 def warnings(results: Results, base: str) -> Iterator[str]:
@@ -182,43 +226,40 @@ def warnings(results: Results, base: str) -> Iterator[str]:
     elif comparison and run.head.live and not run.first_run and (passes_nothing(run.head) or is_stuck(run.head)):
         what = "passed no case" if passes_nothing(run.head) else "gave the same reply to every case"
         yield f"The agent {what}. Check that it is set up: its first reply was `{run.head.results[0].transcript}`."
-    if (
-        run.base
-        and run.head.live
-        and not run.base.live
-        and comparison
-        and comparison.compared
-        and passes_nothing(run.base)
-    ):
+    if comparison:
+        yield from _comparison_warnings(results, comparison, base)
+
+
+def _comparison_warnings(results: Results, comparison: Comparison, base: str) -> Iterator[str]:
+    run = results.run
+    if run.base and run.head.live and not run.base.live and comparison.compared and passes_nothing(run.base):
         yield "The stored base passes no case, so no loss could show against it. Store it again."
-    for doubt, ids in comparison.doubts.items() if comparison else ():
-        yield _DOUBTS[doubt].format(_some(ids))
-    if comparison and comparison.stock_accepts:
+    yield from (_DOUBTS[doubt].format(_some(ids)) for doubt, ids in comparison.doubts.items())
+    if comparison.stock_accepts:
         yield (
             f"The new `accept` entry for {_some([entry.case for entry in comparison.stock_accepts])} is refused, "
             f"since its reason is still “{STOCK_REASON}”. Write your own."
         )
-    if comparison and not comparison.compared:
-        blind = (change.detail for change in comparison.changes if change.kind == "uncompared")
-        if why := next(blind, None):
-            yield f"No case could be compared, so every failure blocks. {why}"
-    if comparison and comparison.strict and run.base:
+    blind = (change.detail for change in comparison.changes if change.kind == "uncompared")
+    if not comparison.compared and (why := next(blind, None)):
+        yield f"No case could be compared, so every failure blocks. {why}"
+    if comparison.strict and run.base:
         on_base, on_head = comparison.strict
         cure = "Set `confirm` to 5 or more" if run.base.live else "Record or store 5 or more trials a case (`repeats`)"
         yield (
             f"{count(on_base, 'trial')} on {base} and {on_head} here cannot tell noise from change, so "
             f"any case that flips counts as changed. {cure} if the agent is noisy."
         )
-    for entry in comparison.unused_accepts if comparison and results.gate.exit_code == 1 else ():
+    for entry in comparison.unused_accepts if results.exit_code == 1 else ():
         outcome = f" with `to: {entry.to}`" if entry.to else ""
         yield f"The new `accept` entry for `{entry.case}`{outcome} matches no change. Check it against the lines below."
-    if comparison and comparison.trials_needed:
+    if comparison.trials_needed:
         yield (
             f"A noisy suite of this size needs {comparison.trials_needed} recorded trials a case on each side, or "
             "noise may block more often than `false-block-rate`. "
             f"Run `sturdy record --repeats {comparison.trials_needed}`."
         )
-    elif comparison and comparison.overspent:
+    elif comparison.overspent:
         yield (
             f"So many cases vary that noise alone would flip one completely in up to {comparison.overspent:.0%} of "
             "runs, which is more than `false-block-rate` leaves for it. A complete flip blocks all the same; "
@@ -227,9 +268,7 @@ def warnings(results: Results, base: str) -> Iterator[str]:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(f"`{clip(name, 100)}`" for name in names[:10]) + f" and {len(names) - 10:,} more" * (
-        len(names) > 10
-    )
+    return first_few([f"`{clip(name, 100)}`" for name in names], 10)
 
 
 def remarks(results: Results, base: str) -> Iterator[str]:
@@ -242,9 +281,8 @@ def remarks(results: Results, base: str) -> Iterator[str]:
     if comparison and comparison.identical_replies and not any(cost.increase for cost in comparison.costs):
         yield "The recorded replies are the same on both sides: the agent itself was not run."
     if comparison and (renamed := list(comparison.renamed_tools.items())):
-        pairs = ", ".join(f"`{clip(old, 100)}` to `{clip(new, 100)}`" for old, new in renamed[:10])
-        more = f" and {len(renamed) - 10:,} more" if renamed[10:] else ""
-        yield f"This change renames {pairs}{more}. The base is compared under the new names, so that needs no `accept`."
+        pairs = first_few([f"`{clip(old, 100)}` to `{clip(new, 100)}`" for old, new in renamed], 10)
+        yield f"This change renames {pairs}. The base is compared under the new names, so that needs no `accept`."
     if comparison and (untested := comparison.new_tools_without_a_case):
         yield f"This change adds {_some(untested)}, which no case calls. `sturdy draft` writes cases for a new tool."
     for test in comparison.pooled if comparison else ():
@@ -272,10 +310,11 @@ def remarks(results: Results, base: str) -> Iterator[str]:
 
 
 def _refused_writes(side: SideResult) -> list[str]:
-    """In trials that passed, which no timeline shows."""
+    """The tools whose calls `tools` turned away in trials that passed, since no timeline shows those."""
     names = set()
     for result in (result for result in side.results if result.case.runs_whole):
-        case, passed = result.case, (trial.transcript for trial in result.trials if trial.verdict.passed)
+        case = result.case
+        passed = (trial.transcript for trial in result.trials if trial.verdict.passed)
         for call in (call for transcript in passed if transcript for call in transcript.calls if call.failed):
             schema = case.tools.by_name.get(call.name or "")
             if call.name and call.name not in case.read_only and (not schema or schema.mismatches(call.arguments)):
@@ -290,13 +329,14 @@ def _reads_without_a_stub(side: SideResult) -> list[str]:
 
 
 def accept_line(change: Change) -> str:
+    """The `accept` entry that would let a change through, in YAML."""
     pattern = glob.escape(change.id)
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
     return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "{STOCK_REASON}"}}'
 
 
-def finding_counts(audit: Audit) -> str:
+def finding_counts(audit: Audit, *, with_waived: bool = True) -> str:
     errors = len(audit.errors)
-    waived = f", {audit.waived:,} waived" if audit.waived else ""
+    waived = f", {audit.waived:,} waived" if audit.waived and with_waived else ""
     return f"{count(errors, 'error')}, {count(len(audit.findings) - errors, 'warning')}{waived}"

@@ -1,4 +1,3 @@
-"""Reports as one HTML file that asks for nothing else. Outside text is only ever text in it."""
+"""The HTML renderer, with the style and the script that it puts into a page."""
 
-from .run_page import run_page
-from .sheet_page import sheet_page
+from .page import render_html

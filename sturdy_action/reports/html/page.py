@@ -1,35 +1,237 @@
-"""The frame of every page: its style, its script, and a policy that lets nothing else run or load."""
+"""Lays a document out as one HTML file that asks for nothing else. Outside text is only ever text in it."""
 
 import base64
+import hashlib
+import html
+import itertools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sturdy_action.core import VERSION
-from sturdy_action.core.lazy import hashlib
-
-from .elements import tag
+from sturdy_action.core import VERSION, one_line, printable
+from sturdy_action.reports.console import exchange_lines, plain
+from sturdy_action.reports.document import (
+    Bar,
+    BarChart,
+    Block,
+    CaseBrowser,
+    Cell,
+    Code,
+    Document,
+    Exchange,
+    Fold,
+    Grid,
+    Group,
+    Heading,
+    Item,
+    Items,
+    LineChart,
+    Link,
+    Listing,
+    Phrase,
+    Strong,
+    Text,
+    as_item,
+)
 
 _POLICY = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+_MARGIN_PERCENT = 3
 
 
-def asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+class _Html(str):
+    """What was built here, and so needs no escaping."""
+
+    __slots__ = ()
 
 
-def page(title: str, body: Iterable[str], script: str = "") -> Iterator[str]:
-    """In pieces, so that a large page is never held whole. Those of `body` are HTML already."""
-    style = asset("report.css")
-    policy = f"{_POLICY}; style-src {_hash(style)}" + (f"; script-src {_hash(script)}" if script else "")
-    yield (
+def render_html(document: Document) -> Iterator[str]:
+    """In pieces, so that a large page is never held whole."""
+    script = _asset("cases.js") if any(isinstance(block, CaseBrowser) for block in document.blocks) else ""
+    yield _head(plain(document.title or "").replace("`", ""), script)
+    yield _header(document)
+    for block in document.blocks:
+        if isinstance(block, CaseBrowser):
+            yield from _case_browser(block)
+        else:
+            yield _block(block)
+    yield "\n</main>\n"
+    if script:
+        yield f"<script>{script}</script>\n"
+    yield "</body>\n</html>\n"
+
+
+def _head(title: str, script: str) -> str:
+    """With a policy that lets nothing run or load but our own style and script."""
+    style = _asset("report.css")
+    policy = f"{_POLICY}; style-src {_hash(style)}"
+    if script:
+        policy += f"; script-src {_hash(script)}"
+    return (
         f'<!doctype html>\n<html lang="en" data-sturdy-action="{VERSION}">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta name="referrer" content="no-referrer">\n<link rel="icon" href="data:,">\n'
-        f"{tag('title', title)}\n<style>{style}</style>\n</head>\n<body>\n<main>\n"
+        f"{_tag('title', title)}\n<style>{style}</style>\n</head>\n<body>\n<main>\n"
     )
-    yield from body
-    yield "\n</main>\n" + (f"<script>{script}</script>\n" if script else "") + "</body>\n</html>\n"
+
+
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _header(document: Document) -> _Html:
+    title = _inline(document.title or "")
+    if not (banner := document.banner):
+        return _tag("h1", title)
+    heading = _tag("h1", _tag("span", banner.sign, aria_hidden="true"), " ", title)
+    return _tag(f"header.exit-{banner.exit_code}", heading, _tag("p", _inline(banner.subtitle)))
+
+
+def _case_browser(browser: CaseBrowser) -> Iterator[str]:
+    yield _asset("cases.html")
+    yield '<script type="application/json" id="data">'
+    # Only `<` can end the element, and JSON has another way to write it.
+    yield from (piece.replace("<", "\\u003c") for piece in browser.data())
+    yield "</script>\n"
+
+
+def _block(block: Block) -> _Html:
+    match block:
+        case str() | Code() | Link() | Strong() | Phrase():
+            return _tag("p", _inline(block))
+        case Heading():
+            return _tag("h2", _inline(block.text))
+        case Items():
+            return _items(block)
+        case Grid():
+            return _grid(block)
+        case Group():
+            return _joined(map(_block, block.blocks))
+        case Fold():
+            state = {"open": ""} if block.is_open else {}
+            return _tag("details", _tag("summary", _inline(block.title)), *map(_block, block.blocks), **state)
+        case Listing() if block.lines:
+            text = "\n".join([*block.opening, *block.lines])
+            return _tag("details", _tag("summary", _inline(block.title)), _tag("pre", text))
+        case BarChart():
+            return _bar_chart(block)
+        case LineChart():
+            return _line_chart(block)
+    return _Html()
+
+
+def _items(block: Items) -> _Html:
+    items = [_item(as_item(each)) for each in block.items]
+    if block.style == "warnings":
+        return _joined(_tag("p.alert", _tag("strong", "Warning: "), each) for each in items)
+    if block.style == "paragraphs":
+        return _joined(_tag("p", each) for each in items)
+    return _tag("ul", *(_tag("li", each) for each in items)) if items else _Html()
+
+
+def _item(item: Item) -> _Html:
+    details = (
+        _tag("pre", "\n".join(exchange_lines(each))) if isinstance(each, Exchange) else _tag("div", _inline(each))
+        for each in item.details
+    )
+    return _joined([_inline(item.text), *details])
+
+
+def _grid(grid: Grid) -> _Html:
+    def row(name: str, cells: Iterable[Cell]) -> _Html:
+        tags = (_tag(f"{name}.number" if n in grid.numbers else name, _cell(each)) for n, each in enumerate(cells))
+        return _tag("tr", *tags)
+
+    body = (row("td", cells) for cells in (*grid.rows, grid.total) if cells)
+    table = _tag("table", _tag("thead", row("th", grid.header)), _tag("tbody", *body))
+    return _tag("div.scrolls", table, tabindex=0)  # so that the keyboard can scroll a wide one
+
+
+def _cell(cell: Cell) -> _Html:
+    if isinstance(cell, Bar):
+        return _bar(cell.share)
+    return _tag("code", plain(cell)) if isinstance(cell, Code) else _inline(cell)
+
+
+def _bar(share: float, *, is_pale: bool = False) -> _Html:
+    filled = _tag("rect.pale" if is_pale else "rect", width=f"{share:.2%}", height="100%", rx=2)
+    return _tag("svg.bar", filled, aria_hidden="true")
+
+
+def _bar_chart(chart: BarChart) -> _Html:
+    """A table with a bar beside each figure. All but the last series are pale, as a base is beside its head."""
+    largest = max((value for _, values, _ in chart.groups for value in values), default=0) or 1
+    groups = []
+    for label, values, remark in chart.groups:
+        heading = _tag("th", label, _tag("small", remark) if remark else "", scope="rowgroup", rowspan=len(values))
+        rows = (
+            _tag(
+                "tr",
+                heading if position == 0 else "",
+                _tag("td.series", name),
+                _tag("td.number", f"{value:,}"),
+                _tag("td.drawn", _bar(value / largest, is_pale=position < len(values) - 1)),
+            )
+            for position, (name, value) in enumerate(zip(chart.series, values, strict=True))
+        )
+        groups.append(_tag("tbody", *rows))
+    return _tag("table.chart", _tag("caption", "Failing cases, by direction"), *groups)
+
+
+def _line_chart(chart: LineChart) -> _Html:
+    last = max(1, len(chart.points) - 1)
+    span = 100 - 2 * _MARGIN_PERCENT
+    places = [
+        None if share is None else (f"{_MARGIN_PERCENT + span * position / last:.2f}%", _height(share))
+        for position, (_, share) in enumerate(chart.points)
+    ]
+    rules = []
+    for level in (0, 0.5, 1):
+        y = _height(level)
+        rules += [_tag("line.rule", x1=0, x2="100%", y1=y, y2=y), _tag("text", f"{level:.0%}", x=0, y=y, dy=-4)]
+    lines = [_tag("line", x1=a[0], y1=a[1], x2=b[0], y2=b[1]) for a, b in itertools.pairwise(places) if a and b]
+    dots = [
+        _tag("circle", _tag("title", f"{label}: {share:.0%}"), cx=place[0], cy=place[1], r=4)
+        for place, (label, share) in zip(places, chart.points, strict=True)
+        if place
+    ]
+    ends = _tag("div.ends", _tag("code", chart.points[0][0]), _tag("code", chart.points[-1][0]))
+    drawing = _tag("svg.trend", *rules, *lines, *dots, role="img", aria_label=chart.title)
+    return _tag("figure", _tag("figcaption", _inline(chart.title)), drawing, ends)
+
+
+def _height(share: float) -> str:
+    return f"{95 - 83 * share:.2f}%"
+
+
+def _inline(text: Text) -> _Html:
+    match text:
+        case Code():
+            return _tag("code", text.text)
+        case Link():
+            return _tag("a", _inline(text.text), href=text.url)
+        case Strong():
+            return _tag("strong", _inline(text.text))
+        case Phrase():
+            return _Html(html.escape(text.pattern).format(*map(_inline, text.values)))
+    return _Html(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(one_line(text))))
+
+
+def _tag(name: str, /, *children: object, **attributes: object) -> _Html:
+    """An element. `name` may have classes, as in `td.number`. In an attribute's name, `_` stands for `-`."""
+    name, *classes = name.split(".")
+    written = {"class": " ".join(classes), **attributes} if classes else attributes
+    listed = "".join(f' {key.replace("_", "-")}="{_escaped(value)}"' for key, value in written.items())
+    return _Html(f"<{name}{listed}>{_joined(children)}</{name}>")
+
+
+def _joined(parts: Iterable[object]) -> _Html:
+    return _Html("".join(part if isinstance(part, _Html) else _escaped(part) for part in parts))
+
+
+def _escaped(value: object) -> str:
+    return html.escape(printable(str(value)))

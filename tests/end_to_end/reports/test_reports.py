@@ -11,8 +11,8 @@ from junitparser import Error, Failure, JUnitXml
 from lxml import etree, html
 
 from sturdy_action.gate import evaluate
-from sturdy_action.reports import COMMENT_BYTES, SUMMARY_BYTES, Links, render_markdown, view_of
-from sturdy_action.reports.escaping import cell, code, prose
+from sturdy_action.reports import COMMENT_BYTES, SUMMARY_BYTES, Links, RunReport, comment_document, render_markdown
+from sturdy_action.reports.document import Code, Document, Grid, Phrase, Strong
 from sturdy_action.store import run_from
 from tests.support.cases import (
     ANSWER,
@@ -93,7 +93,10 @@ def live_text(page):
 @settings(max_examples=400)
 @given(HOSTILE)
 def test_escaped_text_makes_no_markup_link_or_mention(text):
-    page = rendered(f"| a | b |\n|-|-|\n| {cell(text)} | end |\n\nx {prose(text)} {code(text)} **end**")
+    grid = Grid(["a", "b"], [(Code(text), "end")])
+    sentence = Phrase("x {} {} {}", text, Code(text), Strong("end"))
+
+    page = rendered(render_markdown(Document(None, [grid, sentence])))
 
     assert {each.tag for each in page.iter()} <= {"div", "p", "code", "strong", *TABLE_TAGS}
     assert page.xpath("//td[2]/text()") == page.xpath("//strong/text()") == ["end"]
@@ -183,10 +186,11 @@ def test_5000_regressions_fit_by_dropping_whole_items_regressions_last(project):
     recorded(
         project, map(must_call, [*names, "mended"]), **{name: {"text": "鸟" * 90} for name in names}, mended=LOOK_UP
     )
-    view = view_of(evaluate(run_from(project.run("--baseline", "base.json", "--no-audit").results, "results")))
+    results = evaluate(run_from(project.run("--baseline", "base.json", "--no-audit").results, "results"))
+    document = comment_document(RunReport(results), Links("http://127.0.0.1/o/r", "http://127.0.0.1/run", "a" * 40))
 
     for limit, platform_limit in ((COMMENT_BYTES, 65_536 - 800), (SUMMARY_BYTES, 1_048_576)):
-        report = render_markdown(view, Links("http://127.0.0.1/o/r", "http://127.0.0.1/run", "a" * 40), limit)
+        report = render_markdown(document, limit)
 
         page = rendered(report)
         shown = len(page.xpath("//pre[@lang='diff']"))

@@ -1,4 +1,4 @@
-"""The cases as JSON for `cases.js`, which reads these arrays by position.
+"""The cases of a page as JSON for `html/cases.js`, which reads these arrays by position.
 
 Each text is stored once and named by its number, since a prompt or a tool's result recurs in thousands of trials.
 """
@@ -10,35 +10,37 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from sturdy_action.checks import Calls, ForbiddenTools, checklist
+from sturdy_action.checks import Calls, ForbiddenTools
 from sturdy_action.core import clip, json_text, limits, printable, redacted_json
 from sturdy_action.model import Case, CaseResult, Change, Trial
-from sturdy_action.reports.conversation import Happening, check_text, happenings, opening
-from sturdy_action.reports.links import Links
-from sturdy_action.reports.view import View
-from sturdy_action.reports.wording import LABELS, failure_phrase
+
+from .conversation import happenings, opening
+from .document import Line
+from .run_report import Links, RunReport
+from .wording import LABELS, failure_phrase
 
 _AT_ONCE = 500
 
-Text = int
+# The number of a text.
+TextNumber = int
 # A label, its text, and whether the trial went wrong there.
-Line = tuple[Text, Text, bool]
+_Line = tuple[TextNumber, TextNumber, bool]
 
 
 class _Trial(Struct, array_like=True):
-    direction: Text
-    phrase: Text
-    lines: list[Line]
+    direction: TextNumber
+    phrase: TextNumber
+    lines: list[_Line]
     # What is checked, how that came out, and why.
-    checks: list[tuple[Text, Text, list[Text]]]
-    printed: Text
-    model: Text
+    checks: list[tuple[TextNumber, TextNumber, list[TextNumber]]]
+    printed: TextNumber
+    model: TextNumber
     tokens: tuple[int, int] | None
     milliseconds: float | None
 
 
 class _Side(Struct, array_like=True):
-    opening: list[Line]
+    opening: list[_Line]
     # The first trials, and then the reruns.
     trials: list[_Trial]
     first_trials: int
@@ -46,19 +48,19 @@ class _Side(Struct, array_like=True):
 
 
 class _Case(Struct, array_like=True):
-    id: Text
+    id: TextNumber
     # As `--case` takes it, where that differs.
-    argument: Text
-    theme: Text
-    description: Text
-    file: Text
+    argument: TextNumber
+    theme: TextNumber
+    description: TextNumber
+    file: TextNumber
     line: int
-    url: Text
-    direction: Text
-    phrase: Text
+    url: TextNumber
+    direction: TextNumber
+    phrase: TextNumber
     # The kind, `blocks` or `accepted` if it is either, what happened, and the reasons.
-    changes: list[tuple[Text, Text, Text, list[Text]]]
-    tools: list[Text]
+    changes: list[tuple[TextNumber, TextNumber, TextNumber, list[TextNumber]]]
+    tools: list[TextNumber]
     # None for a removed case.
     head: _Side | None
     # True if it is the same as the head.
@@ -71,99 +73,112 @@ class _Texts(dict[str, int]):
         return number
 
 
-def case_data(view: View, links: Links) -> Iterator[str]:
-    builder = _Builder(view, links)
-    about = {"command": _command(view, links), "base": view.base_label, "head": links.head_title, "labels": LABELS}
+def case_data(report: RunReport, links: Links) -> Iterator[str]:
+    builder = _Builder(report, links)
+    about = {"command": _command(report, links), "base": report.base_label, "head": links.head_title, "labels": LABELS}
     yield f'{redacted_json(about, None)[:-1]},"cases":['
-    yield from _items(itertools.starmap(builder.case, _in_order(view)))
+    yield from _items(itertools.starmap(builder.case, _in_order(report)))
     yield '],"texts":['
     yield from _items(clip(printable(text), limits.SHOWN_CHARS) for text in builder.texts)
     yield "]}"
 
 
 def _items(values: Iterator[object]) -> Iterator[str]:
-    for number, batch in enumerate(iter(lambda: list(itertools.islice(values, _AT_ONCE)), [])):
-        yield ",\n" * bool(number) + json_text(batch, None)[1:-1]
+    separator = ""
+    while batch := list(itertools.islice(values, _AT_ONCE)):
+        yield separator + json_text(batch, None)[1:-1]
+        separator = ",\n"
 
 
-def _command(view: View, links: Links) -> str:
-    if links.flags is None and view.run.reproduce:
-        return view.run.reproduce
-    is_elsewhere = links.subject != "checkout" and view.run.folder != "."
-    return f"cd {shlex.quote(view.run.folder)} && " * is_elsewhere + shlex.join(["sturdy", "run", *(links.flags or ())])
+def _command(report: RunReport, links: Links) -> str:
+    if links.flags is None and report.run.reproduce:
+        return report.run.reproduce
+    command = shlex.join(["sturdy", "run", *(links.flags or ())])
+    is_elsewhere = links.subject != "checkout" and report.run.folder != "."
+    return f"cd {shlex.quote(report.run.folder)} && {command}" if is_elsewhere else command
 
 
-def _in_order(view: View) -> Iterator[tuple[CaseResult | None, CaseResult | None, Sequence[Change]]]:
+def _in_order(report: RunReport) -> Iterator[tuple[CaseResult | None, CaseResult | None, Sequence[Change]]]:
     """Each case on the head and on the base, with its changes. Regressions come first, and plain passes last."""
-    run, comparison = view.run, view.results.comparison
+    run, comparison = report.run, report.results.comparison
     changes: dict[CaseResult, list[Change]] = {}
-    for change in (*view.regressions, *view.other_changes):
+    for change in (*report.regressions, *report.other_changes):
         if result := change.after or change.before:
             changes.setdefault(result, []).append(change)
-    removed = {change.before for change in view.results.changes if not change.after}
-    renamed, on_base = comparison.renamed if comparison else {}, run.base.results if run.base else ()
+    removed = {change.before for change in report.results.changes if not change.after}
+    renamed = comparison.renamed if comparison else {}
+    on_base = run.base.results if run.base else ()
     earlier = {renamed.get(result.id, result.id): result for result in on_base if result not in removed}
-    worst = [change.after or change.before for change in view.regressions]
-    errors = [result for group in view.errors.values() for result in group]
-    for result in dict.fromkeys(filter(None, (*errors, *worst, *changes, *view.failures, *run.head.results))):
+    worst = [change.after or change.before for change in report.regressions]
+    errors = [result for group in report.errors.values() for result in group]
+    for result in dict.fromkeys(filter(None, (*errors, *worst, *changes, *report.failures, *run.head.results))):
         told = changes.get(result, ())
         yield (None, result, told) if result in removed else (result, earlier.get(result.id), told)
 
 
 class _Builder:
-    def __init__(self, view: View, links: Links) -> None:
-        self._view, self._links = view, links
+    def __init__(self, report: RunReport, links: Links) -> None:
+        self._report = report
+        self._links = links
         self.texts = _Texts({"": 0})
 
     def case(self, head: CaseResult | None, base: CaseResult | None, changes: Sequence[Change]) -> _Case:
-        result, run, texts = head or base, self._view.run, self.texts
+        run, texts = self._report.run, self.texts
+        result = head or base
         assert result
-        case, commit = result.case, run.head.commit if head else run.base and run.base.commit
-        argument, told = shlex.quote(glob.escape(case.id)), changes[-1] if changes else None
-        is_same = (
-            head and base and (base.trials, base.fresh) == (head.trials, head.fresh) and _asks_alike(base.case, case)
-        )
+        case = result.case
+        side = run.head if head else run.base
+        url = self._links.to_file(case.file, run.folder, side.commit if side else None)
+        is_same = bool(head and base and _is_same(base, head))
+        now, was = (changes[-1].now, changes[-1].was) if changes else (None, None)
         return _Case(
             texts[case.id],
-            texts[argument],
+            texts[shlex.quote(glob.escape(case.id))],
             texts[case.theme],
             texts[case.description],
             texts[case.file],
             case.line,
-            texts[self._links.to_file(case.file, run.folder, commit or None) or ""],
+            texts[url or ""],
             texts[result.direction if head else ""],
             texts[failure_phrase(result.verdict)],
             [self._change(change) for change in changes],
             [texts[name] for name in _tools(case, head, None if is_same else base)],
-            self._side(head, told.now if told else None) if head else None,
-            True if is_same else self._side(base, told.was if told else None) if base else False,
+            self._side(head, now) if head else None,
+            self._side(base, was) if base and not is_same else is_same,
         )
 
-    def _change(self, change: Change) -> tuple[Text, Text, Text, list[Text]]:
-        texts, accepted = self.texts, f" Accepted: {change.accepted.reason}" if change.accepted else ""
+    def _change(self, change: Change) -> tuple[TextNumber, TextNumber, TextNumber, list[TextNumber]]:
+        texts = self.texts
         reasons = list(change.now.verdict.reasons) if change.now else []
         if change.kind == "weakened" and change.now:
             reasons.append(f"naive reply: {change.now.transcript}")
-        phrase = f"{self._view.phrases[change].removesuffix('.')}.{accepted}"
-        fate = "blocks" if change.blocking else "accepted" if change.accepted else ""
+        phrase = f"{self._report.phrase(change).removesuffix('.')}."
+        fate = ""
+        if change.accepted:
+            phrase += f" Accepted: {change.accepted.reason}"
+            fate = "accepted"
+        if change.blocking:
+            fate = "blocks"
         return texts[change.kind], texts[fate], texts[phrase], [texts[reason] for reason in reasons]
 
     def _side(self, result: CaseResult, telling: Trial | None) -> _Side:
-        trials, first = result.trials + result.fresh, telling.transcript if telling else result.transcript
+        trials = result.trials + result.fresh
+        first = telling.transcript if telling else result.transcript
         shown = next((number for number, trial in enumerate(trials) if trial.transcript is first), 0)
         built = [self._trial(result.case, trial) for trial in trials]
         return _Side(self._lines(opening(result.case)), built, len(result.trials), shown)
 
     def _trial(self, case: Case, trial: Trial) -> _Trial:
-        texts, transcript = self.texts, trial.transcript
+        texts = self.texts
+        transcript = trial.transcript
         usage = transcript and transcript.usage
         return _Trial(
             texts[trial.verdict.direction],
             texts[failure_phrase(trial.verdict)],
             self._lines(happenings(case, trial)),
             [
-                (texts[check_text(case, each)], texts[each.state], [texts[reason] for reason in each.reasons])
-                for each in checklist(case, trial)
+                (texts[text], texts[state], [texts[reason] for reason in reasons])
+                for text, state, reasons in self._report.checks(case, trial)
             ],
             texts[transcript.output if transcript else ""],
             texts[transcript.model if transcript else ""],
@@ -171,16 +186,17 @@ class _Builder:
             transcript.latency_ms if transcript else None,
         )
 
-    def _lines(self, told: list[Happening]) -> list[Line]:
+    def _lines(self, told: list[Line]) -> list[_Line]:
         return [(self.texts[label], self.texts[text], is_wrong) for label, text, is_wrong in told]
 
 
-def _asks_alike(old: Case, new: Case) -> bool:
-    return (old.steps, old.context) == (new.steps, new.context)
+def _is_same(old: CaseResult, new: CaseResult) -> bool:
+    asks_alike = (old.case.steps, old.case.context) == (new.case.steps, new.case.context)
+    return asks_alike and (old.trials, old.fresh) == (new.trials, new.fresh)
 
 
 def _tools(case: Case, *results: CaseResult | None) -> list[str]:
-    """Those that the case expects or forbids, and those that were called."""
+    """The tools that the case expects or forbids, and those that were called."""
     names: list[str | None] = []
     for step in case.steps:
         names += [call.name for call in step.check(Calls).calls]

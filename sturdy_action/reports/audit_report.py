@@ -1,0 +1,80 @@
+"""The documents of `sturdy audit`: the findings, what each naive agent passes, and each tool's coverage."""
+
+from sturdy_action.core import clip, count, one_line
+from sturdy_action.model import Audit
+
+from .document import Block, Cell, Code, Document, Grid, Group, Heading, Items, Lazy, Text, joined, shortened
+from .entries import finding_entry, finding_text
+from .wording import MOST_ON_THE_CONSOLE, SEE_VERBOSE, finding_counts
+
+AUDIT_TITLE = "Audit of"
+_AGENT_COLUMNS = ("Naive agent", "Passes", "Cases")
+_TOOL_COLUMNS = ("Tool", "Must call", "Must not call")
+_MOST_NOTES = 10
+_MOST_IDS_ON_A_PAGE = 10
+
+
+def audit_console_document(audit: Audit, total: int, *, verbose: bool) -> Document:
+    notes = audit.notes if verbose else audit.notes[:_MOST_NOTES]
+    findings: list[Block] = [Items(Lazy(finding_entry, (*audit.findings, *notes)), "paragraphs")]
+    if hidden := len(audit.notes) - len(notes):
+        findings.append(f"... and {count(hidden, 'more note')}; {SEE_VERBOSE}.")
+    blocks: list[Block] = [Group(findings)]
+    if rows := [(one_line(name, 100), str(must), str(must_not)) for name, must, must_not in _least_covered(audit)]:
+        coverage = Grid(_TOOL_COLUMNS, rows, (1, 2), widest=50)
+        blocks.append(shortened(coverage, None if verbose else MOST_ON_THE_CONSOLE, SEE_VERBOSE))
+    passes = []
+    for agent, ids in audit.agents.items():
+        line = f"{agent:<8} passes {len(ids):,} of {total:,}"
+        passes.append(f"{line}: {_first(ids, MOST_ON_THE_CONSOLE, '...')}" if ids else line)
+    return Document(None, [*blocks, Group([*passes, f"{_title(total, finding_counts(audit))}."])])
+
+
+def audit_markdown_document(audit: Audit, total: int) -> Document:
+    passes: list[list[Cell]] = [
+        [Code(agent), str(len(ids)), joined(", ", list(map(Code, ids)))] for agent, ids in audit.agents.items()
+    ]
+    coverage = [(Code(name), str(each.must_call), str(each.must_not_call)) for name, each in audit.coverage.items()]
+    findings = Items(Lazy(finding_text, (*audit.findings, *audit.notes)))
+    title = _title(total, finding_counts(audit, with_waived=False))
+    return Document(title, [Grid(_AGENT_COLUMNS, passes, (1,)), Grid(_TOOL_COLUMNS, coverage, (1, 2)), findings])
+
+
+def audit_page_document(audit: Audit, total: int) -> Document:
+    return Document(_title(total, finding_counts(audit)), audit_blocks(audit))
+
+
+def audit_blocks(audit: Audit, most: int | None = None) -> list[Block]:
+    """The audit on a page, which may be a run's."""
+    findings = (*audit.findings, *audit.notes)
+    listed: list[Text] = [finding_text(each) for each in findings[:most]]
+    if hidden := len(findings) - len(listed):
+        listed.append(f"… and {hidden:,} more; `sturdy audit` lists all.")
+    passes = []
+    for agent, ids in audit.agents.items():
+        names = [f"`{clip(each, 60)}`" for each in ids[: _MOST_IDS_ON_A_PAGE + 1]]
+        passes.append((Code(agent), f"{len(ids):,}", _first(names, _MOST_IDS_ON_A_PAGE, "…")))
+    coverage = [(Code(name), f"{must:,}", f"{must_not:,}") for name, must, must_not in _least_covered(audit)]
+    return [
+        Heading("Audit"),
+        f"The audit tests the cases. It found {finding_counts(audit)} and {count(len(audit.notes), 'note')}.",
+        Items(listed),
+        Grid(_AGENT_COLUMNS, passes, (1,)),
+        Heading("Coverage"),
+        "For each tool, the cases that need a call and those that rule one out. The least covered come first.",
+        Grid(_TOOL_COLUMNS, coverage, (1, 2)),
+    ]
+
+
+def _title(total: int, counts: str) -> str:
+    return f"{AUDIT_TITLE} {count(total, 'case')}: {counts}"
+
+
+def _least_covered(audit: Audit) -> list[tuple[str, int, int]]:
+    """Each tool, with the cases that need a call and those that rule one out."""
+    rows = [(name, each.must_call, each.must_not_call) for name, each in audit.coverage.items()]
+    return sorted(rows, key=lambda row: min(row[1:]))
+
+
+def _first(names: list[str], most: int, ellipsis: str) -> str:
+    return ", ".join([*names[:most], ellipsis] if len(names) > most else names)

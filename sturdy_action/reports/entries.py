@@ -1,0 +1,282 @@
+"""What a report says of one thing: a failure, a change, an edit or a finding.
+
+An `_entry` is for the console, where it starts with a word to search for and names its file and line.
+The other forms are for a comment or a page, where a case's name is a link.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from sturdy_action.core import Problem, clip, count, json_text, limits, one_line, printable, redact, show
+from sturdy_action.model import AgentEdit, Case, CaseResult, Change, Edit, Finding, Transcript, Trial
+
+from .conversation import asked, happenings, last_printed, opening, pending_result, timeline
+from .document import Code, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
+from .run_report import Links, RunReport
+from .wording import accept_line, failure_phrase
+
+_LABEL_WIDTH = 9
+_LONGEST_EXCUSE = 300
+
+
+def case_entry(result: CaseResult, *, verbose: bool) -> Item:
+    lines = timeline(result.case, result)
+    details: list[Text | Exchange] = [*result.reasons, Exchange(lines)]
+    if verbose and not lines:
+        details.append(Phrase("reply: {}", str(result.transcript)))
+    return Item(_case_heading(result), [*details, Exchange(printed=last_printed(result))])
+
+
+def unnamed_entry(result: CaseResult) -> Item:
+    """A failure where the case's id and place stand elsewhere, as in pytest."""
+    details: list[Text | Exchange] = [*result.reasons]
+    if lines := timeline(result.case, result):
+        details.append(Exchange(lines))
+    elif result.direction != "error":
+        details += [_user_detail(result.case), Phrase("reply: {}", str(result.transcript))]
+    return Item(failure_phrase(result.verdict) + _trials(result), details)
+
+
+def error_entry(reason: str, results: Sequence[CaseResult]) -> Text:
+    first = Code(results[0].id)
+    if len(results) > 1:
+        return Phrase("ERROR {} and {} more: {}", first, f"{len(results) - 1:,}", reason)
+    return Phrase("ERROR {}: {}", first, reason)
+
+
+def change_entry(report: RunReport, change: Change) -> Item:
+    heading = f"{change.kind.upper()} {change.id} {report.phrase(change).removesuffix('.')} ({_place(change.case)})."
+    if change.accepted:
+        heading += f" Accepted: {change.accepted.reason}"
+    details = _both_sides(change) if change.blocking or change.is_regression else []
+    if change.now and change.kind != "flaky":
+        details += [*change.now.verdict.reasons, Exchange(printed=last_printed(change.now))]
+    return Item(heading, details)
+
+
+def edit_entry(edit: Edit) -> Text:
+    return f"EXPECTED {edit.case.id}: `{edit.key}` was edited ({_place(edit.case)})"
+
+
+def _both_sides(change: Change) -> list[Text | Exchange]:
+    if lines := timeline(change.case, change.now, change.was):
+        return [Exchange(lines)]
+    details: list[Text | Exchange] = [_user_detail(change.case)]
+    for label, trial in (("base", change.was), ("naive" if change.kind == "weakened" else "here", change.now)):
+        if trial and trial.transcript:
+            details.append(Phrase("{}: {}", label, Code(str(trial.transcript), 400)))
+    return details
+
+
+def _user_detail(case: Case) -> Text:
+    return Phrase("user: {}", Code(asked(case) or ""))
+
+
+def _case_heading(result: CaseResult) -> str:
+    name = one_line(result.id, 200)
+    ending = f"{_trials(result)} ({_place(result.case)})"
+    if result.passed:
+        return f"PASS {name}{ending}"
+    return f"{'ERROR' if result.direction == 'error' else 'FAIL'} {name} {failure_phrase(result.verdict)}{ending}"
+
+
+def _trials(result: CaseResult) -> str:
+    return f", passed {result.passes} of {len(result.trials)}" if len(result.trials) > 1 else ""
+
+
+def _place(case: Case) -> str:
+    return one_line(f"{case.file}:{case.line}")
+
+
+def whole_case_entry(report: RunReport, result: CaseResult, prompt: str) -> Listing:
+    """The request and every trial in full. `prompt` is what an endpoint gets before the case."""
+    case = result.case
+    request = [Line("system", prompt)] if prompt else []
+    request += [*opening(case), *(Line("tool", _signature(tool)) for tool in case.tools.definitions)]
+    lines = ["  Request", *_labelled(request)]
+    for title, trials in (("Trial", result.trials), ("Rerun", result.fresh)):
+        shown: dict[str, int] = {}
+        for number, trial in enumerate(trials, 1):
+            outcome = failure_phrase(trial.verdict) + _measures(trial.transcript)
+            lines.append(f"  {title} {number} of {len(trials)} {outcome}")
+            bare = trial.transcript and replace(trial.transcript, usage=None, latency_ms=None)
+            first = shown.setdefault(json_text(bare), number)
+            if first == number:
+                lines += _whole_trial(report, case, trial)
+            else:
+                lines.append(f"    The same as {title.lower()} {first}.")
+    return Listing(_case_heading(result), lines)
+
+
+def _signature(tool: dict[str, object]) -> str:
+    schema = tool.get("parameters")
+    names = schema.get("properties") if isinstance(schema, dict) else None
+    about = f": {one_line(str(tool['description']), 200)}" if tool.get("description") else ""
+    return f"{tool['name']}({', '.join(names) if isinstance(names, dict) else ''}){about}"
+
+
+def _measures(transcript: Transcript | None) -> str:
+    if transcript is None:
+        return ""
+    parts = []
+    if model := one_line(transcript.model):
+        parts.append(model)
+    if usage := transcript.usage:
+        parts.append(f"{count(usage.input_tokens, 'token')} in, {usage.output_tokens:,} out")
+    if transcript.latency_ms is not None:
+        parts.append(f"{transcript.latency_ms:,.0f} ms")
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def _whole_trial(report: RunReport, case: Case, trial: Trial) -> Iterator[str]:
+    yield from _labelled(happenings(case, trial))
+    if trial.transcript and trial.transcript.output:
+        yield from _labelled([Line("printed", trial.transcript.output)])
+    for text, state, reasons in report.checks(case, trial):
+        yield f"    check {'FAILED' if state == 'failed' else state}: {one_line(text)}"
+        yield from (f"        {one_line(reason)}" for reason in reasons)
+
+
+def _labelled(lines: Iterable[Line]) -> Iterator[str]:
+    for label, text, is_wrong in lines:
+        first, *rest = clip(printable(text), limits.SHOWN_CHARS).split("\n")
+        yield f"  {'>' if is_wrong else ' '} {label + ':':<{_LABEL_WIDTH}}{first}".rstrip()
+        yield from (f"    {'':<{_LABEL_WIDTH}}{line}".rstrip() for line in rest)
+
+
+def finding_entry(finding: Finding) -> Item:
+    where = f"{_place(finding.case)}: case `{finding.case.id}`: " if finding.case else ""
+    details = [Phrase("reply: {}", Code(finding.reply, 400))] if finding.reply else []
+    details.append(Phrase("fix: {}", finding.fix))
+    return Item(f"{finding.level}[{finding.rule}] {where}{finding.message}", details)
+
+
+def finding_text(finding: Finding, name: Text | None = None) -> Text:
+    """`name` stands for the case's id."""
+    subject = Phrase("{} {}", finding.level.capitalize(), Code(finding.rule))
+    if case := finding.case:
+        subject = Phrase("{} in {} ({})", subject, name or Code(one_line(case.id, 200)), Code(_place(case)))
+    reply = [Phrase("Reply: {}.", Code(one_line(finding.reply, 200)))] if finding.reply else []
+    return Phrase("{}: {}", subject, joined(" ", [finding.message, *reply, finding.fix]))
+
+
+def agent_edit_entry(edit: AgentEdit) -> Item:
+    details = [Phrase("{}: {}", label, text) for label, text in _words_of(edit)]
+    return Item(f"{edit.part.upper()} {edit.name} {edit.phrase}", details)
+
+
+def agent_edit_item(edit: AgentEdit) -> Item:
+    details = [Phrase("{}: {}", label, Code(text, 400)) for label, text in _words_of(edit)]
+    return Item(Phrase("The tool {} {}" if edit.part == "tool" else "{} {}", Code(edit.name), edit.phrase), details)
+
+
+def _words_of(edit: AgentEdit) -> list[tuple[str, str]]:
+    return [(label, text) for label, text in (("was", edit.before), ("now", edit.after)) if text]
+
+
+def problem_text(problem: Problem) -> Text:
+    parts: list[Text] = []
+    if problem.file:
+        parts.append(Code(f"{problem.file}:{problem.line}" if problem.line else problem.file))
+    if problem.case:
+        parts.append(Phrase("case {}", Code(problem.case)))
+    return joined(": ", [*parts, problem.message])
+
+
+class LinkedItems:
+    """The items of a comment that name a case, with a link to its line."""
+
+    def __init__(self, report: RunReport, links: Links) -> None:
+        self._report = report
+        self._links = links
+
+    def regression(self, change: Change) -> Item:
+        heading = Phrase("{} {}", Strong(self._name_in(change)), self._report.phrase(change))
+        label = "PR" if self._links.subject == "pull_request" else "here"
+        is_naive = change.kind == "weakened"
+        details = self._evidence(change.case, change.now, change.was, label, is_naive=is_naive) if change.now else []
+        return Item(heading, details, accept_line(change) if change.blocking else "")
+
+    def failure(self, result: CaseResult) -> Item:
+        heading = Phrase("{} {}", Strong(self._name(result.case)), failure_phrase(result.verdict))
+        return Item(heading, self._evidence(result.case, result, None, "reply"))
+
+    def brief_failure(self, result: CaseResult) -> Text:
+        text = Phrase("{} {}", self._name(result.case), failure_phrase(result.verdict))
+        return Phrase("{}: {}", text, Code(result.reasons[0], 240)) if result.reasons else text
+
+    def change(self, change: Change) -> Text:
+        text = Phrase("{} {}", self._name_in(change), self._report.phrase(change))
+        if change.accepted:
+            return Phrase("{} — {}", text, _excuse(change.accepted.reason))
+        if change.now and change.now.verdict.reasons and change.kind != "flaky":
+            return Phrase("{} — {}", text, Code(change.now.verdict.reasons[0], 240))
+        return text
+
+    def edit(self, edit: Edit) -> Text:
+        key = Phrase("{}: {}", self._name(edit.case), Code(edit.key))
+        before, after = Code(show(edit.before, 300), 300), Code(show(edit.after, 300), 300)
+        if edit.before is None:
+            return Phrase("{} added: {}", key, after)
+        if edit.after is None:
+            return Phrase("{} removed; it was {}", key, before)
+        return Phrase("{} was {}, is {}", key, before, after)
+
+    def error(self, reason: str) -> Text:
+        results = self._report.errors[reason]
+        names = joined(", ", [self._name(result.case) for result in results[:3]])
+        if len(results) > 3:
+            names = Phrase("{} and {} more", names, str(len(results) - 3))
+        return Phrase("{}: {}", names, reason)
+
+    def flaky_case(self, result: CaseResult) -> Text:
+        passes = Phrase("{} {}", self._name(result.case), f"passed {result.passes} of {len(result.trials)}")
+        fails = [f"{times} × `{name}`" for name, times in result.directions().items() if name != "pass"]
+        return joined("; ", [passes, *fails])
+
+    def finding(self, finding: Finding) -> Text:
+        return finding_text(finding, self._name(finding.case) if finding.case else None)
+
+    def _name_in(self, change: Change) -> Text:
+        return self._name(change.case, at_base=not change.after)
+
+    def _name(self, case: Case, *, at_base: bool = False) -> Text:
+        run = self._report.run
+        side = run.base if at_base else run.head
+        url = self._links.to_file(case.file, run.folder, side.commit if side else None)
+        return Link(Code(case.id), f"{url}#L{case.line}") if url else Code(case.id)
+
+    def _evidence(
+        self, case: Case, now: Trial | CaseResult, was: Trial | None, label: str, *, is_naive: bool = False
+    ) -> list[Text | Exchange]:
+        """What the agent did beside what it did on the base, and why that fails."""
+        base = self._report.base_label[:20]
+        reasons = [Code(reason, 400) for reason in now.verdict.reasons[:3]]
+        if whole_run := timeline(case, now, was, base):
+            lines = [line._replace(text=one_line(line.text, 300)) for line in whole_run]
+            return [Exchange(lines, last_printed(now)), *reasons]
+        label = "naive" if is_naive else label
+        given = (("user", asked(case)), ("tool", pending_result(case)))
+        lines = [Line(role, one_line(text, 200)) for role, text in given if text is not None]
+        if was and was.transcript:
+            lines.append(Line(base, str(was.transcript)))
+        if now.transcript:
+            lines.append(Line(label, str(now.transcript), is_naive or not now.verdict.passed))
+        width = max(len("user"), len(label), len(base) if was else 0)
+        exchange = Exchange(lines, last_printed(now), width)
+        return [exchange] if _is_evident(now) else [exchange, *reasons]
+
+
+def _is_evident(trial: Trial | CaseResult) -> bool:
+    """An unwanted call needs no reason, unless it hides in the text or only the adapter made it."""
+    is_hidden = trial.verdict.cause == "leaked_call" or bool(trial.transcript and trial.transcript.adapter_diff)
+    return trial.verdict.direction == "over_call" and not is_hidden
+
+
+def _excuse(reason: str) -> str:
+    """An `accept` entry's reason. One that is well over the limit is cut between words."""
+    reason = redact(reason)
+    if len(reason) <= _LONGEST_EXCUSE + 5:
+        return reason
+    return reason[: _LONGEST_EXCUSE - 3].rsplit(" ", 1)[0] + "..."

@@ -1,0 +1,176 @@
+"""What there is to say about a run, chosen, sorted and worded once for all its reports."""
+
+import posixpath
+from collections import Counter
+from typing import Literal, NamedTuple, get_args
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from sturdy_action.checks import checklist
+from sturdy_action.core import json_text, one_line
+from sturdy_action.model import (
+    DIRECTIONS,
+    Case,
+    CaseResult,
+    Change,
+    ChangeKind,
+    Direction,
+    Results,
+    Trial,
+    count_with_silent,
+)
+
+from . import cost_wording, wording
+from .wording import LABELS
+
+Subject = Literal["pull_request", "commit", "checkout"]
+
+
+class Links(NamedTuple):
+    """Where a report points to. These come from the runner's environment, never from a results file."""
+
+    # Such as https://github.com/owner/name.
+    repository: str = ""
+    run: str = ""
+    # The commit that a reviewer knows: a pull request's head, not its test merge.
+    commit: str = ""
+    # Tells apart several reports on one pull request.
+    name: str = ""
+    subject: Subject = "checkout"
+    # For the command that runs one case again. None where only a results file is at hand.
+    flags: tuple[str, ...] | None = None
+
+    @property
+    def head_title(self) -> str:
+        return {"pull_request": "This PR", "commit": "This commit", "checkout": "Here"}[self.subject]
+
+    def to_file(self, file: str, folder: str, commit: str | None) -> str | None:
+        path = self.repository and commit and repository_path(folder, file)
+        return f"{self.repository}/blob/{commit}/{quote(path, errors='replace')}" if path else None
+
+
+def repository_path(folder: str, file: str | None) -> str | None:
+    path = posixpath.normpath(posixpath.join(folder, file or ""))
+    return None if not file or path.startswith(("/", "../")) or len(path) > 1000 else path
+
+
+class Row(Struct, frozen=True):
+    """A row of the table of failures by direction."""
+
+    label: str
+    base: str
+    head: str
+    # The two parts of the change.
+    firm: int = 0
+    noise: int = 0
+    # A pooled test found a loss.
+    beyond_noise: bool = False
+
+    def change(self, alert: str = "", minus: str = "-") -> str:
+        """The change in words. `alert` goes before a change for the worse."""
+        if self.beyond_noise:
+            return f"{alert}beyond noise"
+        parts = []
+        if self.firm:
+            parts.append(f"{minus}{-self.firm:,}" if self.firm < 0 else f"{alert}+{self.firm:,}")
+        if self.noise:
+            parts.append(f"{minus if self.noise < 0 else '+'}{abs(self.noise):,} within noise")
+        return ", and ".join(parts)
+
+
+class RunReport:
+    """The parts of a run's report. `outlines` sets them in the order that each medium shows them in."""
+
+    def __init__(self, results: Results) -> None:
+        run, comparison = results.run, results.comparison
+        self.results = results
+        self.run = run
+        # The base's name, and the same as it stands in a sentence.
+        self.base_label = one_line(run.base.label, 60) if run.base else ""
+        self.base = f"`{self.base_label}`" if run.base else "the base"
+
+        self.sign, self.headline = wording.headline(results, self.base)
+        self.warnings = [*wording.warnings(results, self.base), *cost_wording.budget_warnings(results)]
+        self.remarks = list(wording.remarks(results, self.base))
+        self.cost_remarks = list(cost_wording.cost_remarks(results, self.base))
+        self.measurements = list(cost_wording.measurements(run, self.base))
+
+        # Whether some case ran on both sides, so that the rows set the base beside the head.
+        self.is_compared = bool(comparison and comparison.compared)
+        self.rows = _rows(results)
+        self.table_notes = list(filter(None, (wording.movement(results.changes), wording.table_scope(results))))
+
+        news = () if run.first_run else results.changes  # on a first run every case is new
+        # What blocks, or would but for `fail-on: never`, with the worst first; and the changes that are left.
+        self.regressions = sorted(filter(_is_regression, results.changes), key=_severity)
+        self.other_changes = [change for change in news if not _is_regression(change)]
+        self.edits = comparison.edits if comparison else ()
+        self.agent_edits = comparison.agent_edits if comparison else ()
+
+        # Failing cases that no change speaks of; and cases that could not be run, by reason.
+        self.failures: list[CaseResult] = []
+        self.errors: dict[str, list[CaseResult]] = {}
+        told = {change.after for change in news if change.kind != "weakened"}
+        for result in results.cases:
+            if result.direction == "error":
+                self.errors.setdefault("".join(result.reasons[:1]), []).append(result)
+            elif not result.passed and result not in told:
+                self.failures.append(result)
+        # The cases that both passed and failed, the most evenly split first.
+        mixed = [each for each in results.cases if len(each.trials) > 1 and 0 < each.passes < len(each.trials)]
+        self.flakiest = sorted(mixed, key=lambda result: abs(result.passes / len(result.trials) - 0.5))
+
+    def phrase(self, change: Change) -> str:
+        """What happened, to follow the case's id."""
+        return wording.change_phrase(change, self.base)
+
+    def accept_lines(self, most: int | None) -> list[str]:
+        """The `accept` entries that would let the overruns and the first regressions through."""
+        blocking = (change for change in self.regressions[:most] if change.blocking)
+        return [*cost_wording.cost_accept_lines(self.results), *map(wording.accept_line, blocking)]
+
+    def checks(self, case: Case, trial: Trial) -> list[tuple[str, str, tuple[str, ...]]]:
+        """Each check of a trial as it could be written under `expected`, how it came out, and why."""
+        rows: list[tuple[str, str, tuple[str, ...]]] = []
+        for checked in checklist(case, trial):
+            keys = json_text(checked.check)[1:-1] if checked.check else wording.RULES[case.steps[checked.step - 1].type]
+            text = f"step {checked.step}: {keys}" if len(case.steps) > 1 else keys
+            rows.append((text, checked.state, checked.reasons))
+        return rows
+
+
+def _is_regression(change: Change) -> bool:
+    return change.blocking or change.is_regression
+
+
+def _severity(change: Change) -> tuple[int, bool, bool]:
+    """By kind, with over-calls and critical cases first."""
+    return get_args(ChangeKind).index(change.kind), change.outcome != "over_call", not change.case.critical
+
+
+def _rows(results: Results) -> list[Row]:
+    """A row for each direction and then the passes. With nothing to compare, `base` is empty."""
+    comparison = results.comparison
+    counts = count_with_silent(results.cases)
+    errors = [Row(LABELS["error"], "", f"{counts['error']:,}")] if counts["error"] else []
+    if not comparison or not comparison.compared:
+        rows = [Row(_label(name, counts), "", f"{counts[name]:,}") for name in DIRECTIONS]
+        return [*rows, *errors, Row("Passed", "", f"{counts['pass']}/{results.total}")]
+    before, after = comparison.base_counts, comparison.head_counts
+    rows = []
+    for name, delta in comparison.deltas.items():
+        noise = comparison.noise[name]
+        rows.append(Row(_label(name, after), f"{before[name]:,}", f"{after[name]:,}", delta - noise, noise))
+    total = comparison.compared
+    base_failed, base_trials, head_failed, head_trials = comparison.failed_trials
+    if max(base_trials, head_trials) > total:  # a loss spread widely may move no case's verdict
+        is_loss = any(test.carriers for test in comparison.pooled)
+        rows.append(Row("Failed trials", f"{base_failed}/{base_trials}", f"{head_failed}/{head_trials}", 0, 0, is_loss))
+    return [*rows, *errors, Row("Passed", f"{before['pass']}/{total}", f"{after['pass']}/{total}")]
+
+
+def _label(direction: Direction, counts: Counter[str]) -> str:
+    if direction != "other_fail" or not counts[direction]:
+        return LABELS[direction]
+    return f"{LABELS[direction]} ({counts['silent'] or 'none'} silent)"
