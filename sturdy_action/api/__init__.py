@@ -1,6 +1,7 @@
 """The public `run`, and the parts of it that the command line and the action are built from."""
 
 from .delivery import (
+    COMPARE_ENDINGS,
     deliver,
     failed_report,
     problems_in,

@@ -33,7 +33,8 @@ from sturdy_action.settings import Job
 from sturdy_action.store import Watch, audit_document, looks_like_responses, results_json
 from sturdy_action.suite import case_files, load_suite, looks_like_cases, read_tools_file
 
-REPORT_ENDINGS = (".html", ".json", ".md", ".xml")
+COMPARE_ENDINGS = (".html", ".md")
+_REPORT_ENDINGS = (".html", ".json", ".md", ".xml")
 _NO_LINKS = Links()
 # How a report starts in each format. Such a file may be replaced even if `watch` names it.
 _OUR_REPORT = (
@@ -128,7 +129,7 @@ def write_audit_report(path: Path, audit: Audit, cases: Sequence[Case], *, stric
 
 
 def _unfit_for_a_report(job: Job, path: str) -> Problem | None:
-    if not path.lower().endswith(REPORT_ENDINGS):
+    if not path.lower().endswith(_REPORT_ENDINGS):
         return Problem("names no report format. End it in `.html`, `.json`, `.md` or `.xml`.", path)
     start = b""
     with contextlib.suppress(OSError):

@@ -27,8 +27,6 @@ from sturdy_action.settings import SETTINGS, Job
 from sturdy_action.starter import ToolSource, pull_tools, write_drafts, write_starter
 from sturdy_action.store import merge_files
 
-COMPARE_ENDINGS = (".html", ".md")
-
 
 def run(job: Job, arguments: Namespace) -> int:
     if not arguments.debug:
@@ -79,7 +77,7 @@ def merge(job: Job, arguments: Namespace) -> int:
 
 
 def compare(job: Job, arguments: Namespace) -> int:
-    from . import comparing  # it would add a tenth to every other command's start-up
+    from . import comparing  # this and the importers would add a seventh to every run's start-up
 
     return comparing.compare(job, arguments)
 
@@ -153,7 +151,7 @@ def pull(job: Job, arguments: Namespace) -> int:
 
 
 def import_cases(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.importers import import_bfcl, import_transcript  # a tenth of start-up, as in `compare`
+    from sturdy_action.importers import import_bfcl, import_transcript  # see `compare`
 
     tree = DiskTree(job.folder)
     if arguments.source == "bfcl":

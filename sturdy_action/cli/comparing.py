@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from msgspec.structs import replace
 
-from sturdy_action.api import reports_on_failure
+from sturdy_action.api import COMPARE_ENDINGS, reports_on_failure
 from sturdy_action.core import Problem, SturdyError, limits
 from sturdy_action.files import DiskTree, find_files, write_file
 from sturdy_action.gate.side_by_side import side_by_side
@@ -22,8 +22,6 @@ from sturdy_action.reports import (
 from sturdy_action.reports.compare_report import runs_document, trend_document
 from sturdy_action.settings import Job
 from sturdy_action.store import read_run
-
-from .commands import COMPARE_ENDINGS
 
 _OF_COMMITS = ("cases", "theme", "case", "responses", "meaning-model")
 _MOST_IN_MARKDOWN = 500

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, HelpFormatter, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from sturdy_action.api import COMPARE_ENDINGS
 from sturdy_action.core import VERSION, SturdyError
 from sturdy_action.settings import SETTINGS, Job
 
@@ -40,7 +41,7 @@ def reports_and_other_words(words: Sequence[str]) -> tuple[list[str], list[str]]
     pairs = list(itertools.pairwise(parts))
     reports = [word for flag, word in pairs if flag == "--report"]
     if parts[:1] == ["compare"]:  # a `.json` there is a run's results
-        reports = [path for path in reports if path.lower().endswith(commands.COMPARE_ENDINGS)]
+        reports = [path for path in reports if path.lower().endswith(COMPARE_ENDINGS)]
     return reports, [word for flag, word in pairs if flag != "--report"]
 
 

@@ -98,7 +98,9 @@ class Hooks:
             report.outcome = "failed"
             vars(report).pop("wasxfail", None)
         if crash := getattr(report.longrepr, "reprcrash", None):  # it points at our code
-            crash.path, crash.lineno, crash.message = str(item.path), item.case.line, item.failure
+            crash.path = str(item.path)
+            crash.lineno = item.case.line
+            crash.message = item.failure
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

@@ -21,20 +21,20 @@ from .wording import LABELS, failure_phrase
 
 _AT_ONCE = 500
 
-# The number of a text.
-TextNumber = int
+# A text, by its number.
+_Text = int
 # A label, its text, and whether the trial went wrong there.
-_Line = tuple[TextNumber, TextNumber, bool]
+_Line = tuple[_Text, _Text, bool]
 
 
 class _Trial(Struct, array_like=True):
-    direction: TextNumber
-    phrase: TextNumber
+    direction: _Text
+    phrase: _Text
     lines: list[_Line]
     # What is checked, how that came out, and why.
-    checks: list[tuple[TextNumber, TextNumber, list[TextNumber]]]
-    printed: TextNumber
-    model: TextNumber
+    checks: list[tuple[_Text, _Text, list[_Text]]]
+    printed: _Text
+    model: _Text
     tokens: tuple[int, int] | None
     milliseconds: float | None
 
@@ -48,19 +48,19 @@ class _Side(Struct, array_like=True):
 
 
 class _Case(Struct, array_like=True):
-    id: TextNumber
+    id: _Text
     # As `--case` takes it, where that differs.
-    argument: TextNumber
-    theme: TextNumber
-    description: TextNumber
-    file: TextNumber
+    argument: _Text
+    theme: _Text
+    description: _Text
+    file: _Text
     line: int
-    url: TextNumber
-    direction: TextNumber
-    phrase: TextNumber
+    url: _Text
+    direction: _Text
+    phrase: _Text
     # The kind, `blocks` or `accepted` if it is either, what happened, and the reasons.
-    changes: list[tuple[TextNumber, TextNumber, TextNumber, list[TextNumber]]]
-    tools: list[TextNumber]
+    changes: list[tuple[_Text, _Text, _Text, list[_Text]]]
+    tools: list[_Text]
     # None for a removed case.
     head: _Side | None
     # True if it is the same as the head.
@@ -123,7 +123,8 @@ class _Builder:
         self.texts = _Texts({"": 0})
 
     def case(self, head: CaseResult | None, base: CaseResult | None, changes: Sequence[Change]) -> _Case:
-        run, texts = self._report.run, self.texts
+        run = self._report.run
+        texts = self.texts
         result = head or base
         assert result
         case = result.case
@@ -147,7 +148,7 @@ class _Builder:
             self._side(base, was) if base and not is_same else is_same,
         )
 
-    def _change(self, change: Change) -> tuple[TextNumber, TextNumber, TextNumber, list[TextNumber]]:
+    def _change(self, change: Change) -> tuple[_Text, _Text, _Text, list[_Text]]:
         texts = self.texts
         reasons = list(change.now.verdict.reasons) if change.now else []
         if change.kind == "weakened" and change.now:

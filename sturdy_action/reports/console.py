@@ -2,52 +2,33 @@
 
 from collections.abc import Iterator
 
-from sturdy_action.core import clip, one_line
+from sturdy_action.core import clip, one_line, printable
 
-from .document import (
-    Bar,
-    Block,
-    Cell,
-    Code,
-    Document,
-    Exchange,
-    Fold,
-    Grid,
-    Group,
-    Heading,
-    Item,
-    Items,
-    Link,
-    Listing,
-    Phrase,
-    Strong,
-    Text,
-    as_item,
-)
+from . import document as doc
 
 _BAR_WIDTH = 20
 _MARKERS = {"bullets": "- ", "paragraphs": "", "warnings": "warning: "}
 
 
-def render_console(document: Document) -> str:
+def render_console(document: doc.Document) -> str:
     blocks = [document.title, *document.blocks] if document.title else document.blocks
     texts = ("\n".join(_block(block)) for block in blocks)
     return "\n\n".join(filter(None, texts))
 
 
-def plain(text: Text) -> str:
+def plain(text: doc.Text) -> str:
     """One line without any markup."""
     match text:
-        case Code():
+        case doc.Code():
             return one_line(text.text, text.length)
-        case Link() | Strong():
+        case doc.Link() | doc.Strong():
             return plain(text.text)
-        case Phrase():
+        case doc.Phrase():
             return text.pattern.format(*map(plain, text.values))
     return one_line(text)
 
 
-def exchange_lines(exchange: Exchange) -> Iterator[str]:
+def exchange_lines(exchange: doc.Exchange) -> Iterator[str]:
     width = 1 + max((len(line.label) for line in exchange.lines), default=0)
     for label, text, is_wrong in exchange.lines:
         yield f"{'>' if is_wrong else ' '} {label + ':':<{width}} {one_line(text, 400)}"
@@ -55,34 +36,35 @@ def exchange_lines(exchange: Exchange) -> Iterator[str]:
         yield f"printed: {clip(printed, 400)}"
 
 
-def _block(block: Block) -> Iterator[str]:
+def _block(block: doc.Block) -> Iterator[str]:
     match block:
-        case str() | Code() | Link() | Strong() | Phrase():
+        case str() | doc.Code() | doc.Link() | doc.Strong() | doc.Phrase():
             yield plain(block)
-        case Heading():
+        case doc.Heading():
             yield f"{one_line(block.text)}:"
-        case Items():
+        case doc.Items():
             for item in block.items:
-                yield from _item(as_item(item), _MARKERS[block.style])
-        case Grid():
+                yield from _item(doc.as_item(item), _MARKERS[block.style])
+        case doc.Grid():
             yield from _grid(block)
-        case Group():
+        case doc.Group():
             for each in block.blocks:
                 yield from _block(each)
-        case Fold():
-            yield from _block(Group([Heading(block.title), *block.blocks]))
-        case Listing() if block.lines:
-            yield from (plain(block.title), *block.opening, *block.lines)
+        case doc.Fold():
+            yield from _block(doc.Group([doc.Heading(block.title), *block.blocks]))
+        case doc.Listing() if block.lines:
+            yield plain(block.title)
+            yield from map(printable, (*block.opening, *block.lines))
 
 
-def _item(item: Item, marker: str) -> Iterator[str]:
+def _item(item: doc.Item, marker: str) -> Iterator[str]:
     yield marker + plain(item.text)
     for detail in item.details:
-        lines = exchange_lines(detail) if isinstance(detail, Exchange) else [plain(detail)]
+        lines = exchange_lines(detail) if isinstance(detail, doc.Exchange) else [plain(detail)]
         yield from (f"    {line}" for line in lines)
 
 
-def _grid(grid: Grid) -> Iterator[str]:
+def _grid(grid: doc.Grid) -> Iterator[str]:
     rows = [list(map(_cell, row)) for row in (grid.header, *grid.rows, grid.total) if row]
     widths = [
         min(grid.widest, max(len(row[column]) for row in rows if column < len(row)))
@@ -96,12 +78,12 @@ def _grid(grid: Grid) -> Iterator[str]:
         yield "  ".join(padded).rstrip()
 
 
-def _cell(cell: Cell) -> str:
-    if isinstance(cell, Bar):
+def _cell(cell: doc.Cell) -> str:
+    if isinstance(cell, doc.Bar):
         return drawn_bar(cell)
-    return clip(plain(cell), 80 if isinstance(cell, Code) else 200)
+    return clip(plain(cell), 80 if isinstance(cell, doc.Code) else 200)
 
 
-def drawn_bar(bar: Bar) -> str:
+def drawn_bar(bar: doc.Bar) -> str:
     filled = int(bar.share * _BAR_WIDTH)  # rounded down, so that only a whole suite fills the bar
     return "█" * filled + "░" * (_BAR_WIDTH - filled)

@@ -1,4 +1,4 @@
-"""The sentences about tokens, latency and steps."""
+"""The sentences about what a run cost: its models, tokens, latency and steps."""
 
 from collections.abc import Iterator, Sequence
 

@@ -8,26 +8,8 @@ from itertools import islice
 
 from sturdy_action.core import one_line, redact
 
+from . import document as doc
 from .console import drawn_bar, plain
-from .document import (
-    Bar,
-    Block,
-    Cell,
-    Code,
-    Document,
-    Exchange,
-    Fold,
-    Grid,
-    Group,
-    Heading,
-    Items,
-    Link,
-    Listing,
-    Phrase,
-    Strong,
-    Text,
-    as_item,
-)
 
 # GitHub refuses a longer comment, and drops a longer summary whole. The gap leaves room for our marker.
 COMMENT_BYTES = 64_000
@@ -42,7 +24,7 @@ _SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#$]")
 _FENCE_COLUMNS = 96  # GitHub does not wrap a fenced block
 
 
-def render_markdown(document: Document, most_bytes: int = SUMMARY_BYTES) -> str:
+def render_markdown(document: doc.Document, most_bytes: int = SUMMARY_BYTES) -> str:
     """Keeps within `most_bytes` by leaving out whole items of the document's `priorities`, the last first."""
     layout = _Layout(document)
     room = most_bytes - _size(layout.text()) - _SPARE_BYTES
@@ -54,12 +36,12 @@ def render_markdown(document: Document, most_bytes: int = SUMMARY_BYTES) -> str:
 class _Layout:
     """A document with as many items as have been given room. Each block starts with its own blank line."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: doc.Document) -> None:
         self._document = document
-        self._shown: dict[Items | Grid, list[str]] = {block: [] for block in document.priorities}
-        self._listed: dict[Items | Grid | None, list[str]] = {}
+        self._shown: dict[doc.Items | doc.Grid, list[str]] = {block: [] for block in document.priorities}
+        self._listed: dict[doc.Items | doc.Grid | None, list[str]] = {}
 
-    def fill(self, block: Items | Grid, most: int | None, room: int) -> int:
+    def fill(self, block: doc.Items | doc.Grid, most: int | None, room: int) -> int:
         """Adds items while they fit, and returns the room that is left: none, if one had to be left out."""
         for text, listed in islice(_entries(block), most):
             room -= _size(text) + _size(listed) + _BYTES_BETWEEN_ITEMS
@@ -76,38 +58,38 @@ class _Layout:
         footer = f"\n<sub>{_inline(document.footer)}</sub>\n" if document.footer else ""
         return title + self._blocks(document.blocks) + footer
 
-    def _blocks(self, blocks: Iterable[Block]) -> str:
+    def _blocks(self, blocks: Iterable[doc.Block]) -> str:
         texts = []
         follows_bullets = False
         for block in blocks:
             text = self._block(block)
-            is_bullets = isinstance(block, Items) and block.style == "bullets"
+            is_bullets = isinstance(block, doc.Items) and block.style == "bullets"
             # Markdown makes one list of two, and a blank line would space out all its items.
             texts.append(text.removeprefix("\n") if is_bullets and follows_bullets else text)
             follows_bullets = is_bullets
         return "".join(texts)
 
-    def _block(self, block: Block) -> str:
+    def _block(self, block: doc.Block) -> str:
         match block:
-            case str() | Code() | Link() | Strong() | Phrase():
+            case str() | doc.Code() | doc.Link() | doc.Strong() | doc.Phrase():
                 return f"\n{_inline(block)}\n"
-            case Heading():
+            case doc.Heading():
                 return f"\n#### {_prose(block.text)}\n"
-            case Items():
+            case doc.Items():
                 shown = self._shown_of(block)
                 return _items(block, shown) + _not_shown(len(block.items), len(shown))
-            case Grid():
+            case doc.Grid():
                 shown = self._shown_of(block)
                 return _grid(block, shown) + _not_shown(len(block.rows), len(shown))
-            case Group():
+            case doc.Group():
                 return self._blocks(block.blocks)
-            case Fold():
+            case doc.Fold():
                 return _folded(block.title, self._blocks(block.blocks))
-            case Listing():
+            case doc.Listing():
                 return _listing(block, [*block.lines, *self._listed.get(block.collects, ())])
         return ""
 
-    def _shown_of(self, block: Items | Grid) -> list[str]:
+    def _shown_of(self, block: doc.Items | doc.Grid) -> list[str]:
         if block in self._shown:
             return self._shown[block]
         return [text for text, _ in _entries(block)]
@@ -117,20 +99,20 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def _entries(block: Items | Grid) -> Iterator[tuple[str, str]]:
+def _entries(block: doc.Items | doc.Grid) -> Iterator[tuple[str, str]]:
     """Each row or item in Markdown, with the line that it adds to a listing."""
-    if isinstance(block, Grid):
+    if isinstance(block, doc.Grid):
         yield from ((_row(row), "") for row in block.rows)
         return
     marker, indent = ("- ", "  ") if block.style == "bullets" else ("", "")
-    for item in map(as_item, block.items):
+    for item in map(doc.as_item, block.items):
         lines = [marker + _inline(item.text)]
         for detail in item.details:
-            lines.append(_diff(detail) if isinstance(detail, Exchange) else f"{indent}- {_inline(detail)}")
+            lines.append(_diff(detail) if isinstance(detail, doc.Exchange) else f"{indent}- {_inline(detail)}")
         yield "\n".join(lines), redact(item.listed) if len(item.listed) < _LONGEST_LISTED else ""
 
 
-def _items(block: Items, shown: Sequence[str]) -> str:
+def _items(block: doc.Items, shown: Sequence[str]) -> str:
     if block.style == "bullets":
         return "\n" + _lines(shown)
     if block.style == "warnings":
@@ -150,28 +132,28 @@ def _not_shown(total: int, shown: int) -> str:
     return f"\n… {hidden:,} {more}not shown; the results file has {'them all' if hidden > 1 else 'it'}.\n"
 
 
-def _grid(grid: Grid, shown: Sequence[str]) -> str:
+def _grid(grid: doc.Grid, shown: Sequence[str]) -> str:
     if grid.rows and not shown:
         return "\n"
     rule = "|" + "".join("--:|" if column in grid.numbers else "---|" for column in range(len(grid.header)))
     rows = [_row(grid.header), rule, *shown]
     if grid.total:
-        rows.append(_row([Strong(each) for each in grid.total]) + " |" * (len(grid.header) - len(grid.total)))
+        rows.append(_row([doc.Strong(each) for each in grid.total]) + " |" * (len(grid.header) - len(grid.total)))
     return "\n" + _lines(rows)
 
 
-def _row(cells: Iterable[Cell]) -> str:
-    texts = (Code(drawn_bar(each)) if isinstance(each, Bar) else each for each in cells)
+def _row(cells: Iterable[doc.Cell]) -> str:
+    texts = (doc.Code(drawn_bar(each)) if isinstance(each, doc.Bar) else each for each in cells)
     return f"| {' | '.join(_inline(text, in_a_cell=True) for text in texts)} |"
 
 
-def _folded(title: Text, body: str) -> str:
+def _folded(title: doc.Text, body: str) -> str:
     # GitHub reads no Markdown in a summary.
     summary = re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(plain(title), quote=False))
     return f"\n<details><summary>{summary}</summary>\n{body}\n</details>\n"
 
 
-def _listing(listing: Listing, lines: Sequence[str]) -> str:
+def _listing(listing: doc.Listing, lines: Sequence[str]) -> str:
     if not lines:
         return ""
     body = redact(_lines([*listing.opening, *lines]))
@@ -179,7 +161,7 @@ def _listing(listing: Listing, lines: Sequence[str]) -> str:
     return _folded(listing.title, f"\n{fence}{listing.language}\n{body}{fence}\n")
 
 
-def _diff(exchange: Exchange) -> str:
+def _diff(exchange: doc.Exchange) -> str:
     """A fenced block in which GitHub colours the line that went wrong."""
     width = 1 + max([exchange.label_width, *(len(line.label) for line in exchange.lines)])
     lines = [_wrapped("-" if is_wrong else " ", label, text, width) for label, text, is_wrong in exchange.lines]
@@ -198,16 +180,16 @@ def _lines(lines: Iterable[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _inline(text: Text, *, in_a_cell: bool = False) -> str:
+def _inline(text: doc.Text, *, in_a_cell: bool = False) -> str:
     """In a table's cell, a pipe splits the cell even inside a code span."""
     match text:
-        case Code():
+        case doc.Code():
             return _code(text.text, 80).replace("|", "\\|") if in_a_cell else _code(text.text, text.length)
-        case Link():
+        case doc.Link():
             return f"[{_inline(text.text, in_a_cell=in_a_cell)}]({text.url})"
-        case Strong():
+        case doc.Strong():
             return f"**{_inline(text.text, in_a_cell=in_a_cell)}**"
-        case Phrase():
+        case doc.Phrase():
             return text.pattern.format(*(_inline(each, in_a_cell=in_a_cell) for each in text.values))
     return _prose(text).replace("\\|", "|").replace("|", "\\|") if in_a_cell else _prose(text)
 

@@ -134,21 +134,23 @@ def comment_document(report: RunReport, links: Links) -> Document:
 
 
 class _Comment:
+    """The comment's lists, built in the order of their importance and then set in the order that they are read in."""
+
     def __init__(self, report: RunReport, links: Links) -> None:
         self._report = report
         self._links = links
-        self._item = entries.LinkedItems(report, links)
+        self._item = item = entries.LinkedItems(report, links)
         self._priorities: dict[Items | Grid, int | None] = {}
 
-        item, results = self._item, report.results
-        comparison, gate = results.comparison, results.gate
+        results = report.results
+        gate = results.gate
         causes = report.agent_edits[:_MOST_CAUSES] if report.regressions or report.cost_remarks else ()
         blocking_findings = set(gate.audit_errors)
         findings = [each for each in results.audit.findings if each not in blocking_findings] if results.audit else []
-        renamed = Lazy(_renamed, comparison.renamed.items() if comparison else ())
+        renamed = Lazy(_renamed, results.comparison.renamed.items() if results.comparison else ())
         few = _MOST_IN_A_SHORT_LIST
 
-        # In the order of importance. The last is dropped first when space runs out.
+        # The last is dropped first when space runs out.
         rank = self._ranked
         self._problems = rank(Items(Lazy(entries.problem_text, report.run.problems)))
         self._warnings = rank(Items(report.warnings, "warnings"), few)
@@ -190,7 +192,8 @@ class _Comment:
         return Items(Lazy(self._item.change, changes))
 
     def document(self) -> Document:
-        report, links = self._report, self._links
+        report = self._report
+        links = self._links
         name = Phrase("{} ({})", COMMENT_TITLE, Code(links.name, 60)) if links.name else COMMENT_TITLE
         title = Phrase("{} {}: {}", report.sign, name, report.headline)
         blocks = [*self._in_view(), *self._folded_away()]
@@ -219,7 +222,8 @@ class _Comment:
 
     def _folded_away(self) -> Iterator[Block]:
         report = self._report
-        yield replace(_accepts(report, 0), collects=self._regressions)
+        # Only the regressions that there is room for bring their entries.
+        yield replace(_accepts(report, most=0), collects=self._regressions)
         for title, block in self._folded.items():
             if block.items:
                 yield Fold(f"{title} ({len(block.items):,})", [block])
@@ -249,7 +253,8 @@ def _comment_table(report: RunReport, links: Links) -> Grid:
 
 
 def _themes(report: RunReport, links: Links) -> Grid:
-    base, on_head = report.run.base, report.run.head.themes()
+    base = report.run.base
+    on_head = report.run.head.themes()
     sides = [base.themes(), on_head] if base else [on_head]
 
     def row(theme: str) -> list[Cell]:
@@ -307,7 +312,8 @@ def _footer(report: RunReport, links: Links) -> Text | None:
 
 def page_document(report: RunReport, links: Links) -> Document:
     """The HTML report: the verdict, every case, and the audit."""
-    results, most = report.results, _MOST_ON_A_PAGE
+    results = report.results
+    most = _MOST_ON_A_PAGE
     blocks: list[Block] = [Items(Lazy(str, report.run.problems[:most])), Items(report.warnings[:most], "warnings")]
     if results.cases:
         blocks.append(_chart(report, links))
@@ -341,7 +347,8 @@ def _chart(report: RunReport, links: Links) -> BarChart:
 
 
 def _subtitle(report: RunReport, links: Links) -> Text:
-    results, head, base = report.results, report.run.head, report.run.base
+    results = report.results
+    head, base = report.run.head, report.run.base
     parts = [f"{results.passed:,} of {results.total:,} passed"] if results.cases else []
     parts.append(_side_names(head, links.commit or head.commit))
     if base:
@@ -363,7 +370,8 @@ def _side_names(side: SideResult, commit: str | None, beside: SideResult | None 
 
 def annotations_of(report: RunReport) -> Iterator[Annotation]:
     """What to pin to the diff. The most important come first, since the runner shows only ten of each level."""
-    folder, gate = report.run.folder, report.results.gate
+    folder = report.run.folder
+    gate = report.results.gate
 
     def at(case: Case, level: Level, title: str, *lines: str) -> Annotation:
         return Annotation(level, f"{case.id}: {title}", "\n".join(lines), repository_path(folder, case.file), case.line)

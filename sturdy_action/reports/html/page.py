@@ -1,7 +1,6 @@
 """Lays a document out as one HTML file that asks for nothing else. Outside text is only ever text in it."""
 
 import base64
-import hashlib
 import html
 import itertools
 import re
@@ -9,30 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sturdy_action.core import VERSION, one_line, printable
+from sturdy_action.core.lazy import hashlib
+from sturdy_action.reports import document as doc
 from sturdy_action.reports.console import exchange_lines, plain
-from sturdy_action.reports.document import (
-    Bar,
-    BarChart,
-    Block,
-    CaseBrowser,
-    Cell,
-    Code,
-    Document,
-    Exchange,
-    Fold,
-    Grid,
-    Group,
-    Heading,
-    Item,
-    Items,
-    LineChart,
-    Link,
-    Listing,
-    Phrase,
-    Strong,
-    Text,
-    as_item,
-)
 
 _POLICY = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 _MARGIN_PERCENT = 3
@@ -44,13 +22,13 @@ class _Html(str):
     __slots__ = ()
 
 
-def render_html(document: Document) -> Iterator[str]:
+def render_html(document: doc.Document) -> Iterator[str]:
     """In pieces, so that a large page is never held whole."""
-    script = _asset("cases.js") if any(isinstance(block, CaseBrowser) for block in document.blocks) else ""
+    script = _asset("cases.js") if any(isinstance(block, doc.CaseBrowser) for block in document.blocks) else ""
     yield _head(plain(document.title or "").replace("`", ""), script)
     yield _header(document)
     for block in document.blocks:
-        if isinstance(block, CaseBrowser):
+        if isinstance(block, doc.CaseBrowser):
             yield from _case_browser(block)
         else:
             yield _block(block)
@@ -83,7 +61,7 @@ def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _header(document: Document) -> _Html:
+def _header(document: doc.Document) -> _Html:
     title = _inline(document.title or "")
     if not (banner := document.banner):
         return _tag("h1", title)
@@ -91,7 +69,7 @@ def _header(document: Document) -> _Html:
     return _tag(f"header.exit-{banner.exit_code}", heading, _tag("p", _inline(banner.subtitle)))
 
 
-def _case_browser(browser: CaseBrowser) -> Iterator[str]:
+def _case_browser(browser: doc.CaseBrowser) -> Iterator[str]:
     yield _asset("cases.html")
     yield '<script type="application/json" id="data">'
     # Only `<` can end the element, and JSON has another way to write it.
@@ -99,33 +77,33 @@ def _case_browser(browser: CaseBrowser) -> Iterator[str]:
     yield "</script>\n"
 
 
-def _block(block: Block) -> _Html:
+def _block(block: doc.Block) -> _Html:
     match block:
-        case str() | Code() | Link() | Strong() | Phrase():
+        case str() | doc.Code() | doc.Link() | doc.Strong() | doc.Phrase():
             return _tag("p", _inline(block))
-        case Heading():
+        case doc.Heading():
             return _tag("h2", _inline(block.text))
-        case Items():
+        case doc.Items():
             return _items(block)
-        case Grid():
+        case doc.Grid():
             return _grid(block)
-        case Group():
+        case doc.Group():
             return _joined(map(_block, block.blocks))
-        case Fold():
+        case doc.Fold():
             state = {"open": ""} if block.is_open else {}
             return _tag("details", _tag("summary", _inline(block.title)), *map(_block, block.blocks), **state)
-        case Listing() if block.lines:
+        case doc.Listing() if block.lines:
             text = "\n".join([*block.opening, *block.lines])
             return _tag("details", _tag("summary", _inline(block.title)), _tag("pre", text))
-        case BarChart():
+        case doc.BarChart():
             return _bar_chart(block)
-        case LineChart():
+        case doc.LineChart():
             return _line_chart(block)
     return _Html()
 
 
-def _items(block: Items) -> _Html:
-    items = [_item(as_item(each)) for each in block.items]
+def _items(block: doc.Items) -> _Html:
+    items = [_item(doc.as_item(each)) for each in block.items]
     if block.style == "warnings":
         return _joined(_tag("p.alert", _tag("strong", "Warning: "), each) for each in items)
     if block.style == "paragraphs":
@@ -133,16 +111,16 @@ def _items(block: Items) -> _Html:
     return _tag("ul", *(_tag("li", each) for each in items)) if items else _Html()
 
 
-def _item(item: Item) -> _Html:
+def _item(item: doc.Item) -> _Html:
     details = (
-        _tag("pre", "\n".join(exchange_lines(each))) if isinstance(each, Exchange) else _tag("div", _inline(each))
+        _tag("pre", "\n".join(exchange_lines(each))) if isinstance(each, doc.Exchange) else _tag("div", _inline(each))
         for each in item.details
     )
     return _joined([_inline(item.text), *details])
 
 
-def _grid(grid: Grid) -> _Html:
-    def row(name: str, cells: Iterable[Cell]) -> _Html:
+def _grid(grid: doc.Grid) -> _Html:
+    def row(name: str, cells: Iterable[doc.Cell]) -> _Html:
         tags = (_tag(f"{name}.number" if n in grid.numbers else name, _cell(each)) for n, each in enumerate(cells))
         return _tag("tr", *tags)
 
@@ -151,10 +129,10 @@ def _grid(grid: Grid) -> _Html:
     return _tag("div.scrolls", table, tabindex=0)  # so that the keyboard can scroll a wide one
 
 
-def _cell(cell: Cell) -> _Html:
-    if isinstance(cell, Bar):
+def _cell(cell: doc.Cell) -> _Html:
+    if isinstance(cell, doc.Bar):
         return _bar(cell.share)
-    return _tag("code", plain(cell)) if isinstance(cell, Code) else _inline(cell)
+    return _tag("code", plain(cell)) if isinstance(cell, doc.Code) else _inline(cell)
 
 
 def _bar(share: float, *, is_pale: bool = False) -> _Html:
@@ -162,7 +140,7 @@ def _bar(share: float, *, is_pale: bool = False) -> _Html:
     return _tag("svg.bar", filled, aria_hidden="true")
 
 
-def _bar_chart(chart: BarChart) -> _Html:
+def _bar_chart(chart: doc.BarChart) -> _Html:
     """A table with a bar beside each figure. All but the last series are pale, as a base is beside its head."""
     largest = max((value for _, values, _ in chart.groups for value in values), default=0) or 1
     groups = []
@@ -182,7 +160,7 @@ def _bar_chart(chart: BarChart) -> _Html:
     return _tag("table.chart", _tag("caption", "Failing cases, by direction"), *groups)
 
 
-def _line_chart(chart: LineChart) -> _Html:
+def _line_chart(chart: doc.LineChart) -> _Html:
     last = max(1, len(chart.points) - 1)
     span = 100 - 2 * _MARGIN_PERCENT
     places = [
@@ -208,15 +186,15 @@ def _height(share: float) -> str:
     return f"{95 - 83 * share:.2f}%"
 
 
-def _inline(text: Text) -> _Html:
+def _inline(text: doc.Text) -> _Html:
     match text:
-        case Code():
+        case doc.Code():
             return _tag("code", text.text)
-        case Link():
+        case doc.Link():
             return _tag("a", _inline(text.text), href=text.url)
-        case Strong():
+        case doc.Strong():
             return _tag("strong", _inline(text.text))
-        case Phrase():
+        case doc.Phrase():
             return _Html(html.escape(text.pattern).format(*map(_inline, text.values)))
     return _Html(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(one_line(text))))
 
