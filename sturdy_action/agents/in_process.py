@@ -1,5 +1,6 @@
 """An agent that is an object in the caller's own process."""
 
+import asyncio
 import functools
 import json
 import threading
@@ -8,7 +9,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from sturdy_action.core import SturdyError, parse_json, printable
-from sturdy_action.core.lazy import asyncio
 from sturdy_action.formats import read_call
 from sturdy_action.model import Failure, Request, Transcript, too_slow
 from sturdy_action.settings import Settings

@@ -1,10 +1,10 @@
 """Asks a live agent about many cases at once."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 
 from msgspec import Struct
 
-from sturdy_action.core.lazy import futures
 from sturdy_action.core.progress import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.model import Case, Transcript

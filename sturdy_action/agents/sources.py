@@ -2,20 +2,18 @@
 
 import functools
 import os
+from concurrent import futures
 
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
-from sturdy_action.core.lazy import futures
 from sturdy_action.core.progress import Progress
 from sturdy_action.files import DiskTree
 from sturdy_action.process.environment import Workplace
 from sturdy_action.settings import AgentObject, Settings
 from sturdy_action.trial import Agent, play
 
-from .command import CommandAgent
 from .endpoint import EndpointAgent
 from .function import FunctionAgent
-from .in_process import InProcessAgent
 from .pool import Pool
 
 _ENDPOINT_CONCURRENCY = 8
@@ -34,6 +32,10 @@ def concurrency_of(settings: Settings) -> int:
 def live_source(
     settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
 ) -> Pool:
+    # `asyncio` and `http.server` would add over a tenth to the time that a small recording takes.
+    from .command import CommandAgent
+    from .in_process import InProcessAgent
+
     name, progress = agent_name(settings), Progress(title, log, has_bar=not workplace.has_terminal)
     if settings.agent:
         return Pool(

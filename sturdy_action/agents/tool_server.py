@@ -1,13 +1,14 @@
 """Lets a command in any language reach its trial's recorder, by HTTP on loopback."""
 
 import contextlib
+import http.server
 import json
+import secrets
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 from sturdy_action.core import JsonError, SturdyError, limits, parse_within_limits
-from sturdy_action.core.lazy import http_server, secrets
 from sturdy_action.files import decode
 from sturdy_action.formats import read_call
 from sturdy_action.trial import OutOfStepsError, Recorder
@@ -51,12 +52,12 @@ class ToolServer:
     def _start(self) -> Any:
         respond = self._respond
 
-        class Handler(http_server.BaseHTTPRequestHandler):
+        class Handler(http.server.BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
             timeout = _SECONDS_FOR_A_REQUEST
 
-            def do_POST(self) -> None:  # noqa: N802
+            def do_POST(self) -> None:
                 with contextlib.suppress(OSError):  # the agent may have been ended
                     body = _read_body(self.headers, self.rfile)
                     too_large = 413, {"error": f"Send at most {limits.REPLY_BYTES // limits.MEGABYTE} MB."}
@@ -72,7 +73,7 @@ class ToolServer:
             def log_message(self, *_: Any) -> None:
                 pass
 
-        class Server(http_server.ThreadingHTTPServer):
+        class Server(http.server.ThreadingHTTPServer):
             request_queue_size = 512
 
             def handle_error(self, *_: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from sturdy_action.core import PatternTimeoutError
-from sturdy_action.model import NO_OPINIONS, Attempt, Case, Check, Opinions, Phase, Step, Trial, Verdict, key_of
+from sturdy_action.model import Attempt, Case, Check, Opinions, Phase, Step, Trial, Verdict, key_of
 
 from .attempts import attempts
 from .opinion_check import OpinionCheck
@@ -25,7 +25,7 @@ class Checked(Struct, frozen=True):
     reasons: tuple[str, ...] = ()
 
 
-def checklist(case: Case, trial: Trial, opinions: Opinions = NO_OPINIONS) -> list[Checked]:
+def checklist(case: Case, trial: Trial, opinions: Opinions) -> list[Checked]:
     """In the grader's order. What it did not get to is `not reached`."""
     verdict, transcript = trial.verdict, trial.transcript
     # Cutting the steps searches with `failed_when`, which would only time out again.

@@ -14,19 +14,8 @@ class _LazyModule:
 
 
 if TYPE_CHECKING:
-    import asyncio
-    import difflib
-    import hashlib
-    import http.server as http_server
-    import secrets
-    import tempfile
-    import zipfile
-    from concurrent import futures
-    from xml.etree import ElementTree
-
     import dotenv
     import filelock
-    import jinja2
     import psutil
     import regex
     import requests
@@ -34,8 +23,5 @@ if TYPE_CHECKING:
     import urllib3
     import yaml
 else:
-    asyncio, futures, hashlib, zipfile = map(_LazyModule, ("asyncio", "concurrent.futures", "hashlib", "zipfile"))
-    jinja2, psutil, regex, requests = map(_LazyModule, ("jinja2", "psutil", "regex", "requests"))
-    http_server, tqdm, urllib3, yaml = map(_LazyModule, ("http.server", "tqdm", "urllib3", "yaml"))
-    difflib, filelock, secrets, tempfile = map(_LazyModule, ("difflib", "filelock", "secrets", "tempfile"))
-    dotenv, ElementTree = _LazyModule("dotenv"), _LazyModule("xml.etree.ElementTree")
+    dotenv, filelock, psutil, regex = map(_LazyModule, ("dotenv", "filelock", "psutil", "regex"))
+    requests, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "tqdm", "urllib3", "yaml"))

@@ -1,7 +1,7 @@
 """An agent that hides its own error behind "Sorry, something went wrong" fails every case, and crashes on none."""
 
 from sturdy_action.audit import naive_inquiries, naive_passes
-from sturdy_action.model import NO_OPINIONS, Inquiry, Opinions, SideResult, majority
+from sturdy_action.model import Inquiry, Opinions, SideResult, majority
 
 
 def passes_nothing(side: SideResult) -> bool:
@@ -23,7 +23,7 @@ def stuck_inquiries(side: SideResult) -> list[Inquiry]:
     return [each for result in side.results if result.passed for each in naive_inquiries(result.case)]
 
 
-def is_stuck(side: SideResult, opinions: Opinions = NO_OPINIONS) -> bool:
+def is_stuck(side: SideResult, opinions: Opinions) -> bool:
     """It says the same to everything, and passes only cases that a naive agent passes too."""
     if len(side.results) < 2 or not _always_says_the_same(side):
         return False

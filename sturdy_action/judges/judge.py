@@ -4,12 +4,12 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
+from concurrent import futures
 from typing import Any
 
 from sturdy_action.agents.workers import Workers, failure_in
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, JsonError, Log, SturdyError, one_line, parse_json, show
-from sturdy_action.core.lazy import futures
 from sturdy_action.core.progress import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree

@@ -4,13 +4,13 @@ import contextlib
 import json
 import queue
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from sturdy_action.core import JsonError, limits, parse_json, printable
-from sturdy_action.core.lazy import tempfile
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 
 from .environment import Workplace

@@ -17,7 +17,7 @@ from sturdy_action.judges import Panel
 from sturdy_action.model import NO_OPINIONS, Case, CaseResult, Finding, Rules, Run, SideResult
 from sturdy_action.pipeline import first_trials, panel_for, plan_head, with_opinions
 from sturdy_action.process import end_all_process_trees
-from sturdy_action.reports import View, view_of
+from sturdy_action.reports import RunReport
 
 from .project import Project, Unusable, unusable
 
@@ -56,11 +56,11 @@ class Runner:
         self._reported[case.id] = tested.result
         return tested
 
-    def view(self) -> View:
+    def report(self) -> RunReport:
         """Of all the cases that were tested so far."""
         head = SideResult(tuple(self._reported.values()), live=self._project.head.recording is None)
         run = Run(head, rules=Rules(no_audit=True), notes=self._project.head.notes, opinions=self._opinions)
-        return view_of(evaluate(run))
+        return RunReport(evaluate(run))
 
     def close(self) -> None:
         try:

@@ -104,7 +104,7 @@ def mixed(project):
 
 def test_without_the_flag_nothing_is_imported_or_collected(mixed):
     mixed.write("sturdy.yml", "not: [valid")
-    ours = "sturdy_action", "msgspec", "yaml", "jiter", "jsonschema_rs", "psutil", "regex", "requests", "jinja2"
+    ours = "sturdy_action", "msgspec", "yaml", "jiter", "jsonschema_rs", "psutil", "regex", "requests"
     mixed.write(
         "tests/test_own.py",
         f"import sys\ndef test_own():\n    loaded = sorted(m for m in sys.modules if m.startswith({ours}))\n"
