@@ -1,9 +1,9 @@
 """Providers' and frameworks' messages, read and written. A shape that no reader knows is an error, never silence."""
 
 from .case_messages import MESSAGE_SCHEMA, read_messages
-from .dispatch import APIS, is_provider_reply, read_provider
-from .entries import read_reply, reply_entry, tidied
+from .dispatch import APIS, MODEL_APIS, is_provider_reply, read_provider
+from .entries import read_answer, read_reply, reply_entry, tidied
 from .errors import ErrorBody, error_body, result_in
-from .format import Api
-from .history import read_history
+from .format import Api, ModelApi
+from .history import read_history, read_request
 from .reading import UnknownShapeError, read_call

@@ -13,18 +13,10 @@ from .apis.chat import OpenAiChat
 from .apis.gemini import Gemini, GeminiInteractions
 from .apis.responses import OpenAiResponses
 from .errors import ErrorBody, error_body, result_in
-from .format import Api, Format, Service
+from .format import Api, Format, ModelApi, Service
 from .logs.frameworks import BareMessage, BarePart, LangChain, Vercel
 from .logs.providers import Bedrock, Ollama
-from .reading import (
-    Reader,
-    UnknownShapeError,
-    is_call_part,
-    objects,
-    read_after,
-    unwrapped,
-    usage_in,
-)
+from .reading import Reader, UnknownShapeError, is_call_part, model_in, objects, read_after, unwrapped, usage_in
 
 # The first that knows a response reads it.
 FORMATS: tuple[Format, ...] = (
@@ -41,7 +33,8 @@ FORMATS: tuple[Format, ...] = (
     LangChain(),
     BarePart(),
 )
-APIS = {each.name: each for each in FORMATS if isinstance(each, Api)}
+APIS = {each.name: each for each in FORMATS if isinstance(each, Api) and each.name}
+MODEL_APIS = tuple(each for each in FORMATS if isinstance(each, ModelApi))
 
 
 def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
@@ -58,7 +51,8 @@ def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript
     if error := error_in(answer):
         return error
     if reader := read_response(answer, history):
-        return replace(reader.transcript(), usage=usage_in(unwrapped(answer)) or reader.usage)
+        usage = usage_in(unwrapped(answer)) or reader.usage
+        return replace(reader.transcript(), usage=usage, model=model_in(answer))
     raise UnknownShapeError(f"no known format has the keys {show(list(answer), 120)}")
 
 

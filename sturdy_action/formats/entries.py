@@ -1,5 +1,6 @@
 """An entry of a responses file, or an agent's answer, to a `Transcript` and back."""
 
+import contextlib
 from typing import Any, get_args
 
 from msgspec.structs import asdict, replace
@@ -12,7 +13,6 @@ from sturdy_action.core import (
     describe,
     is_remark,
     limits,
-    one_line,
     parse_json,
     show,
     too_deep,
@@ -21,15 +21,8 @@ from sturdy_action.model import Failure, Transcript, failed, kept_output, one_tu
 from sturdy_action.model.verdict import FailureCause
 
 from .dispatch import error_in, is_provider_reply, read_provider
-from .reading import (
-    UnknownShapeError,
-    a_text,
-    hidden_calls,
-    objects,
-    read_call,
-    usage_in,
-    without_reasoning,
-)
+from .format import Api
+from .reading import UnknownShapeError, a_text, hidden_calls, model_in, objects, read_call, usage_in, without_reasoning
 from .reading.results import as_text, has_failed
 
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
@@ -49,6 +42,15 @@ def read_reply(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
         return tidied(_read_string(answer or "", history) if is_text else _read_any(answer, history))
     except RecursionError:  # also where each layer of JSON inside a string nests up to the limit
         return _TOO_DEEP
+
+
+def read_answer(api: Api, answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
+    """As `read_reply`, for what this API answered. The model's turn keeps its `native` form, to go back unchanged."""
+    transcript = read_reply(answer, history)
+    turns = list(transcript.turns)
+    with contextlib.suppress(LookupError, TypeError, AttributeError, UnknownShapeError):  # it spoke another format
+        turns[-1] = replace(turns[-1], native=tuple(api.native_turn(answer)))
+    return replace(transcript, turns=tuple(turns))
 
 
 def _over_limit(answer: Any) -> Transcript | None:
@@ -192,8 +194,9 @@ def _is_blank(value: Any) -> bool:
 
 
 def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
-    latency, stamp = entry.get("latency_ms"), entry.get("stamp")
-    printed, model = entry.get("printed"), entry.get("model")
+    latency = entry.get("latency_ms")
+    stamp = entry.get("stamp")
+    printed = entry.get("printed")
     is_latency = isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12
     return replace(
         transcript,
@@ -201,7 +204,7 @@ def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
         stamp=stamp if isinstance(stamp, str) else transcript.stamp,
         usage=usage_in(entry) or transcript.usage,
         output=kept_output(printed) if isinstance(printed, str) else transcript.output,
-        model=one_line(model, limits.MODEL_CHARS) if isinstance(model, str) else transcript.model,
+        model=model_in(entry) or transcript.model,
     )
 
 

@@ -1,5 +1,6 @@
 """A whole conversation in any format, as an agent can be given it: a log, or a case's `messages`."""
 
+import itertools
 from typing import Any
 
 from msgspec import Struct
@@ -7,8 +8,11 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, Role, Turn
 from sturdy_action.core import Json, describe, limits, show, too_deep
+from sturdy_action.model import Request
+from sturdy_action.tools import ToolError, read_toolset
 
 from .dispatch import error_in, read_response
+from .format import ModelApi
 from .reading import (
     Draft,
     LoggedResult,
@@ -53,6 +57,31 @@ class BadItemError(Exception):
 def read_history(items: list[Any]) -> History:
     """Logged messages, items, events and whole responses. Never raises: what is unreadable is among the mismatches."""
     return HistoryReader().read_all(items)
+
+
+def read_request(api: ModelApi, body: Json) -> Request:
+    """What a request shows the model, as text and tools. Raises `UnknownShapeError`.
+
+    The model's own turns keep their `native` form, which alone holds their reasoning and the provider's own calls.
+    """
+    reader = HistoryReader()
+    natives: dict[int, tuple[Json, ...]] = {}
+    try:
+        tools = read_toolset(body.get("tools") or []).own_definitions
+        for is_native, run in itertools.groupby(api.request_messages(body), api.is_native):
+            messages = tuple(run)
+            if is_native:
+                natives[len(reader.builder.turns)] = messages
+                reader.builder.act(apart=True)  # even if it holds only reasoning
+            for message in messages:
+                reader.read_item(message)
+    except (BadItemError, ToolError) as error:
+        raise UnknownShapeError(str(error).rstrip(".")) from None
+    turns = (
+        replace(turn, calls=tuple(call for call in turn.calls if not call.hosted), native=natives.get(number, ()))
+        for number, turn in enumerate(reader.builder.conversation().turns)
+    )
+    return Request("", Conversation(tuple(turns)), tools)
 
 
 class HistoryReader(Reader):

@@ -12,7 +12,7 @@ from sturdy_action.conversation import Conversation, SomeConversation
 from sturdy_action.core import Json, SturdyError, show
 from sturdy_action.core.progress import Progress
 from sturdy_action.files import Tree
-from sturdy_action.formats import APIS, UnknownShapeError, is_provider_reply, read_reply, result_in
+from sturdy_action.formats import APIS, is_provider_reply, read_answer, result_in
 from sturdy_action.model import Request, Transcript, failed
 from sturdy_action.settings import Settings
 
@@ -62,7 +62,7 @@ class Client:
         return self._transport.post(self._body(request, asking))
 
     def _body(self, request: Request, provider: Provider) -> Json:
-        body = {"model": self._settings.model, **self._api.body(request)}
+        body = {"model": self._settings.model, **self._api.write_request(request)}
         if self._api.name == "openai":
             body["messages"] = [provider.amended(m) if m.get("role") == "assistant" else m for m in body["messages"]]
         return {key: value for key, value in {**body, **(self._settings.params or {})}.items() if value is not None}
@@ -83,14 +83,11 @@ class Client:
         is_known = isinstance(answer, dict) and is_provider_reply(answer)
         with contextlib.suppress(LookupError, TypeError, AttributeError):  # it spoke another format
             self._api.add_call_ids(answer)
-        transcript = read_reply(answer, request.conversation)
+        transcript = read_answer(self._api, answer, request.conversation)
         if self._api.is_model and not (transcript.turns or transcript.failure or is_known):
             message = f"the endpoint answered {show(answer)}, which holds no message. Check `endpoint` and `api`."
             return failed("unknown_format", message)
-        turns = list(transcript.turns)
-        with contextlib.suppress(LookupError, TypeError, AttributeError, UnknownShapeError):
-            turns[-1] = replace(turns[-1], native=tuple(self._api.native_turn(answer)))
-        return replace(transcript, turns=tuple(turns))
+        return transcript
 
     def close(self) -> None:
         self._transport.close()

@@ -11,6 +11,7 @@ PASSING = (
     *("gemini-tools", "bedrock-tools", "hosted-tool-in-file", "extra-tool-key", "one-bad-schema"),
     *("openapi-nullable", "null-means-absent", "empty-properties", "optional-call"),
     *("otel-text-lost", "call-read-as-nameless", "pasted-messages", "framework-events"),
+    *("call-nested-in-a-part", "parts-in-a-streamed-delta"),
 )
 EXPECTED = {
     **dict.fromkeys(PASSING, (0, "pass", None)),

@@ -1,40 +1,28 @@
+"""Anthropic's Messages API."""
+
+import json
 import re
+from collections.abc import Iterator
 
-from sturdy_action.conversation import ToolCall, Turn
-from sturdy_action.core import Json
-from sturdy_action.formats.format import Api
-from sturdy_action.formats.reading import UnknownShapeError, a_text, an_object, objects, refuse_unread
-from sturdy_action.model import Request
+from msgspec.structs import asdict
+
+from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.core import Json, listed
+from sturdy_action.formats.format import ModelApi, turn_to_write
+from sturdy_action.formats.reading import Reader, parsed_arguments, read_message, read_one, refuse_unread, role_of
+from sturdy_action.formats.reading.shapes import UnknownShapeError, a_text, an_object, merged, objects, without
+from sturdy_action.model import Request, Transcript, Usage
+
+# The fields of a block that come as text in deltas, each typed `<field>_delta`.
+_STREAMED = ("text", "thinking", "signature")
+# These say nothing new. The SDK adds a copy of the block or the message to them.
+_REPEATS = ("message_stop", "input_json")
 
 
-class Anthropic(Api):
-    """Anthropic's Messages API. A whole response has no envelope, so `BareMessage` reads it."""
-
+class Anthropic(ModelApi):
     name = "anthropic"
     path = "/messages"
     key_variable = "ANTHROPIC_API_KEY"
-
-    def join(self, chunks: list[Json]) -> Json | None:
-        if chunks[0].get("type") != "message_start":
-            return None
-        reason, blocks, by_index = None, list[Json](), dict[str, Json]()
-        for event in chunks:
-            kind, delta, index = event.get("type"), an_object(event.get("delta")), str(event.get("index"))
-            reason = delta.get("stop_reason") or reason
-            if kind == "message_start":
-                blocks += objects(an_object(event.get("message")).get("content"))
-            elif kind == "content_block_start":
-                by_index[index] = {**an_object(event.get("content_block"))}
-                blocks.append(by_index[index])
-            elif kind == "content_block_delta":
-                if (block := by_index.get(index)) is None:
-                    raise UnknownShapeError("it streams a block that never started")
-                block["text"] = a_text(block.get("text")) + a_text(delta.get("text"))
-                if piece := a_text(delta.get("partial_json")):
-                    block["input"] = (block["input"] if isinstance(block.get("input"), str) else "") + piece
-            elif kind not in ("content_block_stop", "message_stop", "input_json"):  # the SDK's repeats of a block
-                refuse_unread(event, ())
-        return {"role": "assistant", "content": blocks, "stop_reason": reason}
 
     def url(self, endpoint: str) -> str:
         # Anthropic's base URLs leave out the version, also behind a gateway's prefix.
@@ -44,7 +32,7 @@ class Anthropic(Api):
     def headers(self, key: str) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
 
-    def body(self, request: Request) -> Json:
+    def write_request(self, request: Request) -> Json:
         turns: list[Json] = []
         for each in request.conversation.in_order():
             role = "assistant" if isinstance(each, Turn) and each.role == "assistant" else "user"
@@ -57,22 +45,144 @@ class Anthropic(Api):
         tools = list(map(_tool, request.tools))
         return {"messages": turns, "tools": tools or None, "max_tokens": 4096, "system": system or None}
 
+    def request_messages(self, body: Json) -> list[Json]:
+        system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+        return system + objects(body.get("messages"))
+
+    def read(self, response: Json, history: Conversation) -> Reader | None:
+        if "content" not in response or "stop_reason" not in response or role_of(response) not in ("assistant", None):
+            return None
+        return read_one(read_message(response))
+
+    def write(self, reply: Transcript) -> Json:
+        turn, is_cut_off = turn_to_write(reply)
+        reason = "tool_use" if any(not call.hosted for call in turn.calls) else "end_turn"
+        return {
+            "id": "msg_0",
+            "type": "message",
+            "role": "assistant",
+            "model": reply.model,
+            "content": _blocks(turn),
+            "stop_reason": "max_tokens" if is_cut_off else reason,
+            "stop_sequence": None,
+            "usage": asdict(reply.usage or Usage(0, 0)),
+        }
+
     def native_turn(self, response: Json) -> list[Json]:
-        return objects(response["content"])
+        blocks = objects(response["content"])
+        return [{"role": "assistant", "content": blocks}] if blocks else []
+
+    def join(self, chunks: list[Json]) -> Json | None:
+        if chunks[0].get("type") != "message_start":
+            return None
+        about: list[Json] = []
+        blocks: list[_StreamedBlock] = []
+        by_index: dict[str, _StreamedBlock] = {}
+        for event in chunks:
+            kind = event.get("type")
+            index = str(event.get("index"))
+            if kind == "message_start":
+                about.append(an_object(event.get("message")))
+                blocks += map(_StreamedBlock, objects(about[-1].get("content")))
+            elif kind == "content_block_start":
+                start = an_object(event.get("content_block"))
+                by_index[index] = _StreamedBlock(start)
+                blocks.append(by_index[index])
+                if start.get("type") == "fallback":  # another model goes on from here
+                    about.append({"model": an_object(start.get("to")).get("model")})
+            elif kind == "content_block_delta":
+                if index not in by_index:
+                    raise UnknownShapeError("it streams a block that never started")
+                by_index[index].add(an_object(event.get("delta")))
+            elif kind == "content_block_stop":
+                if event.get("incomplete") and index in by_index:
+                    by_index[index].is_incomplete = True
+            elif kind not in _REPEATS:
+                refuse_unread(event, ())
+                about.append(an_object(event.get("delta")))
+                if kind == "message_delta":
+                    about.append(without(event, "type", "delta"))
+        return {"stop_reason": None, **merged(about), "role": "assistant", **_content(blocks)}
+
+    def split(self, response: Json) -> list[Json]:
+        ending = {key: value for key, value in response.items() if key.startswith("stop_")}
+        opening = {**response, **dict.fromkeys(ending), "content": []}
+        events: list[Json] = [{"type": "message_start", "message": opening}]
+        for index, block in enumerate(objects(response["content"])):
+            events += ({**event, "index": index} for event in _events(block))
+        closing = {"type": "message_delta", "delta": ending, "usage": response["usage"]}
+        return [*events, closing, {"type": "message_stop"}]
 
 
 def _tool(definition: Json) -> Json:
-    rest = {key: value for key, value in definition.items() if key != "parameters"}
-    return {**rest, "input_schema": {"type": "object", **definition["parameters"]}}
+    return {**without(definition, "parameters"), "input_schema": {"type": "object", **definition["parameters"]}}
 
 
 def _blocks(each: Turn | ToolCall) -> list[Json]:
     if isinstance(each, ToolCall):
         result = {"type": "tool_result", "tool_use_id": each.id, "content": each.result}
         return [{**result, "is_error": True} if each.failed else result]
+    if each.native:
+        given = (block for message in each.native for block in listed(message.get("content") or []))
+        return [{"type": "text", "text": block} if isinstance(block, str) else block for block in given]
     blocks: list[Json] = []
     if each.role != "system" and each.text.strip():
         blocks.append({"type": "text", "text": each.text})
     for call in each.calls:
         blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
-    return list(each.native) or blocks
+    return blocks
+
+
+class _StreamedBlock:
+    """One block, while its deltas arrive."""
+
+    def __init__(self, start: Json) -> None:
+        self._pieces = [start]
+        self._input: list[str] = []
+        self.is_incomplete = False
+
+    def add(self, delta: Json) -> None:
+        self._input.append(a_text(delta.get("partial_json")))
+        piece = without(delta, "type", "partial_json", "citation")
+        if delta.get("citation"):
+            piece["citations"] = [delta["citation"]]
+        self._pieces.append(piece)
+
+    def whole(self) -> Json:
+        block = merged(self._pieces, ("text", "thinking", "citations"))
+        written = "".join(self._input)
+        kind = str(block.get("type"))
+        if self.is_incomplete and kind.endswith("tool_use"):
+            call = {**without(block, "id", "input"), "tool_use_id": block.get("id"), "partial_json": written}
+            return {**call, "type": f"incomplete_{kind}"}
+        if self.is_incomplete and kind in ("text", "thinking"):
+            return {**without(block, "signature"), "type": f"incomplete_{kind}"}
+        if written:
+            start = block["input"] if isinstance(block.get("input"), str) else ""
+            # JSON that is cut off stays text, so that the call is read as malformed.
+            block["input"], _ = parsed_arguments(start + written)
+        return block
+
+
+def _content(blocks: list[_StreamedBlock]) -> Json:
+    """A response keeps the block that was cut off apart from the others."""
+    content: Json = {"content": []}
+    for block in blocks:
+        content.setdefault("incomplete_content" if block.is_incomplete else "content", []).append(block.whole())
+    return content
+
+
+def _events(block: Json) -> Iterator[Json]:
+    """One block as a stream. Text and input come as deltas, since some clients read only those."""
+    start = dict(block)
+    deltas = []
+    for key in _STREAMED:
+        if block.get("type") in _STREAMED and block.get(key):
+            start[key] = ""
+            deltas.append({"type": f"{key}_delta", key: block[key]})
+    if isinstance(block.get("input"), dict):
+        start["input"] = {}
+        deltas.append({"type": "input_json_delta", "partial_json": json.dumps(block["input"], ensure_ascii=False)})
+    yield {"type": "content_block_start", "content_block": start}
+    yield from ({"type": "content_block_delta", "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop"}

@@ -85,7 +85,7 @@ class LangChain(Format):
 
 
 class BareMessage(Format):
-    """Anthropic's response, a framework's message or event, or an assistant message out of its envelope."""
+    """A framework's message or event, or an assistant message out of its envelope."""
 
     def read(self, response: Json, history: Conversation) -> Reader | None:
         message = unwrapped(response)
@@ -93,7 +93,7 @@ class BareMessage(Format):
             has_a_reply = any(role_of(each) == "assistant" or is_known_part(each) for each in plain)
             return read_turns(plain) if has_a_reply else None
         role = role_of(message)
-        looks_like_one = role is None and "content" in message and message.keys() & {"tool_calls", "stop_reason"}
+        looks_like_one = role is None and "content" in message and "tool_calls" in message
         return read_one(read_message(message)) if role == "assistant" or looks_like_one else None
 
 

@@ -7,7 +7,7 @@ from sturdy_action.formats.reading import (
     Reader,
     a_text,
     an_object,
-    objects,
+    merged,
     read_message,
     read_one,
     refuse_unread,
@@ -67,6 +67,5 @@ class Ollama(Format):
         for chunk, message in zip(chunks, messages, strict=True):
             refuse_unread(chunk, ("message",))
             refuse_unread(message, ("tool_calls",))
-        text = "".join(a_text(message.get("content")) for message in messages)
-        calls = [call for message in messages for call in objects(message.get("tool_calls"))]
-        return {**chunks[-1], "message": {"role": "assistant", "content": text, "tool_calls": calls}}
+        message = merged(messages, ("content", "thinking", "tool_calls"))
+        return {**chunks[-1], "message": {**message, "role": "assistant"}}

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, JsonError, clip, describe, is_remark, limits, parse_json, too_deep
 
-from .shapes import UnknownShapeError, first, objects
+from .shapes import UnknownShapeError, first, objects, unnested
 
 NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "tool_input", "rawInput")
@@ -18,19 +18,35 @@ _HOLDERS = ("function", "custom", "functionCall", "function_call", "toolUse")
 _ID_KEYS = ("call_id", "callId", "tool_call_id", "toolCallId", "toolUseId", "id")
 _ARGUMENT_WORD = r"(?i)arg(s|uments?)|param|input"
 
+# A response repeats these parts of its request.
+ECHOED = ("instructions", "input", "tools", "tool_choice", "prompt", "metadata", "generation_config")
+_CALL_WORD = r"(?i)(?:(tool|function|fn)s?[_ -]?(call(s|ed)?|use[sd]?|invocations?)|(called|used|executed)_?tools?)"
+_VAGUE_WORD = r"(?i)calls?|actions?|invocations?|tool([_ -]?name)?"
+_CALL_TYPE = r"(^|[_-])(tool|function)[_-](call|use)s?$|(?<!no)_call$"
+# Counters, token lists and stop reasons name calls without being any.
+_STATISTICS = ("usage", "totalUsage", "usageMetadata", "usage_metadata", "tool_usage", "logprobs", "stop_details")
+
 
 def read_call(call: Any) -> ToolCall:
     """A broken call is kept, with what is wrong with it: the agent still tried to act."""
     if not isinstance(call, dict):
         return ToolCall(None, {}, malformed=f"expected an object, got {describe(call)}")
-    inner = nested if isinstance(nested := first(call, *_HOLDERS), dict) else call
-    name, written, kind = first(inner, *NAME_KEYS), first(inner, *ARGUMENT_KEYS), str(call.get("type"))
+    is_servers = call.get("type") == "server_tool_use"
+    inner = _function_in(call)
+    written = first(inner, *ARGUMENT_KEYS)
+    if written is None:
+        call = unnested(call)
+        inner = _function_in(call)
+        written = first(inner, *ARGUMENT_KEYS)
+    is_free_text = str(call.get("type")).startswith("custom") and isinstance(written, str)
+    arguments, malformed = parsed_arguments({"input": written} if is_free_text else written)
+
+    name = first(inner, *NAME_KEYS)
     if name is None:
         name = _name_elsewhere({**call, **inner})
-    is_free_text = kind.startswith("custom") and isinstance(written, str)
-    arguments, malformed = _arguments({"input": written} if is_free_text else written)
     if not isinstance(name, str) or not name.strip():
-        name, malformed = None, "it has no name"
+        name = None
+        malformed = "it has no name"
     if isinstance(call.get("malformed"), str) and call["malformed"]:
         malformed = call["malformed"]
     elif written is None and not malformed:
@@ -38,12 +54,14 @@ def read_call(call: Any) -> ToolCall:
         if stray := next(strays, None):
             malformed = f"its arguments are under `{clip(stray, 60)}`; move them to `arguments`"
     call_id = first(call, *_ID_KEYS) if inner is call else first({**inner, **call}, *_ID_KEYS)
-    hosted = kind == "server_tool_use" or True in (
-        call.get("providerExecuted"),
-        call.get("hosted"),
-        call.get("builtin"),
-    )
+    hosted = is_servers or True in (call.get("providerExecuted"), call.get("hosted"), call.get("builtin"))
     return ToolCall(name, arguments, None if call_id in (None, "") else str(call_id), None, malformed, hosted)
+
+
+def _function_in(call: Json) -> Json:
+    """The object that has the call's name and arguments."""
+    nested = first(call, *_HOLDERS)
+    return nested if isinstance(nested, dict) else call
 
 
 def _name_elsewhere(call: Json) -> Any:
@@ -51,7 +69,7 @@ def _name_elsewhere(call: Json) -> Any:
     return first(call, *NAME_KEYS) or next(names, None)
 
 
-def _arguments(written: Any) -> tuple[Any, str | None]:
+def parsed_arguments(written: Any) -> tuple[Any, str | None]:
     """The arguments as an object; or else as they were written, and why they are none."""
     parsed = written
     if isinstance(written, str):
@@ -89,15 +107,6 @@ def is_same_call(one: ToolCall, other: ToolCall) -> bool:
     if one.id and other.id:
         return one.id == other.id
     return bool(one.malformed or other.malformed or one.arguments == other.arguments)
-
-
-# A response repeats these parts of its request.
-ECHOED = ("instructions", "input", "tools", "tool_choice", "prompt", "metadata", "generation_config")
-_CALL_WORD = r"(?i)(?:(tool|function|fn)s?[_ -]?(call(s|ed)?|use[sd]?|invocations?)|(called|used|executed)_?tools?)"
-_VAGUE_WORD = r"(?i)calls?|actions?|invocations?|tool([_ -]?name)?"
-_CALL_TYPE = r"(^|[_-])(tool|function)[_-](call|use)s?$|(?<!no)_call$"
-# Counters, token lists and stop reasons name calls without being any.
-_STATISTICS = ("usage", "totalUsage", "usageMetadata", "usage_metadata", "tool_usage", "logprobs", "stop_details")
 
 
 def refuse_unread(source: Json, read: Collection[str]) -> None:

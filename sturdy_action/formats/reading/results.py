@@ -7,7 +7,7 @@ from typing import Any
 from sturdy_action.conversation import Result
 from sturdy_action.core import Json, listed
 
-from .shapes import first
+from .shapes import first, unnested
 
 RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
 _RESULT_ENDINGS = ("_result", "-result", "_output", "_call_response")
@@ -80,8 +80,11 @@ def has_failed(holder: Json, value: Any) -> bool:
 
 
 def _read(holder: Json) -> LoggedResult:
+    if first(holder, *_VALUE_KEYS) is None:
+        holder = unnested(holder)
     about = call if isinstance(call := holder.get("toolCall"), dict) else holder
-    call_id, name = first(about, *_ID_KEYS), first(about, "tool_name", "toolName", "name")
+    call_id = first(about, *_ID_KEYS)
+    name = first(about, "tool_name", "toolName", "name")
     value = first(holder, *_VALUE_KEYS)
     failed = has_failed(holder, value) or bool(holder.get("error"))
     if failed and value in (None, ""):
@@ -90,8 +93,8 @@ def _read(holder: Json) -> LoggedResult:
     text, left_out = _content(value)
     if isinstance(holder.get("parts"), list) and holder["parts"] and "response" in holder:  # Gemini's files
         left_out += ("the files of a result",)
-    call_id, name = None if call_id in (None, "") else str(call_id), str(name) if name else None
-    return LoggedResult(call_id, name, None if is_held else text, failed, left_out)
+    call_id = None if call_id in (None, "") else str(call_id)
+    return LoggedResult(call_id, str(name) if name else None, None if is_held else text, failed, left_out)
 
 
 def as_text(value: Any) -> str:

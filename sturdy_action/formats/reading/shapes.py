@@ -1,8 +1,10 @@
-"""Takes JSON apart, and objects when a value is not of the expected kind."""
+"""Takes JSON apart, and puts a stream's pieces together. A value of the wrong kind raises."""
 
+import itertools
+from collections.abc import Collection
 from typing import Any
 
-from sturdy_action.core import Json, describe
+from sturdy_action.core import Json, describe, listed
 
 
 class UnknownShapeError(Exception):
@@ -43,8 +45,71 @@ def steps_of(response: Json) -> list[Json]:
 
 
 def only(value: Any, name: str) -> Json:
-    listed = objects(value)
-    if len(listed) != 1:
-        fix = " Ask for one, and use `repeats` for more trials" if listed else ""
-        raise UnknownShapeError(f"expected one item in `{name}`, got {len(listed)}.{fix}".rstrip("."))
-    return listed[0]
+    items = objects(value)
+    if len(items) != 1:
+        fix = ". Ask for one, and use `repeats` for more trials" if items else ""
+        raise UnknownShapeError(f"expected one item in `{name}`, got {len(items)}{fix}")
+    return items[0]
+
+
+def without(source: Json, *keys: str) -> Json:
+    return {key: value for key, value in source.items() if key not in keys}
+
+
+def unnested(part: Json) -> Json:
+    """A part with the fields that it keeps under a key named like its type, such as `toolCall` in a `tool-call`."""
+    if isinstance(kind := part.get("type"), str):
+        for key, value in part.items():
+            if isinstance(value, dict) and _letters(key) == _letters(kind):
+                return {**without(part, key), **{name: each for name, each in value.items() if each is not None}}
+    return part
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
+
+
+def merged(pieces: list[Json], growing: Collection[str] = ()) -> Json:
+    """One object from the pieces in which it was streamed.
+
+    At any depth, a piece adds to the texts and lists under the keys in `growing`. Any other value replaces the one
+    before it, unless it is empty.
+    """
+    by_key: dict[str, list[Any]] = {}
+    for piece in pieces:
+        for key, value in piece.items():
+            values = by_key.setdefault(key, [])
+            if value is not None:
+                values.append(value)
+    whole: Json = {}
+    for key, values in by_key.items():
+        if len(values) < 2:
+            whole[key] = values[0] if values else None
+        elif key in growing:
+            whole[key] = _continued(values)
+        elif all(isinstance(value, dict) for value in values):
+            whole[key] = merged(values, growing)
+        else:
+            whole[key] = next(filter(None, reversed(values)), values[-1])
+    return whole
+
+
+def _continued(values: list[Any]) -> Any:
+    """Texts as one text, and lists as one list. Where a stream has both, its texts are parts like the others."""
+    if all(isinstance(value, str) for value in values):
+        return "".join(values)
+    items = (item for value in values for item in listed(value) if item != "")
+    parts = [{"type": "text", "text": item} if isinstance(item, str) else item for item in items]
+    whole: list[Any] = []
+    for key, group in itertools.groupby(parts, _key_of_words):
+        run = list(group)
+        whole += [merged(run, (key,))] if key else run
+    return whole
+
+
+def _key_of_words(part: Any) -> str | None:
+    """Where a part has its words, if it has nothing else that joining it with the next could lose."""
+    if not isinstance(part, dict) or part.get("type") not in ("text", "thinking") or part["type"] not in part:
+        return None
+    others = without(part, "type", part["type"]).values()
+    return None if any(value and isinstance(value, (str, list, dict)) for value in others) else str(part["type"])

@@ -1,6 +1,9 @@
-"""Token counts, under each provider's names for them. Input includes cached tokens, and output includes reasoning."""
+"""Which model answered, and its tokens. Input includes cached tokens, and output includes reasoning.
 
-from sturdy_action.core import Json
+Frameworks and gateways pass on their provider's names for these, so any name can come in any format.
+"""
+
+from sturdy_action.core import Json, limits, one_line
 from sturdy_action.model import Usage
 
 from .shapes import first
@@ -20,6 +23,11 @@ _MORE_INPUT = (
     *("toolUsePromptTokenCount", "tool_use_prompt_token_count"),
 )
 _MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count", "total_thought_tokens")
+
+
+def model_in(response: Json) -> str:
+    model = first(response, "model", "modelVersion", "model_version")
+    return one_line(model, limits.MODEL_CHARS) if isinstance(model, str) else ""
 
 
 def usage_in(response: Json) -> Usage | None:

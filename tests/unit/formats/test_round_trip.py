@@ -62,7 +62,7 @@ def test_a_transcript_written_for_an_api_is_read_back(api, transcript, system, a
         transcript = with_calls(transcript, failed=False)
     opening = Conversation((Turn("system", system), Turn("user", asked)))
     messages = Conversation(opening.turns + transcript.turns)
-    body = sent(APIS[api].body(Request("case", messages, [])))
+    body = sent(APIS[api].write_request(Request("case", messages, [])))
     items = [{"role": "system", "content": body["system"]}] if "system" in body else []
     items += body.get("messages") or body["input"]
 
