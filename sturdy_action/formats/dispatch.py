@@ -38,7 +38,7 @@ MODEL_APIS = tuple(each for each in FORMATS if isinstance(each, ModelApi))
 
 
 def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
-    """A response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
+    """Reads a response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
     if isinstance(answer, list) and answer:
         items = objects(answer)
         if error := next(filter(None, map(error_in, filter(_is_event, items))), None):
@@ -65,7 +65,7 @@ def read_response(response: Json, history: Conversation) -> Reader | None:
 
 
 def _is_event(item: Json) -> bool:
-    """An item of another type may have an `error` of its own, such as a tool's."""
+    """Whether an item may be a stream's error. Any other may have an `error` of its own, such as a tool's."""
     return item.get("type") in (None, "error") and "role" not in item
 
 
@@ -78,6 +78,7 @@ def is_provider_reply(entry: Json) -> bool:
 
 
 def error_in(response: Json) -> Transcript | None:
+    """What a response comes to, if it is an error."""
     error = response.get("error")
     # A call that went wrong is still a call.
     if not error or is_call_part(response):

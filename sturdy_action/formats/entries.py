@@ -28,18 +28,22 @@ from .reading.results import as_text, has_failed
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
 _NOTES = ("notes", "note", "prompt")
+_BESIDE_TURNS = _ABOUT.union(_NOTES, ("turns", "failure"))
+_TURN_KEYS = ("role", "step", "text", "tool_calls")
+_FLAGS = ("failed", "held", "no_stub", "handoff")
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
 
 
 def read_reply(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
-    """Never raises: what cannot be read becomes a transcript that says so."""
+    """What an agent did, from its answer in any format. What cannot be read gives a transcript that says so."""
     try:
         if refusal := _over_limit(answer):
             return refusal
         if isinstance(answer, dict):
             return tidied(_with_measurements(_read_entry(answer, history), answer))
-        is_text = isinstance(answer, str | None)
-        return tidied(_read_string(answer or "", history) if is_text else _read_any(answer, history))
+        if isinstance(answer, str | None):
+            return tidied(_read_string(answer or "", history))
+        return tidied(_read_any(answer, history))
     except RecursionError:  # also where each layer of JSON inside a string nests up to the limit
         return _TOO_DEEP
 
@@ -110,9 +114,7 @@ def _read_entry(entry: Json, history: Conversation) -> Transcript:
     if error := error_in(entry):
         return error
     # Beside other content, `turns` is an extra field like any other.
-    if isinstance(entry.get("turns"), list) and entry.keys() <= _ABOUT.union(
-        filter(is_remark, entry), ("turns", "failure"), _NOTES
-    ):
+    if isinstance(entry.get("turns"), list) and all(map(is_remark, entry.keys() - _BESIDE_TURNS)):
         return _read_whole(entry)
     extra = {
         key: value
@@ -142,24 +144,31 @@ def _is_ours(entry: Json, extra: Json) -> bool:
         return is_entry and all(isinstance(value, (int, float)) or key in _NOTES for key, value in extra.items())
     if not extra or entry.get("raw") is not None or entry.get("failure"):
         return True
-    calls, is_message = entry.get("tool_calls"), entry.keys() & {"role", "type", "content"}
+    calls = entry.get("tool_calls")
+    is_message = entry.keys() & {"role", "type", "content"}
     if isinstance(calls, list) and (isinstance(entry.get("text"), str) or (calls and not is_message)):
         return True
     return not is_provider_reply(entry)
 
 
 def _read_fields(entry: Json, history: Conversation) -> Transcript:
-    written, text, raw = entry.get("tool_calls"), entry.get("text"), entry.get("raw")
-    calls, adapted, failure = tuple(map(read_own_call, written)) if isinstance(written, list) else (), None, None
+    failure = None
+    written = entry.get("tool_calls")
+    calls = tuple(map(read_own_call, written)) if isinstance(written, list) else ()
     if not isinstance(written, list) and not _is_blank(written):
         failure = Failure("malformed", f"expected a list as `tool_calls`, got {describe(written)}")
+    text = entry.get("text")
     if isinstance(text, (list, dict)):
-        text, failure = "", Failure("malformed", f"expected a string as `text`, got {describe(text)}")
+        failure = Failure("malformed", f"expected a string as `text`, got {describe(text)}")
+        text = ""
     elif not isinstance(text, str):
         text = "" if text is None else show(text)
-    if not _is_blank(raw):
+    adapted = None
+    if not _is_blank(raw := entry.get("raw")):
         original = _read_raw(raw, history)
-        calls, adapted, failure = original.calls, calls + (original.adapted or ()), original.failure
+        adapted = calls + (original.adapted or ())
+        calls = original.calls
+        failure = original.failure
     if stored := entry.get("failure"):
         failure = _read_failure(stored)
     is_silence = not text and not calls and adapted is None
@@ -167,10 +176,9 @@ def _read_fields(entry: Json, history: Conversation) -> Transcript:
 
 
 def _read_whole(entry: Json) -> Transcript:
+    failure = _read_failure(entry["failure"]) if entry.get("failure") else None
     try:
-        return Transcript(
-            read_stored_turns(entry["turns"]), _read_failure(entry["failure"]) if entry.get("failure") else None
-        )
+        return Transcript(read_stored_turns(entry["turns"]), failure)
     except UnknownShapeError as error:
         return failed("unknown_format", f"`turns` cannot be read: {error}. Correct it.")
 
@@ -179,8 +187,9 @@ def _read_raw(raw: Any, history: Conversation) -> Transcript:
     if not isinstance(raw, dict):
         return failed("malformed", f"expected an object as `raw`, got {describe(raw)}")
     original = read_reply(raw, history)
-    failure = original.failure and Failure(original.failure.cause, f"raw: {original.failure.message}")
-    return replace(original, failure=failure)
+    if failure := original.failure:
+        return replace(original, failure=Failure(failure.cause, f"raw: {failure.message}"))
+    return original
 
 
 def _read_failure(stored: Any) -> Failure:
@@ -232,10 +241,6 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
     return entry
 
 
-_TURN_KEYS = ("role", "step", "text", "tool_calls")
-_FLAGS = ("failed", "held", "no_stub", "handoff")
-
-
 def read_stored_turns(written: Any) -> tuple[Turn, ...]:
     turns = []
     for turn in objects(written):
@@ -257,9 +262,10 @@ def read_own_call(written: Any) -> ToolCall:
     if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
         return call
     result = as_text(written["result"]) if "result" in written else None
-    failed = written.get("failed") is True or has_failed(written, written.get("result"))
     flags = {flag: written.get(flag) is True for flag in _FLAGS}
-    return replace(call, result=result, **{**flags, "failed": failed})
+    if has_failed(written, written.get("result")):
+        flags["failed"] = True
+    return replace(call, result=result, **flags)
 
 
 def turn_entry(turn: Turn) -> Json:

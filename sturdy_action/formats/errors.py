@@ -13,6 +13,8 @@ from sturdy_action.model import Failure, Transcript, one_turn
 
 from .reading import read_call
 
+_TOOL_NAME = r"""(?:<function=|"name"\s*:\s*"|(?:call|for) tool '?)([\w.-]+)"""
+
 
 class ErrorBody(Struct, frozen=True):
     message: str
@@ -32,13 +34,16 @@ class ErrorBody(Struct, frozen=True):
 
 
 def error_body(answer: Any) -> ErrorBody | None:
-    """Gemini puts it in a list, and OpenRouter may put it in a choice."""
-    answer = answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
+    """The error in an answer, if any. Gemini puts it in a list, and OpenRouter may put it in a choice."""
+    if isinstance(answer, list) and len(answer) == 1:
+        answer = answer[0]
     if not isinstance(answer, dict):
         return None
     choices = answer.get("choices")
     choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
-    error = answer.get("error") or choice.get("error") or (answer if answer.get("object") == "error" else None)
+    error = answer.get("error") or choice.get("error")
+    if not error and answer.get("object") == "error":
+        error = answer
     if not error:
         return ErrorBody("the model stopped with an error") if choice.get("finish_reason") == "error" else None
     if not isinstance(error, dict):
@@ -69,12 +74,11 @@ def _is_filtered(error: ErrorBody) -> bool:
 
 
 def _broken_call(generated: str, error: ErrorBody) -> Transcript:
-    """A real client raises here, so the run ends, and no later try can mend it."""
-    why, calls = f"the provider could not read the model's call: {clip(error.message, 300)}", []
+    """The call that the provider could not parse. A real client raises here, so the run ends with it."""
+    why = f"the provider could not read the model's call: {clip(error.message, 300)}"
+    calls = []
     with contextlib.suppress(JsonError):
         calls = [call for call in map(read_call, listed(parse_json(generated, unique_keys=False))) if call.name]
-    named = re.search(
-        r"""(?:<function=|"name"\s*:\s*"|(?:call|for) tool '?)([\w.-]+)""", f"{generated} {error.message}"
-    )
+    named = re.search(_TOOL_NAME, f"{generated} {error.message}")
     calls = calls or [ToolCall(named[1] if named else None, generated)]
     return replace(one_turn("", *(replace(call, malformed=why) for call in calls)), failure=Failure("malformed", why))

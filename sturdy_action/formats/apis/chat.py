@@ -99,7 +99,7 @@ class OpenAiChat(ModelApi):
 
     def split(self, response: Json) -> list[Json]:
         choice = only(response["choices"], "choices")
-        message = choice["message"]
+        message = an_object(choice.get("message"))
         deltas = [without(message, "tool_calls")]
         for index, call in enumerate(objects(message.get("tool_calls"))):
             deltas.append({"tool_calls": [{"index": index, **call}]})
@@ -141,7 +141,7 @@ def _whole_message(deltas: list[Json]) -> Json:
     old_style: list[Json] = []
     executed: dict[str, Json] = {}
     for delta in deltas:
-        refuse_unread(delta, _CALLS)
+        refuse_unread(delta, ("content", *_CALLS))
         fragments += objects(delta.get("tool_calls"))
         if delta.get("function_call"):
             old_style.append({"function": delta["function_call"]})

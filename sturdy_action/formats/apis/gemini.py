@@ -203,7 +203,8 @@ def _goes_on(earlier: Json, part: Json) -> bool:
 
 
 def _is_text(part: Json) -> bool:
-    return isinstance(part.get("text"), str) and not any(without(part, "text", "thought", *_SIGNATURE).values())
+    others = without(part, "text", "thought", *_SIGNATURE).values()
+    return isinstance(part.get("text"), str) and all(value is None for value in others)
 
 
 def _with_whole_calls(parts: list[Json]) -> list[Json]:

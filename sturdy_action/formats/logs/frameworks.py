@@ -72,7 +72,8 @@ class LangChain(Format):
     def read(self, response: Json, history: Conversation) -> Reader | None:
         if not (key := listed_messages(response)):
             return None
-        refuse_unread(response, (key, "structured_response", "__interrupt__", *(["state"] if key == "events" else ())))
+        own_data = ("structured_response", "state") if key == "events" else ("structured_response",)
+        refuse_unread(response, (key, "__interrupt__", *own_data))
         reader = read_after(objects(response[key]), history)
         if response.get("__interrupt__"):
             reader.builder.hold_open_calls()

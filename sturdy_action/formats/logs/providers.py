@@ -32,13 +32,17 @@ class Bedrock(Format):
     def join(self, chunks: list[Json]) -> Json | None:
         if "messageStart" not in chunks[0]:
             return None
-        texts, reason, calls, by_index = [], None, list[Json](), dict[str, Json]()
+        about: list[Json] = []
+        texts: list[str] = []
+        calls: list[Json] = []
+        by_index: dict[str, Json] = {}
         for event in chunks:
             if not event.keys() & _EVENTS:  # such as `throttlingException`
                 return {"error": event}
-            reason = an_object(event.get("messageStop")).get("stopReason") or reason
+            about += (an_object(event.get(key)) for key in ("messageStop", "metadata"))
             block = an_object(event.get("contentBlockStart") or event.get("contentBlockDelta"))
-            change, index = an_object(block.get("start") or block.get("delta")), str(block.get("contentBlockIndex"))
+            change = an_object(block.get("start") or block.get("delta"))
+            index = str(block.get("contentBlockIndex"))
             texts.append(a_text(change.get("text")))
             if fragment := an_object(change.get("toolUse")):
                 if block.get("start") or index not in by_index:
@@ -46,7 +50,7 @@ class Bedrock(Format):
                     calls.append(by_index[index])
                 by_index[index]["input"] += a_text(fragment.get("input"))
         content = [{"text": "".join(texts)}, *({"toolUse": call} for call in calls)]
-        return {"output": {"message": {"content": content}}, "stopReason": reason}
+        return {**merged(about), "output": {"message": {"content": content}}}
 
 
 class Ollama(Format):
@@ -66,6 +70,6 @@ class Ollama(Format):
         messages = [an_object(chunk.get("message")) for chunk in chunks]
         for chunk, message in zip(chunks, messages, strict=True):
             refuse_unread(chunk, ("message",))
-            refuse_unread(message, ("tool_calls",))
+            refuse_unread(message, ("content", "tool_calls"))
         message = merged(messages, ("content", "thinking", "tool_calls"))
         return {**chunks[-1], "message": {**message, "role": "assistant"}}

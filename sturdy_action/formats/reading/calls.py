@@ -28,7 +28,7 @@ _STATISTICS = ("usage", "totalUsage", "usageMetadata", "usage_metadata", "tool_u
 
 
 def read_call(call: Any) -> ToolCall:
-    """A broken call is kept, with what is wrong with it: the agent still tried to act."""
+    """Reads a call in any spelling. A broken one is kept, with what is wrong: the agent still tried to act."""
     if not isinstance(call, dict):
         return ToolCall(None, {}, malformed=f"expected an object, got {describe(call)}")
     is_servers = call.get("type") == "server_tool_use"

@@ -58,7 +58,8 @@ class Draft:
 
 def not_yet_listed(known: Sequence[ToolCall], listing: Iterable[ToolCall]) -> list[ToolCall]:
     """The calls that another listing of the same reply adds. What it repeats counts once."""
-    unmatched, added = list(known[: limits.REPLY_CALLS + 1]), list[ToolCall]()
+    unmatched = list(known[: limits.REPLY_CALLS + 1])
+    added: list[ToolCall] = []
     for call in listing:
         if len(known) + len(added) > limits.REPLY_CALLS:
             break  # the reply already fails as oversized

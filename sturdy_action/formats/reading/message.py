@@ -33,6 +33,31 @@ _LISTED = (
 _READ = (*_LISTED, "incomplete_content", "additional_kwargs", "response_metadata")
 _STOP_KEYS = ("stop_reason", "finish_reason", "done_reason", "stopReason", "finishReason")
 
+# The types of blocks.
+_CALLS = ("function", "function_call", "custom_tool_call", "tool_use", "tool_call", "tool-call", "tool_call_chunk")
+_HOSTED_ENDINGS = ("_call", "_tool_use", "mcp_approval_request", "program")
+_NOT_THE_REPLY = (
+    *("reasoning", "thinking", "redacted_thinking", "incomplete_thinking", "redacted-reasoning", "reasoning_content"),
+    *("thought", "reasoning-file", "reasoning_deadline", "current_time_reminder", "fallback"),
+    *("step-start", "source", "source-url", "source-document", "reference"),
+)
+# Part of the conversation, but neither text nor a call.
+_OTHER_CONTENT = (*MEDIA_TYPES, "compaction", "search_result")
+# These describe tools, or refer to a call that has a block of its own.
+ABOUT_TOOLS = (
+    *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "configuration_update", "mcp_approval_response"),
+    *("tool-error", "tool-approval-request", "tool-approval-response", "tool-output-denied"),
+)
+
+# The keys of blocks that have no type.
+_CALL_KEYS = ("functionCall", "function_call", "toolUse")
+_HOSTED_KEYS = ("toolCall", "tool_call", "executableCode", "executable_code")
+_OTHER_KEYS = (
+    *("text", "citationsContent", "reasoningContent", "thought", "thoughtSignature", "thought_signature"),
+    *("codeExecutionResult", "code_execution_result", "guardContent", "cachePoint"),
+)
+_KEYS = (*RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *MEDIA_KEYS, *_OTHER_KEYS)
+
 
 def unwrapped(message: Json) -> Json:
     """LangChain's two nested serialisations as its flat one."""
@@ -63,18 +88,18 @@ def read_message(message: Json) -> Draft:
     refuse_unread(message, (*_READ, body))
     kept = an_object(message.get("additional_kwargs"))  # LangChain's copy of the provider's own fields
     refuse_unread(kept, _LISTED)
-    content = read_parts(message.get(body), Draft())
-    read_parts(objects(message.get("incomplete_content")), content)
-    content.say(message.get("refusal") or kept.get("refusal"))
-    if not content.texts:
-        content.say(an_object(message.get("audio")).get("transcript"))
-    draft = Draft()
+    draft = read_parts(message.get(body), Draft())
+    read_parts(objects(message.get("incomplete_content")), draft)
+    draft.say(message.get("refusal") or kept.get("refusal"))
+    if not draft.texts:
+        draft.say(an_object(message.get("audio")).get("transcript"))
+    calls: list[ToolCall] = []
     # The lists come first: beside them, a streamed block may hold only the start of its arguments.
-    for listing in filter(None, (*_listings(message), content.calls, *_listings(kept))):
-        draft.calls += not_yet_listed(draft.calls, listing)
-    draft.texts, draft.ends_in_call, draft.left_out = content.texts, content.ends_in_call, content.left_out
-    details = an_object(message.get("response_metadata"))
+    for listing in filter(None, (*_listings(message), draft.calls, *_listings(kept))):
+        calls += not_yet_listed(calls, listing)
+    draft.calls = calls
     draft.results = results_in(message)
+    details = an_object(message.get("response_metadata"))
     return draft.stopped(first(message, *_STOP_KEYS) or stop_reason(details))
 
 
@@ -84,7 +109,7 @@ def stop_reason(source: Json) -> object:
 
 
 def _listings(message: Json) -> list[list[ToolCall]]:
-    """One call may be listed in several places."""
+    """Each of a message's lists of calls. One call may be in several."""
     if message.keys().isdisjoint(_LISTED):
         return []
     # A LangChain chunk repairs cut-off JSON in `tool_calls`; only its chunks show what was sent.
@@ -95,29 +120,6 @@ def _listings(message: Json) -> list[list[ToolCall]]:
     # Groq lists the tools that it ran itself.
     executed = [hosted_call(call, str(call.get("type") or "")) for call in objects(message.get("executed_tools"))]
     return [*listings, executed, read_parts(objects(message.get("tool_outputs")), Draft()).calls]
-
-
-_CALLS = ("function", "function_call", "custom_tool_call", "tool_use", "tool_call", "tool-call", "tool_call_chunk")
-_HOSTED_ENDINGS = ("_call", "_tool_use", "mcp_approval_request", "program")
-_NOT_THE_REPLY = (
-    *("reasoning", "thinking", "redacted_thinking", "incomplete_thinking", "redacted-reasoning", "reasoning_content"),
-    *("thought", "reasoning-file", "reasoning_deadline", "current_time_reminder", "fallback"),
-    *("step-start", "source", "source-url", "source-document", "reference"),
-)
-# Part of the conversation, but neither text nor a call.
-_OTHER_CONTENT = (*MEDIA_TYPES, "compaction", "search_result")
-# These describe tools, or refer to a call that has a block of its own.
-ABOUT_TOOLS = (
-    *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "configuration_update", "mcp_approval_response"),
-    *("tool-error", "tool-approval-request", "tool-approval-response", "tool-output-denied"),
-)
-_CALL_KEYS = ("functionCall", "function_call", "toolUse")
-_HOSTED_KEYS = ("toolCall", "tool_call", "executableCode", "executable_code")
-_OTHER_KEYS = (
-    *("text", "citationsContent", "reasoningContent", "thought", "thoughtSignature", "thought_signature"),
-    *("codeExecutionResult", "code_execution_result", "guardContent", "cachePoint"),
-)
-_KEYS = (*RESULT_KEYS, *_CALL_KEYS, *_HOSTED_KEYS, *MEDIA_KEYS, *_OTHER_KEYS)
 
 
 def read_parts(content: Any, draft: Draft) -> Draft:
@@ -151,7 +153,7 @@ def is_known_part(part: Json) -> bool:
 
 
 def _is_ui_call(part: Json, kind: str) -> bool:
-    """Vercel's UI messages type a call `tool-<name>`, so the name can look like any other type."""
+    """Whether it is a call of Vercel's UI messages. Their type is `tool-<name>`, which can look like any other."""
     if not kind.startswith("tool-"):
         return kind == "dynamic-tool"
     return "state" in part or kind not in (*_CALLS, *ABOUT_TOOLS, "tool-result", "tool-invocation")
@@ -191,7 +193,7 @@ def _read_other_part(part: Json, kind: str, draft: Draft) -> None:
 
 
 def _words_of(part: Json) -> Any:
-    """OpenTelemetry and pydantic-ai have them under `content`, and OpenAI's Assistants one level down."""
+    """A text block's words. OpenTelemetry has them under `content`, and OpenAI's Assistants one level down."""
     words = first(part, "text", "content", "value")
     if part.keys().isdisjoint(("text", "content", "value")):
         raise UnknownShapeError(f"the block {show(part, 80)} has no `text`")
@@ -199,7 +201,7 @@ def _words_of(part: Json) -> Any:
 
 
 def _read_keyed(part: Json, draft: Draft) -> None:
-    """Gemini and Bedrock have no type tag: the key is the type."""
+    """Reads a block of Gemini or Bedrock, whose key is its type."""
     if first(part, *_KEYS) is None and any(value is not None for value in part.values()):
         raise UnknownShapeError(f"it has the unknown block {show(part, 80)}")
     refuse_unread(part, _KEYS)

@@ -17,6 +17,8 @@ _FAILED = (
     *("error", "tool-error", "output-error", "error-text", "error-json"),
     *("tool-output-denied", "output-denied", "execution-denied"),
 )
+# Vercel wraps a result as `{type, value}`.
+_TAGS = ("text", "json", "content", *_FAILED)
 _HELD = ("tool-approval-request", "approval-requested")
 _APPROVAL = "tool-approval-response"
 _INLINE_STATES = ("output-available", "output-error", "output-denied", "approval-requested", "result")
@@ -47,7 +49,7 @@ def has_result_tag(part: Json) -> bool:
 
 
 def results_in(item: Json, *, is_tool_message: bool = False) -> list[LoggedResult]:
-    """Those that a message holds in its blocks, or else the one that it is."""
+    """The results that a message holds in its blocks, or else the one that it is."""
     apart = item.get("toolResults") or item.get("toolInvocations") or []
     blocks = [*listed(item.get("parts") or item.get("content")), *listed(apart)]
     inside = [result for block in blocks if isinstance(block, dict) for result in _of_block(block)]
@@ -60,7 +62,8 @@ def results_in(item: Json, *, is_tool_message: bool = False) -> list[LoggedResul
 
 
 def _of_block(block: Json) -> Iterator[LoggedResult]:
-    block = inner if isinstance(inner := block.get("toolInvocation"), dict) else block
+    if isinstance(inner := block.get("toolInvocation"), dict):
+        block = inner
     if isinstance(keyed := first(block, *RESULT_KEYS), dict):
         yield _read(keyed)
     elif "state" in block:  # Vercel's UI messages keep a result on its call
@@ -103,8 +106,8 @@ def as_text(value: Any) -> str:
 
 def _content(value: Any) -> tuple[str, tuple[str, ...]]:
     """The text of a result, and what else it holds."""
-    if isinstance(value, dict) and value.keys() - {"providerOptions"} == {"type", "value"}:
-        value = value["value"] if value["type"] in ("text", "json", "content", *_FAILED) else value
+    if isinstance(value, dict) and value.keys() - {"providerOptions"} == {"type", "value"} and value["type"] in _TAGS:
+        value = value["value"]
     blocks = [value] if isinstance(value, dict) and value.keys() == {"type", "text"} else value
     if not isinstance(blocks, list) or not blocks or not all(kinds := list(map(_kind_of_block, blocks))):
         return _dumped(value), ()
@@ -114,7 +117,7 @@ def _content(value: Any) -> tuple[str, tuple[str, ...]]:
 
 
 def _kind_of_block(block: Any) -> str | None:
-    """None for a tool's own data."""
+    """A block's type, or None for a tool's own data."""
     if not isinstance(block, dict):
         return None
     keys = [key for key, value in block.items() if value is not None]

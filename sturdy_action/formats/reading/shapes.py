@@ -18,7 +18,7 @@ def a_text(value: Any) -> str:
 
 
 def first(source: Json, *keys: str) -> Any:
-    """SDK dumps hold unset keys as null, so values are tested, not keys."""
+    """The value of the first of these keys that is set. An SDK's dump has the others as null."""
     for key in keys:
         if key in source and source[key] is not None:
             return source[key]

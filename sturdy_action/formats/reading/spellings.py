@@ -19,6 +19,15 @@ _OUTPUT_TOOL = r"final_result(_\w+)?"
 _BOOKKEEPING = r"instruction-.*|.*-delta|capability|"
 _MODELS_OWN_ERRORS = r"(?i)MAX_TOKENS|MALFORMED_.*|.*_TOOL_CALLS?|SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII"
 
+_TAGGED = r"(?s)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)"
+# One message of OpenAI's Harmony format. It may lack its end, and the first one its start.
+_HARMONY = (
+    r"(?s)(?P<head>(?:<\|start\|>[^<]{0,200})?<\|channel\|>\s*(?P<channel>\w*)(?:[^<]|<\|constrain\|>){0,200})"
+    r"<\|message\|>(?P<body>.*?)(?:<\|(?:end|return|call)\|>|(?=<\|start\|>|<\|channel\|>)|\Z)"
+)
+# The same, from a server that drops special tokens.
+_BARE_FINAL = "assistantfinal"
+
 
 def plain_messages(item: Json) -> list[Json]:
     """Messages with a role, and bare blocks. What is in no framework's spelling comes back as it is."""
@@ -42,8 +51,9 @@ def listed_messages(holder: Json) -> str | None:
     if isinstance(holder.get("messages"), list) and holder["messages"]:
         return "messages"
     events = holder.get("events")
-    is_session = isinstance(events, list) and events and all(isinstance(each, dict) for each in events)
-    return "events" if is_session and all(map(_is_adk_event, holder["events"])) else None
+    if isinstance(events, list) and events and all(isinstance(each, dict) and _is_adk_event(each) for each in events):
+        return "events"
+    return None
 
 
 def ends_in_a_piece(items: list[Any]) -> bool:
@@ -60,9 +70,9 @@ def _is_adk_event(item: Json) -> bool:
 def _adk_event(event: Json) -> list[Json]:
     # `actions` are changes of state, and the calls behind them are in `content`.
     refuse_unread(event, ("content", "actions", "output"))
-    content, code = an_object(event.get("content")), first(event, "error_code", "errorCode")
+    content = an_object(event.get("content"))
     reason = first(event, "finish_reason", "finishReason")
-    if code:
+    if code := first(event, "error_code", "errorCode"):
         reason = code if re.fullmatch(_MODELS_OWN_ERRORS, str(code)) else "error"
     # A whole event follows its partial ones, and repeats them.
     if event.get("partial") or not (content.get("parts") or reason):
@@ -85,8 +95,8 @@ def _pydantic_kind(item: Json) -> str | None:
 def _pydantic_response(response: Json) -> Json:
     blocks: list[Json] = []
     for part in objects(response["parts"]):
-        kind, name = part.get("part_kind"), str(part.get("tool_name"))
-        if kind == "tool-call" and re.fullmatch(_OUTPUT_TOOL, name):
+        kind = part.get("part_kind")
+        if kind == "tool-call" and re.fullmatch(_OUTPUT_TOOL, str(part.get("tool_name"))):
             blocks.append({"type": "text", "text": as_text(part.get("args"))})
         elif kind in ("tool-call", "builtin-tool-call"):
             blocks.append({**part, "type": "tool_use" if kind == "tool-call" else "server_tool_use"})
@@ -103,7 +113,9 @@ def _pydantic_response(response: Json) -> Json:
 def _pydantic_request(request: Json) -> list[Json]:
     messages: list[Json] = []
     for part in objects(request["parts"]):
-        kind, name, content = str(part.get("part_kind")), part.get("tool_name"), part.get("content")
+        kind = str(part.get("part_kind"))
+        name = part.get("tool_name")
+        content = part.get("content")
         is_own_tool = (name is not None or kind == "tool-return") and not re.fullmatch(_OUTPUT_TOOL, str(name))
         if kind == "system-prompt":
             messages.append({"role": "system", "content": content})
@@ -146,16 +158,6 @@ def _pydantic_content(content: Any) -> Any:
     return None if kind == "cache-point" else {"type": kind}
 
 
-_TAGGED = r"(?s)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)"
-# One message of OpenAI's Harmony format. It may lack its end, and the first one its start.
-_HARMONY = (
-    r"(?s)(?P<head>(?:<\|start\|>[^<]{0,200})?<\|channel\|>\s*(?P<channel>\w*)(?:[^<]|<\|constrain\|>){0,200})"
-    r"<\|message\|>(?P<body>.*?)(?:<\|(?:end|return|call)\|>|(?=<\|start\|>|<\|channel\|>)|\Z)"
-)
-# The same, from a server that drops special tokens.
-_BARE_FINAL = "assistantfinal"
-
-
 def without_reasoning(text: str) -> str:
     visible = re.sub(_TAGGED, "", text)
     # Some chat templates open the block themselves, so only its end is in the reply.
@@ -170,7 +172,7 @@ def without_reasoning(text: str) -> str:
 
 
 def _final_channel(message: re.Match[str]) -> str:
-    """A call stays as it is, on whatever channel, so that the checks find it as a leak."""
+    """What the user sees of a message. A call stays, on whatever channel, so that the checks find it as a leak."""
     before = message.string[max(0, message.start() - 200) : message.start()]
     if "to=" in message["head"] or re.search(r"\bto=[\w.-]+\s*\Z", before):
         return message[0]

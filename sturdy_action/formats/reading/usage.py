@@ -32,20 +32,23 @@ def model_in(response: Json) -> str:
 
 def usage_in(response: Json) -> Usage | None:
     usage = first(response, *_HOLDERS)
-    usage = usage if isinstance(usage, dict) else response
+    if not isinstance(usage, dict):
+        usage = response
     read, written = (next(iter(_counts(usage, names)), 0) for names in (_INPUT, _OUTPUT))
     total = sum(_counts(usage, ("total_tokens",)))
     if "prompt_tokens" in usage:
         # A gateway repeats Anthropic's cache counts beside a figure that has them. Gemini leaves its thoughts out.
-        written = max(written, total - read) if not any(_counts(usage, _MORE_INPUT)) else written
+        if not any(_counts(usage, _MORE_INPUT)):
+            written = max(written, total - read)
         read = max(read, total - written)
     elif not total or total != read + written:
-        read, written = read + sum(_counts(usage, _MORE_INPUT)), written + sum(_counts(usage, _MORE_OUTPUT))
+        read += sum(_counts(usage, _MORE_INPUT))
+        written += sum(_counts(usage, _MORE_OUTPUT))
     return Usage(read, written) if read or written else None
 
 
 def total_usage(messages: list[Json]) -> Usage | None:
-    """A log that splits one message over several items repeats its id and its usage, so only the last counts."""
+    """The sum over these messages. A log may split one over several items with its id, and then the last counts."""
     total = None
     for message, following in zip(messages, [*messages[1:], {}], strict=False):
         is_repeated = message.get("id") and message["id"] == following.get("id")
