@@ -1,7 +1,7 @@
 """Strict stand-ins for hosted providers, each under its own name on one loopback port. Prints that port.
 
 It runs in an interpreter that has the vendors' packages and nothing of ours. A request is checked against the vendor's
-own types, and then against what the sources in `sturdy_action/formats/providers.py` say. The model behind them calls
+own types, and then against what the sources in `sturdy_action/providers/quirks.py` say. The model behind them calls
 the first two tools whenever the user has spoken, and answers once it has their results.
 """
 
@@ -19,9 +19,12 @@ import mistralai.client.models
 import openai.types.chat.completion_create_params
 import openai.types.responses.response_create_params
 import pydantic
+from anthropic.lib.streaming._messages import accumulate_event
 from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from mistral_common.protocol.instruct.validator import ValidationMode, get_validator
 from mistral_common.tokens.tokenizers.base import TokenizerVersion
+from openai.lib.streaming.chat import ChatCompletionStreamState
+from openai.lib.streaming.responses._responses import ResponseStreamState
 
 KEY = "stand-in-key"
 CHAT = openai.types.chat.completion_create_params.CompletionCreateParamsNonStreaming
@@ -217,6 +220,33 @@ def messages_api(provider, body):
     return anthropic.types.Message.model_validate({**about, "usage": usage}).to_dict()
 
 
+def parsed(kind, values):
+    return pydantic.TypeAdapter(list[kind]).validate_python(values)
+
+
+def joined_chat(events):
+    state = ChatCompletionStreamState()
+    for chunk in parsed(openai.types.chat.ChatCompletionChunk, events):
+        state.handle_chunk(chunk)
+    return state.current_completion_snapshot
+
+
+def joined_responses(events):
+    state = ResponseStreamState(input_tools=[], text_format=openai.omit)
+    for event in parsed(openai.types.responses.ResponseStreamEvent, events):
+        handled = state.handle_event(event)
+    return handled[-1].response
+
+
+def joined_anthropic(events):
+    message, buffers = None, {}
+    for event in parsed(anthropic.types.RawMessageStreamEvent, [each for each in events if each["type"] != "ping"]):
+        message = accumulate_event(event=event, current_snapshot=message, json_bufs=buffers)
+    return message
+
+
+# For a stream, the response that the vendor's own types and accumulator make of it.
+JOINS = {"/join/openai": joined_chat, "/join/openai-responses": joined_responses, "/join/anthropic": joined_anthropic}
 ROUTES = {
     r"/(openai)/v1/responses": responses,
     r"/(anthropic)/v1/messages": messages_api,
@@ -229,6 +259,8 @@ ROUTES = {
 
 
 def answer(path, headers, body):
+    if path in JOINS:
+        return JOINS[path](body).to_dict(mode="json", warnings=False)
     found, serve = next((found, each) for route, each in ROUTES.items() if (found := re.fullmatch(route, path)))
     name = {"azure": "api-key", "anthropic": "x-api-key"}.get(found[1], "Authorization")
     has_key = headers.get(name) == (f"Bearer {KEY}" if name == "Authorization" else KEY)

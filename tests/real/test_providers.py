@@ -9,9 +9,13 @@ import pytest
 import requests
 import yaml
 
+from sturdy_action.conversation import ToolCall, Turn
+from sturdy_action.formats import APIS
+from sturdy_action.model import Transcript, Usage
 from tests.support.cases import TEXT, tool
 from tests.support.project import ENVIRON, ROOT
 from tests.support.refunds import desk
+from tests.unit.formats.streams import ANTHROPIC_STREAM, CHAT_STREAM
 
 from .installing import python_with
 
@@ -121,3 +125,29 @@ def test_a_stand_in_refuses(stand_ins, path, body, said):
     answer = requests.post(f"{stand_ins}/{path}", json={"model": "m", **body}, headers=headers, timeout=30)
 
     assert (answer.ok, said in answer.text) == (False, True), answer.text
+
+
+def joined_by_the_sdk(stand_ins, api, stream):
+    answer = requests.post(f"{stand_ins}/join/{api}", json=stream, timeout=60)
+    assert answer.ok, answer.text
+    return essence(answer.json())
+
+
+def essence(value):
+    """Without nulls, and without the positions that OpenAI's accumulator leaves on calls."""
+    if isinstance(value, dict):
+        return {key: essence(item) for key, item in value.items() if item is not None and key != "index"}
+    return list(map(essence, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize(("api", "stream"), [("openai", CHAT_STREAM), ("anthropic", ANTHROPIC_STREAM)])
+def test_the_sdk_joins_a_stream_as_we_do(stand_ins, api, stream):
+    assert joined_by_the_sdk(stand_ins, api, stream) == essence(APIS[api].join(stream))
+
+
+@pytest.mark.parametrize("api", ["openai", "openai-responses", "anthropic"])
+def test_the_sdk_takes_the_stream_that_we_write(stand_ins, api):
+    turn = Turn("assistant", "Looking.", (ToolCall("find", {"word": "tern"}, "c1"), ToolCall("find", {}, "c2")))
+    response = APIS[api].write(Transcript((turn,), usage=Usage(9, 4), model="heron-1"))
+
+    assert joined_by_the_sdk(stand_ins, api, APIS[api].split(response)) == essence(response)
