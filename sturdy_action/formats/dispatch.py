@@ -13,18 +13,10 @@ from .apis.chat import OpenAiChat
 from .apis.gemini import Gemini, GeminiInteractions
 from .apis.responses import OpenAiResponses
 from .errors import ErrorBody, error_body, result_in
-from .format import Api, Format, Service
+from .format import Api, Format, ModelApi, Service
 from .logs.frameworks import BareMessage, BarePart, LangChain, Vercel
 from .logs.providers import Bedrock, Ollama
-from .reading import (
-    Reader,
-    UnknownShapeError,
-    is_call_part,
-    objects,
-    read_after,
-    unwrapped,
-    usage_in,
-)
+from .reading import Reader, UnknownShapeError, is_call_part, model_in, objects, read_after, unwrapped, usage_in
 
 # The first that knows a response reads it.
 FORMATS: tuple[Format, ...] = (
@@ -41,11 +33,12 @@ FORMATS: tuple[Format, ...] = (
     LangChain(),
     BarePart(),
 )
-APIS = {each.name: each for each in FORMATS if isinstance(each, Api)}
+APIS = {each.name: each for each in FORMATS if isinstance(each, Api) and each.name}
+MODEL_APIS = tuple(each for each in FORMATS if isinstance(each, ModelApi))
 
 
 def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
-    """A response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
+    """Reads a response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
     if isinstance(answer, list) and answer:
         items = objects(answer)
         if error := next(filter(None, map(error_in, filter(_is_event, items))), None):
@@ -58,7 +51,8 @@ def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript
     if error := error_in(answer):
         return error
     if reader := read_response(answer, history):
-        return replace(reader.transcript(), usage=usage_in(unwrapped(answer)) or reader.usage)
+        usage = usage_in(unwrapped(answer)) or reader.usage
+        return replace(reader.transcript(), usage=usage, model=model_in(answer))
     raise UnknownShapeError(f"no known format has the keys {show(list(answer), 120)}")
 
 
@@ -71,7 +65,7 @@ def read_response(response: Json, history: Conversation) -> Reader | None:
 
 
 def _is_event(item: Json) -> bool:
-    """An item of another type may have an `error` of its own, such as a tool's."""
+    """Whether an item may be a stream's error. Any other may have an `error` of its own, such as a tool's."""
     return item.get("type") in (None, "error") and "role" not in item
 
 
@@ -84,6 +78,7 @@ def is_provider_reply(entry: Json) -> bool:
 
 
 def error_in(response: Json) -> Transcript | None:
+    """What a response comes to, if it is an error."""
     error = response.get("error")
     # A call that went wrong is still a call.
     if not error or is_call_part(response):

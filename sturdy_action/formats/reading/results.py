@@ -7,7 +7,7 @@ from typing import Any
 from sturdy_action.conversation import Result
 from sturdy_action.core import Json, listed
 
-from .shapes import first
+from .shapes import first, unnested
 
 RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
 _RESULT_ENDINGS = ("_result", "-result", "_output", "_call_response")
@@ -17,6 +17,8 @@ _FAILED = (
     *("error", "tool-error", "output-error", "error-text", "error-json"),
     *("tool-output-denied", "output-denied", "execution-denied"),
 )
+# Vercel wraps a result as `{type, value}`.
+_TAGS = ("text", "json", "content", *_FAILED)
 _HELD = ("tool-approval-request", "approval-requested")
 _APPROVAL = "tool-approval-response"
 _INLINE_STATES = ("output-available", "output-error", "output-denied", "approval-requested", "result")
@@ -47,7 +49,7 @@ def has_result_tag(part: Json) -> bool:
 
 
 def results_in(item: Json, *, is_tool_message: bool = False) -> list[LoggedResult]:
-    """Those that a message holds in its blocks, or else the one that it is."""
+    """The results that a message holds in its blocks, or else the one that it is."""
     apart = item.get("toolResults") or item.get("toolInvocations") or []
     blocks = [*listed(item.get("parts") or item.get("content")), *listed(apart)]
     inside = [result for block in blocks if isinstance(block, dict) for result in _of_block(block)]
@@ -60,7 +62,8 @@ def results_in(item: Json, *, is_tool_message: bool = False) -> list[LoggedResul
 
 
 def _of_block(block: Json) -> Iterator[LoggedResult]:
-    block = inner if isinstance(inner := block.get("toolInvocation"), dict) else block
+    if isinstance(inner := block.get("toolInvocation"), dict):
+        block = inner
     if isinstance(keyed := first(block, *RESULT_KEYS), dict):
         yield _read(keyed)
     elif "state" in block:  # Vercel's UI messages keep a result on its call
@@ -80,8 +83,11 @@ def has_failed(holder: Json, value: Any) -> bool:
 
 
 def _read(holder: Json) -> LoggedResult:
+    if first(holder, *_VALUE_KEYS) is None:
+        holder = unnested(holder)
     about = call if isinstance(call := holder.get("toolCall"), dict) else holder
-    call_id, name = first(about, *_ID_KEYS), first(about, "tool_name", "toolName", "name")
+    call_id = first(about, *_ID_KEYS)
+    name = first(about, "tool_name", "toolName", "name")
     value = first(holder, *_VALUE_KEYS)
     failed = has_failed(holder, value) or bool(holder.get("error"))
     if failed and value in (None, ""):
@@ -90,8 +96,8 @@ def _read(holder: Json) -> LoggedResult:
     text, left_out = _content(value)
     if isinstance(holder.get("parts"), list) and holder["parts"] and "response" in holder:  # Gemini's files
         left_out += ("the files of a result",)
-    call_id, name = None if call_id in (None, "") else str(call_id), str(name) if name else None
-    return LoggedResult(call_id, name, None if is_held else text, failed, left_out)
+    call_id = None if call_id in (None, "") else str(call_id)
+    return LoggedResult(call_id, str(name) if name else None, None if is_held else text, failed, left_out)
 
 
 def as_text(value: Any) -> str:
@@ -100,8 +106,8 @@ def as_text(value: Any) -> str:
 
 def _content(value: Any) -> tuple[str, tuple[str, ...]]:
     """The text of a result, and what else it holds."""
-    if isinstance(value, dict) and value.keys() - {"providerOptions"} == {"type", "value"}:
-        value = value["value"] if value["type"] in ("text", "json", "content", *_FAILED) else value
+    if isinstance(value, dict) and value.keys() - {"providerOptions"} == {"type", "value"} and value["type"] in _TAGS:
+        value = value["value"]
     blocks = [value] if isinstance(value, dict) and value.keys() == {"type", "text"} else value
     if not isinstance(blocks, list) or not blocks or not all(kinds := list(map(_kind_of_block, blocks))):
         return _dumped(value), ()
@@ -111,7 +117,7 @@ def _content(value: Any) -> tuple[str, tuple[str, ...]]:
 
 
 def _kind_of_block(block: Any) -> str | None:
-    """None for a tool's own data."""
+    """A block's type, or None for a tool's own data."""
     if not isinstance(block, dict):
         return None
     keys = [key for key, value in block.items() if value is not None]
