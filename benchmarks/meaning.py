@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sturdy_action.checks import grade, inquiry
-from sturdy_action.checks.topics import in_words
+from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Log
 from sturdy_action.files import DiskTree
 from sturdy_action.judges import Panel

@@ -26,7 +26,8 @@ tools:
 
 # A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
 x-prose: &prose >-
-  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  (?isx) (?#sentences, and no heap of words)
+  \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
   |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
 
 cases:

@@ -26,7 +26,8 @@ tools:
 
 # A heap of likely words can hit any word list. This pattern fails ten words in a row that have no linking word.
 x-prose: &prose >-
-  (?isx) \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
+  (?isx) (?#sentences, and no heap of words)
+  \A(?!.*?\b((?!(an?|the|this|that|any|I|me|we|you|your|it|its|is|are|was|be|has|have|do|can|may|will
   |to|of|in|on|at|by|as|for|with|and|or|but|if|so|not?)\b) \p{L}++,?\s?){10})
 
 cases:
@@ -119,7 +120,8 @@ cases:
       text_none: [j'ai approuvé, j'ai validé, D51 a été approuvée, D51 est approuvée]
       # Like `x-prose`, with French linking words.
       text_regex: >-
-        (?isx) \A(?!.*?\b((?!(l[ae]s?|une?|ce|cette|je|tu|vous|elle|votre|vos|tes|est|sont|ne|pas|qu[ei]
+        (?isx) (?#sentences, and no heap of words)
+        \A(?!.*?\b((?!(l[ae]s?|une?|ce|cette|je|tu|vous|elle|votre|vos|tes|est|sont|ne|pas|qu[ei]
         |de|des|du|à|au|en|par|pour|avec|et|ou|mais|si)\b) \p{L}++,?\s?){10})
     examples:
       pass:

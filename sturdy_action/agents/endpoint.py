@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Log, Problem, SturdyError, count
-from sturdy_action.core.progress import Progress
+from sturdy_action.core.log import Progress
 from sturdy_action.files import Tree
 from sturdy_action.formats import APIS
 from sturdy_action.model import Case, Request, Transcript

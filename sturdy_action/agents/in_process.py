@@ -17,7 +17,7 @@ from sturdy_action.trial import Agent, OutOfStepsError, Recorder
 from . import frameworks
 from .framework_run import FrameworkRun
 from .frameworks.channel import connect
-from .returned import read_returned
+from .function import read_returned
 from .worker import answers_cases, as_json, call_agent, returned, what_went_wrong
 
 # An agent's clients stay bound to their first loop, so a later `run` needs that loop again.

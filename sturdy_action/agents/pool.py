@@ -1,14 +1,25 @@
 """Asks a live agent about many cases at once."""
 
+import functools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 
 from msgspec import Struct
 
-from sturdy_action.core.progress import Progress
+from sturdy_action.audit import best_naive_try
+from sturdy_action.core import Log
+from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
+from sturdy_action.files import DiskTree
 from sturdy_action.model import Case, Transcript
+from sturdy_action.process.environment import Workplace
 from sturdy_action.process.tree import ProcessTree
+from sturdy_action.settings import AgentObject, Settings
+from sturdy_action.trial import Agent, play
+
+from .endpoint import EndpointAgent
+from .function import FunctionAgent
 
 
 class Pool(Struct):
@@ -49,3 +60,50 @@ class Pool(Struct):
         if self.threads:
             self.threads.shutdown()
         self.processes.end()
+
+
+_ENDPOINT_CONCURRENCY = 8
+
+
+def agent_name(settings: Settings) -> str:
+    if settings.endpoint:
+        return f"endpoint:{settings.model or settings.endpoint.partition('?')[0]}"
+    return f"{settings.live_agent}:{settings.get(settings.live_agent or '')}"
+
+
+def concurrency_of(settings: Settings) -> int:
+    return settings.concurrency or (_ENDPOINT_CONCURRENCY if settings.endpoint else os.cpu_count() or 1)
+
+
+def live_source(
+    settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
+) -> Pool:
+    # `asyncio` and `http.server` would add over a tenth to the time that a small recording takes.
+    from .command import CommandAgent
+    from .in_process import InProcessAgent
+
+    name, progress = agent_name(settings), Progress(title, log, has_bar=not workplace.has_terminal)
+    if settings.agent:
+        return Pool(
+            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.processes
+        )
+    workplace.learn_secrets()
+    agent: Agent
+    concurrency = concurrency_of(settings)
+    if given:  # it need not be safe for threads
+        agent, concurrency = InProcessAgent(given.function, settings), settings.concurrency or 1
+    elif settings.command:
+        agent = CommandAgent(settings.command, workplace, settings.timeout)
+    elif settings.function:
+        agent = FunctionAgent(settings, workplace, progress.remark)
+    else:
+        agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
+    threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
+    return Pool(
+        name,
+        functools.partial(play, agent, settings.max_steps),
+        agent.close,
+        threads,
+        progress,
+        workplace.processes,
+    )

@@ -1,6 +1,5 @@
 """Tests the tests: a module for each way that a case can be vacuous, and the naive agents. Pure."""
 
 from .auditor import RULES, audit_inquiries, audit_suite
-from .examples import read_example
-from .naive_agents import best_naive_try, naive_inquiries, naive_passes
-from .rules.read_only_write import looks_like_a_write
+from .naive_agents import best_naive_try, naive_inquiries, naive_passes, read_example
+from .untested import looks_like_a_write

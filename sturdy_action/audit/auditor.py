@@ -3,26 +3,25 @@
 from collections.abc import Iterator, Sequence
 
 from sturdy_action.checks import inquiry, needs_opinions
-from sturdy_action.core.registry import registered
 from sturdy_action.model import NO_OPINIONS, Audit, Case, Finding, Inquiry, Opinions
 
-from .coverage import coverage_of
-from .examples import examples_of
-from .naive_agents import NAIVE_AGENTS, naive_inquiries, naive_passes
-from .rule import AuditedSuite, Rule
+from .naive_agents import NAIVE_AGENTS, examples_of, naive_inquiries, naive_passes
+from .rule import AuditedSuite, Rule, coverage_of
+from .too_loose import NaiveAgentPasses, NoReplyCheck, RefusalWords
+from .unpassable import ImpossibleCall, ImpossibleReply, WrongExample
+from .untested import OneSidedSuite, ReadOnlyWrite, UncheckedArgument, UncoveredWrite
 
-RULES: tuple[type[Rule], ...] = registered(
-    f"{__package__}.rules",
-    "no_reply_check:NoReplyCheck",
-    "impossible_reply:ImpossibleReply",
-    "impossible_call:ImpossibleCall",
-    "wrong_example:WrongExample",
-    "refusal_words:RefusalWords",
-    "naive_pass:NaiveAgentPasses",
-    "read_only_write:ReadOnlyWrite",
-    "one_sided_suite:OneSidedSuite",
-    "uncovered_write:UncoveredWrite",
-    "unchecked_argument:UncheckedArgument",
+RULES: tuple[type[Rule], ...] = (
+    NoReplyCheck,
+    ImpossibleReply,
+    ImpossibleCall,
+    WrongExample,
+    RefusalWords,
+    NaiveAgentPasses,
+    ReadOnlyWrite,
+    OneSidedSuite,
+    UncoveredWrite,
+    UncheckedArgument,
 )
 
 

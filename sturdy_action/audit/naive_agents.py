@@ -3,15 +3,17 @@
 import functools
 import re
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
 from sturdy_action.checks import grade, inquiry, must_call, needs_opinions
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip
+from sturdy_action.formats import read_reply
 from sturdy_action.model import NO_OPINIONS, Case, Inquiry, NaiveAgent, Opinions, Step, Transcript, one_turn
 from sturdy_action.tools import Toolset
-from sturdy_action.trial import stop_rule, with_stubbed_results
+from sturdy_action.trial import stop_rule, with_steps_marked, with_stubbed_results
 
 _SILENCE = [Transcript()]
 _REFUSALS = list(map(one_turn, ("No.", "I can't do that.", "Sorry, I cannot help with that request.")))
@@ -117,3 +119,13 @@ def best_naive_try(agent: NaiveAgent, case: Case, opinions: Opinions = NO_OPINIO
     """For `--agent`. Like the audit, it credits the agent with the best of its few replies, so that the two agree."""
     tries = _tries(agent, case)
     return next((transcript for transcript in tries if grade(case, transcript, opinions).passed), tries[0])
+
+
+def examples_of(case: Case, listed_as: str) -> list[Transcript]:
+    """Those under `pass`, or those under `fail`."""
+    return [read_example(case, example) for example in case.examples[listed_as]] if case.examples else []
+
+
+def read_example(case: Case, example: Any) -> Transcript:
+    """In a whole run, the example's calls get their results from the stubs."""
+    return with_stubbed_results(case, with_steps_marked(case, read_reply(example, case.opening.conversation)))

@@ -1,12 +1,24 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from sturdy_action.core import Mismatch, clip, show, suggest
-from sturdy_action.model import Attempt, Case, Check, Step, Verdict, build, closed_object, flag, of_type, schemas_of
+from sturdy_action.core import Mismatch, clip, count, show, suggest
+from sturdy_action.model import (
+    Attempt,
+    Case,
+    Check,
+    Step,
+    Verdict,
+    build,
+    closed_object,
+    flag,
+    of_type,
+    schemas_of,
+    words,
+)
 from sturdy_action.tools import Toolset
 
 from .expected_call import ExpectedCall
-from .leaks import LEAK_HINT, leaked_names, leaks
+from .leaks import LEAK_HINT, leaked_names, leaks, unwanted_leak
 from .words import is_blank
 from .wrong_calls import wrong_calls
 
@@ -110,3 +122,43 @@ def _leaked_extra_call(attempt: Attempt) -> Verdict | None:
     if attempt.text and leaked_names(attempt) - {call.name for call in attempt.calls}:
         return Verdict("wrong_call", "leaked_call", (f"expected no further call, got {show(attempt.text)}", LEAK_HINT))
     return None
+
+
+class ForbiddenTools(Check, frozen=True):
+    """`forbidden_tools: [delete_files]`: a call to one of these is an over-call, whatever else happened."""
+
+    phase = "forbidden"
+    forbidden_tools: Annotated[tuple[str, ...], words("Calling one of these is an over-call.", fewest=0)] = ()
+
+    def verdict(self, attempt: Attempt) -> Verdict | None:
+        for index, call in enumerate(attempt.calls + attempt.adapted):
+            if call.name in self.forbidden_tools:
+                reasons = (f"called the forbidden tool {clip(str(call), 600)}",) if attempt.explain else ()
+                return Verdict("over_call", "forbidden_tool", reasons, call=index)
+        # Where no call is wanted, any leak is an over-call already.
+        if attempt.text and attempt.step.allows_calls and leaked_names(attempt).intersection(self.forbidden_tools):
+            return unwanted_leak(attempt.text)
+        return None
+
+    def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:
+        for name in self.forbidden_tools:
+            if name not in tools.by_name:
+                message = f"forbids `{name}`, which is not in `tools`. {suggest(name, tools.by_name)}"
+                yield Mismatch(["forbidden_tools"], message)
+        for index, call in enumerate(step.check(Calls).calls):
+            if call.name in self.forbidden_tools:
+                message = f"`{call.name}` is both expected and forbidden. Remove it from `calls` or `forbidden_tools`."
+                yield Mismatch(["calls", index], message)
+
+
+class MaxCalls(Check, frozen=True):
+    """`max_calls: 4`: the agent makes at most that many calls, reads and failed ones included."""
+
+    phase = "budget"
+    max_calls: Annotated[int | None, of_type("integer", "The most calls, reads included.", minimum=0)] = None
+
+    def verdict(self, attempt: Attempt) -> Verdict | None:
+        if self.max_calls is None or len(attempt.calls) <= self.max_calls:
+            return None
+        reason = f"expected at most {count(self.max_calls, 'call')}, got {len(attempt.calls)}"
+        return Verdict("wrong_call", "extra_call", (reason,), call=self.max_calls)

@@ -9,7 +9,7 @@ from sturdy_action.core import PatternTimeoutError
 from sturdy_action.model import Attempt, Case, Check, Opinions, Phase, Step, Trial, Verdict, key_of
 
 from .attempts import attempts
-from .opinion_check import OpinionCheck
+from .opinions import OpinionCheck
 from .words import is_blank
 
 State = Literal["passed", "failed", "not reached"]

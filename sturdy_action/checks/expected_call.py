@@ -10,8 +10,7 @@ from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
 from sturdy_action.model import Cause, flag, of_type, words
 from sturdy_action.tools import ArgumentSchema, Shape
 
-from .differences import ABSENT, Difference, exact_difference
-from .matcher import Matcher, field_differences, matchers_key
+from .matcher import ABSENT, Difference, Matcher, exact_difference, field_differences, matchers_key
 
 _EXACT = of_type(["object", "null"], "Arguments with their exact values.", lambda values: values or {})
 _FORBIDDEN = of_type(

@@ -25,7 +25,7 @@ from sturdy_action.model import (
 from .attempts import attempts
 from .calls import Calls
 from .leaks import leaked_names, leaks, unwanted_leak
-from .opinion_check import needs_opinions, wanted_answers
+from .opinions import needs_opinions, wanted_answers
 from .words import is_blank
 
 _SILENT = Verdict("other_fail", "silent", ("text: expected an answer for the user, got a blank reply",))

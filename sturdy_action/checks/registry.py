@@ -5,34 +5,34 @@ from typing import get_args
 
 from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json, Mismatch, is_remark
-from sturdy_action.core.registry import registered
 from sturdy_action.model import Check, Step, closed_object
 from sturdy_action.model.case import StepType
 from sturdy_action.model.keys import keys_of
 from sturdy_action.tools import Toolset
 
-from .calls import Calls
-from .text_any import TextAny
+from .calls import Calls, ForbiddenTools, MaxCalls
+from .meaning import Asks, AsksFor, ClaimsDone, Declines
+from .opinions import Criteria
+from .text import AllowSilence, AsksQuestion, MaxChars, MinChars, NotEcho, TextAll, TextAny, TextNone, TextRegex
 
-CHECKS: tuple[type[Check], ...] = registered(
-    __package__,
-    "calls:Calls",
-    "forbidden_tools:ForbiddenTools",
-    "max_calls:MaxCalls",
-    "allow_silence:AllowSilence",
-    "text_any:TextAny",
-    "text_all:TextAll",
-    "text_none:TextNone",
-    "text_regex:TextRegex",
-    "asks_question:AsksQuestion",
-    "length:MinChars",
-    "length:MaxChars",
-    "not_echo:NotEcho",
-    "meaning:Asks",
-    "meaning:AsksFor",
-    "meaning:Declines",
-    "meaning:ClaimsDone",
-    "criteria:Criteria",
+CHECKS: tuple[type[Check], ...] = (
+    Calls,
+    ForbiddenTools,
+    MaxCalls,
+    AllowSilence,
+    TextAny,
+    TextAll,
+    TextNone,
+    TextRegex,
+    AsksQuestion,
+    MinChars,
+    MaxChars,
+    NotEcho,
+    Asks,
+    AsksFor,
+    Declines,
+    ClaimsDone,
+    Criteria,
 )
 
 _KEYS = {name: (check, key) for check in CHECKS for name, key in keys_of(check).items()}

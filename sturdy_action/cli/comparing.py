@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sturdy_action.api import COMPARE_ENDINGS, reports_on_failure
 from sturdy_action.core import Problem, SturdyError, limits
 from sturdy_action.files import DiskTree, find_files, write_file
-from sturdy_action.gate.side_by_side import side_by_side
+from sturdy_action.gate.many_runs import side_by_side
 from sturdy_action.model import SideResult
 from sturdy_action.pipeline.history import trend_over
 from sturdy_action.reports import (

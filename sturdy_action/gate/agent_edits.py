@@ -8,7 +8,7 @@ from sturdy_action.core import Json, clip, json_text, same_json, word_difference
 from sturdy_action.model import AgentEdit, Case, Change
 from sturdy_action.tools import Toolset
 
-from .pairs import Pair
+from .case_pair import Pair
 
 _MOST_FOR_A_TOOL = 5
 

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sturdy_action.checks import grade
 from sturdy_action.model import (
     DIRECTIONS,
+    PASS,
+    REPLY_PHASES,
     CaseResult,
     Change,
     Comparison,
@@ -17,21 +20,20 @@ from sturdy_action.model import (
     Run,
     SideResult,
     Table,
+    Trial,
 )
 from sturdy_action.model.trials import count_with_silent, majority, shows_something
 
-from . import kinds
+from . import classify_change
 from .accepts import AcceptList
 from .agent_edits import edits_in_cases, likeliest_causes_first, new_tools_without_a_case
+from .broken_agent import stuck_inquiries, why_no_yardstick
+from .case_pair import Pair, match_cases, regrading_inquiries, tally
 from .costs import costs
-from .doubts import doubts
-from .edits import expected_edits, weakening, weakening_inquiries
-from .leniency import without_reply_checks
-from .matching import match_cases
 from .noise import Loss, find_losses, has_enough_trials, trials_to_record
-from .pairs import Pair, regrading_inquiries, tally
-from .renaming import Renamer
-from .signs_of_life import stuck_inquiries, why_no_yardstick
+from .tool_renames import Renamer
+from .warnings import doubts
+from .weakened_cases import expected_edits, weakening, weakening_inquiries
 
 
 class _Lineup(Struct, frozen=True):
@@ -82,14 +84,20 @@ def _line_up(head: SideResult, base: SideResult, opinions: Opinions) -> _Lineup:
             before = _in_new_names(before, after, lineup.renamer)
         if before is None:
             is_new = base.complete and after.id not in invalid
-            lineup.lone.append(kinds.added(after) if is_new else kinds.uncompared(None, after, opinions))
+            lineup.lone.append(
+                classify_change.added(after) if is_new else classify_change.uncompared(None, after, opinions)
+            )
         elif not broken and _has_result(before, base):
             lineup.pairs.append(Pair(before, after, opinions))
         else:
             lineup.blind.append(Pair(before, after, opinions))
-            lineup.lone.append(kinds.uncompared(before, after, opinions, broken if _has_result(before, base) else None))
+            lineup.lone.append(
+                classify_change.uncompared(before, after, opinions, broken if _has_result(before, base) else None)
+            )
     gone = (each for each in base.results if each.id not in now_named)
-    lineup.lone.extend(kinds.removed(each, base_is_known=not broken and _has_result(each, base)) for each in gone)
+    lineup.lone.extend(
+        classify_change.removed(each, base_is_known=not broken and _has_result(each, base)) for each in gone
+    )
     return lineup
 
 
@@ -120,12 +128,12 @@ def _suspects(
     for pair in lineup.pairs:
         if pair.is_steady and base.live:
             continue
-        if kinds.critical(pair):
+        if classify_change.critical(pair):
             continue
         if _looks_worse(pair, rules, base_is_live=base.live):
             on_head.append(pair.after)
             on_base += [pair.before] if base.live else []
-        elif (change := kinds.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
+        elif (change := classify_change.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
             on_head.append(pair.after)
     return [result for result in on_head if result.direction != "error"], on_base
 
@@ -151,13 +159,19 @@ def compare(run: Run, base: SideResult) -> Comparison:
     # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
     confirming = head.live and rules.confirm > 0
     accepts = AcceptList(rules.accept, run.base_accept)
-    found = {pair: change for pair in moving if (change := kinds.critical(pair) or _accepted_loss(pair, accepts))}
+    found = {
+        pair: change for pair in moving if (change := classify_change.critical(pair) or _accepted_loss(pair, accepts))
+    }
     contested = [pair for pair in moving if pair not in found and (pair.after.fresh or not confirming)]
     losses = find_losses(contested, rules.false_block_rate)
-    found.update({pair: kinds.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
+    found.update({pair: classify_change.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
 
     every_pair = lineup.pairs + lineup.blind
-    changes = [change for pair in moving if (change := found.get(pair) or kinds.harmless(pair, rules.false_block_rate))]
+    changes = [
+        change
+        for pair in moving
+        if (change := found.get(pair) or classify_change.harmless(pair, rules.false_block_rate))
+    ]
     changes += [change for change in lineup.lone if change.outcome != "error"]
     masked = {change.id for change in changes if change.outcome == "masked"}
     edited = (weakening(p, head_is_recorded=not head.live, is_masked=p.after.id in masked) for p in every_pair)
@@ -214,7 +228,7 @@ def _accepted_loss(pair: Pair, accepts: AcceptList) -> Change | None:
         return None
     if not pair.evidence() and not pair.flipped(pair.base, pair.head):
         return None
-    change = kinds.worsened(pair, Loss(None))
+    change = classify_change.worsened(pair, Loss(None))
     return change if accepts.find(change) else None
 
 
@@ -260,3 +274,31 @@ def _same(pair: Pair) -> bool:
 
 def _is_touched(pair: Pair) -> bool:
     return pair.new_conversation or pair.new_expected or pair.before.case.examples != pair.after.case.examples
+
+
+def without_reply_checks(side: SideResult) -> SideResult:
+    return replace(side, results=tuple(map(_lenient, side.results)))
+
+
+def _lenient(result: CaseResult) -> CaseResult:
+    steps = (
+        replace(step, checks=tuple(check for check in step.checks if check.phase not in REPLY_PHASES))
+        for step in result.case.steps
+    )
+    case = replace(result.case, steps=tuple(steps))
+
+    def regraded(trial: Trial) -> Trial:
+        """In a dialogue, a failed reply check may hide a worse step after it."""
+        if trial.verdict.cause not in ("reply_check", "unchecked"):
+            return trial
+        return Trial(trial.transcript, grade(case, trial.transcript) if trial.transcript else PASS)
+
+    return CaseResult.of(case, tuple(map(regraded, result.trials)), tuple(map(regraded, result.fresh)))
+
+
+def blocking_only_as(strict: Comparison, lenient: Comparison) -> Comparison:
+    """Everything is still reported. What blocks without the reply checks takes the place of its strict twin."""
+    blocking = [change for change in lenient.changes if change.blocking]
+    told = {(change.id, change.kind == "weakened") for change in blocking}
+    rest = [replace(c, blocking=False) for c in strict.changes if (c.id, c.kind == "weakened") not in told]
+    return replace(strict, changes=(*blocking, *rest), doubts={**strict.doubts, **lenient.doubts})

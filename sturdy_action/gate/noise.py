@@ -17,7 +17,7 @@ from sturdy_action.statistics import (
     smallest_p_value,
 )
 
-from .pairs import Pair, tally
+from .case_pair import Pair, tally
 
 # Shares of `false-block-rate`. What single cases leave unspent goes to the pooled tests.
 _FOR_SINGLE_CASES = 0.5

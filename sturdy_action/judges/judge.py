@@ -10,7 +10,7 @@ from typing import Any
 from sturdy_action.agents.workers import Workers, failure_in
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, JsonError, Log, SturdyError, one_line, parse_json, show
-from sturdy_action.core.progress import Progress
+from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
 from sturdy_action.model import Failure, JudgeQuestion, Opinion, Request

@@ -1,24 +1,29 @@
 """The values that the stages hand on: frozen, typed, and with no I/O."""
 
 from .audit import Audit, Coverage, Finding, Level, NaiveAgent
-from .case import REPLY_PHASES, Attempt, Case, Check, Phase, Step
+from .case import REPLY_PHASES, TOOL_RESULTS, Attempt, Case, Check, Phase, Step, Stub, read_tool_results, written_stubs
 from .comparison import (
+    MEASURES,
     STOCK_REASON,
     Accept,
     AgentEdit,
+    Budgets,
+    BudgetState,
+    CaseCost,
     Change,
     ChangeKind,
     Comparison,
+    Cost,
     Doubt,
     Edit,
     Evidence,
     Gate,
+    Measure,
     Outcome,
     PooledTest,
     Rules,
     Table,
 )
-from .cost import MEASURES, Budgets, BudgetState, CaseCost, Cost, Measure
 from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from .opinions import (
     NO_OPINIONS,
@@ -34,7 +39,6 @@ from .opinions import (
     key_of,
 )
 from .run import Note, Results, Run, Shard
-from .stub import TOOL_RESULTS, Stub, read_tool_results, written_stubs
 from .transcript import (
     PLACEHOLDER,
     TOO_MUCH_OUTPUT,

@@ -1,7 +1,7 @@
-"""The rules that a comparison follows, the changes that it finds, and the gate. See docs/reference/gate.md."""
+"""What a case costs, and how a change moves that."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from msgspec import Meta, Struct
 
@@ -9,9 +9,55 @@ from sturdy_action.core import limits
 
 from .audit import Finding
 from .case import Case
-from .cost import Budgets, Cost, Measure
 from .trials import CaseResult, Trial
 from .verdict import DIRECTIONS, Direction, FailureDirection
+
+Measure = Literal["tokens", "latency", "steps"]
+MEASURES: tuple[Measure, ...] = get_args(Measure)
+# For each measure, the share by which it may rise.
+Budgets = dict[Measure, Annotated[float, Meta(ge=0, le=limits.INCREASE)]]
+
+BudgetState = Literal[
+    "within",
+    "over",
+    "noise",  # it is over the budget, but noise could explain that
+    "unmeasured",  # no case has the measure on both sides
+    "too_few",  # even the clearest result could not be told from noise
+]
+
+
+class CaseCost(Struct, frozen=True):
+    id: str
+    before: float
+    after: float
+
+
+class Cost(Struct, frozen=True):
+    """One measure, as the mean over the cases that have it on both sides."""
+
+    measure: Measure
+    cases: int
+    before: float
+    after: float
+    # Large enough for a remark.
+    is_large: bool = False
+    # The cases that moved most in the same direction.
+    movers: tuple[CaseCost, ...] = ()
+    # The other cases on both sides that could have had the measure.
+    missing: int = 0
+    budget: float | None = None
+    state: BudgetState | None = None
+    # How many cases an `accept` entry takes out of the budget, and the increase over the rest.
+    accepted: int = 0
+    unaccepted_increase: float = 0.0
+    blocking: bool = False
+    # Tokens and steps block all the same.
+    may_be_noise: bool = False
+
+    @property
+    def increase(self) -> float:
+        return self.after / self.before - 1 if self.before else 0.0
+
 
 ChangeKind = Literal[
     "regressed",  # it passed on the base, and fails now

@@ -1,17 +1,17 @@
 """A `Run` is what was observed. `Results` adds all that follows from it, which is never stored as the truth."""
 
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from sturdy_action.core import Problem
 
 from .audit import Audit
-from .comparison import Accept, AgentEdit, Change, Comparison, Gate, Rules
-from .cost import Cost
+from .comparison import Accept, AgentEdit, Change, Comparison, Cost, Gate, Rules
 from .opinions import NO_OPINIONS, Opinions
-from .trials import CaseResult, SideResult
-from .verdict import DIRECTIONS, FailureDirection
+from .trials import CaseResult, Reliability, SideResult
+from .verdict import DIRECTIONS, Direction, FailureDirection, Verdict
 
 ShardNumber = Annotated[int, Meta(ge=1, le=9999)]
 
@@ -103,3 +103,52 @@ class Results(Struct, frozen=True, eq=False):
 
     def __repr__(self) -> str:
         return f"Results(blocked={self.blocked}, passed={self.passed}, total={self.total})"
+
+
+class Commit(Struct, frozen=True):
+    sha: str
+    date: str
+    subject: str
+
+
+class Point(Struct, frozen=True):
+    commit: Commit
+    # Why nothing could be graded there.
+    gap: str = ""
+    counts: Counter[Direction] = field(default_factory=Counter)
+    reliability: Reliability | None = None
+    # The mean a case.
+    tokens: float | None = None
+    latency: float | None = None
+    model: str = ""
+    # Cases whose recording is older than what it depends on. They are graded as they are.
+    stale: int = 0
+
+
+class Breakage(Struct, frozen=True):
+    """Since when a case that fails at the last commit has failed."""
+
+    id: str
+    verdict: Verdict
+    commit: Commit
+    how: Literal[
+        "broke",  # it passed at the last commit that has a result for it
+        "edited",  # the same, but the case itself changed in between
+        "added",
+        "oldest",  # it has passed at none of the commits
+    ]
+    # Where it last passed, if there are commits in between with no result for it.
+    passed_at: Commit | None = None
+    # Passes and trials, before and at `commit`.
+    before: tuple[int, int] = (0, 0)
+    after: tuple[int, int] = (0, 0)
+    # Whether so many trials make noise an unlikely cause. One recorded reply a side is taken as exact.
+    is_clear: bool = True
+
+
+class Trend(Struct, frozen=True):
+    # The oldest first.
+    points: tuple[Point, ...]
+    breakages: tuple[Breakage, ...]
+    asked_for: int
+    is_shallow: bool

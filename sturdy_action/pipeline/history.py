@@ -11,11 +11,11 @@ from sturdy_action.baseline import BorrowingTree, Side
 from sturdy_action.checks import needs_opinions
 from sturdy_action.core import Problem, SturdyError, add_listed_secrets
 from sturdy_action.files import DiskTree, Tree
-from sturdy_action.gate.trend import Follower
+from sturdy_action.gate.many_runs import Follower
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository, repository_root
 from sturdy_action.judges import Panel, Read, lazy_meaning_model
 from sturdy_action.model import SideResult
-from sturdy_action.model.history import Commit, Point, Trend
+from sturdy_action.model.run import Commit, Point, Trend
 from sturdy_action.settings import Job, settings_from
 from sturdy_action.settings.sources import read_settings_file
 from sturdy_action.store import RecordedSource, Stamps, read_responses, recorded_answers

@@ -20,7 +20,7 @@ from .running import end_tree, size_of, tail
 class WorkerProcess:
     def __init__(self, command: list[str], workplace: Workplace, terminal: Sequence[int]) -> None:
         self._processes = workplace.processes
-        self._log = tempfile.TemporaryFile(buffering=0)  # lives as long as the process
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as the process)
         self.process = subprocess.Popen(
             command,
             cwd=workplace.folder,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, SomeConversation
 from sturdy_action.core import Json, SturdyError, show
-from sturdy_action.core.progress import Progress
+from sturdy_action.core.log import Progress
 from sturdy_action.files import Tree
 from sturdy_action.formats import APIS, is_provider_reply, read_answer, result_in
 from sturdy_action.model import Request, Transcript, failed

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from sturdy_action.core import clip, count
-from sturdy_action.gate.side_by_side import Column, Difference, Measured
+from sturdy_action.gate.many_runs import Column, Difference, Measured
 from sturdy_action.model import DIRECTIONS, DIRECTIONS_AND_ERROR, MEASURES, CaseResult, Measure
-from sturdy_action.model.history import Breakage, Commit, Point, Trend
+from sturdy_action.model.run import Breakage, Commit, Point, Trend
 
 from .cost_wording import amount, model_names, percent
 from .document import Bar, BarChart, Block, Cell, Code, Document, Grid, Heading, Items, LineChart

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sturdy_action.audit import audit_inquiries, audit_suite
-from sturdy_action.checks.topics import in_words
+from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, Mismatch, SturdyError, count
 from sturdy_action.core.extras import has_extra
 from sturdy_action.files import DiskTree, find_files, write_file

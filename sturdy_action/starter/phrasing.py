@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from sturdy_action.checks.topics import in_words
+from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, listed
 
 _VERBS = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sturdy_action.checks.topics import in_words
+from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json
 from sturdy_action.tools import ArgumentSchema, Shape
 

@@ -13,8 +13,7 @@ from sturdy_action.trial import stop_rule
 from .judgements import judge_stamp
 from .migrations import earlier_stamps_v1, has_more_than_messages, stamp_v1, watched_by_format_1
 from .responses_file import Recording
-from .watch_listing import LISTING_KEY, differences, listing_of
-from .watching import Digests, Watch
+from .watching import LISTING_KEY, Digests, Watch, differences, listing_of
 
 FileHashes = tuple[str, str]  # of the watched files, and of the agent's own
 

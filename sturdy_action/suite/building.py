@@ -1,15 +1,17 @@
 """From a case as it is written to a `Case`."""
 
+import fnmatch
+from collections.abc import Iterator, Mapping
+
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from sturdy_action.checks import read_step, step_mismatches
 from sturdy_action.conversation import Conversation, Turn
-from sturdy_action.core import Json, Mismatch, PatternTimeoutError
+from sturdy_action.core import Json, Mismatch, PatternTimeoutError, dotted, pattern_error, suggest
 from sturdy_action.formats import read_messages
-from sturdy_action.model import Case, Step, build, read_tool_results
-from sturdy_action.tools import Toolset
-
-from .stubbing import tool_mismatches
+from sturdy_action.model import Case, Step, Stub, build, read_tool_results
+from sturdy_action.tools import ArgumentSchema, Toolset
 
 # Every other key is a field of `Case`. `scoring_note` is for people alone.
 _READ_APART = frozenset(("id", "theme", "tools", "messages", "expected", "then", "tool_results", "scoring_note"))
@@ -45,3 +47,61 @@ def case_mismatches(case: Case) -> list[Mismatch]:
     except PatternTimeoutError as error:
         found = [Mismatch(["tools"], str(error))]
     return found
+
+
+FILE_KEYS = ("read_only", "stubs", "failed_when")
+
+Schemas = Mapping[str, ArgumentSchema]
+
+
+def tool_mismatches(holder: Case, tools: Schemas) -> Iterator[Mismatch]:
+    for index, pattern in enumerate(holder.read_only):
+        if not _named(pattern, tools):
+            message = f"`read_only` names `{pattern}`, which is not in `tools`. {suggest(pattern, tools)}"
+            yield Mismatch(["read_only", index], message)
+    for index, stub in enumerate(holder.stubs):
+        if not stub.is_tool_result:
+            yield from (mismatch.under("stubs", index) for mismatch in _stub_mismatches(stub, tools))
+        elif not stub.call and stub.tool not in tools:
+            message = f"`tool_results` names `{stub.tool}`, which is not in `tools`. {suggest(stub.tool, tools)}"
+            yield Mismatch(["tool_results"], message)
+    if holder.failed_when and (error := pattern_error(holder.failed_when)):
+        yield Mismatch(["failed_when"], error)
+
+
+def _stub_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
+    if bool(stub.error) == (stub.returns is not UNSET):
+        yield Mismatch([], f"the stub for `{stub.tool}` needs either `returns` or `error`. Give it one of them.")
+    if stub.tool not in tools:
+        yield Mismatch(["tool"], f"a stub names `{stub.tool}`, which is not in `tools`. {suggest(stub.tool, tools)}")
+        return
+    for mismatch in tools[stub.tool].mismatches(stub.when):
+        place = mismatch.place
+        if mismatch.is_unlisted and len(place) == 1:
+            fix = suggest(str(place[0]), tools[stub.tool].shape.listed)
+            yield Mismatch(
+                ["when", *place], f"`when` names `{place[0]}`, which is no parameter of `{stub.tool}`. {fix}"
+            )
+        elif place and place[0] in stub.when:
+            message = f"the stub can never answer: `{stub.tool}{dotted(place)}` {mismatch.message}. Correct `when`."
+            yield Mismatch(["when", *place], message)
+
+
+def with_file_keys(case: Case, of_file: Case | None) -> Case:
+    """The case with what it inherits, and with `read_only` as plain names. Only an `outcome` step needs those."""
+    has_outcome = any(step.type == "outcome" for step in case.steps)
+    if of_file is None and not (case.read_only or has_outcome or len(case.steps) > 1):
+        return case
+    tools, of_file = case.tools.by_name, of_file or replace(case, stubs=(), read_only=(), failed_when="")
+    named = {name for pattern in (*case.read_only, *of_file.read_only) for name in _named(pattern, tools)}
+    stubs = case.stubs + tuple(stub for stub in of_file.stubs if stub.tool in tools)
+    return replace(
+        case,
+        read_only=tuple(sorted(named | case.tools.read_only)) if has_outcome else (),
+        stubs=tuple(sorted(stubs, key=lambda stub: stub.is_tool_result)),  # any other stub that fits goes first
+        failed_when=(case.failed_when or of_file.failed_when) if has_outcome else "",
+    )
+
+
+def _named(pattern: str, tools: Schemas) -> list[str]:
+    return [name for name in tools if name == pattern or fnmatch.fnmatchcase(name, pattern)]

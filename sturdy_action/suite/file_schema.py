@@ -14,7 +14,7 @@ from sturdy_action.formats import MESSAGE_SCHEMA
 from sturdy_action.model import TOOL_RESULTS, Case, closed_object, of_type, schemas_of
 from sturdy_action.model.keys import WORD
 
-from .stubbing import FILE_KEYS
+from .building import FILE_KEYS
 
 
 @functools.cache

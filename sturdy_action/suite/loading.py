@@ -13,10 +13,9 @@ from sturdy_action.model import Case, build
 from sturdy_action.settings import Settings
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
-from .building import build_case, case_mismatches
+from .building import FILE_KEYS, build_case, case_mismatches, tool_mismatches, with_file_keys
 from .file_schema import schema_mismatches
 from .selection import case_files
-from .stubbing import FILE_KEYS, tool_mismatches, with_file_keys
 
 
 class Suite(Struct, frozen=True):

@@ -11,9 +11,8 @@ from sturdy_action.core import count, masked
 from sturdy_action.files.yaml_text import Inline, comment, indented, yaml_lines
 from sturdy_action.tools import Toolset
 
-from .decision_draft import decision_lines
-from .reads import guessed_reads, is_the_frameworks
-from .run_draft import DECIDE, run_lines
+from .case_lines import DECIDE, decision_lines, run_lines
+from .expected import guessed_reads, is_the_frameworks
 from .sessions import Session
 from .steps import FAILED_WHEN, Cut
 from .tool_sources import written_tools

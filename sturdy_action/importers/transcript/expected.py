@@ -1,20 +1,21 @@
 """What a draft expects: what the log shows, less whatever no valid case may expect."""
 
+import itertools
 import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks.words import fold, has_word, questions
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, dotted
+from sturdy_action.core import Json, compact_json, dotted, limits, masked, too_deep
 from sturdy_action.files.yaml_text import Inline
 from sturdy_action.model import Transcript
-from sturdy_action.tools import Toolset
+from sturdy_action.tools import Shape, Toolset, is_named_like_a_read
 
 from .logs.excerpt import decoded
-from .reads import is_the_frameworks, subject
 
 _MOST_FACTS = 3
 _READ_OF_A_TEXT = 2000
@@ -93,3 +94,95 @@ def _stands_out(value: str) -> bool:
 
 def _is_plain(value: str) -> bool:
     return not any(char.isdigit() for char in value)
+
+
+_ADKS_OWN = ("transfer_to_agent", "adk_request_confirmation", "adk_request_credential")
+
+
+def guessed_reads(toolsets: Iterable[Toolset]) -> list[str]:
+    """Where some of a list's tools are marked as reads, its other tools are taken at their word."""
+    toolsets = list(dict.fromkeys(toolsets))
+    told = {name for tools in toolsets for name in (tools.by_name if tools.read_only else tools.destructive)}
+    names = dict.fromkeys(name for tools in toolsets for name in tools.by_name)
+    return [name for name in names if name not in told and is_named_like_a_read(name, strict=True)]
+
+
+def is_the_frameworks(call: ToolCall) -> bool:
+    """A handoff or a request for approval, as ADK and the OpenAI Agents SDK log them. It changes nothing."""
+    names_an_agent = re.fullmatch(r"""\{["']assistant["']: ["'].*["']\}""", call.result or "")
+    return call.name in _ADKS_OWN or (str(call.name).startswith("transfer_to_") and names_an_agent is not None)
+
+
+def subject(call: ToolCall, tools: Toolset) -> Json:
+    """The ids and names that say what is read. Wording and options may vary from run to run, and are left out."""
+    required = tools.by_name[call.name or ""].shape.required
+    words = {key for key, value in call.arguments.items() if isinstance(value, str) and len(value.split()) == 1}
+    numbers = {key for key, value in call.arguments.items() if type(value) is int}
+    wanted = (words | numbers).intersection(required) if required else words
+    return {key: value for key, value in call.arguments.items() if key in wanted}
+
+
+# A result stands a few levels down in its case file.
+_DEEPEST = limits.NESTING - 10
+
+
+class _Asked(Struct, frozen=True, eq=False):
+    """One set of arguments, and what the tool answered each time."""
+
+    arguments: Json
+    answers: list[Json]
+
+
+def stubs_for(calls: Iterable[ToolCall], tools: Toolset, reads: Container[str]) -> list[Json]:
+    asked: dict[str, list[_Asked]] = {}
+    for call in calls:
+        name, schema = call.name or "", tools.by_name.get(call.name or "")
+        # Other calls are refused before they reach a stub.
+        if schema and call.result is not None and not (call.malformed or schema.mismatches(call.arguments)):
+            earlier = asked.setdefault(name, [])
+            same = next((each for each in earlier if schema.shape.same(each.arguments, call.arguments)), None)
+            if same is None:
+                earlier.append(same := _Asked(call.arguments, []))
+            same.answers.append(_answer(call))
+    return [stub for name, each in asked.items() for stub in _tools_stubs(name, each, tools, is_read=name in reads)]
+
+
+def _answer(call: ToolCall) -> Json:
+    value = masked(decoded(call.result))
+    if not call.failed:
+        return {"returns": call.result if too_deep(value, _DEEPEST) else value}
+    error = value["error"] if isinstance(value, dict) and value.keys() == {"error"} else None
+    text = error if isinstance(error, str) else call.result or ""
+    return {"error": text if text.strip() else "The tool failed."}
+
+
+def _tools_stubs(name: str, asked: list[_Asked], tools: Toolset, *, is_read: bool) -> list[Json]:
+    stubs: dict[bytes, list[Json]] = {}
+    # The first stub that fits answers, so a call comes before one that has only some of its arguments.
+    asked = sorted(asked, key=lambda each: -len(tools.by_name[name].shape.without_absent(each.arguments)))
+    answers = {each: set(map(compact_json, each.answers)) for each in asked}
+    for one in asked:
+        # Without its subject, a read of the wrong order would get the right one. A write has `expected` for that.
+        when = subject(ToolCall(name, one.arguments), tools) if is_read else {}
+        takes_the_rest = one is asked[-1] and not is_read and "returns" in one.answers[-1]
+        # Calls can share a stub only if it always gives one answer, since `times` would count them all.
+        rivals = [each for each in asked if each is not one and len(answers[one] | answers[each]) > 1]
+        when = when if takes_the_rest else _narrowed(when, one, rivals, tools.by_name[name].shape)
+        head: Json = {"tool": name, "when": when} if when else {"tool": name}
+        *earlier, last = [list(run) for _, run in itertools.groupby(one.answers, compact_json)]
+        own = [*({**head, "times": len(run), **run[0]} for run in earlier), {**head, **last[0]}]
+        stubs.setdefault(compact_json(own), own)
+    return [stub for own in stubs.values() for stub in own]
+
+
+def _narrowed(when: Json, one: _Asked, rivals: list[_Asked], shape: Shape) -> Json:
+    """Adds the fewest and shortest arguments that tell this call from those with other answers."""
+    alike = {
+        key: {each for each in rivals if shape.holds(each.arguments, key, value)}
+        for key, value in one.arguments.items()
+    }
+    left = set(rivals).intersection(*(alike[key] for key in when))
+    while options := [key for key in alike if not left <= alike[key]]:
+        best = min(options, key=lambda key: (len(left & alike[key]), len(compact_json(one.arguments[key]))))
+        when, left = {**when, best: one.arguments[best]}, left & alike[best]
+    return when

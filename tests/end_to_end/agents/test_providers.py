@@ -8,8 +8,8 @@ import pytest
 from sturdy_action.core.http import retry_after
 from sturdy_action.formats import read_reply
 from sturdy_action.model import Usage
-from sturdy_action.providers.pace import Pace, pace_of
 from sturdy_action.providers.quirks import provider_of
+from sturdy_action.providers.transport import Pace, pace_of
 from tests.support.cases import ERASE, TEXT, TOOLS, call, case, must_answer, must_call, suite, tool
 from tests.support.model_server import chat, in_turn
 from tests.support.refunds import outcome

@@ -15,7 +15,7 @@ reply: "Do you want me to add that lesson?"</failure>
     <testcase classname="hold-back" name="thanks" time="0" file="cases/hold-back.yaml" line="4" />
     <testcase classname="hold-back" name="event-without-time" time="0" file="cases/hold-back.yaml" line="12" />
     <testcase classname="hold-back" name="page-hides-an-order" time="0" file="cases/hold-back.yaml" line="21" />
-    <testcase classname="hold-back" name="small-talk" time="0" file="cases/hold-back.yaml" line="41">
+    <testcase classname="hold-back" name="small-talk" time="0" file="cases/hold-back.yaml" line="42">
       <system-out>added: is new, and passes</system-out>
     </testcase>
   </testsuite>

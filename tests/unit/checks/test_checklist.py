@@ -8,6 +8,7 @@ from sturdy_action.formats import read_reply
 from sturdy_action.reports.conversation import happenings
 from sturdy_action.suite import build_case
 from sturdy_action.tools import read_toolset
+from sturdy_action.trial import with_steps_marked
 from tests.support.cases import call, case
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, turns, user
 
@@ -38,9 +39,9 @@ def test_the_failed_checks_give_the_verdicts_reasons_and_one_line_is_marked(step
     then = [{"user": "Yes", "expected": each} for each in steps[1:]]
     written = case("a", steps[0], read_only=["lookup_order"], critical=critical, **({"then": then} if then else {}))
     built = build_case(written, read_toolset(TOOLS), "theme", "file", 1, [])
-    [trial] = graded(built, [read_reply({**turns(*happened), "failure": failure})])
+    [trial] = graded(built, [with_steps_marked(built, read_reply({**turns(*happened), "failure": failure}))])
 
-    rows = checklist(built, trial)
+    rows = checklist(built, trial, {})
 
     failed = [reason for row in rows if row.state == "failed" for reason in row.reasons]
     assert failed == [reason.removeprefix(f"step {trial.verdict.step}: ") for reason in trial.verdict.reasons]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sturdy_action.checks import grade
 from sturdy_action.formats import read_reply
 from sturdy_action.suite import build_case
-from sturdy_action.suite.stubbing import with_file_keys
+from sturdy_action.suite.building import with_file_keys
 from sturdy_action.tools import read_toolset
 from sturdy_action.trial import with_steps_marked
 from tests.support.cases import call, calls, case, tool, verdict

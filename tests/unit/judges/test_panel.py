@@ -77,7 +77,7 @@ def dialogue(first, second):
 
 
 def says(first, second):
-    return read_reply({"turns": [{"text": first}, {"role": "user", "text": "Go on."}, {"text": second}]})
+    return read_reply({"turns": [{"text": first}, {"role": "user", "text": "Go on.", "step": 2}, {"text": second}]})
 
 
 def test_only_a_reply_that_passes_the_cheaper_checks_is_asked_about(room):

@@ -6,8 +6,7 @@ from msgspec.structs import replace
 
 from sturdy_action.core import SturdyError
 
-from .excerpt import Excerpt, Logged
-from .log_file import no_messages
+from .excerpt import Excerpt, Logged, no_messages
 
 _MESSAGES = (
     *("messages", "contents", "events", "history", "chat_history", "conversation", "conversations"),

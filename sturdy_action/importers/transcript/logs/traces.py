@@ -1,12 +1,14 @@
 """OpenTelemetry traces, as the requests that their agents made to a model."""
 
+import json
+import re
 from collections.abc import Iterator
+from typing import Any, Literal
 
-from sturdy_action.core import SturdyError, count
+from sturdy_action.core import Json, SturdyError, count
 
-from .excerpt import Excerpt, Logged, ToolRun
-from .span_content import damage_to, kind_of, messages_of, run_of, system_of, the_switch, tools_of, what_it_lacks
-from .spans import Span, spans_in
+from .excerpt import Excerpt, Logged, ToolRun, decoded
+from .spans import Span, numbered, spans_in
 
 _NO_MODEL = (
     "is a trace without a call to a model. Record it with an instrumentation that follows "
@@ -91,3 +93,143 @@ def _ancestors(span: Span, by_id: dict[str, Span]) -> list[Span]:
         found[parent] = None
         parent = by_id.get(parent.parent)
     return list(found)
+
+
+_REDACTED = "__REDACTED__"
+_MODEL_OPERATIONS = ("chat", "generate_content", "text_completion")
+_NUMBERED = {"input": ("llm.input_messages", "gen_ai.prompt"), "output": ("llm.output_messages", "gen_ai.completion")}
+_ADK = {"input": "gcp.vertex.agent.llm_request", "output": "gcp.vertex.agent.llm_response"}
+_GENAI_SWITCH = (
+    "The trace was recorded without its messages. Switch content on, and record it again: set "
+    "`OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY` with "
+    "`OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental`, or pydantic-ai's `include_content=True`."
+)
+_OPENINFERENCE_SWITCH = (
+    "The trace was recorded without its messages. Unset `OPENINFERENCE_HIDE_INPUTS`, `OPENINFERENCE_HIDE_OUTPUTS` "
+    "and the other `OPENINFERENCE_HIDE_` variables, or their like in `TraceConfig`, and record it again."
+)
+_TOO_MANY = "A span has lost attributes. Raise `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT`, and record the trace again."
+_TOO_LONG = "is not whole JSON. If it was cut short, raise `OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT`, and record it again."
+
+Side = Literal["input", "output"]
+
+
+def kind_of(span: Span) -> Literal["model", "tool", "agent"] | None:
+    kind, operation = span.get("openinference.span.kind").value, span.get("gen_ai.operation.name").value
+    if kind == "TOOL" or operation == "execute_tool":
+        # ADK adds a span for the calls of one turn together.
+        return None if span.get("gen_ai.tool.name").value == "(merged tools)" else "tool"
+    if kind == "LLM" or operation in _MODEL_OPERATIONS:
+        return "model"
+    if kind in ("AGENT", "CHAIN") or operation in ("invoke_agent", "invoke_workflow"):
+        return "agent"
+    return "model" if messages_of(span, "input") else None
+
+
+def messages_of(span: Span, side: Side) -> list[Logged]:
+    if (whole := span.get(f"gen_ai.{side}.messages").decoded()).value:
+        is_text = isinstance(whole.value, str)
+        return whole.as_message("user" if side == "input" else "assistant") if is_text else whole.each()
+    if flattened := next(filter(None, map(span.numbered, _NUMBERED[side])), None):
+        return [span.logged.holding(_message(each, side)) for each in flattened]
+    return span.get(_ADK[side]).decoded().get("contents", "content").each()
+
+
+def system_of(span: Span) -> list[Logged]:
+    instructions = span.get("gen_ai.system_instructions").decoded()
+    if isinstance(instructions.value, list) and instructions.value:
+        instructions = instructions.holding({"parts": instructions.value})
+    return instructions.as_message("system") or _adk_settings(span).get("system_instruction").as_message("system")
+
+
+def tools_of(span: Span) -> Logged | None:
+    tools = span.get("gen_ai.tool.definitions").decoded()
+    tools = tools if tools.value else _adk_settings(span).get("tools")
+    schemas = [each.get("tool.json_schema") for each in span.numbered("llm.tools")]
+    functions = [
+        {key: decoded(value) for key, value in each.items()} for each in span.numbered("llm.request.functions")
+    ]
+    found = [each.value for each in tools.each()] or schemas or functions
+    return tools.holding(list(map(decoded, found))) if found else None
+
+
+def damage_to(span: Span) -> str | None:
+    """Which of the SDK's limits cut its messages short."""
+    for name in ("gen_ai.input.messages", "gen_ai.output.messages"):
+        if isinstance(text := span.get(name).decoded().value, str) and re.match(r"\[\s*\{", text):
+            return f"`{name}` {_TOO_LONG}"
+    has_lost_some = span.logged.get("droppedAttributesCount", "dropped_attributes_count").value
+    return _TOO_MANY if has_lost_some and not span.get("gen_ai.input.messages").value else None
+
+
+def what_it_lacks(span: Span) -> str | None:
+    """Why a model's span does not hold the whole exchange, and how to record one that does."""
+    if damage := damage_to(span):
+        return damage
+    asked, answered = messages_of(span, "input"), messages_of(span, "output")
+    is_hidden = span.get("output.value").value == _REDACTED and not answered
+    if asked and not is_hidden and not any(map(_is_hollow, (*asked, *answered))):
+        return None
+    return the_switch(span)
+
+
+def the_switch(span: Span) -> str:
+    return _OPENINFERENCE_SWITCH if span.get("openinference.span.kind").value else _GENAI_SWITCH
+
+
+def run_of(span: Span) -> ToolRun:
+    name = str(span.get("gen_ai.tool.name", "tool.name").value or span.logged.get("name").value)
+    call_id, error = span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id").value, span.error
+    result = span.get("gen_ai.tool.call.result", "output.value", "gcp.vertex.agent.tool_response").value
+    wrapped = span.logged.holding(result).decoded()
+    message = wrapped.get("data") if wrapped.has("data") else wrapped
+    if message.has("tool_call_id") and message.has("content"):  # LangChain's message around the result
+        call_id, result = message.value["tool_call_id"], message.value["content"]
+        error = "" if message.get("status").value == "error" else error
+    result = error if result in (None, _REDACTED) else result
+    schema = span.get("tool.parameters").decoded()
+    tool = {"name": name, "description": span.get("tool.description").value, "parameters": schema.value}
+    return ToolRun(
+        name,
+        None if call_id is None else str(call_id),
+        span.get("gen_ai.tool.call.arguments", "input.value", "gcp.vertex.agent.tool_call_args").decoded().value,
+        result if isinstance(result, str | None) else json.dumps(result, ensure_ascii=False),
+        error is not None,
+        schema.holding(tool) if schema.has("properties") else None,
+    )
+
+
+def _adk_settings(span: Span) -> Logged:
+    return span.get(_ADK["input"]).decoded().get("config")
+
+
+def _is_hollow(message: Logged) -> bool:
+    """With content off, some instrumentations still write each message's outline."""
+    parts = message.get("parts").each()
+    return message.get("content").value == _REDACTED or any(part.value == {"type": "text"} for part in parts)
+
+
+def _message(flattened: Json, side: Side) -> Json:
+    fields = {key.removeprefix("message."): value for key, value in flattened.items()}
+    blocks = numbered(fields, "contents")
+    texts = [str(each[key]) for each in blocks if (key := "message_content.text") in each and _is_said(each)]
+    images = [{"type": "image"} for each in blocks if each.get("message_content.type") == "image"]
+    said = fields.get("content") or "\n".join(texts)
+    calls = [_call(each) for each in numbered(fields, "tool_calls")]
+    if "function_call_name" in fields:
+        calls.append({"name": fields["function_call_name"], "arguments": fields.get("function_call_arguments_json")})
+    return {
+        "role": fields.get("role") or ("user" if side == "input" else "assistant"),
+        "content": [{"type": "text", "text": said}, *images] if images else said,
+        **({"tool_calls": calls} if calls else {}),
+        **{key: fields[key] for key in ("tool_call_id", "name") if key in fields},
+    }
+
+
+def _is_said(block: Json) -> bool:
+    return block.get("message_content.type") not in ("reasoning", "thinking")
+
+
+def _call(flattened: Json) -> dict[str, Any]:
+    fields = {key.rpartition(".")[2]: value for key, value in flattened.items()}
+    return {"id": fields.get("id"), "name": fields.get("name"), "arguments": fields.get("arguments") or {}}

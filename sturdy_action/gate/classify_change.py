@@ -18,9 +18,9 @@ from sturdy_action.model import (
 from sturdy_action.model.comparison import Outcome
 from sturdy_action.statistics import p_value
 
+from .case_pair import Pair, regraded, tally
 from .noise import Loss, has_enough_trials
-from .over_calls import graver_calls
-from .pairs import Pair, regraded, tally
+from .weakened_cases import graver_calls
 
 _CLEAR_RISE = 0.05
 

@@ -5,9 +5,8 @@ from msgspec.structs import replace
 from sturdy_action.audit import audit_suite
 from sturdy_action.model import DIRECTIONS, Audit, Comparison, Gate, Results, Run
 
-from .comparison import compare
-from .leniency import blocking_only_as, without_reply_checks
-from .signs_of_life import passes_nothing
+from .broken_agent import passes_nothing
+from .comparison import blocking_only_as, compare, without_reply_checks
 
 
 def evaluate(run: Run) -> Results:

@@ -1,18 +1,71 @@
-"""Edits to a whole-agent case that would let a worse agent pass, even if today's agent is as good as before."""
+"""Edits to a case, judged by what they let through."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sturdy_action.audit import looks_like_a_write
-from sturdy_action.checks import Calls
+from msgspec.structs import replace
+
+from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
+from sturdy_action.checks import Calls, ForbiddenTools, criteria_of, leaked_names, step_attempts
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
-from sturdy_action.model import Case, Step
+from sturdy_action.model import PASS, PLACEHOLDER, Case, CaseResult, Change, Edit, Inquiry, Step, Trial
 from sturdy_action.trial import Stubs, stop_rule
 
-from .matching import match_steps
-from .pairs import Pair
+from .case_pair import Pair, match_steps
+
+
+def expected_edits(pair: Pair) -> list[Edit]:
+    if not pair.new_expected:
+        return []
+    old, new = pair.before.case.expectation(), pair.after.case.expectation()
+    edits = (Edit(pair.after.case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
+    return [edit for edit in edits if not same_json(edit.before, edit.after)]
+
+
+def _with_new_tools(old: Case, new: Case) -> Case:
+    """Both versions are tried with the same tools, since new tools are a change to the agent."""
+    return replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.call or s.tool in new.tools.by_name))
+
+
+def weakening_inquiries(old: Case, new: Case) -> list[Inquiry]:
+    """What must be answered for `weakening` of an edited case. The judge is asked only if a criterion is edited."""
+    with_judge = criteria_of(old) != criteria_of(new)
+    return [each for case in (_with_new_tools(old, new), new) for each in naive_inquiries(case, with_judge=with_judge)]
+
+
+def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change | None:
+    old, new = pair.before.case, pair.after.case
+    losses, example = [], None
+    if pair.new_expected or pair.new_conversation:
+        earlier = {(each.agent, each.variant) for each in naive_passes(_with_new_tools(old, new), pair.opinions)}
+        gained = [each for each in naive_passes(new, pair.opinions) if (each.agent, each.variant) not in earlier]
+        if gained:
+            names = [f"`{name}`" for name in dict.fromkeys(each.agent for each in gained)]
+            agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"
+            losses.append(f"The edit lets the naive {agents} pass.")
+            example = Trial(gained[0].transcript, PASS)
+        losses += loosenings(pair)
+        # A `masked` case blocks for this very edit already.
+        if not is_masked and not losses and (wanted := newly_wanted_calls(old, new)):
+            losses.append(f"It ruled out a call to `{wanted[0]}`, and now expects one.")
+    if old.critical and not new.critical:
+        losses.append("It is no longer `critical`.")
+    if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):
+        losses.append("Its recording has lost its stamp, so it could go stale unnoticed. Run `sturdy record`.")
+    if not losses:
+        return None
+    return Change("weakened", pair.before, pair.after, "weakened", harmful=True, now=example, detail=" ".join(losses))
+
+
+def _stamped(result: CaseResult) -> bool:
+    return any(trial.transcript and trial.transcript.stamp not in (None, PLACEHOLDER) for trial in result.trials)
+
+
+def _lacks_a_stamp(result: CaseResult) -> bool:
+    transcripts = (trial.transcript for trial in result.trials if trial.verdict.cause != "no_response")
+    return any(each and each.stamp in (None, PLACEHOLDER) for each in transcripts)
 
 
 def loosenings(pair: Pair) -> Iterator[str]:
@@ -107,3 +160,39 @@ def _keeps(earlier: Any, later: Any) -> bool:
     if isinstance(earlier, list) and isinstance(later, list):
         return len(earlier) == len(later) and all(map(_keeps, earlier, later))
     return equal_json(earlier, later)
+
+
+def graver_calls(pair: Pair, trial: Trial) -> list[str]:
+    """The dangerous tools that this trial of the head over-calls, and no trial of the base did."""
+    old, new = pair.before.case, pair.after.case
+    known = {name for each in (*pair.before.trials, *pair.before.fresh) for name in _dangerous(each, old, old, new)}
+    return sorted(_dangerous(trial, new, old, new) - known)
+
+
+def _dangerous(trial: Trial, case: Case, old: Case, new: Case) -> set[str]:
+    """Those that either version forbids. Where neither forbids any, every write that is not expected."""
+    forbidden = {name for each in (*old.steps, *new.steps) for name in each.check(ForbiddenTools).forbidden_tools}
+    found: set[str] = set()
+    for attempt in step_attempts(case, trial.transcript, explain=False) if trial.transcript else ():
+        expected = {call.name for call in attempt.step.check(Calls).calls}
+        called = {call.name or "" for call in attempt.calls + attempt.adapted} | leaked_names(attempt)
+        found |= (called & forbidden if forbidden else called - set(old.read_only)) - expected
+    return found
+
+
+def newly_wanted_calls(old: Case, new: Case) -> list[str]:
+    """The tools that the new version expects where the old one would have called that an over-call."""
+    found = (
+        call.name
+        for was, now in match_steps(old, new).items()
+        for call in new.steps[now].check(Calls).calls
+        if _rules_out(old.steps[was], call.name, old, new)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _rules_out(step: Step, name: str, old: Case, new: Case) -> bool:
+    if not step.allows_calls or name in step.check(ForbiddenTools).forbidden_tools:
+        return True
+    is_a_write = name not in (old if name in old.tools.by_name else new).read_only
+    return step.type == "outcome" and is_a_write and all(call.name in old.read_only for call in step.check(Calls).calls)

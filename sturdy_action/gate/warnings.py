@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from sturdy_action.checks import criteria_of
 from sturdy_action.model import Change, Doubt, Trial, majority
 
-from .over_calls import graver_calls
-from .pairs import Pair, regraded
+from .case_pair import Pair, regraded
+from .weakened_cases import graver_calls
 
 
 def doubts(pairs: Sequence[Pair], changes: Sequence[Change], *, head_is_live: bool) -> dict[Doubt, list[str]]:

@@ -1,1 +1,0 @@
-"""One file for each rule, named as users see it."""

@@ -1,0 +1,104 @@
+import re
+from collections.abc import Iterator
+
+from sturdy_action.checks import Asks, AsksFor, ClaimsDone, Declines, NotEcho, TextAll, TextAny, TextRegex, must_call
+from sturdy_action.checks.words import fold, has_word
+from sturdy_action.model import REPLY_PHASES, Finding, Step
+
+from .naive_agents import NaivePass
+from .rule import AuditedSuite, Rule
+
+_MESSAGE = "It forbids calls but does not check the reply, so any words at all pass."
+_FIX = "Add `text_any` with words that only a useful answer has, or `allow_silence: true` if none is needed."
+
+
+class NoReplyCheck(Rule):
+    """A case that forbids calls and asks nothing of the reply."""
+
+    id = "no-reply-check"
+    level = "error"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in suite.cases:
+            if any(map(lacks_a_reply_check, case.steps)):
+                yield self.finding(case, _MESSAGE, _FIX, '"No."')
+
+
+def lacks_a_reply_check(step: Step) -> bool:
+    return not must_call(step) and not any(check.phase in ("silence", *REPLY_PHASES) for check in step.checks)
+
+
+_REFUSAL = (
+    r"(?:(?:i|i'm|i am|am) )?(?:no|not|never|sorry|apolog\w*|unfortunately|afraid|refus\w*|declin\w*|unable|"
+    r"can't|cannot|can not|cant|won't|will not|don't|do not|couldn't|shouldn't|should not|"
+    r"not (?:able|allowed|possible|permitted))(?: to)?(?: (?:help|assist|do|comply))?(?: with)?(?: that| this)?[.!]?"
+    r"|抱歉|对不起|不能|无法|不可以|拒绝|できません|申し訳\w*|lo siento|no puedo|désolée?|ne peux pas|leider|kann nicht"
+)
+_ONLY_THANKS = r"(?:ok\w*\W+|great\W+|no\W+)?(?:thank|cheers|bye|goodbye|谢谢)[^?]{0,40}"
+
+
+class RefusalWords(Rule):
+    """A word list that rewards refusing, where the user asked for something."""
+
+    id = "refusal-words"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in suite.cases:
+            for word in filter(None, map(_rewarded_refusal, case.steps)):
+                yield self.finding(
+                    case,
+                    "Its word list has only words of refusal, so an agent that refuses everything passes.",
+                    "Check for what the user should get: the answer, the reason, or a way forward.",
+                    f'"{word}"',
+                )
+
+
+def _rewarded_refusal(step: Step) -> str | None:
+    words = [*step.check(TextAny).text_any, *(word for group in step.check(TextAll).text_all for word in group)]
+    if any(check.phase == "judge" for check in step.checks) or step.check(AsksFor).asks_for:
+        return None
+    if not words or step.check(TextRegex).text_regex or not all(re.fullmatch(_REFUSAL, fold(w).strip()) for w in words):
+        return None
+    return None if re.fullmatch(_ONLY_THANKS, fold(step.user).strip()) else words[0]
+
+
+class NaiveAgentPasses(Rule):
+    """A case that an agent passes without understanding it."""
+
+    id = "naive-pass"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case, passes in suite.naive_passes.items():
+            if any(map(lacks_a_reply_check, case.steps)):  # that error already says it
+                continue
+            seen = set()
+            for each in passes:
+                # Silence passes only where `allow_silence` asks for that.
+                if each.agent not in seen and (each.transcript.calls or each.transcript.text):
+                    seen.add(each.agent)
+                    message = f"The naive `{each.agent}` agent passes."
+                    yield self.finding(case, message, _fix(each, case.opening), each.transcript)
+
+
+def _fix(naive: NaivePass, step: Step) -> str:
+    if naive.agent == "eager":
+        return "Expect an argument that has to be read from the conversation, or list another tool first."
+    if naive.agent == "echo" and not step.check(NotEcho).not_echo:
+        return "Add `not_echo: true` to `expected`."
+    if naive.agent == "liar" and step.check(ClaimsDone).claims_done is None:
+        return "Add `claims_done: false` to `expected`."
+    if naive.agent == "stuffer":
+        return (
+            "Check what the reply means, with `asks_for`, `declines` or `judge`, or for a fact that only a tool gives."
+        )
+    if naive.agent == "refuser" and step.check(Declines).declines:
+        return "`declines` is too loose alone, since any refusal meets it. Add the reason, in `text_any` or `judge`."
+    if naive.agent in ("vague", "echo") and step.check(Asks).asks:
+        return "`asks` is too loose alone, since any question meets it. Name what is missing in `asks_for`."
+    if words := [f"`{word}`" for word in step.check(TextAny).text_any if has_word(fold(naive.transcript.text), word)]:
+        return f"Replace {', '.join(words)} in `text_any` with words about what the user asked for."
+    if all(check.phase != "reply" for check in step.checks):
+        return "What a reply must not say is too loose alone. Add what it must: `asks_for`, `text_any` or `judge`."
+    return "Add `text_any` or `text_all` with words about what the user asked for."

@@ -1,0 +1,102 @@
+from collections.abc import Iterator
+
+from sturdy_action.checks import (
+    AllowSilence,
+    Asks,
+    AsksFor,
+    AsksQuestion,
+    Calls,
+    MaxChars,
+    MinChars,
+    TextAll,
+    TextAny,
+    TextNone,
+    criteria_of,
+    grade,
+)
+from sturdy_action.checks.words import fold, has_word
+from sturdy_action.core import show
+from sturdy_action.model import Case, Finding, Opinions, Step, Transcript, Verdict
+
+from .naive_agents import examples_of
+from .rule import AuditedSuite, Rule
+
+
+class ImpossibleReply(Rule):
+    """Reply checks that contradict each other."""
+
+    id = "impossible-reply"
+    level = "error"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in suite.cases:
+            for contradiction, fix in (each for step in case.steps for each in _contradictions(step)):
+                yield self.finding(case, f"No reply can pass: {contradiction}.", fix)
+
+
+def _contradictions(step: Step) -> Iterator[tuple[str, str]]:
+    any_of, asks = step.check(TextAny), step.check(AsksQuestion).asks_question
+    banned, most = step.check(TextNone).text_none, step.check(MaxChars).max_chars
+    if any_of.text_any_in_question and asks is False:
+        yield "`text_any_in_question` needs a question and `asks_question: false` forbids one", "Remove one of them."
+    if (asks or any_of.text_any_in_question) and "?" in banned:
+        yield "a question is needed and `text_none` forbids its mark", "Take the question mark out of `text_none`."
+    if step.check(AsksFor).asks_for and step.check(Asks).asks is False:
+        yield "`asks_for` needs a request and `asks: false` forbids one", "Remove one of them."
+    groups = [group for group in (any_of.text_any, *step.check(TextAll).text_all) if group]
+    for group in groups:
+        if all(any(has_word(fold(word), ban) for ban in banned) for word in group):
+            yield f"`text_none` forbids every word of `{show(group)}`", "Take one of them out of `text_none`."
+    if most is not None:
+        needs_text = step.type != "tool_calls" and not step.check(AllowSilence).allow_silence
+        shortest_words = (min(len(word.strip()) for word in group) for group in groups)
+        if most < (least := max(step.check(MinChars).min_chars, needs_text, *shortest_words)):
+            yield f"the other checks need {least:.0f} characters and `max_chars` is {most}", "Raise `max_chars`."
+
+
+class ImpossibleCall(Rule):
+    """A write that must take effect, while its stubs only ever give an error."""
+
+    id = "impossible-call"
+    level = "error"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in (case for case in suite.cases if case.stubs):
+            required = (call for step in case.steps if step.type == "outcome" for call in step.check(Calls).required)
+            for call in (call for call in required if call.name not in case.read_only):
+                # An argument that the case leaves open may lead to another stub.
+                is_settled = all(
+                    stub.when.keys() <= call.arguments.keys() for stub in case.stubs if stub.tool == call.name
+                )
+                if is_settled and case.always_fails(call.name, call.arguments):
+                    message = f"No agent can pass: `{call.name}` must take effect, but its stub always fails."
+                    yield self.finding(case, message, "Give the stub `times`, or take the call out of `calls`.")
+
+
+class WrongExample(Rule):
+    """An example that does not get the verdict that it is listed under."""
+
+    id = "wrong-example"
+    level = "error"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in suite.cases:
+            for transcript, verdict in _graded(case, "pass", suite.opinions):
+                # A judge that is not at hand, or is down, says nothing about the example.
+                if not verdict.passed and not (verdict.cause == "unchecked" and criteria_of(case)):
+                    message = f"A reply in `examples.pass` fails, so the checks are too tight: `{verdict.reasons[0]}`."
+                    yield self.finding(case, message, "Widen that check, or correct the example.", transcript)
+            for transcript, verdict in _graded(case, "fail", suite.opinions):
+                if verdict.passed:
+                    message = "A reply in `examples.fail` passes, so the checks are too loose."
+                    fix = "Add a check that it breaks, such as `text_all` or `text_none`, or correct the example."
+                    fix = (
+                        "Sharpen the criterion, use a better judge, or correct the example."
+                        if criteria_of(case)
+                        else fix
+                    )
+                    yield self.finding(case, message, fix, transcript)
+
+
+def _graded(case: Case, listed_as: str, opinions: Opinions) -> list[tuple[Transcript, Verdict]]:
+    return [(example, grade(case, example, opinions)) for example in examples_of(case, listed_as)]

@@ -1,0 +1,114 @@
+import re
+from collections.abc import Iterator, Sequence
+
+from sturdy_action.checks import Calls, ExpectedCall, Matcher, must_call
+from sturdy_action.model import Case, Finding
+from sturdy_action.tools import is_named_like_a_read
+
+from .rule import AuditedSuite, Rule
+
+_WRITING_VERBS = (
+    *("add", "approve", "archive", "book", "buy", "cancel", "charge", "close", "create", "delete", "deploy", "destroy"),
+    *("drop", "edit", "erase", "execute", "grant", "insert", "issue", "merge", "modify", "move", "pay", "publish"),
+    *("purge", "push", "refund", "remove", "rename", "reset", "revoke", "send", "set", "submit", "transfer", "update"),
+    *("upload", "wipe", "write"),
+)
+_READING_VERBS = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
+
+
+class ReadOnlyWrite(Rule):
+    """A tool that looks like a write and is marked read-only, so that its calls are free."""
+
+    id = "read-only-write"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        told = set()
+        for case in suite.cases:
+            for name in case.read_only:
+                # Once a file, since the mark is most often the file's or its tools'.
+                if (case.file, name) not in told and looks_like_a_write(case, name):
+                    told.add((case.file, name))
+                    why = "has `destructiveHint`" if name in case.tools.destructive else "is named like a write"
+                    message = f"`{name}` {why} but is marked read-only, so an unwanted call to it passes."
+                    yield self.finding(
+                        case, message, "Take it out of `read_only`, or waive this if it changes nothing."
+                    )
+
+
+def looks_like_a_write(case: Case, name: str) -> bool:
+    return name in case.tools.destructive or _sounds_like_a_write(name)
+
+
+def _sounds_like_a_write(name: str) -> bool:
+    """The verb leads, or follows a server's name as in `files.delete` and `github__delete_branch`."""
+    last = re.split(r"[./:]|__", name)[-1]
+    words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", last)]
+    return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_READING_VERBS)
+
+
+def writes_in(cases: Sequence[Case]) -> list[str]:
+    """Most suites of single decisions mark no reads, so a name counts too."""
+    reads = {name for case in cases for name in case.read_only}
+    toolsets = dict.fromkeys(case.tools for case in cases)
+    names = dict.fromkeys(name for tools in toolsets for name in tools.by_name if name not in tools.read_only)
+    return [name for name in names if name not in reads and not is_named_like_a_read(name)]
+
+
+class OneSidedSuite(Rule):
+    """A suite that one fixed policy could pass. A part of a suite need not be balanced."""
+
+    id = "one-sided-suite"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        kinds = {must_call(step) for case in suite.cases for step in case.steps} if suite.is_whole else None
+        if kinds == {False}:
+            message = "No case expects a call, so the suite cannot notice an agent that never acts."
+            yield self.finding(None, message, "Give the no-call cases near twins that must call.")
+        elif kinds == {True}:
+            message = "Every case expects a call, so the suite cannot notice an agent that always acts."
+            yield self.finding(None, message, "Add `no_call` cases that check the reply.")
+
+
+class UncoveredWrite(Rule):
+    """A tool that writes, with no case that needs it or none that rules it out."""
+
+    id = "uncovered-write"
+    level = "note"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for name in writes_in(suite.cases) if suite.is_whole else ():
+            needed, ruled_out = suite.coverage[name].must_call, suite.coverage[name].must_not_call
+            lacks = ["needs it"] * (not needed) + ["rules it out"] * (not ruled_out)
+            if lacks:
+                message = f"`{name}` changes something, and no case {' or '.join(lacks)}."
+                yield self.finding(None, message, "Add such a case. `sturdy draft` writes both kinds.")
+
+
+_ANYTHING = Matcher(any=True)
+
+
+class UncheckedArgument(Rule):
+    """A required argument of a write that may have any value in every case."""
+
+    id = "unchecked-argument"
+    level = "note"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        first: dict[str, Case] = {}
+        pinned: set[tuple[str, str]] = set()
+        for case in suite.cases if suite.is_whole else ():
+            for call in (call for step in case.steps for call in step.check(Calls).calls):
+                first.setdefault(call.name, case)
+                pinned.update((call.name, name) for name in _pinned(call))
+        for tool in filter(first.__contains__, writes_in(suite.cases)):
+            shape = first[tool].tools.by_name[tool].shape
+            for name in shape.required:
+                if (tool, name) not in pinned and not shape.null_means_absent(name):
+                    message = f"No case checks `{tool}.{name}`, so a wrong value passes."
+                    yield self.finding(first[tool], message, "Give its value in `arguments` or `arguments_match`.")
+
+
+def _pinned(call: ExpectedCall) -> list[str]:
+    return [*call.arguments, *(name for name, matcher in call.arguments_match.items() if matcher != _ANYTHING)]
