@@ -148,7 +148,7 @@ def test_outside_text_stays_in_its_cell(project):
     assert html.count("@everyone") == len(re.findall(r"<code>[^<]*@everyone", html)) == 2
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_every_stored_format_can_be_compared(number):
     outcome = Project(ROOT / f"tests/stored/format-{number}").sturdy("compare", "results.json", "results.json")
 

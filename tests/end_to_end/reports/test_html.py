@@ -54,7 +54,7 @@ def test_a_text_that_recurs_is_stored_once(project):
     assert project.read("r.html").count("A seabird.") == 1
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_a_results_file_of_any_format_gives_a_page(number, tmp_path):
     stored = Project(ROOT / f"tests/stored/format-{number}")
 

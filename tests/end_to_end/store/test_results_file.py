@@ -80,12 +80,21 @@ def test_files_stored_by_format_4_still_open():
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: tokens up 192%, over the budget of 25%.")
 
 
+def test_files_stored_by_format_5_still_open():
+    stored = Project(STORED.with_name("format-5"))
+
+    graded, rendered = stored.sturdy("run"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, "step 1: expected no such change, got erase()" in graded.out) == (1, True)
+    assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4", "format-5"])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))

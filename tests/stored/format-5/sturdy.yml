@@ -1,0 +1,3 @@
+command: sh agent.sh
+responses: responses.json
+repeats: 1
