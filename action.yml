@@ -1,6 +1,6 @@
 # Written by tools/generate.py.
 name: Sturdy agent tool calls
-description: Test an AI agent's tool-calling decisions on every pull request, and block regressions.
+description: Test a whole AI agent's tool use on every pull request, against stubbed tools, and block regressions.
 branding:
   icon: shield
   color: green

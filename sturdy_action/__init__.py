@@ -9,7 +9,7 @@ assert not results.blocked
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "CaseResult",

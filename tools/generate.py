@@ -99,7 +99,9 @@ def metadata(name: str, description: str, *, composite: bool) -> str:
 
 
 def container_action() -> str:
-    description = "Test an AI agent's tool-calling decisions on every pull request, and block regressions."
+    description = (
+        "Test a whole AI agent's tool use on every pull request, against stubbed tools, and block regressions."
+    )
     return (
         metadata("Sturdy agent tool calls", description, composite=False)
         + "\nruns:\n  using: docker\n  image: Dockerfile\n"

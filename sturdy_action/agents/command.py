@@ -1,4 +1,4 @@
-"""An agent that is a shell command: a case on stdin, one JSON reply on stdout."""
+"""An agent that is a shell command: a case on stdin, one JSON reply on stdout, and its calls to `tool_url`."""
 
 import contextlib
 import http.server
@@ -22,6 +22,7 @@ from sturdy_action.trial import Agent, OutOfStepsError, Recorder
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
 _MOST_STARTS = 50
+_SECONDS_FOR_A_REQUEST = 30
 
 
 class CommandAgent(Agent):
@@ -94,11 +95,8 @@ def _is_a_reply_with_calls(line: str) -> bool:
     return isinstance(value, dict) and value.keys() <= ours and bool(value.get("tool_calls"))
 
 
-_SECONDS_FOR_A_REQUEST = 30
-
-
 class ToolServer:
-    """One server for all trials. Each gets a secret address of its own, which ends with it."""
+    """Lets a command reach its trial's stubs, on loopback. Each request has a secret address, which ends with it."""
 
     def __init__(self) -> None:
         self._recorders: dict[str, Recorder] = {}

@@ -134,13 +134,12 @@ class FrameworkRun:
 
     def _call(self, event: _Call) -> Json:
         call = self._marked(read_call(event.call))
-        is_graded = self._is_graded(call.name, event.kind)
         is_mocked = event.kind == "agent" and self._recorder.has_stub(call.name)
         is_plain = event.kind == "tool" and not self._is_real(call.name or "")
         if is_mocked or is_plain:
             # A tool that the agent has and the case lacks would have run, so it is not turned away as unknown.
             return {"value": self._recorder.stub(call, is_checked=event.is_checked or call.name not in self._listed)}
-        if is_graded:
+        if self._is_graded(call.name, event.kind):
             self._recorder.reached(call)
         return {}
 

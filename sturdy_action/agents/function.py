@@ -16,6 +16,8 @@ from sturdy_action.trial import Agent, OutOfStepsError, Recorder
 from .framework_run import FrameworkRun
 from .workers import Workers, failure_in
 
+_FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework's result"
+
 
 class FunctionAgent(Agent):
     def __init__(self, settings: Settings, workplace: Workplace, remark: Callable[[str], None] | None = None) -> None:
@@ -60,14 +62,12 @@ class FunctionAgent(Agent):
         self._workers.close()
 
 
-_FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework's result"
-
-
 def read_returned(message: Json, request: Request) -> Transcript:
-    """`message` is from the worker's `returned`. What cannot be read is our gap, and never the agent's failure."""
+    """What a function gave back, as a transcript. What cannot be read is our gap, and never the agent's failure."""
     subject = f"the function returned a `{clip(message['type'], 100)}`"
     if "unreadable" in message:
-        return failed("unknown_format", f"{subject}, which cannot be read: {_shown(message['unreadable'])}. {_FIX}.")
+        reason = clip(printable(message["unreadable"]), 600)
+        return failed("unknown_format", f"{subject}, which cannot be read: {reason}. {_FIX}.")
     transcript = read_reply(message["reply"], request.conversation)
     if transcript.failure and transcript.failure.cause == "unknown_format":
         return failed("unknown_format", f"{subject}, and {transcript.failure.message}")
@@ -77,10 +77,6 @@ def read_returned(message: Json, request: Request) -> Transcript:
     turns = (_marked(turn, message.get("handoffs", ()), listed, message["is_paused"]) for turn in transcript.turns)
     usage = Usage(*message["tokens"]) if any(message["tokens"]) else None
     return replace(transcript, turns=tuple(turn for turn in turns if turn.text or turn.calls), usage=usage)
-
-
-def _shown(reason: str) -> str:
-    return clip(printable(reason), 600)
 
 
 def _marked(turn: Turn, handoffs: Container[str | None], listed: Container[str | None], is_paused: bool) -> Turn:

@@ -45,7 +45,8 @@ async def _without_exit(value: Awaitable[Any]) -> Any:
 
 class InProcessAgent(Agent):
     def __init__(self, target: Any, settings: Settings) -> None:
-        self._target, self._settings = target, settings
+        self._target = target
+        self._settings = settings
         self._timeout = settings.timeout
         self._lock = threading.Lock()
         self._event_loop: tuple[Any, threading.Thread] | None = None

@@ -1,4 +1,4 @@
-"""Asks a live agent about many cases at once."""
+"""Builds the live agent that the settings name, and asks it about many cases at once."""
 
 import functools
 import os
@@ -13,13 +13,14 @@ from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
 from sturdy_action.model import Case, Transcript
-from sturdy_action.process.environment import Workplace
-from sturdy_action.process.tree import ProcessTree
+from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import AgentObject, Settings
 from sturdy_action.trial import Agent, play
 
 from .endpoint import EndpointAgent
 from .function import FunctionAgent
+
+_ENDPOINT_CONCURRENCY = 8
 
 
 class Pool(Struct):
@@ -28,7 +29,7 @@ class Pool(Struct):
     # Ends whatever is still running.
     stop: Callable[[], None]
     # None to ask one case at a time, on the caller's thread.
-    threads: "futures.ThreadPoolExecutor | None"
+    threads: futures.ThreadPoolExecutor | None
     progress: Progress
     processes: ProcessTree
     live: bool = True
@@ -62,9 +63,6 @@ class Pool(Struct):
         self.processes.end()
 
 
-_ENDPOINT_CONCURRENCY = 8
-
-
 def agent_name(settings: Settings) -> str:
     if settings.endpoint:
         return f"endpoint:{settings.model or settings.endpoint.partition('?')[0]}"
@@ -82,7 +80,8 @@ def live_source(
     from .command import CommandAgent
     from .in_process import InProcessAgent
 
-    name, progress = agent_name(settings), Progress(title, log, has_bar=not workplace.has_terminal)
+    name = agent_name(settings)
+    progress = Progress(title, log, has_bar=not workplace.has_terminal)
     if settings.agent:
         return Pool(
             name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.processes
@@ -99,11 +98,5 @@ def live_source(
     else:
         agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
     threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
-    return Pool(
-        name,
-        functools.partial(play, agent, settings.max_steps),
-        agent.close,
-        threads,
-        progress,
-        workplace.processes,
-    )
+    ask = functools.partial(play, agent, settings.max_steps)
+    return Pool(name, ask, agent.close, threads, progress, workplace.processes)

@@ -48,7 +48,7 @@ def reports_and_other_words(words: Sequence[str]) -> tuple[list[str], list[str]]
 def parser() -> ArgumentParser:
     top = _Parser(
         prog="sturdy",
-        description="Test an AI agent's tool-calling decisions. Flags override `sturdy.yml`.",
+        description="Test a whole AI agent's tool use against stubbed tools. Flags override `sturdy.yml`.",
         epilog="Exit codes: 0 the gate is open, 1 it blocks, 2 nothing trustworthy could be said.",
     )
     top.add_argument("--version", action="version", version=f"sturdy {VERSION}")

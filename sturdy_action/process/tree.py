@@ -24,18 +24,20 @@ class ProcessTree:
         return {self.variable: "1"}
 
     def adopt(self, leader: int) -> None:
-        """Whatever a process that has just ended left running. It may be a server that later requests need."""
+        """Takes in what a process that has just ended left running. It may be a server that later requests need."""
         with contextlib.suppress(OSError, AttributeError):
             os.killpg(leader, 0)
             for process in psutil.process_iter():
                 with contextlib.suppress(OSError), self._lock:
-                    self._left_behind += [process] if os.getsid(process.pid) == leader else []
+                    if os.getsid(process.pid) == leader:
+                        self._left_behind.append(process)
 
     def end(self) -> None:
         # A member may start another between one look and the next.
         for _ in range(_MOST_SWEEPS if self in _open else 0):
             with self._lock:
-                members, self._left_behind = [*self._left_behind, *filter(self._is_marked, psutil.process_iter())], []
+                members = [*self._left_behind, *filter(self._is_marked, psutil.process_iter())]
+                self._left_behind = []
             for process in members[:]:
                 with contextlib.suppress(psutil.Error):
                     members += process.children(recursive=True)

@@ -16,6 +16,14 @@ from sturdy_action.settings import FILE_NAMES, Settings
 from .quirks import PROVIDERS, DeadEnd
 
 _BUSY = (408, 409, 425, 429)
+_FOR_DEAD_ENDS = {
+    "quota": "The key's quota or credit is used up, so waiting will not help. Raise it, or use another key.",
+    "responses_only": "Set `api: openai-responses`.",
+    "no_tools": "Set `model` to one that can call tools.",
+}
+_UNWANTED = (
+    r"(?i)deprecated|unsupported|not support|not permitted|extra_forbidden|unrecognized|unknown|only the default"
+)
 
 
 class Refusal(Struct, frozen=True):
@@ -65,18 +73,8 @@ def refusal_in(status: int, headers: Mapping[str, str], text: str, *, is_model: 
     return Refusal(error.status or 502, error, headers) if error else None
 
 
-_FOR_DEAD_ENDS = {
-    "quota": "The key's quota or credit is used up, so waiting will not help. Raise it, or use another key.",
-    "responses_only": "Set `api: openai-responses`.",
-    "no_tools": "Set `model` to one that can call tools.",
-}
-_UNWANTED = (
-    r"(?i)deprecated|unsupported|not support|not permitted|extra_forbidden|unrecognized|unknown|only the default"
-)
-
-
 def cure_for(refusal: Refusal, url: str, settings: Settings, tree: Tree) -> Problem | None:
-    """None where the next case may fare better."""
+    """The setting to change, where the endpoint would refuse every request. None if the next case may fare better."""
     said, message = f"`{url}` answered {refusal}.", refusal.error.message
     if refusal.dead_end in _FOR_DEAD_ENDS:
         return Problem(f"{said} {_FOR_DEAD_ENDS[refusal.dead_end]}")

@@ -14,7 +14,7 @@ from sturdy_action.action.step import OWN_INPUTS, SETTING_INPUTS
 from sturdy_action.audit import RULES
 from sturdy_action.audit.naive_agents import NAIVE_AGENTS
 from sturdy_action.cli.parser import parser
-from sturdy_action.core import limits
+from sturdy_action.core import VERSION, limits
 from sturdy_action.settings import SETTINGS, Settings
 from sturdy_action.suite import case_file_schema
 from tests.support.project import ROOT, Project
@@ -23,7 +23,7 @@ from tools.generate import generated_files
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
-    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
 }
 WHOLE_AGENTS = ["docs/guides/whole-agents.md"]
 OWN_LOOP = ["docs/guides/own-loop.md"]
@@ -163,7 +163,7 @@ def test_every_name_that_a_report_uses_is_explained(page, names):
 def test_the_index_lists_every_page():
     listed = {f"docs/{target}" for target in re.findall(r"\]\((.*?)\)", PAGES["docs/README.md"])}
 
-    assert set(PAGES) - listed == {"README.md", "docs/README.md"}
+    assert set(PAGES) - listed == {"README.md", "CHANGELOG.md", "docs/README.md"}
 
 
 def test_every_limit_is_in_the_manual():
@@ -185,3 +185,7 @@ def test_the_shipped_suites_results_are_as_stated(agent):
     passed, _, *directions = re.findall(r"\d+", " ".join(outcome.out.splitlines()[-2:]))
     title = f"`{agent}`" if agent else "SmolLM2-360M-Instruct"
     assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/measurements/shipped-suite.md"]
+
+
+def test_the_changelog_starts_with_this_version():
+    assert re.search(r"(?m)^## (.*)", PAGES["CHANGELOG.md"])[1] == VERSION
