@@ -8,7 +8,7 @@ from sturdy_action.core import holds_a_secret, json_text, masked, redact
 from sturdy_action.model import Case, CaseResult, Transcript, Trial
 
 
-def without_secrets(case: Case, transcript: Transcript) -> Transcript:
+def _without_secrets(case: Case, transcript: Transcript) -> Transcript:
     if not holds_a_secret(transcript):
         return transcript
     spared = json_text([case.written(), case.tools.written()]).casefold()
@@ -22,13 +22,14 @@ def without_secrets(case: Case, transcript: Transcript) -> Transcript:
         for turn in transcript.with_calls(of_call).turns
     )
     failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))
-    output, model = redact(transcript.output), redact(transcript.model)
-    return replace(transcript, turns=turns, failure=failure, output=output, model=model)
+    return replace(
+        transcript, turns=turns, failure=failure, output=redact(transcript.output), model=redact(transcript.model)
+    )
 
 
 def storable(case: Case, transcript: Transcript) -> Transcript | None:
-    """For a file that is graded later. None if it would then get another verdict."""
-    stored = without_secrets(case, transcript)
+    """The reply as a file keeps it to be graded later. None if it would then get another verdict."""
+    stored = _without_secrets(case, transcript)
     if stored is transcript:
         return stored
     # The meaning model and the judge only ever see the masked reply.
@@ -37,10 +38,10 @@ def storable(case: Case, transcript: Transcript) -> Transcript | None:
 
 
 def masked_result(result: CaseResult) -> CaseResult:
-    """With the verdicts that were given to the real replies."""
+    """The result without secrets, and with the verdicts that were given to the real replies."""
 
     def of_trial(trial: Trial) -> Trial:
         verdict = replace(trial.verdict, reasons=tuple(map(redact, trial.verdict.reasons)))
-        return Trial(trial.transcript and without_secrets(result.case, trial.transcript), verdict)
+        return Trial(trial.transcript and _without_secrets(result.case, trial.transcript), verdict)
 
     return CaseResult.of(result.case, tuple(map(of_trial, result.trials)), tuple(map(of_trial, result.fresh)))

@@ -9,6 +9,7 @@
 | 5 | The `step` that a user's turn opens |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
+Sturdybench's baselines and reports open here too.
 """
 
 from collections.abc import Iterator
@@ -17,8 +18,8 @@ from typing import Any
 from msgspec import UNSET
 
 from sturdy_action.conversation import ToolCall, Turn
-from sturdy_action.core import Json, fingerprint
-from sturdy_action.model import Case, Stub
+from sturdy_action.core import Json, Problem, SturdyError, fingerprint
+from sturdy_action.model import DIRECTIONS, PASS, Case, Stub, Verdict
 
 from .watching import Watch
 
@@ -70,3 +71,20 @@ def _stub_v1(stub: Stub) -> Json:
 def watched_by_format_1(watch: Watch) -> str:
     """The hash of the watched files as the first stamps took it: without the hidden ones."""
     return fingerprint(watch.without_hidden_files())
+
+
+def stored_verdicts(data: Any, name: str) -> tuple[dict[str, Verdict], Verdict | None] | None:
+    """From Sturdybench's baseline or report: each listed case's verdict, and that of a case it does not list."""
+    if not isinstance(data, dict):
+        return None
+    if "known_fails" in data:
+        listed = data["known_fails"]
+    elif "directions" in data and isinstance(data.get("cases"), list):
+        listed = {str(case.get("id")): case.get("direction") for case in data["cases"] if isinstance(case, dict)}
+    else:
+        return None
+    if not isinstance(listed, dict) or not all(value in (*DIRECTIONS, "pass") for value in listed.values()):
+        message = f"must give each case id one of the directions {', '.join(DIRECTIONS)}. Correct it."
+        raise SturdyError(Problem(message, name))
+    verdicts = {case_id: Verdict(direction) for case_id, direction in listed.items()}
+    return verdicts, PASS if "known_fails" in data else None

@@ -7,10 +7,11 @@ from msgspec import Meta, Struct
 from sturdy_action.core import Json, Problem, limits
 from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opinion, Rules, Shard
 
-# The fields that a `Run` and a `StoredRun` have in common.
-AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard", "agent_edits")
+# The fields that are stored just as a `Run` and a `SideResult` have them.
+AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
+AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete")
 
-Count = Annotated[int, Meta(ge=0, le=10**9)]
+_Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class StoredTrial(Struct, omit_defaults=True):
@@ -20,15 +21,15 @@ class StoredTrial(Struct, omit_defaults=True):
     cause: Cause | None = None
     reasons: tuple[str, ...] = ()
     step: Annotated[int, Meta(ge=1, le=limits.STEPS + 1)] | None = None
-    call: Count | None = None
+    call: _Count | None = None
 
 
 class StoredCase(Struct, omit_defaults=True, kw_only=True):
     id: str
     theme: str
     file: str
-    line: Count
-    toolset: Count
+    line: _Count
+    toolset: _Count
     # As in a case file.
     case: Json
     trials: Annotated[list[StoredTrial], Meta(min_length=1, max_length=limits.TRIALS)]

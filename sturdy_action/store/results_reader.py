@@ -1,6 +1,5 @@
 """JSON to a `Run`. The file may come from a fork, so counts, changes and the gate are worked out afresh, never read."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
@@ -12,13 +11,13 @@ from msgspec.structs import replace
 from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, show, too_deep
 from sturdy_action.files import DiskTree, JsonDocument, decode, find_files
 from sturdy_action.formats import read_reply
-from sturdy_action.model import DIRECTIONS, PASS, Case, CaseResult, Run, Shard, SideResult, Trial, Verdict
+from sturdy_action.model import Case, CaseResult, Run, Shard, SideResult, Trial, Verdict
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 from sturdy_action.trial import with_steps_marked
 
 from .migrations import FORMATS
-from .results_format import AS_IN_THE_RUN, StoredCase, StoredRun, StoredSide, StoredTrial
+from .results_format import AS_IN_THE_RUN, AS_IN_THE_SIDE, StoredCase, StoredRun, StoredSide, StoredTrial
 
 _WRAPPING = 12  # the levels of this format around a case or a reply
 
@@ -54,16 +53,17 @@ def _run(stored: StoredRun) -> Run:
     if not (stored.cases or stored.shard or stored.problems):
         raise ValueError("it has no cases")
     base = _side(stored.base, toolsets) if stored.base else None
-    gate, shared = stored.gate, {name: getattr(stored, name) for name in AS_IN_THE_RUN}
+    gate = stored.gate
+    shared = {name: getattr(stored, name) for name in (*AS_IN_THE_RUN, "judge", "agent_edits")}
     run = Run(_side(stored, toolsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
-    return replace(run, opinions=MappingProxyType(stored.opinions or {}), judge=stored.judge)
+    return replace(run, opinions=MappingProxyType(stored.opinions or {}))
 
 
 def _side(side: StoredSide, toolsets: list[Toolset]) -> SideResult:
     results = tuple(_result(case, toolsets) for case in side.cases)
     if len({result.id for result in results}) != len(results):
         raise ValueError("a case appears twice")
-    return SideResult(results, side.agent, side.live, side.label, side.commit, side.invalid, side.complete)
+    return SideResult(results, **{name: getattr(side, name) for name in AS_IN_THE_SIDE})
 
 
 def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
@@ -84,26 +84,10 @@ def _trial(stored: StoredTrial, case: Case) -> Trial:
     return Trial(transcript, Verdict(stored.direction, stored.cause, stored.reasons, stored.step, stored.call))
 
 
-def stored_verdicts(data: Any, name: str) -> tuple[dict[str, Verdict], Verdict | None] | None:
-    """From Sturdybench's baseline or report: each listed case's verdict, and that of a case it does not list."""
-    if not isinstance(data, dict):
-        return None
-    if "known_fails" in data:
-        listed, unlisted = data["known_fails"], PASS
-    elif "directions" in data and isinstance(data.get("cases"), list):
-        cases = [case for case in data["cases"] if isinstance(case, dict)]
-        listed, unlisted = {str(case.get("id")): case.get("direction") for case in cases}, None
-    else:
-        return None
-    if not isinstance(listed, dict) or not all(value in (*DIRECTIONS, "pass") for value in listed.values()):
-        message = f"must give each case id one of the directions {', '.join(DIRECTIONS)}. Correct it."
-        raise SturdyError(Problem(message, name))
-    return {case_id: Verdict(direction) for case_id, direction in listed.items()}, unlisted
-
-
 def merge_files(folder: Path, patterns: Iterable[str]) -> Run:
     """The shards in these files, folders or globs, as one run."""
-    tree, runs = DiskTree(folder), {}
+    tree = DiskTree(folder)
+    runs = {}
     for pattern in patterns:
         found = find_files(tree, pattern, recursive=True)
         paths = found if tree.kind(pattern) == "file" else [path for path in found if path.lower().endswith(".json")]
@@ -117,7 +101,7 @@ def merge_files(folder: Path, patterns: Iterable[str]) -> Run:
 
 
 def _merged(runs: Mapping[str, Run]) -> Run:
-    """`runs` by file name. A single whole run comes back as it is."""
+    """One run from the shards, which are by file name. A single whole run comes back as it is."""
     if problems := [problem for run in runs.values() for problem in run.problems]:
         raise SturdyError(*dict.fromkeys(problems))
     shards = {name: run.shard for name, run in runs.items() if run.shard}
@@ -146,28 +130,24 @@ def _merged(runs: Mapping[str, Run]) -> Run:
 
 def _check_complete(runs: Mapping[str, Run], shards: Mapping[str, Shard]) -> None:
     problems = [Problem("is a whole run, not a shard. Merge only shards.", name) for name in runs if name not in shards]
-    origins = {
-        name: (
-            shard.of,
-            shard.suite,
-            run.rules,
-            run.base_accept,
-            [side and [side.commit] for side in (run.head, run.base)],
-        )
-        for name, shard in shards.items()
-        if (run := runs[name])
-    }
-    for name, origin in origins.items():
-        if origin != (expected := next(iter(origins.items())))[1]:
-            message = f"has another commit, suite, base, gate or number of shards than `{expected[0]}`. Run all again."
+    first = next(iter(shards), "")
+    for name, shard in shards.items():
+        if _origin(runs[name], shard) != _origin(runs[first], shards[first]):
+            message = f"has another commit, suite, base, gate or number of shards than `{first}`. Run all again."
             problems.append(Problem(message, name))
-    if not problems:
-        seen, total = Counter(shard.number for shard in shards.values()), next(iter(shards.values())).of
-        for number in range(1, total + 1):
-            if not seen[number]:
-                problems.append(Problem(f"Shard {number}/{total} is missing. Run it, and add its results."))
-            elif seen[number] > 1:
-                names = ", ".join(f"`{name}`" for name, shard in shards.items() if shard.number == number)
-                problems.append(Problem(f"Shard {number}/{total} is repeated, in {names}. Keep one."))
     if problems:
         raise SturdyError(*problems)
+    total = shards[first].of
+    for number in range(1, total + 1):
+        names = [f"`{name}`" for name, shard in shards.items() if shard.number == number]
+        if not names:
+            problems.append(Problem(f"Shard {number}/{total} is missing. Run it, and add its results."))
+        elif len(names) > 1:
+            problems.append(Problem(f"Shard {number}/{total} is repeated, in {', '.join(names)}. Keep one."))
+    if problems:
+        raise SturdyError(*problems)
+
+
+def _origin(run: Run, shard: Shard) -> tuple[object, ...]:
+    """What all the shards of one run have in common."""
+    return shard.of, shard.suite, run.rules, run.base_accept, run.head.commit, run.base and [run.base.commit]

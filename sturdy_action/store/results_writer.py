@@ -8,28 +8,17 @@ from msgspec.structs import asdict
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacted_json
 from sturdy_action.formats import reply_entry
-from sturdy_action.model import (
-    DIRECTIONS,
-    Audit,
-    Case,
-    CaseResult,
-    Change,
-    Comparison,
-    Cost,
-    Finding,
-    Results,
-    SideResult,
-    Trial,
-)
+from sturdy_action.model import DIRECTIONS, Audit, CaseResult, Change, Comparison, Finding, Results, SideResult, Trial
 from sturdy_action.tools import Toolset
 
 from .masking import masked_result
 from .migrations import FORMATS
-from .results_format import AS_IN_THE_RUN, StoredCase, StoredGate, StoredRun, StoredSide, StoredTrial
+from .results_format import AS_IN_THE_RUN, AS_IN_THE_SIDE, StoredCase, StoredGate, StoredTrial
 
 _CASES_A_LINE = 50  # few enough for an editor
 # Where an agent's words may stand, besides in the trials.
 _MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce", "opinions", "agent_edits")
+_OF_A_COST = ("cases", "before", "after", "increase", "budget", "state", "blocking")
 
 
 class _ReportedCase(StoredCase, kw_only=True):
@@ -53,32 +42,26 @@ def results_json(results: Results) -> Iterator[str]:
     run = results.run
     sides = [side for side in (run.head, run.base) if side]
     toolsets = {tools: n for n, tools in enumerate(dict.fromkeys(r.case.tools for side in sides for r in side.results))}
-    whole = {result.case for side in sides for result in side.results if needs_turns(result.case)}
-    stored = StoredRun(
-        **asdict(_side(run.head, toolsets, whole)),
-        gate=StoredGate(run.first_run, run.rules, run.base_accept),
-        **{name: getattr(run, name) for name in AS_IN_THE_RUN},
-        base=None,
-        toolsets=[tools.written() for tools in toolsets],
-        judge=run.judge,
-    )
-    fields = {**asdict(stored), "opinions": dict(sorted(run.opinions.items()))}
-    yield from _pieces(
-        {
-            "format": FORMATS[-1],
-            "version": VERSION,
-            **_counts(run.head),
-            "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
-            "comparison": results.comparison and _comparison(results.comparison),
-            **fields,
-            "gate": {
-                "blocked": results.blocked,
-                "exit_code": results.exit_code,
-                **asdict(stored.gate),
-            },
-            "base": run.base and {**_counts(run.base), **asdict(_side(run.base, toolsets, whole))},
-        }
-    )
+    document = {
+        "format": FORMATS[-1],
+        "version": VERSION,
+        **_counts(run.head),
+        "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
+        "comparison": results.comparison and _comparison(results.comparison),
+        **_side(run.head, toolsets),
+        "gate": {
+            "blocked": results.blocked,
+            "exit_code": results.exit_code,
+            **asdict(StoredGate(run.first_run, run.rules, run.base_accept)),
+        },
+        **_fields(run, AS_IN_THE_RUN),
+        "base": run.base and {**_counts(run.base), **_side(run.base, toolsets)},
+        "toolsets": [tools.written() for tools in toolsets],
+        "opinions": dict(sorted(run.opinions.items())),
+        "judge": run.judge,
+        "agent_edits": run.agent_edits,
+    }
+    yield from _pieces(document)
     yield "\n"
 
 
@@ -88,28 +71,30 @@ def _pieces(document: Json) -> Iterator[str]:
         if key == "base" and value:
             yield from _pieces(value)
         elif key == "cases":
-            yield from _lines(value)
+            yield from value
         else:
             yield redacted_json(value) if key in _MASKED else json_text(value)
     yield "\n}"
 
 
-def _lines(batches: Iterator[list[StoredCase]]) -> Iterator[str]:
+def _fields(value: object, names: Sequence[str]) -> Json:
+    return {name: getattr(value, name) for name in names}
+
+
+def _side(side: SideResult, toolsets: dict[Toolset, int]) -> Json:
+    return {**_fields(side, AS_IN_THE_SIDE), "cases": _lines(side.results, toolsets)}
+
+
+def _lines(results: Sequence[CaseResult], toolsets: dict[Toolset, int]) -> Iterator[str]:
+    """The list of cases, each line of which is made only as it is written."""
     yield "["
-    for number, batch in enumerate(batches):
-        yield f"{',' if number else ''}\n{json_text(batch, None)[1:-1]}"
+    for start in range(0, len(results), _CASES_A_LINE):
+        batch = results[start : start + _CASES_A_LINE]
+        if holds_a_secret([(result.trials, result.fresh) for result in batch]):
+            batch = list(map(masked_result, batch))
+        cases = [_case(each, toolsets[each.case.tools]) for each in batch]
+        yield f"{',' if start else ''}\n{json_text(cases, None)[1:-1]}"
     yield "\n]"
-
-
-def _side(side: SideResult, toolsets: dict[Toolset, int], whole: set[Case]) -> StoredSide:
-    def stored(results: Sequence[CaseResult]) -> list[StoredCase]:
-        if holds_a_secret([(result.trials, result.fresh) for result in results]):
-            results = list(map(masked_result, results))
-        return [_case(each, toolsets[each.case.tools], with_turns=each.case in whole) for each in results]
-
-    starts = range(0, len(side.results), _CASES_A_LINE)
-    cases: Any = (stored(side.results[start : start + _CASES_A_LINE]) for start in starts)  # made as they are written
-    return StoredSide(side.agent, side.live, side.label, side.commit, side.invalid, side.complete, cases)
 
 
 def _counts(side: SideResult) -> Json:
@@ -127,8 +112,9 @@ def _counts(side: SideResult) -> Json:
     }
 
 
-def _case(result: CaseResult, toolset: int, *, with_turns: bool) -> StoredCase:
-    case, transcript = result.case, result.transcript
+def _case(result: CaseResult, toolset: int) -> StoredCase:
+    case = result.case
+    with_turns = needs_turns(case)
     reported = _ReportedCase(
         id=case.id,
         theme=case.theme,
@@ -145,16 +131,19 @@ def _case(result: CaseResult, toolset: int, *, with_turns: bool) -> StoredCase:
         step=result.verdict.step,
     )
     if len(result.trials) > 1:
-        reported.pass_rate, reported.trial_directions = result.passes / len(result.trials), result.directions()
-    if transcript and transcript.adapted is not None and not with_turns:
+        reported.pass_rate = result.passes / len(result.trials)
+        reported.trial_directions = result.directions()
+    if (transcript := result.transcript) and transcript.adapted is not None and not with_turns:
         entry = reply_entry(transcript)
-        reported.raw, reported.normalized = entry["raw"]["tool_calls"], entry["tool_calls"]
+        reported.raw = entry["raw"]["tool_calls"]
+        reported.normalized = entry["tool_calls"]
         reported.adapter_diff = transcript.adapter_diff
     return reported
 
 
 def _trial(trial: Trial, *, with_turns: bool) -> StoredTrial:
-    verdict, reply = trial.verdict, reply_entry(trial.transcript, with_turns=with_turns) if trial.transcript else None
+    verdict = trial.verdict
+    reply = reply_entry(trial.transcript, with_turns=with_turns) if trial.transcript else None
     place = (verdict.step, verdict.call) if with_turns else ()
     return StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons, *place)
 
@@ -175,6 +164,7 @@ def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:
 
 
 def _comparison(comparison: Comparison) -> Json:
+    costs = {cost.measure: _fields(cost, _OF_A_COST) for cost in comparison.costs}
     return {
         "compared": comparison.compared,
         "deltas": comparison.deltas,
@@ -190,13 +180,8 @@ def _comparison(comparison: Comparison) -> Json:
         ],
         "strict": comparison.strict is not None,
         "identical_replies": comparison.identical_replies,
-        **({"costs": {cost.measure: _cost(cost) for cost in comparison.costs}} if comparison.costs else {}),
+        **({"costs": costs} if costs else {}),
     }
-
-
-def _cost(cost: Cost) -> Json:
-    names = ("cases", "before", "after", "increase", "budget", "state", "blocking")
-    return {name: getattr(cost, name) for name in names}
 
 
 def _change(change: Change) -> Json:
