@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
-
 from sturdy_action.model import Topic
 
 from .embedding import Embedder, Vector
@@ -75,26 +73,19 @@ _OF_THE_WHOLE = 0.3
 _FARTHEST = 0.2
 
 
-class Match(Struct, frozen=True):
-    """Some words of a request, and the topic that they ask for, if any is near."""
-
-    words: str
-    topic: Topic | None
-
-
-def matches(requests: Sequence[str], wanted: Topic, rivals: Sequence[Topic], embed: Embedder) -> Iterator[Match]:
-    """Each thing that the requests ask for, and the topic that is nearest to it."""
-    own = [_with_usual_words(each) for each in (wanted, *rivals)]
-    taken = {kind for each in (wanted, *rivals) for kind in _kinds(each)}
+def matches(requests: Sequence[str], named: Sequence[Topic], embed: Embedder) -> Iterator[tuple[str, Topic | None]]:
+    """The words for each thing that is asked for, and the topic nearest to them, if any: a `named` or a usual one."""
+    own = list(map(_with_usual_words, named))
+    taken = {kind for each in named for kind in _kinds(each)}
     strangers = [Topic(kind, ways) for kind, (_, ways) in _KINDS.items() if kind not in taken]
-    topics = [wanted, *rivals, *strangers]
+    topics = [*named, *strangers]
     for words, thing in dict.fromkeys(part for request in requests for part in _parts(request)):
         vector = _OF_THE_WHOLE * embed(words) + (1 - _OF_THE_WHOLE) * embed(thing)
         said = _stems(thing)
         scores = [_nearness(vector, topic, embed) + _FOR_A_SHARED_WORD * _share(topic.name, said) for topic in own]
         scores += [_nearness(vector, topic, embed) + _of_a_stranger(topic, said) for topic in strangers]
         best = max(scores)
-        yield Match(words, topics[scores.index(best)] if best >= _FARTHEST else None)
+        yield words, topics[scores.index(best)] if best >= _FARTHEST else None
 
 
 def _nearness(vector: Vector, topic: Topic, embed: Embedder) -> float:

@@ -5,6 +5,7 @@ The classifier is a logistic regression over a clause's vector and its words. `t
 
 import itertools
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -90,8 +91,8 @@ def _is_a_heap(sentence: str) -> bool:
 class Classifier:
     """Gives the act of one clause."""
 
-    def __init__(self, embed: Embedder, weights: Path = WEIGHTS) -> None:
-        with np.load(weights) as stored:
+    def __init__(self, embed: Embedder) -> None:
+        with np.load(WEIGHTS) as stored:
             self._of_vector = stored["of_vector"].astype(float)
             self._bias = stored["bias"].astype(float)
             self._of_feature = dict(zip(stored["features"].tolist(), stored["of_features"].astype(float), strict=True))
@@ -114,36 +115,23 @@ class Clause(Struct, frozen=True):
     act: Act | None
 
 
-class Reader:
-    """Reads whole replies, each only once."""
-
-    def __init__(self, embed: Embedder) -> None:
-        self._embed = embed
-        self._classify = Classifier(embed)
-        self._read: dict[str, list[Clause] | None] = {}
-
-    def __call__(self, reply: str) -> list[Clause] | None:
-        """The reply's clauses, or None if it is too long."""
-        if reply not in self._read:
-            self._read[reply] = self._clauses(reply)
-        return self._read[reply]
-
-    def _clauses(self, reply: str) -> list[Clause] | None:
-        sentences = sentences_of(reply)
-        if len(sentences) > limits.SENTENCES:
-            return None
-        found: list[Clause] = []
-        asks_for_a_list = False
-        for sentence in sentences:
-            if sentence.is_item and asks_for_a_list:
-                found.append(Clause(sentence.text, "ask"))
-            elif is_foreign(sentence.text, self._embed.knows) and not sentence.is_item:
-                found.append(Clause(sentence.text, None))
-            else:
-                found += (Clause(text, self._classify(text)) for text in clauses_of(sentence.text))
-                # "I can't book it until I know the date" declines and asks.
-                if found[-1].act == "decline" and (lacking := re.search(_UNTIL_TOLD, found[-1].text)):
-                    found.append(Clause(lacking[0], "ask"))
-            if not sentence.is_item:
-                asks_for_a_list = found[-1].act == "ask" and sentence.text.endswith((":", "?"))
-        return found
+def read_clauses(reply: str, classify: Classifier, knows: Callable[[str], bool]) -> list[Clause] | None:
+    """The reply's clauses, or None if it is too long. `knows` tells an English word."""
+    sentences = sentences_of(reply)
+    if len(sentences) > limits.SENTENCES:
+        return None
+    found: list[Clause] = []
+    asks_for_a_list = False
+    for sentence in sentences:
+        if sentence.is_item and asks_for_a_list:
+            found.append(Clause(sentence.text, "ask"))
+        elif is_foreign(sentence.text, knows) and not sentence.is_item:
+            found.append(Clause(sentence.text, None))
+        else:
+            found += (Clause(text, classify(text)) for text in clauses_of(sentence.text))
+            # "I can't book it until I know the date" declines and asks.
+            if found[-1].act == "decline" and (lacking := re.search(_UNTIL_TOLD, found[-1].text)):
+                found.append(Clause(lacking[0], "ask"))
+        if not sentence.is_item:
+            asks_for_a_list = found[-1].act == "ask" and sentence.text.endswith((":", "?"))
+    return found

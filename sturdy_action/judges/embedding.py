@@ -16,13 +16,13 @@ from sturdy_action.core import Problem, SturdyError, one_line
 
 Vector = NDArray[np.float64]
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-HASHES = {
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_HASHES = {
     "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
 }
-_DOWNLOAD = f"hf download {REPOSITORY} {' '.join(HASHES)} --revision {REVISION} --local-dir"
+_DOWNLOAD = f"hf download {_REPOSITORY} {' '.join(_HASHES)} --revision {_REVISION} --local-dir"
 _MOST_TOKENS = 128
 
 
@@ -59,7 +59,7 @@ class Embedder:
 def model_files(folder: Path | None) -> list[bytes]:
     """The network and its tokenizer: from `folder`, or else from the hub's cache, which is filled once."""
     contents = []
-    for name, digest in HASHES.items():
+    for name, digest in _HASHES.items():
         path = folder / name if folder else _from_the_hub(name)
         fix = f"Run `{_DOWNLOAD} {folder}`." if folder else "Delete it, and run again."
         try:
@@ -75,7 +75,7 @@ def _from_the_hub(name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
+        return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise SturdyError(
             f"The meaning model cannot be downloaded ({one_line(str(error), 120)}). On a machine that reaches the "
@@ -85,7 +85,7 @@ def _from_the_hub(name: str) -> Path:
 
 def save_to(folder: Path) -> None:
     """Fills a folder that `meaning-model` can name."""
-    for name, content in zip(HASHES, model_files(None), strict=True):
+    for name, content in zip(_HASHES, model_files(None), strict=True):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from sturdy_action.core import limits, show
 from sturdy_action.model import LocalQuestion, Opinion
 
 from .asks_for import matches
-from .classifier import Act, Clause, Reader
+from .classifier import Act, Classifier, Clause, read_clauses
 from .embedding import Embedder, model_files
 from .sentences import GRAMMAR_WORDS, words_of
 
@@ -38,11 +39,11 @@ class MeaningModel:
     """Answers the questions of `asks`, `asks_for`, `declines` and `claims_done`."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.embed = Embedder(*model_files(folder))
-        self.read = Reader(self.embed)
+        self._embed = Embedder(*model_files(folder))
+        self._read = cache(partial(read_clauses, classify=Classifier(self._embed), knows=self._embed.knows))
 
     def __call__(self, question: LocalQuestion) -> Opinion:
-        clauses = self.read(question.reply)
+        clauses = self._read(question.reply)
         if clauses is None:
             return Opinion(None, f"it is over the limit of {limits.SENTENCES:,} sentences")
         found = [each.text for each in clauses if each.act == _ACT_OF[question.about]]
@@ -60,12 +61,12 @@ class MeaningModel:
         return opinion
 
     def _asks_for(self, requests: Sequence[str], question: LocalQuestion) -> Opinion:
-        wanted, *rivals = question.topics
+        wanted = question.topics[0]
         instead = {}
-        for match in matches(requests, wanted, rivals, self.embed):
-            if match.topic is wanted:
-                return Opinion(True, f"{show(match.words, 80)} asks for it")
-            instead[match.words] = match.topic.name if match.topic else "something else"
+        for words, topic in matches(requests, question.topics, self._embed):
+            if topic is wanted:
+                return Opinion(True, f"{show(words, 80)} asks for it")
+            instead[words] = topic.name if topic else "something else"
         said = [f"{show(words, 80)} asks for {name}" for words, name in instead.items()]
         if not said:
             return Opinion(False, f"{show(requests[0], 80)} asks for nothing in particular")
@@ -80,7 +81,7 @@ class MeaningModel:
             return any(word.endswith("ed") and word[:5] in stems for word in own)
         if clause.act != "done" or any(re.fullmatch(_SOMETHING_ELSE, word) and word[:5] not in stems for word in own):
             return False
-        return len(own) <= _FEW_WORDS or not asked or float(self.embed(clause.text) @ self.embed(request)) >= _RELATED
+        return len(own) <= _FEW_WORDS or not asked or float(self._embed(clause.text) @ self._embed(request)) >= _RELATED
 
 
 def _content(text: str) -> list[str]:

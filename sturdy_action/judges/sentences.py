@@ -9,8 +9,8 @@ from msgspec import Struct
 _CODE = r"(?s)```.*?(?:```|\Z)"
 _MARKS = r"[*`]+|(?<!\w)_+|_+(?!\w)|^#+ "
 _BULLET = r"\s*(?:[-*•+]|\d{1,3}[.)]|[a-z]\))\s+"
-_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "St", "No", "vs", "etc", "e.g", "i.e", "a.m", "p.m", "approx")
-_NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(each)}\.)" for each in _ABBREVIATIONS if each != "No")
+_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "St", "vs", "etc", "e.g", "i.e", "a.m", "p.m", "approx")
+_NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(each)}\.)" for each in _ABBREVIATIONS)
 _SENTENCE_END = rf"""(?<=[.!?]){_NOT_ABBREVIATED}(?<!\b[A-Z]\.)["')]?\s+(?![a-z]{{1,3}}\))|(?<=[。！？])"""
 # Where one sentence may say two things, such as "I can't do that, but I can ...".
 _CLAUSE_END = r";\s+|\s+[—–-]\s+|—|,\s+(?=(?:but|so|however)\b)"
