@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Problem, SturdyError, show
+from sturdy_action.core import Problem, SturdyError, add_listed_secrets, show
 from sturdy_action.files import Tree, find_files, read_document
 from sturdy_action.git import GitObjects, GitTree, Repository
 from sturdy_action.github import ARTIFACT_PREFIX
@@ -35,28 +35,60 @@ class BaseProject(NamedTuple):
     folder: str
     tree: GitTree
     settings: Settings
-
-
-class Invocation(NamedTuple):
-    """How this step or command would have been called at the base."""
-
-    overrides: Values
-    # The project's folder, from the repository's root.
-    folder: str
+    # What may have kept the change from being compared with it.
     notes: list[Note]
 
 
-def invocation_at_base(job: Job, repository: Repository, objects: GitObjects) -> Invocation:
-    notes = _note_if_own_base(job, repository, objects.commit)
+class _Step(NamedTuple):
+    """A step of a workflow that uses this action."""
+
+    file: str
+    job: str
+    id: str
+    inputs: dict[str, str]
+    # `env` at each level.
+    environment: list[Any]
+    strategy: Any
+    workflow: Any
+
+
+class _BaseInputs(NamedTuple):
+    """What the change does to this step's inputs."""
+
+    # Each input that the change edits, with the base's text for it; blank where the base had none.
+    edited: dict[str, str]
+    # Inputs that the change may edit, whose value at the base cannot be known.
+    unknown: list[str]
+    new_environment: bool = False
+
+
+def project_at_base(job: Job, repository: Repository, commit: str, problems: list[Problem]) -> BaseProject:
+    """The project as this step or command would have found it. Settings with `problems` give way to the defaults."""
+    objects = repository.objects(commit)
+    notes = _note_if_own_base(job, repository, commit)
+    edited, unknown, new_environment = _base_inputs(job, repository, objects)
+    folder = _folder_at_base(job, repository, GitTree(objects), edited.pop("working-directory", None))
     overrides = dict(job.overrides)
     if job.agent_object and not job.agent_object.is_importable:
         del overrides["function"]
-    now = Invocation(overrides, repository.relative(job.folder), notes)
-    at_base = objects.entry(".github")
-    workflows_then = at_base.id if at_base else ""
-    if job.github is None or workflows_then == repository.git.ask("rev-parse", "HEAD:.github"):
-        return now
-    return _before_the_workflow_edit(job, now, repository, GitTree(objects))
+    unreadable: list[Problem] = []
+    earlier = parse_overrides({name: text for name, text in edited.items() if text}, job.folder, "{}", unreadable)
+    if unreadable:
+        unknown += edited
+    else:
+        overrides = {name: value for name, value in overrides.items() if name not in edited} | earlier
+    if unknown:
+        text = (
+            f"This change edits the workflow, and the base's own {_listed(unknown)} cannot be read from it. The "
+            "current inputs applied to both sides, so an edit to them was compared with itself. Keep settings in "
+            "`sturdy.yml`."
+        )
+        notes.append(Note(text, warning=True))
+    if new_environment and job.settings.live_agent and not job.settings.responses:
+        text = "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
+        notes.append(Note(text, warning=True))
+    tree = GitTree(objects, folder)
+    return BaseProject(repository, commit, folder, tree, _settings_at_base(job, tree, overrides, problems), notes)
 
 
 def _note_if_own_base(job: Job, repository: Repository, base: str) -> list[Note]:
@@ -79,39 +111,13 @@ def _note_if_own_base(job: Job, repository: Repository, base: str) -> list[Note]
     return [Note("The base is the checked-out commit itself, so no committed change was compared.", warning=True)]
 
 
-def _before_the_workflow_edit(job: Job, now: Invocation, repository: Repository, base: Tree) -> Invocation:
-    names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
-    given = {name: job.environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
-    # From git, since a sparse checkout may leave the workflows out.
-    head = GitTree(repository.objects(repository.head))
-    edited, unknown, new_environment = _base_inputs(head, base, job.environ, given)
-    folder = now.folder
-    if "working-directory" in edited:
-        workspace = Path(job.environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
-        folder = _folder_at_base(base, repository.relative(workspace / edited.pop("working-directory")), folder)
-    problems: list[Problem] = []
-    earlier = parse_overrides({name: text for name, text in edited.items() if text}, job.folder, "{}", problems)
-    if problems:
-        overrides = now.overrides
-        unknown = [*unknown, *edited]
-    else:
-        overrides = {name: value for name, value in now.overrides.items() if name not in edited} | earlier
-    notes = list(now.notes)
-    if unknown:
-        text = (
-            f"This change edits the workflow, and the base's own {_listed(unknown)} cannot be read from it. The "
-            "current inputs applied to both sides, so an edit to them was compared with itself. Keep settings in "
-            "`sturdy.yml`."
-        )
-        notes.append(Note(text, warning=True))
-    if new_environment and job.settings.live_agent and not job.settings.responses:
-        text = "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
-        notes.append(Note(text, warning=True))
-    return Invocation(overrides, folder, notes)
-
-
-def _folder_at_base(base: Tree, then: str, now: str) -> str:
+def _folder_at_base(job: Job, repository: Repository, base: Tree, working_directory: str | None) -> str:
     """The old `working-directory`, unless it leads nowhere: it also changes with the checkout's `path:`."""
+    now = repository.relative(job.folder)
+    if working_directory is None:
+        return now
+    workspace = Path(job.environ.get("GITHUB_WORKSPACE") or os.getcwd()).resolve()
+    then = repository.relative(workspace / working_directory)
 
     def has_settings(folder: str) -> bool:
         return any(base.kind(f"{folder}/{name}") for name in FILE_NAMES)
@@ -123,7 +129,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Problem]) -> Settings:
+def _settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Problem]) -> Settings:
     """Those of the base's `sturdy.yml`, under the overrides that it would have had."""
     values = read_settings_file(tree, problems)
     settings = settings_from(values or {}, overrides, problems)
@@ -131,6 +137,9 @@ def settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Pro
         # The change brings the first `sturdy.yml`. It may say where the suite is, but not how strict the gate is.
         where = {name: value for name, value in (job.in_file or {}).items() if name not in (*GATE_SETTINGS, "accept")}
         settings = settings_from(where, overrides, problems)
+    add_listed_secrets(settings.mask, job.environ)
+    if problems:
+        return settings_from({}, overrides, [])
     return replace(settings, python=settings.python or job.settings.python)
 
 
@@ -158,36 +167,20 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
             yield Note(f"{edit} The base's value applies until it is merged.", warning=True)
 
 
-class _Step(NamedTuple):
-    """A step of a workflow that uses this action."""
-
-    file: str
-    job: str
-    id: str
-    inputs: dict[str, str]
-    # `env` at each level.
-    environment: list[Any]
-    strategy: Any
-    workflow: Any
-
-
-class _BaseInputs(NamedTuple):
-    """What the change does to this step's inputs."""
-
-    # Each input that the change edits, with the base's text for it; blank where the base had none.
-    edited: dict[str, str]
-    # Inputs that the change may edit, whose value at the base cannot be known.
-    unknown: list[str]
-    new_environment: bool = False
-
-
-def _base_inputs(head: Tree, base: Tree, environ: Mapping[str, str], given: Mapping[str, str]) -> _BaseInputs:
-    """Finds this step in both trees, which start at the root. `given` has each input with its present text."""
+def _base_inputs(job: Job, repository: Repository, base: GitObjects) -> _BaseInputs:
+    """Finds this step in the workflows of both sides, if the change edits any."""
+    entry = base.entry(".github")
+    if job.github is None or (entry.id if entry else "") == repository.git.ask("rev-parse", "HEAD:.github"):
+        return _BaseInputs({}, [])
+    environ = job.environ
+    names = [*(name for name in SETTINGS if name not in _OF_THIS_RUN), "working-directory"]
+    given = {name: environ.get(f"INPUT_{name.upper()}", "").strip() for name in names}
     reference = environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]
     file = f"{_FOLDER}/{posixpath.basename(reference)}"
     action = environ.get("GITHUB_ACTION_REPOSITORY") or "sturdy"
-    at_base = list(_steps(base, action))
-    at_head = list(_steps(head, action))
+    at_base = list(_steps(GitTree(base), action))
+    # From git, since a sparse checkout may leave the workflows out.
+    at_head = list(_steps(GitTree(repository.objects(repository.head)), action))
     steps = [step for step in at_head if _could_be_running(step, given)]
     now = _single(steps, {"file": file, "job": environ.get("GITHUB_JOB", "")}, must=bool(reference))
     then = now and _counterpart(now, at_base, at_head)
@@ -216,7 +209,7 @@ def _sources(expression: str, step: _Step) -> Any:
 
 def _could_be_running(step: _Step, given: Mapping[str, str]) -> bool:
     written = {name: step.inputs.get(name, "") for name in given}
-    return all("${{" in text or (text or ".") == (given[name].strip() or ".") for name, text in written.items())
+    return all("${{" in text or (text or ".") == (given[name] or ".") for name, text in written.items())
 
 
 def _single(steps: list[_Step], wanted: Mapping[str, str], *, must: bool = False) -> _Step | None:

@@ -1,18 +1,20 @@
 """Plans the base from its commit: its cases, where its replies come from, and what the change does to its agent."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Problem, SturdyError, add_listed_secrets, count, json_text, word_differences
+from sturdy_action.core import Problem, SturdyError, count, json_text, word_differences
 from sturdy_action.files import DiskTree, Tree, read_text
 from sturdy_action.formats import APIS
-from sturdy_action.git import BaseUnavailableError, GitTree, Repository
+from sturdy_action.git import BaseUnavailableError, Repository
 from sturdy_action.model import AgentEdit, Case, Note
-from sturdy_action.settings import Job, Settings, settings_from, system_prompt
+from sturdy_action.process import ProcessTree, Workplace
+from sturdy_action.settings import Job, system_prompt
 from sturdy_action.store import (
     RecordedSource,
     Recording,
@@ -24,8 +26,8 @@ from sturdy_action.store import (
 )
 from sturdy_action.suite import Suite, case_files, load_files, looks_like_cases, select
 
-from .base_settings import BaseProject, gate_edits, invocation_at_base, settings_at_base
-from .live import BaseCopy, LiveBase, is_in_change
+from .base_settings import BaseProject, gate_edits, project_at_base
+from .live import LiveBase, is_in_change, set_up_copy
 from .sides import Base, BaseJudge, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
 from .stored import from_baseline, without_results
 
@@ -38,6 +40,7 @@ _MOST_FILES = 10
 _MOST_BYTES = 200_000
 
 _Available = FirstRun | StoredBase | RunnableBase
+_Copy = Callable[[], Workplace]
 
 
 def plan_from_commit(
@@ -46,19 +49,14 @@ def plan_from_commit(
     """The base at this commit. `terms` are the change's own, and stand until the base's are known."""
     problems: list[Problem] = []
     try:
-        objects = repository.objects(commit)
-        invocation = invocation_at_base(job, repository, objects)
-        tree = GitTree(objects, invocation.folder)
-        settings = settings_at_base(job, tree, invocation.overrides, problems)
+        project = project_at_base(job, repository, commit, problems)
     except (SturdyError, BaseUnavailableError) as error:
         return NoBase(terms, str(error))
-    add_listed_secrets(settings.mask, job.environ)
+    terms = Terms(project.settings, terms.notes)
     if problems:
         note = Note(f"The base's settings cannot be read, so the default gate applies: {problems[0]}", warning=True)
-        default_terms = Terms(settings_from({}, invocation.overrides, []), (*terms.notes, note))
-        return StoredBase(default_terms, BaseSuite(label, commit, complete=False), {})
-    planner = _Planner(job, head, BaseProject(repository, commit, invocation.folder, tree, settings), cleanup)
-    return planner.plan(Terms(settings, terms.notes), label, invocation.notes)
+        return StoredBase(terms.noting(note), BaseSuite(label, commit, complete=False), {})
+    return _Planner(job, head, project, cleanup).plan(terms, label)
 
 
 class BorrowingTree:
@@ -84,17 +82,6 @@ class BorrowingTree:
         return self._disk.read(path) if self.borrows(path) else self._base.read(path)
 
 
-class _Version(NamedTuple):
-    """The agent on one side."""
-
-    tree: Tree
-    settings: Settings
-    watch: Watch
-
-    def digests(self) -> dict[str, str]:
-        return {**self.watch.listed, **self.watch.own}
-
-
 class _Planner:
     """Plans a base whose settings could be read."""
 
@@ -107,11 +94,10 @@ class _Planner:
         self._settings = project.settings
         self._disk = DiskTree(job.folder)
         self._borrowing = BorrowingTree(project.tree, self._disk)
-        self._then = _Version(project.tree, project.settings, Watch(project.tree, project.settings))
-        self._now = _Version(self._disk, job.settings, head.stamps.watch)
+        self._watch = Watch(project.tree, project.settings)
 
-    def plan(self, terms: Terms, label: str, of_the_invocation: Sequence[Note]) -> Base:
-        """Each step adds to `terms`, so that the base's gate and judge apply even if a later step fails."""
+    def plan(self, terms: Terms, label: str) -> Base:
+        """The base. Each step adds to `terms`, so that what is known by then applies even if a later step fails."""
         try:
             files = case_files(self._tree, self._settings).paths
             # With no cases in the expected place, the change may have moved the project.
@@ -122,15 +108,17 @@ class _Planner:
                 return FirstRun(own_terms(self._job, *terms.notes), BaseSuite(label, self._project.commit))
             cases = select([*loaded.cases, *shared], self._settings, must_match=False)
             suite = BaseSuite(label, self._project.commit, cases, loaded.invalid, loaded.complete)
-            terms = terms.noting(*_suite_notes(loaded, shared), *of_the_invocation)
+            terms = terms.noting(*_suite_notes(loaded, shared), *self._project.notes)
             terms = terms.noting(*gate_edits(self._settings, self._job.settings))
 
             borrowed = self._borrowed(loaded)
-            copy = BaseCopy(self._job, self._project, borrowed)
-            self._cleanup.callback(copy.close)
+            processes = ProcessTree()
+            self._cleanup.callback(processes.end)  # `setup` may have started a server
+            # Nothing is exported or set up until the agent or the judge has to run.
+            copy = functools.cache(lambda: set_up_copy(self._job, self._project, borrowed, processes))
             if self._settings.judge:
-                terms = replace(terms, judge=BaseJudge(judge_stamp(self._tree, self._settings), copy.workplace))
-            terms = replace(terms, unwatched_edits=_unwatched_edits(self._then, self._now))
+                terms = replace(terms, judge=BaseJudge(judge_stamp(self._tree, self._settings), copy))
+            terms = replace(terms, unwatched_edits=_unwatched_edits(self._watch, self._head.stamps.watch))
             terms = replace(terms, agent_edits=self._agent_edits())
             return _with_word_on(borrowed, self._with_replies(terms, suite, copy, gone))
         except (SturdyError, BaseUnavailableError) as error:
@@ -175,10 +163,10 @@ class _Planner:
         if self._settings.watch and project.folder == project.repository.relative(self._job.folder):
             with contextlib.suppress(SturdyError, BaseUnavailableError):
                 unchanged = project.repository.unchanged_since(project.commit, project.folder)
-                self._then.watch.share(self._now.watch, unchanged)
-        return tuple(_edits_to_the_agent(self._then, self._now))
+                self._watch.share(self._head.stamps.watch, unchanged)
+        return tuple(_edits_to_the_agent(self._watch, self._head.stamps.watch))
 
-    def _with_replies(self, terms: Terms, suite: BaseSuite, copy: BaseCopy, gone: Sequence[str]) -> _Available:
+    def _with_replies(self, terms: Terms, suite: BaseSuite, copy: _Copy, gone: Sequence[str]) -> _Available:
         baseline = self._settings.baseline
         own_baseline = self._job.settings.baseline
         try:
@@ -199,7 +187,7 @@ class _Planner:
             return without_results(terms, suite, reason)
         return from_baseline(self._job, terms, suite, path)
 
-    def _with_agent(self, terms: Terms, suite: BaseSuite, copy: BaseCopy, gone: Sequence[str]) -> _Available:
+    def _with_agent(self, terms: Terms, suite: BaseSuite, copy: _Copy, gone: Sequence[str]) -> _Available:
         settings = self._settings
         if self._agent_has_no_name():
             if not (settings.responses or settings.live_agent):
@@ -229,7 +217,7 @@ class _Planner:
 
     def _asks_the_same(self, cases: Sequence[Case]) -> bool:
         try:
-            then = set(map(Stamps(self._borrowing, self._settings).request_stamp, cases))
+            then = set(map(Stamps(Watch(self._borrowing, self._settings)).request_stamp, cases))
             return then == set(map(self._head.stamps.request_stamp, self._head.cases))
         except SturdyError:  # an unreadable system prompt is reported when the agent starts
             return False
@@ -258,10 +246,10 @@ class _Planner:
         return RunnableBase(terms.noting(*notes), suite, RecordedSource(recording, path), recording)
 
     def _stamp_notes(self, recording: Recording, cases: Sequence[Case]) -> Iterator[Note]:
-        """Whatever is wrong with the base's stamps is only a note, since a broken main must stay repairable."""
+        """What is wrong with the base's stamps. It is only noted, since a broken main must stay repairable."""
         with contextlib.suppress(SturdyError, BaseUnavailableError):
-            yield from _unstamped_edits(self._head, recording, self._then)
-            if stale := Stamps(self._tree, self._settings, recording, self._then.watch).stale_ids(cases):
+            yield from _unstamped_edits(self._head, recording, self._watch)
+            if stale := Stamps(self._watch, recording).stale_ids(cases):
                 yield Note(f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is.")
 
 
@@ -282,7 +270,7 @@ def _with_word_on(borrowed: Sequence[str], base: _Available) -> _Available:
     return replace(base, terms=base.terms.noting(note))
 
 
-def _edits_to_the_agent(base: _Version, head: _Version) -> Iterator[AgentEdit]:
+def _edits_to_the_agent(base: Watch, head: Watch) -> Iterator[AgentEdit]:
     """Edits to its settings, its prompt and its files. They only inform, so what cannot be read is left out."""
     for name in _AGENT_SETTINGS:
         if base.settings.get(name) != head.settings.get(name):
@@ -302,8 +290,8 @@ def _as_text(setting: object) -> str:
     return json_text(setting) if setting else ""
 
 
-def _edits_to_files(base: _Version, head: _Version) -> Iterator[AgentEdit]:
-    then, now = base.digests(), head.digests()
+def _edits_to_files(base: Watch, head: Watch) -> Iterator[AgentEdit]:
+    then, now = base.files, head.files
 
     def is_edited(path: str) -> bool:
         if path in then and path in now:
@@ -323,19 +311,17 @@ def _edits_to_files(base: _Version, head: _Version) -> Iterator[AgentEdit]:
         yield AgentEdit("setting", "watch", f"has {count(more, 'more changed file')}")
 
 
-def _unwatched_edits(base: _Version, head: _Version) -> tuple[str, ...]:
+def _unwatched_edits(base: Watch, head: Watch) -> tuple[str, ...]:
     """Files that the base watches and the change no longer does, although it edits them."""
     drops_the_agent = base.settings.responses and base.settings.live_agent and not head.settings.live_agent
     if not head.settings.responses or (base.settings.watch == head.settings.watch and not drops_the_agent):
         return ()
     on_disk = Watch(head.tree, base.settings)
-    files = {**on_disk.listed, **on_disk.own} if drops_the_agent else on_disk.listed
-    earlier = base.digests()
-    still_watched = head.digests()
-    return tuple(path for path, digest in files.items() if path not in still_watched and earlier.get(path) != digest)
+    files = on_disk.files if drops_the_agent else on_disk.listed
+    return tuple(path for path, digest in files.items() if path not in head.files and base.files.get(path) != digest)
 
 
-def _unstamped_edits(head: Head, recorded_then: Recording, base: _Version) -> Iterator[Note]:
+def _unstamped_edits(head: Head, recorded_then: Recording, base: Watch) -> Iterator[Note]:
     """A warning if the change edits a file that the stamps of its kept replies leave out, as older ones do."""
     if head.recording is None:
         return
@@ -343,8 +329,8 @@ def _unstamped_edits(head: Head, recorded_then: Recording, base: _Version) -> It
     if not (kept := next((entry for entry in same if not head.stamps.covers_all_files(entry)), None)):
         return
     now = head.stamps.watch
-    before, after = base.digests(), {**now.listed, **now.own}
-    names = {*base.watch.own, *now.own}
+    before, after = base.files, now.files
+    names = {*base.own, *now.own}
     if head.settings.watch == base.settings.watch:
         names.update(before)
     edited = sorted(name for name in names if name in before and before[name] != after.get(name))

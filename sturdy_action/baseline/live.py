@@ -2,7 +2,7 @@
 
 import functools
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -26,59 +26,42 @@ _NOT_THE_AGENT = (
 )
 
 
-class BaseCopy:
-    """Where the base's agent and its judge run. Nothing is exported or set up until one of them has to."""
+def set_up_copy(job: Job, project: BaseProject, borrowed: Sequence[str], processes: ProcessTree) -> Workplace:
+    """Where the base's agent and judge run. The working copy lends the `borrowed` files, unless `setup` makes them."""
+    workplace = _set_up(job, project, processes)
+    for path in borrowed:
+        target = workplace.folder / path
+        if (job.folder / path).resolve().is_relative_to(project.repository.root) and not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(job.folder / path, target)
+    return workplace
 
-    def __init__(self, job: Job, project: BaseProject, borrowed: tuple[str, ...]) -> None:
-        """`borrowed` are the files that the working copy lends, unless `setup` makes them."""
-        self._job = job
-        self._project = project
-        self._repository = project.repository
-        self._borrowed = borrowed
-        self._processes = ProcessTree()
-        self._workplace: Workplace | None = None
 
-    def workplace(self) -> Workplace:
-        if self._workplace is None:
-            self._workplace = self._with_borrowed(self._set_up())
-        return self._workplace
+def _set_up(job: Job, project: BaseProject, processes: ProcessTree) -> Workplace:
+    # The change's own `setup` is the fallback, or a broken one could never be repaired.
+    commands = dict.fromkeys(filter(None, (project.settings.setup, job.settings.setup)))
+    if not commands:
+        return _exported(job, project, processes)
+    failures = []
+    for command in commands:
+        workplace = _exported(job, project, processes)
+        job.log.status(f"Base: running `{command}`")
+        code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
+        if overrun:
+            failures.append(f"passed its {'time' if overrun.cause == 'timeout' else 'output'} limit")
+        elif code:
+            failures.append(f"exited with {code}: `{stderr or 'no message'}`")
+        else:
+            return workplace
+    raise BaseUnavailableError(f"The `setup` command {failures[0]}. Correct it.{workplace.host_advice}")
 
-    def _set_up(self) -> Workplace:
-        # The change's own `setup` is the fallback, or a broken one could never be repaired.
-        commands = dict.fromkeys(filter(None, (self._project.settings.setup, self._job.settings.setup)))
-        if not commands:
-            return self._exported()
-        failures = []
-        for command in commands:
-            workplace = self._exported()
-            self._job.log.status(f"Base: running `{command}`")
-            code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
-            if overrun:
-                failures.append(f"passed its {'time' if overrun.cause == 'timeout' else 'output'} limit")
-            elif code:
-                failures.append(f"exited with {code}: `{stderr or 'no message'}`")
-            else:
-                return workplace
-        raise BaseUnavailableError(f"The `setup` command {failures[0]}. Correct it.{workplace.host_advice}")
 
-    def _exported(self) -> Workplace:
-        copy = self._repository.export(self._project.commit)
-        in_change = functools.partial(is_in_change, self._job, self._repository)
-        base_paths = BasePaths(self._repository.root, copy, in_change)
-        workplace = Workplace(copy / self._project.folder, self._job.environ, self._processes, base_paths)
-        workplace.folder.mkdir(parents=True, exist_ok=True)
-        return workplace
-
-    def _with_borrowed(self, workplace: Workplace) -> Workplace:
-        for path in self._borrowed:
-            target = workplace.folder / path
-            if (self._job.folder / path).resolve().is_relative_to(self._repository.root) and not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self._job.folder / path, target)
-        return workplace
-
-    def close(self) -> None:
-        self._processes.end()  # `setup` may have started a server
+def _exported(job: Job, project: BaseProject, processes: ProcessTree) -> Workplace:
+    repository = project.repository
+    copy = repository.export(project.commit)
+    (copy / project.folder).mkdir(parents=True, exist_ok=True)
+    base_paths = BasePaths(repository.root, copy, functools.partial(is_in_change, job, repository))
+    return Workplace(copy / project.folder, job.environ, processes, base_paths)
 
 
 def is_in_change(job: Job, repository: Repository, path: Path) -> bool:
@@ -94,11 +77,11 @@ class LiveBase:
 
     live = True
 
-    def __init__(self, job: Job, project: BaseProject, copy: BaseCopy) -> None:
+    def __init__(self, job: Job, project: BaseProject, workplace: Callable[[], Workplace]) -> None:
         self.name = agent_name(project.settings)
         self._job = job
         self._project = project
-        self._copy = copy
+        self._workplace = workplace
         self._pool: Pool | None = None
         self._asked = False
 
@@ -126,7 +109,7 @@ class LiveBase:
     def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         try:
             if self._pool is None:
-                self._pool = live_source(self._project.settings, self._copy.workplace(), self._job.log, "Base")
+                self._pool = live_source(self._project.settings, self._workplace(), self._job.log, "Base")
             return self._pool.transcripts(cases, trials)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None

@@ -2,7 +2,6 @@
 
 import posixpath
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from sturdy_action.core import SturdyError
 from sturdy_action.git import BaseUnavailableError, Repository, repository_root
@@ -23,31 +22,38 @@ _MOST_LOCAL_COMMITS = 20
 _USE_DEFAULT_CHECKOUT = "Remove `ref:` from the checkout step."
 
 
-class _Commit(NamedTuple):
-    """The commit that is the base, and what a report calls it."""
-
-    # None if nothing came before the head.
-    sha: str | None
-    label: str
-
-
 def plan_base(job: Job, head: Head, cleanup: ExitStack) -> tuple[Checkout, Base]:
     """The head's place in git, and the base as far as it can be worked out."""
     github = job.github
     # In the action only an input may name the base: the file is the change's own to edit.
-    ref = job.overrides.get("base") if github else job.settings.base
+    ref = (job.overrides.get("base") if github else job.settings.base) or ""
+    terms = own_terms(job)
+    checkout = Checkout()
     if not (github or ref):
-        return Checkout(), _from_baseline_alone(job, head, own_terms(job))
+        return checkout, _from_baseline_alone(job, head, terms)
     root = repository_root(job.folder)
+    if root is None and not job.settings.baseline:
+        return checkout, NoBase(terms, _NO_CHECKOUT if github else _NO_REPOSITORY)
     if root is None:
-        return Checkout(), _without_git(job, head)
+        note = Note("There is no `.git`, so the change's own settings and `baseline` apply.", warning=True)
+        return checkout, _from_baseline_alone(job, head, terms.noting(note))
+
     access = (github.event.repository_url, github.token) if github else ()
     repository = Repository(root, job.environ, cleanup, *access)
     try:
         checkout = Checkout(repository.head, repository.relative(job.folder))
+        if github and not ref:
+            commit, label = _for_event(repository, github.event)
+        else:
+            commit, label = repository.merge_base(ref), ref
     except BaseUnavailableError as error:
-        return Checkout(), NoBase(own_terms(job), str(error))
-    return checkout, _from_git(job, head, repository, ref or "", cleanup)
+        return checkout, NoBase(terms, str(error))
+    if github and ref:
+        text = f"The `base` input, and not the event, chose `{ref}` as the base."
+        terms = terms.noting(Note(text, warning=bool(github.event.pull_number)))
+    if commit is None:
+        return checkout, FirstRun(terms, BaseSuite(label))
+    return checkout, plan_from_commit(job, head, terms, commit, label, repository, cleanup)
 
 
 def _from_baseline_alone(job: Job, head: Head, terms: Terms) -> Base:
@@ -60,60 +66,37 @@ def _from_baseline_alone(job: Job, head: Head, terms: Terms) -> Base:
         return NoBase(terms, str(error))
 
 
-def _without_git(job: Job, head: Head) -> Base:
-    if not job.settings.baseline:
-        return NoBase(own_terms(job), _NO_CHECKOUT if job.github else _NO_REPOSITORY)
-    note = Note("There is no `.git`, so the change's own settings and `baseline` apply.", warning=True)
-    return _from_baseline_alone(job, head, own_terms(job, note))
-
-
-def _from_git(job: Job, head: Head, repository: Repository, ref: str, cleanup: ExitStack) -> Base:
-    terms = own_terms(job)
-    try:
-        if job.github and not ref:
-            commit = _for_event(repository, job.github.event)
-        else:
-            commit = _Commit(repository.merge_base(ref), ref)
-    except BaseUnavailableError as error:
-        return NoBase(terms, str(error))
-    if job.github and ref:
-        text = f"The `base` input, and not the event, chose `{ref}` as the base."
-        terms = terms.noting(Note(text, warning=bool(job.github.event.pull_number)))
-    if commit.sha is None:
-        return FirstRun(terms, BaseSuite(commit.label))
-    return plan_from_commit(job, head, terms, commit.sha, commit.label, repository, cleanup)
-
-
-def _for_event(repository: Repository, event: Event) -> _Commit:
+def _for_event(repository: Repository, event: Event) -> tuple[str | None, str]:
+    """The base commit, or None if nothing came before the head; and what a report calls it."""
     commit = _event_commit(repository, event)
     if event.pull_number:
         return _for_pull_request(repository, event, commit)
     if event.names_a_change and not commit and not repository.contains(event.sha):
         raise _lacks(event.sha)
     if sha := event.text("merge_group.base_sha"):
-        return _Commit(sha, event.text("merge_group.base_ref").removeprefix("refs/heads/"))
+        return sha, event.text("merge_group.base_ref").removeprefix("refs/heads/")
     default = event.default_branch
     if not event.on_default_branch:
         # Not `before`: a second push would then turn a blocked branch green.
-        return _Commit(_fork_point(repository, event, default), default)
+        return _fork_point(repository, event, default), default
     if event.name == "push":
         before = event.text("before")
     elif default and not commit and (found := _fork_point(repository, event, default)) != repository.head:
-        return _Commit(found, default)  # the run began on the default branch, and checked out another
+        return found, default  # the run began on the default branch, and checked out another
     else:
         before = next(iter(repository.parents(commit or repository.head)), "")
-    return _Commit(before, before[:7]) if before.strip("0") else _Commit(None, default or "the base")
+    return (before, before[:7]) if before.strip("0") else (None, default or "the base")
 
 
-def _for_pull_request(repository: Repository, event: Event, commit: str | None) -> _Commit:
+def _for_pull_request(repository: Repository, event: Event, commit: str | None) -> tuple[str, str]:
     branch = event.text("pull_request.base.ref")
     stated = event.text("pull_request.base.sha")
     parents = repository.parents(commit or repository.head)
     if parents[1:] == [event.head_sha]:
         # The test merge. Its first parent is the true base, where `base.sha` may be older.
-        return _Commit(parents[0], branch)
+        return parents[0], branch
     if event.is_merged and commit == event.sha:
-        return _Commit(stated, branch)
+        return stated, branch
     if commit != event.head_sha and not repository.contains(event.head_sha):
         if commit and len(parents) == 2:
             raise SturdyError(
@@ -131,7 +114,7 @@ def _for_pull_request(repository: Repository, event: Event, commit: str | None) 
         raise SturdyError(
             f"The checkout is part of `{branch}`, so the base would be compared with itself. {_USE_DEFAULT_CHECKOUT}"
         )
-    return _Commit(found, branch)
+    return found, branch
 
 
 def _lacks(commit: str) -> SturdyError:

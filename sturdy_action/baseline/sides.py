@@ -22,8 +22,6 @@ class Source(Protocol):
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         """At least one for each case, in order. A live source asks afresh on every call."""
 
-    def close(self) -> None: ...
-
 
 class Side(Struct, frozen=True):
     """Cases, and the source that answers them."""
@@ -75,13 +73,14 @@ class Terms(Struct, frozen=True):
 
 
 def own_terms(job: Job, *notes: Note) -> Terms:
-    """For a base that brings no settings. The change's `accept` entries are not the base's."""
+    """The terms of a base that brings no settings. The change's `accept` entries are not the base's."""
     return Terms(replace(job.settings, accept=()), notes)
 
 
 class BaseSuite(Struct, frozen=True):
     """The base's cases, and where they are from."""
 
+    # What a report calls the base.
     label: str
     commit: str | None = None
     cases: tuple[Case, ...] = ()

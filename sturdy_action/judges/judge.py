@@ -3,9 +3,12 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
+from functools import partial
 from typing import Any
+
+from msgspec.structs import asdict
 
 from sturdy_action.agents.workers import Workers, failure_in
 from sturdy_action.conversation import Conversation, Turn
@@ -33,43 +36,52 @@ _REASON_CHARS = 500
 
 
 class Judge:
-    def __init__(self, settings: Settings, workplace: Workplace, log: Log) -> None:
-        """`settings` name it as they would an agent."""
-        self._settings, self._workplace, self._progress = settings, workplace, Progress("Judge", log)
-        self._running: set[Any] = set()
-        self._client: Client | None = None
-        self._workers: Workers | None = None
-        if settings.endpoint:
-            self._client = Client(settings, DiskTree(workplace.folder), workplace.environ, self._progress)
-        elif settings.function:
-            self._workers = Workers(settings, workplace)
+    """A judge that a side's settings name. It is started only for its first question."""
+
+    def __init__(self, settings: Settings, stamp: str, workplace: Callable[[], Workplace], log: Log) -> None:
+        """`settings` name it as they would an agent. `workplace` may have to be set up, so it is called late."""
+        self.stamp = stamp
+        self._settings = settings
+        self._workplace = workplace
+        self._progress = Progress("Judge", log)
         self._threads = futures.ThreadPoolExecutor(settings.concurrency or (_CONCURRENCY if settings.endpoint else 2))
+        self._running: set[Any] = set()
+        self._ask: Callable[[Json], Any] | None = None
+        self._cleanup = contextlib.ExitStack()
+
+    @property
+    def is_started(self) -> bool:
+        return self._ask is not None
 
     def answers(self, questions: Mapping[str, JudgeQuestion]) -> Iterator[tuple[str, Opinion]]:
-        """As they come. Raises `SturdyError` if the judge cannot be used at all."""
-        keys = {self._threads.submit(self._opinion, question): key for key, question in questions.items()}
+        """Each question's key and answer, as they come. Raises `SturdyError` if the judge cannot be used at all."""
+        self._ask = self._ask or self._start(self._workplace())
+        keys = {self._threads.submit(self._ask, asdict(question)): key for key, question in questions.items()}
         try:
             for future in self._progress.over(as_completed(list(keys)), len(keys)):
-                yield keys[future], future.result()
+                yield keys[future], _opinion_in(future.result())
         finally:
             for future in keys:
                 future.cancel()
 
-    def _opinion(self, question: JudgeQuestion) -> Opinion:
-        payload = {"criterion": question.criterion, "messages": question.messages, "reply": question.reply}
-        if self._client:
-            answer = _of_model(self._client, payload)
-        elif self._workers:
-            answer = self._of_function(self._workers, payload)
-        else:
-            answer = self._of_command(payload)
-        if isinstance(answer, Failure):
-            return Opinion(None, f"the judge gave no answer: {answer.message}")
-        read = _last_object(answer) if isinstance(answer, str) else answer
-        if not isinstance(read, dict) or not isinstance(read.get("pass"), bool):
-            return Opinion(None, f'the judge answered {show(answer, 200)}, not `{{"pass": true, "reason": "..."}}`')
-        reason = one_line(str(read.get("reason") or ""), _REASON_CHARS)
-        return Opinion(read["pass"], f"the judge says: {reason}" if reason else "the judge gave no reason")
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process in list(self._running):
+            process.kill()
+        self._cleanup.close()
+
+    def _start(self, workplace: Workplace) -> Callable[[Json], Any]:
+        self._cleanup.callback(workplace.processes.end)
+        self._cleanup.callback(self._threads.shutdown)
+        if self._settings.endpoint:
+            client = Client(self._settings, DiskTree(workplace.folder), workplace.environ, self._progress)
+            self._cleanup.callback(client.close)
+            return partial(_of_model, client)
+        if self._settings.function:
+            workers = Workers(self._settings, workplace)
+            self._cleanup.callback(workers.close)
+            return partial(self._of_function, workers)
+        return partial(self._of_command, workplace)
 
     def _of_function(self, workers: Workers, payload: Json) -> Any:
         if workers.own().holds_a_framework:
@@ -77,23 +89,25 @@ class Judge:
         message = workers.exchange(payload, "call", lambda _: {"error": "There are no tools here."})
         return failure_in(message) or message["returned"].get("reply")
 
-    def _of_command(self, payload: Json) -> Any:
-        command, given = self._settings.command or "", json.dumps(payload).encode() + b"\n"
-        code, out, said, overrun = run_shell(command, self._workplace, given, self._settings.timeout, self._running)
+    def _of_command(self, workplace: Workplace, payload: Json) -> Any:
+        command = self._settings.command or ""
+        given = json.dumps(payload).encode() + b"\n"
+        code, out, said, overrun = run_shell(command, workplace, given, self._settings.timeout, self._running)
         if code in (126, 127):
             raise SturdyError(f"The command `{command}` cannot be started: {said}. Correct it.")
         if overrun or code:
             return overrun or Failure("crash", f"the command exited with {code}: {said}")
         return out.decode("utf-8-sig", errors="replace")
 
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        if asked := self._client or self._workers:
-            asked.close()
-        for process in list(self._running):
-            process.kill()
-        self._threads.shutdown()
-        self._workplace.processes.end()
+
+def _opinion_in(answer: Any) -> Opinion:
+    if isinstance(answer, Failure):
+        return Opinion(None, f"the judge gave no answer: {answer.message}")
+    read = _last_object(answer) if isinstance(answer, str) else answer
+    if not isinstance(read, dict) or not isinstance(read.get("pass"), bool):
+        return Opinion(None, f'the judge answered {show(answer, 200)}, not `{{"pass": true, "reason": "..."}}`')
+    reason = one_line(str(read.get("reason") or ""), _REASON_CHARS)
+    return Opinion(read["pass"], f"the judge says: {reason}" if reason else "the judge gave no reason")
 
 
 def _of_model(client: Client, payload: Json) -> Any:
@@ -103,10 +117,12 @@ def _of_model(client: Client, payload: Json) -> Any:
 
 
 def _last_object(text: str) -> Any:
-    """It must end the text and start a line. A verdict that the judge only quotes from the reply is thus none."""
+    """The verdict. It must start a line and end the text, so one that is only quoted from the reply is none."""
     text = re.sub(r"\s*```\s*$", "", text)
     starts = [found.end() for found in re.finditer(r"(?m)^(?:```(?:json)?)?[ \t]*(?=\{)", text)]
-    for start in starts[-20:] if text.count('"pass"') == 1 or text.lstrip().startswith(("{", "```")) else ():
+    if text.count('"pass"') != 1 and not text.lstrip().startswith(("{", "```")):
+        return None
+    for start in starts[-20:]:
         with contextlib.suppress(JsonError):
             return None if '"pass"' in text[:start] else parse_json(text[start:])
     return None

@@ -2,11 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from types import MappingProxyType
-
-from msgspec import Struct
 
 from sturdy_action.checks import needs_a_judge
 from sturdy_action.core import Log, Problem, SturdyError
@@ -23,9 +20,8 @@ from sturdy_action.model import (
     Opinions,
     key_of,
 )
-from sturdy_action.process import Workplace
 from sturdy_action.providers import MissingKeyError
-from sturdy_action.settings import Job, Settings
+from sturdy_action.settings import Job
 
 from .judge import Judge
 
@@ -34,19 +30,10 @@ Read = Callable[[LocalQuestion], Opinion]
 _NO_JUDGE = "has a `judge` criterion, but no judge is named. Set `judge` in `sturdy.yml`."
 
 
-class NamedJudge(Struct, frozen=True):
-    """A judge that a side's settings name. It is started only for its first question."""
-
-    # As if it were the agent.
-    settings: Settings
-    stamp: str
-    workplace: Callable[[], Workplace]
-
-
 class Panel:
     """The meaning model and the judge of one run. Each distinct question is asked once."""
 
-    def __init__(self, log: Log, read: Read, judges: Sequence[NamedJudge] = (), known: Opinions = NO_OPINIONS) -> None:
+    def __init__(self, log: Log, read: Read, judges: Sequence[Judge] = (), known: Opinions = NO_OPINIONS) -> None:
         """The first of `judges` is asked, and the next only if that one is broken. `known` are stored answers."""
         self.stamp = judges[0].stamp if judges else ""
         self.notes: list[Note] = []
@@ -54,15 +41,12 @@ class Panel:
         self._read = read
         self._judges = list(judges)
         self._known = dict(known)
-        self._started: Judge | None = None
-        # A broken judge is closed last too, since it shares its processes with the base's agent.
-        self._cleanup = ExitStack()
-        # The stamps of judges that could not be asked an optional question, and are not tried with another.
-        self._absent: set[str] = set()
+        # Judges that could not be asked an optional question, and are not tried with another.
+        self._absent: set[Judge] = set()
 
     @property
     def has_started_a_judge(self) -> bool:
-        return self._started is not None
+        return any(judge.is_started for judge in self._judges)
 
     def answers(self, inquiries: Iterable[Inquiry]) -> Opinions:
         """All that is known once these are asked. Raises `SturdyError` if the judge is needed and cannot be asked."""
@@ -73,16 +57,13 @@ class Panel:
     def optional_answers(self, inquiries: Iterable[Inquiry]) -> Opinions:
         """The same for questions that a run can do without: if no judge is at hand, its answers are left out."""
         questions = self._left_for_the_judge(inquiries)
-        if questions and self._judges and self._judges[0].stamp not in self._absent:
+        if questions and self._judges and self._judges[0] not in self._absent:
             try:
-                self._known.update(self._of_the_judge(questions))
+                self._known.update(dict(self._judges[0].answers(questions)))
             except (SturdyError, BaseUnavailableError) as error:
                 self._log.status(f"The judge is not at hand, so examples and edited criteria go untested: {error}")
-                self._absent.add(self._judges[0].stamp)
+                self._absent.add(self._judges[0])
         return MappingProxyType(dict(self._known))
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def _left_for_the_judge(self, inquiries: Iterable[Inquiry]) -> dict[str, JudgeQuestion]:
         """Asks the meaning model, and gives the judge's open questions about the replies that have not failed."""
@@ -105,7 +86,7 @@ class Panel:
         if not self._judges:
             return dict.fromkeys(questions, Opinion(None, f"it {_NO_JUDGE}"))
         try:
-            return self._of_the_judge(questions)
+            return dict(self._judges[0].answers(questions))
         except MissingKeyError as error:  # the judge is not broken, so no other may take its place
             raise MissingKeyError(f"The judge cannot be asked. {error}") from None
         except (SturdyError, BaseUnavailableError) as error:
@@ -114,16 +95,8 @@ class Panel:
                 raise SturdyError(f"The judge cannot be asked. {error}") from None
             text = f"The change's own `judge` is used, since the base's cannot be asked: {error}"
         self.notes.append(Note(text, warning=True))
-        self._started = None
         self._judges = others
         return self._of_a_working_judge(questions)
-
-    def _of_the_judge(self, questions: Mapping[str, JudgeQuestion]) -> Opinions:
-        if self._started is None:
-            named = self._judges[0]
-            self._started = Judge(named.settings, named.workplace(), self._log)
-            self._cleanup.callback(self._started.close)
-        return dict(self._started.answers(questions))
 
 
 def require_a_judge(cases: Iterable[Case]) -> None:

@@ -5,6 +5,7 @@ No agent runs, no judge is asked, and nothing is stored.
 
 import contextlib
 import functools
+import re
 from contextlib import ExitStack
 
 from sturdy_action.baseline import BorrowingTree, Side
@@ -18,7 +19,7 @@ from sturdy_action.model import SideResult
 from sturdy_action.model.run import Commit, Point, Trend
 from sturdy_action.settings import Job, settings_from
 from sturdy_action.settings.sources import read_settings_file
-from sturdy_action.store import RecordedSource, Stamps, read_responses, recorded_answers
+from sturdy_action.store import RecordedSource, Stamps, Watch, read_responses, recorded_answers
 from sturdy_action.suite import case_files, load_files, select
 
 from .trials import first_trials
@@ -64,16 +65,10 @@ def _last_commits(repository: Repository, most: int) -> list[Commit]:
     """The commits, oldest first. They follow first parents, so that a merged branch is one step."""
     options = ("--first-parent", f"--max-count={most}", "--date=short", "--format=%x00%H %cd %s")
     try:
-        entries = repository.git.run("rev-list", *options, repository.head, "--").split("\0")[1:]
+        listed = repository.git.run("rev-list", *options, repository.head, "--")
     except BaseUnavailableError as error:
         raise SturdyError(str(error)) from None
-    return [_commit(entry.partition("\n")[0]) for entry in reversed(entries)]
-
-
-def _commit(line: str) -> Commit:
-    sha, _, rest = line.partition(" ")
-    date, _, subject = rest.partition(" ")
-    return Commit(sha, date, subject)
+    return [Commit(*fields) for fields in reversed(re.findall(r"\0(\w+) (\S*) ?(.*)", listed))]
 
 
 def _graded(job: Job, tree: Tree, read: Read) -> tuple[SideResult, set[str]]:
@@ -97,6 +92,6 @@ def _graded(job: Job, tree: Tree, read: Read) -> tuple[SideResult, set[str]]:
         raise _GapError("only placeholder replies")
     stale = set[str]()
     with contextlib.suppress(SturdyError):  # a watched file or a prompt that is not in git
-        stale = set(Stamps(tree, settings, recording).stale_ids(cases))
+        stale = set(Stamps(Watch(tree, settings), recording).stale_ids(cases))
     panel = Panel(job.log, read, known=recorded_answers(recording, "")) if needs_opinions(cases) else None
     return first_trials(Side(settings, cases, RecordedSource(recording, settings.responses)), panel), stale

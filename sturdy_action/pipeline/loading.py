@@ -12,7 +12,7 @@ from sturdy_action.files import DiskTree, Tree, find_files
 from sturdy_action.model import Case, Note
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, Settings, as_flags
-from sturdy_action.store import RecordedSource, Recording, Stamps, read_responses
+from sturdy_action.store import RecordedSource, Recording, Stamps, Watch, read_responses
 from sturdy_action.suite import Suite, load_suite, select
 
 _FOR_ENDPOINTS = ("api", "model", "system-prompt", "params", "api-key-env", "headers")
@@ -62,15 +62,14 @@ def load_head(job: Job) -> LoadedHead:
 def plan_head(job: Job, loaded: LoadedHead, cleanup: ExitStack) -> Head:
     """Sets up the source of the head's transcripts."""
     settings = job.settings
-    stamps = Stamps(DiskTree(job.folder), settings, loaded.recording)
+    stamps = Stamps(Watch(DiskTree(job.folder), settings), loaded.recording)
     source: Source
     if loaded.recording and settings.responses:
         source = RecordedSource(loaded.recording, settings.responses, stamps, _refresh_command(job, settings.responses))
     else:
         workplace = Workplace(job.folder, job.environ, ProcessTree(), has_terminal=job.is_debugging)
         source = live_source(settings, workplace, job.log, "Agent", job.agent_object)
-    cleanup.callback(source.close)
-    if source.live:
+        cleanup.callback(source.close)
         check_for_endpoint(loaded.cases, settings, job.log)
     return Head(settings, loaded.cases, source, loaded.suite, loaded.recording, stamps, loaded.notes)
 

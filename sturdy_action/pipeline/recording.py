@@ -26,6 +26,7 @@ from sturdy_action.store import (
     Journal,
     Recording,
     Stamps,
+    Watch,
     judge_stamp,
     numbered_entries,
     read_responses,
@@ -93,7 +94,7 @@ def _record_replies(
     """Asks the agent. Gives how many replies it asked for, how many were up to date, and what went wrong."""
     settings = job.settings
     trials = settings.repeats or trials_to_record(len(suite))
-    stamps = Stamps(DiskTree(job.folder), settings, recording)
+    stamps = Stamps(Watch(DiskTree(job.folder), settings), recording)
     journal = Journal(path.with_name(f"{path.name}.partial"))
     if not settings.watch and not settings.endpoint and not settings.agent:
         what = " or ".join(f"only an edit to `{each}`" for each in stamps.watch.own) or "no edit to the agent"
@@ -133,14 +134,14 @@ def _ask(job: Job, wanted: Sequence[_Take], journal: Journal) -> list[Problem]:
     check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
     pool = live_source(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording")
     problems = []
-    with contextlib.closing(pool), journal.opened():
+    with contextlib.closing(pool), journal.opened() as add_to_journal:
         for index, transcript in pool.as_they_come([take.case for take in wanted]):
             take = wanted[index]
             if transcript.failure and transcript.failure.cause in ERROR_CAUSES:
                 problems.append(Problem(transcript.failure.message, case=take.case.id))
             elif stored := storable(take.case, transcript):
                 take.new.append(replace(stored, stamp=take.stamp))
-                journal.add(take.case.id, take.new[-1])
+                add_to_journal(take.case.id, take.new[-1])
             else:
                 problems.append(Problem(_MASKING_MATTERS, case=take.case.id))
     return problems
@@ -202,8 +203,8 @@ def _record_answers(job: Job, cases: Sequence[Case], path: Path, earlier: Record
     wanted = {key: question for key, question in every.items() if key not in known}
     try:
         if wanted:
-            judge = Judge(judge_settings(job.settings), Workplace(job.folder, job.environ, ProcessTree()), job.log)
-            with contextlib.closing(judge):
+            workplace = Workplace(job.folder, job.environ, ProcessTree())
+            with contextlib.closing(Judge(judge_settings(job.settings), stamp, lambda: workplace, job.log)) as judge:
                 for key, opinion in judge.answers(wanted):
                     known[key] = opinion
     finally:
@@ -212,7 +213,7 @@ def _record_answers(job: Job, cases: Sequence[Case], path: Path, earlier: Record
             pairs = zip(entries[name], questions[name], strict=True)
             entries[name] = [with_answers(entry, asked, known, stamp) for entry, asked in pairs]
         if entries != recording.entries:
-            write_recording(path, [entry for each in entries.values() for entry in each], recording.header)
+            write_recording(path, chain(*entries.values()), recording.header)
     return len(wanted), _unanswered(questions, known)
 
 

@@ -124,6 +124,7 @@ def audit_cases(job: Job, cases: Sequence[Case], *, whole: bool) -> tuple[Sequen
     if not needs_opinions(cases):
         return cases, audit_suite(cases, whole=whole)
     read = lazy_meaning_model(job, [job.settings.meaning_model])
-    with contextlib.closing(Panel(job.log, read, named_judges(job, own_terms(job)))) as panel:
+    with ExitStack() as cleanup:
+        panel = Panel(job.log, read, named_judges(job, own_terms(job), cleanup))
         opinions = panel.optional_answers(audit_inquiries(cases, with_judge=True))
     return cases, audit_suite(cases, opinions, whole=whole)

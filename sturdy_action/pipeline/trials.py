@@ -1,7 +1,7 @@
 """Gets each side's trials: runs the agent, asks the judges, and grades. Then reruns the cases that would block."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
@@ -10,12 +10,11 @@ from sturdy_action.baseline import Base, Head, NoBase, RunnableBase, Side, Store
 from sturdy_action.checks import graded, inquiry, needs_meaning, needs_opinions
 from sturdy_action.files import DiskTree
 from sturdy_action.gate import comparison_inquiries, suspects
-from sturdy_action.judges import NamedJudge, Panel, lazy_meaning_model, meaning_model, require_a_judge
+from sturdy_action.judges import Judge, Panel, lazy_meaning_model, meaning_model, require_a_judge
 from sturdy_action.model import (
     NO_OPINIONS,
     Case,
     CaseResult,
-    Inquiry,
     Opinions,
     Rules,
     Run,
@@ -29,8 +28,6 @@ from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, judge_settings
 from sturdy_action.store import is_by, judge_stamp, recorded_answers
 
-Trials = tuple[Trial, ...]
-
 _FURTHER_TRIES = 2
 
 
@@ -39,18 +36,16 @@ def panel_for(job: Job, head: Head, base: Base, cleanup: ExitStack) -> Panel | N
     base_cases = () if isinstance(base, NoBase) else base.suite.cases
     if not needs_opinions((*head.cases, *base_cases)):
         return None
-    judges = named_judges(job, base.terms)
+    judges = named_judges(job, base.terms, cleanup)
     folders = [base.terms.settings.meaning_model, job.settings.meaning_model]
     # What is missing is said before any agent is paid for.
     read = meaning_model(job, folders) if any(map(needs_meaning, head.cases)) else lazy_meaning_model(job, folders)
     if head.source.live and not judges:
         require_a_judge(head.cases)
-    panel = Panel(job.log, read, judges, _stored_answers(head, base, judges[0].stamp if judges else ""))
-    cleanup.callback(panel.close)
-    return panel
+    return Panel(job.log, read, judges, _stored_answers(head, base, judges[0].stamp if judges else ""))
 
 
-def named_judges(job: Job, terms: Terms) -> list[NamedJudge]:
+def named_judges(job: Job, terms: Terms, cleanup: ExitStack) -> list[Judge]:
     """The base's judge, which grades both sides, and then the change's own."""
 
     def here() -> Workplace:
@@ -59,10 +54,12 @@ def named_judges(job: Job, terms: Terms) -> list[NamedJudge]:
     judges = []
     if terms.judge:
         settings = judge_settings(terms.settings)
-        judges.append(NamedJudge(settings, terms.judge.stamp, here if settings.endpoint else terms.judge.workplace))
+        judges.append(Judge(settings, terms.judge.stamp, here if settings.endpoint else terms.judge.workplace, job.log))
     if job.settings.judge:
-        judges.append(NamedJudge(judge_settings(job.settings), judge_stamp(DiskTree(job.folder), job.settings), here))
-    return judges
+        stamp = judge_stamp(DiskTree(job.folder), job.settings)
+        judges.append(Judge(judge_settings(job.settings), stamp, here, job.log))
+    # Even a broken one is closed only at the end, since it shares its processes with the base's agent.
+    return [cleanup.enter_context(closing(judge)) for judge in judges]
 
 
 def _stored_answers(head: Head, base: Base, judge: str) -> Opinions:
@@ -81,7 +78,7 @@ def first_trials(side: Side, panel: Panel | None) -> SideResult:
     return SideResult(tuple(map(CaseResult.of, side.cases, trials)), side.source.name, side.source.live)
 
 
-def _trials(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[Trials]:
+def _trials(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[tuple[Trial, ...]]:
     if panel is None:
         return list(map(graded, cases, side.source.transcripts(cases, repeats)))
     runs = list(zip(cases, _transcripts(side, cases, repeats, panel), strict=True))
@@ -111,10 +108,12 @@ def confirm(
         return on_head, on_base
     opinions = panel.optional_answers(comparison_inquiries(on_head, on_base)) if panel else NO_OPINIONS
     of_head, of_base = suspects(on_head, on_base, rules, opinions)
-    fresh = _rerun(head, of_head, rules.confirm, panel)
-    on_head = _updated(on_head, [CaseResult.of(old.case, old.trials, new) for old, new in fresh])
-    fresh = _rerun(base, of_base, rules.confirm, panel) if base else ()
-    return on_head, _updated(on_base, [CaseResult.of(old.case, old.trials, without_errors(new)) for old, new in fresh])
+    on_head = _updated(on_head, _rerun(head, of_head, rules.confirm, panel))
+    if base:
+        again = _rerun(base, of_base, rules.confirm, panel)
+        usable = [CaseResult.of(each.case, each.trials, without_errors(each.fresh)) for each in again]
+        on_base = _updated(on_base, usable)
+    return on_head, on_base
 
 
 def _ask_base_again(base: Side, on_head: SideResult, on_base: SideResult, panel: Panel | None) -> SideResult:
@@ -122,15 +121,13 @@ def _ask_base_again(base: Side, on_head: SideResult, on_base: SideResult, panel:
     passing = {result.id for result in on_head.results if result.passed}
     blind = [each for each in on_base.results if each.id not in passing and not shows_something(each.trials, live=True)]
     again = _rerun(base, blind, base.settings.repeats or 1, panel)
-    return _updated(on_base, [CaseResult.of(old.case, without_errors(new)) for old, new in again])
+    return _updated(on_base, [CaseResult.of(each.case, without_errors(each.fresh)) for each in again])
 
 
-def _rerun(
-    side: Side, results: list[CaseResult], repeats: int, panel: Panel | None
-) -> Iterable[tuple[CaseResult, Trials]]:
-    if not results:
-        return ()
-    return zip(results, _trials(side, [result.case for result in results], repeats, panel), strict=True)
+def _rerun(side: Side, results: list[CaseResult], repeats: int, panel: Panel | None) -> list[CaseResult]:
+    """The results, each with fresh trials."""
+    fresh = _trials(side, [result.case for result in results], repeats, panel)
+    return [CaseResult.of(result.case, result.trials, new) for result, new in zip(results, fresh, strict=True)]
 
 
 def _updated(side: SideResult, results: list[CaseResult]) -> SideResult:
@@ -142,9 +139,7 @@ def with_opinions(run: Run, panel: Panel | None) -> Run:
     """The run with all the answers that `evaluate` needs, so that a merge needs nothing but the results."""
     if panel is None:
         return run
-    inquiries: list[Inquiry] = []
-    if run.base:
-        inquiries += comparison_inquiries(run.head, run.base)
+    inquiries = list(comparison_inquiries(run.head, run.base)) if run.base else []
     if not (run.rules.no_audit or run.problems):
         # A recording is graded with no judge and no key, so its examples do not call for one.
         with_judge = run.head.live or panel.has_started_a_judge

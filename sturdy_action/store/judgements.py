@@ -38,11 +38,11 @@ def judge_stamp(tree: Tree, settings: Settings) -> str:
 
 
 def is_by(judge: str, stamp: str) -> bool:
-    """A job that only grades may name no judge, or lack its code."""
+    """Whether an answer with this stamp is the judge's. A job that only grades may name none, or lack its code."""
     return judge in ("", stamp, stamp.partition("-")[0])
 
 
-def answers_in(entries: Sequence[Json], judge: str) -> dict[str, Opinion]:
+def _answers_in(entries: Sequence[Json], judge: str) -> dict[str, Opinion]:
     found = {}
     for entry in entries:
         with contextlib.suppress(msgspec.ValidationError):  # a damaged answer is a missing one
@@ -53,17 +53,17 @@ def answers_in(entries: Sequence[Json], judge: str) -> dict[str, Opinion]:
 
 
 def recorded_answers(recording: Recording, judge: str) -> dict[str, Opinion]:
-    return answers_in([entry for each in recording.entries.values() for entry in each if JUDGED_KEY in entry], judge)
+    return _answers_in([entry for each in recording.entries.values() for entry in each if JUDGED_KEY in entry], judge)
 
 
 def outdated_answers(entry: Json, case: Case, transcript: Transcript, judge: str) -> str | None:
-    """An entry that `record` has never seen is not stale, and the judge is asked about it."""
+    """Why its answers are stale, if they are. About an entry that `record` has never seen, the judge is asked."""
     if not (transcript.stamp or JUDGED_KEY in entry):
         return None
     keys = set(map(key_of, judge_questions(case, transcript)))
-    if keys <= answers_in([entry], judge).keys():
+    if keys <= _answers_in([entry], judge).keys():
         return None
-    is_other_judge = keys <= answers_in([entry], "").keys()
+    is_other_judge = keys <= _answers_in([entry], "").keys()
     return "the judge has changed" if is_other_judge else "the judge has not seen this reply under these criteria"
 
 

@@ -20,14 +20,16 @@ def transcript_in(entry: Json, case: Case) -> Transcript:
 
 
 class RecordedSource:
+    """A recording in the place of an agent."""
+
     live = False
 
     def __init__(self, recording: Recording, path: str, stamps: Stamps | None = None, refresh: str = "") -> None:
         """With `stamps`, a stale entry is an error that names the command `refresh`."""
         self.name = f"responses:{path}"
-        self.recording = recording
+        self._recording = recording
         self._path = path
-        self.stamps = stamps
+        self._stamps = stamps
         self._refresh = refresh
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
@@ -35,22 +37,21 @@ class RecordedSource:
         return [self._recorded(case) for case in cases]
 
     def _recorded(self, case: Case) -> list[Transcript]:
-        entries = self.recording.entries.get(case.id)
+        entries = self._recording.entries.get(case.id)
         if not entries:
-            advice = f". Add one, or run `{self._refresh}`." if self.stamps else ""
+            advice = f". Add one, or run `{self._refresh}`." if self._stamps else ""
             return [failed("no_response", f"no response: {self._path} has no entry for this case{advice}")]
         return [self._read(entry, case) for entry in entries]
 
     def _read(self, entry: Json, case: Case) -> Transcript:
-        transcript, stamps = transcript_in(entry, case), self.stamps
-        changed = stamps.outdated(case, transcript.stamp) if stamps and transcript.stamp else None
-        if stamps and not changed and transcript.stamp != PLACEHOLDER and needs_a_judge(case):
+        transcript = transcript_in(entry, case)
+        stamps = self._stamps
+        if stamps is None:
+            return transcript
+        changed = stamps.outdated(case, transcript.stamp) if transcript.stamp else None
+        if not changed and transcript.stamp != PLACEHOLDER and needs_a_judge(case):
             changed = outdated_answers(entry, case, transcript, stamps.judge)
-        if not changed:
-            is_unnamed = stamps and transcript.stamp and not transcript.model
-            return replace(transcript, model=stamps.model) if stamps and is_unnamed else transcript
-        message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
-        return replace(transcript, failure=Failure("stale", message))
-
-    def close(self) -> None:
-        pass
+        if changed:
+            message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."
+            return replace(transcript, failure=Failure("stale", message))
+        return replace(transcript, model=stamps.model) if transcript.stamp and not transcript.model else transcript

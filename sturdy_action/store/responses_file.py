@@ -11,6 +11,8 @@ from sturdy_action.model import PLACEHOLDER
 
 
 class Recording(Struct, frozen=True):
+    """What a responses file holds."""
+
     # For each case id, its entries in the order of their trials.
     entries: dict[str, list[Json]]
     # The file's other top-level keys.

@@ -1,9 +1,8 @@
 """Writes responses files, from replies that are masked already."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TextIO
 
 from msgspec.structs import replace
 
@@ -25,7 +24,7 @@ def numbered_entries(case_id: str, transcripts: Iterable[Transcript], *, with_tu
 
 
 def _without_logs(transcript: Transcript) -> Transcript:
-    """These files are committed, and logs may hold what no masking knows. Only a crash cannot be read without them."""
+    """Drops what the agent printed, which may hold what no masking knows. Only a crash cannot be read without it."""
     is_crash = transcript.failure and transcript.failure.cause in CRASH_CAUSES
     return transcript if is_crash else replace(transcript, output="")
 
@@ -50,7 +49,7 @@ def format_entries(entries: Iterable[Json], header: Json | None = None, *, lines
 
 
 def _said(fields: Json) -> str:
-    """Each turn of a whole run gets a line of its own."""
+    """The reply as JSON, with a line for each turn of a whole run."""
     if not isinstance(turns := fields.get("turns"), list):
         return json_text(fields)
     lines = ",".join(f"\n    {json_text(turn)}" for turn in turns)
@@ -58,45 +57,43 @@ def _said(fields: Json) -> str:
     return f'{{"turns": [{lines}]' + (f", {json_text(rest)[1:]}" if rest else "}")
 
 
-def _entries(case_id: str, transcripts: list[Transcript]) -> Iterator[Json]:
-    """With whatever turns and results there are, since the journal does not know what the case needs."""
-    for transcript in transcripts:
-        has_turns = len(transcript.turns) > 1 or not all(call.is_open for call in transcript.calls)
-        yield from numbered_entries(case_id, [transcript], with_turns=has_turns and transcript.adapted is None)
+def _journal_line(case_id: str, transcript: Transcript) -> str:
+    """The reply with whatever turns and results it has, since the journal does not know what the case needs."""
+    has_turns = len(transcript.turns) > 1 or not all(call.is_open for call in transcript.calls)
+    entries = numbered_entries(case_id, [transcript], with_turns=has_turns and transcript.adapted is None)
+    return "".join(format_entries(entries, lines=True))
 
 
 class Journal:
+    """Replies that are paid for and not yet in the recording. An interrupted `record` goes on from them."""
+
     def __init__(self, path: Path) -> None:
         self.waiting: dict[str, list[Transcript]] = {}
         self._path = path
-        self._file: TextIO | None = None
-        for line in path.read_text(encoding="utf-8", errors="replace").split("\n") if path.is_file() else ():
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        for line in text.split("\n"):
             with contextlib.suppress(JsonError, LookupError, TypeError):  # the last line may have been cut off
                 entry = parse_json(line)
                 self.waiting.setdefault(entry["case_id"], []).append(read_reply(entry))
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator[None]:
+    def opened(self) -> Iterator[Callable[[str, Transcript], object]]:
+        """Gives a function that adds a case's reply."""
         try:
             make_folder(self._path.parent)
-            self._file = self._path.open("a", encoding="utf-8", errors="replace")
+            file = self._path.open("a", buffering=1, encoding="utf-8", errors="replace")
         except OSError as error:
             message = f"cannot be written: {error.strerror}. Choose another `--out`."
             raise SturdyError(Problem(message, str(self._path))) from None
-        with self._file:
-            self._file.write("\n")
-            yield
-
-    def add(self, case_id: str, transcript: Transcript) -> None:
-        assert self._file
-        self._file.writelines(format_entries(_entries(case_id, [transcript]), lines=True))
-        self._file.flush()
+        with file:
+            file.write("\n")
+            yield lambda case_id, transcript: file.write(_journal_line(case_id, transcript))
 
     def settle(self, still_waiting: Mapping[str, list[Transcript]]) -> None:
-        """Keep these replies for their cases, and other cases' as they are."""
+        """Keeps these replies for their cases, and other cases' as they are."""
         self.waiting.update(still_waiting)
-        if entries := [entry for name, replies in self.waiting.items() for entry in _entries(name, replies)]:
-            write_file(self._path, format_entries(entries, lines=True))
+        if lines := [_journal_line(name, reply) for name, replies in self.waiting.items() for reply in replies]:
+            write_file(self._path, lines)
         else:
             with contextlib.suppress(OSError):
                 self._path.unlink()

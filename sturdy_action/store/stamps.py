@@ -1,13 +1,11 @@
 """Fingerprints that tie a recorded reply to what produced it."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from sturdy_action.core import Json, fingerprint
-from sturdy_action.files import Tree
 from sturdy_action.model import PLACEHOLDER, Case
-from sturdy_action.settings import Settings, system_prompt
-from sturdy_action.tools import Toolset
+from sturdy_action.settings import system_prompt
 from sturdy_action.trial import stop_rule
 
 from .judgements import judge_stamp
@@ -15,37 +13,35 @@ from .migrations import earlier_stamps_v1, has_more_than_messages, stamp_v1, wat
 from .responses_file import Recording
 from .watching import LISTING_KEY, Digests, Watch, differences, listing_of
 
-FileHashes = tuple[str, str]  # of the watched files, and of the agent's own
+_FileHashes = tuple[str, str]  # of the watched files, and of the agent's own
 
 
-def _parts(stamp: str) -> tuple[str, FileHashes, str]:
+def _parts(stamp: str) -> tuple[str, _FileHashes, str]:
     of_case, of_watched, of_agent, of_own, *_ = [*stamp.split("-", 3), "", "", ""]
     return of_case, (of_watched, of_own), of_agent
 
 
-def _file_hashes(entry: Json) -> FileHashes:
+def _file_hashes(entry: Json) -> _FileHashes:
     return _parts(str(entry.get("stamp")))[1]
 
 
 class Stamps:
-    """A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings.
+    """Makes one side's stamps, and tells whether an earlier one still holds.
 
+    A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings.
     A fourth is of the agent's own code, where `watch` does not cover it.
     """
 
-    def __init__(
-        self, tree: Tree, settings: Settings, recording: Recording | None = None, watch: Watch | None = None
-    ) -> None:
-        self.watch = watch or Watch(tree, settings)
-        self._tree = tree
-        self._settings = settings
+    def __init__(self, watch: Watch, recording: Recording | None = None) -> None:
+        self.watch = watch
+        self._settings = watch.settings
         self._recording = recording or Recording({})
-        self._tools: dict[Toolset, str] = {}
-        self._changed_files: dict[FileHashes, str | None] = {}
+        self._of_tools = cache(lambda tools: fingerprint(tools.definitions))
+        self._changed_files: dict[_FileHashes, str | None] = {}
 
     @cached_property
     def judge(self) -> str:
-        return judge_stamp(self._tree, self._settings)
+        return judge_stamp(self.watch.tree, self._settings)
 
     @property
     def model(self) -> str:
@@ -87,15 +83,15 @@ class Stamps:
         ]
 
     def covers_all_files(self, entry: Json) -> bool:
-        """Not so for an entry without a stamp, or with one from the first release."""
+        """Whether its stamp covers the agent's own and hidden files. Those of the first release do not."""
         hashes = _file_hashes(entry)
         return bool(hashes[1]) or hashes in self._listings
 
     def with_listings(self, entries: Iterable[Json], new: Iterable[Json]) -> list[Json]:
-        """The first entry of each state of the files lists them."""
+        """The entries, of which the first for each state of the files lists them."""
         listings = dict(self._listings)
         if any(_file_hashes(entry) == self._files for entry in new):
-            listings[self._files] = listing_of({**self.watch.listed, **self.watch.own})
+            listings[self._files] = listing_of(self.watch.files)
         listed = []
         for entry in entries:
             listing = listings.pop(_file_hashes(entry), None)
@@ -103,31 +99,27 @@ class Stamps:
             listed.append({**rest, LISTING_KEY: listing} if listing else rest)
         return listed
 
-    def _change_in(self, hashes: FileHashes) -> str | None:
-        (of_watched, of_own), listing = hashes, self._listings.get(hashes)
+    def _change_in(self, hashes: _FileHashes) -> str | None:
+        of_watched, of_own = hashes
+        listing = self._listings.get(hashes)
         is_watched_fresh = of_watched == self._files[0] or (
             not (listing or of_own) and of_watched == watched_by_format_1(self.watch)
         )
         # A job that only grades may not have checked the agent out.
         if is_watched_fresh and (not of_own or self._files[1] in (of_own, "")):
             return None
-        named = listing and differences(listing, {**self.watch.listed, **self.watch.own})
+        named = listing and differences(listing, self.watch.files)
         if is_watched_fresh:
             return named or f"{' or '.join(f'`{path}`' for path in self.watch.own)} has changed"
         return named or "`watch`, or a file in it, has changed"
 
     @cached_property
-    def _listings(self) -> dict[FileHashes, Digests]:
+    def _listings(self) -> dict[_FileHashes, Digests]:
         entries = (entry for each in self._recording.entries.values() for entry in each)
         return {_file_hashes(each): each[LISTING_KEY] for each in entries if isinstance(each.get(LISTING_KEY), dict)}
 
     def _case(self, case: Case) -> str:
         return stamp_v1(case, self._of_tools(case.tools))
-
-    def _of_tools(self, tools: Toolset) -> str:
-        if tools not in self._tools:
-            self._tools[tools] = fingerprint(tools.definitions)
-        return self._tools[tools]
 
     def _asked(self, case: Case) -> str:
         """The agent, and how long it may run. An endpoint's turns end at the number of an ordered case's calls."""
@@ -138,7 +130,7 @@ class Stamps:
         return fingerprint([self._agent, rule.calls]) if is_asked_again else self._agent
 
     @cached_property
-    def _files(self) -> FileHashes:
+    def _files(self) -> _FileHashes:
         self.watch.check()
         return fingerprint(self.watch.listed), fingerprint(self.watch.own) if self.watch.own else ""
 
@@ -148,4 +140,4 @@ class Stamps:
         if not settings.endpoint:
             return fingerprint([settings.command, settings.function, settings.agent, *settings.real_tools])
         # Not the address: the same model is served from different ones on different machines.
-        return fingerprint([settings.api, settings.model, settings.params, system_prompt(self._tree, settings)])
+        return fingerprint([settings.api, settings.model, settings.params, system_prompt(self.watch.tree, settings)])

@@ -16,7 +16,7 @@ from sturdy_action.core import Log, SturdyError
 from sturdy_action.files import DiskTree
 from sturdy_action.formats import read_reply
 from sturdy_action.gate import compare, comparison_inquiries
-from sturdy_action.judges import NamedJudge, Panel
+from sturdy_action.judges import Judge, Panel
 from sturdy_action.model import CaseResult, JudgeQuestion, LocalQuestion, Opinion, Run, SideResult, key_of, one_turn
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Settings
@@ -46,8 +46,9 @@ class Room:
         (folder / "asked").write_text("")
 
     def panel(self, *commands, **more):
-        judges = [NamedJudge(Settings(command=each), each, self._workplace) for each in commands]
-        return self._cleanup.enter_context(closing(Panel(Log(self.said, self.said), self._read, judges, **more)))
+        log = Log(self.said, self.said)
+        judges = [Judge(Settings(command=each), each, self._workplace, log) for each in commands]
+        return Panel(log, self._read, [self._cleanup.enter_context(closing(each)) for each in judges], **more)
 
     @property
     def judged(self):
