@@ -40,11 +40,12 @@ class ArgumentSchema:
     def _use(self, schema: Json) -> None:
         schema = for_checking(unwrapped(schema))
         self._validator = _compile(schema)
-        self.shape = Shape([schema], schema, top=True)
+        self.shape = Shape([schema], schema)
 
     def mismatches(self, arguments: Json) -> list[Mismatch]:
         """Every way in which these arguments break the schema, one for each place."""
         found = self.shape.mismatches(arguments)
+        # Most calls fit. Asking for their errors all the same would slow a run by over a tenth.
         if self._validator.is_valid(arguments):
             return found
         taken: Counter[object] = Counter()

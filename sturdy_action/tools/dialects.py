@@ -145,8 +145,8 @@ def _with_list_of_required(schema: Schema) -> Schema:
 
 
 def portable(pattern: str) -> str:
-    # JavaScript counts UTF-16 units, so an emoji is a pair of escapes or of classes.
     """Rewrites what JavaScript's regular expressions allow and the validator's engine refuses or misreads."""
+    # JavaScript counts UTF-16 units, so an emoji is a pair of escapes or of classes.
     pattern = re.sub(_PAIR, lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"), pattern)
     pattern = re.sub(rf"\[{_SURROGATES}\]\[{_SURROGATES}\]", f"[{_ASTRAL}]", pattern)
     return re.sub(_TOKEN, lambda token: _TOKENS.get(token[0]) or _portable_token(token[0]), pattern)

@@ -24,6 +24,7 @@ _WAYS_IN = (
     *("result", "tools", "functions", "function_tools", "tool_declarations", "gen_ai.tool.definitions"),
     *("config", "toolConfig", "tool_config", "model_request_parameters", "attributes", "body", "request"),
 )
+_OF_A_WRAPPED_TOOL = ("function", "toolSpec", *_DECLARATIONS)
 _AROUND_A_TOOL = ("toolSpec", "tool_spec")
 # A call to one of OpenAI's free-text tools is read as this one argument.
 _FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
@@ -61,13 +62,13 @@ class Toolset(Struct, frozen=True, eq=False, weakref=True):
     definitions: list[Json]
     by_name: dict[str, ArgumentSchema]
     # What the tools say of themselves. An agent is not shown this, and it is no part of a stamp.
-    read_only: frozenset[str] = frozenset()
-    destructive: frozenset[str] = frozenset()
+    read_only: frozenset[str]
+    destructive: frozenset[str]
     # The names or types of the provider's own tools, and the definitions without any of those.
-    hosted: tuple[str, ...] = ()
-    own_definitions: list[Json] = []
+    hosted: tuple[str, ...]
+    own_definitions: list[Json]
     # For each tool whose schema is broken: where it stands in the list, and what is wrong.
-    broken: dict[str, Mismatch] = {}
+    broken: dict[str, Mismatch]
 
     def written(self) -> list[Json]:
         hinted = {"annotations": {"destructiveHint": True}}
@@ -103,7 +104,7 @@ def _read(listed: list[Entry]) -> Toolset:
             own.append(definition)
         if schema.error:
             broken[name] = Mismatch(place, f"the schema of the tool `{name}` {schema.error}")
-        hints = tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
+        hints = object_at(tool, "annotations")
         if not isinstance(tool.get("read_only", False), bool):
             raise ToolError([*place, "read_only"], f"`read_only` of the tool `{name}` must be true or false.")
         if tool.get("read_only", hints.get("readOnlyHint")) is True:
@@ -179,9 +180,7 @@ def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
         if any(holder.get(key) is not None for key in ("nextCursor", "next_cursor")):
             raise ToolError(place, "this is only one page of `tools/list`. `sturdy tools pull` gets them all.")
         yield from entries(holder[way_in], (*place, way_in))
-    elif holder.keys() & {"function", "toolSpec", *_DECLARATIONS} or (
-        "name" in holder and holder.keys() & _SCHEMA_KEYS
-    ):
+    elif holder.keys() & _OF_A_WRAPPED_TOOL or ("name" in holder and holder.keys() & _SCHEMA_KEYS):
         yield from _in_item(holder, place)
     elif written != {} or not place:
         raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")

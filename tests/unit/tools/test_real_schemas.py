@@ -180,3 +180,10 @@ def test_githubs_117_tools_load_and_accept_valid_calls(reference):
             assert jsonschema.Draft202012Validator(schema.offered).is_valid(arguments), (name, arguments)
             assert schema.mismatches(arguments) == [], (name, arguments)
         assert schema.mismatches({**arguments, "made_up": 1}), name
+
+
+def test_items_after_the_leading_ones_share_a_schema():
+    row = {"type": "array", "prefixItems": [{"type": "number"}], "items": INTEGER}
+    schema = read_toolset([{"name": "f", "parameters": {"properties": {"row": row}}}]).by_name["f"]
+
+    assert [each.place for each in schema.mismatches({"row": [1.0, 2.0, 3, 4.0]})] == [("row", 1), ("row", 3)]
