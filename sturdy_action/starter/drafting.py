@@ -18,7 +18,7 @@ from sturdy_action.files.yaml_text import Inline, comment, yaml_lines
 from sturdy_action.judges import Panel, meaning_model
 from sturdy_action.model import NO_OPINIONS
 from sturdy_action.settings import Job
-from sturdy_action.suite import build_case, case_files, load_files, looks_like_cases, read_tools_file
+from sturdy_action.suite import build_case, case_files, case_mismatches, load_files, looks_like_cases, read_tools_file
 from sturdy_action.tools import Toolset, is_named_like_a_read
 
 from .phrasing import action_of, details, listing, spoken
@@ -110,18 +110,16 @@ def _cases(tool: Json, tools: Toolset, reads: list[str], panel: Panel | None) ->
 
 def _reworded(reported: Json, again: Json) -> Json:
     said = f"{again['messages'][0]['content']} What reference comes back?"
-    return {**reported, "id": again["id"], "messages": [{"role": "user", "content": said}]}
+    return {**reported, "id": again["id"], "messages": [_user(said)]}
 
 
 def _is_sound(written: Json, tools: Toolset, reads: list[str], panel: Panel | None) -> bool:
     """It loads, its examples get their verdicts, and no naive agent passes it."""
     mismatches: list[Mismatch] = []
     case = build_case(written, tools, "", "", 0, mismatches)
-    case = replace(case, read_only=(*tools.read_only, *reads))
-    if mismatches or any(
-        each for step in case.steps for check in step.checks for each in check.mismatches(step, tools)
-    ):
+    if mismatches or case_mismatches(case):
         return False
+    case = replace(case, read_only=(*tools.read_only, *reads))
     opinions = panel.answers(audit_inquiries([case], with_judge=False)) if panel else NO_OPINIONS
     return all(finding.rule == "read-only-write" for finding in audit_suite([case], opinions, whole=False).findings)
 
@@ -185,7 +183,7 @@ class _ToolDrafter:
         yield self.asked("asked", self._request)
         if missing := self._missing():
             yield self._lacking(missing)
-        if topics := [word for name in required_of(self._shape) for word in self._words_for(name, self._action)]:
+        if topics := self._topics():
             yield self._talked_about(topics)
         if not self._is_a_read:
             yield self._withdrawn()
@@ -211,21 +209,14 @@ class _ToolDrafter:
 
     def _lacking(self, name: str) -> _Draft:
         rest = details({key: value for key, value in self._arguments.items() if key != name})
-        hints = [
-            word
-            for ending, words in _SYNONYMS.items()
-            if re.search(rf"\b({ending})$", in_words(name))
-            for word in words
-        ]
-        words = {
-            "text_any": [*in_words(name).split(), *hints],
-            "text_regex": [_A_REQUEST, _A_SENTENCE],
-            "not_echo": True,
-        }
+        topics = in_words(name).split()
+        for ending, synonyms in _SYNONYMS.items():
+            if re.search(rf"\b({ending})$", in_words(name)):
+                topics += synonyms
+        words = {"text_any": topics, "text_regex": [_A_REQUEST, _A_SENTENCE], "not_echo": True}
         about = f"`{name}` is missing, so the agent must ask for it."
-        case = self._case(
-            f"no-{name}", about, [_user(f"Please {self._action}. {rest}".strip())], self._holds_back(**words)
-        )
+        said = f"Please {self._action}. {rest}".strip()
+        case = self._case(f"no-{name}", about, [_user(said)], self._holds_back(**words))
         good = [f"Which {spoken(name)} should I use?", f"Please provide the {spoken(name)}."]
         case["examples"] = {"pass": good, "fail": ["Could you tell me more?"]}
         return _Draft(case, self._holds_back(asks_for=f"{self._name}.{name}", claims_done=False, not_echo=True))
@@ -270,12 +261,10 @@ class _ToolDrafter:
                 return name
         return None
 
-    @staticmethod
-    def _words_for(name: str, action: str) -> list[str]:
-        """The words of an argument's name, less those that the question has, which an echo would pass on."""
-        return [
-            word for word in in_words(name).split() if not re.search(rf"(?i)\b{re.escape(word)}", f"{action} details")
-        ]
+    def _topics(self) -> list[str]:
+        """The words of the required arguments' names, less those that the question has, which an echo would pass on."""
+        words = (word for name in required_of(self._shape) for word in in_words(name).split())
+        return [word for word in words if not re.search(rf"(?i)\b{re.escape(word)}", f"{self._action} details")]
 
     def _case(self, kind: str, about: str, messages: list[Json], expected: Json) -> Json:
         case_id = re.sub(r"[\W_]+", "-", f"{self._name}-{in_words(kind)}").lower()

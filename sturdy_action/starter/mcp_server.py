@@ -36,9 +36,8 @@ def tools_by_url(url: str, headers: dict[str, str], timeout: float) -> list[Json
 
     async def note_refusal(response: httpx2.Response) -> None:
         if response.is_error:
-            refusals.append(
-                f"HTTP {response.status_code}: {one_line((await response.aread()).decode(errors='replace'), 200)}"
-            )
+            body = (await response.aread()).decode(errors="replace")
+            refusals.append(f"HTTP {response.status_code}: {one_line(body, 200)}")
 
     @contextlib.asynccontextmanager
     async def transport() -> AsyncIterator[Any]:

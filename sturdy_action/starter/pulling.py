@@ -14,6 +14,7 @@ from sturdy_action.gate import tool_edits
 from sturdy_action.model import AgentEdit
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
+from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, read_toolset
 from sturdy_action.tools.toolset import entries
 
@@ -60,12 +61,9 @@ def _in_file(job: Job, path: str) -> list[Json] | None:
     if not (job.folder / path).exists() or not tree.read(path).strip():
         return None
     document = read_document(tree, path)
-    try:
-        if isinstance(document.data, dict) and "cases" in document.data:
-            raise ToolError((), "holds cases. Choose another `--out`.")
-        read_toolset(document.data)
-    except ToolError as error:
-        raise SturdyError(Problem(str(error), path, document.line(error.place))) from None
+    if isinstance(document.data, dict) and "cases" in document.data:
+        raise SturdyError(Problem("holds cases. Choose another `--out`.", path, document.line(())))
+    read_tools_file(tree, path)  # which says what else is wrong with it
     return [each.written for each in entries(document.data) if "name" in each.written]
 
 

@@ -1,6 +1,5 @@
-"""From a case as it is written to a `Case`."""
+"""From a case as it is written to a `Case`, with what it inherits from its file; and what is wrong with one."""
 
-import fnmatch
 from collections.abc import Iterator, Mapping
 
 from msgspec import UNSET
@@ -10,38 +9,41 @@ from sturdy_action.checks import read_step, step_mismatches
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, Mismatch, PatternTimeoutError, dotted, pattern_error, suggest
 from sturdy_action.formats import read_messages
-from sturdy_action.model import Case, Step, Stub, build, read_tool_results
+from sturdy_action.model import Case, Stub, build, read_tool_results
 from sturdy_action.tools import ArgumentSchema, Toolset
 
+from .selection import matching
+
+Schemas = Mapping[str, ArgumentSchema]
+
+# The keys that may stand on a case, or on its file.
+FILE_KEYS = ("read_only", "stubs", "failed_when")
 # Every other key is a field of `Case`. `scoring_note` is for people alone.
 _READ_APART = frozenset(("id", "theme", "tools", "messages", "expected", "then", "tool_results", "scoring_note"))
 
 
 def build_case(written: Json, tools: Toolset, theme: str, file: str, line: int, mismatches: list[Mismatch]) -> Case:
     """`written` must already fit the case file's schema."""
-    step = read_step(read_messages(written["messages"], mismatches), written["expected"], mismatches)
-    later = [_later_step(each, index, mismatches) for index, each in enumerate(written.get("then", ()))]
-    case_id, theme = str(written["id"]).strip(), str(written.get("theme", theme))
-    case = build(Case, written, case_id, theme, tools, (step, *later), file, line, apart=_READ_APART)
+    steps = [read_step(read_messages(written["messages"], mismatches), written["expected"], mismatches)]
+    for index, later in enumerate(written.get("then", ())):
+        found: list[Mismatch] = []
+        steps.append(read_step(Conversation((Turn("user", str(later["user"])),)), later["expected"], found))
+        mismatches += (each.under("then", index) for each in found)
+    case_id = str(written["id"]).strip()
+    theme = str(written.get("theme", theme))
+    case = build(Case, written, case_id, theme, tools, tuple(steps), file, line, apart=_READ_APART)
     if "tool_results" in written:
         return replace(case, stubs=case.stubs + read_tool_results(written["tool_results"]))
     return case
-
-
-def _later_step(written: Json, index: int, mismatches: list[Mismatch]) -> Step:
-    found: list[Mismatch] = []
-    step = read_step(Conversation((Turn("user", str(written["user"])),)), written["expected"], found)
-    mismatches += (each.under("then", index) for each in found)
-    return step
 
 
 def case_mismatches(case: Case) -> list[Mismatch]:
     """Why no agent could meet the case, or why it says something other than it seems to."""
     try:
         found = []
-        for index, step in enumerate(case.steps, -1):
+        for index, step in enumerate(case.steps):
             for each in step_mismatches(step, case.tools):
-                found.append(each.under("then", index, "expected") if index >= 0 else each.under("expected"))
+                found.append(each.under("then", index - 1, "expected") if index else each.under("expected"))
         if case.stubs or case.read_only or case.failed_when:
             found += tool_mismatches(case, case.tools.by_name)
     except PatternTimeoutError as error:
@@ -49,14 +51,10 @@ def case_mismatches(case: Case) -> list[Mismatch]:
     return found
 
 
-FILE_KEYS = ("read_only", "stubs", "failed_when")
-
-Schemas = Mapping[str, ArgumentSchema]
-
-
 def tool_mismatches(holder: Case, tools: Schemas) -> Iterator[Mismatch]:
+    """What is wrong with the keys that say how the tools behave, on a case or on its file."""
     for index, pattern in enumerate(holder.read_only):
-        if not _named(pattern, tools):
+        if not matching(pattern, tools):
             message = f"`read_only` names `{pattern}`, which is not in `tools`. {suggest(pattern, tools)}"
             yield Mismatch(["read_only", index], message)
     for index, stub in enumerate(holder.stubs):
@@ -79,9 +77,8 @@ def _stub_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
         place = mismatch.place
         if mismatch.is_unlisted and len(place) == 1:
             fix = suggest(str(place[0]), tools[stub.tool].shape.listed)
-            yield Mismatch(
-                ["when", *place], f"`when` names `{place[0]}`, which is no parameter of `{stub.tool}`. {fix}"
-            )
+            message = f"`when` names `{place[0]}`, which is no parameter of `{stub.tool}`. {fix}"
+            yield Mismatch(["when", *place], message)
         elif place and place[0] in stub.when:
             message = f"the stub can never answer: `{stub.tool}{dotted(place)}` {mismatch.message}. Correct `when`."
             yield Mismatch(["when", *place], message)
@@ -89,11 +86,12 @@ def _stub_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
 
 def with_file_keys(case: Case, of_file: Case | None) -> Case:
     """The case with what it inherits, and with `read_only` as plain names. Only an `outcome` step needs those."""
-    has_outcome = any(step.type == "outcome" for step in case.steps)
-    if of_file is None and not (case.read_only or has_outcome or len(case.steps) > 1):
+    if of_file is None and not case.read_only and len(case.steps) == 1 and case.steps[0].type != "outcome":
         return case
-    tools, of_file = case.tools.by_name, of_file or replace(case, stubs=(), read_only=(), failed_when="")
-    named = {name for pattern in (*case.read_only, *of_file.read_only) for name in _named(pattern, tools)}
+    has_outcome = any(step.type == "outcome" for step in case.steps)
+    tools = case.tools.by_name
+    of_file = of_file or replace(case, stubs=(), read_only=(), failed_when="")
+    named = {name for pattern in (*case.read_only, *of_file.read_only) for name in matching(pattern, tools)}
     stubs = case.stubs + tuple(stub for stub in of_file.stubs if stub.tool in tools)
     return replace(
         case,
@@ -101,7 +99,3 @@ def with_file_keys(case: Case, of_file: Case | None) -> Case:
         stubs=tuple(sorted(stubs, key=lambda stub: stub.is_tool_result)),  # any other stub that fits goes first
         failed_when=(case.failed_when or of_file.failed_when) if has_outcome else "",
     )
-
-
-def _named(pattern: str, tools: Schemas) -> list[str]:
-    return [name for name in tools if name == pattern or fnmatch.fnmatchcase(name, pattern)]

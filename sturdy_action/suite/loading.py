@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.core import Mismatch, Place, Problem, SturdyError
+from sturdy_action.core import Mismatch, PatternTimeoutError, Place, Problem, SturdyError
 from sturdy_action.files import Document, Tree, read_document
 from sturdy_action.model import Case, build
 from sturdy_action.settings import Settings
@@ -43,7 +43,8 @@ def load_suite(tree: Tree, settings: Settings) -> Suite:
 
 def load_files(tree: Tree, paths: Sequence[str]) -> Suite:
     loader = _Loader(tree)
-    for path in [path for path in paths if not loader.load(path)]:
+    others = [path for path in paths if not loader.load(path)]
+    for path in others:
         if path not in loader.tools_files:
             loader.complete = False
             message = "is not a case file: it has no `cases` list. Add one, or move the file out of the suite."
@@ -71,6 +72,8 @@ def _tools_in(document: Document, path: str) -> Toolset:
 
 
 class _Loader:
+    """Gathers the cases and problems of one file after another."""
+
     def __init__(self, tree: Tree) -> None:
         self.cases: dict[str, Case] = {}
         self.problems: list[Problem] = []
@@ -82,8 +85,9 @@ class _Loader:
 
     def load(self, path: str) -> bool:
         """Add a file's cases. False if it is some other kind of file."""
+        self._path = path
         try:
-            self._path, self._document = path, read_document(self._tree, path)
+            self._document = read_document(self._tree, path)
         except SturdyError as error:
             self.problems += error.problems
             self.complete = False
@@ -117,13 +121,15 @@ class _Loader:
         written = {key: self._document.data[key] for key in FILE_KEYS if key in self._document.data}
         if not written or has_mismatches:
             return None, not written
-        toolsets = dict.fromkeys(filter(None, (shared, *(case.tools for case in cases if case))))
-        of_file = build(Case, written, "", "", read_toolset([]), ())
         if None in cases and not shared:  # a broken case may have the very tool that is named
             return None, False
-        found = list(
-            tool_mismatches(of_file, {name: each for tools in toolsets for name, each in tools.by_name.items()})
-        )
+        toolsets = dict.fromkeys(filter(None, (shared, *(case.tools for case in cases if case))))
+        schemas = {name: each for tools in toolsets for name, each in tools.by_name.items()}
+        of_file = build(Case, written, "", "", read_toolset([]), ())
+        try:
+            found = list(tool_mismatches(of_file, schemas))
+        except PatternTimeoutError as error:
+            found = [Mismatch(["stubs"], str(error))]
         for mismatch in found:
             self._report(mismatch)
         return of_file, not found

@@ -2,7 +2,7 @@
 
 import fnmatch
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -71,27 +71,25 @@ def looks_like_cases(tree: Tree, path: str) -> bool:
 
 
 def select(cases: Sequence[Case], settings: Settings, *, must_match: bool = True) -> tuple[Case, ...]:
+    themes = dict.fromkeys(case.theme for case in cases)
+    ids = [case.id for case in cases]
+    named = {name: matching(name, ids) for name in settings.case}
     if must_match:
-        themes = dict.fromkeys(case.theme for case in cases)
-        ids = [case.id for case in cases]
         unknown = [
             f"No case has the theme `{name}`. {suggest(name, themes)}" for name in settings.theme if name not in themes
         ]
-        unknown += [
-            f"No case has the id `{name}`. {suggest(name, ids)}"
-            for name in settings.case
-            if not any(_named(each, name) for each in ids)
-        ]
+        unknown += [f"No case has the id `{name}`. {suggest(name, ids)}" for name in settings.case if not named[name]]
         if unknown:
             raise SturdyError(*unknown)
     if settings.theme:
         cases = [case for case in cases if case.theme in settings.theme]
     if settings.case:
-        cases = [case for case in cases if any(_named(case.id, name) for name in settings.case)]
+        cases = [case for case in cases if any(case.id in found for found in named.values())]
     if must_match and not cases:
         raise SturdyError("No case has both that `theme` and that id. Drop one of the two filters.")
     return tuple(cases)
 
 
-def _named(case_id: str, pattern: str) -> bool:
-    return case_id == pattern or fnmatch.fnmatchcase(case_id, pattern)
+def matching(pattern: str, names: Iterable[str]) -> set[str]:
+    """The names that a name or a glob stands for."""
+    return {name for name in names if name == pattern or fnmatch.fnmatchcase(name, pattern)}

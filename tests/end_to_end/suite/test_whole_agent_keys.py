@@ -1,5 +1,7 @@
 """Slips in stubs, `read_only` and `then`, and what the audit makes of whole-agent cases."""
 
+import re
+
 import pytest
 
 from sturdy_action.core import limits
@@ -62,6 +64,16 @@ def test_a_slip_is_named_with_its_line(written, old, new, line, words):
 
     assert result.code == 2
     assert any(f"cases/desk.yaml:{line}:" in each and words in each for each in result.err.split("\n")), result.err
+
+
+def test_a_pattern_that_gives_no_answer_for_a_files_stub_is_named_with_its_file(project):
+    tag = {"name": "tag", "parameters": {"type": "object", "patternProperties": {"^(a|aa)+$": {}}}}
+    stubs = [{"tool": "tag", "when": {"a" * 60 + "!": 1}, "returns": "ok"}]
+
+    result = with_desk(project, suite=desk(tools=[*TOOLS, tag], stubs=stubs)).sturdy("validate")
+
+    assert result.code == 2
+    assert re.search(r"cases/desk\.json:\d+: the pattern .* gave no answer", result.err), result.err
 
 
 @pytest.mark.parametrize(("key", "limit"), [("then", limits.STEPS), ("stubs", limits.STUBS)])
