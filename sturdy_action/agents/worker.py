@@ -1,15 +1,19 @@
-"""Runs in the user's interpreter, so it uses the standard library alone and works on Python 3.8.
+"""Imports the user's agent once, then answers each JSON line with a JSON line.
 
-It imports the agent once, then answers a JSON line with a JSON line.
+It runs in the user's interpreter, so it uses the standard library alone and works on Python 3.8.
 """
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import dataclasses
+import enum
 import functools
 import importlib
 import importlib.machinery
 import importlib.util
+import inspect
 import io
 import json
 import os
@@ -19,24 +23,25 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-FRAMEWORKS = ("agents", "langgraph", "pydantic_ai")
-ADAPTERS = "sturdy_frameworks"
+_FRAMEWORKS = ("agents", "langgraph", "pydantic_ai")
+_ADAPTERS = "sturdy_frameworks"
 
 
-def inside(path: str, folder: str) -> bool:
+def _inside(path: str, folder: str) -> bool:
     return (os.path.realpath(path) + os.sep).startswith(os.path.realpath(folder) + os.sep)
 
 
-class BaseImports:
+class _BaseImports:
     """An import hook that gives the base its own copy of any module that would come from the checkout."""
 
     def __init__(self, checkout: str, copy: str) -> None:
-        self.checkout, self.copy = os.path.realpath(checkout), os.path.realpath(copy)
+        self.checkout = os.path.realpath(checkout)
+        self.copy = os.path.realpath(copy)
         self.checked: set[str] = set()
 
     def is_changed_code(self, path: str) -> bool:
-        in_interpreter = inside(path, sys.base_prefix) and inside(sys.base_prefix, self.checkout)
-        return inside(path, self.checkout) and not (is_installed(path) or in_interpreter or inside(path, self.copy))
+        in_interpreter = _inside(path, sys.base_prefix) and _inside(sys.base_prefix, self.checkout)
+        return _inside(path, self.checkout) and not (_is_installed(path) or in_interpreter or _inside(path, self.copy))
 
     def twin(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.copy, os.path.relpath(os.path.realpath(path), self.checkout)))
@@ -59,7 +64,7 @@ class BaseImports:
         return folders
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name.startswith(ADAPTERS):
+        if name.startswith(_ADAPTERS):
             return None
         finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
@@ -77,18 +82,14 @@ class BaseImports:
         for name in sys.modules.keys() - self.checked:
             self.checked.add(name)
             path = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            is_ours = name.startswith(ADAPTERS)
+            is_ours = name.startswith(_ADAPTERS)
             if isinstance(path, str) and os.path.isabs(path) and self.is_changed_code(path) and not is_ours:
                 return path
         return None
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """SDK objects as the JSON that they stand for."""
-    import base64
-    import dataclasses
-    import enum
-
     for method in ("model_dump", "to_dict", "dict", "isoformat"):
         if callable(getattr(value, method, None)):
             return getattr(value, method)()
@@ -104,7 +105,7 @@ def plain(value: Any) -> Any:
 
 
 def as_json(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=plain, allow_nan=False))
+    return json.loads(json.dumps(value, default=_plain, allow_nan=False))
 
 
 def returned(value: Any, frameworks: Any) -> dict[str, Any]:
@@ -119,16 +120,14 @@ def returned(value: Any, frameworks: Any) -> dict[str, Any]:
 
 
 def answers_cases(target: Any) -> bool:
-    """Otherwise it is a framework's agent, or makes one."""
-    import inspect
-
+    """Whether this is a function that takes a case, and neither a framework's agent nor a maker of one."""
     try:
         return callable(target) and bool(inspect.signature(target).parameters)
     except (TypeError, ValueError):
         return True
 
 
-def is_debugger_quit() -> bool:
+def _is_debugger_quit() -> bool:
     frames = traceback.extract_tb(sys.exc_info()[2])
     return bool(frames) and os.path.basename(frames[-1].filename) in ("bdb.py", "pdb.py")
 
@@ -137,30 +136,30 @@ def what_went_wrong() -> str:
     kind, error, trace = sys.exc_info()
     frames = [frame for frame in traceback.extract_tb(trace) if not frame.filename.startswith("<")]
     where = f" (at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
-    hint = "; a debugger needs `sturdy run --debug`" if is_debugger_quit() else ""
+    hint = "; a debugger needs `sturdy run --debug`" if _is_debugger_quit() else ""
     return "".join(traceback.format_exception_only(kind, error)).strip() + where + hint
 
 
-def print_traceback() -> None:
-    """The agent's own frames, and the last. A framework's dozens would push out all that the agent printed."""
+def _print_traceback() -> None:
+    """Prints the agent's own frames, and the last. A framework's dozens would push out all that the agent printed."""
     raised: Any = sys.exc_info()
     whole = traceback.TracebackException(*raised)
     part: traceback.TracebackException | None = whole
     while part:
-        part.stack[:-1] = [frame for frame in part.stack[:-1] if is_own_code(frame.filename)]
+        part.stack[:-1] = [frame for frame in part.stack[:-1] if _is_own_code(frame.filename)]
         part = part.__cause__ or part.__context__
     sys.stderr.writelines(whole.format())
 
 
-def is_own_code(path: str) -> bool:
-    return not path.startswith("<") and inside(path, os.getcwd()) and not is_installed(path)
+def _is_own_code(path: str) -> bool:
+    return not path.startswith("<") and _inside(path, os.getcwd()) and not _is_installed(path)
 
 
-def is_installed(path: str) -> bool:
+def _is_installed(path: str) -> bool:
     return any(name in path for name in ("site-packages", "dist-packages"))
 
 
-class Awaitable:
+class _Awaitable:
     """Lets an async agent use `call_tool`'s result with `await` or without, as its own tools are written."""
 
     value: Any
@@ -185,15 +184,15 @@ class Awaitable:
         return json.loads, (json.dumps(self.value),)
 
 
-def awaitable(value: Any) -> Any:
+def _awaitable(value: Any) -> Any:
     # `None` and `bool` have no subclasses.
-    base = int if isinstance(value, bool) else str if value is None else type(value)
-    result = type(base.__name__, (Awaitable, base), {})("" if value is None else value)
+    base = {bool: int, type(None): str}.get(type(value), type(value))
+    result = type(base.__name__, (_Awaitable, base), {})("" if value is None else value)
     result.value = value
     return result
 
 
-def running_loop() -> Any:
+def _running_loop() -> Any:
     try:
         return sys.modules["asyncio"].get_running_loop()
     except (KeyError, RuntimeError):
@@ -201,18 +200,16 @@ def running_loop() -> Any:
 
 
 def call_agent(function: Any, request: Any, ask: Callable[[str, Any], Any]) -> Any:
-    """A second parameter gets `call_tool`. One with a default does only under that name."""
-    import inspect
-
+    """Calls the function with a case. A second parameter gets `call_tool`; one with a default only under that name."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         parameters = []
-    callers_loop = running_loop()
+    callers_loop = _running_loop()
 
     def call_tool(name: str, arguments: Any = None) -> Any:
         result = ask(name, arguments)
-        return awaitable(result) if running_loop() not in (None, callers_loop) else result
+        return _awaitable(result) if _running_loop() not in (None, callers_loop) else result
 
     call_tool.__qualname__ = "call_tool"  # as a `TypeError` names it
     if any(each.name == "call_tool" and each.kind == each.KEYWORD_ONLY for each in parameters):
@@ -223,10 +220,11 @@ def call_agent(function: Any, request: Any, ask: Callable[[str, Any], Any]) -> A
     return function(request, call_tool)
 
 
-class Worker:
+class _Worker:
     def __init__(self, plan: dict[str, Any]) -> None:
         # The agent may print and read as it likes: the protocol moves to descriptors of its own.
-        self.requests, self.answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self.requests = os.fdopen(os.dup(0), "rb")
+        self.answers = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         for stream, descriptor in enumerate(plan["terminal"]):
@@ -239,10 +237,11 @@ class Worker:
         self.has_terminal = bool(plan["terminal"])
         if not self.has_terminal and not os.environ.get("PYTHONBREAKPOINT"):
             sys.breakpointhook = self.skip_breakpoint
-        self.target, self.adapters = plan["target"], plan["adapters"]
+        self.target = plan["target"]
+        self.adapters = plan["adapters"]
         self.loop: Any = None
         self.lock = threading.Lock()
-        self.base_paths = BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
+        self.base_imports = _BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
         sys.path[:] = plan["roots"] + [path for path in sys.path if path]
         del sys.argv[1:]
 
@@ -255,30 +254,29 @@ class Worker:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # the agent may have closed or replaced it
                 stream.flush()
-        foreign = self.base_paths.foreign_file() if self.base_paths else None
-        if foreign:
+        if self.base_imports and (foreign := self.base_imports.foreign_file()):
             kind, value = "foreign", foreign
         self.answers.write(b"\n" + json.dumps({"sturdy": 1, kind: value, **self.skipped}).encode() + b"\n")
         self.answers.flush()
 
     def frameworks(self) -> Any:
         """The adapters' package, from its folder, since this interpreter does not have ours installed."""
-        if ADAPTERS not in sys.modules:
-            spec: Any = importlib.util.spec_from_file_location(ADAPTERS, os.path.join(self.adapters, "__init__.py"))
-            sys.modules[ADAPTERS] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[ADAPTERS])
-        return sys.modules[ADAPTERS]
+        if _ADAPTERS not in sys.modules:
+            spec: Any = importlib.util.spec_from_file_location(_ADAPTERS, os.path.join(self.adapters, "__init__.py"))
+            sys.modules[_ADAPTERS] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[_ADAPTERS])
+        return sys.modules[_ADAPTERS]
 
     def load(self) -> Any:
-        if self.base_paths:
-            self.base_paths.install()
+        if self.base_imports:
+            self.base_imports.install()
         name, _, attributes = self.target.partition(":")
         if name.endswith(".py"):
             sys.path.insert(0, os.path.dirname(os.path.abspath(name)))
             name = os.path.basename(name)[:-3]
         function = module = importlib.import_module(name)
         origin = getattr(module, "__file__", None) or name
-        if self.base_paths and not inside(origin, self.base_paths.copy):
+        if self.base_imports and not _inside(origin, self.base_imports.copy):
             self.send("foreign", origin)
             sys.exit()
         for attribute in attributes.split("."):
@@ -290,7 +288,8 @@ class Worker:
             return ask("call", as_json({"name": name, "arguments": arguments}))
 
         value = self.awaited(call_agent(function, request, call_tool))
-        return returned(value, any(name in sys.modules for name in FRAMEWORKS) and self.frameworks())
+        has_a_framework = any(name in sys.modules for name in _FRAMEWORKS)
+        return returned(value, self.frameworks() if has_a_framework else None)
 
     def run_agent(self, session: Any, turn: dict[str, Any], ask: Callable[[str, Any], Any]) -> Any:
         return self.awaited(session.answer(turn, functools.partial(ask, "event")))
@@ -303,7 +302,7 @@ class Worker:
             return json.loads(self.requests.readline())
 
     def awaited(self, value: Any) -> Any:
-        if hasattr(value, "__await__") and not isinstance(value, Awaitable):
+        if hasattr(value, "__await__") and not isinstance(value, _Awaitable):
             import asyncio
 
             # One loop for all cases, since async clients stay bound to their first.
@@ -317,7 +316,7 @@ class Worker:
             target = self.load()
             session = None if answers_cases(target) else self.awaited(self.frameworks().session_of(target))
         except Exception:
-            self.send("quit" if self.has_terminal and is_debugger_quit() else "crash", what_went_wrong())
+            self.send("quit" if self.has_terminal and _is_debugger_quit() else "crash", what_went_wrong())
             return
         self.send("ready", "framework" if session else "function")
         answer = functools.partial(self.run_agent, session) if session else functools.partial(self.call, target)
@@ -327,11 +326,11 @@ class Worker:
                 kind, value = "returned", answer(json.loads(line), functools.partial(self.ask, is_over))
             except (Exception, SystemExit):
                 kind, value = "crash", f"the {'agent' if session else 'function'} raised {what_went_wrong()}"
-                if self.has_terminal and is_debugger_quit():
+                if self.has_terminal and _is_debugger_quit():
                     kind = "quit"
                 else:
                     with contextlib.suppress(Exception):  # the agent may have closed the stream, or left its folder
-                        print_traceback()
+                        _print_traceback()
             with self.lock:
                 is_over.set()
                 self.send(kind, value)
@@ -339,4 +338,4 @@ class Worker:
 
 if __name__ == "__main__":
     with contextlib.suppress(BrokenPipeError):
-        Worker(json.loads(sys.argv[1])).serve()
+        _Worker(json.loads(sys.argv[1])).serve()
