@@ -2,7 +2,7 @@
 
 from sturdy_action import __version__ as VERSION  # noqa: N812
 
-from . import lazy, limits
+from . import limits
 from .errors import Mismatch, Place, Problem, SturdyError
 from .json_values import (
     REMARK_KEYS,

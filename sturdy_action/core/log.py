@@ -1,12 +1,17 @@
-"""The only way text reaches the console."""
+"""The only way that text reaches the console, and the progress of a long wait."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
 from typing import Any, TextIO, TypeVar
 
 from .lazy import tqdm
 from .text import count, one_line, printable
+
+Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_LINES = 15
 
 
 class Log:
@@ -43,17 +48,12 @@ class Log:
 def _defused(text: str) -> str:
     """The runner obeys `::name` at the start of a line, and `##[name]` anywhere."""
     text = printable(text).replace("##[", "## [")
-    return "\n".join(
-        line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line for line in text.split("\n")
-    )
-
-
-Item = TypeVar("Item")
-
-_SECONDS_BETWEEN_LINES = 15
+    return re.sub(r"(?m)^([^\S\n]*)::", r"\1: :", text)
 
 
 class Progress:
+    """Shows how many replies have come: as a bar on a terminal, and else as a line now and then."""
+
     def __init__(self, title: str, log: Log, *, has_bar: bool = True) -> None:
         self._has_bar = has_bar
         self._title = title

@@ -16,7 +16,7 @@ import msgspec
 
 from .json_values import compact_json
 
-MASK = "***"
+_MASK = "***"
 _SHORTEST = 8
 _SHORTEST_LISTED = 4
 
@@ -78,7 +78,7 @@ def redact(text: str, spared: str = "") -> str:
 
     def hidden(secret: str) -> str:
         is_spared = spared and json.dumps(secret, ensure_ascii=False)[1:-1].casefold() in spared
-        return secret if is_spared else MASK
+        return secret if is_spared else _MASK
 
     for form in _forms:
         if form in text:
@@ -98,7 +98,7 @@ def masked(value: Any, spared: str = "") -> Any:
     if isinstance(value, str):
         return redact(value, spared)
     if type(value) is int and str(value) in _forms and str(value) not in spared:
-        return MASK
+        return _MASK
     return value
 
 

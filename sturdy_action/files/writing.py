@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sturdy_action.core import Problem, SturdyError, fingerprint
@@ -29,20 +29,15 @@ def write_file(path: Path, text: str | Iterable[str]) -> None:
             scratch.unlink()
 
 
-@contextlib.contextmanager
-def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+def locked(path: Path, on_wait: Callable[[], None]) -> contextlib.AbstractContextManager[object]:
     """One process at a time. The lock's own file stays out of the project, since it cannot be removed safely."""
     name = fingerprint([str(path.resolve()), os.getuid() if hasattr(os, "getuid") else 0])
     lock = filelock.FileLock(Path(tempfile.gettempdir(), f"sturdy-{name}.lock"))
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except filelock.Timeout:
         on_wait()
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()
 
 
 def make_folder(folder: Path) -> None:

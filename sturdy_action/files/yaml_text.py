@@ -168,7 +168,7 @@ class _Limits:
 
     anchors: dict[str, Node]
     depth = aliased_values = aliased_chars = 0
-    sizes: dict[Node, tuple[int, int, int]] | None = None
+    sizes: dict[Node, tuple[int, int, int]]
 
     def compose_node(self: Any, parent: Node, index: Any) -> Node:
         event = self.peek_event()
@@ -190,7 +190,6 @@ class _Limits:
         node = self.anchors.get(event.anchor)
         if node is None or node.end_mark is None:
             raise _YamlError(event, f"`*{event.anchor}` names no earlier anchor. Define it above, or quote the text.")
-        self.sizes = self.sizes or {}
         values, chars, depth = _size(node, self.sizes)
         self.aliased_values += values
         self.aliased_chars += chars
@@ -223,6 +222,7 @@ def _loader_class() -> Any:
         def __init__(self, text: str) -> None:
             bases[-1].__init__(self, text)
             self.anchors = {}
+            self.sizes = {}
 
     return Loader
 

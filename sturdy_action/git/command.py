@@ -46,16 +46,15 @@ class Git:
         earlier = self._environ.get("GIT_CONFIG_PARAMETERS", "")
         self._environ["GIT_CONFIG_PARAMETERS"] = " ".join([earlier, *ours]).strip()
 
-    def run(self, *arguments: str, stdin: str = "", **environ: str) -> str:
+    def run(self, *arguments: str, **environ: str) -> str:
         try:
             done = subprocess.run(
                 ["git", *arguments],
                 cwd=self.folder,
                 env={**self._environ, **environ},
-                input=os.fsencode(stdin),
+                stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_SECONDS,
-                check=False,
             )
         except FileNotFoundError:
             raise BaseUnavailableError("`git` is not installed. Install it, or set `baseline`.") from None
@@ -65,10 +64,10 @@ class Git:
             raise GitError(one_line(done.stderr.decode(errors="replace"), 300).rstrip("."))
         return os.fsdecode(done.stdout).removesuffix("\n")
 
-    def ask(self, *arguments: str, stdin: str = "") -> str:
+    def ask(self, *arguments: str) -> str:
         """The output, or nothing if git says no."""
         try:
-            return self.run(*arguments, stdin=stdin)
+            return self.run(*arguments)
         except GitError:
             return ""
 

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -40,7 +40,7 @@ class Repository:
         self._url = url
         self._token = token
         self._holders: dict[tuple[str, bool], Git] = {}
-        self._nested: dict[Path, Repository] = {}
+        self._nested = cache(partial(Repository, environ=environ, cleanup=cleanup))
 
     def relative(self, folder: Path) -> str:
         return Path(os.path.relpath(folder, self.root)).as_posix()
@@ -75,12 +75,7 @@ class Repository:
         if self.relative(path) in self._index:
             return True
         outer = next((each for each in path.parents if self.relative(each) in self._index), None)
-        return outer is not None and repository_root(outer) == outer and self._inner(outer).tracks(path)
-
-    def _inner(self, folder: Path) -> "Repository":
-        if folder not in self._nested:
-            self._nested[folder] = Repository(folder, self._environ, self._cleanup)
-        return self._nested[folder]
+        return outer is not None and repository_root(outer) == outer and self._nested(outer).tracks(path)
 
     @cached_property
     def _index(self) -> set[str]:
@@ -88,9 +83,8 @@ class Repository:
 
     def could_be_committed(self, path: Path) -> bool:
         """Whether `git add` would take this new file: it is in the repository, and not ignored."""
-        return bool(
-            self.git.ask("ls-files", "--others", "--exclude-standard", "--", f":(literal){self.relative(path)}")
-        )
+        literal = f":(literal){self.relative(path)}"
+        return bool(self.git.ask("ls-files", "--others", "--exclude-standard", "--", literal))
 
     def gone_since(self, commit: str, folder: str) -> list[str]:
         """The files of that commit, below `folder`, that the change deletes or renames."""
@@ -213,13 +207,15 @@ class Repository:
             raise BaseUnavailableError(
                 f"This repository has no remote to fetch `{wanted}` from. Name a branch or commit that it has."
             )
+        # A scratch repository needs our kind of hash. Git before 2.28 knows no such option.
+        object_format = ["--object-format=sha256"] if len(self.head) == 64 else []
         for seconds in _SECONDS_BEFORE_EACH_FETCH:
             time.sleep(seconds)
             refusals = []
             for access, url in itertools.product(self._means_of_access, urls):
                 scratch = Git(self._scratch_folder(), self._environ, access)
                 try:
-                    scratch.run("init", "--quiet", "--bare", "--template=", *self._object_format)
+                    scratch.run("init", "--quiet", "--bare", "--template=", *object_format)
                     scratch.run("config", "remote.origin.url", url)
                     scratch.run("fetch", "--quiet", "--no-tags", *options, "--", "origin", *refs)
                 except GitError as error:
@@ -235,11 +231,6 @@ class Repository:
     def _origin(self) -> str:
         origin = self.git.ask("config", "remote.origin.url")
         return str(self.root / origin) if origin and ":" not in origin else origin
-
-    @property
-    def _object_format(self) -> list[str]:
-        """The option that gives a scratch repository our kind of hash. Git before 2.28 knows no such option."""
-        return ["--object-format=sha256"] if len(self.head) == 64 else []
 
     @cached_property
     def _means_of_access(self) -> list[Config]:

@@ -145,33 +145,25 @@ class GitObjects:
         return self._listings[folder.id]
 
     def content(self, object_id: str, path: str) -> bytes:
-        content = self._object(object_id, path)
-        if content is None:
-            raise BaseUnavailableError(
-                f"`{path}` is missing from the objects of `{self.commit[:7]}`, as in a partial clone. "
-                "Fetch that commit whole, or let the job reach its remote."
-            )
-        return content
-
-    def _object(self, name: str, path: str) -> bytes | None:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests
         assert answers
         try:
-            requests.write(os.fsencode(name) + b"\n")
+            requests.write(os.fsencode(object_id) + b"\n")
             requests.flush()
-            header = os.fsdecode(answers.readline()).split()
+            size = int(answers.readline().rpartition(b" ")[2])  # or the word "missing"
         except (OSError, ValueError):
-            return None
-        if not header or not header[-1].isdecimal():
-            return None
+            raise BaseUnavailableError(
+                f"`{path}` is missing from the objects of `{self.commit[:7]}`, as in a partial clone. "
+                "Fetch that commit whole, or let the job reach its remote."
+            ) from None
         try:
-            check_size(path, int(header[-1]))
+            check_size(path, size)
         except SturdyError as error:
             self._process.kill()  # or a later read would take the unread content for its answer
             answers.close()
             raise BaseUnavailableError(str(error)) from None
-        content = answers.read(int(header[-1]))
+        content = answers.read(size)
         answers.read(1)
         return content
 

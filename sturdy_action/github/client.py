@@ -27,21 +27,15 @@ class ApiError(Exception):
         super().__init__(f"HTTP {status}: {message}" if status else message)
         self.status = status
         self.rate_limited = rate_limited
-
-    @property
-    def may_have_worked(self) -> bool:
-        return self.status == 0 or self.status >= 500
+        self.may_have_worked = status == 0 or status >= 500
 
 
-class NotSentError(ApiError):
+class _NotSentError(ApiError):
     """Our own set-up is at fault, and the message says how."""
 
     def __init__(self, message: str) -> None:
         super().__init__(0, message)
-
-    @property
-    def may_have_worked(self) -> bool:
-        return False
+        self.may_have_worked = False
 
 
 class Answer(NamedTuple):
@@ -130,7 +124,7 @@ class Client:
             try:
                 self._sessions[host] = without_netrc(url)
             except SturdyError as error:
-                raise NotSentError(str(error)) from None
+                raise _NotSentError(str(error)) from None
         data = None if body is None else json.dumps(body)
         request = {"method": method, "url": url, "data": data, "headers": headers, "timeout": self._timeout}
         try:
@@ -163,7 +157,7 @@ def _error_in(answer: Answer) -> tuple[ApiError, float | None]:
 
 def explain(error: ApiError, client: Client, permission: str) -> str:
     """Says which kind of refusal an error is, and its cure. `permission` is what the request needs."""
-    if isinstance(error, NotSentError):
+    if isinstance(error, _NotSentError):
         return str(error)
     if error.rate_limited:
         return f"GitHub's rate limit is used up ({error}). Run again later."
