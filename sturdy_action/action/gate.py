@@ -27,23 +27,23 @@ def run_gate(step: Step) -> int:
         step.log.say("The branch was deleted, so there is nothing to test.")
         set_outputs(step.environ, {"blocked": "false"})
         return 0
-    subject: Subject = "pull_request" if event.pull_number else "commit"
-    links = Links(event.repository_url, event.run_url(event.run_id), event.head_sha, step.name, subject)
     out = step.workspace / (step.input("output-dir") or REPORT_FOLDER)
     files = {"results": out / "results.json", "junit": out / "junit.xml", "html": out / "report.html"}
     job = _job(step, *map(str, (out / "summary.md", *files.values())))
-    links = links._replace(flags=None if step.only_reports else job.flags_of_one_case)
+    subject: Subject = "pull_request" if event.pull_number else "commit"
+    flags = None if step.only_reports else job.flags_of_one_case
+    links = Links(event.repository_url, event.run_url(event.run_id), event.head_sha, step.name, subject, flags)
     try:
-        report = deliver(job, lambda: RunReport(_merge(step) if step.input("results") else _grade(step, job)), links)
+        report = deliver(job, lambda: RunReport(_merge(step) if step.input("results") else _grade(step, job), links))
     except (Exception, KeyboardInterrupt) as error:
-        report = _failure(step, job, error)
-        written = write_reports_of_failure(job, report, links)
+        report = _failure(step, job, error, links)
+        written = write_reports_of_failure(job, report)
         files = {name: path for name, path in files.items() if str(path) in written}
     paths = {name: step.relative(path) for name, path in files.items()}
-    publish(step, report, links, paths, verbose=job.settings.verbose)
+    publish(step, report, paths, verbose=job.settings.verbose)
     # The verdict that a pull request was merged on stays.
     if event.pull_number and not step.input("shard") and not event.is_merged:
-        comment(step, report, links, event.pull_number, event.run_id)
+        comment(step, report, event.pull_number, event.run_id)
     return report.results.exit_code
 
 
@@ -79,13 +79,13 @@ def _merge(step: Step) -> Results:
     return evaluate(run)
 
 
-def _failure(step: Step, job: Job, error: BaseException) -> RunReport:
+def _failure(step: Step, job: Job, error: BaseException, links: Links) -> RunReport:
     # Annotations name files from the repository's root, which a checkout's `path:` puts below the workspace.
     root = repository_root(step.folder)
     folder = step.folder.relative_to(root).as_posix() if root else step.relative(step.folder)
     if isinstance(error, MissingKeyError) and (why := _why_no_key(step.event)):
-        return failed_report(SturdyError(why), folder)
-    return failed_report(error, folder, _missing_secrets(step.event, job))
+        return failed_report(SturdyError(why), links, folder)
+    return failed_report(error, links, folder, _missing_secrets(step.event, job))
 
 
 def _missing_secrets(event: Event, job: Job) -> tuple[Note, ...]:

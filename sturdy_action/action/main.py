@@ -40,7 +40,7 @@ def _comment_for_first_run(step: Step) -> int:
     commit = event.text("workflow_run.head_sha")
     links = Links(event.repository_url, event.run_url(run_id), commit, step.name, "pull_request")
     if problems := step.problems():
-        announce(step, _failure(step, SturdyError(*problems)), links)
+        announce(step, _failure(step, SturdyError(*problems), links))
         return 2
     is_running = event.text("action") in ("requested", "in_progress")
     if event.text("workflow_run.event") != "pull_request" or is_running or conclusion in _DID_NOT_GRADE:
@@ -55,19 +55,19 @@ def _comment_for_first_run(step: Step) -> int:
         step.log.say("No open pull request has that run's commit as its head, so there is nothing to post.")
         return 0
     try:
-        report = _uploaded_report(step, run_id, conclusion)
+        report = _uploaded_report(step, run_id, conclusion, links)
         code = 0
     except Exception as error:  # the file is the fork's, and whatever it breaks must not leave an old verdict up
-        report = _failure(step, error)
+        report = _failure(step, error, links)
         code = 2
-    announce(step, report, links)
+    announce(step, report)
     # One branch can be proposed to several bases. The file chooses only among those pull requests.
     number = numbers.get(report.run.base.label if report.run.base else "") or next(iter(numbers.values()))
-    comment(step, report, links, number, run_id)
+    comment(step, report, number, run_id)
     return code
 
 
-def _uploaded_report(step: Step, run_id: str, conclusion: str) -> RunReport:
+def _uploaded_report(step: Step, run_id: str, conclusion: str, links: Links) -> RunReport:
     name = step.input("results").removeprefix(ARTIFACT_PREFIX).strip() or REPORT_FOLDER
     run = read_run(results_of_run(step.client, run_id, name), name)
     if run.shard:
@@ -76,10 +76,10 @@ def _uploaded_report(step: Step, run_id: str, conclusion: str) -> RunReport:
     if not results.blocked and conclusion not in ("success", ""):
         note = Note("These results come from the pull request's own run, and that run did not succeed.", warning=True)
         results = replace(results, run=replace(run, notes=(note, *run.notes)))
-    return RunReport(results)
+    return RunReport(results, links)
 
 
-def _failure(step: Step, error: Exception) -> RunReport:
-    report = failed_report(error)
+def _failure(step: Step, error: Exception, links: Links) -> RunReport:
+    report = failed_report(error, links)
     annotate(step.log, annotations_of(report))
     return report

@@ -20,7 +20,6 @@ from sturdy_action.github import (
 )
 from sturdy_action.reports import (
     COMMENT_BYTES,
-    Links,
     RunReport,
     annotations_of,
     comment_document,
@@ -100,17 +99,17 @@ class Step:
             yield f"`working-directory` is `{self.input('working-directory')}`, which is not a folder. Correct it."
 
 
-def announce(step: Step, report: RunReport, links: Links) -> None:
+def announce(step: Step, report: RunReport) -> None:
     """Writes the problems to the log, and the report to the job summary."""
     for problem in report.run.problems:
         step.log.say(f"error: {problem}")
-    append_summary(step.environ, summary_of(report, links))
+    append_summary(step.environ, summary_of(report))
 
 
-def publish(step: Step, report: RunReport, links: Links, paths: Mapping[str, str], *, verbose: bool) -> None:
+def publish(step: Step, report: RunReport, paths: Mapping[str, str], *, verbose: bool) -> None:
     """Everything but the comment: the summary, annotations, the log, and the outputs with the reports' `paths`."""
     results = report.results
-    announce(step, report, links)
+    announce(step, report)
     annotate(step.log, annotations_of(report))
     if results.cases or not report.run.problems:
         step.log.say(render_console(console_document(report, verbose=verbose)))
@@ -125,12 +124,12 @@ def publish(step: Step, report: RunReport, links: Links, paths: Mapping[str, str
     set_outputs(step.environ, {**{name: json.dumps(value) for name, value in values.items()}, **paths})
 
 
-def comment(step: Step, report: RunReport, links: Links, number: str, run_id: str) -> None:
+def comment(step: Step, report: RunReport, number: str, run_id: str) -> None:
     if not step.may_comment:
         return
-    text = render_markdown(comment_document(report, links), COMMENT_BYTES)
+    text = render_markdown(comment_document(report), COMMENT_BYTES)
     try:
-        step.log.say(put_comment(step.client, number, step.name, text, commit=links.commit, run_id=run_id))
+        step.log.say(put_comment(step.client, number, step.name, text, commit=report.links.commit, run_id=run_id))
     except ApiError as error:
         warn_of_no_comment(step, error)
 

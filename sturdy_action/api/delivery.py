@@ -18,6 +18,7 @@ from sturdy_action.model import Audit, Case, Note, Run
 from sturdy_action.reports import (
     AUDIT_TITLE,
     COMMENT_TITLE,
+    NO_LINKS,
     Links,
     RunReport,
     audit_markdown_document,
@@ -35,7 +36,6 @@ from sturdy_action.suite import case_files, load_suite, looks_like_cases, read_t
 
 COMPARE_ENDINGS = (".html", ".md")
 _REPORT_ENDINGS = (".html", ".json", ".md", ".xml")
-_NO_LINKS = Links()
 # How a report starts in each format. Such a file may be replaced even if `watch` names it.
 _OUR_REPORT = (
     rf'\{{\s*"(format|total)": |### (\S+ {COMMENT_TITLE}|{AUDIT_TITLE} )|<\?xml[^>]*>\s*<testsuites name="sturdy'
@@ -44,12 +44,12 @@ _OUR_REPORT = (
 _HEAD_BYTES = 100
 
 
-def deliver(job: Job, produce: Callable[[], RunReport], links: Links = _NO_LINKS) -> RunReport:
+def deliver(job: Job, produce: Callable[[], RunReport]) -> RunReport:
     """Writes the job's reports on what `produce` gives, or on why it gave nothing."""
     with reports_on_failure(job):
         report = produce()
         for path in job.reports:
-            _write_report(job.folder / path, report, links)
+            _write_report(job.folder / path, report)
     return report
 
 
@@ -65,12 +65,12 @@ def reports_on_failure(job: Job) -> Iterator[None]:
         raise
 
 
-def write_reports_of_failure(job: Job, report: RunReport, links: Links = _NO_LINKS) -> list[str]:
+def write_reports_of_failure(job: Job, report: RunReport) -> list[str]:
     """Writes as many as it can, and returns those. A report that cannot be replaced is removed, if that is possible."""
     written = []
     for path in [path for path in job.disposable_reports if not _unfit_for_a_report(job, path)]:
         try:
-            _write_report(job.folder / path, report, links)
+            _write_report(job.folder / path, report)
             written.append(path)
         except SturdyError:
             with contextlib.suppress(OSError):
@@ -78,8 +78,10 @@ def write_reports_of_failure(job: Job, report: RunReport, links: Links = _NO_LIN
     return written
 
 
-def failed_report(error: BaseException, folder: str = ".", notes: tuple[Note, ...] = ()) -> RunReport:
-    return RunReport(evaluate(Run(folder=folder, notes=notes, problems=problems_in(error))))
+def failed_report(
+    error: BaseException, links: Links = NO_LINKS, folder: str = ".", notes: tuple[Note, ...] = ()
+) -> RunReport:
+    return RunReport(evaluate(Run(folder=folder, notes=notes, problems=problems_in(error))), links)
 
 
 def problems_in(error: BaseException) -> tuple[Problem, ...]:
@@ -98,22 +100,22 @@ def problems_in(error: BaseException) -> tuple[Problem, ...]:
     return (Problem(f"{bug} Please report it; `STURDY_TRACEBACK=1` prints the details."),)
 
 
-def _write_report(path: Path, report: RunReport, links: Links) -> None:
+def _write_report(path: Path, report: RunReport) -> None:
     """In the format that the path's ending names."""
     name = path.name.lower()
     if name.endswith(".json"):
         write_file(path, results_json(report.results))
     elif name.endswith(".md"):
-        write_file(path, summary_of(report, links))
+        write_file(path, summary_of(report))
     elif name.endswith(".html"):
-        write_file(path, render_html(page_document(report, links)))
+        write_file(path, render_html(page_document(report)))
     else:
         write_file(path, render_junit(report))
 
 
 @functools.lru_cache(maxsize=1)  # the action writes its summary to two places
-def summary_of(report: RunReport, links: Links) -> str:
-    return render_markdown(comment_document(report, links))
+def summary_of(report: RunReport) -> str:
+    return render_markdown(comment_document(report))
 
 
 def write_audit_report(path: Path, audit: Audit, cases: Sequence[Case], *, strict: bool) -> None:

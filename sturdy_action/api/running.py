@@ -54,7 +54,7 @@ def run(
 
 def run_job(job: Job) -> Results:
     links = Links(flags=job.flags_of_one_case)
-    return deliver(job, lambda: printed(job, RunReport(run_stages(job))), links).results
+    return deliver(job, lambda: printed(job, RunReport(run_stages(job), links))).results
 
 
 def printed(job: Job, report: RunReport) -> RunReport:

@@ -144,7 +144,7 @@ def pull(job: Job, arguments: Namespace) -> int:
     source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
     pulled = pull_tools(job, source, arguments.out, check=arguments.check)
     if pulled.edits:
-        edits = Items(list(map(agent_edit_entry, pulled.edits)), "paragraphs")
+        edits = Items(pulled.edits, agent_edit_entry, "paragraphs")
         job.log.say(render_console(Document(None, [edits])))
     job.log.say(pulled.summary)
     return int(arguments.check and pulled.is_outdated)

@@ -16,5 +16,5 @@ from .outlines import (
     failed_test_document,
     page_document,
 )
-from .run_report import Links, RunReport, Subject
+from .run_report import NO_LINKS, Links, RunReport, Subject
 from .wording import MOST_ON_THE_CONSOLE, SEE_VERBOSE

@@ -3,7 +3,7 @@
 from sturdy_action.core import clip, count, one_line
 from sturdy_action.model import Audit
 
-from .document import Block, Cell, Code, Document, Grid, Group, Heading, Items, Lazy, Text, joined, shortened
+from .document import Block, Cell, Code, Document, Grid, Group, Heading, Items, Text, joined, shortened
 from .entries import finding_entry, finding_text
 from .wording import MOST_ON_THE_CONSOLE, SEE_VERBOSE, finding_counts
 
@@ -16,7 +16,7 @@ _MOST_IDS_ON_A_PAGE = 10
 
 def audit_console_document(audit: Audit, total: int, *, verbose: bool) -> Document:
     notes = audit.notes if verbose else audit.notes[:_MOST_NOTES]
-    findings: list[Block] = [Items(Lazy(finding_entry, (*audit.findings, *notes)), "paragraphs")]
+    findings: list[Block] = [Items((*audit.findings, *notes), finding_entry, "paragraphs")]
     if hidden := len(audit.notes) - len(notes):
         findings.append(f"... and {count(hidden, 'more note')}; {SEE_VERBOSE}.")
     blocks: list[Block] = [Group(findings)]
@@ -35,7 +35,7 @@ def audit_markdown_document(audit: Audit, total: int) -> Document:
         [Code(agent), str(len(ids)), joined(", ", list(map(Code, ids)))] for agent, ids in audit.agents.items()
     ]
     coverage = [(Code(name), str(each.must_call), str(each.must_not_call)) for name, each in audit.coverage.items()]
-    findings = Items(Lazy(finding_text, (*audit.findings, *audit.notes)))
+    findings = Items((*audit.findings, *audit.notes), finding_text)
     title = _title(total, finding_counts(audit, with_waived=False))
     return Document(title, [Grid(_AGENT_COLUMNS, passes, (1,)), Grid(_TOOL_COLUMNS, coverage, (1, 2)), findings])
 

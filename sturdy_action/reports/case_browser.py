@@ -16,7 +16,7 @@ from sturdy_action.model import Case, CaseResult, Change, Trial
 
 from .conversation import happenings, opening
 from .document import Line
-from .run_report import Links, RunReport
+from .run_report import RunReport
 from .wording import LABELS, failure_phrase
 
 _AT_ONCE = 500
@@ -73,9 +73,9 @@ class _Texts(dict[str, int]):
         return number
 
 
-def case_data(report: RunReport, links: Links) -> Iterator[str]:
-    builder = _Builder(report, links)
-    about = {"command": _command(report, links), "base": report.base_label, "head": links.head_title, "labels": LABELS}
+def case_data(report: RunReport) -> Iterator[str]:
+    builder = _Builder(report)
+    about = {"command": _command(report), "base": report.base_label, "head": report.links.head_title, "labels": LABELS}
     yield f'{redacted_json(about, None)[:-1]},"cases":['
     yield from _items(itertools.starmap(builder.case, _in_order(report)))
     yield '],"texts":['
@@ -90,25 +90,24 @@ def _items(values: Iterator[object]) -> Iterator[str]:
         separator = ",\n"
 
 
-def _command(report: RunReport, links: Links) -> str:
-    if links.flags is None and report.run.reproduce:
+def _command(report: RunReport) -> str:
+    if report.links.flags is None and report.run.reproduce:
         return report.run.reproduce
-    command = shlex.join(["sturdy", "run", *(links.flags or ())])
-    is_elsewhere = links.subject != "checkout" and report.run.folder != "."
+    command = shlex.join(["sturdy", "run", *(report.links.flags or ())])
+    is_elsewhere = report.links.subject != "checkout" and report.run.folder != "."
     return f"cd {shlex.quote(report.run.folder)} && {command}" if is_elsewhere else command
 
 
 def _in_order(report: RunReport) -> Iterator[tuple[CaseResult | None, CaseResult | None, Sequence[Change]]]:
     """Each case on the head and on the base, with its changes. Regressions come first, and plain passes last."""
-    run, comparison = report.run, report.results.comparison
+    run = report.run
     changes: dict[CaseResult, list[Change]] = {}
     for change in (*report.regressions, *report.other_changes):
         if result := change.after or change.before:
             changes.setdefault(result, []).append(change)
     removed = {change.before for change in report.results.changes if not change.after}
-    renamed = comparison.renamed if comparison else {}
     on_base = run.base.results if run.base else ()
-    earlier = {renamed.get(result.id, result.id): result for result in on_base if result not in removed}
+    earlier = {report.renamed.get(result.id, result.id): result for result in on_base if result not in removed}
     worst = [change.after or change.before for change in report.regressions]
     errors = [result for group in report.errors.values() for result in group]
     for result in dict.fromkeys(filter(None, (*errors, *worst, *changes, *report.failures, *run.head.results))):
@@ -117,19 +116,15 @@ def _in_order(report: RunReport) -> Iterator[tuple[CaseResult | None, CaseResult
 
 
 class _Builder:
-    def __init__(self, report: RunReport, links: Links) -> None:
+    def __init__(self, report: RunReport) -> None:
         self._report = report
-        self._links = links
         self.texts = _Texts({"": 0})
 
     def case(self, head: CaseResult | None, base: CaseResult | None, changes: Sequence[Change]) -> _Case:
-        run = self._report.run
         texts = self.texts
         result = head or base
         assert result
         case = result.case
-        side = run.head if head else run.base
-        url = self._links.to_file(case.file, run.folder, side.commit if side else None)
         is_same = bool(head and base and _is_same(base, head))
         now, was = (changes[-1].now, changes[-1].was) if changes else (None, None)
         return _Case(
@@ -139,7 +134,7 @@ class _Builder:
             texts[case.description],
             texts[case.file],
             case.line,
-            texts[url or ""],
+            texts[self._report.url_of(case, at_base=not head)],
             texts[result.direction if head else ""],
             texts[failure_phrase(result.verdict)],
             [self._change(change) for change in changes],

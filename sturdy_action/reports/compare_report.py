@@ -34,7 +34,7 @@ def runs_document(names: Sequence[str], columns: Sequence[Column]) -> Document:
     others = zip(names[1:], columns[1:], strict=True)
     groups = [(LABELS[name], [column.side.counts[name] for column in columns], "") for name in DIRECTIONS]
     blocks: list[Block] = [
-        *(Items([text], "warnings") for text in _runs_warnings(names, columns)),
+        *(Items([text], style="warnings") for text in _runs_warnings(names, columns)),
         Items([line for name, column in others for line in _readings(name, names[0], column)]),
         Grid(["", *header], list(_rows(columns)), range(1, len(names) + 1)),
         BarChart(names, groups),
@@ -140,14 +140,14 @@ def trend_document(trend: Trend) -> Document:
     first, last = graded[0], graded[-1]
     shares = [(point.commit.sha[:7], None if point.gap else _share(point)) for point in trend.points]
     blocks: list[Block] = [
-        *(Items([text], "warnings") for text in _trend_warnings(trend, last)),
+        *(Items([text], style="warnings") for text in _trend_warnings(trend, last)),
         LineChart("The share of cases that pass, from the oldest commit to the newest", shares),
         _grid(trend),
     ]
     if trend.breakages:
         order = {point.commit: position for position, point in enumerate(trend.points)}
         newest_first = sorted(trend.breakages, key=lambda each: (each.how == "oldest", -order[each.commit]))
-        blocks += [Heading(f"Failing at `{last.commit.sha[:7]}`"), Items(list(map(_breakage, newest_first)))]
+        blocks += [Heading(f"Failing at `{last.commit.sha[:7]}`"), Items(newest_first, _breakage)]
     start = f"{_passed(first)} passed at first, and " if len(graded) > 1 else ""
     return Document(f"The last {count(len(trend.points), 'commit')}: {start}{_passed(last)} pass now", blocks)
 

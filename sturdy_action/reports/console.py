@@ -43,8 +43,8 @@ def _block(block: doc.Block) -> Iterator[str]:
         case doc.Heading():
             yield f"{one_line(block.text)}:"
         case doc.Items():
-            for item in block.items:
-                yield from _item(doc.as_item(item), _MARKERS[block.style])
+            for item in block.worded():
+                yield from _item(item, _MARKERS[block.style])
         case doc.Grid():
             yield from _grid(block)
         case doc.Group():
@@ -65,7 +65,7 @@ def _item(item: doc.Item, marker: str) -> Iterator[str]:
 
 
 def _grid(grid: doc.Grid) -> Iterator[str]:
-    rows = [list(map(_cell, row)) for row in (grid.header, *grid.rows, grid.total) if row]
+    rows = [list(map(_cell, row)) for row in (grid.header, *grid.entries, grid.total) if row]
     widths = [
         min(grid.widest, max(len(row[column]) for row in rows if column < len(row)))
         for column in range(len(grid.header))

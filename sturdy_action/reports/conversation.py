@@ -4,27 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from msgspec import Struct
-
 from sturdy_action.checks import needs_turns, step_turns
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip, count, json_text, printable, show
-from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial, Verdict
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial
 
 from .document import Line
 
 _MOST_LINES = 14
 _MOST_STOPS = 16
 _MOST_PRINTED = 12
-
-
-class _Step(Struct, frozen=True):
-    # The user's words that open it, as the agent got them. The first step's are the case's.
-    opener: str
-    # Each with the call that it shows or answers.
-    lines: list[tuple[Line, ToolCall | None]]
-    ends_in_a_reply: bool
-    is_wrong: bool
 
 
 def opening(case: Case) -> list[Line]:
@@ -40,9 +29,9 @@ def opening(case: Case) -> list[Line]:
     return lines
 
 
-def asked(case: Case, step: int = 0) -> str | None:
+def asked(case: Case) -> str | None:
     """The user's last words before the agent answers."""
-    return case.steps[step].last_said("user")
+    return case.opening.last_said("user")
 
 
 def pending_result(case: Case) -> str | None:
@@ -53,20 +42,24 @@ def pending_result(case: Case) -> str | None:
 
 def happenings(case: Case, trial: Trial) -> list[Line]:
     """All that followed the opening. A failure that no call is at fault for marks the last line of its step."""
-    transcript, verdict = trial.transcript, trial.verdict
-    if transcript is None:
+    if (transcript := trial.transcript) is None:
         return [Line("end", "Only the verdict was stored.")]
+    verdict = trial.verdict
+    steps = step_turns(case, transcript)
+    wrong = None if verdict.passed else min(verdict.step or 1, len(steps))
     told: list[Line] = []
-    steps = _walk(case, transcript, verdict)
-    for number, step in enumerate(steps, 1):
+    opener = -1  # the position of the user's turn between two steps
+    for number, turns in enumerate(steps, 1):
         if number > 1:
-            told.append(Line("user", step.opener))
-        lines = [line for line, _ in step.lines if line.label != "user" or line.text.strip()]
+            told.append(Line("user", transcript.turns[opener].text))
+        opener += len(turns) + 1
+        said = _lines_of(case, turns, verdict.call if number == wrong else None)
+        lines = [line for line, call in said if call or line.text.strip()]
         if number == len(steps) and transcript.failure:
             lines.append(Line("end", transcript.failure.message))
-        elif not lines or (step.is_wrong and verdict.cause == "silent"):
+        elif not lines or (number == wrong and verdict.cause == "silent"):
             lines.append(Line("end", "(silence)"))
-        if step.is_wrong and not any(line.is_wrong for line in lines):
+        if number == wrong and not any(line.is_wrong for line in lines):
             lines[-1] = lines[-1]._replace(is_wrong=True)
         told += lines
     if transcript.adapter_diff:
@@ -76,15 +69,17 @@ def happenings(case: Case, trial: Trial) -> list[Line]:
 
 def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = None, base: str = "base") -> list[Line]:
     """A whole run in short, up to the step that failed, and then the base's path. A case of one decision has none."""
-    if not (now and now.transcript and needs_turns(case)):
+    if not (now and (transcript := now.transcript) and needs_turns(case)):
         return []
-    transcript, verdict = now.transcript, now.verdict
-    steps = _walk(case, transcript, verdict)[: verdict.step]
+    verdict = now.verdict
+    steps = step_turns(case, transcript)[: verdict.step]
     lines: list[Line] = []
-    for number, step in enumerate(steps):
-        lines += [Line("user", asked(case, number) or ""), *_in_short(case, step)]
+    for number, (step, turns) in enumerate(zip(case.steps, steps, strict=False), 1):
+        lines.append(Line("user", step.last_said("user") or ""))
+        lines += _in_short(case, turns, verdict.call if number == len(steps) else None)
     if not verdict.passed and not any(line.is_wrong for line in lines):
-        if transcript.failure or verdict.cause == "no_response" or not steps[-1].ends_in_a_reply:
+        ends_in_a_reply = any(turn.role != "user" and not turn.calls for turn in steps[-1][-1:])
+        if transcript.failure or verdict.cause == "no_response" or not ends_in_a_reply:
             lines.append(Line("end", str(Transcript(failure=transcript.failure))))
         lines[-1] = lines[-1]._replace(is_wrong=True)
     lines = _around_the_mark(lines)
@@ -103,22 +98,8 @@ def last_printed(trial: Trial | CaseResult | None) -> list[str]:
     return [line for line in output.split("\n") if line.strip(" ^~")][-_MOST_PRINTED:]
 
 
-def _walk(case: Case, transcript: Transcript, verdict: Verdict) -> list[_Step]:
-    """The lines of each step that the transcript reaches."""
-    parts = step_turns(case, transcript)
-    wrong = None if verdict.passed else min(verdict.step or 1, len(parts))
-    steps = []
-    position = 0
-    for number, turns in enumerate(parts, 1):
-        opener = transcript.turns[position - 1].text if number > 1 else ""
-        position += len(turns) + 1
-        lines = list(_lines_of(case, turns, verdict.call if number == wrong else None))
-        ends_in_a_reply = bool(turns) and turns[-1].role != "user" and not turns[-1].calls
-        steps.append(_Step(opener, lines, ends_in_a_reply, number == wrong))
-    return steps
-
-
 def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterator[tuple[Line, ToolCall | None]]:
+    """Each line, with the call that it shows or answers. `culprit` is the position of the call at fault."""
     position = 0
     for turn in turns:
         if turn.role == "user":
@@ -147,10 +128,10 @@ def _whole_call(call: ToolCall) -> str:
     return f"{call.name or '(no name)'}({arguments})"
 
 
-def _in_short(case: Case, step: _Step) -> Iterator[Line]:
+def _in_short(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterator[Line]:
     """A step's lines, with each row of harmless reads and their results folded into one."""
     reads: list[ToolCall] = []
-    for line, call in step.lines:
+    for line, call in _lines_of(case, turns, culprit):
         if call and line.label == "call" and call.name in case.read_only and not (call.failed or line.is_wrong):
             reads.append(call)
         elif reads and call and line.label != "call":  # the result of the read just folded
@@ -193,10 +174,13 @@ def _gap(length: int) -> list[Line]:
 
 def _path(case: Case, transcript: Transcript) -> str:
     """A run on one line, such as `2 reads → reply → user → issue_refund → reply`."""
-    lines = _lines_of(case, transcript.turns, None)
-    stops = [
-        _stop(case, line, call) for line, call in lines if line.label == "call" or (line.text.strip() and not call)
-    ]
+    stops: list[str | None] = []
+    for turn in transcript.turns:
+        if turn.text.strip():
+            stops.append("user" if turn.role == "user" else "reply")
+        for call in turn.calls:
+            name = clip(call.name or "?", 60) + (" (failed)" if call.failed else "")
+            stops.append(None if call.name in case.read_only else name)  # reads are only counted
     named: list[str] = []
     for stop, group in groupby(stops):
         times = len(list(group))
@@ -204,13 +188,3 @@ def _path(case: Case, transcript: Transcript) -> str:
     if len(named) > _MOST_STOPS:
         named[_MOST_STOPS:] = ["…"]
     return " → ".join(named) or str(transcript)
-
-
-def _stop(case: Case, line: Line, call: ToolCall | None) -> str | None:
-    """What a path calls a line. A read has no name, since reads are only counted."""
-    if call is None:
-        return line.label
-    if call.name in case.read_only:
-        return None
-    name = clip(call.name or "?", 60)
-    return f"{name} (failed)" if call.failed else name

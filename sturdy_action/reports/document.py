@@ -4,14 +4,12 @@ Builders word a `Document`, and renderers lay it out. All text is taken to come 
 escaped by the renderer. Only the pattern of a `Phrase` is ours.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
-
-Built = TypeVar("Built")
 
 
 class Code(Struct, frozen=True):
@@ -74,29 +72,21 @@ class Item(Struct, frozen=True):
     listed: str = ""
 
 
-class Lazy(Collection[Built]):
-    """Items that are built as they are read, since most reports show only the first few of thousands."""
-
-    def __init__(self, build: Callable[[Any], Built], subjects: Collection[Any]) -> None:
-        self._build = build
-        self._subjects = subjects
-
-    def __len__(self) -> int:
-        return len(self._subjects)
-
-    def __iter__(self) -> Iterator[Built]:
-        return map(self._build, self._subjects)
-
-    def __contains__(self, item: object) -> bool:
-        return any(each == item for each in self)
-
-
 class Items(Struct, frozen=True, eq=False):
-    items: Collection[Text | Item]
+    entries: Collection[Any]
+    # Words an entry. It is called only for those that are shown, which may be the first few of thousands.
+    word: Callable[[Any], Text | Item] = lambda entry: entry
     # Warnings are what a reader must know before trusting the rest.
     style: Literal["bullets", "paragraphs", "warnings"] = "bullets"
-    # Markdown folds away the paragraphs after so many.
+    # Markdown has a size. It gives room to the lowest rank first, and shows a list without a rank whole.
+    rank: int | None = None
+    # Markdown shows no more than so many, and folds away the paragraphs after so many.
+    most: int | None = None
     unfolded: int | None = None
+
+    def worded(self) -> Iterator[Item]:
+        for each in map(self.word, self.entries):
+            yield each if isinstance(each, Item) else Item(each)
 
 
 class Bar(Struct, frozen=True):
@@ -109,13 +99,16 @@ Cell = Text | Bar
 
 class Grid(Struct, frozen=True, eq=False):
     header: Sequence[Cell]
-    rows: Collection[Sequence[Cell]]
+    # The rows.
+    entries: Sequence[Sequence[Cell]]
     # The positions of the columns that hold numbers.
     numbers: Sequence[int] = ()
     # A last row that stands out. It may leave out the last columns.
     total: Sequence[Text] = ()
     # On the console, a longer cell does not widen its column.
     widest: int = 200
+    # As of `Items`.
+    rank: int | None = None
 
 
 class Heading(Struct, frozen=True):
@@ -144,8 +137,8 @@ class Listing(Struct, frozen=True):
     # What stands before the lines, if there are any.
     opening: Sequence[str] = ()
     language: str = ""
-    # Markdown adds the `listed` line of each of these that it had room for.
-    collects: Items | None = None
+    # Markdown adds the `listed` line of each item that it had room for.
+    collects: bool = False
 
 
 class BarChart(Struct, frozen=True):
@@ -186,8 +179,6 @@ class Document(Struct, frozen=True):
     banner: Banner | None = None
     # The small print that ends a comment.
     footer: Text | None = None
-    # The lists that may be cut to fit a size, the most important first, and the most items to show of each.
-    priorities: Mapping[Items | Grid, int | None] = {}
 
 
 def abridged(document: Document, most: int | None, advice: str) -> Document:
@@ -196,18 +187,11 @@ def abridged(document: Document, most: int | None, advice: str) -> Document:
 
 def shortened(block: Block, most: int | None, advice: str) -> Block:
     """A list or a grid with only its first items, and a line that says where to find the rest."""
-    if isinstance(block, Items) and most and len(block.items) > most:
-        kept = replace(block, items=list(islice(block.items, most)))
-        return Group([kept, and_more(len(block.items) - most, advice)])
-    if isinstance(block, Grid) and most and len(block.rows) > most:
-        top = replace(block, rows=list(islice(block.rows, most)))
-        return Group([top, and_more(len(block.rows) - most, advice)])
+    if isinstance(block, Items | Grid) and most and len(block.entries) > most:
+        kept = replace(block, entries=list(islice(block.entries, most)))
+        return Group([kept, and_more(len(block.entries) - most, advice)])
     return block
 
 
 def and_more(number: int, advice: str) -> str:
     return f"... and {number:,} more; {advice}."
-
-
-def as_item(item: Text | Item) -> Item:
-    return item if isinstance(item, Item) else Item(item)

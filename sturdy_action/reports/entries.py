@@ -13,11 +13,13 @@ from sturdy_action.model import AgentEdit, Case, CaseResult, Change, Edit, Findi
 
 from .conversation import asked, happenings, last_printed, opening, pending_result, timeline
 from .document import Code, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
-from .run_report import Links, RunReport
+from .run_report import RunReport
 from .wording import accept_line, failure_phrase
 
 _LABEL_WIDTH = 9
 _LONGEST_EXCUSE = 300
+# Labels the reply of a naive agent, which a weakened case wrongly passes.
+_NAIVE = "naive"
 
 
 def case_entry(result: CaseResult, *, verbose: bool) -> Item:
@@ -63,7 +65,7 @@ def _both_sides(change: Change) -> list[Text | Exchange]:
     if lines := timeline(change.case, change.now, change.was):
         return [Exchange(lines)]
     details: list[Text | Exchange] = [_user_detail(change.case)]
-    for label, trial in (("base", change.was), ("naive" if change.kind == "weakened" else "here", change.now)):
+    for label, trial in (("base", change.was), (_NAIVE if change.kind == "weakened" else "here", change.now)):
         if trial and trial.transcript:
             details.append(Phrase("{}: {}", label, Code(str(trial.transcript), 400)))
     return details
@@ -162,17 +164,17 @@ def finding_text(finding: Finding, name: Text | None = None) -> Text:
 
 
 def agent_edit_entry(edit: AgentEdit) -> Item:
-    details = [Phrase("{}: {}", label, text) for label, text in _words_of(edit)]
-    return Item(f"{edit.part.upper()} {edit.name} {edit.phrase}", details)
+    return Item(f"{edit.part.upper()} {edit.name} {edit.phrase}", _words_of(edit))
 
 
 def agent_edit_item(edit: AgentEdit) -> Item:
-    details = [Phrase("{}: {}", label, Code(text, 400)) for label, text in _words_of(edit)]
-    return Item(Phrase("The tool {} {}" if edit.part == "tool" else "{} {}", Code(edit.name), edit.phrase), details)
+    pattern = "The tool {} {}" if edit.part == "tool" else "{} {}"
+    return Item(Phrase(pattern, Code(edit.name), edit.phrase), _words_of(edit))
 
 
-def _words_of(edit: AgentEdit) -> list[tuple[str, str]]:
-    return [(label, text) for label, text in (("was", edit.before), ("now", edit.after)) if text]
+def _words_of(edit: AgentEdit) -> list[Text]:
+    sides = {"was": edit.before, "now": edit.after}
+    return [Phrase("{}: {}", label, Code(text, 400)) for label, text in sides.items() if text]
 
 
 def problem_text(problem: Problem) -> Text:
@@ -185,17 +187,17 @@ def problem_text(problem: Problem) -> Text:
 
 
 class LinkedItems:
-    """The items of a comment that name a case, with a link to its line."""
+    """The items of a comment that name a case. Where it has an address, its name links to its line."""
 
-    def __init__(self, report: RunReport, links: Links) -> None:
+    def __init__(self, report: RunReport) -> None:
         self._report = report
-        self._links = links
 
     def regression(self, change: Change) -> Item:
         heading = Phrase("{} {}", Strong(self._name_in(change)), self._report.phrase(change))
-        label = "PR" if self._links.subject == "pull_request" else "here"
-        is_naive = change.kind == "weakened"
-        details = self._evidence(change.case, change.now, change.was, label, is_naive=is_naive) if change.now else []
+        label = "PR" if self._report.links.subject == "pull_request" else "here"
+        if change.kind == "weakened":
+            label = _NAIVE
+        details = self._evidence(change.case, change.now, change.was, label) if change.now else []
         return Item(heading, details, accept_line(change) if change.blocking else "")
 
     def failure(self, result: CaseResult) -> Item:
@@ -213,6 +215,9 @@ class LinkedItems:
         if change.now and change.now.verdict.reasons and change.kind != "flaky":
             return Phrase("{} — {}", text, Code(change.now.verdict.reasons[0], 240))
         return text
+
+    def renaming(self, old: str) -> Text:
+        return Phrase("{} is now {}", Code(old), Code(self._report.renamed[old]))
 
     def edit(self, edit: Edit) -> Text:
         key = Phrase("{}: {}", self._name(edit.case), Code(edit.key))
@@ -242,27 +247,22 @@ class LinkedItems:
         return self._name(change.case, at_base=not change.after)
 
     def _name(self, case: Case, *, at_base: bool = False) -> Text:
-        run = self._report.run
-        side = run.base if at_base else run.head
-        url = self._links.to_file(case.file, run.folder, side.commit if side else None)
+        url = self._report.url_of(case, at_base=at_base)
         return Link(Code(case.id), f"{url}#L{case.line}") if url else Code(case.id)
 
-    def _evidence(
-        self, case: Case, now: Trial | CaseResult, was: Trial | None, label: str, *, is_naive: bool = False
-    ) -> list[Text | Exchange]:
+    def _evidence(self, case: Case, now: Trial | CaseResult, was: Trial | None, label: str) -> list[Text | Exchange]:
         """What the agent did beside what it did on the base, and why that fails."""
         base = self._report.base_label[:20]
         reasons = [Code(reason, 400) for reason in now.verdict.reasons[:3]]
         if whole_run := timeline(case, now, was, base):
             lines = [line._replace(text=one_line(line.text, 300)) for line in whole_run]
             return [Exchange(lines, last_printed(now)), *reasons]
-        label = "naive" if is_naive else label
         given = (("user", asked(case)), ("tool", pending_result(case)))
         lines = [Line(role, one_line(text, 200)) for role, text in given if text is not None]
         if was and was.transcript:
             lines.append(Line(base, str(was.transcript)))
         if now.transcript:
-            lines.append(Line(label, str(now.transcript), is_naive or not now.verdict.passed))
+            lines.append(Line(label, str(now.transcript), label == _NAIVE or not now.verdict.passed))
         width = max(len("user"), len(label), len(base) if was else 0)
         exchange = Exchange(lines, last_printed(now), width)
         return [exchange] if _is_evident(now) else [exchange, *reasons]

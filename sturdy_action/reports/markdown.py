@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 
 from sturdy_action.core import one_line, redact
 
@@ -25,32 +26,32 @@ _FENCE_COLUMNS = 96  # GitHub does not wrap a fenced block
 
 
 def render_markdown(document: doc.Document, most_bytes: int = SUMMARY_BYTES) -> str:
-    """Keeps within `most_bytes` by leaving out whole items of the document's `priorities`, the last first."""
+    """Keeps within `most_bytes` by leaving out whole entries of the lists that have a rank."""
     layout = _Layout(document)
-    room = most_bytes - _size(layout.text()) - _SPARE_BYTES
-    for block, most in document.priorities.items():
-        room = layout.fill(block, most, room)
+    without_entries = layout.text()
+    layout.fill(most_bytes - _size(without_entries) - _SPARE_BYTES)
     return layout.text()
 
 
 class _Layout:
-    """A document with as many items as have been given room. Each block starts with its own blank line."""
+    """A document with as many entries as have been given room. Each block starts with its own blank line."""
 
     def __init__(self, document: doc.Document) -> None:
         self._document = document
-        self._shown: dict[doc.Items | doc.Grid, list[str]] = {block: [] for block in document.priorities}
-        self._listed: dict[doc.Items | doc.Grid | None, list[str]] = {}
+        # What is shown of each list that has a rank. The first `text` finds them, in the order that they are read in.
+        self._shown: dict[doc.Items | doc.Grid, list[str]] = {}
+        self._listed: list[str] = []
 
-    def fill(self, block: doc.Items | doc.Grid, most: int | None, room: int) -> int:
-        """Adds items while they fit, and returns the room that is left: none, if one had to be left out."""
-        for text, listed in islice(_entries(block), most):
-            room -= _size(text) + _size(listed) + _BYTES_BETWEEN_ITEMS
-            if room < 0:
-                return 0
-            self._shown[block].append(text)
-            if listed:
-                self._listed.setdefault(block, []).append(listed)
-        return room
+    def fill(self, room: int) -> None:
+        """Adds entries, by rank, until one does not fit."""
+        for block in sorted(self._shown, key=attrgetter("rank")):
+            for text, listed in _entries(block):
+                room -= _size(text) + _size(listed) + _BYTES_BETWEEN_ITEMS
+                if room < 0:
+                    return
+                self._shown[block].append(text)
+                if listed:
+                    self._listed.append(listed)
 
     def text(self) -> str:
         document = self._document
@@ -75,23 +76,21 @@ class _Layout:
                 return f"\n{_inline(block)}\n"
             case doc.Heading():
                 return f"\n#### {_prose(block.text)}\n"
-            case doc.Items():
+            case doc.Items() | doc.Grid():
                 shown = self._shown_of(block)
-                return _items(block, shown) + _not_shown(len(block.items), len(shown))
-            case doc.Grid():
-                shown = self._shown_of(block)
-                return _grid(block, shown) + _not_shown(len(block.rows), len(shown))
+                text = _items(block, shown) if isinstance(block, doc.Items) else _grid(block, shown)
+                return text + _not_shown(len(block.entries), len(shown))
             case doc.Group():
                 return self._blocks(block.blocks)
             case doc.Fold():
                 return _folded(block.title, self._blocks(block.blocks))
             case doc.Listing():
-                return _listing(block, [*block.lines, *self._listed.get(block.collects, ())])
+                return _listing(block, [*block.lines, *self._listed] if block.collects else block.lines)
         return ""
 
     def _shown_of(self, block: doc.Items | doc.Grid) -> list[str]:
-        if block in self._shown:
-            return self._shown[block]
+        if block.rank is not None:
+            return self._shown.setdefault(block, [])
         return [text for text, _ in _entries(block)]
 
 
@@ -102,10 +101,10 @@ def _size(text: str) -> int:
 def _entries(block: doc.Items | doc.Grid) -> Iterator[tuple[str, str]]:
     """Each row or item in Markdown, with the line that it adds to a listing."""
     if isinstance(block, doc.Grid):
-        yield from ((_row(row), "") for row in block.rows)
+        yield from ((_row(row), "") for row in block.entries)
         return
     marker, indent = ("- ", "  ") if block.style == "bullets" else ("", "")
-    for item in map(doc.as_item, block.items):
+    for item in islice(block.worded(), block.most):
         lines = [marker + _inline(item.text)]
         for detail in item.details:
             lines.append(_diff(detail) if isinstance(detail, doc.Exchange) else f"{indent}- {_inline(detail)}")
@@ -117,7 +116,7 @@ def _items(block: doc.Items, shown: Sequence[str]) -> str:
         return "\n" + _lines(shown)
     if block.style == "warnings":
         quoted = ">\n".join(f"> {text}\n" for text in shown)
-        return f"\n> [!WARNING]\n{quoted}" if block.items else ""
+        return f"\n> [!WARNING]\n{quoted}" if block.entries else ""
     paragraphs = [f"\n{text}\n" for text in shown]
     if block.unfolded is not None and (rest := paragraphs[block.unfolded :]):
         return "".join(paragraphs[: block.unfolded]) + _folded(f"{len(rest):,} more", "".join(rest))
@@ -133,7 +132,7 @@ def _not_shown(total: int, shown: int) -> str:
 
 
 def _grid(grid: doc.Grid, shown: Sequence[str]) -> str:
-    if grid.rows and not shown:
+    if grid.entries and not shown:
         return "\n"
     rule = "|" + "".join("--:|" if column in grid.numbers else "---|" for column in range(len(grid.header)))
     rows = [_row(grid.header), rule, *shown]

@@ -12,100 +12,73 @@ from sturdy_action.core import count, one_line
 from sturdy_action.github import Annotation
 from sturdy_action.model import DIRECTIONS, DIRECTIONS_AND_ERROR, Audit, Case, CaseResult, Finding, Level, SideResult
 
+from . import document as doc
 from . import entries
 from .audit_report import audit_blocks
 from .case_browser import case_data
 from .cost_wording import model_names, overrun_phrase
-from .document import (
-    Banner,
-    BarChart,
-    Block,
-    CaseBrowser,
-    Cell,
-    Code,
-    Document,
-    Fold,
-    Grid,
-    Group,
-    Items,
-    Lazy,
-    Link,
-    Listing,
-    Phrase,
-    Strong,
-    Text,
-    and_more,
-    joined,
-    shortened,
-)
-from .run_report import Links, RunReport, repository_path
+from .document import Block, Code, Document, Fold, Grid, Items, Phrase, Strong, Text
+from .run_report import RunReport, repository_path
 from .wording import LABELS, MOST_ON_THE_CONSOLE, SEE_VERBOSE, STATES, failure_phrase, finding_counts
 
 COMMENT_TITLE = "Agent tool calls"
 _AGENT_EDITS = "What changed in the agent"
-_MOST_IN_A_SHORT_LIST = 30
+_FEW = 30
 _MOST_ON_A_PAGE = 200
 _MOST_CAUSES = 3
 _MOST_UNFOLDED = 5
+# The ranks by which a comment's lists get room. Within a rank, what is read first comes first.
+_PROBLEMS, _CONTEXT, _NEWS, _BACKGROUND = range(4)
 
 
 def console_document(report: RunReport, *, verbose: bool, detailed: bool = False, prompt: str = "") -> Document:
     """What `sturdy run` prints. `detailed` shows each case whole, with the `prompt` that an endpoint gets before it."""
-    most = None if verbose else MOST_ON_THE_CONSOLE
     blocks: list[Block] = []
     if detailed:
         blocks += [entries.whole_case_entry(report, result, prompt) for result in report.results.cases]
     else:
-        blocks.append(Group(list(_console_cases(report, verbose=verbose))))
-    blocks.append(Group(list(_console_audit(report, verbose=verbose))))
+        blocks.append(doc.Group(list(_console_cases(report, verbose=verbose))))
+    if (audit := report.results.audit) and audit.findings:
+        shown = audit.findings if verbose else report.results.gate.audit_errors[:MOST_ON_THE_CONSOLE]
+        summary = f"Audit: {finding_counts(audit)}; `sturdy audit` lists them."
+        blocks.append(doc.Group([Items(shown, entries.finding_entry, "paragraphs"), summary]))
     if report.results.comparison and not report.run.first_run:
-        blocks.append(Group(list(_console_changes(report, most))))
+        blocks.append(doc.Group(list(_console_changes(report, verbose=verbose))))
     if report.is_compared:
-        table = _table(report, ["base", "here", ""], numbers=(1, 2))
-        blocks.append(Group([table, *report.table_notes]))
-    blocks.append(Items(report.warnings, "warnings"))
-    blocks.append(Group([*report.cost_remarks, *report.remarks, *report.measurements]))
-    blocks.append(Group(list(_console_verdict(report))))
+        blocks.append(doc.Group([_table(report, ["base", "here", ""], numbers=(1, 2)), *report.table_notes]))
+    blocks.append(Items(report.warnings, style="warnings"))
+    blocks.append(doc.Group([*report.cost_remarks, *report.remarks, *report.measurements]))
+    blocks.append(doc.Group(list(_console_verdict(report))))
     return Document(None, blocks)
 
 
 def _console_cases(report: RunReport, *, verbose: bool) -> Iterator[Block]:
     entry = functools.partial(entries.case_entry, verbose=verbose)
     if verbose:
-        yield Items(Lazy(entry, report.results.cases), "paragraphs")
+        yield Items(report.results.cases, entry, "paragraphs")
     else:
-        yield shortened(Items(Lazy(entry, report.failures), "paragraphs"), MOST_ON_THE_CONSOLE, SEE_VERBOSE)
+        yield doc.shortened(Items(report.failures, entry, "paragraphs"), MOST_ON_THE_CONSOLE, SEE_VERBOSE)
         for reason, results in list(report.errors.items())[:MOST_ON_THE_CONSOLE]:
             yield entries.error_entry(reason, results)
     if flakiest := report.flakiest[:5]:
         yield "Flakiest: " + ", ".join(f"{each.id} ({each.passes}/{len(each.trials)})" for each in flakiest)
 
 
-def _console_audit(report: RunReport, *, verbose: bool) -> Iterator[Block]:
-    audit = report.results.audit
-    if audit and audit.findings:
-        shown = audit.findings if verbose else report.results.gate.audit_errors[:MOST_ON_THE_CONSOLE]
-        yield Items(Lazy(entries.finding_entry, shown), "paragraphs")
-        yield f"Audit: {finding_counts(audit)}; `sturdy audit` lists them."
-
-
-def _console_changes(report: RunReport, most: int | None) -> Iterator[Block]:
+def _console_changes(report: RunReport, *, verbose: bool) -> Iterator[Block]:
+    most = None if verbose else MOST_ON_THE_CONSOLE
     changes = [*report.other_changes[:most], *report.regressions[:most]]
     yield from map(entries.edit_entry, report.edits[:most])
-    yield Items(Lazy(functools.partial(entries.change_entry, report), changes), "paragraphs")
+    yield Items(changes, functools.partial(entries.change_entry, report), "paragraphs")
     if hidden := len(report.results.changes) - len(changes):
-        yield and_more(hidden, SEE_VERBOSE)
-    if most is None:
-        yield Items(Lazy(entries.agent_edit_entry, report.agent_edits), "paragraphs")
-    elif report.regressions or report.cost_remarks:
-        yield Items(Lazy(entries.agent_edit_entry, report.agent_edits[:5]), "paragraphs")
+        yield doc.and_more(hidden, SEE_VERBOSE)
+    yield Items(report.agent_edits if verbose else report.causes[:5], entries.agent_edit_entry, "paragraphs")
     if accepts := report.accept_lines(most):
         if changes or report.agent_edits:
             yield ""
         if report.run.rules.accept:
-            yield Listing("If this is intended, add under `accept:` in sturdy.yml:", accepts)
+            yield doc.Listing("If this is intended, add under `accept:` in sturdy.yml:", accepts)
         else:
-            yield Listing("If this is intended, add to sturdy.yml:", accepts, ["accept:"])
+            yield doc.Listing("If this is intended, add to sturdy.yml:", accepts, ["accept:"])
 
 
 def _console_verdict(report: RunReport) -> Iterator[str]:
@@ -125,156 +98,120 @@ def failed_test_document(result: CaseResult, findings: Sequence[Finding], place:
     for finding in findings:
         entry = entries.finding_entry(replace(finding, case=None))
         items.append(replace(entry, text=Phrase("audit {}", entry.text)))
-    return Document(None, [Items(items, "paragraphs"), f"{place}: case `{one_line(result.id, 200)}`"])
+    return Document(None, [Items(items, style="paragraphs"), f"{place}: case `{one_line(result.id, 200)}`"])
 
 
-def comment_document(report: RunReport, links: Links) -> Document:
+def comment_document(report: RunReport) -> Document:
     """The pull request's comment, which is also the job summary."""
-    return _Comment(report, links).document()
+    name = Phrase("{} ({})", COMMENT_TITLE, Code(report.links.name, 60)) if report.links.name else COMMENT_TITLE
+    title = Phrase("{} {}: {}", report.sign, name, report.headline)
+    item = entries.LinkedItems(report)
+    return Document(title, [*_in_view(report, item), *_folded_away(report, item)], footer=_footer(report))
 
 
-class _Comment:
-    """The comment's lists, built in the order of their importance and then set in the order that they are read in."""
+def _in_view(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
+    gate = report.results.gate
+    yield Items(report.warnings, style="warnings", rank=_CONTEXT, most=_FEW)
+    if unchecked := len(report.run.problems) + len(report.errors):
+        these = "these are" if unchecked > 1 else "this is"
+        yield f"Nothing can be said about this change until {these} fixed:" if gate.exit_code == 2 else "Not checked:"
+        yield Items(report.run.problems, entries.problem_text, rank=_PROBLEMS)
+        yield Items(report.errors, item.error, rank=_CONTEXT, most=_FEW)
+    if report.results.cases:
+        yield _comment_table(report)
+    yield from report.table_notes
+    yield Items([*report.cost_remarks, *report.remarks], style="paragraphs", rank=_CONTEXT, most=_FEW)
+    yield Items(report.regressions, item.regression, "paragraphs", _NEWS, unfolded=_MOST_UNFOLDED)
+    if causes := report.causes[:_MOST_CAUSES]:
+        yield Strong(_AGENT_EDITS)
+        # Even hundreds of regressions must leave room for their likeliest cause.
+        yield Items(causes, entries.agent_edit_item, rank=_CONTEXT)
+    if gate.failures:
+        yield Items(report.failures, item.failure, "paragraphs", _NEWS, unfolded=_MOST_UNFOLDED)
+    if gate.audit_errors:
+        alarm = Strong("The audit found cases that cannot be trusted.")
+        yield Phrase("{} {}", alarm, "Correct them; `accept` does not cover these.")
+        yield Items(gate.audit_errors, item.finding, rank=_NEWS)
+    if accepted := [each for each in report.other_changes if each.accepted]:
+        yield Strong("Accepted in `sturdy.yml`")
+        yield Items(accepted, item.change, rank=_NEWS)
 
-    def __init__(self, report: RunReport, links: Links) -> None:
-        self._report = report
-        self._links = links
-        self._item = item = entries.LinkedItems(report, links)
-        self._priorities: dict[Items | Grid, int | None] = {}
 
-        results = report.results
-        gate = results.gate
-        causes = report.agent_edits[:_MOST_CAUSES] if report.regressions or report.cost_remarks else ()
-        blocking_findings = set(gate.audit_errors)
-        findings = [each for each in results.audit.findings if each not in blocking_findings] if results.audit else []
-        renamed = Lazy(_renamed, results.comparison.renamed.items() if results.comparison else ())
-        few = _MOST_IN_A_SHORT_LIST
+def _folded_away(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
+    # Only the regressions that there is room for bring their entries.
+    yield replace(_accepts(report, most=0), collects=True)
+    for title, items in _folded_lists(report, item).items():
+        if items.entries:
+            yield Fold(f"{title} ({len(items.entries):,})", [items])
+    if report.results.cases:
+        title = "By theme, and measurements" if report.measurements else "By theme"
+        yield Fold(title, [_themes(report), Items(report.measurements)])
+    if audit := report.results.audit:
+        blocking = set(report.results.gate.audit_errors)
+        findings = Items([each for each in audit.findings if each not in blocking], item.finding, rank=_BACKGROUND)
+        yield Fold(_audit_title(audit, len(report.results.gate.audit_errors)), [_audit_summary(audit), findings])
+    if report.run.reproduce:
+        yield Fold("Run it locally", [Code(report.run.reproduce, 1000)])
 
-        # The last is dropped first when space runs out.
-        rank = self._ranked
-        self._problems = rank(Items(Lazy(entries.problem_text, report.run.problems)))
-        self._warnings = rank(Items(report.warnings, "warnings"), few)
-        self._errors = rank(Items(Lazy(item.error, report.errors)), few)
-        self._remarks = rank(Items([*report.cost_remarks, *report.remarks], "paragraphs"), few)
-        # Before the regressions, so that even hundreds of those leave room for their likeliest cause.
-        self._causes = rank(Items(Lazy(entries.agent_edit_item, causes)))
-        self._regressions = rank(Items(Lazy(item.regression, report.regressions), "paragraphs", _MOST_UNFOLDED))
-        blocking_failures = report.failures if gate.failures else []
-        self._failures = rank(Items(Lazy(item.failure, blocking_failures), "paragraphs", _MOST_UNFOLDED))
-        self._audit_errors = rank(Items(Lazy(item.finding, gate.audit_errors)))
-        self._accepted = rank(Items(Lazy(item.change, [each for each in report.other_changes if each.accepted])))
-        agent_edits = rank(Items(Lazy(entries.agent_edit_item, report.agent_edits[len(causes) :])), few)
-        self._folded = {
-            "More changes to the agent" if causes else _AGENT_EDITS: agent_edits,
-            "Edits to what is expected": rank(Items(Lazy(item.edit, report.edits))),
-            "Cases added, removed or edited": rank(self._changes("added", "removed", "edited", "tightened", "relaxed")),
-            "Renamed": rank(Items(renamed)),
-            "Fixed": rank(self._changes("fixed")),
-            "Flaky: flips that repeated trials put down to noise": rank(self._changes("flaky")),
-            "Not compared": rank(self._changes("uncompared"), few),
-        }
-        self._themes = _themes(report, links)
-        self._priorities[self._themes] = None
-        failing = Items(Lazy(item.brief_failure, [] if gate.failures else report.failures))
-        self._folded |= {
-            "Failing in another way": rank(self._changes("shifted")),
-            "Still failing" if report.is_compared else "Failing": rank(failing),
-            "Flakiest cases": rank(Items(Lazy(item.flaky_case, report.flakiest)), 10),
-        }
-        self._findings = rank(Items(Lazy(item.finding, findings)))
 
-    def _ranked(self, items: Items, most: int | None = None) -> Items:
-        self._priorities[items] = most
-        return items
+def _folded_lists(report: RunReport, item: entries.LinkedItems) -> dict[str, Items]:
+    """The lists that the reader opens, by their titles."""
 
-    def _changes(self, *kinds: str) -> Items:
-        changes = [each for each in self._report.other_changes if each.kind in kinds and not each.accepted]
-        return Items(Lazy(self._item.change, changes))
+    def changes(*kinds: str, rank: int = _NEWS, most: int | None = None) -> Items:
+        chosen = [each for each in report.other_changes if each.kind in kinds and not each.accepted]
+        return Items(chosen, item.change, rank=rank, most=most)
 
-    def document(self) -> Document:
-        report = self._report
-        links = self._links
-        name = Phrase("{} ({})", COMMENT_TITLE, Code(links.name, 60)) if links.name else COMMENT_TITLE
-        title = Phrase("{} {}: {}", report.sign, name, report.headline)
-        blocks = [*self._in_view(), *self._folded_away()]
-        return Document(title, blocks, footer=_footer(report, links), priorities=self._priorities)
-
-    def _in_view(self) -> Iterator[Block]:
-        report = self._report
-        yield self._warnings
-        if unchecked := len(report.run.problems) + len(report.errors):
-            these = "these are" if unchecked > 1 else "this is"
-            has_no_verdict = report.results.exit_code == 2
-            yield f"Nothing can be said about this change until {these} fixed:" if has_no_verdict else "Not checked:"
-            yield from (self._problems, self._errors)
-        if report.results.cases:
-            yield _comment_table(report, self._links)
-        yield from report.table_notes
-        yield from (self._remarks, self._regressions)
-        if self._causes.items:
-            yield from (Strong(_AGENT_EDITS), self._causes)
-        yield self._failures
-        if self._audit_errors.items:
-            alarm = Strong("The audit found cases that cannot be trusted.")
-            yield from (joined(" ", [alarm, "Correct them; `accept` does not cover these."]), self._audit_errors)
-        if self._accepted.items:
-            yield from (Strong("Accepted in `sturdy.yml`"), self._accepted)
-
-    def _folded_away(self) -> Iterator[Block]:
-        report = self._report
-        # Only the regressions that there is room for bring their entries.
-        yield replace(_accepts(report, most=0), collects=self._regressions)
-        for title, block in self._folded.items():
-            if block.items:
-                yield Fold(f"{title} ({len(block.items):,})", [block])
-        if self._themes.rows:
-            title = "By theme, and measurements" if report.measurements else "By theme"
-            yield Fold(title, [self._themes, Items(report.measurements)])
-        if audit := report.results.audit:
-            title = _audit_title(audit, len(self._audit_errors.items))
-            yield Fold(title, [_audit_summary(audit), self._findings])
-        if report.run.reproduce:
-            yield Fold("Run it locally", [Code(report.run.reproduce, 1000)])
+    in_view = len(report.causes[:_MOST_CAUSES])
+    agent_edits = Items(report.agent_edits[in_view:], entries.agent_edit_item, rank=_NEWS, most=_FEW)
+    failing = Items([] if report.results.gate.failures else report.failures, item.brief_failure, rank=_BACKGROUND)
+    return {
+        "More changes to the agent" if in_view else _AGENT_EDITS: agent_edits,
+        "Edits to what is expected": Items(report.edits, item.edit, rank=_NEWS),
+        "Cases added, removed or edited": changes("added", "removed", "edited", "tightened", "relaxed"),
+        "Renamed": Items(report.renamed, item.renaming, rank=_NEWS),
+        "Fixed": changes("fixed"),
+        "Flaky: flips that repeated trials put down to noise": changes("flaky"),
+        "Not compared": changes("uncompared", most=_FEW),
+        "Failing in another way": changes("shifted", rank=_BACKGROUND),
+        "Still failing" if report.is_compared else "Failing": failing,
+        "Flakiest cases": Items(report.flakiest, item.flaky_case, rank=_BACKGROUND, most=10),
+    }
 
 
 def _table(
-    report: RunReport, titles: Sequence[Cell], numbers: Sequence[int], alert: str = "", minus: str = "-"
+    report: RunReport, titles: Sequence[Text], numbers: Sequence[int], alert: str = "", minus: str = "-"
 ) -> Grid:
     *rows, total = report.rows
     cells = [(row.label, row.base, row.head, row.change(alert, minus)) for row in rows]
     return Grid(["Failure direction", *titles], cells, numbers, (total.label, total.base, total.head))
 
 
-def _comment_table(report: RunReport, links: Links) -> Grid:
+def _comment_table(report: RunReport) -> Grid:
+    head = report.links.head_title
     if report.is_compared and report.run.base:
-        return _table(report, [Code(report.run.base.label), links.head_title, "Change"], (1, 2, 3), "🔺 ", "−")
+        return _table(report, [Code(report.run.base.label), head, "Change"], (1, 2, 3), "🔺 ", "−")
     *rows, total = [(row.label, row.head) for row in report.rows]
-    return Grid(["Failure direction", links.head_title], rows, (1,), total)
+    return Grid(["Failure direction", head], rows, (1,), total)
 
 
-def _themes(report: RunReport, links: Links) -> Grid:
-    base = report.run.base
+def _themes(report: RunReport) -> Grid:
     on_head = report.run.head.themes()
-    sides = [base.themes(), on_head] if base else [on_head]
-
-    def row(theme: str) -> list[Cell]:
-        groups = (side.get(theme) for side in sides)
-        return [
-            Code(theme),
-            *(f"{sum(each.passed for each in group)}/{len(group)}" if group else "" for group in groups),
-        ]
-
-    header: list[Cell] = ["Theme", Code(base.label), links.head_title] if base else ["Theme", links.head_title]
-    return Grid(header, Lazy(row, on_head), (1, 2))
+    sides = [on_head]
+    titles: list[Text] = [report.links.head_title]
+    if base := report.run.base:
+        sides.insert(0, base.themes())
+        titles.insert(0, Code(base.label))
+    rows: list[list[Text]] = [[Code(theme), *(_passes(side.get(theme)) for side in sides)] for theme in on_head]
+    return Grid(["Theme", *titles], rows, (1, 2), rank=_NEWS)
 
 
-def _renamed(ids: tuple[str, str]) -> Text:
-    return Phrase("{} is now {}", *map(Code, ids))
+def _passes(results: Sequence[CaseResult] | None) -> str:
+    return f"{sum(each.passed for each in results)}/{len(results)}" if results else ""
 
 
-def _accepts(report: RunReport, most: int) -> Listing:
+def _accepts(report: RunReport, most: int) -> doc.Listing:
     opening = "# Under your `accept:`" if report.run.rules.accept else "accept:"
-    return Listing("Intended? Accept it in `sturdy.yml`", report.accept_lines(most), [opening], "yaml")
+    return doc.Listing("Intended? Accept it in `sturdy.yml`", report.accept_lines(most), [opening], "yaml")
 
 
 def _audit_title(audit: Audit, blocking: int) -> str:
@@ -298,7 +235,8 @@ def _audit_summary(audit: Audit) -> str:
     return summary
 
 
-def _footer(report: RunReport, links: Links) -> Text | None:
+def _footer(report: RunReport) -> Text | None:
+    links = report.links
     footer: Text = ""
     if commit := links.commit or report.run.head.commit:
         base = report.run.base.commit if report.run.base else None
@@ -306,48 +244,49 @@ def _footer(report: RunReport, links: Links) -> Text | None:
         if base:
             footer = Phrase("{} against {}", footer, Code(base[:7]))
     if links.run:
-        footer = Phrase("{} · {}", footer, Link("Run and full results", links.run))
+        footer = Phrase("{} · {}", footer, doc.Link("Run and full results", links.run))
     return footer or None
 
 
-def page_document(report: RunReport, links: Links) -> Document:
+def page_document(report: RunReport) -> Document:
     """The HTML report: the verdict, every case, and the audit."""
     results = report.results
     most = _MOST_ON_A_PAGE
-    blocks: list[Block] = [Items(Lazy(str, report.run.problems[:most])), Items(report.warnings[:most], "warnings")]
+    blocks: list[Block] = [Items(report.run.problems[:most], str), Items(report.warnings[:most], style="warnings")]
     if results.cases:
-        blocks.append(_chart(report, links))
+        blocks.append(_chart(report))
     blocks += [*report.table_notes, *report.cost_remarks, *report.remarks[:most]]
     if edits := report.agent_edits:
-        listed = Items(Lazy(entries.agent_edit_item, edits[:most]))
+        listed = Items(edits[:most], entries.agent_edit_item)
         is_cause = results.blocked and len(edits) <= _MOST_CAUSES
         blocks.append(Fold(f"{_AGENT_EDITS} ({len(edits):,})", [listed], is_open=is_cause))
     blocks.append(_accepts(report, most))
     if report.measurements:
         blocks.append(Fold("Measurements", [Items(report.measurements)]))
     if results.cases:
-        blocks.append(CaseBrowser(lambda: case_data(report, links)))
+        blocks.append(doc.CaseBrowser(lambda: case_data(report)))
     if results.audit:
         blocks += audit_blocks(results.audit, most)
     state = "One shard" if report.run.shard and not results.blocked else STATES[results.exit_code]
-    banner = Banner(report.sign, results.exit_code, _subtitle(report, links))
+    banner = doc.Banner(report.sign, results.exit_code, _subtitle(report))
     return Document(f"{state}: {report.headline}", blocks, banner)
 
 
-def _chart(report: RunReport, links: Links) -> BarChart:
+def _chart(report: RunReport) -> doc.BarChart:
     comparison = report.results.comparison
     if comparison and report.is_compared:
         before, after = comparison.base_counts, comparison.head_counts
         rows = zip(DIRECTIONS, report.rows, strict=False)
         groups = [(row.label, (before[name], after[name]), row.change("▲ ", "−")) for name, row in rows]
-        return BarChart((report.base_label, links.head_title), groups)
+        return doc.BarChart((report.base_label, report.links.head_title), groups)
     counts = report.run.head.counts
     shown = DIRECTIONS_AND_ERROR if counts["error"] else DIRECTIONS
-    return BarChart((links.head_title,), [(LABELS[name], (counts[name],), "") for name in shown])
+    return doc.BarChart((report.links.head_title,), [(LABELS[name], (counts[name],), "") for name in shown])
 
 
-def _subtitle(report: RunReport, links: Links) -> Text:
+def _subtitle(report: RunReport) -> Text:
     results = report.results
+    links = report.links
     head, base = report.run.head, report.run.base
     parts = [f"{results.passed:,} of {results.total:,} passed"] if results.cases else []
     parts.append(_side_names(head, links.commit or head.commit))
@@ -356,7 +295,7 @@ def _subtitle(report: RunReport, links: Links) -> Text:
     if links.name:
         parts.append(f"`{links.name}`")
     subtitle = " · ".join(filter(None, parts))
-    return Phrase("{} · {}", subtitle, Link("The workflow run", links.run)) if links.run else subtitle
+    return Phrase("{} · {}", subtitle, doc.Link("The workflow run", links.run)) if links.run else subtitle
 
 
 def _side_names(side: SideResult, commit: str | None, beside: SideResult | None = None) -> str:

@@ -45,9 +45,8 @@ class Links(NamedTuple):
     def head_title(self) -> str:
         return {"pull_request": "This PR", "commit": "This commit", "checkout": "Here"}[self.subject]
 
-    def to_file(self, file: str, folder: str, commit: str | None) -> str | None:
-        path = self.repository and commit and repository_path(folder, file)
-        return f"{self.repository}/blob/{commit}/{quote(path, errors='replace')}" if path else None
+
+NO_LINKS = Links()
 
 
 def repository_path(folder: str, file: str | None) -> str | None:
@@ -82,10 +81,11 @@ class Row(Struct, frozen=True):
 class RunReport:
     """The parts of a run's report. `outlines` sets them in the order that each medium shows them in."""
 
-    def __init__(self, results: Results) -> None:
-        run, comparison = results.run, results.comparison
+    def __init__(self, results: Results, links: Links = NO_LINKS) -> None:
         self.results = results
-        self.run = run
+        self.run = run = results.run
+        self.links = links
+        comparison = results.comparison
         # The base's name, and the same as it stands in a sentence.
         self.base_label = one_line(run.base.label, 60) if run.base else ""
         self.base = f"`{self.base_label}`" if run.base else "the base"
@@ -105,8 +105,11 @@ class RunReport:
         # What blocks, or would but for `fail-on: never`, with the worst first; and the changes that are left.
         self.regressions = sorted(filter(_is_regression, results.changes), key=_severity)
         self.other_changes = [change for change in news if not _is_regression(change)]
+        self.renamed = comparison.renamed if comparison else {}
         self.edits = comparison.edits if comparison else ()
         self.agent_edits = comparison.agent_edits if comparison else ()
+        # Those edits as the likely causes, if something got worse.
+        self.causes = self.agent_edits if self.regressions or self.cost_remarks else ()
 
         # Failing cases that no change speaks of; and cases that could not be run, by reason.
         self.failures: list[CaseResult] = []
@@ -124,6 +127,13 @@ class RunReport:
     def phrase(self, change: Change) -> str:
         """What happened, to follow the case's id."""
         return wording.change_phrase(change, self.base)
+
+    def url_of(self, case: Case, *, at_base: bool = False) -> str:
+        """The address of the case's file, if it has one."""
+        side = self.run.base if at_base else self.run.head
+        if self.links.repository and side and side.commit and (path := repository_path(self.run.folder, case.file)):
+            return f"{self.links.repository}/blob/{side.commit}/{quote(path, errors='replace')}"
+        return ""
 
     def accept_lines(self, most: int | None) -> list[str]:
         """The `accept` entries that would let the overruns and the first regressions through."""

@@ -103,7 +103,7 @@ def _block(block: doc.Block) -> _Html:
 
 
 def _items(block: doc.Items) -> _Html:
-    items = [_item(doc.as_item(each)) for each in block.items]
+    items = list(map(_item, block.worded()))
     if block.style == "warnings":
         return _joined(_tag("p.alert", _tag("strong", "Warning: "), each) for each in items)
     if block.style == "paragraphs":
@@ -124,7 +124,7 @@ def _grid(grid: doc.Grid) -> _Html:
         tags = (_tag(f"{name}.number" if n in grid.numbers else name, _cell(each)) for n, each in enumerate(cells))
         return _tag("tr", *tags)
 
-    body = (row("td", cells) for cells in (*grid.rows, grid.total) if cells)
+    body = (row("td", cells) for cells in (*grid.entries, grid.total) if cells)
     table = _tag("table", _tag("thead", row("th", grid.header)), _tag("tbody", *body))
     return _tag("div.scrolls", table, tabindex=0)  # so that the keyboard can scroll a wide one
 

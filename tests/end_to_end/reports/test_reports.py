@@ -187,7 +187,7 @@ def test_5000_regressions_fit_by_dropping_whole_items_regressions_last(project):
         project, map(must_call, [*names, "mended"]), **{name: {"text": "鸟" * 90} for name in names}, mended=LOOK_UP
     )
     results = evaluate(run_from(project.run("--baseline", "base.json", "--no-audit").results, "results"))
-    document = comment_document(RunReport(results), Links("http://127.0.0.1/o/r", "http://127.0.0.1/run", "a" * 40))
+    document = comment_document(RunReport(results, Links("http://127.0.0.1/o/r", "http://127.0.0.1/run", "a" * 40)))
 
     for limit, platform_limit in ((COMMENT_BYTES, 65_536 - 800), (SUMMARY_BYTES, 1_048_576)):
         report = render_markdown(document, limit)

@@ -17,7 +17,6 @@ from sturdy_action.reports.document import (
     Heading,
     Item,
     Items,
-    Lazy,
     Line,
     Link,
     Listing,
@@ -43,7 +42,7 @@ def everywhere(text):
         text,
         Link(text, OUR_LINK),
         Heading(text),
-        *(Items([text, item], style) for style in ("paragraphs", "warnings")),
+        *(Items([text, item], style=style) for style in ("paragraphs", "warnings")),
         Items([Item(text, [Code(text)])]),
         Group([Grid([text, Code(text)], [(Code(text), text)], total=[text])]),
         Fold(text, [Code(text)]),
@@ -87,8 +86,9 @@ def test_a_secret_is_masked_before_any_text_is_cut(render):
 
 @pytest.mark.parametrize("most_bytes", [1_500, 5_000, 20_000])
 def test_the_least_important_items_go_first_wherever_they_stand(most_bytes):
-    minor, major = Items(numbered("minor", 3)), Items(numbered("major", 1000), "paragraphs")
-    document = Document("Title", [minor, major], footer="The end", priorities={major: None, minor: None})
+    minor = Items(numbered("minor", 3), rank=2)
+    major = Items(numbered("major", 1000), style="paragraphs", rank=1)
+    document = Document("Title", [minor, major], footer="The end")
 
     report = render_markdown(document, most_bytes)
 
@@ -102,17 +102,17 @@ def test_the_least_important_items_go_first_wherever_they_stand(most_bytes):
 
 
 def test_a_list_that_stops_at_its_own_limit_leaves_room_for_the_next():
-    first, second = Items(["a", "b", "c"]), Grid(["Name"], [["d"]])
+    first, second = Items(["a", "b", "c"], rank=1, most=2), Grid(["Name"], [["d"]], rank=1)
 
-    report = render_markdown(Document(None, [first, second], priorities={first: 2, second: None}))
+    report = render_markdown(Document(None, [first, second]))
 
     assert report == "\n- a\n- b\n\n… 1 more not shown; the results file has it.\n\n| Name |\n|---|\n| d |\n"
 
 
 @pytest.mark.parametrize(("most_bytes", "has_lines"), [(1_100, False), (4_000, True)])
 def test_a_listing_collects_the_lines_of_the_items_that_fit(most_bytes, has_lines):
-    items = Items([Item(text, listed=f"accept {text}") for text in numbered("case", 100)])
-    document = Document(None, [items, Listing("To copy", [], collects=items)], priorities={items: None})
+    items = Items([Item(text, listed=f"accept {text}") for text in numbered("case", 100)], rank=1)
+    document = Document(None, [items, Listing("To copy", [], collects=True)])
 
     report = render_markdown(document, most_bytes)
 
@@ -128,8 +128,8 @@ def test_only_the_items_that_are_shown_are_built():
         built.append(number)
         return f"item {number}"
 
-    items = Items(Lazy(build, range(100_000)))
-    document = Document(None, [items], priorities={items: 3})
+    items = Items(range(100_000), build, rank=1, most=3)
+    document = Document(None, [items])
 
     assert "99,997 more not shown" in render_markdown(document)
     assert render_console(abridged(document, 2, "look")) == "- item 0\n- item 1\n... and 99,998 more; look."
@@ -137,7 +137,7 @@ def test_only_the_items_that_are_shown_are_built():
 
 
 def test_markdown_folds_away_all_but_the_first_paragraphs():
-    report = render_markdown(Document(None, [Items(["a", "b", "c"], "paragraphs", unfolded=1)]))
+    report = render_markdown(Document(None, [Items(["a", "b", "c"], style="paragraphs", unfolded=1)]))
 
     assert report == "\na\n\n<details><summary>2 more</summary>\n\nb\n\nc\n\n</details>\n"
 
@@ -146,7 +146,7 @@ def test_the_console_parts_blocks_by_a_blank_line_but_not_those_of_a_group():
     grid = Grid(["Tool", "Calls"], [(Code("erase"), "12")], numbers=(1,), total=("All", "12"))
     item = Item("FAIL a", ["why", Exchange([Line("user", "Hi"), Line("reply", "No", is_wrong=True)])])
 
-    report = render_console(Document("Title", [Items([]), Group([grid, "A note."]), Items([item], "paragraphs")]))
+    report = render_console(Document("Title", [Items([]), Group([grid, "A note."]), Items([item], style="paragraphs")]))
 
     assert report.split("\n") == [
         "Title",
