@@ -7,7 +7,6 @@ from .delivery import (
     problems_in,
     reports_on_failure,
     summary_of,
-    write_audit_report,
     write_reports_of_failure,
 )
 from .running import guarded, printed, run, run_as_script, run_job

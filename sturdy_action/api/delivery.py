@@ -6,32 +6,29 @@ import functools
 import os
 import re
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from sturdy_action.core import VERSION, Problem, SturdyError, redacted_json
+from sturdy_action.core import VERSION, Problem, SturdyError
 from sturdy_action.files import DiskTree, read_document, write_file
 from sturdy_action.gate import evaluate
-from sturdy_action.model import Audit, Case, Note, Run
+from sturdy_action.model import Note, Run
 from sturdy_action.reports import (
     AUDIT_TITLE,
     COMMENT_TITLE,
     NO_LINKS,
     Links,
     RunReport,
-    audit_markdown_document,
-    audit_page_document,
     comment_document,
     page_document,
-    render_audit_junit,
     render_html,
     render_junit,
     render_markdown,
 )
 from sturdy_action.settings import Job
-from sturdy_action.store import Watch, audit_document, looks_like_responses, results_json
+from sturdy_action.store import Watch, looks_like_responses, results_json
 from sturdy_action.suite import case_files, load_suite, looks_like_cases, read_tools_file
 
 COMPARE_ENDINGS = (".html", ".md")
@@ -116,18 +113,6 @@ def _write_report(path: Path, report: RunReport) -> None:
 @functools.lru_cache(maxsize=1)  # the action writes its summary to two places
 def summary_of(report: RunReport) -> str:
     return render_markdown(comment_document(report))
-
-
-def write_audit_report(path: Path, audit: Audit, cases: Sequence[Case], *, strict: bool) -> None:
-    name = path.name.lower()
-    if name.endswith(".json"):
-        write_file(path, redacted_json({"total": len(cases), "audit": audit_document(audit)}) + "\n")
-    elif name.endswith(".md"):
-        write_file(path, render_markdown(audit_markdown_document(audit, len(cases))))
-    elif name.endswith(".html"):
-        write_file(path, render_html(audit_page_document(audit, len(cases))))
-    else:
-        write_file(path, render_audit_junit(audit, cases, strict=strict))
 
 
 def _unfit_for_a_report(job: Job, path: str) -> Problem | None:

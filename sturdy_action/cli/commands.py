@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from sturdy_action import pipeline
-from sturdy_action.api import deliver, printed, reports_on_failure, run_job, write_audit_report
+from sturdy_action.api import deliver, printed, reports_on_failure, run_job
 from sturdy_action.core import Problem, SturdyError, count, one_line
 from sturdy_action.files import DiskTree, find_files, write_file
 from sturdy_action.gate import evaluate
@@ -19,8 +19,8 @@ from sturdy_action.reports import (
     Items,
     RunReport,
     agent_edit_entry,
-    asked,
     audit_console_document,
+    audit_file,
     render_console,
 )
 from sturdy_action.settings import SETTINGS, Job
@@ -101,7 +101,7 @@ def audit(job: Job, arguments: Namespace) -> int:
         audited, found = pipeline.audit_cases(job, cases, whole=len(cases) == len(suite.cases))
         job.log.say(render_console(audit_console_document(found, len(cases), verbose=job.settings.verbose)))
         for path in job.reports:
-            write_audit_report(job.folder / path, found, audited, strict=arguments.strict)
+            write_file(job.folder / path, audit_file(path, found, audited, strict=arguments.strict))
     blocking = found.findings if arguments.strict else found.errors
     return 1 if blocking else 0
 
@@ -116,7 +116,7 @@ def _listing(cases: Sequence[Case], *, each_case: bool) -> Iterator[str]:
     if each_case:
         width = min(40, max(len(case.id) for case in cases))
         for case in cases:
-            about = case.description or asked(case) or ""
+            about = case.description or case.opening.user
             yield f"{one_line(case.id):<{width}}  {case.opening.type:<13}  {one_line(about, 100)}"
         yield ""
     themes = Counter(case.theme for case in cases)

@@ -9,12 +9,12 @@ from typing import Any
 
 import pytest
 
-from sturdy_action.core import one_line
+from sturdy_action.core import SturdyError, one_line
 from sturdy_action.model import Case
 from sturdy_action.settings import Settings
 
-from .nodes import CaseFile, CaseItem, SetUp, SuiteFile, safe_text
-from .project import Project, Unusable, is_wanted, load_project
+from .nodes import CaseFile, CaseItem, safe_text
+from .project import Project, is_wanted, load_project
 from .runner import Runner, Tested
 
 _CASE_ENDINGS = (".json", ".yaml", ".yml")
@@ -38,19 +38,19 @@ class Hooks:
         self._worker_output: dict[str, Any] | None = getattr(config, "workeroutput", None)
 
     @functools.cached_property
-    def _project(self) -> Project | Unusable:
+    def _project(self) -> Project | SturdyError:
         """Read when collection first needs it, and so never by `--help` or by xdist's controller."""
         return load_project(self._config, self._status)
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
         """Collects a file that an argument names. The others do not wait for pytest to walk past them."""
         if not (file_path.suffix.lower() in _CASE_ENDINGS and parent.session.isinitpath(file_path)):
             return None
-        if isinstance(self._project, Unusable):
-            return self._set_up(parent, file_path)
+        if isinstance(self._project, SturdyError):
+            return self._file(parent, file_path, self._project)
         self._named_files.add(real := file_path.resolve())
         cases = next((each for path, each in self._project.files.items() if path.resolve() == real), None)
-        return CaseFile.from_parent(parent, path=file_path, cases=cases, test=self._test) if cases else None
+        return self._file(parent, file_path, cases) if cases else None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
@@ -58,18 +58,19 @@ class Hooks:
         if isinstance(collector, pytest.Session) and not outcome.excinfo:
             outcome.get_result().result.extend(self._unnamed_files(collector))
 
-    def _unnamed_files(self, session: pytest.Session) -> Iterator[SuiteFile]:
-        if not self._has_shown_problems:  # also when all is well, so that `--lf` forgets an earlier error
-            yield self._set_up(session, self._config.rootpath / "sturdy.yml")
+    def _unnamed_files(self, session: pytest.Session) -> Iterator[CaseFile]:
+        settings_file = self._config.rootpath / "sturdy.yml"
         if isinstance(self._project, Project):
+            yield self._file(session, settings_file, ())  # so that `--lf` forgets an earlier error
             for path, cases in self._project.files.items():
                 if path.resolve() not in self._named_files and is_wanted(self._config, path):
-                    yield CaseFile.from_parent(session, path=path, cases=cases, test=self._test)
+                    yield self._file(session, path, cases)
+        elif not self._has_shown_problems:
+            yield self._file(session, settings_file, self._project)
 
-    def _set_up(self, parent: pytest.Collector, path: Path) -> SetUp:
-        unusable = self._project if isinstance(self._project, Unusable) else None
-        self._has_shown_problems = bool(unusable)
-        return SetUp.from_parent(parent, path=path, unusable=unusable)
+    def _file(self, parent: pytest.Collector, path: Path, cases: Sequence[Case] | SturdyError) -> CaseFile:
+        self._has_shown_problems |= isinstance(cases, SturdyError)
+        return CaseFile.from_parent(parent, path=path, cases=cases, test=self._test)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._items = [item for item in session.items if isinstance(item, CaseItem)]
@@ -77,7 +78,7 @@ class Hooks:
         if isinstance(self._project, Project):
             self._runner = Runner(self._project, [item.case for item in self._items], self._config)
 
-    def _test(self, item: CaseItem) -> Tested | Unusable:
+    def _test(self, item: CaseItem) -> Tested | SturdyError:
         assert self._runner
         return self._runner.test(item.case, self._cases_after(item))
 
@@ -104,7 +105,7 @@ class Hooks:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        if self._runner is None or isinstance(self._project, Unusable):
+        if self._runner is None or isinstance(self._project, SturdyError):
             return
         self._runner.close()
         self._closing += self._closing_lines(self._runner, self._project.job.settings)

@@ -7,14 +7,14 @@ from typing import Any
 
 import pytest
 
-from sturdy_action.core import Log, one_line
+from sturdy_action.core import Log, SturdyError, one_line
 from sturdy_action.model import Case
 from sturdy_action.reports import failed_test_document, render_console
 
-from .project import Unusable, relative
+from .project import relative
 from .runner import Tested
 
-Test = Callable[["CaseItem"], Tested | Unusable]
+_Test = Callable[["CaseItem"], Tested | SturdyError]
 
 
 def safe_text(lines: Iterable[str]) -> str:
@@ -24,38 +24,27 @@ def safe_text(lines: Iterable[str]) -> str:
     return written.getvalue().rstrip("\n")
 
 
-def _problems_text(unusable: Unusable) -> str:
-    return safe_text(f"error: {problem}" for problem in unusable.problems)
+def _problems_text(error: SturdyError) -> str:
+    return safe_text(f"error: {problem}" for problem in error.problems)
 
 
-class SuiteFile(pytest.Collector):
-    """A file of the suite. A `pytest.File` has no stable id outside the rootdir, and `--lf` would skip it."""
+class CaseFile(pytest.Collector):
+    """A file of the suite. A `pytest.File` has no stable id outside the rootdir, and `--lf` would skip it.
 
-    def __init__(self, *, parent: pytest.Collector, path: Path, **more: Any) -> None:
+    Bad settings or cases stand in place of its `cases`, as a collection error that every pytest report then shows.
+    """
+
+    def __init__(
+        self, *, parent: pytest.Collector, path: Path, cases: Sequence[Case] | SturdyError, test: _Test
+    ) -> None:
         name = relative(path, parent.config.rootpath)
-        super().__init__(name=name, parent=parent, path=path, nodeid=name, **more)
-
-
-class SetUp(SuiteFile):
-    """Holds no test. Bad settings or cases are its collection error, which every pytest report then shows."""
-
-    def __init__(self, *, unusable: Unusable | None, **more: Any) -> None:
-        super().__init__(**more)
-        self._unusable = unusable
-
-    def collect(self) -> list[pytest.Item]:
-        if self._unusable:
-            raise self.CollectError(_problems_text(self._unusable))
-        return []
-
-
-class CaseFile(SuiteFile):
-    def __init__(self, *, cases: Sequence[Case], test: Test, **more: Any) -> None:
-        super().__init__(**more)
+        super().__init__(name=name, parent=parent, path=path, nodeid=name)
         self._cases = cases
         self._test = test
 
     def collect(self) -> Iterator[pytest.Item]:
+        if isinstance(self._cases, SturdyError):
+            raise self.CollectError(_problems_text(self._cases))
         for case in self._cases:
             name = safe_text([one_line(case.id)])
             # Spelled out, so that an id with brackets is read as `--lf` will read it.
@@ -65,7 +54,7 @@ class CaseFile(SuiteFile):
 class CaseItem(pytest.Item):
     """A case as a test. It runs in `setup`, since only there does pytest call a failure an error."""
 
-    def __init__(self, *, case: Case, test: Test, **more: Any) -> None:
+    def __init__(self, *, case: Case, test: _Test, **more: Any) -> None:
         super().__init__(**more)
         self.case = case
         self._test = test
@@ -79,7 +68,7 @@ class CaseItem(pytest.Item):
         if self.config.getoption("setuponly", False):
             return
         tested = self._test(self)
-        if isinstance(tested, Unusable):
+        if isinstance(tested, SturdyError):
             self.failure = _problems_text(tested)
             self.is_error = True
         else:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.api import problems_in
-from sturdy_action.core import Log, Problem, SturdyError
+from sturdy_action.core import Log, SturdyError
 from sturdy_action.model import Case
 from sturdy_action.pipeline import LoadedHead, load_head
 from sturdy_action.settings import FILE_NAMES, Job, read_job
@@ -25,13 +25,7 @@ class Project(Struct, frozen=True):
     files: dict[Path, list[Case]]
 
 
-class Unusable(Struct, frozen=True):
-    """Why no case can be run. Each problem's file is spelled from where pytest was started."""
-
-    problems: tuple[Problem, ...]
-
-
-def load_project(config: pytest.Config, status: io.StringIO) -> Project | Unusable:
+def load_project(config: pytest.Config, status: io.StringIO) -> Project | SturdyError:
     folder = config.invocation_params.dir
     try:
         folder = _project_folder(config)
@@ -40,19 +34,20 @@ def load_project(config: pytest.Config, status: io.StringIO) -> Project | Unusab
         job.check()
         head = load_head(job)
     except Exception as error:
-        return unusable(error, folder, config)
+        return explained(error, folder, config)
     by_name: dict[str, list[Case]] = {}
     for case in head.cases:
         by_name.setdefault(case.file, []).append(case)
     return Project(job, head, {_absolute(config, folder / name): cases for name, cases in by_name.items()})
 
 
-def unusable(error: Exception, folder: Path, config: pytest.Config) -> Unusable:
+def explained(error: Exception, folder: Path, config: pytest.Config) -> SturdyError:
+    """Why no case can be run. Each problem's file is spelled from where pytest was started."""
     if os.environ.get("STURDY_TRACEBACK") and not isinstance(error, SturdyError):
         raise error
     here = config.invocation_params.dir
     problems = problems_in(error)
-    return Unusable(tuple(replace(each, file=each.file and relative(folder / each.file, here)) for each in problems))
+    return SturdyError(*(replace(each, file=each.file and relative(folder / each.file, here)) for each in problems))
 
 
 def _project_folder(config: pytest.Config) -> Path:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from sturdy_action.agents import concurrency_of
 from sturdy_action.baseline import Head, NoBase, own_terms
+from sturdy_action.core import SturdyError
 from sturdy_action.gate import evaluate
 from sturdy_action.judges import Panel
 from sturdy_action.model import NO_OPINIONS, Case, CaseResult, Finding, Rules, Run, SideResult
@@ -19,7 +20,7 @@ from sturdy_action.pipeline import first_trials, panel_for, plan_head, with_opin
 from sturdy_action.process import end_all_process_trees
 from sturdy_action.reports import RunReport
 
-from .project import Project, Unusable, unusable
+from .project import Project, explained
 
 
 class Tested(Struct, frozen=True):
@@ -37,21 +38,21 @@ class Runner:
         self._plan: Head | None = None
         self._panel: Panel | None = None
         self._opinions = NO_OPINIONS
-        self._unusable: Unusable | None = None
+        self._error: SturdyError | None = None
         self._waiting: dict[str, Tested] = {}
         self._reported: dict[str, CaseResult] = {}
         self.has_audit_warnings = False
 
-    def test(self, case: Case, upcoming: Iterable[Case]) -> Tested | Unusable:
+    def test(self, case: Case, upcoming: Iterable[Case]) -> Tested | SturdyError:
         """A few `upcoming` cases are run along with it. A case that is tested again is asked again."""
-        if case.id not in self._waiting and not self._unusable:
+        if case.id not in self._waiting and not self._error:
             try:
                 self._plan = self._plan or self._start()
                 self._run(self._plan, [case, *islice(upcoming, self._window() - 1)])
             except Exception as error:  # it would end `sturdy run`, so nothing more is asked
-                self._unusable = unusable(error, self._project.job.folder, self._config)
-        if self._unusable:
-            return self._unusable
+                self._error = explained(error, self._project.job.folder, self._config)
+        if self._error:
+            return self._error
         tested = self._waiting.pop(case.id)
         self._reported[case.id] = tested.result
         return tested

@@ -1,13 +1,12 @@
 """Reports. Builders word a `Document`, and a renderer for each format lays it out."""
 
-from .audit_report import AUDIT_TITLE, audit_console_document, audit_markdown_document, audit_page_document
+from .audit_report import AUDIT_TITLE, audit_console_document, audit_file
 from .console import render_console
-from .conversation import asked
 from .document import Document, Items, abridged
 from .entries import agent_edit_entry
-from .html import render_html
-from .junit import render_audit_junit, render_junit
-from .markdown import COMMENT_BYTES, SUMMARY_BYTES, render_markdown
+from .html.page import render_html
+from .junit import render_junit
+from .markdown import COMMENT_BYTES, render_markdown
 from .outlines import (
     COMMENT_TITLE,
     annotations_of,

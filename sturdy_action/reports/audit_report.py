@@ -1,10 +1,16 @@
-"""The documents of `sturdy audit`: the findings, what each naive agent passes, and each tool's coverage."""
+"""The reports of `sturdy audit`: the findings, what each naive agent passes, and each tool's coverage."""
 
-from sturdy_action.core import clip, count, one_line
-from sturdy_action.model import Audit
+from collections.abc import Iterable, Sequence
+
+from sturdy_action.core import clip, count, one_line, redacted_json
+from sturdy_action.model import Audit, Case
+from sturdy_action.store import audit_document
 
 from .document import Block, Cell, Code, Document, Grid, Group, Heading, Items, Text, joined, shortened
 from .entries import finding_entry, finding_text
+from .html.page import render_html
+from .junit import render_audit_junit
+from .markdown import render_markdown
 from .wording import MOST_ON_THE_CONSOLE, SEE_VERBOSE, finding_counts
 
 AUDIT_TITLE = "Audit of"
@@ -30,7 +36,19 @@ def audit_console_document(audit: Audit, total: int, *, verbose: bool) -> Docume
     return Document(None, [*blocks, Group([*passes, f"{_title(total, finding_counts(audit))}."])])
 
 
-def audit_markdown_document(audit: Audit, total: int) -> Document:
+def audit_file(name: str, audit: Audit, cases: Sequence[Case], *, strict: bool) -> Iterable[str]:
+    """The audit in the format that a file's name ends in."""
+    name = name.lower()
+    if name.endswith(".json"):
+        return redacted_json({"total": len(cases), "audit": audit_document(audit)}) + "\n"
+    if name.endswith(".md"):
+        return render_markdown(_markdown_document(audit, len(cases)))
+    if name.endswith(".html"):
+        return render_html(Document(_title(len(cases), finding_counts(audit)), audit_blocks(audit)))
+    return render_audit_junit(audit, cases, strict=strict)
+
+
+def _markdown_document(audit: Audit, total: int) -> Document:
     passes: list[list[Cell]] = [
         [Code(agent), str(len(ids)), joined(", ", list(map(Code, ids)))] for agent, ids in audit.agents.items()
     ]
@@ -38,10 +56,6 @@ def audit_markdown_document(audit: Audit, total: int) -> Document:
     findings = Items((*audit.findings, *audit.notes), finding_text)
     title = _title(total, finding_counts(audit, with_waived=False))
     return Document(title, [Grid(_AGENT_COLUMNS, passes, (1,)), Grid(_TOOL_COLUMNS, coverage, (1, 2)), findings])
-
-
-def audit_page_document(audit: Audit, total: int) -> Document:
-    return Document(_title(total, finding_counts(audit)), audit_blocks(audit))
 
 
 def audit_blocks(audit: Audit, most: int | None = None) -> list[Block]:

@@ -29,11 +29,6 @@ def opening(case: Case) -> list[Line]:
     return lines
 
 
-def asked(case: Case) -> str | None:
-    """The user's last words before the agent answers."""
-    return case.opening.last_said("user")
-
-
 def pending_result(case: Case) -> str | None:
     """The tool's result that the agent must go on from, if the case ends in one."""
     *_, last = case.opening.conversation.in_order()
@@ -75,7 +70,7 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
     steps = step_turns(case, transcript)[: verdict.step]
     lines: list[Line] = []
     for number, (step, turns) in enumerate(zip(case.steps, steps, strict=False), 1):
-        lines.append(Line("user", step.last_said("user") or ""))
+        lines.append(Line("user", step.user))
         lines += _in_short(case, turns, verdict.call if number == len(steps) else None)
     if not verdict.passed and not any(line.is_wrong for line in lines):
         ends_in_a_reply = any(turn.role != "user" and not turn.calls for turn in steps[-1][-1:])

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sturdy_action.core import Problem, clip, count, json_text, limits, one_line, printable, redact, show
 from sturdy_action.model import AgentEdit, Case, CaseResult, Change, Edit, Finding, Transcript, Trial
 
-from .conversation import asked, happenings, last_printed, opening, pending_result, timeline
+from .conversation import happenings, last_printed, opening, pending_result, timeline
 from .document import Code, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
 from .run_report import RunReport
 from .wording import accept_line, failure_phrase
@@ -24,10 +24,8 @@ _NAIVE = "naive"
 
 def case_entry(result: CaseResult, *, verbose: bool) -> Item:
     lines = timeline(result.case, result)
-    details: list[Text | Exchange] = [*result.reasons, Exchange(lines)]
-    if verbose and not lines:
-        details.append(Phrase("reply: {}", str(result.transcript)))
-    return Item(_case_heading(result), [*details, Exchange(printed=last_printed(result))])
+    reply = [Phrase("reply: {}", str(result.transcript))] if verbose and not lines else []
+    return Item(_case_heading(result), [*result.reasons, *reply, Exchange(lines, last_printed(result))])
 
 
 def unnamed_entry(result: CaseResult) -> Item:
@@ -72,7 +70,7 @@ def _both_sides(change: Change) -> list[Text | Exchange]:
 
 
 def _user_detail(case: Case) -> Text:
-    return Phrase("user: {}", Code(asked(case) or ""))
+    return Phrase("user: {}", Code(case.opening.user))
 
 
 def _case_heading(result: CaseResult) -> str:
@@ -257,7 +255,7 @@ class LinkedItems:
         if whole_run := timeline(case, now, was, base):
             lines = [line._replace(text=one_line(line.text, 300)) for line in whole_run]
             return [Exchange(lines, last_printed(now)), *reasons]
-        given = (("user", asked(case)), ("tool", pending_result(case)))
+        given = (("user", case.opening.last_said("user")), ("tool", pending_result(case)))
         lines = [Line(role, one_line(text, 200)) for role, text in given if text is not None]
         if was and was.transcript:
             lines.append(Line(base, str(was.transcript)))

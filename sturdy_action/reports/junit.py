@@ -8,7 +8,7 @@ from sturdy_action.core import one_line, printable
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
 from .console import exchange_lines
-from .conversation import asked, last_printed, timeline
+from .conversation import last_printed, timeline
 from .cost_wording import overrun_phrase
 from .document import Exchange
 from .run_report import RunReport, repository_path
@@ -74,7 +74,7 @@ def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence
     lines = timeline(result.case, result, next((change.was for change in changes if change.was), None))
     body = list(result.reasons)
     if not lines:
-        body += [f"user: {one_line(asked(result.case) or '')}", f"reply: {result.transcript}"]
+        body += [f"user: {one_line(result.case.opening.user)}", f"reply: {result.transcript}"]
     body += [*exchange_lines(Exchange(lines, last_printed(result))), *history]
     _add_failure(test, "error" if result.direction == "error" else "failure", result.direction, message, body)
 

@@ -103,7 +103,8 @@ def _entries(block: doc.Items | doc.Grid) -> Iterator[tuple[str, str]]:
     if isinstance(block, doc.Grid):
         yield from ((_row(row), "") for row in block.entries)
         return
-    marker, indent = ("- ", "  ") if block.style == "bullets" else ("", "")
+    marker = "- " if block.style == "bullets" else ""
+    indent = " " * len(marker)
     for item in islice(block.worded(), block.most):
         lines = [marker + _inline(item.text)]
         for detail in item.details:

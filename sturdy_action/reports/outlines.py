@@ -287,10 +287,10 @@ def _chart(report: RunReport) -> doc.BarChart:
 def _subtitle(report: RunReport) -> Text:
     results = report.results
     links = report.links
-    head, base = report.run.head, report.run.base
+    head = report.run.head
     parts = [f"{results.passed:,} of {results.total:,} passed"] if results.cases else []
     parts.append(_side_names(head, links.commit or head.commit))
-    if base:
+    if base := report.run.base:
         parts.append(f"against {report.base}: {_side_names(base, base.commit, beside=head)}".removesuffix(": "))
     if links.name:
         parts.append(f"`{links.name}`")

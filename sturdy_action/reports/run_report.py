@@ -108,7 +108,7 @@ class RunReport:
         self.renamed = comparison.renamed if comparison else {}
         self.edits = comparison.edits if comparison else ()
         self.agent_edits = comparison.agent_edits if comparison else ()
-        # Those edits as the likely causes, if something got worse.
+        # The agent's edits again, if something got worse: they are its likely causes.
         self.causes = self.agent_edits if self.regressions or self.cost_remarks else ()
 
         # Failing cases that no change speaks of; and cases that could not be run, by reason.

@@ -17,6 +17,7 @@ from sturdy_action.model import (
     Direction,
     Doubt,
     Results,
+    Run,
     SideResult,
     Verdict,
 )
@@ -219,21 +220,21 @@ def table_scope(results: Results) -> str | None:
 
 def warnings(results: Results, base: str) -> Iterator[str]:
     """What a reader must know before trusting the verdict."""
-    run, comparison = results.run, results.comparison
+    run = results.run
     yield from (note.text for note in run.notes if note.warning)
     causes = {result.cause for result in run.head.results}
     if causes and causes.issubset(NO_ANSWER_CAUSES):
         yield f"The agent answered no case at all: `{''.join(run.head.results[0].verdict.reasons[:1])}`"
-    elif (
-        comparison
-        and run.head.live
-        and not run.first_run
-        and (passes_nothing(run.head) or is_stuck(run.head, run.opinions))
-    ):
-        what = "passed no case" if passes_nothing(run.head) else "gave the same reply to every case"
+    elif results.comparison and run.head.live and not run.first_run and (what := _sign_of_no_set_up(run)):
         yield f"The agent {what}. Check that it is set up: its first reply was `{run.head.results[0].transcript}`."
-    if comparison:
-        yield from _comparison_warnings(results, comparison, base)
+    if results.comparison:
+        yield from _comparison_warnings(results, results.comparison, base)
+
+
+def _sign_of_no_set_up(run: Run) -> str | None:
+    if passes_nothing(run.head):
+        return "passed no case"
+    return "gave the same reply to every case" if is_stuck(run.head, run.opinions) else None
 
 
 def _comparison_warnings(results: Results, comparison: Comparison, base: str) -> Iterator[str]:
@@ -279,7 +280,8 @@ def _some(names: Sequence[str]) -> str:
 
 def remarks(results: Results, base: str) -> Iterator[str]:
     """Context that does not change the verdict."""
-    run, comparison = results.run, results.comparison
+    run = results.run
+    comparison = results.comparison
     if run.rules.reply_checks == "warn" and (failed := sum(each.cause == "reply_check" for each in run.head.results)):
         yield f"Under `reply-checks: warn`, the failed reply checks of {count(failed, 'case')} do not block."
     if run.first_run:

@@ -1,3 +1,1 @@
 """The HTML renderer, with the style and the script that it puts into a page."""
-
-from .page import render_html

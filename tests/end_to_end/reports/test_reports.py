@@ -11,8 +11,9 @@ from junitparser import Error, Failure, JUnitXml
 from lxml import etree, html
 
 from sturdy_action.gate import evaluate
-from sturdy_action.reports import COMMENT_BYTES, SUMMARY_BYTES, Links, RunReport, comment_document, render_markdown
+from sturdy_action.reports import COMMENT_BYTES, Links, RunReport, comment_document, render_markdown
 from sturdy_action.reports.document import Code, Document, Grid, Phrase, Strong
+from sturdy_action.reports.markdown import SUMMARY_BYTES
 from sturdy_action.store import run_from
 from tests.support.cases import (
     ANSWER,
