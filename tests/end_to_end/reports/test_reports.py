@@ -11,8 +11,9 @@ from junitparser import Error, Failure, JUnitXml
 from lxml import etree, html
 
 from sturdy_action.gate import evaluate
-from sturdy_action.reports import COMMENT_BYTES, SUMMARY_BYTES, Links, RunReport, comment_document, render_markdown
+from sturdy_action.reports import COMMENT_BYTES, Links, RunReport, comment_document, render_markdown
 from sturdy_action.reports.document import Code, Document, Grid, Phrase, Strong
+from sturdy_action.reports.markdown import SUMMARY_BYTES
 from sturdy_action.store import run_from
 from tests.support.cases import (
     ANSWER,
@@ -187,7 +188,7 @@ def test_5000_regressions_fit_by_dropping_whole_items_regressions_last(project):
         project, map(must_call, [*names, "mended"]), **{name: {"text": "鸟" * 90} for name in names}, mended=LOOK_UP
     )
     results = evaluate(run_from(project.run("--baseline", "base.json", "--no-audit").results, "results"))
-    document = comment_document(RunReport(results), Links("http://127.0.0.1/o/r", "http://127.0.0.1/run", "a" * 40))
+    document = comment_document(RunReport(results, Links("http://127.0.0.1/o/r", "http://127.0.0.1/run", "a" * 40)))
 
     for limit, platform_limit in ((COMMENT_BYTES, 65_536 - 800), (SUMMARY_BYTES, 1_048_576)):
         report = render_markdown(document, limit)
