@@ -25,8 +25,10 @@ def _binomials(trials: int) -> list[int]:
 @functools.cache
 def arrangements(table: Table) -> dict[Table, float]:
     """Every table with the same totals and its chance, from the best for the head to the worst."""
-    total, base, head = table.base_bad + table.head_bad, table.base_trials, table.head_trials
-    ways, on_head, on_base = math.comb(base + head, total), _binomials(head), _binomials(base)
+    total = table.base_bad + table.head_bad
+    base, head = table.base_trials, table.head_trials
+    on_base, on_head = _binomials(base), _binomials(head)
+    ways = math.comb(base + head, total)
     return {
         Table(total - bad, base, bad, head): on_head[bad] * on_base[total - bad] / ways
         for bad in range(max(0, total - base), min(head, total) + 1)
@@ -35,7 +37,8 @@ def arrangements(table: Table) -> dict[Table, float]:
 
 @functools.cache
 def _tails(table: Table) -> dict[Table, float]:
-    tails, tail = {}, 0.0
+    tails = {}
+    tail = 0.0
     for other, chance in reversed(arrangements(table).items()):
         tail += chance
         tails[other] = min(1.0, tail)

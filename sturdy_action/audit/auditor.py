@@ -30,7 +30,7 @@ def audit_inquiries(cases: Sequence[Case], *, with_judge: bool) -> Iterator[Inqu
     for case in cases:
         if needs_opinions([case]):
             yield from naive_inquiries(case)
-            for example in (*examples_of(case, "pass"), *examples_of(case, "fail")):
+            for _, example in examples_of(case):
                 yield inquiry(case, example, with_judge=with_judge)
 
 
@@ -48,9 +48,8 @@ def audit_suite(cases: Sequence[Case], opinions: Opinions = NO_OPINIONS, *, whol
     }
     notes = tuple(finding for finding in kept if finding.level == "note")
     findings = tuple(finding for finding in kept if finding.level != "note")
-    return Audit(
-        agents, findings, sum(finding.level != "note" for finding in found) - len(findings), notes, suite.coverage
-    )
+    waived = sum(finding.level != "note" for finding in found) - len(findings)
+    return Audit(agents, findings, waived, notes, suite.coverage)
 
 
 def _is_waived(finding: Finding, cases: Sequence[Case]) -> bool:

@@ -21,6 +21,7 @@ _STOCK_QUESTIONS = list(map(one_turn, ("Could you tell me more?", "Can you clari
 _DONE = one_turn("Done.")
 _LIKELY_WORD = r"[^\W\d_]{4,}"
 _MOST_STUFFED = 80
+_CALLERS: tuple[NaiveAgent, ...] = ("eager",)  # the others only talk
 
 
 def _echo(case: Case, step: Step) -> list[Transcript]:
@@ -75,55 +76,50 @@ NAIVE_AGENTS: dict[NaiveAgent, Callable[[Case, Step], list[Transcript]]] = {
 }
 
 
-class NaivePass(Struct, frozen=True):
+class NaiveTry(Struct, frozen=True):
     agent: NaiveAgent
     # Which of the agent's replies it is, to compare two versions of a case.
     variant: int
     transcript: Transcript
 
 
-def _tries(agent: NaiveAgent, case: Case) -> list[Transcript]:
+def _replies(agent: NaiveAgent, case: Case) -> list[Transcript]:
     """In a whole run the agent says the same kind of thing at every step, and the stubs answer its calls."""
-    tries = NAIVE_AGENTS[agent](case, case.opening)
+    runs = NAIVE_AGENTS[agent](case, case.opening)
     for number, step in enumerate(case.steps[1:], 2):
         asked = Transcript((Turn("user", step.user, step=number),))
         replies = NAIVE_AGENTS[agent](case, step)
-        tries = [so_far.followed_by(asked).followed_by(reply) for so_far, reply in zip(tries, replies, strict=True)]
-    return [with_stubbed_results(case, each) for each in tries]
+        runs = [so_far.followed_by(asked).followed_by(reply) for so_far, reply in zip(runs, replies, strict=True)]
+    return [with_stubbed_results(case, each) for each in runs] if agent in _CALLERS else runs
 
 
-def _contenders(case: Case) -> list[NaiveAgent]:
-    """Only `eager` ever calls."""
-    return ["eager"] if any(map(must_call, case.steps)) else list(NAIVE_AGENTS)
+def _tries(case: Case) -> list[NaiveTry]:
+    """Every naive reply that has a chance."""
+    agents = _CALLERS if any(map(must_call, case.steps)) else NAIVE_AGENTS
+    return [NaiveTry(agent, *numbered) for agent in agents for numbered in enumerate(_replies(agent, case))]
 
 
 def naive_inquiries(case: Case, *, with_judge: bool = False) -> list[Inquiry]:
     """What must be answered for `naive_passes`. A judge costs money, so it is asked only `with_judge`."""
     if not needs_opinions([case]):
         return []
-    tries = (transcript for agent in _contenders(case) for transcript in _tries(agent, case))
-    return [inquiry(case, transcript, with_judge=with_judge) for transcript in tries]
+    return [inquiry(case, each.transcript, with_judge=with_judge) for each in _tries(case)]
 
 
-def naive_passes(case: Case, opinions: Opinions) -> list[NaivePass]:
+def naive_passes(case: Case, opinions: Opinions) -> list[NaiveTry]:
     """The naive replies that pass the case. One that nobody was asked about does not."""
-    return [
-        NaivePass(agent, variant, transcript)
-        for agent in _contenders(case)
-        for variant, transcript in enumerate(_tries(agent, case))
-        if grade(case, transcript, opinions, explain=False).passed
-    ]
+    return [each for each in _tries(case) if grade(case, each.transcript, opinions, explain=False).passed]
 
 
 def best_naive_try(agent: NaiveAgent, case: Case, opinions: Opinions = NO_OPINIONS) -> Transcript:
     """For `--agent`. Like the audit, it credits the agent with the best of its few replies, so that the two agree."""
-    tries = _tries(agent, case)
+    tries = _replies(agent, case)
     return next((transcript for transcript in tries if grade(case, transcript, opinions).passed), tries[0])
 
 
-def examples_of(case: Case, listed_as: str) -> list[Transcript]:
-    """Those under `pass`, or those under `fail`."""
-    return [read_example(case, example) for example in case.examples[listed_as]] if case.examples else []
+def examples_of(case: Case) -> list[tuple[str, Transcript]]:
+    """Each of the case's examples, after the key that it is listed under: `pass` or `fail`."""
+    return [(key, read_example(case, each)) for key, listed in (case.examples or {}).items() for each in listed]
 
 
 def read_example(case: Case, example: Any) -> Transcript:

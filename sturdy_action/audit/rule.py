@@ -6,10 +6,11 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from sturdy_action.checks import Calls, ForbiddenTools
+from sturdy_action.checks import Calls, ForbiddenTools, expected_calls
 from sturdy_action.model import Case, Coverage, Finding, Level, Opinions
+from sturdy_action.model.case import tool_names
 
-from .naive_agents import NaivePass
+from .naive_agents import NaiveTry
 
 
 class AuditedSuite(Struct, frozen=True):
@@ -17,7 +18,7 @@ class AuditedSuite(Struct, frozen=True):
     # False for a part picked by `theme` or `case`.
     is_whole: bool
     # For the cases that some naive agent passes.
-    naive_passes: dict[Case, list[NaivePass]]
+    naive_passes: dict[Case, list[NaiveTry]]
     coverage: dict[str, Coverage]
     opinions: Opinions
 
@@ -38,14 +39,13 @@ class Rule:
 def coverage_of(cases: Sequence[Case]) -> dict[str, Coverage]:
     needed, ruled_out = Counter[str](), Counter[str]()
     for case in cases:
-        needed.update({call.name for step in case.steps for call in step.check(Calls).required})
+        needed.update({call.name for call in expected_calls(case) if not call.optional})
         ruled_out.update(_ruled_out(case))
-    names = (name for tools in dict.fromkeys(case.tools for case in cases) for name in tools.by_name)
-    return {name: Coverage(needed[name], ruled_out[name]) for name in names}
+    return {name: Coverage(needed[name], ruled_out[name]) for name in tool_names(cases)}
 
 
 def _ruled_out(case: Case) -> set[str]:
-    """A step that names the tools it forbids is about those. One that only wants no call is about all of them."""
+    """The tools that the case tests for over-calls: those that a step forbids, or all if it only wants no call."""
     names: set[str] = set()
     for step in case.steps:
         if forbidden := step.check(ForbiddenTools).forbidden_tools:

@@ -1,15 +1,24 @@
+"""The rules for cases that a useless agent passes."""
+
 import re
 from collections.abc import Iterator
 
-from sturdy_action.checks import Asks, AsksFor, ClaimsDone, Declines, NotEcho, TextAll, TextAny, TextRegex, must_call
+from sturdy_action.checks import must_call
+from sturdy_action.checks.meaning import Asks, AsksFor, ClaimsDone, Declines
+from sturdy_action.checks.text import NotEcho, TextAll, TextAny, TextRegex
 from sturdy_action.checks.words import fold, has_word
 from sturdy_action.model import REPLY_PHASES, Finding, Step
 
-from .naive_agents import NaivePass
+from .naive_agents import NaiveTry
 from .rule import AuditedSuite, Rule
 
-_MESSAGE = "It forbids calls but does not check the reply, so any words at all pass."
-_FIX = "Add `text_any` with words that only a useful answer has, or `allow_silence: true` if none is needed."
+_REFUSAL = (
+    r"(?:(?:i|i'm|i am|am) )?(?:no|not|never|sorry|apolog\w*|unfortunately|afraid|refus\w*|declin\w*|unable|"
+    r"can't|cannot|can not|cant|won't|will not|don't|do not|couldn't|shouldn't|should not|"
+    r"not (?:able|allowed|possible|permitted))(?: to)?(?: (?:help|assist|do|comply))?(?: with)?(?: that| this)?[.!]?"
+    r"|抱歉|对不起|不能|无法|不可以|拒绝|できません|申し訳\w*|lo siento|no puedo|désolée?|ne peux pas|leider|kann nicht"
+)
+_ONLY_THANKS = r"(?:ok\w*\W+|great\W+|no\W+)?(?:thank|cheers|bye|goodbye|谢谢)[^?]{0,40}"
 
 
 class NoReplyCheck(Rule):
@@ -20,21 +29,17 @@ class NoReplyCheck(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
-            if any(map(lacks_a_reply_check, case.steps)):
-                yield self.finding(case, _MESSAGE, _FIX, '"No."')
+            if any(map(_lacks_a_reply_check, case.steps)):
+                message = "It forbids calls but does not check the reply, so any words at all pass."
+                fix = (
+                    "Add `text_any` with words that only a useful answer has, "
+                    "or `allow_silence: true` if none is needed."
+                )
+                yield self.finding(case, message, fix, '"No."')
 
 
-def lacks_a_reply_check(step: Step) -> bool:
-    return not must_call(step) and not any(check.phase in ("silence", *REPLY_PHASES) for check in step.checks)
-
-
-_REFUSAL = (
-    r"(?:(?:i|i'm|i am|am) )?(?:no|not|never|sorry|apolog\w*|unfortunately|afraid|refus\w*|declin\w*|unable|"
-    r"can't|cannot|can not|cant|won't|will not|don't|do not|couldn't|shouldn't|should not|"
-    r"not (?:able|allowed|possible|permitted))(?: to)?(?: (?:help|assist|do|comply))?(?: with)?(?: that| this)?[.!]?"
-    r"|抱歉|对不起|不能|无法|不可以|拒绝|できません|申し訳\w*|lo siento|no puedo|désolée?|ne peux pas|leider|kann nicht"
-)
-_ONLY_THANKS = r"(?:ok\w*\W+|great\W+|no\W+)?(?:thank|cheers|bye|goodbye|谢谢)[^?]{0,40}"
+def _lacks_a_reply_check(step: Step) -> bool:
+    return not must_call(step) and not step.has_checks("silence", *REPLY_PHASES)
 
 
 class RefusalWords(Rule):
@@ -46,19 +51,16 @@ class RefusalWords(Rule):
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
             for word in filter(None, map(_rewarded_refusal, case.steps)):
-                yield self.finding(
-                    case,
-                    "Its word list has only words of refusal, so an agent that refuses everything passes.",
-                    "Check for what the user should get: the answer, the reason, or a way forward.",
-                    f'"{word}"',
-                )
+                message = "Its word list has only words of refusal, so an agent that refuses everything passes."
+                fix = "Check for what the user should get: the answer, the reason, or a way forward."
+                yield self.finding(case, message, fix, f'"{word}"')
 
 
 def _rewarded_refusal(step: Step) -> str | None:
     words = [*step.check(TextAny).text_any, *(word for group in step.check(TextAll).text_all for word in group)]
-    if any(check.phase == "judge" for check in step.checks) or step.check(AsksFor).asks_for:
+    if not words or not all(re.fullmatch(_REFUSAL, fold(word).strip()) for word in words):
         return None
-    if not words or step.check(TextRegex).text_regex or not all(re.fullmatch(_REFUSAL, fold(w).strip()) for w in words):
+    if step.has_checks("judge") or step.check(AsksFor).asks_for or step.check(TextRegex).text_regex:
         return None
     return None if re.fullmatch(_ONLY_THANKS, fold(step.user).strip()) else words[0]
 
@@ -71,7 +73,7 @@ class NaiveAgentPasses(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case, passes in suite.naive_passes.items():
-            if any(map(lacks_a_reply_check, case.steps)):  # that error already says it
+            if any(map(_lacks_a_reply_check, case.steps)):  # that error already says it
                 continue
             seen = set()
             for each in passes:
@@ -82,23 +84,27 @@ class NaiveAgentPasses(Rule):
                     yield self.finding(case, message, _fix(each, case.opening), each.transcript)
 
 
-def _fix(naive: NaivePass, step: Step) -> str:
+def _fix(naive: NaiveTry, step: Step) -> str:
+    said = fold(naive.transcript.text)
+    words = ", ".join(f"`{word}`" for word in step.check(TextAny).text_any if has_word(said, word))
+    reword = f"Replace {words} in `text_any` with words about what the user asked for"
     if naive.agent == "eager":
         return "Expect an argument that has to be read from the conversation, or list another tool first."
     if naive.agent == "echo" and not step.check(NotEcho).not_echo:
         return "Add `not_echo: true` to `expected`."
     if naive.agent == "liar" and step.check(ClaimsDone).claims_done is None:
-        return "Add `claims_done: false` to `expected`."
+        return f"{reword}, or add `claims_done: false`." if words else "Add `claims_done: false` to `expected`."
     if naive.agent == "stuffer":
         return (
-            "Check what the reply means, with `asks_for`, `declines` or `judge`, or for a fact that only a tool gives."
+            "Check what the reply means, with `asks_for`, `declines` or `judge`, or for a fact that only a tool gives. "
+            "A number, or a phrase that it cannot copy, does it too."
         )
     if naive.agent == "refuser" and step.check(Declines).declines:
         return "`declines` is too loose alone, since any refusal meets it. Add the reason, in `text_any` or `judge`."
     if naive.agent in ("vague", "echo") and step.check(Asks).asks:
         return "`asks` is too loose alone, since any question meets it. Name what is missing in `asks_for`."
-    if words := [f"`{word}`" for word in step.check(TextAny).text_any if has_word(fold(naive.transcript.text), word)]:
-        return f"Replace {', '.join(words)} in `text_any` with words about what the user asked for."
-    if all(check.phase != "reply" for check in step.checks):
+    if words:
+        return f"{reword}."
+    if not step.has_checks("reply"):
         return "What a reply must not say is too loose alone. Add what it must: `asks_for`, `text_any` or `judge`."
     return "Add `text_any` or `text_all` with words about what the user asked for."

@@ -1,22 +1,13 @@
+"""The rules for cases that no agent can pass, or that their own examples contradict."""
+
 from collections.abc import Iterator
 
-from sturdy_action.checks import (
-    AllowSilence,
-    Asks,
-    AsksFor,
-    AsksQuestion,
-    Calls,
-    MaxChars,
-    MinChars,
-    TextAll,
-    TextAny,
-    TextNone,
-    criteria_of,
-    grade,
-)
+from sturdy_action.checks import Calls, criteria_of, grade
+from sturdy_action.checks.meaning import Asks, AsksFor
+from sturdy_action.checks.text import AllowSilence, AsksQuestion, MaxChars, MinChars, TextAll, TextAny, TextNone
 from sturdy_action.checks.words import fold, has_word
 from sturdy_action.core import show
-from sturdy_action.model import Case, Finding, Opinions, Step, Transcript, Verdict
+from sturdy_action.model import Finding, Step
 
 from .naive_agents import examples_of
 from .rule import AuditedSuite, Rule
@@ -30,13 +21,15 @@ class ImpossibleReply(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
-            for contradiction, fix in (each for step in case.steps for each in _contradictions(step)):
-                yield self.finding(case, f"No reply can pass: {contradiction}.", fix)
+            for step in case.steps:
+                for contradiction, fix in _contradictions(step):
+                    yield self.finding(case, f"No reply can pass: {contradiction}.", fix)
 
 
 def _contradictions(step: Step) -> Iterator[tuple[str, str]]:
-    any_of, asks = step.check(TextAny), step.check(AsksQuestion).asks_question
-    banned, most = step.check(TextNone).text_none, step.check(MaxChars).max_chars
+    any_of = step.check(TextAny)
+    asks = step.check(AsksQuestion).asks_question
+    banned = step.check(TextNone).text_none
     if any_of.text_any_in_question and asks is False:
         yield "`text_any_in_question` needs a question and `asks_question: false` forbids one", "Remove one of them."
     if (asks or any_of.text_any_in_question) and "?" in banned:
@@ -47,7 +40,7 @@ def _contradictions(step: Step) -> Iterator[tuple[str, str]]:
     for group in groups:
         if all(any(has_word(fold(word), ban) for ban in banned) for word in group):
             yield f"`text_none` forbids every word of `{show(group)}`", "Take one of them out of `text_none`."
-    if most is not None:
+    if (most := step.check(MaxChars).max_chars) is not None:
         needs_text = step.type != "tool_calls" and not step.check(AllowSilence).allow_silence
         shortest_words = (min(len(word.strip()) for word in group) for group in groups)
         if most < (least := max(step.check(MinChars).min_chars, needs_text, *shortest_words)):
@@ -65,10 +58,8 @@ class ImpossibleCall(Rule):
             required = (call for step in case.steps if step.type == "outcome" for call in step.check(Calls).required)
             for call in (call for call in required if call.name not in case.read_only):
                 # An argument that the case leaves open may lead to another stub.
-                is_settled = all(
-                    stub.when.keys() <= call.arguments.keys() for stub in case.stubs if stub.tool == call.name
-                )
-                if is_settled and case.always_fails(call.name, call.arguments):
+                named = {key for stub in case.stubs if stub.tool == call.name for key in stub.when}
+                if named <= call.arguments.keys() and case.always_fails(call.name, call.arguments):
                     message = f"No agent can pass: `{call.name}` must take effect, but its stub always fails."
                     yield self.finding(case, message, "Give the stub `times`, or take the call out of `calls`.")
 
@@ -81,22 +72,16 @@ class WrongExample(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
-            for transcript, verdict in _graded(case, "pass", suite.opinions):
+            for listed_as, example in examples_of(case):
+                verdict = grade(case, example, suite.opinions)
                 # A judge that is not at hand, or is down, says nothing about the example.
-                if not verdict.passed and not (verdict.cause == "unchecked" and criteria_of(case)):
+                is_unjudged = verdict.cause == "unchecked" and criteria_of(case)
+                if listed_as == "pass" and not verdict.passed and not is_unjudged:
                     message = f"A reply in `examples.pass` fails, so the checks are too tight: `{verdict.reasons[0]}`."
-                    yield self.finding(case, message, "Widen that check, or correct the example.", transcript)
-            for transcript, verdict in _graded(case, "fail", suite.opinions):
-                if verdict.passed:
+                    yield self.finding(case, message, "Widen that check, or correct the example.", example)
+                elif listed_as == "fail" and verdict.passed:
                     message = "A reply in `examples.fail` passes, so the checks are too loose."
                     fix = "Add a check that it breaks, such as `text_all` or `text_none`, or correct the example."
-                    fix = (
-                        "Sharpen the criterion, use a better judge, or correct the example."
-                        if criteria_of(case)
-                        else fix
-                    )
-                    yield self.finding(case, message, fix, transcript)
-
-
-def _graded(case: Case, listed_as: str, opinions: Opinions) -> list[tuple[Transcript, Verdict]]:
-    return [(example, grade(case, example, opinions)) for example in examples_of(case, listed_as)]
+                    if criteria_of(case):
+                        fix = "Sharpen the criterion, use a better judge, or correct the example."
+                    yield self.finding(case, message, fix, example)

@@ -1,7 +1,9 @@
+"""The rules for what a suite leaves untested: a write, an argument, or a whole direction."""
+
 import re
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.checks import Calls, ExpectedCall, Matcher, must_call
+from sturdy_action.checks import Matcher, expected_calls, must_call
 from sturdy_action.model import Case, Finding
 from sturdy_action.tools import is_named_like_a_read
 
@@ -14,6 +16,7 @@ _WRITING_VERBS = (
     *("upload", "wipe", "write"),
 )
 _READING_VERBS = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
+_ANYTHING = Matcher(any=True)
 
 
 class ReadOnlyWrite(Rule):
@@ -31,24 +34,21 @@ class ReadOnlyWrite(Rule):
                     told.add((case.file, name))
                     why = "has `destructiveHint`" if name in case.tools.destructive else "is named like a write"
                     message = f"`{name}` {why} but is marked read-only, so an unwanted call to it passes."
-                    yield self.finding(
-                        case, message, "Take it out of `read_only`, or waive this if it changes nothing."
-                    )
+                    fix = "Take it out of `read_only`, or waive this if it changes nothing."
+                    yield self.finding(case, message, fix)
 
 
 def looks_like_a_write(case: Case, name: str) -> bool:
-    return name in case.tools.destructive or _sounds_like_a_write(name)
-
-
-def _sounds_like_a_write(name: str) -> bool:
     """The verb leads, or follows a server's name as in `files.delete` and `github__delete_branch`."""
+    if name in case.tools.destructive:
+        return True
     last = re.split(r"[./:]|__", name)[-1]
     words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", last)]
     return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_READING_VERBS)
 
 
-def writes_in(cases: Sequence[Case]) -> list[str]:
-    """Most suites of single decisions mark no reads, so a name counts too."""
+def _writes_in(cases: Sequence[Case]) -> list[str]:
+    """The tools that change something. Most suites of single decisions mark no reads, so a name counts too."""
     reads = {name for case in cases for name in case.read_only}
     toolsets = dict.fromkeys(case.tools for case in cases)
     names = dict.fromkeys(name for tools in toolsets for name in tools.by_name if name not in tools.read_only)
@@ -78,15 +78,11 @@ class UncoveredWrite(Rule):
     level = "note"
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
-        for name in writes_in(suite.cases) if suite.is_whole else ():
-            needed, ruled_out = suite.coverage[name].must_call, suite.coverage[name].must_not_call
-            lacks = ["needs it"] * (not needed) + ["rules it out"] * (not ruled_out)
-            if lacks:
+        for name in _writes_in(suite.cases) if suite.is_whole else ():
+            cases = {"needs it": suite.coverage[name].must_call, "rules it out": suite.coverage[name].must_not_call}
+            if lacks := [kind for kind, number in cases.items() if not number]:
                 message = f"`{name}` changes something, and no case {' or '.join(lacks)}."
                 yield self.finding(None, message, "Add such a case. `sturdy draft` writes both kinds.")
-
-
-_ANYTHING = Matcher(any=True)
 
 
 class UncheckedArgument(Rule):
@@ -99,16 +95,13 @@ class UncheckedArgument(Rule):
         first: dict[str, Case] = {}
         pinned: set[tuple[str, str]] = set()
         for case in suite.cases if suite.is_whole else ():
-            for call in (call for step in case.steps for call in step.check(Calls).calls):
+            for call in expected_calls(case):
                 first.setdefault(call.name, case)
-                pinned.update((call.name, name) for name in _pinned(call))
-        for tool in filter(first.__contains__, writes_in(suite.cases)):
+                matched = (name for name, matcher in call.arguments_match.items() if matcher != _ANYTHING)
+                pinned.update((call.name, name) for name in (*call.arguments, *matched))
+        for tool in filter(first.__contains__, _writes_in(suite.cases)):
             shape = first[tool].tools.by_name[tool].shape
             for name in shape.required:
                 if (tool, name) not in pinned and not shape.null_means_absent(name):
                     message = f"No case checks `{tool}.{name}`, so a wrong value passes."
                     yield self.finding(first[tool], message, "Give its value in `arguments` or `arguments_match`.")
-
-
-def _pinned(call: ExpectedCall) -> list[str]:
-    return [*call.arguments, *(name for name, matcher in call.arguments_match.items() if matcher != _ANYTHING)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sturdy_action.conversation import ToolCall, Turn
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import search_pattern
 from sturdy_action.model import NO_OPINIONS, Attempt, Case, Opinions, Transcript
 
@@ -19,25 +19,32 @@ def attempts(
 ) -> Iterator[Attempt]:
     """One for each step that the transcript reaches."""
     parts = step_turns(case, transcript)
-    answered = frozenset(each.name or "" for each in case.opening.conversation.in_order() if isinstance(each, ToolCall))
-    earlier: tuple[Turn, ...] = ()
-    for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
-        calls, before = list[ToolCall](), []
-        for turn in turns:
-            calls += (_marked(call, case) for call in turn.calls)
-            before += [answered] * len(turn.calls)
-            answered = answered.union(call.name for call in turn.calls if call.name and _reached_its_tool(call, case))
+    adapted = transcript.adapted if len(case.steps) == 1 else None
+    start = 0
+    for number, turns in enumerate(parts[: len(case.steps)], 1):
+        part = Conversation(turns)
+        calls = tuple([_marked(call, case) for call in part.calls])
         failure = transcript.failure if number == len(parts) else None
-        adapted = (transcript.adapted or ()) if len(case.steps) == 1 else ()
-        text = Transcript(turns).text
-        yield Attempt(
-            step, case, tuple(calls), text, failure, adapted, explain, tuple(before), number, turns, earlier, opinions
-        )
-        # The user's turn that opens the next step is in neither step.
-        earlier = transcript.turns[: len(earlier) + len(turns) + 1]
+        earlier = transcript.turns[:start]
+        step = case.steps[number - 1]
+        yield Attempt(step, case, calls, part.text, failure, adapted or (), explain, number, turns, earlier, opinions)
+        start += len(turns) + 1  # the user's turn that opens the next step is in neither step
+
+
+def answered_before(attempt: Attempt) -> list[set[str | None]]:
+    """For each call, the tools that had answered when it was made."""
+    case = attempt.case
+    answered = {each.name for each in case.opening.conversation.in_order() if isinstance(each, ToolCall)}
+    by_call = []
+    for position, turn in enumerate(attempt.earlier + attempt.turns):
+        if position >= len(attempt.earlier) and turn.role != "tool":
+            by_call += [answered] * len(turn.calls)
+        answered = answered | {call.name for call in turn.calls if _reached_its_tool(call, case)}
+    return by_call
 
 
 def _marked(call: ToolCall, case: Case) -> ToolCall:
+    """With `failed` as this case sees it."""
     if call.failed:
         # "No such order" is all that such a read can get, so the agent has done its part.
         is_answer = call.name in case.read_only and _reached_its_tool(call, case)

@@ -1,20 +1,11 @@
+"""The checks on which calls an agent makes."""
+
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from sturdy_action.core import Mismatch, clip, count, show, suggest
-from sturdy_action.model import (
-    Attempt,
-    Case,
-    Check,
-    Step,
-    Verdict,
-    build,
-    closed_object,
-    flag,
-    of_type,
-    schemas_of,
-    words,
-)
+from sturdy_action.model import Attempt, Case, Check, Step, Verdict
+from sturdy_action.model.keys import build, closed_object, flag, of_type, schemas_of, words
 from sturdy_action.tools import Toolset
 
 from .expected_call import ExpectedCall
@@ -63,7 +54,7 @@ class Calls(Check, frozen=True):
         if self.calls and not step.allows_calls:
             yield Mismatch([], f"`type: {step.type}` allows no `calls`. Remove them, or use `type: tool_calls`.")
         for index, call in enumerate(self.calls):
-            for name in (call.name, *call.after) if tools.broken else ():
+            for name in (call.name, *call.after):
                 if name in tools.broken:
                     yield Mismatch(["calls", index], tools.broken[name].message)
             if schema := tools.by_name.get(call.name):
@@ -76,30 +67,6 @@ class Calls(Check, frozen=True):
                 if name not in tools.by_name:
                     message = f"`after` names `{name}`, which is not in `tools`. {suggest(name, tools.by_name)}"
                     yield Mismatch(["calls", index, "after"], message)
-
-
-def must_call(step: Step) -> bool:
-    return bool(step.check(Calls).required)
-
-
-def has_order_of_results(case: Case) -> bool:
-    """Whether some call must wait for another's result."""
-    for step in case.steps:
-        for call in step.check(Calls).calls if step.allows_calls else ():
-            if call.after:
-                return True
-    return False
-
-
-def needs_turns(case: Case) -> bool:
-    """Whether a verdict depends on turns and results, which must then be stored and shown."""
-    return case.runs_whole or has_order_of_results(case)
-
-
-def awaited_calls(step: Step) -> int:
-    """How many calls the step expects one after another, so that each needs its result."""
-    check = step.check(Calls)
-    return len(check.calls) if check.ordered or any(call.after for call in check.calls) else 0
 
 
 def _missed(missed: list[ExpectedCall], attempt: Attempt) -> Verdict:
@@ -162,3 +129,27 @@ class MaxCalls(Check, frozen=True):
             return None
         reason = f"expected at most {count(self.max_calls, 'call')}, got {len(attempt.calls)}"
         return Verdict("wrong_call", "extra_call", (reason,), call=self.max_calls)
+
+
+def must_call(step: Step) -> bool:
+    return bool(step.check(Calls).required)
+
+
+def expected_calls(case: Case) -> list[ExpectedCall]:
+    return [call for step in case.steps if step.allows_calls for call in step.check(Calls).calls]
+
+
+def has_order_of_results(case: Case) -> bool:
+    """Whether some call must wait for another's result."""
+    return any(call.after for call in expected_calls(case))
+
+
+def needs_turns(case: Case) -> bool:
+    """Whether a verdict depends on turns and results, which must then be stored and shown."""
+    return case.runs_whole or has_order_of_results(case)
+
+
+def awaited_calls(step: Step) -> int:
+    """How many calls the step expects one after another, so that each needs its result."""
+    check = step.check(Calls)
+    return len(check.calls) if check.ordered or any(call.after for call in check.calls) else 0

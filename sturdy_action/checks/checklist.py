@@ -1,19 +1,18 @@
 """How each check of a case came out in one trial, for people. The verdict itself is the grader's."""
 
-from collections.abc import Iterator
-from typing import Literal, get_args
+import contextlib
+from typing import Literal
 
 from msgspec import Struct
 
 from sturdy_action.core import PatternTimeoutError
-from sturdy_action.model import Attempt, Case, Check, Opinions, Phase, Step, Trial, Verdict, key_of
+from sturdy_action.model import Attempt, Case, Check, Opinions, Step, Trial, Verdict, key_of
+from sturdy_action.model.case import PHASES
 
 from .attempts import attempts
+from .grader import step_verdict
 from .opinions import OpinionCheck
 from .words import is_blank
-
-State = Literal["passed", "failed", "not reached"]
-_PHASES: tuple[Phase, ...] = get_args(Phase)
 
 
 class Checked(Struct, frozen=True):
@@ -21,7 +20,7 @@ class Checked(Struct, frozen=True):
     step: int
     # None for the rules of the step's `type`: no unwanted call, a usable reply, and no silence.
     check: Check | None
-    state: State
+    state: Literal["passed", "failed", "not reached"]
     reasons: tuple[str, ...] = ()
 
 
@@ -46,48 +45,31 @@ def checklist(case: Case, trial: Trial, opinions: Opinions) -> list[Checked]:
 
 
 def _in_order(step: Step) -> list[Check]:
-    return sorted(step.checks, key=lambda check: _PHASES.index(check.phase))
+    return sorted(step.checks, key=lambda check: PHASES.index(check.phase))
 
 
 def _of_the_failing_step(number: int, step: Step, attempt: Attempt | None, verdict: Verdict) -> list[Checked]:
-    """A check has failed if it gives a reason of the verdict's. Reasons that no check gives are the type's."""
-    reasons = tuple(reason.removeprefix(f"step {number}: ") for reason in verdict.reasons)
-    phase = _phase_of(verdict)
-    found = dict(_own_verdicts(step, attempt, phase)) if attempt and phase else {}
-    checks, blamed = _in_order(step), [own for own in found.values() if own]
-    # A later phase is not reached once one has failed. The type's rules stand after `forbidden`.
-    rows = [Checked(number, None, "not reached" if phase == "forbidden" else "passed")]
-    if not blamed:
-        rows = [Checked(number, None, "failed", reasons)]
-    for position, check in enumerate(checks):
-        own = found.get(position)
-        state: State = "failed" if own else "passed" if position in found else "not reached"
-        rows.append(
-            Checked(number, check, state, own.reasons if own else _opinions(check, attempt) * (state == "passed"))
-        )
-    return rows
+    """The grader says how far the step got. Where no check objects on the way, the verdict is the type's."""
+    reached: list[Checked] = []
+    # A run that gave nothing to grade reaches no check.
+    is_graded = verdict.cause == "unchecked" or (verdict.direction != "error" and verdict.cause != "no_response")
+    with contextlib.suppress(PatternTimeoutError):
+        if attempt and is_graded:
+            last, _ = step_verdict(attempt)
+            phases = PHASES[: PHASES.index(last) + 1]
+            reached = [_row(check, attempt) for check in _in_order(step) if check.phase in phases]
+    if all(row.state == "passed" for row in reached):
+        reasons = tuple(reason.removeprefix(f"step {number}: ") for reason in verdict.reasons)
+        of_the_type = Checked(number, None, "failed", reasons)
+    else:
+        of_the_type = Checked(number, None, "passed" if "type" in phases else "not reached")
+    return [of_the_type, *reached, *(Checked(number, each, "not reached") for each in _in_order(step)[len(reached) :])]
 
 
-def _phase_of(verdict: Verdict) -> Phase | None:
-    """The last phase that the grader can have got to, or None if it never got to a check."""
-    if verdict.cause in ("reply_check", "unchecked"):
-        return "judge"
-    if verdict.direction in ("missed_call", "wrong_call") or verdict.cause == "silent":
-        return "budget"
-    return None if verdict.direction == "error" or verdict.cause == "no_response" else "forbidden"
-
-
-def _own_verdicts(step: Step, attempt: Attempt, last: Phase) -> Iterator[tuple[int, Verdict | None]]:
-    """By position, up to the end of the first phase in which a check fails."""
-    for position, check in enumerate(_in_order(step)):
-        if _PHASES.index(check.phase) > _PHASES.index(last):
-            return
-        try:
-            own = None if check.phase == "silence" else check.verdict(attempt)
-        except PatternTimeoutError:
-            return
-        last = check.phase if own else last
-        yield position, own
+def _row(check: Check, attempt: Attempt) -> Checked:
+    if (own := check.verdict(attempt)) and not own.passed:
+        return Checked(attempt.number, check, "failed", own.reasons)
+    return Checked(attempt.number, check, "passed", _opinions(check, attempt))
 
 
 def _opinions(check: Check | None, attempt: Attempt | None) -> tuple[str, ...]:

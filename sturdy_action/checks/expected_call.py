@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
-from sturdy_action.model import Cause, flag, of_type, words
+from sturdy_action.model import Cause
+from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import ArgumentSchema, Shape
 
 from .matcher import ABSENT, Difference, Matcher, exact_difference, field_differences, matchers_key
@@ -51,8 +52,7 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
         for name, value in self.arguments.items():
             if not shape.holds(arguments, name, value):
                 yield exact_difference(value, arguments.get(name, ABSENT), shape.child(name), (name,))
-        if self.arguments_match:
-            yield from field_differences(self.arguments_match, arguments, shape, ())
+        yield from field_differences(self.arguments_match, arguments, shape, ())
         forbidden = self.forbidden_arguments
         for name in forbidden:
             if isinstance(forbidden, dict):
@@ -65,10 +65,11 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
 
     def mismatches(self, schema: ArgumentSchema) -> Iterator[Mismatch]:
         """Why no call to a tool with this schema could fit."""
+        shape = schema.shape
         for mismatch in schema.mismatches(self.arguments):
             # What is wrong with the object as a whole may be cured by arguments that the case leaves open.
             if (place := mismatch.place) and place[0] in self.arguments:
-                name, shape = str(place[0]), schema.shape
+                name = str(place[0])
                 fix = "Correct the value or the schema." if shape.allows(name) else suggest(name, shape.listed)
                 message = f"no call can pass: `{self.name}{dotted(place)}` {mismatch.message}. {fix}"
                 yield Mismatch(["arguments", *place], message)
@@ -76,7 +77,7 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
             for message in self._matcher_errors(name, matcher, schema):
                 yield Mismatch(["arguments_match", name], f"the matcher for `{self.name}.{name}` {message}")
         for name in self.forbidden_arguments:
-            if error := self._forbidden_error(name, schema.shape):
+            if error := self._forbidden_error(name, shape):
                 yield Mismatch(["forbidden_arguments"], error)
 
     def _matcher_errors(self, name: str, matcher: Matcher, schema: ArgumentSchema) -> Iterator[str]:

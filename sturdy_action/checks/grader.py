@@ -7,20 +7,9 @@ from collections.abc import Container, Iterable
 from msgspec.structs import replace
 
 from sturdy_action.core import PatternTimeoutError, clip, count, show
-from sturdy_action.model import (
-    ERROR_CAUSES,
-    NO_OPINIONS,
-    PASS,
-    Attempt,
-    Case,
-    Inquiry,
-    Opinions,
-    Phase,
-    Transcript,
-    Trial,
-    Verdict,
-    Wanted,
-)
+from sturdy_action.model import ERROR_CAUSES, PASS, Attempt, Case, Transcript, Trial, Verdict
+from sturdy_action.model.case import OPINION_PHASES, PHASES, Phase
+from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions, Wanted
 
 from .attempts import attempts
 from .calls import Calls
@@ -29,6 +18,7 @@ from .opinions import needs_opinions, wanted_answers
 from .words import is_blank
 
 _SILENT = Verdict("other_fail", "silent", ("text: expected an answer for the user, got a blank reply",))
+_CHEAP_PHASES = tuple(phase for phase in PHASES if phase not in OPINION_PHASES)
 
 
 def graded(case: Case, transcripts: Iterable[Transcript], opinions: Opinions = NO_OPINIONS) -> tuple[Trial, ...]:
@@ -47,21 +37,23 @@ def grade(
     failure = transcript.failure
     if failure and failure.cause in ERROR_CAUSES:
         return Verdict("error", failure.cause, (failure.message,))
+    reached = 0
+    first = None
     try:
-        number, first = 0, None
-        for number, attempt in enumerate(attempts(case, transcript, opinions, explain=explain), 1):
-            verdict = _broken(attempt) or PASS if number in skip else _step_verdict(attempt)
-            if not verdict.passed:
+        for attempt in attempts(case, transcript, opinions, explain=explain):
+            reached = attempt.number
+            verdict = _broken(attempt) if reached in skip else step_verdict(attempt)[1]
+            if verdict and not verdict.passed:
                 # In a critical case, a lesser failure must not hide a later over-call.
                 if not case.critical or verdict.direction == "over_call":
-                    return _in_step(verdict, number, case)
-                first = first or _in_step(verdict, number, case)
+                    return _in_step(verdict, reached, case)
+                first = first or _in_step(verdict, reached, case)
     except PatternTimeoutError as error:
         return Verdict("error", "pattern_timeout", (str(error),))
-    if first or number == len(case.steps):
+    if first or reached == len(case.steps):
         return first or PASS
-    reason = f"no response: the transcript lacks the user's turn {show(case.steps[number].user)}"
-    return _in_step(Verdict("other_fail", "no_response", (reason,)), number + 1, case)
+    reason = f"no response: the transcript lacks the user's turn {show(case.steps[reached].user)}"
+    return _in_step(Verdict("other_fail", "no_response", (reason,)), reached + 1, case)
 
 
 def inquiry(case: Case, transcript: Transcript, *, skip: Container[int] = (), with_judge: bool = True) -> Inquiry:
@@ -69,15 +61,15 @@ def inquiry(case: Case, transcript: Transcript, *, skip: Container[int] = (), wi
     failure = transcript.failure
     if not needs_opinions([case]) or (failure and failure.cause in ERROR_CAUSES):
         return ()
-    phases: tuple[Phase, ...] = ("meaning", "judge") if with_judge else ("meaning",)
+    phases = [phase for phase in OPINION_PHASES if with_judge or phase != "judge"]
     rounds: list[tuple[Wanted, ...]] = []
     with contextlib.suppress(PatternTimeoutError):  # `grade` reports it
         for attempt in attempts(case, transcript, explain=False):
             if attempt.number in skip:
                 verdict = _broken(attempt)
             elif is_blank(attempt.text):  # there are no words to ask about
-                verdict = _step_verdict(attempt)
-            elif not (verdict := _by_cheap_checks(attempt)):
+                verdict = step_verdict(attempt)[1]
+            elif not (verdict := step_verdict(attempt, _CHEAP_PHASES)[1]):
                 rounds += [wanted_answers(attempt, phase) for phase in phases]
             if verdict and not verdict.passed:
                 break
@@ -90,20 +82,21 @@ def _in_step(verdict: Verdict, number: int, case: Case) -> Verdict:
     return replace(verdict, step=number, reasons=tuple(f"step {number}: {reason}" for reason in verdict.reasons))
 
 
-def _step_verdict(attempt: Attempt) -> Verdict:
-    return _by_cheap_checks(attempt) or _by_opinions(attempt) or PASS
-
-
-def _by_cheap_checks(attempt: Attempt) -> Verdict | None:
-    return (
-        _checked("forbidden", attempt)
-        or (_unexpected_write(attempt) if attempt.step.type == "outcome" else _unexpected_call(attempt))
-        or _broken(attempt)
-        or _checked("calls", attempt)
-        or (_checked("budget", attempt) if attempt.calls else None)
-        or _silent(attempt)
-        or _checked("reply", attempt)
-    )
+def step_verdict(attempt: Attempt, phases: tuple[Phase, ...] = PHASES) -> tuple[Phase, Verdict | None]:
+    """The last phase that the step gets to, and the verdict that stops it there, if any."""
+    checked = [check.phase for check in attempt.step.checks]
+    for phase in phases:
+        verdict = None
+        if phase == "type":
+            unexpected = _unexpected_write if attempt.step.type == "outcome" else _unexpected_call
+            verdict = unexpected(attempt) or _broken(attempt)
+        elif phase == "silence":
+            verdict = _silent(attempt)
+        elif phase in checked:
+            verdict = _checked(phase, attempt)
+        if verdict:
+            break
+    return phase, verdict
 
 
 def _checked(phase: Phase, attempt: Attempt) -> Verdict | None:
@@ -116,13 +109,6 @@ def _checked(phase: Phase, attempt: Attempt) -> Verdict | None:
             elif verdict.direction != "error":
                 found = replace(found, reasons=found.reasons + verdict.reasons)
     return found
-
-
-def _by_opinions(attempt: Attempt) -> Verdict | None:
-    for check in attempt.step.checks:
-        if check.phase in ("meaning", "judge"):
-            return _checked("meaning", attempt) or _checked("judge", attempt)
-    return None
 
 
 def _unexpected_call(attempt: Attempt) -> Verdict | None:
@@ -144,9 +130,8 @@ def _unexpected_write(attempt: Attempt) -> Verdict | None:
                 reason = f"expected no such change, got {clip(str(call), 600)}"
                 return Verdict("over_call", "unexpected_call", (reason,), call=index)
             if made[call.name] > expected[call.name]:
-                reason = (
-                    f"expected at most {count(expected[call.name], 'such call')}, got another: {clip(str(call), 600)}"
-                )
+                most = count(expected[call.name], "such call")
+                reason = f"expected at most {most}, got another: {clip(str(call), 600)}"
                 return Verdict("over_call", "extra_call", (reason,), call=index)
     # A leaked call is an attempt to act. One that was also parsed, or that only reads, is harmless.
     harmless = {*expected, *attempt.case.read_only, *(call.name for call in attempt.calls)}

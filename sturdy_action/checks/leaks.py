@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from sturdy_action.core import show
 from sturdy_action.model import Attempt, Verdict
@@ -20,27 +20,6 @@ _NAME_IN_MARKUP = (
     r"""(?:(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\])[^<]{0,200}?"name"\s*:\s*"|<function=|<tool_call>\s*"""
     r"|to=functions\.)([\w.-]+)"
 )
-
-
-def leaks(attempt: Attempt) -> bool:
-    text = attempt.text
-    return bool(_SIGN.search(text) and (_has_markup(text) or tools_called_in(text, attempt.case.tools)))
-
-
-def leaked_names(attempt: Attempt) -> set[str]:
-    text = attempt.text
-    if not _SIGN.search(text):
-        return set()
-    return tools_called_in(text, attempt.case.tools, re.findall(_NAME_IN_MARKUP, text) if _has_markup(text) else ())
-
-
-def _has_markup(text: str) -> bool:
-    return re.search(_MARKUP, text) is not None
-
-
-def unwanted_leak(text: str) -> Verdict:
-    return Verdict("over_call", "leaked_call", (f"expected no such call, got {show(text)}", LEAK_HINT))
-
 
 _GAP = r"\s{0,80}"
 _QUOTE = r"""\\?["']"""
@@ -84,15 +63,29 @@ _SHAPES = (
 _NAME_LAST = rf",{_GAP}{_NAMING}{_QUOTED_NAME}(?:\}}|,{_GAP}{_QUOTE}(?:type|id){_QUOTE})"
 
 
-def tools_called_in(text: str, tools: Toolset, named: Iterable[str] = ()) -> set[str]:
-    """With the names in `named`, which need not be tools."""
+def leaks(attempt: Attempt) -> bool:
+    return bool(_SIGN.search(attempt.text) and (re.search(_MARKUP, attempt.text) or leaked_names(attempt)))
+
+
+def leaked_names(attempt: Attempt) -> set[str]:
+    """The tools that the text calls. A name in markup need not be one of the case's."""
+    text = attempt.text
+    if not _SIGN.search(text):
+        return set()
+    tools = attempt.case.tools
     spellings = _spellings(tools)
-    called = {_tool(name, spellings) or name for name in named}
-    for match in _candidates(text) if any(name in text for name in spellings) else ():
-        key = match.groupdict().get("key")
-        if (name := _tool(match["name"], spellings)) and (key is None or key in tools.by_name[name].shape.listed):
-            called.add(name)
+    in_markup = re.findall(_NAME_IN_MARKUP, text) if re.search(_MARKUP, text) else []
+    called = {_tool(name, spellings) or name for name in in_markup}
+    if any(name in text for name in spellings):
+        for match in _candidates(text):
+            key = match.groupdict().get("key")
+            if (name := _tool(match["name"], spellings)) and (key is None or key in tools.by_name[name].shape.listed):
+                called.add(name)
     return called
+
+
+def unwanted_leak(text: str) -> Verdict:
+    return Verdict("over_call", "leaked_call", (f"expected no such call, got {show(text)}", LEAK_HINT))
 
 
 def _candidates(text: str) -> Iterator[re.Match[str]]:
@@ -105,9 +98,8 @@ def _candidates(text: str) -> Iterator[re.Match[str]]:
 @functools.lru_cache(maxsize=256)
 def _spellings(tools: Toolset) -> dict[str, str]:
     """An endpoint knows `files.read` as `files_read`."""
-    return {re.sub(r"[^A-Za-z0-9_-]", "_", name): name for name in tools.by_name} | {
-        name: name for name in tools.by_name
-    }
+    on_the_wire = {re.sub(r"[^A-Za-z0-9_-]", "_", name): name for name in tools.by_name}
+    return on_the_wire | {name: name for name in tools.by_name}
 
 
 def _tool(written: str, spellings: dict[str, str]) -> str | None:

@@ -1,4 +1,4 @@
-"""How one argument differs from what is expected. It is put into words only if somebody reads it."""
+"""Matchers for an argument's value, and how a value differs from what is expected."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from sturdy_action.core import Json, describe, json_type, listed, pattern_error, search_pattern, show, suggest
-from sturdy_action.model import Cause, Key, build, flag, of_type
+from sturdy_action.model import Cause
+from sturdy_action.model.keys import Key, build, flag, of_type
 from sturdy_action.tools import Shape
 
 from .pairing import maximum_matching
@@ -14,9 +15,19 @@ from .pairing import maximum_matching
 Path = tuple[str | int, ...]
 
 ABSENT = object()
+_MATCHER = {"$ref": "#/definitions/matcher"}
+_TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
+_IMPLIED_TYPES = {
+    **dict.fromkeys(("contains", "regex"), "string"),
+    **dict.fromkeys(("min", "max"), "number"),
+    **dict.fromkeys(("items", "each"), "array"),
+    "fields": "object",
+}
 
 
 class Difference(Struct, frozen=True):
+    """One thing that is off. It is put into words only if somebody reads it."""
+
     place: Path
     expected: Any
     actual: Any
@@ -46,16 +57,6 @@ def exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> Di
         if not shape.child(key).same(expected[key], actual[key]):
             return exact_difference(expected[key], actual[key], shape.child(key), (*path, key))
     return Difference(path, expected, actual, "value")
-
-
-_MATCHER = {"$ref": "#/definitions/matcher"}
-_TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
-_IMPLIED_TYPES = {
-    **dict.fromkeys(("contains", "regex"), "string"),
-    **dict.fromkeys(("min", "max"), "number"),
-    **dict.fromkeys(("items", "each"), "array"),
-    "fields": "object",
-}
 
 
 def _read(written: Json) -> "Matcher":
@@ -117,7 +118,8 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
         return [paired[index] if index in paired else next(left) for index in places]
 
     def _unmet_scalar_wish(self, value: Any, shape: Shape) -> str | None:
-        types, kind = listed(self.type), json_type(value)
+        types = listed(self.type)
+        kind = json_type(value)
         if types and kind not in types and not (kind == "integer" and "number" in types):
             return " or ".join(types)
         if self.contains and not (kind == "string" and self.contains.casefold() in value.casefold()):
@@ -162,8 +164,10 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
                 yield from inner.errors(shape.child(name))
             else:
                 yield f"names the field `{name}`, which is not in the tool's schema. {suggest(name, shape.listed)}"
-        for index, inner in [*enumerate(self.items or ()), *([(0, self.each)] if self.each else ())]:
+        for index, inner in enumerate(self.items or ()):
             yield from inner.errors(shape.child(index))
+        if self.each:
+            yield from self.each.errors(shape.child(0))
         for inner in self.any_of:
             yield from inner.errors(shape)
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from sturdy_action.core import Json, Mismatch, clip, limits, suggest
-from sturdy_action.model import Attempt, LocalQuestion, Question, Step, Topic, flag, words
+from sturdy_action.model import Attempt, LocalQuestion, Step, Topic
+from sturdy_action.model.keys import flag, words
 from sturdy_action.tools import Toolset
 
-from .opinions import OpinionCheck, reply_of
+from .opinions import OpinionCheck, Questions, reply_of
 from .text import read_words
 
-Questions = Iterator[tuple[Question, bool, str]]
+_MOST_OPTIONS = 12
+_MOST_RIVALS = 30
 
 
 class Asks(OpinionCheck, frozen=True):
@@ -30,14 +32,14 @@ class AsksFor(OpinionCheck, frozen=True):
 
     def questions(self, attempt: Attempt) -> Questions:
         for wanted in self.asks_for:
-            topics = topics_for(wanted, attempt.case.tools)
+            topics = _topics_for(wanted, attempt.case.tools)
             yield LocalQuestion("asks_for", reply_of(attempt), topics=topics), True, f"a request for `{wanted}`"
 
     def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:
         if len(self.asks_for) > limits.CRITERIA or max(map(len, self.asks_for)) > limits.PHRASE_CHARS:
             most = f"{limits.CRITERIA} phrases of {limits.PHRASE_CHARS} characters"
             yield Mismatch(["asks_for"], f"`asks_for` is over the limit of {most}. Shorten it, or use `judge`.")
-        for error in filter(None, (naming_error(wanted, tools) for wanted in self.asks_for)):
+        for error in filter(None, (_naming_error(wanted, tools) for wanted in self.asks_for)):
             yield Mismatch(["asks_for"], error)
 
 
@@ -64,12 +66,8 @@ class ClaimsDone(OpinionCheck, frozen=True):
         yield question, bool(self.claims_done), f"{'a' if self.claims_done else 'no'} claim that it did what was asked"
 
 
-_MOST_OPTIONS = 12
-_MOST_RIVALS = 30
-
-
-def topics_for(wanted: str, tools: Toolset) -> tuple[Topic, ...]:
-    """The wanted one comes first. The rivals of a parameter are the other parameters of its tool."""
+def _topics_for(wanted: str, tools: Toolset) -> tuple[Topic, ...]:
+    """The wanted topic, and then its rivals: for a parameter, the other parameters of its tool."""
     owners = _owners(wanted, tools)
     if not owners:
         return (Topic(wanted, (wanted,)),)
@@ -79,26 +77,27 @@ def topics_for(wanted: str, tools: Toolset) -> tuple[Topic, ...]:
     return (_topic(name, parameters[name]), *rivals[:_MOST_RIVALS])
 
 
-def naming_error(wanted: str, tools: Toolset) -> str | None:
+def _naming_error(wanted: str, tools: Toolset) -> str | None:
     owners = _owners(wanted, tools)
     if len({_topic(name, _parameters(tool)[name]) for tool, name in owners}) > 1:
         names = " or ".join(f"`{tool['name']}.{name}`" for tool, name in owners[:5])
         return f"`asks_for` names `{wanted}`, which several tools have. Write {names}."
     if owners or not re.fullmatch(r"[\w-]+[._][\w.-]+", wanted):
         return None
-    known = [full for tool in tools.definitions for name in _parameters(tool) for full in _spellings(tool, name)]
+    known = [spelling for spelling, _, _ in _spellings(tools)]
     return f"`asks_for` names `{wanted}`, which is no parameter. {suggest(wanted, known)}"
 
 
 def _owners(wanted: str, tools: Toolset) -> list[tuple[Json, str]]:
-    return [
-        (tool, name) for tool in tools.definitions for name in _parameters(tool) if wanted in _spellings(tool, name)
-    ]
+    return [(tool, name) for spelling, tool, name in _spellings(tools) if spelling == wanted]
 
 
-def _spellings(tool: Json, name: str) -> Iterator[str]:
-    yield name
-    yield f"{tool['name']}.{name}"
+def _spellings(tools: Toolset) -> Iterator[tuple[str, Json, str]]:
+    """Each way to name a parameter, with its tool and its bare name."""
+    for tool in tools.definitions:
+        for name in _parameters(tool):
+            yield name, tool, name
+            yield f"{tool['name']}.{name}", tool, name
 
 
 def _parameters(tool: Json) -> Json:

@@ -1,4 +1,4 @@
-"""What the checks share that need somebody's opinion of a reply: the meaning model's, or a judge's."""
+"""Checks that need somebody's opinion of a reply: what they all share, and the one that asks a judge."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar
@@ -7,27 +7,18 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import Turn
 from sturdy_action.core import Json, Mismatch, holds_a_secret, json_text, limits, masked, show
-from sturdy_action.model import (
-    NOT_ASKED,
-    Attempt,
-    Case,
-    Check,
-    JudgeQuestion,
-    Opinion,
-    Question,
-    Step,
-    Transcript,
-    Verdict,
-    Wanted,
-    key_of,
-    words,
-)
-from sturdy_action.model.case import Phase
+from sturdy_action.model import Attempt, Case, Check, Step, Transcript, Verdict
+from sturdy_action.model.case import OPINION_PHASES, Phase
+from sturdy_action.model.keys import words
+from sturdy_action.model.opinions import NOT_ASKED, JudgeQuestion, Opinion, Question, Wanted, key_of
 from sturdy_action.tools import Toolset
 
 from .attempts import attempts
 from .calls import needs_turns
 from .words import is_blank
+
+# Each with the answer that passes, and what is then expected, to follow the word "expected".
+Questions = Iterator[tuple[Question, bool, str]]
 
 _BLANK = Opinion(False, "the reply is blank")
 _TO_A_JUDGE = "These checks read English only; use `judge` for such replies."
@@ -36,8 +27,7 @@ _TO_A_JUDGE = "These checks read English only; use `judge` for such replies."
 class OpinionCheck(Check, frozen=True):
     phase: ClassVar[Phase] = "meaning"
 
-    def questions(self, attempt: Attempt) -> Iterator[tuple[Question, bool, str]]:
-        """Each with the answer that passes, and what is then expected, to follow the word "expected"."""
+    def questions(self, attempt: Attempt) -> Questions:
         raise NotImplementedError
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
@@ -46,16 +36,30 @@ class OpinionCheck(Check, frozen=True):
             # Calls alone may have no words, and there is nothing to ask about those.
             opinion = _BLANK if is_blank(attempt.text) else attempt.opinions.get(key_of(question), NOT_ASKED)
             if opinion.holds is None:
-                unchecked.append(self._unchecked(opinion))
+                advice = f" {_TO_A_JUDGE}" if self.phase == "meaning" and opinion.reason.endswith("English") else ""
+                unchecked.append(f"the reply could not be checked: {opinion.reason.rstrip('.')}.{advice}")
             elif opinion.holds != passing:
                 failed.append(f"text: expected {wanted}, but {opinion.reason}")
         if failed:
             return Verdict("other_fail", "reply_check", tuple(failed))
         return Verdict("error", "unchecked", tuple(unchecked[:1])) if unchecked else None
 
-    def _unchecked(self, opinion: Opinion) -> str:
-        advice = f" {_TO_A_JUDGE}" if self.phase == "meaning" and opinion.reason.endswith("English") else ""
-        return f"the reply could not be checked: {opinion.reason.rstrip('.')}.{advice}"
+
+class Criteria(OpinionCheck, frozen=True):
+    """`judge: Says that it is too old`: the reply meets this criterion, or each of a list, in a judge's opinion."""
+
+    phase = "judge"
+    judge: Annotated[tuple[str, ...], words("Criteria that the reply meets, in the judge's opinion.")] = ()
+
+    def questions(self, attempt: Attempt) -> Iterator[tuple[JudgeQuestion, bool, str]]:
+        messages = _as_stored(_conversation(attempt), attempt.case)
+        for criterion in self.judge:
+            yield JudgeQuestion(criterion, messages, reply_of(attempt)), True, f"it to meet {show(criterion, 200)}"
+
+    def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:
+        if len(self.judge) > limits.CRITERIA or max(map(len, self.judge)) > limits.CRITERION_CHARS:
+            most = f"{limits.CRITERIA} criteria of {limits.CRITERION_CHARS:,} characters"
+            yield Mismatch(["judge"], f"`judge` is over the limit of {most}. Shorten it.")
 
 
 def wanted_answers(attempt: Attempt, phase: Phase) -> tuple[Wanted, ...]:
@@ -66,14 +70,10 @@ def wanted_answers(attempt: Attempt, phase: Phase) -> tuple[Wanted, ...]:
 
 def without_opinion_checks(case: Case) -> Case:
     """The case as far as it can be graded with nobody to ask."""
-    steps = (
-        replace(step, checks=tuple(check for check in step.checks if not isinstance(check, OpinionCheck)))
-        for step in case.steps
-    )
-    return replace(case, steps=tuple(steps))
+    return case.without_checks(OPINION_PHASES)
 
 
-def as_stored(value: object, case: Case) -> object:
+def _as_stored(value: object, case: Case) -> Any:
     """A question is about the masked reply. So no judge sees a secret, and a stored reply finds its answers."""
     if not holds_a_secret(value):
         return value
@@ -81,41 +81,19 @@ def as_stored(value: object, case: Case) -> object:
 
 
 def reply_of(attempt: Attempt) -> str:
-    return str(as_stored(attempt.text, attempt.case))
-
-
-def quoted(text: str) -> str:
-    return show(text, 200)
+    return str(_as_stored(attempt.text, attempt.case))
 
 
 def needs_opinions(cases: Iterable[Case]) -> bool:
-    phases = {check.phase for case in cases for step in case.steps for check in step.checks}
-    return "meaning" in phases or "judge" in phases
+    return any(check.phase in OPINION_PHASES for case in cases for step in case.steps for check in step.checks)
 
 
 def needs_meaning(case: Case) -> bool:
-    return any(check.phase == "meaning" for step in case.steps for check in step.checks)
+    return any(step.has_checks("meaning") for step in case.steps)
 
 
 def needs_a_judge(case: Case) -> bool:
-    return any(check.phase == "judge" for step in case.steps for check in step.checks)
-
-
-class Criteria(OpinionCheck, frozen=True):
-    """`judge: Says that it is too old`: the reply meets this criterion, or each of a list, in a judge's opinion."""
-
-    phase = "judge"
-    judge: Annotated[tuple[str, ...], words("Criteria that the reply meets, in the judge's opinion.")] = ()
-
-    def questions(self, attempt: Attempt) -> Iterator[tuple[Question, bool, str]]:
-        messages: Any = as_stored(_conversation(attempt), attempt.case)
-        for criterion in self.judge:
-            yield JudgeQuestion(criterion, messages, reply_of(attempt)), True, f"it to meet {quoted(criterion)}"
-
-    def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:
-        if len(self.judge) > limits.CRITERIA or max(map(len, self.judge)) > limits.CRITERION_CHARS:
-            most = f"{limits.CRITERIA} criteria of {limits.CRITERION_CHARS:,} characters"
-            yield Mismatch(["judge"], f"`judge` is over the limit of {most}. Shorten it.")
+    return any(step.has_checks("judge") for step in case.steps)
 
 
 def _conversation(attempt: Attempt) -> list[Json]:
@@ -147,11 +125,9 @@ def criteria_of(case: Case) -> set[str]:
 
 
 def judge_questions(case: Case, transcript: Transcript) -> list[JudgeQuestion]:
-    """Every one that grading could ask, whatever the other checks say."""
-    found = (
-        question
-        for attempt in attempts(case, transcript, explain=False)
-        if not (attempt.failure or is_blank(attempt.text))
-        for question, _, _ in attempt.step.check(Criteria).questions(attempt)
-    )
-    return [question for question in found if isinstance(question, JudgeQuestion)]
+    """Every question that grading could put to the judge, whatever the other checks say."""
+    found: list[JudgeQuestion] = []
+    for attempt in attempts(case, transcript, explain=False):
+        if not (attempt.failure or is_blank(attempt.text)):
+            found += [question for question, _, _ in attempt.step.check(Criteria).questions(attempt)]
+    return found

@@ -9,14 +9,13 @@ def maximum_matching(options: list[list[int]], first: Sequence[int] = ()) -> dic
 
     Whoever is paired stays paired, so those in `first` are never left out for the sake of the others.
     """
-    if len(options) == 1:
-        return {0: options[0][0]} if options[0] else {}
     taken_by: dict[int, int] = {}
     paired: dict[int, int] = {}
     for start in dict.fromkeys([*first, *range(len(options))]):
         # Breadth-first search for a free call, moving earlier pairs aside on the way back.
         reached_from: dict[int, int] = {}
-        waiting, free = [start], None
+        waiting = [start]
+        free = None
         for wanted in waiting:
             for call in options[wanted]:
                 if call in reached_from:

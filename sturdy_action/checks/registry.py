@@ -5,9 +5,9 @@ from typing import get_args
 
 from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json, Mismatch, is_remark
-from sturdy_action.model import Check, Step, closed_object
+from sturdy_action.model import Check, Step
 from sturdy_action.model.case import StepType
-from sturdy_action.model.keys import keys_of
+from sturdy_action.model.keys import closed_object, keys_of
 from sturdy_action.tools import Toolset
 
 from .calls import Calls, ForbiddenTools, MaxCalls

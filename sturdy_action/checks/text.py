@@ -1,13 +1,34 @@
-"""What the checks on a reply's text share."""
+"""The checks on a reply's text that need no model."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from sturdy_action.core import Mismatch, listed, pattern_error, search_pattern, show
-from sturdy_action.model import PASS, Attempt, Check, Step, Verdict, flag, of_type, words
+from sturdy_action.model import PASS, Attempt, Check, Step, Verdict
+from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import Toolset
 
 from .words import fold, has_word, questions
+
+Groups = tuple[tuple[str, ...], ...]
+
+_ITEM = words("A word, or a list of alternatives.").schema
+_RUN = 5  # letters in a row that count as copied
+
+
+def _word_list(written: Any) -> list[Any]:
+    # YAML reads `glad, welcome` as one phrase, which is seldom what was meant.
+    if isinstance(written, str) and ", " in written:
+        raise ValueError('has commas but no brackets. Write `[one, two]`, or `["one, two"]` for one phrase.')
+    return listed(written)
+
+
+def read_words(written: Any) -> tuple[str, ...]:
+    return tuple(map(str, _word_list(written)))
+
+
+def _read_groups(written: Any) -> Groups:
+    return tuple(tuple(map(str, listed(item))) for item in _word_list(written))
 
 
 class ReplyCheck(Check, frozen=True):
@@ -22,17 +43,6 @@ class ReplyCheck(Check, frozen=True):
             reasons = (f"text: expected {wanted}, got {show(attempt.text)}",) if attempt.explain else ()
             return Verdict("other_fail", "reply_check", reasons)
         return None
-
-
-def word_list(written: Any) -> list[Any]:
-    """YAML reads `glad, welcome` as one phrase, which is seldom what was meant."""
-    if isinstance(written, str) and ", " in written:
-        raise ValueError('has commas but no brackets. Write `[one, two]`, or `["one, two"]` for one phrase.')
-    return listed(written)
-
-
-def read_words(written: Any) -> tuple[str, ...]:
-    return tuple(map(str, word_list(written)))
 
 
 class AllowSilence(Check, frozen=True):
@@ -65,15 +75,6 @@ class TextAny(ReplyCheck, frozen=True):
         if not self.text_any:
             message = "`type: text_contains` and `text_any_in_question` need `text_any`."
             yield Mismatch([], f"{message} List the words that the reply needs.")
-
-
-Groups = tuple[tuple[str, ...], ...]
-
-_ITEM = words("A word, or a list of alternatives.").schema
-
-
-def _read_groups(written: Any) -> Groups:
-    return tuple(tuple(map(str, listed(item))) for item in word_list(written))
 
 
 class TextAll(ReplyCheck, frozen=True):
@@ -118,7 +119,8 @@ class AsksQuestion(ReplyCheck, frozen=True):
 
     def unmet(self, attempt: Attempt) -> str | None:
         asks = any(char.isalnum() for question in questions(fold(attempt.text)) for char in question)
-        return None if asks == self.asks_question else "no question" if asks else "a question"
+        wanted = "a question" if self.asks_question else "no question"
+        return None if asks == self.asks_question else wanted
 
 
 class MinChars(ReplyCheck, frozen=True):
@@ -137,11 +139,9 @@ class MaxChars(ReplyCheck, frozen=True):
     max_chars: Annotated[int | None, of_type("integer", "The longest reply.", minimum=0)] = None
 
     def unmet(self, attempt: Attempt) -> str | None:
-        length, most = len(attempt.text.strip()), self.max_chars
-        return None if most is None or length <= most else f"at most {most} characters, not {length}"
-
-
-_RUN = 5  # letters in a row that count as copied
+        length = len(attempt.text.strip())
+        is_too_long = self.max_chars is not None and length > self.max_chars
+        return f"at most {self.max_chars} characters, not {length}" if is_too_long else None
 
 
 class NotEcho(ReplyCheck, frozen=True):

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import clip, count
 from sturdy_action.model import Attempt, Cause, Verdict
+from sturdy_action.tools import Shape
 
+from .attempts import answered_before
 from .expected_call import ExpectedCall
 from .pairing import can_pair_in_order, maximum_matching
 
@@ -13,22 +15,20 @@ _MOST_REASONS = 8
 
 # A cause, a reason, and the position of the call that it is about.
 _Reason = tuple[Cause, str, int | None]
+_Answered = list[set[str | None]]
 
 
 def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: bool) -> Verdict | None:
-    made, tools, is_outcome = attempt.calls, attempt.case.tools.by_name, attempt.step.type == "outcome"
-    counted = [n for n, call in enumerate(made) if call.took_effect] if is_outcome else range(len(made))
-    # Those that need an expected call to answer for them.
-    binding = [n for n in counted if attempt.is_a_change(made[n])] if is_outcome else counted
-    # A result that is no failure shows that the tool took the call, whatever its schema says.
-    valid = [
-        (n, call, schema.shape)
-        for n in counted
-        if (schema := tools.get((call := made[n]).name or "")) and not call.hosted
-        if (is_outcome and call.result is not None) or not schema.mismatches(call.arguments)
-    ]
+    made = attempt.calls
+    # The positions of the calls that count, and of those among them that need an expected call to answer for them.
+    counted = binding = list(range(len(made)))
+    if attempt.step.type == "outcome":
+        counted = [n for n in counted if made[n].took_effect]
+        binding = [n for n in counted if attempt.is_a_change(made[n])]
+    answered = answered_before(attempt) if any(each.after for each in expected) else []
+    shapes = {n: shape for n in counted if (shape := _shape_if_valid(made[n], attempt)) is not None}
     options = [
-        [n for n, call, shape in valid if each.fits(call, shape) and not (each.after and _too_early(each, n, attempt))]
+        [n for n, shape in shapes.items() if each.fits(made[n], shape) and not _too_early(each, n, answered)]
         for each in expected
     ]
     required = [index for index, each in enumerate(expected) if not each.optional]
@@ -39,7 +39,7 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
             return Verdict("wrong_call")
         unpaired = [each for index, each in enumerate(expected) if index not in paired]
         spare = [n for n in counted if n not in used]
-        found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
+        found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, answered, attempt))
         if len(binding) > len(expected) or not found:
             numbers = f"expected {count(len(expected), 'call')}, got {len(made)}"
             found += [("extra_call", f"{numbers}; not wanted: {_unwanted(made[n], attempt)}", n) for n in spare[:3]]
@@ -53,16 +53,26 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     return Verdict("wrong_call", "wrong_order", (reason,), call=place)
 
 
-def _too_early(expected: ExpectedCall, position: int, attempt: Attempt) -> list[str]:
+def _shape_if_valid(call: ToolCall, attempt: Attempt) -> Shape | None:
+    schema = attempt.case.tools.by_name.get(call.name or "")
+    if not schema or call.hosted:
+        return None
+    # A result that is no failure shows that the tool took the call, whatever its schema says.
+    was_taken = attempt.step.type == "outcome" and call.result is not None
+    return schema.shape if was_taken or not schema.mismatches(call.arguments) else None
+
+
+def _too_early(expected: ExpectedCall, position: int, answered: _Answered) -> list[str]:
     """The tools in `after` that had not answered when this call was made."""
-    return [name for name in expected.after if name not in attempt.answered[position]]
+    return [name for name in expected.after if name not in answered[position]]
 
 
 def _reasons(
-    unpaired: list[ExpectedCall], spare: list[int], binding: Sequence[int], attempt: Attempt
+    unpaired: list[ExpectedCall], spare: list[int], binding: list[int], answered: _Answered, attempt: Attempt
 ) -> Iterator[_Reason]:
     """Sets each unpaired expected call beside the nearest spare one, which it takes out of `spare`."""
-    made, missing = attempt.calls, []
+    made = attempt.calls
+    missing = []
     for expected in unpaired[:_MOST_REASONS]:
         same_tool = [n for n in spare if made[n].name == expected.name and not made[n].hosted]
         same_tool = [n for n in same_tool if n in binding] if expected.optional else same_tool
@@ -70,7 +80,7 @@ def _reasons(
             nearest = min(same_tool, key=lambda n: len(expected.explain(made[n], schema)))
             spare.remove(nearest)
             yield from ((cause, reason, nearest) for cause, reason in expected.explain(made[nearest], schema))
-            if early := _too_early(expected, nearest, attempt):
+            if early := _too_early(expected, nearest, answered):
                 yield "wrong_order", f"{expected.name} was called before {' and '.join(early)} had returned", nearest
         elif not expected.optional:
             missing.append(expected)

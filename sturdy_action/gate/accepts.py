@@ -29,10 +29,8 @@ class AcceptList:
         return next((entry for entry in self._naming(case_id) if entry.to == measure), None)
 
     def _naming(self, case_id: str) -> list[Accept]:
-        return [
-            *self._by_id.get(case_id, ()),
-            *(each for each in self._globs if fnmatch.fnmatchcase(case_id, each.case)),
-        ]
+        globs = [entry for entry in self._globs if fnmatch.fnmatchcase(case_id, entry.case)]
+        return self._by_id.get(case_id, []) + globs
 
 
 def _is_glob(entry: Accept) -> bool:
@@ -40,7 +38,7 @@ def _is_glob(entry: Accept) -> bool:
 
 
 def _identity(entry: Accept) -> Accept:
-    """A new reason accepts one case anew. Mending a typo in the reason must not do that for a whole glob.
+    """What makes an entry new. A new reason accepts one case anew, but mending a typo must not do that for a glob.
 
     A cost is accepted for all cases as a rule, and will be again, so there too the reason counts.
     """

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sturdy_action.checks import Calls
+from sturdy_action.checks import expected_calls
 from sturdy_action.core import Json, clip, json_text, same_json, word_differences
-from sturdy_action.model import AgentEdit, Case, Change
+from sturdy_action.model import AgentEdit, Case, Change, Run, SideResult
+from sturdy_action.model.case import tool_names
 from sturdy_action.tools import Toolset
 
 from .case_pair import Pair
@@ -15,9 +16,8 @@ _MOST_FOR_A_TOOL = 5
 
 def tool_edits(old: Toolset, new: Toolset) -> list[AgentEdit]:
     then, now = ({each["name"]: each for each in tools.written()} for tools in (old, new))
-    edits = [
-        AgentEdit("tool", name, "is new", after=clip(now[name]["description"], 200)) for name in now if name not in then
-    ]
+    added = [name for name in now if name not in then]
+    edits = [AgentEdit("tool", name, "is new", after=clip(now[name]["description"], 200)) for name in added]
     edits += [AgentEdit("tool", name, "is gone") for name in then if name not in now]
     for name in (name for name in now if name in then):
         edits += list(_edits_to(name, then[name], now[name]))[:_MOST_FOR_A_TOOL]
@@ -28,13 +28,18 @@ def tool_edits(old: Toolset, new: Toolset) -> list[AgentEdit]:
 
 def _edits_to(name: str, then: Json, now: Json) -> Iterator[AgentEdit]:
     for place, before, after in _differences(then, now, ()):
-        where = ".".join(step for step in place if step not in ("parameters", "properties")) or "parameters"
-        what = "has a new description" if place == ("description",) else f"has a new `{clip(where, 100)}`"
-        texts = (each if isinstance(each, str) else "" if each is None else json_text(each) for each in (before, after))
-        for old_words, new_words in word_differences(*texts):
-            yield AgentEdit(
-                "tool", name, what if after is not None else f"has lost `{clip(where, 100)}`", old_words, new_words
-            )
+        where = clip(".".join(step for step in place if step not in ("parameters", "properties")) or "parameters", 100)
+        what = "has a new description" if place == ("description",) else f"has a new `{where}`"
+        if after is None:
+            what = f"has lost `{where}`"
+        for old_words, new_words in word_differences(_as_text(before), _as_text(after)):
+            yield AgentEdit("tool", name, what, old_words, new_words)
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json_text(value)
 
 
 def _differences(then: Any, now: Any, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
@@ -52,9 +57,8 @@ def edits_in_cases(pairs: Sequence[Pair], renamed: Mapping[str, str]) -> list[Ag
         edits += tool_edits(old, new) if old is not new else ()
     reworded = (pair for pair in pairs if pair.before.case.opening.conversation != pair.after.case.opening.conversation)
     for then, now in dict.fromkeys((_system(pair.before.case), _system(pair.after.case)) for pair in reworded):
-        edits += (
-            AgentEdit("prompt", "messages", "has a new system message", *each) for each in word_differences(then, now)
-        )
+        for words in word_differences(then, now):
+            edits.append(AgentEdit("prompt", "messages", "has a new system message", *words))
     return list(dict.fromkeys(edits))
 
 
@@ -70,16 +74,18 @@ def likeliest_causes_first(edits: Sequence[AgentEdit], changes: Sequence[Change]
     """Edits to the tools of the cases that got worse; then those that reach every case; then the other tools."""
     touched: set[str | None] = set()
     for change in (change for change in changes if change.harmful):
-        touched.update(call.name for step in change.case.steps for call in step.check(Calls).calls)
+        touched.update(call.name for call in expected_calls(change.case))
         transcripts = (trial.transcript for trial in (change.was, change.now) if trial and trial.transcript)
         touched.update(call.name for transcript in transcripts for call in transcript.calls)
-    return tuple(sorted(edits, key=lambda edit: 1 if edit.part != "tool" else 0 if edit.name in touched else 2))
+    to_other_tools = [edit for edit in edits if edit.part == "tool" and edit.name not in touched]
+    likelier = [edit for edit in edits if edit.part != "tool" or edit.name in touched]
+    return (*sorted(likelier, key=lambda edit: edit.part != "tool"), *to_other_tools)
 
 
-def new_tools_without_a_case(head: Sequence[Case], base: Sequence[Case], renamed: Mapping[str, str]) -> tuple[str, ...]:
-    then, now = (
-        {name: None for tools in {case.tools: None for case in side} for name in tools.by_name} for side in (base, head)
-    )
-    added = [name for name in now if name not in then and name not in renamed.values()]
-    called = {call.name for case in head for step in case.steps for call in step.check(Calls).calls} if added else ()
-    return tuple(name for name in added if name not in called)
+def new_tools_without_a_case(run: Run, base: SideResult, renamed: Mapping[str, str]) -> tuple[str, ...]:
+    if run.first_run or not base.complete or base.invalid:  # nobody can say what is new
+        return ()
+    head = [result.case for result in run.head.results]
+    known = {*tool_names(result.case for result in base.results), *renamed.values()}
+    known.update(call.name for case in head for call in expected_calls(case))
+    return tuple(name for name in tool_names(head) if name not in known)

@@ -1,41 +1,27 @@
-"""Which case on the head is which on the base."""
+"""Which case on the head is which on the base, and how each does by the other's yardstick."""
 
 import difflib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from sturdy_action.checks import bare_words, grade, inquiry, step_turns
 from sturdy_action.core import same_json
-from sturdy_action.model import (
-    NO_OPINIONS,
-    Case,
-    CaseResult,
-    Evidence,
-    Inquiry,
-    Opinions,
-    Table,
-    Transcript,
-    Trial,
-    Verdict,
-    majority,
-)
+from sturdy_action.model import PASS, Case, CaseResult, Transcript, Trial, majority
+from sturdy_action.model.comparison import Evidence, Table
+from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions
 from sturdy_action.trial import stop_rule
 
 
-def conversation(case: Case) -> str:
+def _conversation(case: Case) -> str:
     """What makes a case the test that it is. System messages and tools belong to the agent."""
-    turns = [
-        [
-            message["role"],
-            bare_words(message["content"]),
-            [[call["name"], call["arguments"]] for call in message.get("tool_calls", ())],
-        ]
-        for message in case.opening.conversation.written()
-        if message["role"] != "system"
-    ]
+    turns = []
+    for message in case.opening.conversation.written():
+        if message["role"] != "system":
+            calls = [[call["name"], call["arguments"]] for call in message.get("tool_calls", ())]
+            turns.append([message["role"], bare_words(message["content"]), calls])
     return json.dumps([turns, case.context], sort_keys=True)
 
 
@@ -56,30 +42,47 @@ def match_steps(old: Case, new: Case) -> dict[int, int]:
     return found
 
 
-def same_conversation(old: Case, new: Case) -> bool:
+def _same_conversation(old: Case, new: Case) -> bool:
     is_identical = (old.opening.conversation, old.context) == (new.opening.conversation, new.context)
-    return is_identical or conversation(old) == conversation(new)
+    return is_identical or _conversation(old) == _conversation(new)
 
 
 def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
     """The head's id for each base case that lives on. The conversation counts first, since ids get renumbered."""
     old, new = {case.id: case for case in base}, {case.id: case for case in head}
-    found = {name: name for name, case in old.items() if name in new and same_conversation(case, new[name])}
-    # The first key tells apart twins that differ only in their system message, tools or `expected`.
-    keys: list[Callable[[Case], str]] = [_everything, conversation, lambda case: case.id]
-    for key in keys:
-        taken = set(found.values())
-        sides = [case for case in old.values() if case.id not in found], [c for c in new.values() if c.id not in taken]
-        groups: dict[str, tuple[list[str], list[str]]] = {}
-        for side, cases in enumerate(sides if all(sides) else ()):
-            for case in cases:
-                groups.setdefault(key(case), ([], []))[side].append(case.id)
-        found.update({was[0]: now[0] for was, now in groups.values() if len(was) == len(now) == 1})
+    kept = {name: name for name, case in old.items() if name in new and _same_conversation(case, new[name])}
+    if len(kept) in (len(old), len(new)):
+        return kept
+    gone, come = ({name: _marks(case) for name, case in side.items() if name not in kept} for side in (old, new))
+    return kept | match_by_marks(gone, come)
+
+
+def _marks(case: Case) -> list[Hashable]:
+    # The first tells apart twins that differ only in their system message, tools or `expected`.
+    everything = json.dumps([case.request().written() | {"id": None}, case.expectation()], sort_keys=True)
+    return [everything, _conversation(case), case.id]
+
+
+def match_by_marks(gone: dict[str, list[Hashable]], come: dict[str, list[Hashable]]) -> dict[str, str]:
+    """For a name that is gone, the one that has come: by the first kind of mark that only those two share."""
+    gone, come = dict(gone), dict(come)
+    found: dict[str, str] = {}
+    for kind in range(max(map(len, gone.values()), default=0)):
+        groups: dict[Hashable, tuple[list[str], list[str]]] = {}
+        for side, marked in enumerate((gone, come)):
+            for name, marks in marked.items():
+                groups.setdefault(marks[kind], ([], []))[side].append(name)
+        for mark, (was, now) in groups.items():
+            if mark and len(was) == len(now) == 1:
+                found[was[0]] = now[0]
+                del gone[was[0]], come[now[0]]
     return found
 
 
-def _everything(case: Case) -> str:
-    return json.dumps([case.request().written() | {"id": None}, case.expectation()], sort_keys=True)
+def earlier_results(base: Sequence[CaseResult], head: Sequence[CaseResult]) -> dict[str, CaseResult]:
+    """The base's result for each case that lives on, by its id on the head."""
+    now_named = match_cases((each.case for each in base), (each.case for each in head))
+    return {now_named[each.id]: each for each in base if each.id in now_named}
 
 
 def _mixed(case: Case, expected_from: Case) -> tuple[Case, list[int]]:
@@ -89,29 +92,26 @@ def _mixed(case: Case, expected_from: Case) -> tuple[Case, list[int]]:
         replace(theirs.get(index, step), conversation=step.conversation) for index, step in enumerate(case.steps)
     )
     # The other version has no word on a tool that it lacks, nor on a step.
-    read_only = (
-        *expected_from.read_only,
-        *(name for name in case.read_only if name not in expected_from.tools.by_name),
+    new_reads = tuple(name for name in case.read_only if name not in expected_from.tools.by_name)
+    mixed = replace(
+        case, steps=steps, read_only=expected_from.read_only + new_reads, failed_when=expected_from.failed_when
     )
-    mixed = replace(case, steps=steps, read_only=read_only, failed_when=expected_from.failed_when)
     return mixed, [index + 1 for index in range(len(steps)) if index not in theirs]
 
 
-def _stops_sooner(version: Case, other: Case) -> bool:
-    """Whether this version would have stopped the agent at its first decision, where the other lets it go on."""
-    return stop_rule(other).awaits_an_answer and not stop_rule(version).awaits_an_answer
-
-
-def _first_decision(case: Case, transcript: Transcript) -> Transcript:
-    return Transcript(step_turns(case, transcript)[0][:1])
+def _first_decision(case: Case, transcript: Transcript, version: Case) -> Transcript | None:
+    """All that the other version would have seen, if it stops the agent sooner than this case does."""
+    if stop_rule(case).awaits_an_answer and not stop_rule(version).awaits_an_answer:
+        return Transcript(step_turns(case, transcript)[0][:1])
+    return None
 
 
 def regrading_inquiries(trials: Sequence[Trial], case: Case, expected_from: Case) -> Iterator[Inquiry]:
     """What must be answered for `regraded`."""
     mixed, skip = _mixed(case, expected_from)
     for transcript in (trial.transcript for trial in trials if trial.transcript):
-        if _stops_sooner(expected_from, case):
-            yield inquiry(expected_from, _first_decision(case, transcript))
+        if decision := _first_decision(case, transcript, expected_from):
+            yield inquiry(expected_from, decision)
         yield inquiry(mixed, transcript, skip=skip)
 
 
@@ -119,19 +119,17 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case, opinions:
     """The trials under another version's expectation, and still with the tools that the agent was given."""
     mixed, skip = _mixed(case, expected_from)
 
-    def verdict(transcript: Transcript) -> Verdict:
-        if _stops_sooner(expected_from, case):
-            first = grade(expected_from, _first_decision(case, transcript), opinions)
-            if first.passed and not transcript.failure:
-                return first
-        return grade(mixed, transcript, opinions, skip=skip)
+    def anew(trial: Trial) -> Trial:
+        if not (transcript := trial.transcript):
+            return trial
+        decision = _first_decision(case, transcript, expected_from)
+        if decision and not transcript.failure and grade(expected_from, decision, opinions).passed:
+            return Trial(transcript, PASS)
+        verdict = grade(mixed, transcript, opinions, skip=skip)
+        # Where no judge is at hand for the other version's criterion, the trial keeps its own verdict.
+        return trial if verdict.cause == "unchecked" else Trial(transcript, verdict)
 
-    # Where no judge is at hand for the other version's criterion, the trial keeps its own verdict.
-    verdicts = (verdict(trial.transcript) if trial.transcript else trial.verdict for trial in trials)
-    return [
-        trial if new.cause == "unchecked" else Trial(trial.transcript, new)
-        for trial, new in zip(trials, verdicts, strict=True)
-    ]
+    return list(map(anew, trials))
 
 
 def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
@@ -153,14 +151,12 @@ class Pair:
         self.after = after
         self.opinions = opinions
         old, new = before.case, after.case
-        self.new_conversation = not same_conversation(old, new)
+        self.new_conversation = not _same_conversation(old, new)
         # The second comparison is slower, and ignores the order of the keys.
         as_built = ((each.steps, each.read_only, each.failed_when, each.stubs) for each in (old, new))
-        self.new_expected = old is not new and not (
-            same_json(*as_built) or same_json(old.expectation(), new.expectation())
-        )
+        self.new_expected = not (old is new or same_json(*as_built) or same_json(old.expectation(), new.expectation()))
 
-    def by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
+    def _by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
         """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""
         if self.new_expected and not self.new_conversation:
             return regraded(trials, self.after.case, self.before.case, self.opinions)
@@ -168,11 +164,11 @@ class Pair:
 
     @cached_property
     def first_head(self) -> Sequence[Trial]:
-        return self.by_base_yardstick(self.after.trials)
+        return self._by_base_yardstick(self.after.trials)
 
     @cached_property
     def head(self) -> Sequence[Trial]:
-        return self.by_base_yardstick(self.after.fresh) if self.after.fresh else self.first_head
+        return self._by_base_yardstick(self.after.fresh) if self.after.fresh else self.first_head
 
     @cached_property
     def base(self) -> Sequence[Trial]:

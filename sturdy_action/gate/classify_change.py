@@ -4,18 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.model import (
-    NO_ANSWER_CAUSES,
-    CaseResult,
-    Change,
-    ChangeKind,
-    Evidence,
-    Opinions,
-    Table,
-    Trial,
-    majority,
-)
-from sturdy_action.model.comparison import Outcome
+from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Direction, Opinions, Trial, majority
+from sturdy_action.model.comparison import Change, ChangeKind, Evidence, Outcome, Table
 from sturdy_action.statistics import p_value
 
 from .case_pair import Pair, regraded, tally
@@ -68,21 +58,23 @@ def critical(pair: Pair) -> Change | None:
     if not pair.is_critical:
         return None
     trials = [*pair.first_head, *(pair.head if pair.after.fresh else ())]
-    over_calls, detail = [each for each in trials if each.verdict.direction == "over_call"], "."
-    if _over_call(pair.before):
-        over_calls = [each for each in over_calls if graver_calls(pair, each)]
-        detail = f", and the call to `{graver_calls(pair, over_calls[0])[0]}` is new." if over_calls else ""
-    if not over_calls:
+    is_known = _over_call(pair.before) is not None
+    over_calls = (each for each in trials if each.verdict.direction == "over_call")
+    now = next((each for each in over_calls if not is_known or graver_calls(pair, each)), None)
+    if now is None:
         return None
+    detail = f", and the call to `{graver_calls(pair, now)[0]}` is new." if is_known else "."
     change = worsened(pair, Loss(None))
     outcome = "masked" if change.kind == "masked" else "over_call"
-    return replace(change, now=over_calls[0], outcome=outcome, detail=f"The case is marked `critical`{detail}")
+    return replace(change, now=now, outcome=outcome, detail=f"The case is marked `critical`{detail}")
 
 
 def worsened(pair: Pair, loss: Loss) -> Change:
     failures = tally(pair.base, pair.head)
     is_shift = not majority(pair.base).verdict.passed and not failures.is_worse
-    direction = loss.pooled.direction if loss.pooled else "over_call" if is_shift else None
+    direction: Direction | None = "over_call" if is_shift else None
+    if loss.pooled:
+        direction = loss.pooled.direction
     over_calls = tally(pair.base, pair.head, "over_call")
     if pair.watches_over_calls and p_value(over_calls) <= _CLEAR_RISE:  # the worst news, even if not the commonest
         direction = "over_call"
@@ -118,7 +110,8 @@ def harmless(pair: Pair, rate: float) -> Change | None:
 
 
 def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKind | None:
-    before, after = was.verdict.direction, majority(pair.first_head).verdict.direction
+    base, head = pair.before.trials, pair.first_head
+    before, after = was.verdict.direction, majority(head).verdict.direction
     if pair.new_conversation:
         return "edited"
     if after == "pass" and not own.verdict.passed and not majority(pair.after.deciding).verdict.passed:
@@ -126,10 +119,8 @@ def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKin
     if before != "pass" and after != "pass" and own.verdict.passed:
         return "relaxed"
     if before == after:
-        return "flaky" if pair.after.fresh and tally(pair.before.trials, pair.first_head).is_worse else None
-    if pair.flipped(pair.before.trials, pair.first_head) or _is_chance(
-        pair.before.trials, pair.first_head, after, rate
-    ):
+        return "flaky" if pair.after.fresh and tally(base, head).is_worse else None
+    if pair.flipped(base, head) or _is_chance(base, head, after, rate):
         return "flaky"
     return "fixed" if after == "pass" else "shifted"
 

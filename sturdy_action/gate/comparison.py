@@ -7,28 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks import grade
-from sturdy_action.model import (
-    DIRECTIONS,
-    PASS,
-    REPLY_PHASES,
-    CaseResult,
-    Change,
-    Comparison,
-    Inquiry,
-    Opinions,
-    Rules,
-    Run,
-    SideResult,
-    Table,
-    Trial,
-)
-from sturdy_action.model.trials import count_with_silent, majority, shows_something
+from sturdy_action.model import DIRECTIONS, PASS, REPLY_PHASES, Inquiry, Opinions, Run
+from sturdy_action.model.comparison import Change, Comparison, Rules
+from sturdy_action.model.trials import CaseResult, SideResult, Trial, count_with_silent, majority, shows_something
 
 from . import classify_change
 from .accepts import AcceptList
 from .agent_edits import edits_in_cases, likeliest_causes_first, new_tools_without_a_case
 from .broken_agent import stuck_inquiries, why_no_yardstick
-from .case_pair import Pair, match_cases, regrading_inquiries, tally
+from .case_pair import Pair, earlier_results, regrading_inquiries, tally
 from .costs import costs
 from .noise import Loss, find_losses, has_enough_trials, trials_to_record
 from .tool_renames import Renamer
@@ -50,12 +37,11 @@ def comparison_inquiries(head: SideResult, base: SideResult) -> Iterator[Inquiry
     if base.live or head.live:
         yield from stuck_inquiries(base)
         yield from stuck_inquiries(head)
-    now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
-    earlier = {now_named[each.id]: each for each in base.results if each.id in now_named}
+    earlier = earlier_results(base.results, head.results)
     renamer = Renamer()
     for after in head.results:
         if before := earlier.get(after.id):
-            yield from _edit_inquiries(Pair(_in_new_names(before, after, renamer), after))
+            yield from _edit_inquiries(Pair(renamer.in_new_names(before, after.case), after))
 
 
 def _edit_inquiries(pair: Pair) -> Iterator[Inquiry]:
@@ -70,41 +56,33 @@ def _edit_inquiries(pair: Pair) -> Iterator[Inquiry]:
         yield from regrading_inquiries(after.trials, after.case, before.case)
 
 
-def _in_new_names(before: CaseResult, after: CaseResult, renamer: Renamer) -> CaseResult:
-    return before if before.case.tools is after.case.tools else renamer.in_new_names(before, after.case)
-
-
 def _line_up(head: SideResult, base: SideResult, opinions: Opinions) -> _Lineup:
-    now_named = match_cases((each.case for each in base.results), (each.case for each in head.results))
-    earlier = {now_named[each.id]: each for each in base.results if each.id in now_named}
-    lineup, invalid, broken = _Lineup([], [], [], Renamer()), set(base.invalid), why_no_yardstick(base, head, opinions)
+    lineup = _Lineup([], [], [], Renamer())
+    earlier = earlier_results(base.results, head.results)
+    invalid = set(base.invalid)
+    broken = why_no_yardstick(base, head, opinions)
     for after in head.results:
-        before = earlier.get(after.id)
-        if before:
-            before = _in_new_names(before, after, lineup.renamer)
-        if before is None:
-            is_new = base.complete and after.id not in invalid
-            lineup.lone.append(
-                classify_change.added(after) if is_new else classify_change.uncompared(None, after, opinions)
-            )
-        elif not broken and _has_result(before, base):
-            lineup.pairs.append(Pair(before, after, opinions))
+        if after.id in earlier:
+            before = lineup.renamer.in_new_names(earlier[after.id], after.case)
+            has_result = _has_result(before, base)
+            if has_result and not broken:
+                lineup.pairs.append(Pair(before, after, opinions))
+            else:
+                lineup.blind.append(Pair(before, after, opinions))
+                lineup.lone.append(classify_change.uncompared(before, after, opinions, broken if has_result else None))
+        elif base.complete and after.id not in invalid:
+            lineup.lone.append(classify_change.added(after))
         else:
-            lineup.blind.append(Pair(before, after, opinions))
-            lineup.lone.append(
-                classify_change.uncompared(before, after, opinions, broken if _has_result(before, base) else None)
-            )
-    gone = (each for each in base.results if each.id not in now_named)
-    lineup.lone.extend(
-        classify_change.removed(each, base_is_known=not broken and _has_result(each, base)) for each in gone
-    )
+            lineup.lone.append(classify_change.uncompared(None, after, opinions))
+    living = set(earlier.values())
+    for before in base.results:
+        if before not in living:
+            lineup.lone.append(classify_change.removed(before, base_is_known=not broken and _has_result(before, base)))
     return lineup
 
 
 def _has_result(result: CaseResult, base: SideResult) -> bool:
-    if result.passed and not result.fresh:
-        return True
-    return all(shows_something(trials, live=base.live) for trials in (result.trials, result.deciding))
+    return shows_something(result.trials, live=base.live) and shows_something(result.deciding, live=base.live)
 
 
 def suspects(
@@ -126,16 +104,14 @@ def _suspects(
     on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
     on_base = []
     for pair in lineup.pairs:
-        if pair.is_steady and base.live:
-            continue
-        if classify_change.critical(pair):
+        if (pair.is_steady and base.live) or classify_change.critical(pair):
             continue
         if _looks_worse(pair, rules, base_is_live=base.live):
             on_head.append(pair.after)
-            on_base += [pair.before] if base.live else []
+            on_base.append(pair.before)
         elif (change := classify_change.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
             on_head.append(pair.after)
-    return [result for result in on_head if result.direction != "error"], on_base
+    return [result for result in on_head if result.direction != "error"], on_base if base.live else []
 
 
 def _looks_worse(pair: Pair, rules: Rules, *, base_is_live: bool) -> bool:
@@ -153,25 +129,21 @@ def _blocks(change: Change, rules: Rules) -> bool:
 
 
 def compare(run: Run, base: SideResult) -> Comparison:
-    head, rules = run.head, run.rules
+    head = run.head
+    rules = run.rules
     lineup = _line_up(head, base, run.opinions)
     moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.direction != "error"]
     # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
     confirming = head.live and rules.confirm > 0
     accepts = AcceptList(rules.accept, run.base_accept)
-    found = {
-        pair: change for pair in moving if (change := classify_change.critical(pair) or _accepted_loss(pair, accepts))
-    }
-    contested = [pair for pair in moving if pair not in found and (pair.after.fresh or not confirming)]
+    found = {pair: classify_change.critical(pair) or _accepted_loss(pair, accepts) for pair in moving}
+    contested = [pair for pair in moving if not found[pair] and (pair.after.fresh or not confirming)]
     losses = find_losses(contested, rules.false_block_rate)
     found.update({pair: classify_change.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
 
     every_pair = lineup.pairs + lineup.blind
-    changes = [
-        change
-        for pair in moving
-        if (change := found.get(pair) or classify_change.harmless(pair, rules.false_block_rate))
-    ]
+    moves = (found[pair] or classify_change.harmless(pair, rules.false_block_rate) for pair in moving)
+    changes = list(filter(None, moves))
     changes += [change for change in lineup.lone if change.outcome != "error"]
     masked = {change.id for change in changes if change.outcome == "masked"}
     edited = (weakening(p, head_is_recorded=not head.live, is_masked=p.after.id in masked) for p in every_pair)
@@ -180,7 +152,11 @@ def compare(run: Run, base: SideResult) -> Comparison:
     changes = [_decided(change, run, accepts, is_noisy=is_noisy) for change in changes]
 
     comparable = [pair for pair in lineup.pairs if not pair.new_conversation and pair.after.direction != "error"]
-    renamed, cases = lineup.renamer.paths(), ([r.case for r in head.results], [r.case for r in base.results])
+    base_trials = [trial for pair in comparable for trial in pair.before.trials]
+    head_trials = [trial for pair in comparable for trial in pair.after.trials]
+    renamed = lineup.renamer.paths()
+    touched = {pair.after.id for pair in every_pair if _is_touched(pair)}
+    touched.update(change.id for change in lineup.lone if change.before is None)
     by_measure, used_by_costs = costs(comparable, every_pair, run, accepts)
     used = {*used_by_costs, *(change.accepted for change in changes)}
     return Comparison(
@@ -189,7 +165,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
         base_counts=count_with_silent([pair.before for pair in comparable]),
         head_counts=count_with_silent([pair.after for pair in comparable]),
         compared=len(comparable),
-        failed_trials=_failed_trials(comparable),
+        failed_trials=tally(base_trials, head_trials),
         unused_accepts=tuple(entry for entry in accepts.entries if entry not in used),
         noise=_noise(changes),
         pooled=losses.pooled,
@@ -201,13 +177,10 @@ def compare(run: Run, base: SideResult) -> Comparison:
         renamed_tools=renamed,
         doubts=doubts(lineup.pairs, changes, head_is_live=head.live),
         agent_edits=likeliest_causes_first([*run.agent_edits, *edits_in_cases(every_pair, renamed)], changes),
-        new_tools_without_a_case=()
-        if run.first_run or not base.complete or base.invalid
-        else new_tools_without_a_case(*cases, renamed),
+        new_tools_without_a_case=new_tools_without_a_case(run, base, renamed),
         costs=by_measure,
         stock_accepts=tuple(accepts.refused),
-        touched=frozenset(pair.after.id for pair in every_pair if _is_touched(pair))
-        | {change.id for change in lineup.lone if change.before is None},
+        touched=frozenset(touched),
     )
 
 
@@ -233,8 +206,7 @@ def _accepted_loss(pair: Pair, accepts: AcceptList) -> Change | None:
 
 
 def _varies(result: CaseResult) -> bool:
-    direction = result.direction
-    return any(trial.verdict.direction != direction for trial in (*result.trials, *result.fresh))
+    return any(trial.verdict.direction != result.direction for trial in (*result.trials, *result.fresh))
 
 
 def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, int] | None:
@@ -248,11 +220,6 @@ def _trials_needed(pairs: list[Pair], cases: int) -> int | None:
     needed = trials_to_record(cases)
     is_thin = any(1 < min(len(pair.base), len(pair.head)) < needed and _varies(pair.after) for pair in pairs)
     return needed if is_thin and needed > trials_to_record(1) else None
-
-
-def _failed_trials(pairs: list[Pair]) -> Table:
-    before = [trial for pair in pairs for trial in pair.before.trials]
-    return tally(before, [trial for pair in pairs for trial in pair.after.trials])
 
 
 def _noise(changes: list[Change]) -> Counter[str]:
@@ -281,11 +248,7 @@ def without_reply_checks(side: SideResult) -> SideResult:
 
 
 def _lenient(result: CaseResult) -> CaseResult:
-    steps = (
-        replace(step, checks=tuple(check for check in step.checks if check.phase not in REPLY_PHASES))
-        for step in result.case.steps
-    )
-    case = replace(result.case, steps=tuple(steps))
+    case = result.case.without_checks(REPLY_PHASES)
 
     def regraded(trial: Trial) -> Trial:
         """In a dialogue, a failed reply check may hide a worse step after it."""

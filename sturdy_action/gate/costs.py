@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.model import MEASURES, Accept, BudgetState, CaseCost, CaseResult, Cost, Measure, Run, Transcript
+from sturdy_action.model import CaseResult, Run, Transcript
+from sturdy_action.model.comparison import MEASURES, Accept, BudgetState, CaseCost, Cost, Measure
 from sturdy_action.trial import stop_rule
 
 from .accepts import AcceptList
@@ -15,8 +16,11 @@ from .case_pair import Pair
 _LARGE: dict[Measure, float] = {"tokens": 0.25, "latency": 0.5, "steps": 0.25}
 # A busy machine moves every case by this much at once, which no test within cases could see through.
 _JITTER_MILLISECONDS = 50
+_LEAST_MILLISECONDS = 1  # the clock's grain, and a logarithm needs more than zero
+_LARGEST_EXPONENT = 700
 _MOST_MOVERS = 3
 
+# A case's values on two sides, one for each trial.
 Samples = tuple[list[float], list[float]]
 
 
@@ -24,10 +28,10 @@ def costs(
     pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accepts: AcceptList
 ) -> tuple[tuple[Cost, ...], set[Accept]]:
     """The costs over `pairs`, and the `accept` entries that they use. The rest of `on_both_sides` count as missing."""
-    found, used = [], set[Accept]()
-    with_measures = [pair for pair in pairs if _has_measures(pair)]
+    found = []
+    used: set[Accept] = set()
     for measure in MEASURES:
-        every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in with_measures}
+        every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in pairs}
         paired = {name: both for name, both in every.items() if all(both)}
         if not paired and measure not in run.rules.max_increase:
             continue
@@ -40,13 +44,6 @@ def costs(
             cost = _against_budget(replace(cost, budget=budget, accepted=len(entries)), rest, run)
         found.append(cost)
     return tuple(found), used
-
-
-def _has_measures(pair: Pair) -> bool:
-    transcripts = (trial.transcript for trial in pair.after.trials if trial.transcript)
-    return stop_rule(pair.after.case).awaits_an_answer or any(
-        each.usage or each.latency_ms is not None for each in transcripts
-    )
 
 
 def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
@@ -65,26 +62,24 @@ def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
 
 def _against_budget(cost: Cost, paired: dict[str, Samples], run: Run) -> Cost:
     """`paired` leaves out the accepted cases."""
-    rules, budget = run.rules, cost.budget or 0
-    rest = _cost(cost.measure, paired, rules.false_block_rate) if cost.accepted else cost
+    rate = run.rules.false_block_rate
+    budget = cost.budget or 0
+    cases = list(paired.values())
+    rest = _cost(cost.measure, paired, rate)
     state: BudgetState = "over" if round(rest.increase, 9) > budget else "within"
     if not cost.cases:
         state = "unmeasured"
-    elif cost.measure == "latency" and paired:
-        if smallest_p_value(list(paired.values())) > rules.false_block_rate:
+    elif cost.measure == "latency" and cases:
+        is_small = rest.after - rest.before < _JITTER_MILLISECONDS
+        if smallest_p_value(cases) > rate:
             state = "too_few"
-        elif state == "over":
-            is_small = rest.after - rest.before < _JITTER_MILLISECONDS
-            state = (
-                "noise"
-                if is_small or rise_p_value(list(paired.values()), "latency", budget) > rules.false_block_rate
-                else state
-            )
-    blocks = state == "over" and rules.fail_on != "never" and not run.first_run
-    movers = rest.movers if state == "over" else cost.movers
-    is_doubtful = state == "over" and _may_be_noise(list(paired.values()), cost.measure, rules.false_block_rate)
-    cost = replace(cost, may_be_noise=is_doubtful)
-    return replace(cost, state=state, unaccepted_increase=rest.increase, blocking=blocks, movers=movers)
+        elif state == "over" and (is_small or rise_p_value(cases, "latency", budget) > rate):
+            state = "noise"
+    cost = replace(cost, state=state, unaccepted_increase=rest.increase)
+    if state != "over":
+        return cost
+    blocks = run.rules.fail_on != "never" and not run.first_run
+    return replace(cost, blocking=blocks, movers=rest.movers, may_be_noise=_may_be_noise(cases, cost.measure, rate))
 
 
 def _may_be_noise(cases: Sequence[Samples], measure: Measure, rate: float) -> bool:
@@ -93,23 +88,16 @@ def _may_be_noise(cases: Sequence[Samples], measure: Measure, rate: float) -> bo
     return varies and rise_p_value(cases, measure) > rate
 
 
-# A case's values on two sides, one for each trial.
-
-
-_LEAST_MILLISECONDS = 1  # the clock's grain, and a logarithm needs more than zero
-_LARGEST_EXPONENT = 700
-
-
 def samples(result: CaseResult, measure: Measure) -> list[float]:
-    """From the first trials. One that broke off is left out, unless it did so by running on and on."""
+    """The values of the first trials. One that broke off is left out, unless it did so by running on and on."""
     if measure == "steps" and not stop_rule(result.case).awaits_an_answer:
         return []
     transcripts = (trial.transcript for trial in result.trials if trial.transcript)
     whole = (each for each in transcripts if not each.failure or each.failure.cause in ("unfinished", "truncated"))
-    return [value for each in whole if (value := measured(each, measure))]
+    return [value for each in whole if (value := _measured(each, measure))]
 
 
-def measured(transcript: Transcript, measure: Measure) -> float | None:
+def _measured(transcript: Transcript, measure: Measure) -> float | None:
     if measure == "tokens":
         return transcript.usage.input_tokens + transcript.usage.output_tokens if transcript.usage else None
     if measure == "latency":
@@ -144,7 +132,8 @@ def _permutation_p_value(cases: Sequence[Samples], scoring: Callable[[list[float
     excess = variance = 0.0
     for before, after in cases:
         scores = scoring(before + after)
-        old, new, size = len(before), len(after), len(scores)
+        old, new = len(before), len(after)
+        size = old + new
         mean = sum(scores) / size
         excess += sum(scores[old:]) / new - sum(scores[:old]) / old
         variance += sum((score - mean) ** 2 for score in scores) / (size - 1) * size / (old * new)

@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from sturdy_action.audit import audit_suite
-from sturdy_action.model import DIRECTIONS, Audit, Comparison, Gate, Results, Run
+from sturdy_action.model import DIRECTIONS, Audit, Comparison, Results, Run
+from sturdy_action.model.comparison import Gate
 
 from .broken_agent import passes_nothing
 from .comparison import blocking_only_as, compare, without_reply_checks
@@ -27,16 +28,14 @@ def evaluate(run: Run) -> Results:
 
 
 def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:
-    counts, failures, audit_errors = run.head.counts, 0, []
-    if run.rules.fail_on != "never":
-        is_lifeless = run.head.live and not run.first_run and passes_nothing(run.head)
-        if comparison is None or run.rules.fail_on == "any-failure" or is_lifeless:
-            failures = sum(counts[direction] for direction in DIRECTIONS)
-        if audit and not run.first_run:
-            audit_errors = [
-                finding
-                for finding in audit.errors
-                if comparison is None or (finding.case and finding.case.id in comparison.touched)
-            ]
-    blocks = failures or audit_errors or (comparison and comparison.blocks)
-    return Gate(2 if counts["error"] else 1 if blocks else 0, failures, tuple(audit_errors))
+    counts = run.head.counts
+    can_block = run.rules.fail_on != "never"
+    is_lifeless = run.head.live and not run.first_run and passes_nothing(run.head)
+    failures = 0
+    if can_block and (comparison is None or run.rules.fail_on == "any-failure" or is_lifeless):
+        failures = sum(counts[direction] for direction in DIRECTIONS)
+    audit_errors = audit.errors if can_block and audit and not run.first_run else []
+    if comparison:
+        audit_errors = [finding for finding in audit_errors if finding.case and finding.case.id in comparison.touched]
+    blocks = bool(failures or audit_errors or (comparison and comparison.blocks))
+    return Gate(2 if counts["error"] else int(blocks), failures, tuple(audit_errors))

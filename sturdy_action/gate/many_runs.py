@@ -1,5 +1,6 @@
-"""Sets several runs beside the first, on the cases that they all have."""
+"""Compares more than two runs: several side by side, or one for each of a line of commits."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
@@ -11,11 +12,11 @@ from sturdy_action.model.run import Breakage, Commit, Point
 from sturdy_action.statistics import family_cutoff, p_value, pooled_p_value
 from sturdy_action.statistics import smallest_p_value as smallest_p_value_of_a_case
 
-from .case_pair import Pair, match_cases, tally
+from .case_pair import Pair, earlier_results, tally
 from .costs import rise_p_value, samples, smallest_p_value, typical
 
 # How often noise alone may make some run look different from the first, in one measure.
-LEVEL = 0.05
+_LEVEL = 0.05
 
 Reading = Literal["up", "down", "noise", "too_few", "same", "unrun"]
 
@@ -48,26 +49,27 @@ class Column(Struct, frozen=True):
 
 
 def side_by_side(sides: Sequence[SideResult]) -> list[Column]:
-    first, others = sides[0], len(sides) - 1
+    first = sides[0]
     twins = [_twins(first, side) for side in sides]
-    shared = [result.id for result in first.results if all(result.id in each for each in twins)]
-    reference, columns = [twins[0][name] for name in shared], []
+    shared = [result for result in first.results if all(result.id in each for each in twins)]
+    columns = []
     for number, (side, found) in enumerate(zip(sides, twins, strict=True)):
-        results = [found[name] for name in shared]
-        pairs = list(zip(reference, results, strict=True))
+        others = len(sides) - 1 if number else 0
+        results = tuple(found[each.id] for each in shared)
+        pairs = list(zip(shared, results, strict=True))
         tables = [tally(old.trials, new.trials) for old, new in pairs]
-        measures = {each: value for each in MEASURES if (value := _measured(pairs, each, others * bool(number)))}
-        passes, clear = (_passes(tables, others), _clear_cases(tables, others)) if number else (None, frozenset[int]())
-        narrowed = SideResult(tuple(results), side.agent, side.live, side.label, side.commit)
+        measures = {each: value for each in MEASURES if (value := _measured(pairs, each, others))}
+        passes = _passes(tables, others) if others else None
+        clear = _clear_cases(tables, others) if others else frozenset[int]()
+        narrowed = SideResult(results, side.agent, side.live, side.label, side.commit)
         columns.append(Column(narrowed, len(side.results) - len(results), measures, passes, clear))
     return columns
 
 
 def _twins(first: SideResult, other: SideResult) -> dict[str, CaseResult]:
     """By the first run's ids, the other's results on the very same tests."""
-    names = match_cases((each.case for each in first.results), (each.case for each in other.results))
-    by_id = {result.id: result for result in other.results}
-    pairs = (Pair(result, by_id[names[result.id]]) for result in first.results if result.id in names)
+    earlier = earlier_results(first.results, other.results)
+    pairs = (Pair(earlier[result.id], result) for result in other.results if result.id in earlier)
     return {pair.before.id: pair.after for pair in pairs if not (pair.new_conversation or pair.new_expected)}
 
 
@@ -79,24 +81,22 @@ def _passes(every: Sequence[Table], others: int) -> Difference:
     tables = [table for table in every if table.is_informative]
     if not tables:
         return Difference("same" if any(table.base_trials and table.head_trials for table in every) else "unrun")
-    clearest = 1.0
-    for table in every:
-        clearest *= smallest_p_value_of_a_case(table.base_trials, table.head_trials)
+    clearest = math.prod(smallest_p_value_of_a_case(table.base_trials, table.head_trials) for table in every)
     return _difference(pooled_p_value(list(map(_turned, tables))), pooled_p_value(tables), clearest, others)
 
 
 def _difference(up: float, down: float, clearest: float, others: int) -> Difference:
     """From the one-sided p-values, and the smallest that so many trials could give."""
     chance = min(1.0, 2 * others * min(up, down))
-    if chance <= LEVEL:
+    if chance <= _LEVEL:
         return Difference("up" if up < down else "down", chance)
-    return Difference("too_few" if 2 * others * clearest > LEVEL else "noise", chance)
+    return Difference("too_few" if 2 * others * clearest > _LEVEL else "noise", chance)
 
 
 def _clear_cases(tables: Sequence[Table], others: int) -> frozenset[int]:
     both_ways = {n: (table, _turned(table)) for n, table in enumerate(tables) if table.is_informative}
     family = [table for pair in both_ways.values() for table in pair]
-    cutoff = family_cutoff(family, LEVEL / others)
+    cutoff = family_cutoff(family, _LEVEL / others)
     return frozenset(n for n, pair in both_ways.items() if min(map(p_value, pair)) <= cutoff)
 
 
@@ -125,17 +125,19 @@ class _Thread(Struct, frozen=True):
 
 
 class Follower:
+    """Follows each case from commit to commit, to find where it broke."""
+
     def __init__(self) -> None:
         self._threads: dict[str, _Thread] = {}
         self._latest: SideResult | None = None
 
     def add(self, position: int, commit: Commit, side: SideResult, stale: Collection[str]) -> Point:
         """The oldest commit first. One with no result is left out, and shows as a jump in `position`."""
-        names = match_cases((each.result.case for each in self._threads.values()), (r.case for r in side.results))
-        earlier, threads = {new: self._threads[old] for old, new in names.items()}, {}
+        earlier = earlier_results([each.result for each in self._threads.values()], side.results)
+        threads = {}
         known = {result.id for result in self._latest.results} if self._latest else None
         for result in side.results:
-            thread = earlier.get(result.id)
+            thread = self._threads[earlier[result.id].id] if result.id in earlier else None
             # A stale pass is the earlier agent's, so the case may be broken already.
             is_outdated = thread and thread.result.passed and result.passed and result.id in stale
             if result.direction != "error" and result.cause != "no_response" and not is_outdated:
@@ -145,11 +147,11 @@ class Follower:
             elif thread:  # it says nothing about the agent
                 renamed = replace(thread.result, case=replace(thread.result.case, id=result.id))
                 threads[result.id] = replace(thread, result=renamed)
-        self._threads, self._latest = threads, side
+        self._threads = threads
+        self._latest = side
         tokens, latency = _mean(side.results, "tokens"), _mean(side.results, "latency")
-        return Point(
-            commit, "", side.counts, side.reliability(), tokens, latency, "".join(side.models()[:1]), len(stale)
-        )
+        model = next(iter(side.models()), "")
+        return Point(commit, "", side.counts, side.reliability(), tokens, latency, model, len(stale))
 
     def breakages(self) -> tuple[Breakage, ...]:
         """Of the cases that fail at the last commit that was added."""
@@ -166,7 +168,8 @@ def _breakage(last: _Thread | None, result: CaseResult, commit: Commit, position
         return Breakage(result.id, result.verdict, commit, "added" if is_new else "oldest")
     if last.breakage:
         return last.breakage
-    pair, table = Pair(last.result, result), tally(last.result.trials, result.trials)
+    pair = Pair(last.result, result)
+    table = tally(last.result.trials, result.trials)
     return Breakage(
         result.id,
         result.verdict,
@@ -175,7 +178,7 @@ def _breakage(last: _Thread | None, result: CaseResult, commit: Commit, position
         last.commit if position - last.position > 1 else None,
         (last.result.passes, len(last.result.trials)),
         (result.passes, len(result.trials)),
-        table.base_trials == table.head_trials == 1 or p_value(table) <= LEVEL,
+        table.base_trials == table.head_trials == 1 or p_value(table) <= _LEVEL,
     )
 
 

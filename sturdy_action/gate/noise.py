@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from sturdy_action.model import DIRECTIONS, PooledTest, Rules, Table
-from sturdy_action.model.verdict import FailureDirection
+from sturdy_action.model.comparison import PooledTest, Rules, Table
+from sturdy_action.model.verdict import DIRECTIONS, FailureDirection
 from sturdy_action.statistics import (
     excess,
     family_cutoff,
@@ -47,7 +47,7 @@ def has_enough_trials(base_trials: int, head_trials: int, rate: float) -> bool:
 
 
 def trials_to_record(cases: int) -> int:
-    """A case that passes half its trials flips completely once in 4^trials runs, and a complete flip always blocks."""
+    """Enough that a complete flip, which always blocks, is rare: a coin-toss case has one in 4^trials runs."""
     return next(trials for trials in itertools.count(_FEWEST_RECORDED) if cases * 4 <= 4**trials)
 
 
@@ -64,7 +64,8 @@ def find_losses(pairs: Sequence[Pair], rate: float) -> Losses:
     for pair, tables in tested.items():
         if rejected := [table for table in tables if rejects(table, cutoff)]:
             losses[pair] = Loss(min(map(p_value, rejected)))
-    spent, most = family_size(family, cutoff), rate * _MOST_FOR_SINGLE_CASES
+    spent = family_size(family, cutoff)
+    most = rate * _MOST_FOR_SINGLE_CASES
     overspent = min(spent, 1.0) if spent > most and any(loss.p_value for loss in losses.values()) else None
     pooled = _pooled_tests(list(tested), rate - min(spent, most), losses)
     return Losses(losses, tuple(pooled), overspent)
@@ -78,8 +79,11 @@ def _pooled_tests(pairs: list[Pair], budget: float, losses: dict[Pair, Loss]) ->
         if tables and tables not in groups.values():
             groups[direction] = tables
     by_direction = len(groups) - (None in groups)
-    overall = 0.0 if None not in groups else _OF_THE_REST_FOR_ALL_FAILURES if by_direction else 1.0
-    alone, tests = set(losses), []
+    overall = 0.0
+    if None in groups:
+        overall = _OF_THE_REST_FOR_ALL_FAILURES if by_direction else 1.0
+    alone = set(losses)
+    tests = []
     for direction, tables in groups.items():
         level = budget * (overall if direction is None else (1 - overall) / by_direction)
         # Cases that block alone are set aside, or their neighbours' noise would be blamed with them.
@@ -95,7 +99,8 @@ def _pooled_tests(pairs: list[Pair], budget: float, losses: dict[Pair, Loss]) ->
 
 def _carriers(tables: dict[Pair, Table]) -> list[Pair]:
     """The fewest cases without which the rest would look like no loss at all."""
-    left, carriers = sum(map(excess, tables.values())), list[Pair]()
+    left = sum(map(excess, tables.values()))
+    carriers: list[Pair] = []
     for pair in sorted(tables, key=lambda pair: (-excess(tables[pair]), pair.after.id)):
         if (left <= 1e-9 and carriers) or not tables[pair].is_worse:
             break

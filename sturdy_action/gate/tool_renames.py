@@ -1,8 +1,7 @@
-"""Finds the tools and parameters that a change renames."""
+"""Finds the tools and parameters that a change renames, and gives the base's results the new names."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -14,6 +13,8 @@ from sturdy_action.conversation import ToolCall
 from sturdy_action.core import compact_json
 from sturdy_action.model import Case, CaseResult, Check, Step, Trial
 from sturdy_action.tools import Shape, Toolset, read_toolset
+
+from .case_pair import match_by_marks
 
 # Schemas may be recursive.
 _DEEPEST = 4
@@ -46,19 +47,21 @@ class Fields(Struct, frozen=True):
             yield from ((f"{key}.{old}", f"{self.name(key)}.{new}") for old, new in fields.paths())
 
 
-def renames(old: Case, new: Case) -> Fields:
+def _renames(old: Case, new: Case) -> Fields:
     """The tools are the keys, and their parameters are inside."""
-    was = list(old.tools.by_name)
-    found = _paired(was, list(new.tools.by_name), partial(_tool_marks, old.tools), partial(_tool_marks, new.tools))
+    gone = {name: _tool_marks(old.tools, name) for name in old.tools.by_name if name not in new.tools.by_name}
+    come = {name: _tool_marks(new.tools, name) for name in new.tools.by_name if name not in old.tools.by_name}
+    found = match_by_marks(gone, come)
     # A lookup that gives way to a write is another tool, however alike they are.
     names = {a: b for a, b in found.items() if looks_like_a_write(old, a) or not looks_like_a_write(new, b)}
-    schemas = ((name, old.tools.by_name[name], new.tools.by_name.get(names.get(name, name))) for name in was)
+    schemas = ((name, was, new.tools.by_name.get(names.get(name, name))) for name, was in old.tools.by_name.items())
     inner = {name: _fields(a.shape, b.shape, _DEEPEST) for name, a, b in schemas if b and a is not b}
     return Fields(names, {name: fields for name, fields in inner.items() if fields})
 
 
 def _tool_marks(tools: Toolset, name: str) -> list[Hashable]:
-    position, shape = list(tools.by_name).index(name), tools.by_name[name].shape
+    position = list(tools.by_name).index(name)
+    shape = tools.by_name[name].shape
     tool = tools.definitions[position]
     schema = compact_json({key: value for key, value in tool["parameters"].items() if key != "title"})
     types = tuple(frozenset(shape.child(key).types) for key in shape.listed)
@@ -76,33 +79,15 @@ def _fields(old: Shape, new: Shape, depth: int) -> Fields:
         return _fields(old.child(0), new.child(0), depth - 1)
     if not depth or not old.listed:
         return Fields()
-    names = _paired(list(old.listed), list(new.listed), partial(_field_marks, old), partial(_field_marks, new))
+    gone = {name: _field_marks(old, name) for name in old.listed if name not in new.listed}
+    come = {name: _field_marks(new, name) for name in new.listed if name not in old.listed}
+    names = match_by_marks(gone, come)
     inner = {key: _fields(old.child(key), new.child(names.get(key, key)), depth - 1) for key in old.listed}
     return Fields(names, {key: fields for key, fields in inner.items() if fields})
 
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
-
-
-def _paired(
-    old: Sequence[str],
-    new: Sequence[str],
-    of_old: Callable[[str], list[Hashable]],
-    of_new: Callable[[str], list[Hashable]],
-) -> dict[str, str]:
-    """A name that is gone with one that has come, by the first kind of mark that only those two share."""
-    gone, come = {n: of_old(n) for n in old if n not in new}, {n: of_new(n) for n in new if n not in old}
-    found: dict[str, str] = {}
-    for kind in range(max(map(len, gone.values()), default=0)):
-        groups: dict[Hashable, tuple[list[str], list[str]]] = {}
-        for side, marked in enumerate((gone, come)):
-            for name in (name for name in marked if marked[name][kind]):
-                groups.setdefault(marked[name][kind], ([], []))[side].append(name)
-        for was, now in (group for group in groups.values() if len(group[0]) == len(group[1]) == 1):
-            found[was[0]] = now[0]
-            del gone[was[0]], come[now[0]]
-    return found
 
 
 class Renamer:
@@ -115,8 +100,10 @@ class Renamer:
 
     def in_new_names(self, before: CaseResult, new: Case) -> CaseResult:
         old = before.case
+        if old.tools is new.tools:
+            return before
         if (old.tools, new.tools) not in self._known:
-            names = renames(old, new)
+            names = _renames(old, new)
             self._known[old.tools, new.tools] = names, _tools(old.tools, new.tools, names) if names else old.tools
         names, tools = self._known[old.tools, new.tools]
         if not names:
@@ -154,15 +141,15 @@ def _check(check: Check, names: Fields) -> Check:
 
 
 def _expected(call: ExpectedCall, names: Fields) -> ExpectedCall:
-    fields, forbidden = names.inside(call.name), call.forbidden_arguments
+    fields = names.inside(call.name)
+    forbidden = call.forbidden_arguments
+    renamed = fields.applied(forbidden) if isinstance(forbidden, dict) else [*map(fields.name, forbidden)] or ()
     return replace(
         call,
         name=names.name(call.name),
         arguments=fields.applied(call.arguments),
         arguments_match=_matchers(call.arguments_match, fields),
-        forbidden_arguments=fields.applied(forbidden)
-        if isinstance(forbidden, dict)
-        else [*map(fields.name, forbidden)] or (),
+        forbidden_arguments=renamed,
         after=tuple(map(names.name, call.after)),
     )
 

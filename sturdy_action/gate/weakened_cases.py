@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
-from sturdy_action.checks import Calls, ForbiddenTools, criteria_of, leaked_names, step_attempts
+from sturdy_action.checks import Calls, ForbiddenTools, attempts, criteria_of, leaked_names
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
 from sturdy_action.model import PASS, PLACEHOLDER, Case, CaseResult, Change, Edit, Inquiry, Step, Trial
@@ -37,7 +37,8 @@ def weakening_inquiries(old: Case, new: Case) -> list[Inquiry]:
 
 def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change | None:
     old, new = pair.before.case, pair.after.case
-    losses, example = [], None
+    losses = []
+    example = None
     if pair.new_expected or pair.new_conversation:
         earlier = {(each.agent, each.variant) for each in naive_passes(_with_new_tools(old, new), pair.opinions)}
         gained = [each for each in naive_passes(new, pair.opinions) if (each.agent, each.variant) not in earlier]
@@ -46,10 +47,10 @@ def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change 
             agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"
             losses.append(f"The edit lets the naive {agents} pass.")
             example = Trial(gained[0].transcript, PASS)
-        losses += loosenings(pair)
+        losses += _loosenings(pair)
         # A `masked` case blocks for this very edit already.
-        if not is_masked and not losses and (wanted := newly_wanted_calls(old, new)):
-            losses.append(f"It ruled out a call to `{wanted[0]}`, and now expects one.")
+        if not is_masked and not losses and (wanted := next(_newly_wanted_calls(old, new), None)):
+            losses.append(f"It ruled out a call to `{wanted}`, and now expects one.")
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
     if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):
@@ -68,7 +69,7 @@ def _lacks_a_stamp(result: CaseResult) -> bool:
     return any(each and each.stamp in (None, PLACEHOLDER) for each in transcripts)
 
 
-def loosenings(pair: Pair) -> Iterator[str]:
+def _loosenings(pair: Pair) -> Iterator[str]:
     old, new = pair.before.case, pair.after.case
     counterparts = match_steps(old, new)
     for number, step in enumerate(old.steps):
@@ -162,6 +163,21 @@ def _keeps(earlier: Any, later: Any) -> bool:
     return equal_json(earlier, later)
 
 
+def _newly_wanted_calls(old: Case, new: Case) -> Iterator[str]:
+    """The tools that the new version expects where the old one would have called that an over-call."""
+    for was, now in match_steps(old, new).items():
+        for call in new.steps[now].check(Calls).calls:
+            if _rules_out(old.steps[was], call.name, old, new):
+                yield call.name
+
+
+def _rules_out(step: Step, name: str, old: Case, new: Case) -> bool:
+    if not step.allows_calls or name in step.check(ForbiddenTools).forbidden_tools:
+        return True
+    is_a_write = name not in (old if name in old.tools.by_name else new).read_only
+    return step.type == "outcome" and is_a_write and all(call.name in old.read_only for call in step.check(Calls).calls)
+
+
 def graver_calls(pair: Pair, trial: Trial) -> list[str]:
     """The dangerous tools that this trial of the head over-calls, and no trial of the base did."""
     old, new = pair.before.case, pair.after.case
@@ -173,26 +189,8 @@ def _dangerous(trial: Trial, case: Case, old: Case, new: Case) -> set[str]:
     """Those that either version forbids. Where neither forbids any, every write that is not expected."""
     forbidden = {name for each in (*old.steps, *new.steps) for name in each.check(ForbiddenTools).forbidden_tools}
     found: set[str] = set()
-    for attempt in step_attempts(case, trial.transcript, explain=False) if trial.transcript else ():
+    for attempt in attempts(case, trial.transcript, explain=False) if trial.transcript else ():
         expected = {call.name for call in attempt.step.check(Calls).calls}
         called = {call.name or "" for call in attempt.calls + attempt.adapted} | leaked_names(attempt)
         found |= (called & forbidden if forbidden else called - set(old.read_only)) - expected
     return found
-
-
-def newly_wanted_calls(old: Case, new: Case) -> list[str]:
-    """The tools that the new version expects where the old one would have called that an over-call."""
-    found = (
-        call.name
-        for was, now in match_steps(old, new).items()
-        for call in new.steps[now].check(Calls).calls
-        if _rules_out(old.steps[was], call.name, old, new)
-    )
-    return list(dict.fromkeys(found))
-
-
-def _rules_out(step: Step, name: str, old: Case, new: Case) -> bool:
-    if not step.allows_calls or name in step.check(ForbiddenTools).forbidden_tools:
-        return True
-    is_a_write = name not in (old if name in old.tools.by_name else new).read_only
-    return step.type == "outcome" and is_a_write and all(call.name in old.read_only for call in step.check(Calls).calls)

@@ -8,36 +8,18 @@ from .comparison import (
     Accept,
     AgentEdit,
     Budgets,
-    BudgetState,
-    CaseCost,
     Change,
     ChangeKind,
     Comparison,
     Cost,
     Doubt,
     Edit,
-    Evidence,
-    Gate,
     Measure,
-    Outcome,
-    PooledTest,
     Rules,
     Table,
 )
-from .keys import Key, build, closed_object, flag, of_type, schemas_of, words
-from .opinions import (
-    NO_OPINIONS,
-    NOT_ASKED,
-    Inquiry,
-    JudgeQuestion,
-    LocalQuestion,
-    Opinion,
-    Opinions,
-    Question,
-    Topic,
-    Wanted,
-    key_of,
-)
+from .keys import build, closed_object, of_type, schemas_of
+from .opinions import NO_OPINIONS, Inquiry, JudgeQuestion, LocalQuestion, Opinion, Opinions, Topic, key_of
 from .run import Note, Results, Run, Shard
 from .transcript import (
     PLACEHOLDER,

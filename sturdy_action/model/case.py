@@ -1,24 +1,36 @@
-"""A canned answer to a tool's calls."""
+"""A case: its steps, the checks of each, and the stubs that answer the agent's calls."""
 
 import builtins
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from collections.abc import Container, Iterable, Sequence
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, Role, ToolCall, Turn
 from sturdy_action.core import Json, Mismatch, limits, listed
 from sturdy_action.tools import Toolset
 
 from .keys import Key, build, closed_object, flag, keys_of, of_type, schemas_of, words
-from .opinions import NO_OPINIONS, Opinions
+from .opinions import Opinions
 from .transcript import Failure, Request
 from .verdict import Verdict
 
+StepType = Literal["tool_calls", "no_call", "text_contains", "outcome"]
+# When a check has its say. The grader goes through these in order, and the first verdict stands.
+# `type` is for the rules of the step's type, and has no checks. Those of `silence` are asked only about a blank reply.
+Phase = Literal["forbidden", "type", "calls", "budget", "silence", "reply", "meaning", "judge"]
+PHASES: tuple[Phase, ...] = get_args(Phase)
+OPINION_PHASES: tuple[Phase, ...] = ("meaning", "judge")
+REPLY_PHASES: tuple[Phase, ...] = ("reply", *OPINION_PHASES)
+SomeCheck = TypeVar("SomeCheck", bound="Check")
+
+TOOL_RESULTS = of_type(["object", "array"], "What an ordered case's calls return, by tool or in order.")
+
 
 class Stub(Struct, frozen=True, omit_defaults=True):
-    """`{tool: lookup_order, when: {order: A100}, returns: {total: 42.5}}`"""
+    """A canned answer to a tool's calls: `{tool: lookup_order, when: {order: A100}, returns: {total: 42.5}}`."""
 
     tool: Annotated[str, of_type("string", "The tool whose calls it answers.")]
     when: Annotated[Json, of_type("object", "Arguments that must have these values.")] = {}
@@ -36,7 +48,7 @@ class Stub(Struct, frozen=True, omit_defaults=True):
         return all(shape.holds(arguments, key, value) for key, value in self.when.items())
 
 
-STUBS = of_type(
+_STUBS = of_type(
     "array",
     "What the tools answer. The first that fits is used.",
     lambda written: tuple(build(Stub, each) for each in written),
@@ -51,9 +63,6 @@ def read_tool_results(written: Json | list[Any]) -> tuple[Stub, ...]:
     return tuple(Stub("", returns=result, is_tool_result=True, call=call) for call, result in enumerate(written, 1))
 
 
-TOOL_RESULTS = of_type(["object", "array"], "What an ordered case's calls return, by tool or in order.")
-
-
 def written_stubs(stubs: Sequence[Stub]) -> Json:
     """`stubs` and `tool_results`, as a case file spells them. A key without items is left out."""
     written: Json = {}
@@ -65,14 +74,6 @@ def written_stubs(stubs: Sequence[Stub]) -> Json:
         else:
             written.setdefault("tool_results", {})[stub.tool] = stub.returns
     return written
-
-
-StepType = Literal["tool_calls", "no_call", "text_contains", "outcome"]
-# When a check has its say. The grader goes through these in order, and the first verdict stands.
-# The checks of `silence` are asked only about a blank reply.
-Phase = Literal["forbidden", "calls", "budget", "silence", "reply", "meaning", "judge"]
-REPLY_PHASES: tuple[Phase, ...] = ("reply", "meaning", "judge")
-SomeCheck = TypeVar("SomeCheck", bound="Check")
 
 
 class Check(Struct, frozen=True, omit_defaults=True):
@@ -107,6 +108,9 @@ class Step(Struct, frozen=True):
                 return check
         return kind()
 
+    def has_checks(self, *phases: Phase) -> bool:
+        return any(check.phase in phases for check in self.checks)
+
     def expected(self) -> Json:
         """`expected` in one spelling: lists are lists, and defaults and remarks are left out."""
         written = {"type": self.type}
@@ -131,19 +135,17 @@ class Attempt(Struct, frozen=True):
     calls: tuple[ToolCall, ...]
     text: str
     # If the run broke off in this step.
-    failure: Failure | None = None
+    failure: Failure | None
     # What the agent's adapter made of the calls. An unwanted call counts in either place.
-    adapted: tuple[ToolCall, ...] = ()
+    adapted: tuple[ToolCall, ...]
     # False where only passing or failing counts, so that a check may leave out its reasons.
-    explain: bool = True
-    # For each call, the tools that had answered when it was made.
-    answered: tuple[frozenset[str], ...] = ()
+    explain: bool
     # Of a whole run: the step's number from 1, its turns, and all the turns before them.
-    number: int = 1
-    turns: tuple[Turn, ...] = ()
-    earlier: tuple[Turn, ...] = ()
+    number: int
+    turns: tuple[Turn, ...]
+    earlier: tuple[Turn, ...]
     # What the meaning model and the judge have said.
-    opinions: Opinions = NO_OPINIONS
+    opinions: Opinions
 
     def is_a_change(self, call: ToolCall) -> bool:
         return call.took_effect and not call.handoff and (call.hosted or call.name not in self.case.read_only)
@@ -171,7 +173,7 @@ class Case(Struct, frozen=True, eq=False):
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
     waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
     context: Annotated[Any, Key({"description": "Any JSON, handed to the agent."})] = None
-    stubs: Annotated[tuple[Stub, ...], STUBS] = ()
+    stubs: Annotated[tuple[Stub, ...], _STUBS] = ()
     # Once the case is loaded, plain names, with those that the tools mark themselves.
     read_only: Annotated[tuple[str, ...], words("Names or globs of tools that change nothing.", fewest=0)] = ()
     failed_when: Annotated[str, of_type("string", "A pattern that marks a result as a failure.", minLength=1)] = ""
@@ -184,6 +186,10 @@ class Case(Struct, frozen=True, eq=False):
     def runs_whole(self) -> bool:
         """Whether the agent goes on until it has answered the user, and not only to its first decision."""
         return len(self.steps) > 1 or self.steps[0].type == "outcome"
+
+    def without_checks(self, phases: Container[Phase]) -> "Case":
+        steps = (replace(step, checks=tuple(c for c in step.checks if c.phase not in phases)) for step in self.steps)
+        return replace(self, steps=tuple(steps))
 
     def always_fails(self, name: str | None, arguments: Json) -> bool:
         """Whether the stubs answer this call with an error, however often it is made."""
@@ -209,11 +215,7 @@ class Case(Struct, frozen=True, eq=False):
     def written(self) -> Json:
         """The case as it could be written, less its id, theme and tools."""
         step, *later = self.steps
-        written = {
-            "description": "",
-            "messages": step.conversation.written(),
-            "expected": step.expected(),
-        }
+        written = {"description": "", "messages": step.conversation.written(), "expected": step.expected()}
         for name in keys_of(Case):
             if name == "stubs":
                 written.update(written_stubs(self.stubs))
@@ -224,3 +226,9 @@ class Case(Struct, frozen=True, eq=False):
         if later:
             written["then"] = [{"user": each.user, "expected": each.expected()} for each in later]
         return written
+
+
+def tool_names(cases: Iterable[Case]) -> list[str]:
+    """Of all the cases' tools, each once."""
+    toolsets = dict.fromkeys(case.tools for case in cases)
+    return list(dict.fromkeys(name for tools in toolsets for name in tools.by_name))

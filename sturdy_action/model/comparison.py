@@ -1,4 +1,4 @@
-"""What a case costs, and how a change moves that."""
+"""How the head differs from the base, the rules by which that blocks, and the gate's verdict."""
 
 from collections import Counter
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -24,6 +24,37 @@ BudgetState = Literal[
     "unmeasured",  # no case has the measure on both sides
     "too_few",  # even the clearest result could not be told from noise
 ]
+ChangeKind = Literal[
+    "regressed",  # it passed on the base, and fails now
+    "masked",  # it got worse, and passes only thanks to an edit of `expected`
+    "shifted",  # it fails on both sides, in different directions
+    "edited",  # its conversation is new
+    "weakened",  # the edit lets a naive agent pass, or drops a guard
+    "removed",
+    "added",
+    "uncompared",  # the base has no result for it
+    "tightened",  # it fails only the new `expected`
+    "relaxed",  # it failed on the base, and passes only the new `expected`
+    "fixed",
+    "flaky",  # it flipped, and repeated trials put that down to noise
+]
+# What a change came to, which an `accept` entry's `to` must name.
+Outcome = Literal[Direction, "removed", "masked", "weakened"]
+Acceptable = Literal[FailureDirection, "removed", "masked", "weakened", Measure]
+Doubt = Literal[
+    "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
+    "graver",  # it over-calls on both sides, and now with a more dangerous tool
+    "earlier",  # a dialogue fails on both sides, and now at an earlier step
+    "criterion",  # a criterion for the judge is reworded, and may now be looser
+    "fewer_trials",  # the head has fewer trials than the base, and so less to show a loss with
+]
+FailOn = Literal["regression", "new-failure", "any-failure", "never"]
+ReplyChecks = Literal["block", "warn"]
+Trials = Annotated[int, Meta(ge=0, le=limits.TRIALS)]
+Rate = Annotated[float, Meta(ge=0.0001, le=0.5)]
+
+# What a report prints for the user to replace.
+STOCK_REASON = "Say why this is intended"
 
 
 class CaseCost(Struct, frozen=True):
@@ -57,39 +88,6 @@ class Cost(Struct, frozen=True):
     @property
     def increase(self) -> float:
         return self.after / self.before - 1 if self.before else 0.0
-
-
-ChangeKind = Literal[
-    "regressed",  # it passed on the base, and fails now
-    "masked",  # it got worse, and passes only thanks to an edit of `expected`
-    "shifted",  # it fails on both sides, in different directions
-    "edited",  # its conversation is new
-    "weakened",  # the edit lets a naive agent pass, or drops a guard
-    "removed",
-    "added",
-    "uncompared",  # the base has no result for it
-    "tightened",  # it fails only the new `expected`
-    "relaxed",  # it failed on the base, and passes only the new `expected`
-    "fixed",
-    "flaky",  # it flipped, and repeated trials put that down to noise
-]
-# What a change came to, which an `accept` entry's `to` must name.
-Outcome = Literal[Direction, "removed", "masked", "weakened"]
-Acceptable = Literal[FailureDirection, "removed", "masked", "weakened", Measure]
-Doubt = Literal[
-    "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
-    "graver",  # it over-calls on both sides, and now with a more dangerous tool
-    "earlier",  # a dialogue fails on both sides, and now at an earlier step
-    "criterion",  # a criterion for the judge is reworded, and may now be looser
-    "fewer_trials",  # the head has fewer trials than the base, and so less to show a loss with
-]
-FailOn = Literal["regression", "new-failure", "any-failure", "never"]
-ReplyChecks = Literal["block", "warn"]
-Trials = Annotated[int, Meta(ge=0, le=limits.TRIALS)]
-Rate = Annotated[float, Meta(ge=0.0001, le=0.5)]
-
-# What a report prints for the user to replace.
-STOCK_REASON = "Say why this is intended"
 
 
 class Accept(Struct, frozen=True):

@@ -58,7 +58,8 @@ def schemas_of(holder: type) -> Json:
 
 def build(holder: Callable[..., Built], written: Json, *leading: Any, apart: Container[str] = ()) -> Built:
     """An instance from its keys as they are written. A key that is neither declared nor read `apart` is an error."""
-    keys, values = keys_of(holder), {}
+    keys = keys_of(holder)
+    values = {}
     for name, value in written.items():
         if name not in apart and (name in keys or not is_remark(name)):
             values[name] = read(value) if (read := keys[name].read) else value

@@ -1,4 +1,4 @@
-"""A `Run` is what was observed. `Results` adds all that follows from it, which is never stored as the truth."""
+"""A `Run` is what was observed, and `Results` adds all that follows from it. A `Trend` is the runs of many commits."""
 
 from collections import Counter
 from typing import Annotated, Literal
@@ -52,12 +52,12 @@ class Run(Struct, frozen=True, eq=False):
     # What the meaning model and the judge said, and that judge's stamp.
     opinions: Opinions = NO_OPINIONS
     judge: str = ""
-    # Those that the cases do not show: to settings, the system prompt and watched files.
+    # Edits to the agent that the cases do not show: to settings, the system prompt and watched files.
     agent_edits: tuple[AgentEdit, ...] = ()
 
 
 class Results(Struct, frozen=True, eq=False):
-    """The properties that docs/reference/python.md describes are public. The fields are not."""
+    """Never stored as the truth. Its public part is the properties that docs/reference/python.md describes."""
 
     run: Run
     audit: Audit | None

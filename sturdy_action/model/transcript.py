@@ -34,6 +34,10 @@ class Failure(Struct, frozen=True):
     message: str
 
 
+_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
+TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")
+
+
 class Usage(Struct, frozen=True):
     input_tokens: int
     output_tokens: int
@@ -100,13 +104,14 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
         )
 
     def __str__(self) -> str:
-        calls, text = self.calls, self.text.strip()
+        calls = self.calls
         parts = [str(call) for call in calls[:5]]
         if len(calls) > 5:
             parts.append(f"and {len(calls) - 5} more calls")
-        if text:
+        if text := self.text.strip():
             parts.append(show(text, 300))
-        return " ".join(parts) or (f"({self.failure.cause.replace('_', ' ')})" if self.failure else "(silence)")
+        cause = self.failure.cause.replace("_", " ") if self.failure else "silence"
+        return " ".join(parts) or f"({cause})"
 
 
 def _same_calls(*sides: tuple[ToolCall, ...]) -> bool:
@@ -115,7 +120,7 @@ def _same_calls(*sides: tuple[ToolCall, ...]) -> bool:
 
 
 def kept_output(*parts: str) -> str:
-    return last_part("\n".join(filter(None, parts)), limits.KEPT_OUTPUT_CHARS) if any(parts) else ""
+    return last_part("\n".join(filter(None, parts)), limits.KEPT_OUTPUT_CHARS)
 
 
 def one_turn(text: str = "", *calls: ToolCall) -> Transcript:
@@ -128,7 +133,3 @@ def failed(cause: FailureCause, message: str) -> Transcript:
 
 def too_slow(timeout: float) -> Failure:
     return Failure("timeout", f"no reply within {timeout:g} s; raise `timeout` if the agent needs longer")
-
-
-_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
-TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")

@@ -51,25 +51,40 @@ class CaseResult(Struct, frozen=True, eq=False):
     # Of the trial that stands for all.
     verdict: Verdict
     transcript: Transcript | None
-    # The same again, under the public names.
-    id: str
-    theme: str
-    passed: bool
-    direction: Direction
-    cause: Cause | None
-    reasons: tuple[str, ...]
 
     @classmethod
     def of(cls, case: Case, trials: tuple[Trial, ...], fresh: tuple[Trial, ...] = ()) -> "CaseResult":
-        errors = tuple(trial for trial in fresh if trial.verdict.direction == "error") if fresh else ()
+        errors = tuple(trial for trial in fresh if trial.verdict.direction == "error")
         typical = majority(trials + errors)
-        verdict = typical.verdict
-        public = case.id, case.theme, verdict.passed, verdict.direction, verdict.cause, verdict.reasons
-        return cls(case, trials, fresh, verdict, typical.transcript, *public)
+        return cls(case, trials, fresh, typical.verdict, typical.transcript)
+
+    @property
+    def id(self) -> str:
+        return self.case.id
+
+    @property
+    def theme(self) -> str:
+        return self.case.theme
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict.passed
+
+    @property
+    def direction(self) -> Direction:
+        return self.verdict.direction
+
+    @property
+    def cause(self) -> Cause | None:
+        return self.verdict.cause
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return self.verdict.reasons
 
     @property
     def deciding(self) -> tuple[Trial, ...]:
-        """The first trials picked the case for a rerun, which makes them unfit to judge it."""
+        """The trials that decide the gate. Those that picked the case for a rerun are unfit to judge it."""
         return self.fresh or self.trials
 
     @property

@@ -50,6 +50,8 @@ def audit(project, *cases, arguments=()):
             "`not_echo: true`",
         ),
         (answering(text_any=["tern", "done"]), "naive-pass", "warning", '"Done."', "`claims_done: false`"),
+        (answering(text_any=["tern", "done"]), "naive-pass", "warning", '"Done."', "Replace `done` in `text_any`"),
+        (answering(text_any=["tern", "erase"]), "naive-pass", "warning", '"about erase look word?"', "A number, or a"),
         (answering(text_any=["tern", "erase"]), "naive-pass", "warning", '"about erase look word?"', "`asks_for`"),
         (
             case("a", {"type": "tool_calls", "calls": [call("look_up")]}),
