@@ -37,11 +37,13 @@ class Rule:
 
 
 def coverage_of(cases: Sequence[Case]) -> dict[str, Coverage]:
-    needed, ruled_out = Counter[str](), Counter[str]()
-    for case in cases:
-        needed.update({call.name for call in expected_calls(case) if not call.optional})
-        ruled_out.update(_ruled_out(case))
+    needed = Counter(name for case in cases for name in _needed(case))
+    ruled_out = Counter(name for case in cases for name in _ruled_out(case))
     return {name: Coverage(needed[name], ruled_out[name]) for name in tool_names(cases)}
+
+
+def _needed(case: Case) -> set[str]:
+    return {call.name for call in expected_calls(case) if not call.optional}
 
 
 def _ruled_out(case: Case) -> set[str]:

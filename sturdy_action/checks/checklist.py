@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from sturdy_action.core import PatternTimeoutError
 from sturdy_action.model import Attempt, Case, Check, Opinions, Step, Trial, Verdict, key_of
-from sturdy_action.model.case import PHASES
+from sturdy_action.model.case import PHASES, Phase
 
 from .attempts import attempts
 from .grader import step_verdict
@@ -26,7 +26,8 @@ class Checked(Struct, frozen=True):
 
 def checklist(case: Case, trial: Trial, opinions: Opinions) -> list[Checked]:
     """In the grader's order. What it did not get to is `not reached`."""
-    verdict, transcript = trial.verdict, trial.transcript
+    verdict = trial.verdict
+    transcript = trial.transcript
     # Cutting the steps searches with `failed_when`, which would only time out again.
     needs_attempts = (opinions or not verdict.passed) and verdict.cause != "pattern_timeout"
     made = list(attempts(case, transcript, opinions, explain=True)) if transcript and needs_attempts else []
@@ -50,6 +51,8 @@ def _in_order(step: Step) -> list[Check]:
 
 def _of_the_failing_step(number: int, step: Step, attempt: Attempt | None, verdict: Verdict) -> list[Checked]:
     """The grader says how far the step got. Where no check objects on the way, the verdict is the type's."""
+    checks = _in_order(step)
+    phases: tuple[Phase, ...] = ()
     reached: list[Checked] = []
     # A run that gave nothing to grade reaches no check.
     is_graded = verdict.cause == "unchecked" or (verdict.direction != "error" and verdict.cause != "no_response")
@@ -57,13 +60,13 @@ def _of_the_failing_step(number: int, step: Step, attempt: Attempt | None, verdi
         if attempt and is_graded:
             last, _ = step_verdict(attempt)
             phases = PHASES[: PHASES.index(last) + 1]
-            reached = [_row(check, attempt) for check in _in_order(step) if check.phase in phases]
+            reached = [_row(check, attempt) for check in checks if check.phase in phases]
     if all(row.state == "passed" for row in reached):
         reasons = tuple(reason.removeprefix(f"step {number}: ") for reason in verdict.reasons)
         of_the_type = Checked(number, None, "failed", reasons)
     else:
         of_the_type = Checked(number, None, "passed" if "type" in phases else "not reached")
-    return [of_the_type, *reached, *(Checked(number, each, "not reached") for each in _in_order(step)[len(reached) :])]
+    return [of_the_type, *reached, *(Checked(number, each, "not reached") for each in checks[len(reached) :])]
 
 
 def _row(check: Check, attempt: Attempt) -> Checked:

@@ -1,4 +1,4 @@
-"""An agent that hides its own error behind "Sorry, something went wrong" fails every case, and crashes on none."""
+"""Notices an agent that is not set up. One that hides its error behind "Sorry" fails every case, yet never crashes."""
 
 from sturdy_action.audit import naive_inquiries, naive_passes
 from sturdy_action.model import Inquiry, Opinions, SideResult, majority
@@ -32,7 +32,7 @@ def is_stuck(side: SideResult, opinions: Opinions) -> bool:
 
 
 def why_no_yardstick(base: SideResult, head: SideResult, opinions: Opinions) -> str | None:
-    """Against such a base every loss would read as "still failing"."""
+    """Why the base shows nothing, if its agent is broken. Against it every loss would read as "still failing"."""
     if not base.live or not (passes_nothing(base) or (is_stuck(base, opinions) and not is_stuck(head, opinions))):
         return None
     what = "passed no case" if passes_nothing(base) else "gave the same reply to every case"

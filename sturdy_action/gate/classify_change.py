@@ -29,7 +29,9 @@ def uncompared(before: CaseResult | None, after: CaseResult, opinions: Opinions,
     detail = broken or (f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read.")
     # With no base to say otherwise, an edit to `expected` may be hiding a loss.
     if before and now.verdict.passed and not (by_old := majority(Pair(before, after, opinions).head)).verdict.passed:
-        now, outcome, detail = by_old, "masked", f"It passes only thanks to the new `expected`. {detail}"
+        now = by_old
+        outcome = "masked"
+        detail = f"It passes only thanks to the new `expected`. {detail}"
     evidence = _own_evidence(after)
     return Change("uncompared", before, after, outcome, outcome != "pass", now=now, detail=detail, evidence=evidence)
 

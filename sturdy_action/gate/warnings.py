@@ -13,11 +13,11 @@ def doubts(pairs: Sequence[Pair], changes: Sequence[Change], *, head_is_live: bo
     told = {change.id for change in changes if change.harmful}
     found: dict[Doubt, list[str]] = {}
     for pair in pairs:
-        if pair.after.id not in told and (pair.new_expected or not pair.before.passed):
+        if pair.after.id not in told:
             for doubt in _doubts_on(pair):
                 found.setdefault(doubt, []).append(pair.after.id)
-        if pair.after.id not in told and _has_fewer_trials(pair, is_live=head_is_live):
-            found.setdefault("fewer_trials", []).append(pair.after.id)
+            if _has_fewer_trials(pair, is_live=head_is_live):
+                found.setdefault("fewer_trials", []).append(pair.after.id)
     return found
 
 
@@ -30,7 +30,7 @@ def _has_fewer_trials(pair: Pair, *, is_live: bool) -> bool:
 
 def _doubts_on(pair: Pair) -> Iterator[Doubt]:
     before, after = pair.before, pair.after
-    if criteria_of(before.case) - criteria_of(after.case):
+    if pair.new_expected and criteria_of(before.case) - criteria_of(after.case):
         yield "criterion"
     if before.passed:
         is_rewritten = pair.new_conversation and pair.new_expected and after.passed

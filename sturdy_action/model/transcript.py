@@ -61,9 +61,11 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
     @property
     def adapted(self) -> tuple[ToolCall, ...] | None:
         """The calls as the agent's adapter passed them on, if any reply had `raw`."""
-        if all(turn.adapted is None for turn in self.turns):
-            return None
-        return tuple(call for turn in self.turns for call in (turn.calls if turn.adapted is None else turn.adapted))
+        for any_turn in self.turns:
+            if any_turn.adapted is not None:
+                by_turn = (turn.calls if turn.adapted is None else turn.adapted for turn in self.turns)
+                return tuple(call for calls in by_turn for call in calls)
+        return None
 
     @property
     def adapter_diff(self) -> bool:
