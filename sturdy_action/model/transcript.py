@@ -34,6 +34,10 @@ class Failure(Struct, frozen=True):
     message: str
 
 
+_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
+TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")
+
+
 class Usage(Struct, frozen=True):
     input_tokens: int
     output_tokens: int
@@ -57,9 +61,11 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
     @property
     def adapted(self) -> tuple[ToolCall, ...] | None:
         """The calls as the agent's adapter passed them on, if any reply had `raw`."""
-        if all(turn.adapted is None for turn in self.turns):
-            return None
-        return tuple(call for turn in self.turns for call in (turn.calls if turn.adapted is None else turn.adapted))
+        for any_turn in self.turns:
+            if any_turn.adapted is not None:
+                by_turn = (turn.calls if turn.adapted is None else turn.adapted for turn in self.turns)
+                return tuple(call for calls in by_turn for call in calls)
+        return None
 
     @property
     def adapter_diff(self) -> bool:
@@ -100,13 +106,14 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
         )
 
     def __str__(self) -> str:
-        calls, text = self.calls, self.text.strip()
+        calls = self.calls
         parts = [str(call) for call in calls[:5]]
         if len(calls) > 5:
             parts.append(f"and {len(calls) - 5} more calls")
-        if text:
+        if text := self.text.strip():
             parts.append(show(text, 300))
-        return " ".join(parts) or (f"({self.failure.cause.replace('_', ' ')})" if self.failure else "(silence)")
+        cause = self.failure.cause.replace("_", " ") if self.failure else "silence"
+        return " ".join(parts) or f"({cause})"
 
 
 def _same_calls(*sides: tuple[ToolCall, ...]) -> bool:
@@ -115,7 +122,7 @@ def _same_calls(*sides: tuple[ToolCall, ...]) -> bool:
 
 
 def kept_output(*parts: str) -> str:
-    return last_part("\n".join(filter(None, parts)), limits.KEPT_OUTPUT_CHARS) if any(parts) else ""
+    return last_part("\n".join(filter(None, parts)), limits.KEPT_OUTPUT_CHARS)
 
 
 def one_turn(text: str = "", *calls: ToolCall) -> Transcript:
@@ -128,7 +135,3 @@ def failed(cause: FailureCause, message: str) -> Transcript:
 
 def too_slow(timeout: float) -> Failure:
     return Failure("timeout", f"no reply within {timeout:g} s; raise `timeout` if the agent needs longer")
-
-
-_MEGABYTES = limits.AGENT_OUTPUT_BYTES // limits.MEGABYTE
-TOO_MUCH_OUTPUT = Failure("oversized", f"the agent wrote more than the limit of {_MEGABYTES} MB")
