@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from sturdy_action.conversation import Conversation
+from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, Mismatch, Place, clip, is_remark, listed
 from sturdy_action.model import closed_object
 
@@ -59,7 +59,6 @@ MESSAGE_SCHEMA = {
     ]
 }
 
-
 # A slip in one of these keys would change what the case says.
 _VITAL = (
     *("role", "content", "parts", "text", "name", "arguments", "args", "input", "output", "response"),
@@ -67,15 +66,8 @@ _VITAL = (
 )
 # Real keys that are close to those.
 _LOOKALIKES = (
-    "context",
-    "tool_call",
-    "tool_use",
-    "tool_call_ids",
-    "response_id",
-    "state",
-    "kwargs",
-    "max_tool_calls",
-    "toolset_name",
+    *("context", "state", "kwargs", "response_id"),
+    *("tool_call", "tool_use", "tool_call_ids", "max_tool_calls", "toolset_name"),
 )
 # Keys under which a message has further parts. All else, such as arguments and results, is the user's own data.
 _NESTED = ("content", "parts", "tool_calls", "function", "functionCall", "function_call", "toolUse", "data", "kwargs")
@@ -83,6 +75,10 @@ _NESTED = ("content", "parts", "tool_calls", "function", "functionCall", "functi
 
 def read_messages(written: list[Json], mismatches: list[Mismatch]) -> Conversation:
     """The conversation, with an id on every call. What is wrong with it is added to `mismatches`."""
+    # Most cases hold only words. A reader would find nothing else in them, and takes a large part of a run to do so.
+    if written and all(map(_is_only_words, written)):
+        return Conversation(tuple([Turn(item["role"], item["content"]) for item in written]))
+
     history = _CaseReader().read_all(written)
     found = [slip for index, item in enumerate(written) for slip in _slips(item, (index,))]
     slipped = {place[0] for place, _ in found}
@@ -100,6 +96,11 @@ def read_messages(written: list[Json], mismatches: list[Mismatch]) -> Conversati
     return history.conversation.with_ids()
 
 
+def _is_only_words(item: Json) -> bool:
+    has_words = len(item) == 2 and isinstance(item.get("content"), str)
+    return has_words and item.get("role") in ("user", "assistant", "system")
+
+
 class _CaseReader(HistoryReader):
     """A message in our own spelling, with a `role` and plain `content`, is handed over just as it is written."""
 
@@ -108,8 +109,9 @@ class _CaseReader(HistoryReader):
         self._follows_own_message = False
 
     def read_item(self, item: Any) -> None:
-        text = _own_text(item)
-        follows_own_message, self._follows_own_message = self._follows_own_message, text is not None
+        text = _own_text(item) if isinstance(item, dict) else None
+        follows_own_message = self._follows_own_message
+        self._follows_own_message = text is not None
         if text is None:
             super().read_item(item)
         elif item["role"] == "assistant":
@@ -127,7 +129,8 @@ class _CaseReader(HistoryReader):
 
 def _own_text(item: Json) -> str | None:
     """The text of a message in our own spelling. None for any other item."""
-    role, content = item.get("role"), item.get("content")
+    role = item.get("role")
+    content = item.get("content")
     if role not in _ROLES or item.get("parts"):
         return None
     if isinstance(content, (str, int)):
@@ -170,19 +173,18 @@ def _slips(holder: Any, place: Place) -> Iterator[tuple[Place, str]]:
     is_result = holder.keys() & {"tool_call_id", "tool_use_id"} or "tool" in (holder.get("role"), holder.get("type"))
     previous = ""
     for key, value in holder.items():
-        unknown = f"unknown key `{clip(key, 80)}`."
         if value is None and previous in ("content", "text") and not key.isidentifier():
-            yield (*place, key), f"{unknown} If it is the rest of a sentence, quote that: a comma ends the text."
-        elif value is not None and (meant := _meant(key, holder)):
-            yield (*place, key), f"{unknown} Did you mean `{meant}`?"
+            yield _slip(place, key, "If it is the rest of a sentence, quote that: a comma ends the text.")
+        elif value is not None and (meant := [each for each in _vital_keys_like(key) if each not in holder]):
+            yield _slip(place, key, f"Did you mean `{meant[0]}`?")
         elif key in _NESTED and not is_result and not str(holder.get("type")).startswith("data-"):
             for position, each in enumerate(listed(value)):
                 yield from _slips(each, (*place, key, position) if isinstance(value, list) else (*place, key))
         previous = key
 
 
-def _meant(key: str, holder: Json) -> str | None:
-    return next((each for each in _vital_keys_like(key) if each not in holder), None)
+def _slip(place: Place, key: str, fix: str) -> tuple[Place, str]:
+    return (*place, key), f"unknown key `{clip(key, 80)}`. {fix}"
 
 
 @functools.lru_cache(maxsize=1024)

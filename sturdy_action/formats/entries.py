@@ -27,6 +27,7 @@ from .reading.results import as_text, has_failed
 
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
+_OWN_KEYS = _CONTENT | _ABOUT
 _NOTES = ("notes", "note", "prompt")
 _BESIDE_TURNS = _ABOUT.union(_NOTES, ("turns", "failure"))
 _TURN_KEYS = ("role", "step", "text", "tool_calls")
@@ -116,11 +117,8 @@ def _read_entry(entry: Json, history: Conversation) -> Transcript:
     # Beside other content, `turns` is an extra field like any other.
     if isinstance(entry.get("turns"), list) and all(map(is_remark, entry.keys() - _BESIDE_TURNS)):
         return _read_whole(entry)
-    extra = {
-        key: value
-        for key, value in entry.items()
-        if key not in _CONTENT and key not in _ABOUT and value is not None and not is_remark(key)
-    }
+    others = (key for key in entry if key not in _OWN_KEYS and not is_remark(key))
+    extra = {key: entry[key] for key in others if entry[key] is not None}
     wrapped = extra.pop("reply", None)
     if wrapped is None and not _is_ours(entry, extra):
         transcript = _read_any(entry, history)
@@ -138,7 +136,7 @@ def _read_entry(entry: Json, history: Conversation) -> Transcript:
 
 def _is_ours(entry: Json, extra: Json) -> bool:
     """Whether an object has our fields with some extra ones, and is not a provider's reply itself."""
-    if not entry.keys() & _CONTENT:
+    if _CONTENT.isdisjoint(entry):
         # Any other extra field might be the answer under a name that we do not know.
         is_entry = "case_id" in entry or "reply" in entry or entry.keys() <= {"trial"}
         return is_entry and all(isinstance(value, (int, float)) or key in _NOTES for key, value in extra.items())
@@ -154,7 +152,7 @@ def _is_ours(entry: Json, extra: Json) -> bool:
 def _read_fields(entry: Json, history: Conversation) -> Transcript:
     failure = None
     written = entry.get("tool_calls")
-    calls = tuple(map(read_own_call, written)) if isinstance(written, list) else ()
+    calls = tuple(map(_read_own_call, written)) if isinstance(written, list) else ()
     if not isinstance(written, list) and not _is_blank(written):
         failure = Failure("malformed", f"expected a list as `tool_calls`, got {describe(written)}")
     text = entry.get("text")
@@ -178,9 +176,31 @@ def _read_fields(entry: Json, history: Conversation) -> Transcript:
 def _read_whole(entry: Json) -> Transcript:
     failure = _read_failure(entry["failure"]) if entry.get("failure") else None
     try:
-        return Transcript(read_stored_turns(entry["turns"]), failure)
+        return Transcript(tuple(map(_read_turn, objects(entry["turns"]))), failure)
     except UnknownShapeError as error:
         return failed("unknown_format", f"`turns` cannot be read: {error}. Correct it.")
+
+
+def _read_turn(turn: Json) -> Turn:
+    role = turn.get("role", "assistant")
+    if role not in ("assistant", "user") or any(key not in _TURN_KEYS and not is_remark(key) for key in turn):
+        raise UnknownShapeError(f"a turn has `text`, `tool_calls` and perhaps `role: user`, unlike {describe(turn)}")
+    step = turn.get("step")
+    if step is not None and (role != "user" or type(step) is not int or step < 2):
+        raise UnknownShapeError(f"`step` is a number from 2 on a user's turn, unlike in {describe(turn)}")
+    calls = tuple(map(_read_own_call, objects(turn.get("tool_calls"))))
+    return Turn(role, a_text(turn.get("text")), calls, step=step)
+
+
+def _read_own_call(written: Any) -> ToolCall:
+    call = read_call(written)
+    if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
+        return call
+    result = as_text(written["result"]) if "result" in written else None
+    flags = {flag: written.get(flag) is True for flag in _FLAGS}
+    if has_failed(written, written.get("result")):
+        flags["failed"] = True
+    return replace(call, result=result, **flags)
 
 
 def _read_raw(raw: Any, history: Conversation) -> Transcript:
@@ -203,29 +223,30 @@ def _is_blank(value: Any) -> bool:
 
 
 def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
+    measured: Json = {}
     latency = entry.get("latency_ms")
-    stamp = entry.get("stamp")
-    printed = entry.get("printed")
-    is_latency = isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12
-    return replace(
-        transcript,
-        latency_ms=latency if is_latency else transcript.latency_ms,
-        stamp=stamp if isinstance(stamp, str) else transcript.stamp,
-        usage=usage_in(entry) or transcript.usage,
-        output=kept_output(printed) if isinstance(printed, str) else transcript.output,
-        model=model_in(entry) or transcript.model,
-    )
+    if isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12:
+        measured["latency_ms"] = latency
+    if isinstance(entry.get("stamp"), str):
+        measured["stamp"] = entry["stamp"]
+    if isinstance(entry.get("printed"), str):
+        measured["output"] = kept_output(entry["printed"])
+    if usage := usage_in(entry):
+        measured["usage"] = usage
+    if model := model_in(entry):
+        measured["model"] = model
+    return replace(transcript, **measured) if measured else transcript
 
 
 def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
     """The fields from which `read_reply` gives the same calls and text back; `with_turns`, their results too."""
     if with_turns:
-        entry: Json = {"turns": list(map(turn_entry, transcript.with_adapted_calls().turns))}
+        entry: Json = {"turns": list(map(_turn_entry, transcript.with_adapted_calls().turns))}
     else:
-        entry = {"tool_calls": list(map(call_entry, transcript.calls)), "text": transcript.text}
+        entry = {"tool_calls": list(map(_call_entry, transcript.calls)), "text": transcript.text}
     if transcript.adapted is not None and not with_turns:
         entry["raw"] = {"tool_calls": entry["tool_calls"]}
-        entry["tool_calls"] = list(map(call_entry, transcript.adapted))
+        entry["tool_calls"] = list(map(_call_entry, transcript.adapted))
     if transcript.failure:
         entry["failure"] = asdict(transcript.failure)
     if transcript.stamp:
@@ -241,45 +262,18 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
     return entry
 
 
-def read_stored_turns(written: Any) -> tuple[Turn, ...]:
-    turns = []
-    for turn in objects(written):
-        role = turn.get("role", "assistant")
-        if role not in ("assistant", "user") or any(key not in _TURN_KEYS and not is_remark(key) for key in turn):
-            raise UnknownShapeError(
-                f"a turn has `text`, `tool_calls` and perhaps `role: user`, unlike {describe(turn)}"
-            )
-        step = turn.get("step")
-        if step is not None and (role != "user" or type(step) is not int or step < 2):
-            raise UnknownShapeError(f"`step` is a number from 2 on a user's turn, unlike in {describe(turn)}")
-        calls = tuple(map(read_own_call, objects(turn.get("tool_calls"))))
-        turns.append(Turn(role, a_text(turn.get("text")), calls, step=step))
-    return tuple(turns)
-
-
-def read_own_call(written: Any) -> ToolCall:
-    call = read_call(written)
-    if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
-        return call
-    result = as_text(written["result"]) if "result" in written else None
-    flags = {flag: written.get(flag) is True for flag in _FLAGS}
-    if has_failed(written, written.get("result")):
-        flags["failed"] = True
-    return replace(call, result=result, **flags)
-
-
-def turn_entry(turn: Turn) -> Json:
+def _turn_entry(turn: Turn) -> Json:
     entry: Json = {} if turn.role == "assistant" else {"role": turn.role}
     if turn.step:
         entry["step"] = turn.step
     if turn.text or not turn.calls:
         entry["text"] = turn.text
     if turn.calls:
-        entry["tool_calls"] = [call_entry(call, with_result=True) for call in turn.calls]
+        entry["tool_calls"] = [_call_entry(call, with_result=True) for call in turn.calls]
     return entry
 
 
-def call_entry(call: ToolCall, *, with_result: bool = False) -> Json:
+def _call_entry(call: ToolCall, *, with_result: bool = False) -> Json:
     entry = {"name": call.name, "arguments": call.arguments}
     if call.malformed:
         entry["malformed"] = call.malformed

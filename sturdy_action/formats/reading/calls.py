@@ -38,7 +38,7 @@ def read_call(call: Any) -> ToolCall:
         call = unnested(call)
         inner = _function_in(call)
         written = first(inner, *ARGUMENT_KEYS)
-    is_free_text = str(call.get("type")).startswith("custom") and isinstance(written, str)
+    is_free_text = isinstance(written, str) and str(call.get("type")).startswith("custom")
     arguments, malformed = parsed_arguments({"input": written} if is_free_text else written)
 
     name = first(inner, *NAME_KEYS)
@@ -111,7 +111,8 @@ def is_same_call(one: ToolCall, other: ToolCall) -> bool:
 
 def refuse_unread(source: Json, read: Collection[str]) -> None:
     """Refuses a field that may hold a call, unless it is `read`. Ignoring it could pass a case."""
-    if key := hidden_calls({key: value for key, value in source.items() if value and key not in read}):
+    unread = {key: value for key, value in source.items() if value and key not in read}
+    if unread and (key := hidden_calls(unread)):
         raise UnknownShapeError(f"the field `{key}` may hold calls")
 
 

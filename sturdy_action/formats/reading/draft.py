@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import limits
 from sturdy_action.model import Failure
@@ -23,17 +25,16 @@ _UNFINISHED = (
 )
 
 
-class Draft:
+class Draft(Struct):
     """One message, while its blocks are read."""
 
-    def __init__(self) -> None:
-        self.texts: list[str] = []
-        self.calls: list[ToolCall] = []
-        self.results: list[LoggedResult] = []
-        self.failure: Failure | None = None
-        self.ends_in_call = False
-        # Content that is neither text nor a call, as phrases.
-        self.left_out: list[str] = []
+    texts: list[str] = []
+    calls: list[ToolCall] = []
+    results: list[LoggedResult] = []
+    failure: Failure | None = None
+    ends_in_call: bool = False
+    # Content that is neither text nor a call, as phrases.
+    left_out: list[str] = []
 
     @property
     def text(self) -> str:

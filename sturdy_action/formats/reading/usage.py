@@ -23,6 +23,7 @@ _MORE_INPUT = (
     *("toolUsePromptTokenCount", "tool_use_prompt_token_count"),
 )
 _MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count", "total_thought_tokens")
+_COUNTS = frozenset((*_INPUT, *_OUTPUT, *_MORE_INPUT, *_MORE_OUTPUT))
 
 
 def model_in(response: Json) -> str:
@@ -34,7 +35,10 @@ def usage_in(response: Json) -> Usage | None:
     usage = first(response, *_HOLDERS)
     if not isinstance(usage, dict):
         usage = response
-    read, written = (next(iter(_counts(usage, names)), 0) for names in (_INPUT, _OUTPUT))
+    if _COUNTS.isdisjoint(usage):
+        return None
+    read = next(iter(_counts(usage, _INPUT)), 0)
+    written = next(iter(_counts(usage, _OUTPUT)), 0)
     total = sum(_counts(usage, ("total_tokens",)))
     if "prompt_tokens" in usage:
         # A gateway repeats Anthropic's cache counts beside a figure that has them. Gemini leaves its thoughts out.

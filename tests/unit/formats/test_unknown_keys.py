@@ -4,6 +4,8 @@ import copy
 
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.formats import read_history, read_messages, read_reply
@@ -47,3 +49,19 @@ def test_a_case_a_log_and_a_reply_tie_a_repeated_id_alike():
     reply = read_reply(items, Conversation((Turn("user", asked["content"]),)))
     for read in (as_a_case(items)[0], read_history(items).conversation, reply):
         assert [(call.name, call.result) for call in read.calls] == [("lookup", None), ("refund", "Sent")]
+
+
+WORDS = st.text() | st.sampled_from(["", " ", "<think>Hm.</think> Yes.", '{"name": "refund", "arguments": {}}'])
+ROLES = st.sampled_from(["user", "assistant", "system", "developer", "tool", "model"])
+
+
+@given(st.lists(st.fixed_dictionaries({"role": ROLES, "content": WORDS | st.integers() | st.none()}), max_size=5))
+def test_the_shortcut_for_plain_words_reads_them_as_the_reader_does(items):
+    # A third key takes a message off the shortcut.
+    assert as_a_case(items) == as_a_case([{**item, "_note": "Mine"} for item in items])
+
+
+def test_a_pasted_state_that_holds_bare_text_is_a_mismatch():
+    _, (mismatch,) = as_a_case([{"messages": ["Hello"]}])
+
+    assert "expected a message" in mismatch.message
