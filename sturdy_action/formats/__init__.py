@@ -6,4 +6,5 @@ from .entries import read_answer, read_reply, reply_entry, tidied
 from .errors import ErrorBody, error_body, result_in
 from .format import Api, ModelApi
 from .history import read_history, read_request
-from .reading import UnknownShapeError, read_call
+from .reading.calls import read_call
+from .reading.shapes import UnknownShapeError

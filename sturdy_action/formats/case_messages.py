@@ -14,9 +14,9 @@ from sturdy_action.core import Json, Mismatch, Place, clip, is_remark, listed
 from sturdy_action.model import closed_object
 
 from .history import BadItemError, HistoryReader
-from .reading import read_message, results_in
 from .reading.calls import ARGUMENT_KEYS
-from .reading.message import ABOUT_TOOLS
+from .reading.message import ABOUT_TOOLS, read_message
+from .reading.results import results_in
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 

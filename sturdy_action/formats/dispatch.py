@@ -10,13 +10,16 @@ from sturdy_action.model import Transcript, failed
 
 from .apis.anthropic import Anthropic
 from .apis.chat import OpenAiChat
-from .apis.gemini import Gemini, GeminiInteractions
+from .apis.gemini import Gemini
 from .apis.responses import OpenAiResponses
 from .errors import ErrorBody, error_body, result_in
 from .format import Api, Format, ModelApi, Service
 from .logs.frameworks import BareMessage, BarePart, LangChain, Vercel
-from .logs.providers import Bedrock, Ollama
-from .reading import Reader, UnknownShapeError, is_call_part, model_in, objects, read_after, unwrapped, usage_in
+from .logs.providers import Bedrock, GeminiInteractions, Ollama
+from .reading.message import is_call_part, unwrapped
+from .reading.reader import Reader, read_turns
+from .reading.shapes import UnknownShapeError, objects
+from .reading.usage import model_in, usage_in
 
 # The first that knows a response reads it.
 FORMATS: tuple[Format, ...] = (
@@ -37,7 +40,7 @@ APIS = {each.name: each for each in FORMATS if isinstance(each, Api) and each.na
 MODEL_APIS = tuple(each for each in FORMATS if isinstance(each, ModelApi))
 
 
-def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
+def read_provider(answer: Any, history: Conversation) -> Transcript:
     """Reads a response, a stream of chunks or a list of messages. Raises `UnknownShapeError`."""
     if isinstance(answer, list) and answer:
         items = objects(answer)
@@ -45,7 +48,7 @@ def read_provider(answer: Any, history: Conversation = NO_HISTORY) -> Transcript
             return error
         answer = next(filter(None, (each.join(items) for each in FORMATS)), answer)
     if isinstance(answer, list):
-        return read_after(objects(answer), history).transcript()
+        return read_turns(objects(answer), history).transcript()
     if not isinstance(answer, dict):
         raise UnknownShapeError(f"it is {describe(answer)}")
     if error := error_in(answer):

@@ -22,8 +22,11 @@ from sturdy_action.model.verdict import FailureCause
 
 from .dispatch import error_in, is_provider_reply, read_provider
 from .format import Api
-from .reading import UnknownShapeError, a_text, hidden_calls, model_in, objects, read_call, usage_in, without_reasoning
+from .reading.calls import hidden_calls, read_call
 from .reading.results import as_text, has_failed
+from .reading.shapes import UnknownShapeError, a_text, objects
+from .reading.spellings import without_reasoning
+from .reading.usage import model_in, usage_in
 
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
@@ -32,6 +35,7 @@ _NOTES = ("notes", "note", "prompt")
 _BESIDE_TURNS = _ABOUT.union(_NOTES, ("turns", "failure"))
 _TURN_KEYS = ("role", "step", "text", "tool_calls")
 _FLAGS = ("failed", "held", "no_stub", "handoff")
+_OUTCOME_KEYS = frozenset(("result", *_FLAGS))
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
 
 
@@ -194,7 +198,7 @@ def _read_turn(turn: Json) -> Turn:
 
 def _read_own_call(written: Any) -> ToolCall:
     call = read_call(written)
-    if not isinstance(written, dict) or written.keys().isdisjoint(("result", *_FLAGS)):
+    if not isinstance(written, dict) or _OUTCOME_KEYS.isdisjoint(written):
         return call
     result = as_text(written["result"]) if "result" in written else None
     flags = {flag: written.get(flag) is True for flag in _FLAGS}
@@ -244,9 +248,9 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
         entry: Json = {"turns": list(map(_turn_entry, transcript.with_adapted_calls().turns))}
     else:
         entry = {"tool_calls": list(map(_call_entry, transcript.calls)), "text": transcript.text}
-    if transcript.adapted is not None and not with_turns:
-        entry["raw"] = {"tool_calls": entry["tool_calls"]}
-        entry["tool_calls"] = list(map(_call_entry, transcript.adapted))
+        if transcript.adapted is not None:
+            entry["raw"] = {"tool_calls": entry["tool_calls"]}
+            entry["tool_calls"] = list(map(_call_entry, transcript.adapted))
     if transcript.failure:
         entry["failure"] = asdict(transcript.failure)
     if transcript.stamp:

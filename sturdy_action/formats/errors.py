@@ -11,7 +11,7 @@ from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, JsonError, clip, json_text, listed, parse_json
 from sturdy_action.model import Failure, Transcript, one_turn
 
-from .reading import read_call
+from .reading.calls import read_call
 
 _TOOL_NAME = r"""(?:<function=|"name"\s*:\s*"|(?:call|for) tool '?)([\w.-]+)"""
 
@@ -28,9 +28,6 @@ class ErrorBody(Struct, frozen=True):
 
     def has_code(self, *codes: str) -> bool:
         return any(self.fields.get(key) in codes for key in ("code", "type"))
-
-    def part(self, key: str) -> Json:
-        return value if isinstance(value := self.fields.get(key), dict) else {}
 
 
 def error_body(answer: Any) -> ErrorBody | None:
@@ -69,7 +66,9 @@ def _is_filtered(error: ErrorBody) -> bool:
         return True
     if error.has_code("invalid_prompt") and "flagged" in error.message:  # OpenAI
         return True
-    is_flagged = "flagged_input" in error.part("metadata") or re.search(r"moderation|flagged", error.message)
+    metadata = error.fields.get("metadata")
+    has_flagged_input = isinstance(metadata, dict) and "flagged_input" in metadata
+    is_flagged = has_flagged_input or re.search(r"moderation|flagged", error.message)
     return error.status == 403 and bool(is_flagged)  # OpenRouter's page on errors
 
 

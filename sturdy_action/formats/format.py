@@ -1,10 +1,13 @@
 """What a module for a provider or a framework fills in."""
 
-from sturdy_action.conversation import Conversation, Turn
+from collections.abc import Callable
+
+from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
 from sturdy_action.model import Request, Transcript
 
-from .reading import Reader, role_of
+from .reading.message import role_of
+from .reading.reader import Reader
 
 
 class Format:
@@ -96,3 +99,19 @@ def turn_to_write(reply: Transcript) -> tuple[Turn, bool]:
         if call.malformed or (call.hosted and not native):
             raise ValueError(f"the call {call} cannot be written: it is broken, or the provider's own")
     return Turn("assistant", reply.text, reply.with_ids().calls, native), reply.failure is not None
+
+
+def alternating(
+    conversation: Conversation, parts_of: Callable[[Turn | ToolCall], list[Json]], key: str, model_role: str
+) -> list[Json]:
+    """Messages of the user and the model in turn, with their parts under `key`. Results are the user's."""
+    messages: list[Json] = []
+    for each in conversation.in_order():
+        speaker = each.role if isinstance(each, Turn) else "user"
+        role = model_role if speaker == "assistant" else "user"
+        parts = [] if speaker == "system" else parts_of(each)
+        if messages and messages[-1]["role"] == role:
+            messages[-1][key] += parts
+        elif parts:
+            messages.append({"role": role, key: parts})
+    return messages

@@ -13,22 +13,19 @@ from sturdy_action.tools import ToolError, read_toolset
 
 from .dispatch import error_in, read_response
 from .format import ModelApi
-from .reading import (
-    Draft,
-    LoggedResult,
-    Reader,
-    UnknownShapeError,
-    is_known_part,
+from .reading.draft import Draft
+from .reading.message import ABOUT_TOOLS, is_known_part, is_result, read_message, read_parts
+from .reading.reader import Reader, UnknownRoleError
+from .reading.results import LoggedResult, results_in
+from .reading.shapes import UnknownShapeError, without
+from .reading.spellings import (
+    INSTRUCTIONS,
+    UNFINISHED,
+    ends_in_a_piece,
     listed_messages,
     plain_messages,
-    read_message,
-    read_parts,
-    results_in,
     without_reasoning,
 )
-from .reading.message import ABOUT_TOOLS, is_result
-from .reading.reader import UnknownRoleError
-from .reading.spellings import INSTRUCTIONS, UNFINISHED, ends_in_a_piece
 
 # Where a message keeps files apart from its content.
 _ATTACHED = ("images", "experimental_attachments", "attachments", "files")
@@ -92,39 +89,26 @@ class HistoryReader(Reader):
         self._instructions = ""
 
     def read_all(self, items: list[Any]) -> History:
-        origins, left_out, mismatches = list[int](), list[Remark](), list[Remark]()
+        origins: list[int] = []
+        left_out: list[Remark] = []
+        mismatches: list[Remark] = []
         for index, item in enumerate(items):
-            if mismatch := self._try(item):
-                mismatches.append(Remark(index, mismatch))
+            try:
+                self.read_item(item)
+            except UnknownRoleError as error:
+                mismatches.append(Remark(index, error.in_a_history))
+            except UnknownShapeError as error:
+                mismatches.append(Remark(index, f"it cannot be read: {error}. Correct it, or remove it."))
+            except BadItemError as error:
+                mismatches.append(Remark(index, str(error)))
             origins += [index] * (len(self.builder.turns) - len(origins))
-            while self.left_out:
-                left_out.append(Remark(index, self.left_out.pop(0)))
+            left_out += (Remark(index, phrase) for phrase in dict.fromkeys(self.left_out))
+            self.left_out.clear()
         if ends_in_a_piece(items):
             mismatches.append(Remark(len(items) - 1, f"{UNFINISHED}."))
-
-        turns, kept_origins = [], []
-        for turn, origin in zip(self.builder.conversation().turns, origins, strict=True):
-            if any(call.hosted for call in turn.calls):
-                turn = replace(turn, calls=tuple(call for call in turn.calls if not call.hosted))
-                if not (turn.text or turn.calls):
-                    continue
-            turns.append(turn)
-            kept_origins.append(origin)
-        return History(
-            Conversation(tuple(turns)), tuple(kept_origins), tuple(dict.fromkeys(left_out)), tuple(mismatches)
-        )
-
-    def _try(self, item: Any) -> str | None:
-        """Reads the item, or says why it cannot."""
-        try:
-            self.read_item(item)
-        except UnknownRoleError as error:
-            return error.in_a_history
-        except UnknownShapeError as error:
-            return f"it cannot be read: {error}. Correct it, or remove it."
-        except BadItemError as error:
-            return str(error)
-        return None
+        kept = _without_hosted_calls(self.builder.conversation().turns)
+        conversation = Conversation(tuple(kept.values()))
+        return History(conversation, tuple(origins[position] for position in kept), tuple(left_out), tuple(mismatches))
 
     def read_item(self, item: Any) -> None:
         if not isinstance(item, dict):
@@ -159,17 +143,15 @@ class HistoryReader(Reader):
                 self.builder.tell("user", turn.text)
             else:
                 self.add(_as_a_message(turn))
-        rest = Draft()
-        rest.failure, rest.left_out, rest.results = response.failure, response.left_out, response.strays
-        self.add(rest)
+        self.add(Draft(results=response.strays, failure=response.failure, left_out=response.left_out))
 
     def _read_agent(self, item: Json) -> None:
         super()._read_agent(item)
         self.leave_out_attached(item)
 
     def _read_results(self, item: Json, *, is_tool_message: bool) -> None:
-        refuse_calls(item.get("tool_calls"))
-        self.keep(results_in(item, is_tool_message=is_tool_message))
+        _refuse_calls(item.get("tool_calls"))
+        self._keep(results_in(item, is_tool_message=is_tool_message))
 
     def _read_told(self, role: Role, item: Json) -> None:
         content = item.get("parts") or item.get("content", item.get("text"))
@@ -177,12 +159,13 @@ class HistoryReader(Reader):
             raise BadItemError("it has no `content`. Add it.")
         blocks = content if isinstance(content, list) else [content]
         drafts = [read_parts(str(block) if type(block) is int else block, Draft()) for block in blocks]
-        rest = read_message({key: value for key, value in item.items() if key not in ("parts", "content", "text")})
-        refuse_calls([call for draft in (*drafts, rest) for call in draft.calls])
+        if rest := without(item, "role", "parts", "content", "text"):
+            _refuse_calls(read_message(rest).calls)
+        _refuse_calls([call for draft in drafts for call in draft.calls])
 
         # Anthropic, Gemini and Bedrock send results in the user's message.
         results = results_in(item)
-        self.keep(results)
+        self._keep(results)
         self.left_out += (phrase for draft in drafts for phrase in draft.left_out)
         self.leave_out_attached(item)
         text = "\n".join(draft.text for draft in drafts if draft.texts)
@@ -215,7 +198,7 @@ class HistoryReader(Reader):
                 self.left_out.append("a result without its call")
             answered.add((result.id, result.name))
 
-    def keep(self, results: list[LoggedResult]) -> None:
+    def _keep(self, results: list[LoggedResult]) -> None:
         for result in results:
             call = self.builder.keep(result)
             if not (call and call.hosted):
@@ -225,16 +208,27 @@ class HistoryReader(Reader):
         self.left_out += (f"the `{key}`" for key in _ATTACHED if item.get(key))
 
 
-def refuse_calls(calls: Any) -> None:
+def _refuse_calls(calls: Any) -> None:
     if calls:
         raise BadItemError("only an `assistant` message can have `tool_calls`. Change its role.")
 
 
 def _as_a_message(turn: Turn) -> Draft:
-    message = Draft()
     said = (turn.text,) if turn.aside in turn.text else (turn.aside, turn.text)
-    message.say("\n".join(filter(None, map(without_reasoning, said))))
-    message.calls = [call.unanswered() for call in turn.calls]
     answered = (call for call in turn.calls if call.result is not None)
-    message.results = [LoggedResult(call.id, call.name, call.result, call.failed) for call in answered]
+    results = [LoggedResult(call.id, call.name, call.result, call.failed) for call in answered]
+    message = Draft(calls=[call.unanswered() for call in turn.calls], results=results)
+    message.say("\n".join(filter(None, map(without_reasoning, said))))
     return message
+
+
+def _without_hosted_calls(turns: tuple[Turn, ...]) -> dict[int, Turn]:
+    """The turns that hold anything else, by their positions."""
+    is_kept = [bool(turn.text) or {call.hosted for call in turn.calls} != {True} for turn in turns]
+    kept = {}
+    for position, turn in itertools.compress(enumerate(turns), is_kept):
+        own = (call for call in turn.calls if not call.hosted)
+        # A result's delay counts the turns before it, and so only those that stay.
+        calls = tuple(replace(call, delay=sum(is_kept[position + 1 : position + 1 + call.delay])) for call in own)
+        kept[position] = replace(turn, calls=calls)
+    return kept

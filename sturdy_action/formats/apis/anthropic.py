@@ -4,12 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json, listed
-from sturdy_action.formats.format import ModelApi, turn_to_write
-from sturdy_action.formats.reading import Reader, parsed_arguments, read_message, read_one, refuse_unread, role_of
+from sturdy_action.formats.format import ModelApi, alternating, turn_to_write
+from sturdy_action.formats.reading.calls import parsed_arguments, refuse_unread
+from sturdy_action.formats.reading.message import role_of
+from sturdy_action.formats.reading.reader import Reader, read_one
 from sturdy_action.formats.reading.shapes import UnknownShapeError, a_text, an_object, merged, objects, without
 from sturdy_action.model import Request, Transcript, Usage
 
@@ -30,20 +33,14 @@ class Anthropic(ModelApi):
         return super().url(f"{endpoint.rstrip('/')}/v1" if is_base else endpoint)
 
     def headers(self, key: str) -> dict[str, str]:
-        return {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
+        version = {"anthropic-version": "2023-06-01"}
+        return {**version, "x-api-key": key} if key else version
 
     def write_request(self, request: Request) -> Json:
-        turns: list[Json] = []
-        for each in request.conversation.in_order():
-            role = "assistant" if isinstance(each, Turn) and each.role == "assistant" else "user"
-            blocks = _blocks(each)
-            if turns and turns[-1]["role"] == role:  # all results of one turn go in one message
-                turns[-1]["content"] += blocks
-            elif blocks:
-                turns.append({"role": role, "content": blocks})
+        messages = alternating(request.conversation, _blocks, "content", "assistant")
         system = "\n\n".join(turn.text for turn in request.conversation.turns if turn.role == "system")
         tools = list(map(_tool, request.tools))
-        return {"messages": turns, "tools": tools or None, "max_tokens": 4096, "system": system or None}
+        return {"messages": messages, "tools": tools or None, "max_tokens": 4096, "system": system or None}
 
     def request_messages(self, body: Json) -> list[Json]:
         system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
@@ -52,7 +49,7 @@ class Anthropic(ModelApi):
     def read(self, response: Json, history: Conversation) -> Reader | None:
         if "content" not in response or "stop_reason" not in response or role_of(response) not in ("assistant", None):
             return None
-        return read_one(read_message(response))
+        return read_one(response)
 
     def write(self, reply: Transcript) -> Json:
         turn, is_cut_off = turn_to_write(reply)
@@ -93,7 +90,7 @@ class Anthropic(ModelApi):
             elif kind == "content_block_delta":
                 if index not in by_index:
                     raise UnknownShapeError("it streams a block that never started")
-                by_index[index].add(an_object(event.get("delta")))
+                by_index[index].deltas.append(an_object(event.get("delta")))
             elif kind == "content_block_stop":
                 if event.get("incomplete") and index in by_index:
                     by_index[index].is_incomplete = True
@@ -126,31 +123,28 @@ def _blocks(each: Turn | ToolCall) -> list[Json]:
         given = (block for message in each.native for block in listed(message.get("content") or []))
         return [{"type": "text", "text": block} if isinstance(block, str) else block for block in given]
     blocks: list[Json] = []
-    if each.role != "system" and each.text.strip():
+    if each.text.strip():
         blocks.append({"type": "text", "text": each.text})
     for call in each.calls:
         blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
     return blocks
 
 
-class _StreamedBlock:
+class _StreamedBlock(Struct):
     """One block, while its deltas arrive."""
 
-    def __init__(self, start: Json) -> None:
-        self._pieces = [start]
-        self._input: list[str] = []
-        self.is_incomplete = False
-
-    def add(self, delta: Json) -> None:
-        self._input.append(a_text(delta.get("partial_json")))
-        piece = without(delta, "type", "partial_json", "citation")
-        if delta.get("citation"):
-            piece["citations"] = [delta["citation"]]
-        self._pieces.append(piece)
+    start: Json
+    deltas: list[Json] = []
+    is_incomplete: bool = False
 
     def whole(self) -> Json:
-        block = merged(self._pieces, ("text", "thinking", "citations"))
-        written = "".join(self._input)
+        pieces = [self.start]
+        for delta in self.deltas:
+            pieces.append(without(delta, "type", "partial_json", "citation"))
+            if delta.get("citation"):
+                pieces[-1]["citations"] = [delta["citation"]]
+        block = merged(pieces, ("text", "thinking", "citations"))
+        written = "".join(a_text(delta.get("partial_json")) for delta in self.deltas)
         kind = str(block.get("type"))
         if self.is_incomplete and kind.endswith("tool_use"):
             call = {**without(block, "id", "input"), "tool_use_id": block.get("id"), "partial_json": written}

@@ -7,25 +7,9 @@ import os
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
 from sturdy_action.formats.format import ModelApi, turn_to_write
-from sturdy_action.formats.reading import (
-    ECHOED,
-    Reader,
-    only_streamed_choice,
-    read_call,
-    read_message,
-    read_one,
-    refuse_unread,
-)
-from sturdy_action.formats.reading.shapes import (
-    UnknownShapeError,
-    a_text,
-    an_object,
-    first,
-    merged,
-    objects,
-    only,
-    without,
-)
+from sturdy_action.formats.reading.calls import ECHOED, only_choice, only_streamed_choice, read_call, refuse_unread
+from sturdy_action.formats.reading.reader import Reader, read_one
+from sturdy_action.formats.reading.shapes import UnknownShapeError, a_text, an_object, first, merged, objects, without
 from sturdy_action.model import Request, Transcript
 
 # What each chunk adds to, in a message, its audio, its reasoning or its `logprobs`.
@@ -52,13 +36,13 @@ class OpenAiChat(ModelApi):
     def read(self, response: Json, history: Conversation) -> Reader | None:
         if not isinstance(response.get("choices"), list):
             return None
-        choice = only(response["choices"], "choices")
+        choice = only_choice(response["choices"], "choices")
         # Gemini gives no message where a filter has stopped the reply.
         if choice.get("message") is None and "_filter" not in str(choice.get("finish_reason")):
             return None
         refuse_unread(response, ("choices", *ECHOED))
         refuse_unread(choice, ("message",))
-        return read_one(read_message(an_object(choice.get("message"))).stopped(choice.get("finish_reason")))
+        return read_one(an_object(choice.get("message")), choice.get("finish_reason"))
 
     def write(self, reply: Transcript) -> Json:
         turn, is_cut_off = turn_to_write(reply)
@@ -98,7 +82,7 @@ class OpenAiChat(ModelApi):
         return {**response, "object": "chat.completion", "choices": [choice]}
 
     def split(self, response: Json) -> list[Json]:
-        choice = only(response["choices"], "choices")
+        choice = only_choice(response["choices"], "choices")
         message = an_object(choice.get("message"))
         deltas = [without(message, "tool_calls")]
         for index, call in enumerate(objects(message.get("tool_calls"))):
@@ -195,5 +179,7 @@ def _whole_call(fragments: list[Json]) -> Json:
     pieces = list(map(_function_in, fragments))
     function = without(merged(pieces), "arguments", "input")
     arguments = "".join(a_text(first(piece, "arguments", "input")) for piece in pieces)
-    holder, key = ("custom", "input") if call.get("type") == "custom" else ("function", "arguments")
-    return {**call, holder: {**function, "name": function.get("name") or "", key: arguments}}
+    function["name"] = function.get("name") or ""
+    if call.get("type") == "custom":
+        return {**call, "custom": {**function, "input": arguments}}
+    return {**call, "function": {**function, "arguments": arguments}}

@@ -1,4 +1,4 @@
-"""Gemini's `generateContent`, and its Interactions API. REST spells keys in camelCase, and the SDK in snake_case."""
+"""Gemini's `generateContent`. REST spells keys in camelCase, and the SDK in snake_case."""
 
 import contextlib
 import re
@@ -6,27 +6,12 @@ from typing import Any
 
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json, JsonError, limits, parse_within_limits
-from sturdy_action.formats.format import Format, ModelApi, turn_to_write
-from sturdy_action.formats.reading import (
-    ECHOED,
-    Reader,
-    hosted_call,
-    only_streamed_choice,
-    read_after,
-    read_message,
-    refuse_unread,
-)
+from sturdy_action.formats.format import ModelApi, alternating, turn_to_write
+from sturdy_action.formats.reading.calls import hosted_call, only_choice, only_streamed_choice, refuse_unread
+from sturdy_action.formats.reading.message import read_message
+from sturdy_action.formats.reading.reader import Reader, read_turns
 from sturdy_action.formats.reading.results import as_text, has_failed
-from sturdy_action.formats.reading.shapes import (
-    UnknownShapeError,
-    an_object,
-    first,
-    merged,
-    objects,
-    only,
-    steps_of,
-    without,
-)
+from sturdy_action.formats.reading.shapes import UnknownShapeError, an_object, first, merged, objects, without
 from sturdy_action.model import Request, Transcript
 
 from .chat import as_an_object
@@ -46,20 +31,11 @@ _STEP = r"""\[(\d{1,9})\]|\.([^.\[]+)|\['([^']*)'\]|\["([^"]*)"\]"""
 
 class Gemini(ModelApi):
     def write_request(self, request: Request) -> Json:
-        contents: list[Json] = []
-        system: list[Json] = []
-        for each in request.conversation.in_order():
-            role = "model" if isinstance(each, Turn) and each.role == "assistant" else "user"
-            parts = _parts(each)
-            if isinstance(each, Turn) and each.role == "system":
-                system += parts
-            elif contents and contents[-1]["role"] == role:  # all results of one turn go in one content
-                contents[-1]["parts"] += parts
-            elif parts:
-                contents.append({"role": role, "parts": parts})
+        prompts = (turn for turn in request.conversation.turns if turn.role == "system")
+        system = [part for turn in prompts for part in _parts(turn)]
         declarations = list(map(_declaration, request.tools))
         return {
-            "contents": contents,
+            "contents": alternating(request.conversation, _parts, "parts", "model"),
             "systemInstruction": {"parts": system} if system else None,
             "tools": [{"functionDeclarations": declarations}] if declarations else None,
         }
@@ -78,14 +54,14 @@ class Gemini(ModelApi):
             return None
         refuse_unread(response, ("candidates", "parsed", *_HISTORY))
         # A blocked prompt has no candidate. That is an answer of a kind: the user gets nothing.
-        candidate = only(response.get("candidates") or [{}], "candidates")
+        candidate = only_choice(response.get("candidates") or [{}], "candidates")
         refuse_unread(candidate, ("content",))
         last = read_message(an_object(candidate.get("content")))
         grounding = an_object(first(candidate, "groundingMetadata", "grounding_metadata"))
         # A search may leave no part behind, only its queries.
         if first(grounding, "webSearchQueries", "web_search_queries") and not any(call.hosted for call in last.calls):
             last.add(hosted_call({}, "google_search"))
-        earlier = read_after(objects(first(response, *_HISTORY)), history)
+        earlier = read_turns(objects(first(response, *_HISTORY)), history)
         return earlier.add(last.stopped(first(candidate, "finishReason", "finish_reason")), is_answer=True)
 
     def write(self, reply: Transcript) -> Json:
@@ -121,22 +97,13 @@ class Gemini(ModelApi):
         return {**merged(chunks), "candidates": [] if is_empty else [candidate]}
 
     def split(self, response: Json) -> list[Json]:
-        candidate = only(response.get("candidates") or [{}], "candidates")
+        candidate = only_choice(response.get("candidates") or [{}], "candidates")
         content = an_object(candidate.get("content"))
         parts = objects(content.get("parts"))
         if not parts:
             return [response]
         chunks = [{"candidates": [{"content": {**content, "parts": [part]}}]} for part in parts[:-1]]
         return [*chunks, {**response, "candidates": [{**candidate, "content": {**content, "parts": parts[-1:]}}]}]
-
-
-class GeminiInteractions(Format):
-    def read(self, response: Json, history: Conversation) -> Reader | None:
-        steps = steps_of(response)
-        if not steps or not all("type" in step for step in steps):
-            return None
-        refuse_unread(response, ("steps", *ECHOED))
-        return read_after(steps, history).stopped(response.get("status"))
 
 
 def _declaration(definition: Json) -> Json:

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from sturdy_action.conversation import Conversation, ToolCall, Turn
 from sturdy_action.core import Json
 from sturdy_action.formats.format import ModelApi, turn_to_write
-from sturdy_action.formats.reading import ECHOED, Reader, an_object, objects, read_turns, refuse_unread, stop_reason
+from sturdy_action.formats.reading.calls import ECHOED, refuse_unread
+from sturdy_action.formats.reading.message import stop_reason
+from sturdy_action.formats.reading.reader import Reader, read_turns
+from sturdy_action.formats.reading.shapes import an_object, objects
 from sturdy_action.model import Request, Transcript
 
 from .chat import as_an_object, function_of

@@ -3,28 +3,13 @@
 from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
 from sturdy_action.formats.format import Format
-from sturdy_action.formats.reading import (
-    Draft,
-    Reader,
-    UnknownShapeError,
-    a_text,
-    an_object,
-    first,
-    is_known_part,
-    listed_messages,
-    objects,
-    plain_messages,
-    read_after,
-    read_message,
-    read_one,
-    read_parts,
-    read_turns,
-    refuse_unread,
-    results_in,
-    role_of,
-    steps_of,
-    unwrapped,
-)
+from sturdy_action.formats.reading.calls import refuse_unread
+from sturdy_action.formats.reading.draft import Draft
+from sturdy_action.formats.reading.message import is_known_part, read_message, read_parts, role_of, unwrapped
+from sturdy_action.formats.reading.reader import Reader, read_one, read_turns
+from sturdy_action.formats.reading.results import results_in
+from sturdy_action.formats.reading.shapes import UnknownShapeError, a_text, an_object, first, objects, steps_of, without
+from sturdy_action.formats.reading.spellings import listed_messages, plain_messages
 
 # Read apart from a step's own calls, or no part of the reply.
 _AROUND_A_STEP = (
@@ -44,14 +29,14 @@ class Vercel(Format):
             return None
         reader = Reader()
         for step in steps:
-            reader.add(_read_step(step), is_answer=True)
+            reader.add(read_message(without(step, *_AROUND_A_STEP)), is_answer=True)
             reader.answer(results_in({"toolResults": step.get("toolResults")}))
             reader.builder.end_turn()
 
         # The result repeats the calls of all its steps or, in older versions, of the last.
-        whole = _read_step(response)
+        whole = read_message(without(response, *_AROUND_A_STEP))
         messages = first(response, "responseMessages") or an_object(response.get("response")).get("messages")
-        for listing in (read_one(whole), read_turns(objects(messages))):
+        for listing in (Reader().add(whole), read_turns(objects(messages))):
             reader.add_to_last_turn(listing=listing.calls)
         if response.get("text"):
             reader.set_words_aside()
@@ -62,10 +47,6 @@ class Vercel(Format):
         return reader
 
 
-def _read_step(step: Json) -> Draft:
-    return read_message({key: value for key, value in step.items() if key not in _AROUND_A_STEP})
-
-
 class LangChain(Format):
     """A graph's final state, such as LangGraph's, or an ADK session."""
 
@@ -74,7 +55,7 @@ class LangChain(Format):
             return None
         own_data = ("structured_response", "state") if key == "events" else ("structured_response",)
         refuse_unread(response, (key, "__interrupt__", *own_data))
-        reader = read_after(objects(response[key]), history)
+        reader = read_turns(objects(response[key]), history)
         if response.get("__interrupt__"):
             reader.builder.hold_open_calls()
         return reader
@@ -95,11 +76,11 @@ class BareMessage(Format):
             return read_turns(plain) if has_a_reply else None
         role = role_of(message)
         looks_like_one = role is None and "content" in message and "tool_calls" in message
-        return read_one(read_message(message)) if role == "assistant" or looks_like_one else None
+        return read_one(message) if role == "assistant" or looks_like_one else None
 
 
 class BarePart(Format):
     """One block of text, or one call."""
 
     def read(self, response: Json, history: Conversation) -> Reader | None:
-        return read_one(read_parts(response, Draft())) if is_known_part(response) else None
+        return Reader().add(read_parts(response, Draft())) if is_known_part(response) else None

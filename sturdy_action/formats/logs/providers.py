@@ -1,21 +1,25 @@
-"""Responses of the providers' own APIs that we never ask: Amazon Bedrock's and Ollama's."""
+"""Responses of the providers' own APIs that we never ask: Gemini's Interactions, Bedrock's and Ollama's."""
 
 from sturdy_action.conversation import Conversation
 from sturdy_action.core import Json
 from sturdy_action.formats.format import Format
-from sturdy_action.formats.reading import (
-    Reader,
-    a_text,
-    an_object,
-    merged,
-    read_message,
-    read_one,
-    refuse_unread,
-    role_of,
-    stop_reason,
-)
+from sturdy_action.formats.reading.calls import ECHOED, refuse_unread
+from sturdy_action.formats.reading.message import role_of, stop_reason
+from sturdy_action.formats.reading.reader import Reader, read_one, read_turns
+from sturdy_action.formats.reading.shapes import a_text, an_object, merged, steps_of
 
 _EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop", "metadata"}
+
+
+class GeminiInteractions(Format):
+    """Gemini's Interactions API."""
+
+    def read(self, response: Json, history: Conversation) -> Reader | None:
+        steps = steps_of(response)
+        if not steps or not all("type" in step for step in steps):
+            return None
+        refuse_unread(response, ("steps", *ECHOED))
+        return read_turns(steps, history).stopped(response.get("status"))
 
 
 class Bedrock(Format):
@@ -27,7 +31,7 @@ class Bedrock(Format):
             return None
         refuse_unread(response, ("output",))
         refuse_unread(output, ("message",))
-        return read_one(read_message(an_object(output.get("message"))).stopped(response.get("stopReason")))
+        return read_one(an_object(output.get("message")), response.get("stopReason"))
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "messageStart" not in chunks[0]:
@@ -62,7 +66,7 @@ class Ollama(Format):
             return None
         refuse_unread(response, ("message",))
         reason = "in_progress" if response.get("done") is False else stop_reason(response)
-        return read_one(read_message(message).stopped(reason))
+        return read_one(message, reason)
 
     def join(self, chunks: list[Json]) -> Json | None:
         if "done" not in chunks[0] or "message" not in chunks[0]:

@@ -11,7 +11,7 @@ from sturdy_action.core import Json, JsonError, clip, describe, is_remark, limit
 
 from .shapes import UnknownShapeError, first, objects, unnested
 
-NAME_KEYS = ("name", "toolName", "tool_name")
+_NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "tool_input", "rawInput")
 _NAME_WORD = r"(?i)(tool|function|func|fn|action|method|recipient)[_-]?(name)?"
 _HOLDERS = ("function", "custom", "functionCall", "function_call", "toolUse")
@@ -41,7 +41,7 @@ def read_call(call: Any) -> ToolCall:
     is_free_text = isinstance(written, str) and str(call.get("type")).startswith("custom")
     arguments, malformed = parsed_arguments({"input": written} if is_free_text else written)
 
-    name = first(inner, *NAME_KEYS)
+    name = first(inner, *_NAME_KEYS)
     if name is None:
         name = _name_elsewhere({**call, **inner})
     if not isinstance(name, str) or not name.strip():
@@ -66,7 +66,7 @@ def _function_in(call: Json) -> Json:
 
 def _name_elsewhere(call: Json) -> Any:
     names = (value for key, value in call.items() if isinstance(value, str) and re.fullmatch(_NAME_WORD, key))
-    return first(call, *NAME_KEYS) or next(names, None)
+    return first(call, *_NAME_KEYS) or next(names, None)
 
 
 def parsed_arguments(written: Any) -> tuple[Any, str | None]:
@@ -116,6 +116,15 @@ def refuse_unread(source: Json, read: Collection[str]) -> None:
         raise UnknownShapeError(f"the field `{key}` may hold calls")
 
 
+def only_choice(value: Any, name: str) -> Json:
+    """A response's one choice. A second would go unread."""
+    items = objects(value)
+    if len(items) != 1:
+        fix = ". Ask for one, and use `repeats` for more trials" if items else ""
+        raise UnknownShapeError(f"expected one item in `{name}`, got {len(items)}{fix}")
+    return items[0]
+
+
 def only_streamed_choice(chunks: list[Json], key: str) -> list[Json]:
     """The pieces of a stream's one choice. A second choice would go unread."""
     for chunk in chunks:
@@ -154,7 +163,7 @@ def _may_hide_calls(key: str, value: Any) -> bool:
 
 def _arguments_key(value: Json) -> str | None:
     """Where an object with a name has its arguments. A tool's definition has a schema there instead."""
-    if not any(isinstance(value.get(key), str) for key in (*NAME_KEYS, "tool", "function")):
+    if not any(isinstance(value.get(key), str) for key in (*_NAME_KEYS, "tool", "function")):
         return None
     for key in ARGUMENT_KEYS:
         given = value.get(key)

@@ -123,12 +123,15 @@ def _listings(message: Json) -> list[list[ToolCall]]:
 
 
 def read_parts(content: Any, draft: Draft) -> Draft:
+    """Adds text, one block or a list of these to the draft, and returns that."""
     for part in content if isinstance(content, list) else [content]:
         if not isinstance(part, dict):
             draft.say(part)
         elif not isinstance(kind := part.get("type"), str):
             _read_keyed(part, draft)
-        elif not _read_call_part(part, kind, draft):
+        elif call := _call_in(part, kind):
+            draft.add(call)
+        else:
             _read_other_part(part, kind, draft)
     return draft
 
@@ -159,23 +162,21 @@ def _is_ui_call(part: Json, kind: str) -> bool:
     return "state" in part or kind not in (*_CALLS, *ABOUT_TOOLS, "tool-result", "tool-invocation")
 
 
-def _read_call_part(part: Json, kind: str, draft: Draft) -> bool:
+def _call_in(part: Json, kind: str) -> ToolCall | None:
     if _is_ui_call(part, kind):
-        draft.add(read_call({"toolName": kind.removeprefix("tool-"), **part}))
-    elif kind in _CALLS or (kind == "custom" and "custom" in part):
-        draft.add(read_call(part))
-    elif kind == "tool-invocation":
-        draft.add(read_call(part.get("toolInvocation")))
-    elif kind == "invalid_tool_call":
-        draft.add(broken_call(part))
-    elif kind == "incomplete_tool_use":
+        return read_call({"toolName": kind.removeprefix("tool-"), **part})
+    if kind in _CALLS or (kind == "custom" and "custom" in part):
+        return read_call(part)
+    if kind == "tool-invocation":
+        return read_call(part.get("toolInvocation"))
+    if kind == "invalid_tool_call":
+        return broken_call(part)
+    if kind == "incomplete_tool_use":
         call = read_call({**part, "input": part.get("partial_json")})
-        draft.add(marked_malformed(call, "the reply stopped before its end"))
-    elif kind.endswith(_HOSTED_ENDINGS):
-        draft.add(replace(hosted_call(part, kind), held=kind == "mcp_approval_request"))
-    else:
-        return False
-    return True
+        return marked_malformed(call, "the reply stopped before its end")
+    if kind.endswith(_HOSTED_ENDINGS):
+        return replace(hosted_call(part, kind), held=kind == "mcp_approval_request")
+    return None
 
 
 def _read_other_part(part: Json, kind: str, draft: Draft) -> None:

@@ -1,9 +1,9 @@
 """The one walk over a list of messages or items, in any spelling. It tells a `Builder` what each party did."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
-from sturdy_action.conversation import Builder, Conversation, Role, ToolCall, Turn
+from sturdy_action.conversation import NO_HISTORY, Builder, Conversation, Role, ToolCall, Turn
 from sturdy_action.core import Json, show, suggest
 from sturdy_action.model import Failure, Transcript, Usage
 
@@ -51,10 +51,8 @@ class Reader:
             self._read_agent(item)
         elif role == "tool":
             self._read_results(self._without_message_id(item), is_tool_message=True)
-        elif role == "user":
-            self._read_told("user", item)
-        elif role == "system":
-            self._read_told("system", item)
+        elif role in ("user", "system"):
+            self._read_told(cast(Role, role), item)
         else:
             raise UnknownRoleError(role)
 
@@ -72,8 +70,8 @@ class Reader:
 
     def gather_blocks(self) -> None:
         """The bare blocks so far make one message."""
-        loose, self._loose = self._loose, Draft()
-        self.add(loose)
+        self.add(self._loose)
+        self._loose = Draft()
 
     def _read_agent(self, item: Json) -> None:
         for number, step in enumerate(_steps_in(item)):
@@ -119,7 +117,8 @@ class Reader:
         """What the agent has said so far is not its answer."""
         for turn in self.builder.turns:
             if turn.role == "assistant":
-                turn.asides, turn.texts = turn.asides + turn.texts, []
+                turn.asides += turn.texts
+                turn.texts = []
 
     def add_to_last_turn(self, text: str = "", listing: Iterable[ToolCall] = ()) -> None:
         """Takes a summary of the reply: its answer, or another listing of its calls."""
@@ -139,20 +138,17 @@ class Reader:
         return Transcript(said, self.failure, self.usage)
 
 
-def read_one(message: Draft) -> Reader:
+def read_one(message: Json, stop_reason: Any = None) -> Reader:
     """A reply that is a single message."""
-    return Reader().add(message)
+    return Reader().add(read_message(message).stopped(stop_reason))
 
 
-def read_turns(items: list[Json]) -> Reader:
-    """Everything that the agent did and said in these items."""
-    return _read_plain(_plain(items))
-
-
-def _plain(items: list[Json]) -> list[Json]:
+def read_turns(items: list[Json], history: Conversation = NO_HISTORY) -> Reader:
+    """What the agent did and said in a list that may begin with the case's own messages."""
     if ends_in_a_piece(items):
         raise UnknownShapeError(UNFINISHED)
-    return [message for item in items for message in plain_messages(item)]
+    plain = [message for item in items for message in plain_messages(item)]
+    return _read_plain(plain[_start_of_the_reply(plain, history) :])
 
 
 def _read_plain(items: list[Json]) -> Reader:
@@ -178,12 +174,10 @@ def _steps_in(message: Json) -> list[Json]:
     return [*({"parts": step} for step in steps[:-1]), {**message, "parts": steps[-1]}]
 
 
-def read_after(items: list[Json], history: Conversation) -> Reader:
-    """What the agent did in a list that may begin with the case's own messages."""
-    items = _plain(items)
+def _start_of_the_reply(items: list[Json], history: Conversation) -> int:
     user_turns = [index for index, item in enumerate(items) if _is_user_turn(item)]
     if not user_turns or not any(turn.role == "user" for turn in history.turns):
-        return _read_plain(items)
+        return 0
 
     messages = list(history.in_order())
     asked = max(n for n, each in enumerate(messages) if isinstance(each, Turn) and each.role == "user")
@@ -199,7 +193,7 @@ def read_after(items: list[Json], history: Conversation) -> Reader:
         raise UnknownShapeError("the transcript lacks the case's own calls, so its reply cannot be found")
     if isinstance(last := messages[-1], Turn) and position < len(items) and _repeats(items[position], last):
         position += 1
-    return _read_plain(items[position:])
+    return position
 
 
 def _same_turn(items: list[Json], user_turns: list[int], history: Conversation) -> int:

@@ -44,14 +44,6 @@ def steps_of(response: Json) -> list[Json]:
     return steps if isinstance(steps, list) and all(isinstance(step, dict) for step in steps) else []
 
 
-def only(value: Any, name: str) -> Json:
-    items = objects(value)
-    if len(items) != 1:
-        fix = ". Ask for one, and use `repeats` for more trials" if items else ""
-        raise UnknownShapeError(f"expected one item in `{name}`, got {len(items)}{fix}")
-    return items[0]
-
-
 def without(source: Json, *keys: str) -> Json:
     return {key: value for key, value in source.items() if key not in keys}
 

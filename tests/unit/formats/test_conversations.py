@@ -275,3 +275,18 @@ def test_a_damaged_log_never_raises(name, data):
     assert len(history.origins) == len(history.conversation.turns)
     assert all(isinstance(text, str) for _, text in history.conversation.said())
     assert isinstance(read_reply(items, OPENING).text, str)
+
+
+def test_a_result_keeps_its_place_when_the_providers_own_call_before_it_is_left_out():
+    items = [
+        {"role": "user", "content": "Where is it?"},
+        {"role": "assistant", "tool_calls": [{"id": "1", "name": "lookup", "arguments": {}}]},
+        {"role": "user", "content": "Hurry."},
+        {"type": "web_search_call", "id": "w"},
+        {"role": "tool", "tool_call_id": "1", "content": "Sent"},
+        {"role": "assistant", "content": "It is on its way."},
+    ]
+
+    said = list(read_history(items).conversation.said())
+
+    assert said[-2:] == [("tool", "Sent"), ("assistant", "It is on its way.")]

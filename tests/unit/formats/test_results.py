@@ -122,3 +122,12 @@ def test_a_ui_message_has_a_turn_for_each_step():
         [("lookup", "ok")],
         [("refund", "ok")],
     ]
+
+
+def test_a_vercel_result_without_steps_keeps_the_results_in_its_content():
+    call = {"type": "tool-call", "toolCallId": "1", "toolName": "lookup", "input": {}}
+    result = {"type": "tool-result", "toolCallId": "1", "toolName": "lookup", "output": "Sent"}
+
+    reply = read_reply({"toolCalls": [call], "content": [call, result]})
+
+    assert [(each.name, each.result) for each in reply.calls] == [("lookup", "Sent")]
