@@ -27,22 +27,21 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "-", text)[:60].strip(".-") or "imported"
 
 
-class _OneFile:
-    def __init__(self, name: str, text: str) -> None:
-        self._name = name
-        self._text = text
+class _OneFile(NamedTuple):
+    name: str
+    text: str
 
     def kind(self, path: str) -> Literal["file"] | None:
-        return "file" if path == self._name else None
+        return "file" if path == self.name else None
 
     def names(self, folder: str) -> list[str]:
-        return [self._name]
+        return [self.name]
 
     def identity(self, folder: str) -> str:
         return folder
 
     def read(self, path: str) -> bytes:
-        return self._text.encode(errors="replace")
+        return self.text.encode(errors="replace")
 
 
 def load_problems(file_name: str, text: str) -> tuple[Problem, ...]:

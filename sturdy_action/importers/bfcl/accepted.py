@@ -40,11 +40,10 @@ def expected_call(name: str, parameters: dict[str, list[Any]], tool: ArgumentSch
     return call
 
 
-class _Reader:
-    def __init__(self, name: str, tool: ArgumentSchema, notes: list[str]) -> None:
-        self._name = name
-        self._tool = tool
-        self._notes = notes
+class _Reader(NamedTuple):
+    name: str
+    tool: ArgumentSchema
+    notes: list[str]
 
     def fields(self, listed: dict[str, list[Any]], path: Path, shape: Shape) -> dict[str, _Accepted]:
         """What each field may hold. A field that can only be left out has no entry."""
@@ -60,14 +59,14 @@ class _Reader:
     def _field(self, options: list[Any], path: Path, shape: Shape, *, required: bool) -> _Accepted | None:
         optional = _OMISSION in options and not required
         if _OMISSION in options and required:
-            self._notes.append(f"dropped the omission of {self._at(path)}: the tool's schema requires it")
+            self.notes.append(f"dropped the omission of {self._at(path)}: the tool's schema requires it")
         kept = []
         for option in options:
             try:
                 if option != _OMISSION:
                     kept.append(self._value(option, path, shape))
             except UnmeetableError as error:
-                self._notes.append(f"dropped {show(option)}: {error}")
+                self.notes.append(f"dropped {show(option)}: {error}")
         # Where the default is the empty string, sending it says the same as leaving it out.
         if optional and any(part.get("default") == "" for part in shape.parts) and not self._rejection("", path):
             kept.append(_one_of([""]))
@@ -102,7 +101,7 @@ class _Reader:
         if len(values) == 1 or (not shape.closed and len(values) <= _MOST_SPELLED_OUT):
             return _one_of(values)
         if not shape.closed:
-            self._notes.append(f"{self._at(path)} has too many accepted forms to list, so extra keys in it pass")
+            self.notes.append(f"{self._at(path)} has too many accepted forms to list, so extra keys in it pass")
         absent = {key: _NO_VALUE for key in (*shape.listed, *listed) if key not in fields and shape.allows(key)}
         return _Accepted({"fields": {**{key: each.matcher for key, each in fields.items()}, **absent}}, values)
 
@@ -115,14 +114,14 @@ class _Reader:
         """Why the schema rejects `value` at `path`, whatever stands around it."""
         for step in reversed(path):
             value = {step: value} if isinstance(step, str) else [*[None] * step, value]
-        for mismatch in self._tool.mismatches(value):
+        for mismatch in self.tool.mismatches(value):
             place = tuple(mismatch.place)
             if place[: len(path)] == path or (mismatch.is_unlisted and place == path[: len(place)]):
                 return f"{self._at(place)} {mismatch.message}"
         return None
 
     def _at(self, path: Path) -> str:
-        return f"`{self._name}{dotted(path)}`"
+        return f"`{self.name}{dotted(path)}`"
 
 
 def _combinations(parts: Iterable[_Accepted]) -> Iterable[tuple[Any, ...]]:

@@ -17,7 +17,7 @@ _SOURCE = "Converted from the Berkeley Function Calling Leaderboard (github.com/
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 # Each call's name, with the accepted values of each parameter.
-Answer = list[tuple[str, dict[str, list[Any]]]]
+_Answer = list[tuple[str, dict[str, list[Any]]]]
 
 _NO_CALL = ("irrelevance", "live_irrelevance")
 _ANY_CALL = ("live_relevance",)
@@ -34,7 +34,7 @@ _NOT_IMPORTED = {
 }
 
 
-class Question(NamedTuple):
+class _Question(NamedTuple):
     id: str
     category: str
     line: int
@@ -65,7 +65,7 @@ def import_bfcl(tree: Tree, questions: str, answers: str | None) -> Imported:
     return Imported(redact(f"{theme}.json"), text + "\n", len(cases), [one_line(note) for note in notes])
 
 
-def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[Question], dict[str, Answer], list[str]]:
+def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[_Question], dict[str, _Answer], list[str]]:
     problems: list[Problem] = []
     notes = []
     asked = _read_questions(tree, questions, problems)
@@ -90,7 +90,7 @@ def _read(tree: Tree, questions: str, answers: str | None) -> tuple[list[Questio
     return asked, answered, notes
 
 
-def _case(question: Question, answer: Answer | None, theme: str, dropped: list[str]) -> Json:
+def _case(question: _Question, answer: _Answer | None, theme: str, dropped: list[str]) -> Json:
     tools = read_toolset([_tool_definition(function) for function in question.functions])
     if tools.broken:
         raise UnmeetableError(" ".join(each.message for each in tools.broken.values()))
@@ -104,7 +104,7 @@ def _case(question: Question, answer: Answer | None, theme: str, dropped: list[s
     return case
 
 
-def _expected(category: str, answer: Answer | None, tools: Toolset, dropped: list[str]) -> Json:
+def _expected(category: str, answer: _Answer | None, tools: Toolset, dropped: list[str]) -> Json:
     if category in _NO_CALL:
         return {"type": "no_call"}
     if category in _ANY_CALL:
@@ -122,7 +122,7 @@ def _expected(category: str, answer: Answer | None, tools: Toolset, dropped: lis
     return {"type": "tool_calls", "calls": calls}
 
 
-def _to_review(imported: list[Question]) -> list[str]:
+def _to_review(imported: list[_Question]) -> list[str]:
     notes = []
     if silent := sum(question.category in _NO_CALL for question in imported):
         notes.append(
@@ -149,7 +149,7 @@ def _with_json_types(schema: Json) -> Json:
     return {**schema, "type": names if isinstance(schema["type"], list) else names[0]}
 
 
-def _read_questions(tree: Tree, path: str, problems: list[Problem]) -> list[Question]:
+def _read_questions(tree: Tree, path: str, problems: list[Problem]) -> list[_Question]:
     questions = []
     refused: set[str] = set()
     for line, question_id, record in _records(tree, path, problems):
@@ -165,12 +165,12 @@ def _read_questions(tree: Tree, path: str, problems: list[Problem]) -> list[Ques
         elif message := _question_error(record):
             problems.append(Problem(message, path, line, question_id))
         else:
-            questions.append(Question(question_id, category, line, record["question"][0], record["function"]))
+            questions.append(_Question(question_id, category, line, record["question"][0], record["function"]))
     return questions
 
 
-def _read_answers(tree: Tree, path: str, problems: list[Problem]) -> dict[str, Answer]:
-    answers: dict[str, Answer] = {}
+def _read_answers(tree: Tree, path: str, problems: list[Problem]) -> dict[str, _Answer]:
+    answers: dict[str, _Answer] = {}
     for line, question_id, record in _records(tree, path, problems):
         calls: Any = record.get("ground_truth")
         if _why_not_imported(_category_of(question_id, path)):

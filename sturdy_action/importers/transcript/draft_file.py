@@ -2,19 +2,18 @@
 
 import glob
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.core import count, masked
 from sturdy_action.files.yaml_text import Inline, comment, indented, yaml_lines
 from sturdy_action.tools import Toolset
 
-from .case_lines import DECIDE, decision_lines, run_lines
+from .case_lines import DECIDE, CaseLines, Source, case_lines
 from .expected import guessed_reads, is_the_frameworks
-from .sessions import Session
-from .steps import FAILED_WHEN, Cut
+from .steps import FAILED_WHEN
 from .tool_sources import written_tools
 
 _ONE = "A draft from a logged conversation. Settle {} DECIDE comment, and remove private data."
@@ -30,98 +29,91 @@ _OWN_PROMPT = "If your agent brings its own system prompt, delete the logged one
 _SHARED_PROMPT = 200
 
 
-class Source(Struct, frozen=True):
-    """All that one case is drafted from."""
-
-    id: str
-    session: Session
-    cut: Cut
-    tools: Toolset
-    notes: tuple[str, ...]
-
-
 def draft_file(sources: list[Source], file_notes: list[str]) -> tuple[str, list[str]]:
     """The file, and the lines to print about it."""
-    is_alone, whole = len(sources) == 1, [each for each in sources if each.cut.is_outcome]
-    reads, reviews = _reads(whole), list[str]()
-    about_tools = _about_tools(whole, reads)
-    prompts = Counter(turn.text for each in sources for turn in each.cut.history.turns if turn.role == "system")
-    shared = [text for text, uses in prompts.items() if uses > 1 and len(text) > _SHARED_PROMPT and not is_alone]
+    whole_runs = [each for each in sources if each.cut.is_outcome]
+    reads = _reads(whole_runs)
+    about_tools = _about_tools(whole_runs, reads)
+    advice = [_OWN_PROMPT] if whole_runs and _prompts(sources) else []
+    cases = [case_lines(each, reads, is_alone=len(sources) == 1) for each in sources]
+    if len(sources) == 1:
+        notes = [*file_notes, *dict.fromkeys(cases[0].notes)]
+        heading = [_ONE.format("each" if whole_runs else "the"), *notes, *advice]
+        body = _one_case(sources[0], cases[0], about_tools)
+    else:
+        notes = [*file_notes, *_notes_with_ids(sources, cases)]
+        heading = [_MANY.format(count(len(sources), "logged conversation")), *file_notes, *advice, DECIDE]
+        body = [*about_tools, *_many_cases(sources, cases)]
+    reviews = list(dict.fromkeys(review for case in cases for review in case.reviews))
+    if reads:
+        reviews.append("Review `read_only`: it is a guess from the tools' names.")
+    text = "\n".join([*_comments(heading), "theme: incidents", *body])
+    return text.rstrip("\n") + "\n", [*notes, *reviews]
+
+
+def _one_case(source: Source, case: CaseLines, about_tools: list[str]) -> list[str]:
+    lines = [*_opening(source, {}), "", *case.lines, ""]
+    if about_tools:
+        lines += [*about_tools, ""]
+    return ["cases:", *_item(source, [*lines, *_tools(source.tools, {})])]
+
+
+def _many_cases(sources: list[Source], cases: list[CaseLines]) -> list[str]:
+    """The commonest tools are the file's. Other tools and long prompts that are used again get an anchor."""
+    shared = [text for text, uses in _prompts(sources).items() if uses > 1 and len(text) > _SHARED_PROMPT]
     (common, uses), *others = Counter(each.tools for each in sources).most_common()
     anchors: dict[Any, str] = {text: f"prompt-{number}" for number, text in enumerate(shared, 1)}
     anchors.update((tools, f"tools-{number}") for number, (tools, used) in enumerate(others, 1) if used > 1)
+    lines = [*_held_once(anchors), "", "cases:"]
+    for source, case in zip(sources, cases, strict=True):
+        own = [*_comments(dict.fromkeys(case.notes)), *_opening(source, anchors), *case.lines]
+        if source.tools is not common or uses == 1:
+            own += _tools(source.tools, anchors)
+        lines += [*_item(source, own), ""]
+    return [*lines, *_tools(common, {})] if uses > 1 else lines
+
+
+def _item(source: Source, lines: list[str]) -> list[str]:
+    return indented([*yaml_lines([{"id": source.id}]), *indented(lines)])
+
+
+def _prompts(sources: list[Source]) -> Counter[str]:
+    return Counter(turn.text for each in sources for turn in each.cut.history.turns if turn.role == "system")
+
+
+def _notes_with_ids(sources: list[Source], cases: list[CaseLines]) -> list[str]:
     noted: dict[str, list[str]] = {}
-    cases = []
-    for each in sources:
-        own = list(each.notes)
-        body = _expectations(each, reads, own, reviews, is_alone=is_alone)
-        own = list(dict.fromkeys(own))
-        for note in own:
-            noted.setdefault(note, []).append(each.id)
-        lines = [*([] if is_alone else _comments(own)), *_opening(each, anchors), *[""] * is_alone, *body]
-        if is_alone:
-            lines += ["", *about_tools, *[""] * bool(about_tools), *_tools(each.tools, anchors)]
-        elif each.tools is not common or uses == 1:
-            lines += _tools(each.tools, anchors)
-        cases += [*indented(yaml_lines([{"id": each.id}])), *indented(lines, 2), ""]
-    notes = [*file_notes, *(note if is_alone else f"{_some(ids)}: {note}" for note, ids in noted.items())]
-    advice = [_OWN_PROMPT] * bool(prompts and whole)
-    if is_alone:
-        lines = [
-            *_comments([_ONE.format("each" if whole else "the"), *notes, *advice]),
-            "theme: incidents",
-            "cases:",
-            *cases[:-1],
-        ]
-    else:
-        title = _MANY.format(count(len(sources), "logged conversation"))
-        lines = [
-            *_comments([title, *file_notes, *advice, DECIDE]),
-            "theme: incidents",
-            *about_tools,
-            *_held_once(anchors),
-        ]
-        lines += ["", "cases:", *cases, *(_tools(common, {}) if uses > 1 else [])]
-    reviews += ["Review `read_only`: it is a guess from the tools' names."] * bool(reads)
-    return "\n".join(lines).rstrip("\n") + "\n", [*notes, *dict.fromkeys(reviews)]
+    for source, case in zip(sources, cases, strict=True):
+        for note in dict.fromkeys(case.notes):
+            noted.setdefault(note, []).append(source.id)
+    return [f"{_some(ids)}: {note}" for note, ids in noted.items()]
 
 
 def _some(ids: list[str]) -> str:
     return ", ".join(ids) if len(ids) <= 3 else f"{', '.join(ids[:2])} and {len(ids) - 2:,} more"
 
 
-def _reads(whole: list[Source]) -> list[str]:
-    own = (call.name for each in whole for call in each.cut.calls if call.name and is_the_frameworks(call))
-    return list(dict.fromkeys([*guessed_reads(each.tools for each in whole), *own]))
+def _reads(whole_runs: list[Source]) -> list[str]:
+    own = (call.name for each in whole_runs for call in each.cut.calls if call.name and is_the_frameworks(call))
+    return list(dict.fromkeys([*guessed_reads(each.tools for each in whole_runs), *own]))
 
 
-def _about_tools(whole: list[Source], reads: list[str]) -> list[str]:
+def _about_tools(whole_runs: list[Source], reads: list[str]) -> list[str]:
     lines = []
     if reads:
-        lines += [
-            *comment(_DECIDE_ON_READS),
-            *yaml_lines({"read_only": Inline.if_short(list(map(glob.escape, reads)))}),
-        ]
-    elif any(each.tools.by_name and not each.tools.read_only for each in whole):
+        lines += comment(_DECIDE_ON_READS)
+        lines += yaml_lines({"read_only": Inline.if_short(list(map(glob.escape, reads)))})
+    elif any(each.tools.by_name and not each.tools.read_only for each in whole_runs):
         lines += comment(_NO_READS)
-    if any(each.cut.has_unmarked_errors for each in whole):
+    if any(each.cut.has_unmarked_errors for each in whole_runs):
         lines += [*comment(_ERRORS), *yaml_lines({"failed_when": FAILED_WHEN})]
     return lines
 
 
-def _expectations(
-    source: Source, reads: list[str], notes: list[str], reviews: list[str], *, is_alone: bool
-) -> list[str]:
-    if not source.cut.is_outcome:
-        return decision_lines(source.cut, source.tools, notes, reviews, is_alone=is_alone)
-    free, every_call = {*reads, *source.tools.read_only}, source.session.excerpts[0].is_expectation
-    lines = run_lines(source.cut, source.tools, free, notes, reviews, every_call=every_call)
-    return [*comment(DECIDE), "#", *lines] if is_alone else lines
-
-
 def _opening(source: Source, anchors: dict[Any, str]) -> list[str]:
     context = masked(source.session.excerpts[0].context)
-    lines = [*(yaml_lines({"context": context}) if context else []), "messages:"]
+    lines = yaml_lines({"context": context}) if context else []
+    lines.append("messages:")
     readable = source.cut.history.with_calls(lambda call: replace(call, arguments={}) if call.malformed else call)
     for message in readable.written():
         if message["role"] == "system" and message["content"] in anchors:
@@ -145,5 +137,5 @@ def _held_once(anchors: dict[Any, str]) -> list[str]:
     return lines
 
 
-def _comments(texts: list[str]) -> list[str]:
+def _comments(texts: Iterable[str]) -> list[str]:
     return [line for text in texts for line in comment(text)]

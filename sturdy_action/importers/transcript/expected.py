@@ -1,4 +1,4 @@
-"""What a draft expects: what the log shows, less whatever no valid case may expect."""
+"""What a draft expects and what its stubs answer: what the log shows, less whatever no valid case may hold."""
 
 import itertools
 import re
@@ -25,10 +25,13 @@ _COMMON_WORDS = (
     *("true", "false", "none", "null", "okay", "done", "error", "failed", "success", "successful", "successfully"),
     *("that", "this", "with", "your", "have", "from", "will", "sorry", "help", "please", "available", "found"),
 )
+_ADKS_OWN = ("transfer_to_agent", "adk_request_confirmation", "adk_request_credential")
+# A result stands a few levels down in its case file.
+_DEEPEST = limits.NESTING - 10
 
 
 def expected_calls(calls: Iterable[ToolCall], tools: Toolset, notes: list[str]) -> list[Json]:
-    expected = []
+    expected: list[Json] = []
     for call in calls:
         tool = tools.by_name.get(call.name or "")
         if tool is None:
@@ -36,12 +39,14 @@ def expected_calls(calls: Iterable[ToolCall], tools: Toolset, notes: list[str]) 
             continue
         if call.malformed:
             notes.append(f"`expected` leaves out the arguments of `{call.name}`: {call.malformed}.")
-        arguments = {} if call.malformed else dict(call.arguments)
-        for each in [] if call.malformed else tool.mismatches(call.arguments):
+            expected.append({"name": call.name})
+            continue
+        arguments = dict(call.arguments)
+        for each in tool.mismatches(call.arguments):
             argument = f"{call.name}{dotted(each.place)}"
             notes.append(f"`expected` leaves out `{argument}`, which broke the schema: {each.message}.")
             arguments.pop(next(iter(each.place), None), None)
-        expected.append({"name": call.name, **({"arguments": arguments} if arguments else {})})
+        expected.append({"name": call.name, "arguments": arguments} if arguments else {"name": call.name})
     return expected
 
 
@@ -58,15 +63,13 @@ def expected_outcome(done: Transcript, told: str, tools: Toolset, reads: Contain
         return {**_outcome([]), "asks_question": True}
     # A read that gave nothing back, such as a tool to think in, is no evidence.
     answered = [call for call in made if call.result != "" and call.name in tools.by_name]
-    subjects = [replace(call, arguments=subject(call, tools)) for call in answered]
+    subjects = [replace(call, arguments=_subject(call, tools)) for call in answered]
     return _outcome(list({repr(each): each for each in expected_calls(subjects, tools, [])}.values()))
 
 
 def _outcome(calls: list[Json]) -> Json:
-    return {
-        "type": "outcome",
-        "calls": [{key: Inline.if_short(value) for key, value in each.items()} for each in calls],
-    }
+    written = [{key: Inline.if_short(value) for key, value in call.items()} for call in calls]
+    return {"type": "outcome", "calls": written}
 
 
 def _facts(calls: Iterable[ToolCall], told: str) -> list[str]:
@@ -96,9 +99,6 @@ def _is_plain(value: str) -> bool:
     return not any(char.isdigit() for char in value)
 
 
-_ADKS_OWN = ("transfer_to_agent", "adk_request_confirmation", "adk_request_credential")
-
-
 def guessed_reads(toolsets: Iterable[Toolset]) -> list[str]:
     """Where some of a list's tools are marked as reads, its other tools are taken at their word."""
     toolsets = list(dict.fromkeys(toolsets))
@@ -113,17 +113,13 @@ def is_the_frameworks(call: ToolCall) -> bool:
     return call.name in _ADKS_OWN or (str(call.name).startswith("transfer_to_") and names_an_agent is not None)
 
 
-def subject(call: ToolCall, tools: Toolset) -> Json:
+def _subject(call: ToolCall, tools: Toolset) -> Json:
     """The ids and names that say what is read. Wording and options may vary from run to run, and are left out."""
     required = tools.by_name[call.name or ""].shape.required
     words = {key for key, value in call.arguments.items() if isinstance(value, str) and len(value.split()) == 1}
     numbers = {key for key, value in call.arguments.items() if type(value) is int}
     wanted = (words | numbers).intersection(required) if required else words
     return {key: value for key, value in call.arguments.items() if key in wanted}
-
-
-# A result stands a few levels down in its case file.
-_DEEPEST = limits.NESTING - 10
 
 
 class _Asked(Struct, frozen=True, eq=False):
@@ -136,7 +132,8 @@ class _Asked(Struct, frozen=True, eq=False):
 def stubs_for(calls: Iterable[ToolCall], tools: Toolset, reads: Container[str]) -> list[Json]:
     asked: dict[str, list[_Asked]] = {}
     for call in calls:
-        name, schema = call.name or "", tools.by_name.get(call.name or "")
+        name = call.name or ""
+        schema = tools.by_name.get(name)
         # Other calls are refused before they reach a stub.
         if schema and call.result is not None and not (call.malformed or schema.mismatches(call.arguments)):
             earlier = asked.setdefault(name, [])
@@ -163,11 +160,12 @@ def _tools_stubs(name: str, asked: list[_Asked], tools: Toolset, *, is_read: boo
     answers = {each: set(map(compact_json, each.answers)) for each in asked}
     for one in asked:
         # Without its subject, a read of the wrong order would get the right one. A write has `expected` for that.
-        when = subject(ToolCall(name, one.arguments), tools) if is_read else {}
+        when = _subject(ToolCall(name, one.arguments), tools) if is_read else {}
         takes_the_rest = one is asked[-1] and not is_read and "returns" in one.answers[-1]
         # Calls can share a stub only if it always gives one answer, since `times` would count them all.
         rivals = [each for each in asked if each is not one and len(answers[one] | answers[each]) > 1]
-        when = when if takes_the_rest else _narrowed(when, one, rivals, tools.by_name[name].shape)
+        if not takes_the_rest:
+            when = _narrowed(when, one, rivals, tools.by_name[name].shape)
         head: Json = {"tool": name, "when": when} if when else {"tool": name}
         *earlier, last = [list(run) for _, run in itertools.groupby(one.answers, compact_json)]
         own = [*({**head, "times": len(run), **run[0]} for run in earlier), {**head, **last[0]}]
@@ -184,5 +182,6 @@ def _narrowed(when: Json, one: _Asked, rivals: list[_Asked], shape: Shape) -> Js
     left = set(rivals).intersection(*(alike[key] for key in when))
     while options := [key for key in alike if not left <= alike[key]]:
         best = min(options, key=lambda key: (len(left & alike[key]), len(compact_json(one.arguments[key]))))
-        when, left = {**when, best: one.arguments[best]}, left & alike[best]
+        when = {**when, best: one.arguments[best]}
+        left &= alike[best]
     return when

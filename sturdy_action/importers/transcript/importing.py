@@ -1,16 +1,15 @@
 """From a log and its tools to a draft that is known to load."""
 
-from collections.abc import Iterable
-
 from sturdy_action.core import Problem, SturdyError, limits, one_line, redact
 from sturdy_action.files import Tree
 from sturdy_action.importers.imported import Imported, load_problems, safe_name, stem
-from sturdy_action.tools import Toolset
+from sturdy_action.tools import read_toolset
 
-from .draft_file import Source, draft_file
+from .case_lines import Source
+from .draft_file import draft_file
 from .logs import read_log
 from .sessions import Session, read_sessions
-from .steps import Cut, cut
+from .steps import cut
 from .tool_sources import tools_from_file, tools_from_log, with_inferred
 
 _NO_TOOLS = "are empty, and an agent without tools cannot call one"
@@ -30,59 +29,57 @@ def import_transcript(
         message = f"holds {len(sessions):,} conversations, over the limit of {limits.CONVERSATIONS:,}. Split it."
         raise SturdyError(Problem(message, path))
     given = None if tools is None else tools_from_file(tree, tools, problems, notes)
+
+    sources: list[Source] = []
     skipped: list[Problem] = []
-    sources = _sources(dict(zip(_ids(name, sessions), sessions, strict=True)), given, skipped, notes, last_turn)
+    for unique, session in _by_id(name, sessions).items():
+        own_problems = list(session.problems)
+        own_notes = list(session.notes)
+        parts = cut(session, own_notes, last_turn=last_turn)
+        offered = given or tools_from_log(session, own_problems, own_notes)
+        skipped += own_problems
+        if not own_problems:
+            sources.append(Source(unique, session, parts, offered, own_notes))
     if problems or not sources:
         raise SturdyError(*_in_order([*problems, *skipped]))
+
+    if not given and (without_tools := [each for each in sources if not each.tools.definitions]):
+        _infer_tools(without_tools, notes if len(sources) > 1 else sources[0].notes)
+    for source in sources:
+        if source.cut.is_outcome:
+            _add_tools_that_answered(source)
     return _loadable(f"{safe_name(name)}.yaml", sources, skipped, notes)
 
 
-def _ids(name: str, sessions: list[Session]) -> Iterable[str]:
-    ids: dict[str, None] = {}
+def _by_id(name: str, sessions: list[Session]) -> dict[str, Session]:
+    if len(sessions) == 1:
+        return {name: sessions[0]}
+    by_id = {}
     for number, session in enumerate(sessions, 1):
         first = session.excerpts[0]
         unique = f"{name}-{safe_name(redact(first.name)) if first.name else number}"
-        while unique in ids:
+        while unique in by_id:
             unique = f"{unique}-{number}"
-        ids[unique] = None
-    return ids if len(ids) != 1 else [name]
+        by_id[unique] = session
+    return by_id
 
 
-def _sources(
-    sessions: dict[str, Session],
-    given: Toolset | None,
-    skipped: list[Problem],
-    notes: list[str],
-    last_turn: bool,
-) -> list[Source]:
-    """`notes` takes what is to be said of the whole file."""
-    usable = []
-    for case_id, session in sessions.items():
-        problems, own = list(session.problems), list(session.notes)
-        parts = cut(session, own, last_turn=last_turn)
-        tools = given or tools_from_log(session, problems, own)
-        skipped += problems
-        usable += [] if problems else [(case_id, session, parts, tools, own)]
-    without_tools = [session for _, session, _, tools, _ in usable if not tools]
-    inferred = with_inferred(None, (call for session in without_tools for call in session.conversation.calls))
-    if without_tools:
-        found = "were inferred from the calls" if inferred.by_name else _NO_TOOLS
-        (notes if usable[1:] else usable[0][-1]).append(
-            f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}"
-        )
-    sources = []
-    for case_id, session, parts, tools, own in usable:
-        offered = _with_those_that_answered(tools or inferred, parts, own)
-        sources.append(Source(case_id, session, parts, offered, tuple(own)))
-    return sources
+def _infer_tools(sources: list[Source], notes: list[str]) -> None:
+    """Gives the conversations that came without tools one list, from all of their calls."""
+    calls = (call for each in sources for call in each.session.conversation.calls)
+    inferred = with_inferred(read_toolset([]), calls)
+    found = "were inferred from the calls" if inferred.by_name else _NO_TOOLS
+    notes.append(f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}")
+    for each in sources:
+        each.tools = inferred
 
 
-def _with_those_that_answered(tools: Toolset, parts: Cut, notes: list[str]) -> Toolset:
+def _add_tools_that_answered(source: Source) -> None:
     """A tool that took a call is real, whatever the list says."""
-    offered = with_inferred(tools, (call for call in parts.calls if parts.is_outcome and call.took_effect))
-    if added := [f"`{name}`" for name in offered.by_name if name not in tools.by_name]:
-        notes.append(f"The tools lack {', '.join(added)}, so that was inferred from the calls. {_GIVE_TOOLS}")
-    return offered
+    known = source.tools.by_name
+    source.tools = with_inferred(source.tools, (call for call in source.cut.calls if call.took_effect))
+    if added := ", ".join(f"`{name}`" for name in source.tools.by_name if name not in known):
+        source.notes.append(f"The tools lack {added}, so that was inferred from the calls. {_GIVE_TOOLS}")
 
 
 def _loadable(file_name: str, sources: list[Source], skipped: list[Problem], notes: list[str]) -> Imported:

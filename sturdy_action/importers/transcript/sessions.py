@@ -24,11 +24,14 @@ class Session(Struct, frozen=True):
     excerpts: tuple[Excerpt, ...]
     conversation: Conversation
     notes: tuple[str, ...]
-    problems: tuple[Problem, ...]
+    problems: tuple[Problem, ...] = ()
 
 
 def read_sessions(excerpts: list[Excerpt]) -> list[Session]:
-    return [_finished(each) for each in _joined(list(map(_read, excerpts)))]
+    threads = _Threads()
+    for excerpt in excerpts:
+        threads.add(_read(excerpt))
+    return list(map(_finished, threads.sessions))
 
 
 def _read(excerpt: Excerpt) -> Session:
@@ -40,26 +43,11 @@ def _read(excerpt: Excerpt) -> Session:
             problems.append(excerpt.items[index].problem("a call has no `name`. Add it, or remove the call."))
     left_out = (f"Left out {each.text} in message {each.index + 1}." for each in history.left_out)
     # A blank reply makes no turn, and may be the very incident.
-    if conversation.turns and not ends_with_the_agent(conversation) and history.origins[-1] < len(excerpt.items) - 1:
+    if conversation.turns and not _ends_with_the_agent(conversation) and history.origins[-1] < len(excerpt.items) - 1:
         last = excerpt.items[-1]
         if last.get("role").value in ("assistant", "model") or last.has("choices"):
             conversation = Conversation((*conversation.turns, Turn("assistant")))
     return Session((excerpt,), conversation, (*excerpt.notes, *left_out), tuple(problems))
-
-
-def _joined(parts: list[Session]) -> Iterator[Session]:
-    threads = Threads()
-    groups: dict[tuple[bool, int], list[Session]] = {}
-    for number, part in enumerate(parts):
-        trace = part.excerpts[0].thread
-        if trace is None or part.problems or not part.conversation.turns:
-            groups[False, number] = [part]
-        else:
-            groups.setdefault((True, threads.add(part.conversation, trace)), []).append(part)
-    for (is_a_thread, position), group in groups.items():
-        excerpts = tuple(part.excerpts[0] for part in group)
-        notes = tuple(note for part in group for note in part.notes)
-        yield Session(excerpts, threads.conversations[position], notes, ()) if is_a_thread else group[0]
 
 
 def _finished(session: Session) -> Session:
@@ -86,11 +74,14 @@ def _with_runs(conversation: Conversation, runs: list[ToolRun]) -> tuple[Convers
     Also returns the runs that belong to none of the calls.
     """
     # From the end, since the earliest calls may be history from before the trace.
-    calls, runs = list(reversed(conversation.calls)), runs[::-1]
-    pairs = paired(calls, [ToolCall(run.name, run.arguments, run.call_id) for run in runs])
+    calls = list(reversed(conversation.calls))
+    runs = runs[::-1]
+    pairs = paired(calls, runs)
     for position, number in pairs.items():
-        call, run = calls[position], runs[number]
-        if (result := run.result if call.result is None else call.result) is not None:
+        call = calls[position]
+        run = runs[number]
+        result = run.result if call.result is None else call.result
+        if result is not None:
             calls[position] = replace(call, result=result, failed=call.failed or run.failed, held=False)
     turns = (
         turn if turn.role == "tool" else replace(turn, calls=tuple(calls.pop() for _ in turn.calls))
@@ -116,48 +107,54 @@ def _masked(conversation: Conversation) -> Conversation:
     return Conversation(tuple(replace(turn, text=masked(turn.text)) for turn in conversation.turns))
 
 
-class Threads:
+class _Threads:
+    """Joins the requests that carry one conversation on."""
+
     def __init__(self) -> None:
-        self.conversations: list[Conversation] = []
+        self.sessions: list[Session] = []
         # Positions in that list: by what the latest request and its reply hold, and by the trace that they came from.
         self._by_content: dict[int, list[int]] = {}
         self._latest: dict[str, int] = {}
 
-    def add(self, request: Conversation, trace: str) -> int:
-        """Takes a request with its reply, and gives the position of its conversation."""
-        latest = self._latest.get(trace) if trace else None
-        position = self._repeated(request, latest)
-        if position is None and latest is not None and (added := _added(self.conversations[latest], request)):
-            position, builder = latest, Builder()
-            for turn in (*self.conversations[latest].turns, *added):
-                builder.add(turn)
-            self.conversations[latest] = builder.conversation()
-        if position is None:
-            position = len(self.conversations)
-            self.conversations.append(request)
-        for _, content in list(_beginnings(request.turns))[-1:]:
+    def add(self, part: Session) -> None:
+        trace = part.excerpts[0].thread
+        if trace is None or part.problems or not part.conversation.turns:
+            self.sessions.append(part)
+            return
+        if found := self._continued(part.conversation, self._latest.get(trace) if trace else None):
+            position, whole = found
+            so_far = self.sessions[position]
+            self.sessions[position] = Session(so_far.excerpts + part.excerpts, whole, so_far.notes + part.notes)
+        else:
+            position = len(self.sessions)
+            self.sessions.append(part)
+        for _, content in list(_beginnings(part.conversation.turns))[-1:]:
             self._by_content.setdefault(content, []).append(position)
         self._latest[trace] = position
-        return position
 
-    def _repeated(self, request: Conversation, latest: int | None) -> int | None:
+    def _continued(self, request: Conversation, latest: int | None) -> tuple[int, Conversation] | None:
+        """The position of the conversation that a request carries on, and the two as one."""
         turns = request.turns
-        for length, content in reversed(list(_beginnings(turns[:-1] if ends_with_the_agent(request) else turns))):
+        for length, content in reversed(list(_beginnings(turns[:-1] if _ends_with_the_agent(request) else turns))):
             earlier = self._by_content.get(content, [])
             is_a_reply = turns[length - 1].role == "assistant"
             # Two users may well open with the same words, so only within a trace is that a retry.
             if latest in earlier or (earlier and is_a_reply):
                 position = latest if latest is not None and latest in earlier else earlier[-1]
                 earlier.remove(position)
-                so_far = self.conversations[position].turns
+                so_far = self.sessions[position].conversation.turns
                 # The reply is taken as it is repeated, since it has its results there.
                 joined = so_far[:-1] + turns[length - 1 :] if is_a_reply else so_far + turns[length:]
-                self.conversations[position] = Conversation(joined)
-                return position
-        return None
+                return position, Conversation(joined)
+        if latest is None or not (added := _added(self.sessions[latest].conversation, request)):
+            return None
+        builder = Builder()
+        for turn in (*self.sessions[latest].conversation.turns, *added):
+            builder.add(turn)
+        return latest, builder.conversation()
 
 
-def ends_with_the_agent(conversation: Conversation) -> bool:
+def _ends_with_the_agent(conversation: Conversation) -> bool:
     """Whether the agent's turn is the last message, with no result after it."""
     *_, last = conversation.in_order()
     return isinstance(last, Turn) and last.role == "assistant"
@@ -178,10 +175,10 @@ def _added(so_far: Conversation, request: Conversation) -> tuple[Turn, ...]:
     own = tuple(turn for turn in request.turns if turn.role != "system")
     if own and own[0].role == "tool":  # the provider keeps the history
         return own
-    waiting = so_far.turns[-1].calls if ends_with_the_agent(so_far) else ()
+    waiting = so_far.turns[-1].calls if _ends_with_the_agent(so_far) else ()
     handoff = next((call for call in waiting if str(call.name).startswith("transfer_to_")), None)
     asked = next((turn for turn in reversed(so_far.turns) if turn.role == "user"), None)
-    if handoff is None or asked not in own or not ends_with_the_agent(request):
+    if handoff is None or asked not in own or not _ends_with_the_agent(request):
         return ()
     # The next agent gets a history of its own.
     result = json.dumps({"assistant": str(handoff.name).removeprefix("transfer_to_")})

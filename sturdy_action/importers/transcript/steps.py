@@ -16,7 +16,7 @@ from .sessions import Session
 FAILED_WHEN = r'^(\w*Error|ERROR|error):|^\{\s*"(error":\s*("[^"]|\{\s*")|status":\s*"error")'
 
 
-class LoggedStep(Struct, frozen=True):
+class _LoggedStep(Struct, frozen=True):
     # Blank in the first step, whose words end the history.
     user: str
     done: Transcript
@@ -24,7 +24,7 @@ class LoggedStep(Struct, frozen=True):
 
 class Cut(Struct, frozen=True):
     history: Conversation
-    steps: tuple[LoggedStep, ...]
+    steps: tuple[_LoggedStep, ...]
     # Whether the case is about outcomes, and not only about the agent's next decision.
     is_outcome: bool = False
     # Whether only its text showed that some result is an error.
@@ -45,17 +45,18 @@ def cut(session: Session, notes: list[str], *, last_turn: bool) -> Cut:
     broken = (call for call in history.calls if call.malformed)
     notes += [f"Left out the unreadable arguments of an earlier call to `{call.name}`." for call in broken]
 
-    played, after = rest.split(1 if start is None else replies[-1] - start + 1)
     if start is None:
-        played, unused = played.with_calls(ToolCall.unanswered), len(rest.written()) - 1
-    else:
-        unused = len(after.written())
-    if unused:
-        notes.append(f"Left out {count(unused, 'message')} after the agent's last turn.")
-    if start is None:
-        return Cut(history, (LoggedStep("", Transcript(played.turns)),))
+        _note_the_unused(len(rest.written()) - 1, notes)
+        return Cut(history, (_LoggedStep("", Transcript(rest.turns[:1]).with_calls(ToolCall.unanswered)),))
+    played, after = rest.split(replies[-1] - start + 1)
+    _note_the_unused(len(after.written()), notes)
     marked = played.with_calls(_with_unmarked_error)
-    return Cut(history, _steps(marked.turns, notes), True, marked != played)
+    return Cut(history, _steps(marked.turns, notes), is_outcome=True, has_unmarked_errors=marked != played)
+
+
+def _note_the_unused(messages: int, notes: list[str]) -> None:
+    if messages:
+        notes.append(f"Left out {count(messages, 'message')} after the agent's last turn.")
 
 
 def _start_of_the_run(session: Session, replies: list[int]) -> int | None:
@@ -65,23 +66,24 @@ def _start_of_the_run(session: Session, replies: list[int]) -> int | None:
     calling = [index for index in replies if turns[index].calls]
     if not starts:
         return None
+    earliest = starts[-limits.STEPS :][0]
     if session.excerpts[0].is_expectation:
         is_one_decision = len(replies) == 1 and not (calling and turns[replies[0]].text)
-        return None if is_one_decision else starts[-limits.STEPS :][0]
+        return None if is_one_decision else earliest
     waits = any(call.result is None for call in turns[replies[-1]].calls)
     went_on = [index for index in calling if starts[0] <= index < replies[-1]]
     if waits or not went_on:
         return None
     # Talk before the first call needs no replay, and stays as it was said.
     first = max(index for index in starts if index <= went_on[0])
-    return max(first, starts[-limits.STEPS :][0])
+    return max(first, earliest)
 
 
 def _with_unmarked_error(call: ToolCall) -> ToolCall:
     return replace(call, failed=True) if re.search(FAILED_WHEN, call.result or "") else call
 
 
-def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[LoggedStep, ...]:
+def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[_LoggedStep, ...]:
     steps: list[tuple[list[str], list[Turn]]] = [([], [])]
     for turn in turns:
         said, done = steps[-1]
@@ -97,4 +99,4 @@ def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[LoggedStep, ...]:
             steps.append(([turn.text], []))
         else:
             said.append(turn.text)
-    return tuple(LoggedStep("\n\n".join(said), Transcript(tuple(done))) for said, done in steps)
+    return tuple(_LoggedStep("\n\n".join(said), Transcript(tuple(done))) for said, done in steps)

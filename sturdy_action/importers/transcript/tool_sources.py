@@ -22,7 +22,7 @@ def tools_from_file(tree: Tree, path: str, problems: list[Problem], notes: list[
         return None
 
 
-def tools_from_log(session: Session, problems: list[Problem], notes: list[str]) -> Toolset | None:
+def tools_from_log(session: Session, problems: list[Problem], notes: list[str]) -> Toolset:
     """All that any of its requests offered, since a handoff changes the list."""
     of_runs = [run.tool for excerpt in session.excerpts for run in excerpt.runs]
     toolsets = []
@@ -31,8 +31,7 @@ def tools_from_log(session: Session, problems: list[Problem], notes: list[str]) 
             toolsets.append(read_toolset(logged.value))
         except ToolError as error:
             problems.append(replace(logged, place=(*logged.place, *error.place)).problem(str(error)))
-    merged = _merged(toolsets, notes)
-    return merged if merged.definitions else None
+    return _merged(toolsets, notes)
 
 
 def _merged(toolsets: list[Toolset], notes: list[str]) -> Toolset:
@@ -46,23 +45,25 @@ def _merged(toolsets: list[Toolset], notes: list[str]) -> Toolset:
 
 def written_tools(tools: Toolset) -> list[Json]:
     """The tools with what they say of themselves, and without blank descriptions."""
-    marks = ({"read_only": each["name"] in tools.read_only} for each in tools.definitions)
-    marked = ({**tool, **mark} for tool, mark in zip(tools.written(), marks, strict=True))
     own = {each["name"] for each in tools.own_definitions}
-    return [{key: value for key, value in tool.items() if value} for tool in marked if tool["name"] in own]
+    marked = ({**tool, "read_only": tool["name"] in tools.read_only} for tool in tools.written() if tool["name"] in own)
+    return [{key: value for key, value in tool.items() if value} for tool in marked]
 
 
-def with_inferred(tools: Toolset | None, calls: Iterable[ToolCall]) -> Toolset:
+def with_inferred(tools: Toolset, calls: Iterable[ToolCall]) -> Toolset:
     """Adds the least that these calls show of tools that are not yet defined: names and types, nothing required."""
     seen: dict[str, dict[str, list[Any]]] = {}
     for call in calls:
-        if call.name and not (tools and call.name in tools.by_name):
+        if call.name and call.name not in tools.by_name:
             values = seen.setdefault(call.name, {})
-            for key, value in () if call.malformed else call.arguments.items():
+            arguments = {} if call.malformed else call.arguments
+            for key, value in arguments.items():
                 values.setdefault(key, []).append(value)
-    schemas = {name: {key: _schema(each) for key, each in values.items()} for name, values in seen.items()}
-    inferred = [{"name": name, "parameters": {"type": "object", "properties": each}} for name, each in schemas.items()]
-    return tools if tools and not inferred else read_toolset([*(written_tools(tools) if tools else ()), *inferred])
+    inferred = []
+    for name, values in seen.items():
+        properties = {key: _schema(each) for key, each in values.items()}
+        inferred.append({"name": name, "parameters": {"type": "object", "properties": properties}})
+    return read_toolset([*written_tools(tools), *inferred]) if inferred else tools
 
 
 def _schema(values: list[Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from sturdy_action.files import Tree
 from .adk_evals import eval_cases
 from .bodies import conversations
 from .claude_code import sessions
-from .excerpt import Excerpt, Logged, ToolRun, records_in
+from .excerpt import Excerpt, ToolRun, records_in
 from .traces import model_calls
 
 

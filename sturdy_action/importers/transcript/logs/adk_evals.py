@@ -32,7 +32,7 @@ def _case(case: Logged, turns: list[Logged]) -> Excerpt:
     return Excerpt(
         case,
         [item for turn in turns for item in (_invocation(turn) if turn.has(*_USER) else _older_turn(turn))],
-        name=str(case.get("eval_id", "evalId", "name").value or ""),
+        name=case.text("eval_id", "evalId", "name"),
         notes=("Left out the rubrics.",) if rubrics else (),
         problems=() if turns else (case.problem(_NO_TURNS),),
         context=case.get("session_input", "sessionInput", "initial_session").get("state").value,
@@ -43,9 +43,8 @@ def _case(case: Logged, turns: list[Logged]) -> Excerpt:
 def _invocation(turn: Logged) -> Iterator[Logged]:
     yield from turn.get(*_USER).as_message("user")
     between = turn.get("intermediate_data", "intermediateData")
-    yield from (
-        each for each in between.get("invocation_events", "invocationEvents").each() if each.get("content").value
-    )
+    events = between.get("invocation_events", "invocationEvents").each()
+    yield from (event for event in events if event.get("content").value)
     for said in between.get("intermediate_responses", "intermediateResponses").each():
         yield from (parts.holding({"role": "model", "parts": parts.value}) for parts in said.each()[1:])
     for call in between.get("tool_uses", "toolUses").each():

@@ -60,16 +60,16 @@ def _request_in(record: Logged) -> Logged | None:
 
 
 def _from_request(request: Logged, record: Logged) -> Excerpt:
-    messages, settings = request.get(*_MESSAGES).decoded(), request.get("config")
+    messages = request.get(*_MESSAGES).decoded()
     if isinstance(messages.value, dict) and (inner := _request_in(messages)):
         return _from_request(inner, record)
     if not messages.value:
         return Excerpt(record, [], problems=(no_messages(record),))
-    prompt = request.get(*_SYSTEM) if request.get(*_SYSTEM).value else settings.get(*_SYSTEM)
+    prompt = request.get(*_SYSTEM) if request.get(*_SYSTEM).value else request.get("config").get(*_SYSTEM)
     system = prompt.as_message("system") if _holds_words(prompt) else []
     said = [item for each in messages.each() for item in _as_item(each, "user")]
     response = _response(record)
-    tools = request.get(*_TOOLS) if request.get(*_TOOLS).value else settings.get("tools")
+    tools = request.get(*_TOOLS) if request.get(*_TOOLS).value else request.get("config").get("tools")
     return Excerpt(
         record,
         [*system, *said, *response],
@@ -83,7 +83,7 @@ def _from_request(request: Logged, record: Logged) -> Excerpt:
 def _response(record: Logged) -> list[Logged]:
     if record.has("choices", "candidates"):  # a logger that merges the two bodies
         return [record.holding({key: record.value[key] for key in ("choices", "candidates") if key in record.value})]
-    response = record.get(*_RESPONSE, *["output"] * _holds_words(record.get("output")))
+    response = record.get(*_RESPONSE, "output") if _holds_words(record.get("output")) else record.get(*_RESPONSE)
     if response.decoded().has(*_A_RESPONSE) or response.decoded().get("role").value == "assistant":
         response = response.decoded()
     if isinstance(response.get("body").decoded().value, dict):

@@ -15,12 +15,12 @@ def sessions(records: list[Logged]) -> list[Excerpt]:
         return []
     found: dict[str, list[Logged]] = {}
     session_of: dict[str, str] = {}
-    session = _text(next(filter(_is_a_message, records)), "sessionId", "session_id")
+    session = next(filter(_is_a_message, records)).text("sessionId", "session_id")
     for record in records:
         # A resumed session goes on under a new id.
         if _is_a_message(record):
-            session = session_of.get(_parent(record), _text(record, "sessionId", "session_id") or session)
-        if uuid := _text(record, "uuid"):
+            session = session_of.get(_parent(record), record.text("sessionId", "session_id") or session)
+        if uuid := record.text("uuid"):
             session_of.setdefault(uuid, session)
         found.setdefault(session, []).append(record)
     return [_session(name, lines) for name, lines in found.items()]
@@ -28,23 +28,26 @@ def sessions(records: list[Logged]) -> list[Excerpt]:
 
 def _session(name: str, lines: list[Logged]) -> Excerpt:
     has_main_line = any(_is_a_message(line) and not _is_a_subagents(line) for line in lines)
-    rewound, seen = _rewound(lines), set[str]()
+    rewound = _rewound(lines)
+    seen: set[str] = set()
     kept: list[Logged] = []
     left_out: Counter[str] = Counter()
     for line in lines:
-        uuid = _text(line, "uuid")
+        uuid = line.text("uuid")
         if uuid and uuid in seen:
             left_out["written twice"] += 1
         elif not _is_a_message(line):
-            left_out[f"of the type `{_text(line, 'type')}`"] += 1
+            left_out[f"of the type `{line.text('type')}`"] += 1
         elif has_main_line and _is_a_subagents(line):
             left_out["of subagents"] += 1
         elif uuid in rewound:
             left_out["undone by a rewind"] += 1
         elif _is_the_programs_own(line, is_first=not kept):
+            left_out["from Claude Code itself"] += 1
             # A command that the program answers itself never reaches the model.
-            asked = _words(line).startswith("<local-command-std") and kept and "<command-name>" in _words(kept[-1])
-            left_out["from Claude Code itself"] += 2 if asked and kept.pop() else 1
+            if _words(line).startswith("<local-command-std") and kept and "<command-name>" in _words(kept[-1]):
+                kept.pop()
+                left_out["from Claude Code itself"] += 1
         else:
             kept.append(line)
         seen.add(uuid)
@@ -59,7 +62,8 @@ def _whole_messages(lines: list[Logged]) -> list[Logged]:
     blocks_of: dict[str, list[Any]] = {}
     for line in lines:
         message = line.get("message")
-        reply_id, content = _text(message, "id"), message.value.get("content")
+        reply_id = message.text("id")
+        content = message.value.get("content")
         if _is_a_prompt(line):
             blocks_of.clear()
         if reply_id in blocks_of:
@@ -74,16 +78,16 @@ def _whole_messages(lines: list[Logged]) -> list[Logged]:
 def _rewound(lines: list[Logged]) -> set[str]:
     """After a rewind, the new prompt has the same parent as the one that it replaces."""
     prompts = [line for line in lines if _is_a_prompt(line) and _parent(line) and not _is_a_subagents(line)]
-    latest = {_parent(line): _text(line, "uuid") for line in prompts}
-    undone = {_text(line, "uuid") for line in prompts} - set(latest.values())
+    latest = {_parent(line): line.text("uuid") for line in prompts}
+    undone = {line.text("uuid") for line in prompts} - set(latest.values())
     for line in lines:
         if _parent(line) in undone:
-            undone.add(_text(line, "uuid"))
+            undone.add(line.text("uuid"))
     return undone - {""}
 
 
 def _is_a_message(line: Logged) -> bool:
-    return _text(line, "type") in ("user", "assistant") and line.get("message").has("content")
+    return line.text("type") in ("user", "assistant") and line.get("message").has("content")
 
 
 def _is_a_prompt(line: Logged) -> bool:
@@ -99,18 +103,14 @@ def _is_a_subagents(line: Logged) -> bool:
 def _is_the_programs_own(line: Logged, *, is_first: bool) -> bool:
     if line.get("isCompactSummary").value:  # it stands for the earlier turns, which matters only if they are gone
         return not is_first
-    is_synthetic = _text(line.get("message"), "model") == "<synthetic>"
+    is_synthetic = line.get("message").text("model") == "<synthetic>"
     return is_synthetic or bool(line.get("isMeta", "isApiErrorMessage").value) or _words(line).startswith(_LOCAL_OUTPUT)
 
 
 def _words(line: Logged) -> str:
     blocks = line.get("message").get("content").each()[:1]
-    return "".join(block.value if isinstance(block.value, str) else _text(block, "text") for block in blocks).lstrip()
+    return "".join(block.value if isinstance(block.value, str) else block.text("text") for block in blocks).lstrip()
 
 
 def _parent(line: Logged) -> str:
-    return _text(line, "parentUuid", "logicalParentUuid")
-
-
-def _text(line: Logged, *keys: str) -> str:
-    return str(line.get(*keys).value or "")
+    return line.text("parentUuid", "logicalParentUuid")

@@ -1,4 +1,4 @@
-"""What every kind of log is turned into."""
+"""The records of a log file, and the excerpts that every kind of log is turned into."""
 
 import contextlib
 import re
@@ -8,8 +8,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import JsonError, Place, Problem, SturdyError, parse_within_limits
 from sturdy_action.files import JsonDocument, Tree, is_json_lines, json_lines, read_text
+
+_LIST_ON_EACH_LINE = re.compile(r"\s*\[.*\]\s*\n\s*\[")
+# As `jq` and OpenTelemetry's console exporter write them: indented, so that only the outer braces start a line.
+_BETWEEN_OBJECTS = re.compile(r"(?<=\n\})(?=\s*\{)")
 
 
 class Logged(Struct, frozen=True):
@@ -20,15 +25,14 @@ class Logged(Struct, frozen=True):
     line_of: Callable[[Place], int]
     place: Place = ()
 
-    @property
-    def line(self) -> int:
-        return self.line_of(self.place)
-
     def get(self, *keys: str) -> "Logged":
         """The first of these keys that holds something. Its value is None if none does."""
         fields = self.value if isinstance(self.value, dict) else {}
         key = next((key for key in keys if fields.get(key)), None)
         return self.holding(None) if key is None else replace(self, value=fields[key], place=(*self.place, key))
+
+    def text(self, *keys: str) -> str:
+        return str(self.get(*keys).value or "")
 
     def has(self, *keys: str) -> bool:
         return isinstance(self.value, dict) and any(key in self.value for key in keys)
@@ -53,18 +57,12 @@ class Logged(Struct, frozen=True):
         return [self.holding({"role": role, "content": self.value})] if self.value else []
 
     def problem(self, message: str) -> Problem:
-        return Problem(message, self.path, self.line)
+        return Problem(message, self.path, self.line_of(self.place))
 
 
-class ToolRun(Struct, frozen=True, eq=False):
-    """A tool's own span in a trace."""
+class ToolRun(ToolCall, frozen=True, eq=False):
+    """A call, as the tool's own span in a trace has it."""
 
-    name: str
-    call_id: str | None
-    arguments: Any
-    # None if it was not recorded.
-    result: str | None
-    failed: bool
     # A definition, where the span has one.
     tool: Logged | None = None
 
@@ -94,18 +92,12 @@ def decoded(value: Any) -> Any:
     return value
 
 
-_LIST_ON_EACH_LINE = re.compile(r"\s*\[.*\]\s*\n\s*\[")
-# As `jq` and OpenTelemetry's console exporter write them: indented, so that only the outer braces start a line.
-_BETWEEN_OBJECTS = re.compile(r"(?<=\n\})(?=\s*\{)")
-
-
 def records_in(tree: Tree, path: str, problems: list[Problem]) -> list[Logged]:
     text = read_text(tree, path)
     if is_json_lines(text, path) or _LIST_ON_EACH_LINE.match(text):
         return [_on_line(value, path, line) for line, value in json_lines(text, path, problems)]
-    first, *others = _BETWEEN_OBJECTS.split(text)
-    if others:
-        return _one_after_another([first, *others], path, problems)
+    if len(pieces := _BETWEEN_OBJECTS.split(text)) > 1:
+        return _one_after_another(pieces, path, problems)
     document = JsonDocument(text, path, parse_within_limits)
     if not document.data or not isinstance(document.data, (list, dict)):
         raise SturdyError(no_messages(_on_line(None, path, 1)))
@@ -121,7 +113,8 @@ def _on_line(value: object, path: str, line: int) -> Logged:
 
 
 def _one_after_another(pieces: list[str], path: str, problems: list[Problem]) -> list[Logged]:
-    records, line = [], 1
+    records = []
+    line = 1
     for piece in pieces:
         try:
             records.append(_on_line(parse_within_limits(piece), path, line + piece[: piece.find("{")].count("\n")))

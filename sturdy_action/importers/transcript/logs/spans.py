@@ -12,7 +12,8 @@ from sturdy_action.core import Json
 from .excerpt import Logged
 
 _EXPORTS = ("resourceSpans", "resource_spans", "batches")
-_TRACE, _SPAN = ("traceId", "trace_id", "traceID"), ("spanId", "span_id", "spanID")
+_TRACE = ("traceId", "trace_id", "traceID")
+_SPAN = ("spanId", "span_id", "spanID")
 _ATTRIBUTES = ("attributes", "tags")
 _FAILED = (2, "STATUS_CODE_ERROR", "ERROR")
 
@@ -30,9 +31,6 @@ class Span(Struct, frozen=True, eq=False):
     def get(self, *names: str) -> Logged:
         """The first of these attributes that it has."""
         return self.logged.holding(next((self.attributes[name] for name in names if name in self.attributes), None))
-
-    def numbered(self, prefix: str) -> list[Json]:
-        return numbered(self.attributes, prefix)
 
 
 def numbered(attributes: Json, prefix: str) -> list[Json]:
@@ -69,17 +67,15 @@ def _ids(span: Logged) -> Logged:
     return span.get("context") if span.has("context") else span
 
 
-def _nested(resources: Logged, scopes: tuple[str, ...], key: str) -> list[Logged]:
-    return [
-        each
-        for resource in resources.each()
-        for scope in resource.get(*scopes).each()
-        for each in scope.get(key).each()
-    ]
+def _nested(resources: Logged, scopes: tuple[str, ...], key: str) -> Iterator[Logged]:
+    for resource in resources.each():
+        for scope in resource.get(*scopes).each():
+            yield from scope.get(key).each()
 
 
 def _span(logged: Logged, events: dict[str, Json]) -> Span:
-    span_id, status = str(_ids(logged).get(*_SPAN).value or ""), logged.get("status")
+    span_id = _ids(logged).text(*_SPAN)
+    status = logged.get("status")
     attributes = {**events.get(span_id, {})}
     for holder in (*logged.get("events").each(), logged):
         attributes.update(_attributes(holder))
