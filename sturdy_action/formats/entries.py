@@ -31,6 +31,7 @@ from .reading.usage import model_in, usage_in
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
 _OWN_KEYS = _CONTENT | _ABOUT
+_UNMEASURED = _CONTENT | {"case_id", "trial"}
 _NOTES = ("notes", "note", "prompt")
 _BESIDE_TURNS = _ABOUT.union(_NOTES, ("turns", "failure"))
 _TURN_KEYS = ("role", "step", "text", "tool_calls")
@@ -121,8 +122,7 @@ def _read_entry(entry: Json, history: Conversation) -> Transcript:
     # Beside other content, `turns` is an extra field like any other.
     if isinstance(entry.get("turns"), list) and all(map(is_remark, entry.keys() - _BESIDE_TURNS)):
         return _read_whole(entry)
-    others = (key for key in entry if key not in _OWN_KEYS and not is_remark(key))
-    extra = {key: entry[key] for key in others if entry[key] is not None}
+    extra = {key: entry[key] for key in entry if key not in _OWN_KEYS and entry[key] is not None and not is_remark(key)}
     wrapped = extra.pop("reply", None)
     if wrapped is None and not _is_ours(entry, extra):
         transcript = _read_any(entry, history)
@@ -227,19 +227,20 @@ def _is_blank(value: Any) -> bool:
 
 
 def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
-    measured: Json = {}
+    if _UNMEASURED.issuperset(entry):
+        return transcript
     latency = entry.get("latency_ms")
-    if isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12:
-        measured["latency_ms"] = latency
-    if isinstance(entry.get("stamp"), str):
-        measured["stamp"] = entry["stamp"]
-    if isinstance(entry.get("printed"), str):
-        measured["output"] = kept_output(entry["printed"])
-    if usage := usage_in(entry):
-        measured["usage"] = usage
-    if model := model_in(entry):
-        measured["model"] = model
-    return replace(transcript, **measured) if measured else transcript
+    stamp = entry.get("stamp")
+    printed = entry.get("printed")
+    is_latency = isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12
+    return replace(
+        transcript,
+        latency_ms=latency if is_latency else transcript.latency_ms,
+        stamp=stamp if isinstance(stamp, str) else transcript.stamp,
+        usage=usage_in(entry) or transcript.usage,
+        output=kept_output(printed) if isinstance(printed, str) else transcript.output,
+        model=model_in(entry) or transcript.model,
+    )
 
 
 def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
