@@ -18,7 +18,6 @@ from sturdy_action.settings import AgentObject, Settings
 from sturdy_action.trial import Agent, play
 
 from .endpoint import EndpointAgent
-from .function import FunctionAgent
 
 _ENDPOINT_CONCURRENCY = 8
 
@@ -76,8 +75,9 @@ def concurrency_of(settings: Settings) -> int:
 def live_source(
     settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
 ) -> Pool:
-    # `asyncio` and `http.server` would add over a tenth to the time that a small recording takes.
+    # What these import would add over a tenth to the time that a small recording takes.
     from .command import CommandAgent
+    from .function import FunctionAgent
     from .in_process import InProcessAgent
 
     name = agent_name(settings)
