@@ -69,7 +69,7 @@ def check_for_endpoint(cases: Sequence[Case], settings: Settings, log: Log) -> N
 
 
 def _in_history(conversation: Conversation) -> Iterator[tuple[Oddity, str, str]]:
-    messages = list(conversation.in_order())
+    messages = conversation.in_order()
     previous_role, due = None, list[ToolCall]()
     for number, message in enumerate([*messages, Turn("user")], 1):
         if isinstance(message, ToolCall):

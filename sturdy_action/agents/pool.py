@@ -3,12 +3,12 @@
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent import futures
 
 from msgspec import Struct
 
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
+from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
@@ -28,7 +28,7 @@ class Pool(Struct):
     # Ends whatever is still running.
     stop: Callable[[], None]
     # None to ask one case at a time, on the caller's thread.
-    threads: futures.ThreadPoolExecutor | None
+    threads: "futures.ThreadPoolExecutor | None"
     progress: Progress
     processes: ProcessTree
     live: bool = True

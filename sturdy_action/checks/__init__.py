@@ -1,7 +1,7 @@
 """The checks that a case can ask for, and the grader that applies them. Pure."""
 
 from .attempts import attempts, step_turns
-from .calls import Calls, ForbiddenTools, awaited_calls, expected_calls, has_order_of_results, must_call, needs_turns
+from .calls import Calls, ForbiddenTools, expected_calls, must_call, needs_turns
 from .checklist import checklist
 from .expected_call import ExpectedCall
 from .grader import grade, graded, inquiry

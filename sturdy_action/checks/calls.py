@@ -139,17 +139,6 @@ def expected_calls(case: Case) -> list[ExpectedCall]:
     return [call for step in case.steps if step.allows_calls for call in step.check(Calls).calls]
 
 
-def has_order_of_results(case: Case) -> bool:
-    """Whether some call must wait for another's result."""
-    return any(call.after for call in expected_calls(case))
-
-
 def needs_turns(case: Case) -> bool:
     """Whether a verdict depends on turns and results, which must then be stored and shown."""
-    return case.runs_whole or has_order_of_results(case)
-
-
-def awaited_calls(step: Step) -> int:
-    """How many calls the step expects one after another, so that each needs its result."""
-    check = step.check(Calls)
-    return len(check.calls) if check.ordered or any(call.after for call in check.calls) else 0
+    return case.runs_whole or any(call.after for call in case.opening.check(Calls).calls)

@@ -1,6 +1,6 @@
 """A conversation is a list of turns. A tool's result stands on the call that it answers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
@@ -79,7 +79,11 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
-        return tuple([call for turn in self.turns if turn.role != "tool" for call in turn.calls])
+        calls: list[ToolCall] = []
+        for turn in self.turns:
+            if turn.role != "tool":
+                calls += turn.calls
+        return tuple(calls)
 
     @property
     def text(self) -> str:
@@ -96,19 +100,21 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
                 steps[-1].append(turn)
         return list(map(tuple, steps))
 
-    def in_order(self) -> Iterator[Turn | ToolCall]:
+    def in_order(self) -> list[Turn | ToolCall]:
         """One item for each message: a turn, or a call at the place where its result came."""
-        return (item for items in self._messages_by_turn() for item in items)
-
-    def _messages_by_turn(self) -> Iterator[Sequence[Turn | ToolCall]]:
-        """Each turn, with the results that came before the next."""
+        messages: list[Turn | ToolCall] = []
         due: dict[int, list[ToolCall]] = {}
         for position, turn in enumerate(self.turns):
-            for call in turn.calls:
-                if call.result is not None and turn.role != "tool":
-                    due.setdefault(min(position + call.delay, len(self.turns) - 1), []).append(call)
-            own = turn.calls if turn.role == "tool" else (turn,)
-            yield (*own, *sorted(due[position], key=lambda call: call.rank)) if position in due else own
+            if turn.role == "tool":
+                messages += turn.calls
+            else:
+                messages.append(turn)
+                for call in turn.calls:
+                    if call.result is not None:
+                        due.setdefault(min(position + call.delay, len(self.turns) - 1), []).append(call)
+            if position in due:
+                messages += sorted(due[position], key=lambda call: call.rank)
+        return messages
 
     def said(self) -> Iterator[tuple[Role, str]]:
         """Who said what, in order. A tool says its result."""
@@ -145,15 +151,15 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
         """With an id on every call, since a result must refer to one. A missing id is made from the message's place."""
         if all(call.id for turn in self.turns for call in turn.calls):
             return self
-        turns, place = [], 0
-        for turn, messages in zip(self.turns, self._messages_by_turn(), strict=True):
+        messages, turns, place = self.in_order(), [], -1
+        for turn in self.turns:
+            place = messages.index(turn.calls[0] if turn.role == "tool" else turn, place + 1)
             calls = tuple(
                 replace(call, id=call.id or (f"call_{place}" if turn.role == "tool" else f"call_{place}_{number}"))
                 for number, call in enumerate(turn.calls)
             )
             # The provider's own spelling of the turn would lack the new ids.
             turns.append(turn if calls == turn.calls else replace(turn, calls=calls, native=()))
-            place += len(messages)
         return Conversation(tuple(turns))
 
 

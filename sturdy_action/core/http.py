@@ -1,20 +1,21 @@
 """What the clients for GitHub and for endpoints share."""
 
+from __future__ import annotations
+
 import contextlib
 import email.utils
 import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent import futures
 from typing import Any
 
 from .errors import SturdyError
-from .lazy import requests
+from .lazy import futures, requests
 from .waiting import wait_for_any
 
 
-def without_netrc(url: str) -> "requests.Session":
+def without_netrc(url: str) -> requests.Session:
     """A session with the environment's proxies and certificates, in which no `.netrc` can replace our key."""
     session = requests.Session()
     found = session.merge_environment_settings(url, {}, None, None, None)
@@ -31,12 +32,12 @@ def without_netrc(url: str) -> "requests.Session":
 
 
 def exchange(
-    session: "requests.Session",
+    session: requests.Session,
     request: Mapping[str, Any],
     most: int,
     seconds: float,
     cancelled: Sequence[futures.Future[Any]] = (),
-) -> tuple["requests.Response", bytes | None]:
+) -> tuple[requests.Response, bytes | None]:
     """The response and its body, which is None if it is over `most` bytes. Redirects are not followed.
 
     `requests` limits each read and cannot be interrupted, so it runs on a thread that nobody has to wait for. After a
@@ -60,7 +61,7 @@ def exchange(
     return answer.result()
 
 
-def _read_body(response: "requests.Response", most: int, deadline: float) -> bytes | None:
+def _read_body(response: requests.Response, most: int, deadline: float) -> bytes | None:
     body = bytearray()
     while chunk := response.raw.read1(65536, decode_content=True):
         body += chunk

@@ -1,7 +1,6 @@
 """JSON values: reading them without JSON's silent losses, and comparing, measuring and hashing them."""
 
 import functools
-import hashlib
 import json
 import re
 from typing import Any
@@ -11,6 +10,7 @@ import msgspec
 
 from . import limits
 from .errors import Problem
+from .lazy import hashlib
 
 Json = dict[str, Any]
 

@@ -14,6 +14,13 @@ class _LazyModule:
 
 
 if TYPE_CHECKING:
+    import difflib
+    import hashlib
+    import tempfile
+    import zipfile
+    from concurrent import futures
+    from xml.etree import ElementTree
+
     import dotenv
     import filelock
     import psutil
@@ -25,3 +32,6 @@ if TYPE_CHECKING:
 else:
     dotenv, filelock, psutil, regex = map(_LazyModule, ("dotenv", "filelock", "psutil", "regex"))
     requests, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "tqdm", "urllib3", "yaml"))
+    # Together, these standard ones would add a tenth to a small run.
+    difflib, hashlib, tempfile, zipfile = map(_LazyModule, ("difflib", "hashlib", "tempfile", "zipfile"))
+    futures, ElementTree = map(_LazyModule, ("concurrent.futures", "xml.etree.ElementTree"))

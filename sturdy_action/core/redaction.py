@@ -83,9 +83,8 @@ def redact(text: str, spared: str = "") -> str:
     for form in _forms:
         if form in text:
             text = text.replace(form, hidden(form))
-    for marker, pattern in _LOOKS.items():
-        if marker in text:
-            text = re.sub(pattern, lambda found: hidden(found[0]), text)
+    for marker in filter(text.__contains__, _LOOKS):
+        text = re.sub(_LOOKS[marker], lambda found: hidden(found[0]), text)
     return text
 
 

@@ -1,10 +1,10 @@
 """Text for messages: values from agents and cases made short and safe to show, hints, and differences."""
 
-import difflib
 import re
 from collections.abc import Iterable
 
 from .errors import Place
+from .lazy import difflib
 from .redaction import redact, redacted_json
 
 _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"

@@ -4,12 +4,15 @@ Python runs a signal's handler on the main thread. If the signal lands on anothe
 starting, a main thread that sleeps on a lock does not wake for it. So it never sleeps for long.
 """
 
+from __future__ import annotations
+
 import contextlib
 import queue
 import time
 from collections.abc import Iterator, Sequence
-from concurrent import futures
 from typing import Any, TypeVar
+
+from .lazy import futures
 
 Value = TypeVar("Value")
 

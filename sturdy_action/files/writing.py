@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sturdy_action.core import Problem, SturdyError, fingerprint
-from sturdy_action.core.lazy import filelock
+from sturdy_action.core.lazy import filelock, tempfile
 
 
 def write_file(path: Path, text: str | Iterable[str]) -> None:

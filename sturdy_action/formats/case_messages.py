@@ -3,7 +3,6 @@
 Each message is read by its own shape, whatever keys it or its neighbours have besides. Stamps hash the outcome.
 """
 
-import difflib
 import functools
 import json
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any
 
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, Mismatch, Place, clip, is_remark, listed
+from sturdy_action.core.lazy import difflib
 from sturdy_action.model import closed_object
 
 from .history import BadItemError, HistoryReader

@@ -1,6 +1,5 @@
 """Which case on the head is which on the base, and how each does by the other's yardstick."""
 
-import difflib
 import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from sturdy_action.checks import bare_words, grade, inquiry, step_turns
 from sturdy_action.core import same_json
+from sturdy_action.core.lazy import difflib
 from sturdy_action.model import PASS, Case, CaseResult, Transcript, Trial, majority
 from sturdy_action.model.comparison import Evidence, Table
 from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions

@@ -5,7 +5,6 @@ import itertools
 import os
 import posixpath
 import re
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from sturdy_action.core import add_secret
+from sturdy_action.core.lazy import tempfile
 
 from .command import BaseUnavailableError, Config, Git, GitError
 from .trees import GitObjects, repository_root

@@ -2,13 +2,13 @@
 
 import io
 import itertools
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
 from sturdy_action.core import SturdyError, limits
+from sturdy_action.core.lazy import zipfile
 
 from .client import ApiError, Client, explain
 

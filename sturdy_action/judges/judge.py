@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from concurrent import futures
 from functools import partial
 from typing import Any
 
@@ -13,6 +12,7 @@ from msgspec.structs import asdict
 from sturdy_action.agents.workers import Workers, failure_in
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, JsonError, Log, SturdyError, one_line, parse_json, show
+from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree

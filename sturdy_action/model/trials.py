@@ -54,7 +54,7 @@ class CaseResult(Struct, frozen=True, eq=False):
 
     @classmethod
     def of(cls, case: Case, trials: tuple[Trial, ...], fresh: tuple[Trial, ...] = ()) -> "CaseResult":
-        errors = tuple(trial for trial in fresh if trial.verdict.direction == "error")
+        errors = tuple(trial for trial in fresh if trial.verdict.direction == "error") if fresh else ()
         typical = majority(trials + errors)
         return cls(case, trials, fresh, typical.verdict, typical.transcript)
 
@@ -100,8 +100,8 @@ class CaseResult(Struct, frozen=True, eq=False):
 
 def count_with_silent(results: Sequence[CaseResult]) -> Counter[str]:
     """Verdicts by direction, and under `silent` the other fails that have that cause."""
-    counts: Counter[str] = Counter([result.direction for result in results])
-    counts["silent"] = sum(each.direction == "other_fail" for each in results if each.cause == "silent")
+    counts: Counter[str] = Counter([result.verdict.direction for result in results])
+    counts["silent"] = sum(each.direction == "other_fail" for each in results if each.verdict.cause == "silent")
     return counts
 
 
@@ -127,7 +127,7 @@ class SideResult(Struct, frozen=True, eq=False, dict=True):
 
     @functools.cached_property
     def counts(self) -> Counter[Direction]:
-        return Counter([result.direction for result in self.results])
+        return Counter([result.verdict.direction for result in self.results])
 
     def transcripts(self) -> list[Transcript]:
         return [trial.transcript for result in self.results for trial in result.trials if trial.transcript]
@@ -144,8 +144,8 @@ class SideResult(Struct, frozen=True, eq=False, dict=True):
 
     def reliability(self, k: int | None = None) -> Reliability | None:
         """Over the cases with several trials, if there are any. `k` is at most their fewest, and by default that."""
-        graded = (each for each in self.results if each.direction != "error")
-        repeated = [(each.passes, len(each.trials)) for each in graded if len(each.trials) > 1]
+        graded = (each for each in self.results if len(each.trials) > 1 and each.direction != "error")
+        repeated = [(each.passes, len(each.trials)) for each in graded]
         if not repeated:
             return None
         k = k or min(trials for _, trials in repeated)

@@ -4,13 +4,12 @@ import contextlib
 import os
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from sturdy_action.core import last_part, limits
-from sturdy_action.core.lazy import psutil
+from sturdy_action.core.lazy import psutil, tempfile
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 
 from .environment import Workplace

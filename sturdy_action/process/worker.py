@@ -4,13 +4,13 @@ import contextlib
 import json
 import queue
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from sturdy_action.core import JsonError, limits, parse_json, printable
+from sturdy_action.core.lazy import tempfile
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 
 from .environment import Workplace
@@ -20,7 +20,7 @@ from .running import end_tree, size_of, tail
 class WorkerProcess:
     def __init__(self, command: list[str], workplace: Workplace, terminal: Sequence[int]) -> None:
         self._processes = workplace.processes
-        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as the process)
+        self._log = tempfile.TemporaryFile(buffering=0)
         self.process = subprocess.Popen(
             command,
             cwd=workplace.folder,

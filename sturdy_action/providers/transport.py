@@ -5,12 +5,11 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from concurrent import futures
 from typing import Any
 
 from sturdy_action.core import VERSION, JsonError, SturdyError, clip, limits, one_line, parse_json
 from sturdy_action.core.http import exchange, without_netrc
-from sturdy_action.core.lazy import requests, urllib3
+from sturdy_action.core.lazy import futures, requests, urllib3
 from sturdy_action.core.waiting import wait_for_any
 from sturdy_action.formats import result_in
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow

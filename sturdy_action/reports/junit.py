@@ -1,10 +1,12 @@
 """JUnit XML: a suite for each theme and one test for each case."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
-from xml.etree import ElementTree
 
 from sturdy_action.core import one_line, printable
+from sturdy_action.core.lazy import ElementTree
 from sturdy_action.model import Audit, Case, CaseResult, Change
 
 from .console import exchange_lines

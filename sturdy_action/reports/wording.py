@@ -320,12 +320,13 @@ def remarks(results: Results, base: str) -> Iterator[str]:
 def _refused_writes(side: SideResult) -> list[str]:
     """The tools whose calls `tools` turned away in trials that passed, since no timeline shows those."""
     names = set()
-    for result in (result for result in side.results if stop_rule(result.case).awaits_an_answer):
+    for result in side.results:
         case = result.case
         passed = (trial.transcript for trial in result.trials if trial.verdict.passed)
         for call in (call for transcript in passed if transcript for call in transcript.calls if call.failed):
             schema = case.tools.by_name.get(call.name or "")
-            if call.name and call.name not in case.read_only and (not schema or schema.mismatches(call.arguments)):
+            is_refused = not schema or schema.mismatches(call.arguments)
+            if call.name and call.name not in case.read_only and is_refused and stop_rule(case).awaits_an_answer:
                 names.add(call.name)
     return sorted(names)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from msgspec import Struct
 
-from sturdy_action.checks import judge_questions
+from sturdy_action.checks import judge_questions, needs_a_judge
 from sturdy_action.core import Json, fingerprint
 from sturdy_action.files import Tree
 from sturdy_action.model import Case, JudgeQuestion, Opinion, Transcript, key_of
@@ -58,7 +58,7 @@ def recorded_answers(recording: Recording, judge: str) -> dict[str, Opinion]:
 
 def outdated_answers(entry: Json, case: Case, transcript: Transcript, judge: str) -> str | None:
     """Why its answers are stale, if they are. About an entry that `record` has never seen, the judge is asked."""
-    if not (transcript.stamp or JUDGED_KEY in entry):
+    if not (transcript.stamp or JUDGED_KEY in entry) or not needs_a_judge(case):
         return None
     keys = set(map(key_of, judge_questions(case, transcript)))
     if keys <= _answers_in([entry], judge).keys():

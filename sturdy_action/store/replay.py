@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import needs_a_judge
 from sturdy_action.core import Json
 from sturdy_action.formats import read_reply
 from sturdy_action.model import PLACEHOLDER, Case, Failure, Transcript, failed
@@ -49,7 +48,7 @@ class RecordedSource:
         if stamps is None:
             return transcript
         changed = stamps.outdated(case, transcript.stamp) if transcript.stamp else None
-        if not changed and transcript.stamp != PLACEHOLDER and needs_a_judge(case):
+        if not changed and transcript.stamp != PLACEHOLDER:
             changed = outdated_answers(entry, case, transcript, stamps.judge)
         if changed:
             message = f"the recording is stale: {changed}. Run `{self._refresh}` to refresh it."

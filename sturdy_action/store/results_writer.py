@@ -114,6 +114,7 @@ def _counts(side: SideResult) -> Json:
 
 def _case(result: CaseResult, toolset: int) -> StoredCase:
     case = result.case
+    verdict = result.verdict
     with_turns = needs_turns(case)
     reported = _ReportedCase(
         id=case.id,
@@ -124,11 +125,11 @@ def _case(result: CaseResult, toolset: int) -> StoredCase:
         case=case.written(),
         trials=[_trial(trial, with_turns=with_turns) for trial in result.trials],
         confirm=[_trial(trial, with_turns=with_turns) for trial in result.fresh] if result.fresh else [],
-        passed=result.passed,
-        direction=result.direction,
-        cause=result.cause,
-        reasons=result.reasons,
-        step=result.verdict.step,
+        passed=verdict.passed,
+        direction=verdict.direction,
+        cause=verdict.cause,
+        reasons=verdict.reasons,
+        step=verdict.step,
     )
     if len(result.trials) > 1:
         reported.pass_rate = result.passes / len(result.trials)

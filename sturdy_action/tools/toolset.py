@@ -1,6 +1,5 @@
 """Reads tool definitions, in any provider's spelling, from whatever a provider or framework keeps them in."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +8,7 @@ from weakref import WeakValueDictionary
 from msgspec import Struct
 
 from sturdy_action.core import Json, Mismatch, Place, compact_json, describe, is_remark
+from sturdy_action.core.lazy import difflib
 
 from .arguments import ArgumentSchema
 from .dialects import TYPES, parsed, unwrapped

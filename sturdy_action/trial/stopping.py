@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.checks import awaited_calls, has_order_of_results
+from sturdy_action.checks import Calls
 from sturdy_action.checks.words import fold_words
 from sturdy_action.model import Case, Transcript
 
@@ -30,18 +30,20 @@ class StopRule(Struct, frozen=True):
         return reply.with_adapted_calls() if self.has_dependent_calls else reply
 
 
-_AT_THE_ANSWER = StopRule(None)
-
-
 def stop_rule(case: Case) -> StopRule:
     if case.runs_whole:
-        return _AT_THE_ANSWER
-    return StopRule(max(1, awaited_calls(case.opening)), has_order_of_results(case))
+        return StopRule(None)
+    expected = case.opening.check(Calls)
+    has_dependent_calls = any(call.after for call in expected.calls)
+    is_in_turn = expected.ordered or has_dependent_calls
+    return StopRule(max(1, len(expected.calls)) if is_in_turn else 1, has_dependent_calls)
 
 
 def recorded(case: Case, reply: Transcript) -> Transcript:
     """A stored reply, as the recorder would have kept it."""
-    return with_steps_marked(case, stop_rule(case).counted(reply))
+    if case.runs_whole or reply.adapted is not None:
+        return with_steps_marked(case, stop_rule(case).counted(reply))
+    return reply
 
 
 def with_steps_marked(case: Case, transcript: Transcript) -> Transcript:

@@ -179,7 +179,7 @@ def _start_of_the_reply(items: list[Json], history: Conversation) -> int:
     if not user_turns or not any(turn.role == "user" for turn in history.turns):
         return 0
 
-    messages = list(history.in_order())
+    messages = history.in_order()
     asked = max(n for n, each in enumerate(messages) if isinstance(each, Turn) and each.role == "user")
     position = start = _same_turn(items, user_turns, history) + 1
     # The case may go on after the user's turn, with calls and their results that are not the agent's.
@@ -204,7 +204,7 @@ def _same_turn(items: list[Json], user_turns: list[int], history: Conversation) 
     earlier = sum(last in text for text in asked[:-1])
     if matching:
         return matching[min(earlier, len(matching) - 1)]
-    if len(user_turns) == len(asked) and _has_only_calls_of(items[: user_turns[-1]], list(history.in_order())):
+    if len(user_turns) == len(asked) and _has_only_calls_of(items[: user_turns[-1]], history.in_order()):
         return user_turns[-1]
     raise UnknownShapeError("the transcript lacks the case's last user message, so its reply cannot be found")
 
