@@ -1,6 +1,6 @@
 """Cuts a transcript into what the agent did in each of a case's steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -16,18 +16,27 @@ def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
 
 def attempts(
     case: Case, transcript: Transcript, opinions: Opinions = NO_OPINIONS, *, explain: bool
-) -> Iterator[Attempt]:
+) -> Iterable[Attempt]:
     """One for each step that the transcript reaches."""
-    parts = step_turns(case, transcript)
-    adapted = transcript.adapted if len(case.steps) == 1 else None
+    if len(case.steps) > 1:
+        return _attempts_of_a_dialogue(case, transcript, opinions, explain=explain)
+    calls = tuple([_marked(call, case) for call in transcript.calls])
+    adapted = transcript.adapted or ()
+    text, turns = transcript.text, transcript.turns
+    return [Attempt(case.steps[0], case, calls, text, transcript.failure, adapted, explain, 1, turns, (), opinions)]
+
+
+def _attempts_of_a_dialogue(
+    case: Case, transcript: Transcript, opinions: Opinions, *, explain: bool
+) -> Iterator[Attempt]:
+    parts = transcript.steps()
     start = 0
-    for number, turns in enumerate(parts[: len(case.steps)], 1):
+    for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
         part = Conversation(turns)
-        calls = tuple([_marked(call, case) for call in part.calls])
+        calls = tuple(_marked(call, case) for call in part.calls)
         failure = transcript.failure if number == len(parts) else None
         earlier = transcript.turns[:start]
-        step = case.steps[number - 1]
-        yield Attempt(step, case, calls, part.text, failure, adapted or (), explain, number, turns, earlier, opinions)
+        yield Attempt(step, case, calls, part.text, failure, (), explain, number, turns, earlier, opinions)
         start += len(turns) + 1  # the user's turn that opens the next step is in neither step
 
 

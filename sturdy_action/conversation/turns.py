@@ -88,7 +88,11 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
     @property
     def text(self) -> str:
         """All that the agent said."""
-        return "\n".join([turn.text for turn in self.turns if turn.text and turn.role == "assistant"])
+        texts = []
+        for turn in self.turns:
+            if turn.text and turn.role == "assistant":
+                texts.append(turn.text)
+        return "\n".join(texts)
 
     def steps(self) -> list[tuple[Turn, ...]]:
         """The turns of each step of a dialogue. The user's turn that opens a step is in none."""

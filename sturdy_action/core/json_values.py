@@ -1,6 +1,7 @@
 """JSON values: reading them without JSON's silent losses, and comparing, measuring and hashing them."""
 
 import functools
+import itertools
 import json
 import re
 from typing import Any
@@ -110,7 +111,8 @@ def too_deep(value: Any, limit: int = limits.NESTING) -> bool:
         items: list[Any] = []
         for each in level:
             items += each.values() if type(each) is dict else each
-        level = [item for item in items if type(item) in _CONTAINERS]
+        is_container = map(_CONTAINERS.__contains__, map(type, items))
+        level = list(itertools.compress(items, is_container))
     return any(level)
 
 

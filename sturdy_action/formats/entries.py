@@ -31,7 +31,7 @@ from .reading.usage import model_in, usage_in
 _CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
 _OWN_KEYS = _CONTENT | _ABOUT
-_UNMEASURED = _CONTENT | {"case_id", "trial"}
+_PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _NOTES = ("notes", "note", "prompt")
 _BESIDE_TURNS = _ABOUT.union(_NOTES, ("turns", "failure"))
 _TURN_KEYS = ("role", "step", "text", "tool_calls")
@@ -45,6 +45,8 @@ def read_reply(answer: Any, history: Conversation = NO_HISTORY) -> Transcript:
     try:
         if refusal := _over_limit(answer):
             return refusal
+        if isinstance(answer, dict) and _PLAIN.issuperset(answer):  # as most entries are
+            return tidied(_read_fields(answer, history))
         if isinstance(answer, dict):
             return tidied(_with_measurements(_read_entry(answer, history), answer))
         if isinstance(answer, str | None):
@@ -197,6 +199,10 @@ def _read_turn(turn: Json) -> Turn:
 
 
 def _read_own_call(written: Any) -> ToolCall:
+    if isinstance(written, dict) and len(written) == 2:  # as nearly every recorded call is
+        name, arguments = written.get("name"), written.get("arguments")
+        if isinstance(name, str) and isinstance(arguments, dict) and name.strip():
+            return ToolCall(name, arguments)
     call = read_call(written)
     if not isinstance(written, dict) or _OUTCOME_KEYS.isdisjoint(written):
         return call
@@ -227,8 +233,6 @@ def _is_blank(value: Any) -> bool:
 
 
 def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
-    if _UNMEASURED.issuperset(entry):
-        return transcript
     latency = entry.get("latency_ms")
     stamp = entry.get("stamp")
     printed = entry.get("printed")

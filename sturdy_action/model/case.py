@@ -217,10 +217,8 @@ class Case(Struct, frozen=True, eq=False):
         step, *later = self.steps
         written = {"description": "", "messages": step.conversation.written(), "expected": step.expected()}
         for name in keys_of(Case):
-            if name == "stubs":
-                written.update(written_stubs(self.stubs))
-            elif value := getattr(self, name):
-                written[name] = value
+            if value := getattr(self, name):
+                written.update(written_stubs(value) if name == "stubs" else {name: value})
         if self.context is not None:
             written["context"] = self.context
         if later:

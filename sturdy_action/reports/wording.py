@@ -22,7 +22,6 @@ from sturdy_action.model import (
     Verdict,
 )
 from sturdy_action.model.case import StepType
-from sturdy_action.trial import stop_rule
 
 from .cost_wording import first_few, overrun_phrase, percent, unchecked_budgets
 
@@ -322,11 +321,12 @@ def _refused_writes(side: SideResult) -> list[str]:
     names = set()
     for result in side.results:
         case = result.case
+        if not any(step.type == "outcome" for step in case.steps):  # no other step passes with such a call
+            continue
         passed = (trial.transcript for trial in result.trials if trial.verdict.passed)
         for call in (call for transcript in passed if transcript for call in transcript.calls if call.failed):
             schema = case.tools.by_name.get(call.name or "")
-            is_refused = not schema or schema.mismatches(call.arguments)
-            if call.name and call.name not in case.read_only and is_refused and stop_rule(case).awaits_an_answer:
+            if call.name and call.name not in case.read_only and (not schema or schema.mismatches(call.arguments)):
                 names.add(call.name)
     return sorted(names)
 

@@ -40,7 +40,7 @@ class ArgumentSchema:
     def _use(self, schema: Json) -> None:
         schema = for_checking(unwrapped(schema))
         self._validator = _compile(schema)
-        self.shape = Shape([schema], schema)
+        self.shape = Shape([schema], schema, top=True)
 
     def mismatches(self, arguments: Json) -> list[Mismatch]:
         """Every way in which these arguments break the schema, one for each place."""

@@ -4,7 +4,6 @@ Those are that unlisted arguments fail, that 5.0 is no integer, and that null ma
 """
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,6 +11,8 @@ from sturdy_action.core import Json, Mismatch, Place, describe, json_type, searc
 
 Schema = dict[str, Any]
 
+_NEED_A_LOOK = frozenset((float, dict, list))
+_PLAIN = frozenset((str, int, float, bool))
 _OPT_IN = ("additionalProperties", "unevaluatedProperties")
 _ONLY_WORDS = {"type", "title", "description", "default"}
 _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
@@ -20,65 +21,29 @@ _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": Fa
 class Shape:
     """What all the subschemas that can apply at one place in the arguments say together.
 
-    Each part is worked out when it is first needed, so a recursive schema costs only as much as the value is deep.
+    Children are built on demand, so recursive schemas cost only as much as the value is deep.
     """
 
-    def __init__(
-        self, schemas: list[Any], root: Schema, key: str | int | None = None, ruled_out: tuple[int, ...] = ()
-    ) -> None:
-        """`schemas` are those of the object or list that holds the value at `key`. The arguments have no `key`."""
-        self._outer = schemas
+    def __init__(self, schemas: list[Any], root: Schema, *, top: bool = False, ruled_out: tuple[int, ...] = ()) -> None:
+        self._schemas = schemas
         self._root = root
-        self._key = key
-        self._ruled_out = ruled_out
+        self._top = top
         self._children: dict[object, Shape] = {}
-
-    @cached_property
-    def _schemas(self) -> list[Any]:
-        if self._key is None:
-            return self._outer
-        find = _item_schemas if isinstance(self._key, int) else _property_schemas
-        return [each for part in self._outer for each in find(part, self._key)]
-
-    @cached_property
-    def parts(self) -> list[Schema]:
-        return list(_expand(self._schemas, self._root, self._ruled_out))
-
-    @cached_property
-    def types(self) -> set[str]:
-        """Empty if the schema names none."""
-        return {name for each in self._schemas for name in _possible_types(each, self._root, {}) or ()}
-
-    @cached_property
-    def listed(self) -> dict[str, None]:
-        return {name: None for part in self.parts for name in object_at(part, "properties")}
-
-    @property
-    def required(self) -> list[str]:
-        """What the schema itself requires, and not one of its alternatives or conditions."""
-        return list_at(self.parts[0], "required") if self.parts else []
-
-    @cached_property
-    def closed(self) -> bool:
-        if any(part.get(key, False) is not False for part in self.parts for key in _OPT_IN):
-            return False
-        return self._key is None or (bool(self.listed) and not any(map(_has_open_branch, self.parts)))
-
-    @cached_property
-    def _tagged(self) -> list[tuple[int, dict[str, list[Any]]]]:
-        """The identity of each branch of a union that fixes some properties, and their allowed values."""
-        options = [] if self._ruled_out else [each for part in self.parts for each in _branches(part)]
-        return [(id(each), fixed) for each in options if (fixed := _tags(each, self._root))]
-
-    @cached_property
-    def _leading_items(self) -> int:
-        return max((len(_leading_schemas(part)) for part in self.parts), default=0)
+        self.parts = list(_expand(schemas, root, ruled_out))
+        # Empty if the schema names none.
+        self.types = {name for each in schemas for name in _possible_types(each, root, {}) or ()}
+        self.listed = {name: None for part in self.parts for name in object_at(part, "properties")}
+        # What the schema itself requires, and not one of its alternatives or conditions.
+        self.required: list[str] = list_at(self.parts[0], "required") if self.parts else []
+        opts_in = any(part.get(key, False) is not False for part in self.parts for key in _OPT_IN)
+        self.closed = not opts_in and (top or (bool(self.listed) and not any(map(_has_open_branch, self.parts))))
+        options = [] if ruled_out else [each for part in self.parts for each in _branches(part)]
+        self._tagged = [(id(each), fixed) for each in options if (fixed := _tags(each, root))]
 
     def child(self, key: str | int) -> "Shape":
-        if type(key) is int:
-            key = min(key, self._leading_items)  # all later items are alike
         if key not in self._children:
-            self._children[key] = Shape(self.parts, self._root, key)
+            find = _item_schemas if isinstance(key, int) else _property_schemas
+            self._children[key] = Shape([each for part in self.parts for each in find(part, key)], self._root)
         return self._children[key]
 
     def keyword(self, name: str) -> Any:
@@ -94,23 +59,20 @@ class Shape:
         return next((value for name, value in _EMPTY.items() if name in self.types), None)
 
     def allows(self, key: str) -> bool:
-        return key in self.listed or not self.closed or any(_patterned(part, key) for part in self.parts)
+        return not self.closed or key in self.listed or any(_patterned(part, key) for part in self.parts)
 
-    def mismatches(self, value: Any) -> list[Mismatch]:
-        if type(value) is float and "integer" in self.types and "number" not in self.types:
-            return [Mismatch((), f"expected integer, got {describe(value)}")]
+    def mismatches(self, value: Any, place: tuple[str | int, ...] = ()) -> list[Mismatch]:
         found: list[Mismatch] = []
-        if type(value) is dict and self.parts:
-            shape = self._narrowed(value) if self._tagged else self
-            for key, item in value.items():
-                if not shape.allows(key):
-                    found.append(unlisted((key,)))
-                elif inner := shape.child(key).mismatches(item):
-                    found += [each.under(key) for each in inner]
-        elif type(value) is list and self.parts:
-            for index, item in enumerate(value):
-                if inner := self.child(index).mismatches(item):
-                    found += [each.under(index) for each in inner]
+        if type(value) is float and "integer" in self.types and "number" not in self.types:
+            found.append(Mismatch(place, f"expected integer, got {describe(value)}"))
+        elif self.parts and isinstance(value, (dict, list)):
+            shape = self._narrowed(value) if self._tagged and isinstance(value, dict) else self
+            children = value.items() if isinstance(value, dict) else enumerate(value)
+            for key, item in children:
+                if key not in shape.listed and isinstance(key, str) and not shape.allows(key):
+                    found.append(unlisted((*place, key)))
+                elif type(item) in _NEED_A_LOOK:
+                    found += shape.child(key).mismatches(item, (*place, key))
         return found
 
     def _narrowed(self, value: dict[str, Any]) -> "Shape":
@@ -123,23 +85,25 @@ class Shape:
         if len(ruled_out) in (0, len(self._tagged)):
             return self
         if ruled_out not in self._children:
-            self._children[ruled_out] = Shape(self._outer, self._root, self._key, ruled_out)
+            self._children[ruled_out] = Shape(self._schemas, self._root, top=self._top, ruled_out=ruled_out)
         return self._children[ruled_out]
 
     def same(self, expected: Any, actual: Any) -> bool:
         """Equality as JSON, where 5 equals 5.0 only if the schema asks for a number, and null may mean absent."""
         if type(expected) is not type(actual):
             return expected == actual and {type(expected), type(actual)} == {int, float} and "number" in self.types
-        if type(expected) is dict:
+        if isinstance(expected, dict):
             has_more = any(self.gives(actual, key) for key in actual.keys() - expected.keys())
             return not has_more and all(self.holds(actual, key, item) for key, item in expected.items())
-        if type(expected) is list:
+        if isinstance(expected, list):
             pairs = enumerate(zip(expected, actual, strict=False))
             return len(expected) == len(actual) and all(self.child(index).same(*pair) for index, pair in pairs)
         return bool(expected == actual)
 
     def holds(self, value: Json, key: str, expected: Any) -> bool:
         """Whether the object has this at `key`. A null that the schema allows there must really be sent."""
+        if type(expected) in _PLAIN and type(expected) is type(actual := value.get(key)):
+            return bool(expected == actual)
         if expected is None and not self.child(key).takes_null:
             return not self.gives(value, key)
         return key in value and self.child(key).same(expected, value[key])
@@ -203,12 +167,8 @@ def _property_schemas(schema: Schema, key: Any) -> list[Any]:
     return named or [schema.get(name) for name in _OPT_IN]
 
 
-def _leading_schemas(schema: Schema) -> list[Any]:
-    return list_at(schema, "prefixItems") or list_at(schema, "items")
-
-
 def _item_schemas(schema: Schema, index: Any) -> list[Any]:
-    leading = _leading_schemas(schema)
+    leading = list_at(schema, "prefixItems") or list_at(schema, "items")
     return [leading[index]] if index < len(leading) else [schema.get("items"), schema.get("additionalItems")]
 
 
