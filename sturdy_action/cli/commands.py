@@ -24,7 +24,6 @@ from sturdy_action.reports import (
     render_console,
 )
 from sturdy_action.settings import SETTINGS, Job
-from sturdy_action.starter import ToolSource, pull_tools, write_drafts, write_starter
 from sturdy_action.store import merge_files
 
 
@@ -77,7 +76,7 @@ def merge(job: Job, arguments: Namespace) -> int:
 
 
 def compare(job: Job, arguments: Namespace) -> int:
-    from . import comparing  # this and the importers would add a seventh to every run's start-up
+    from . import comparing  # this, the starter and the importers would add a fifth to every run's start-up
 
     return comparing.compare(job, arguments)
 
@@ -126,6 +125,8 @@ def _listing(cases: Sequence[Case], *, each_case: bool) -> Iterator[str]:
 
 
 def init(job: Job, arguments: Namespace) -> int:
+    from sturdy_action.starter import ToolSource, write_starter  # see `compare`
+
     job.check()
     source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
     for line in write_starter(job, source, arguments.tools, full=arguments.full):
@@ -134,12 +135,16 @@ def init(job: Job, arguments: Namespace) -> int:
 
 
 def draft(job: Job, arguments: Namespace) -> int:
+    from sturdy_action.starter import write_drafts  # see `compare`
+
     job.check()
     job.log.say("\n".join(write_drafts(job, arguments.tools, arguments.out)))
     return 0
 
 
 def pull(job: Job, arguments: Namespace) -> int:
+    from sturdy_action.starter import ToolSource, pull_tools  # see `compare`
+
     job.check()
     source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
     pulled = pull_tools(job, source, arguments.out, check=arguments.check)

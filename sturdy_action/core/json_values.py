@@ -45,7 +45,9 @@ class _TooDeepError(JsonError):
 
 def parse_json(text: str, *, unique_keys: bool = True, most_levels: int | None = None) -> Any:
     """The value in a text. No repeated key, NaN, infinity or lone surrogate gets through."""
-    data = _LONE_SURROGATE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], text.encode(errors="replace"))
+    data = text.encode(errors="replace")
+    if b"\\" in data:
+        data = _LONE_SURROGATE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
     try:
         value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=unique_keys)
     except ValueError as error:

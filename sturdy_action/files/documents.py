@@ -144,7 +144,7 @@ def _parse_with_shared_tools(text: str) -> Any:
     Tools that are repeated on every case are most of a large file. Parsing each list once saves an eighth of a run.
     """
     start, *pieces = re.split(r'"tools":\s*(?=\[)', text)
-    if len(pieces) >= _WORTH_SHARING and "\\u0000" not in text:
+    if len(pieces) >= _WORTH_SHARING:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):  # the plain parse says why
             return _parse_sharing(start, pieces)
     return parse_within_limits(text)
@@ -162,7 +162,10 @@ def _parse_sharing(start: str, pieces: list[str]) -> Any:
             by_opening[piece[:100]] = (source, mark)
             by_mark[f"\0{index}"] = parse_json(source, most_levels=limits.NESTING - _LEVELS_AROUND)
         pieces[index] = mark + piece[len(source) :]
-    data = parse_within_limits('"tools":'.join([start, *pieces]))
+    marked = '"tools":'.join([start, *pieces])
+    if marked.count("\\u0000") != len(pieces):
+        raise ValueError("the text has what looks like a mark")
+    data = parse_within_limits(marked)
     if len(data["cases"]) != len(pieces):
         raise ValueError("the key is used elsewhere too")
     for case in data["cases"]:
