@@ -69,9 +69,6 @@ class NoisyAgent:
         fails = self._dice.random() < self._rates[number]
         return self._dice.choice(WRONG[number % 2]) if fails else RIGHT[number % 2]
 
-    def close(self) -> None:
-        pass
-
 
 class Outcome(NamedTuple):
     blocked: float

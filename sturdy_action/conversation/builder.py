@@ -11,6 +11,7 @@ from .turns import Conversation, Role, ToolCall, Turn
 Key = TypeVar("Key")
 # Of a turn in the conversation, and of a call in that turn.
 Place = tuple[int, int]
+_ASKS_FOR_APPROVAL = ("adk_request_confirmation", "adk_request_credential")
 
 
 class Result(Struct, frozen=True):
@@ -76,6 +77,9 @@ class Builder:
         self.turns: list[GrowingTurn] = []
         # Whether the agent's last turn has had no answer yet, from a tool or from the user.
         self.is_agents_turn = False
+        # The latest call with each id.
+        self.places: dict[str | None, Place] = {}
+        self._has_asked_for_approval = False
         # The calls without a result, for each time that the agent had the word.
         self._waiting: list[list[Place]] = []
         # The last result since the last turn began: its rank, and the place of its call.
@@ -89,6 +93,8 @@ class Builder:
     def act(self, text: str = "", calls: Iterable[ToolCall] = (), *, apart: bool = False) -> GrowingTurn:
         """Adds to the agent's turn, which a log may split over several items. `apart` starts a new one in any case."""
         if not self.is_agents_turn:
+            while self._waiting and not self._waiting[-1]:
+                self._waiting.pop()
             self._waiting.append([])
         if apart or not self.is_agents_turn:
             self._start(GrowingTurn("assistant"))
@@ -97,9 +103,14 @@ class Builder:
         if text:
             turn.texts.append(text)
         for call in calls:
-            if call.result is None:
-                self._waiting[-1].append((len(self.turns) - 1, len(turn.calls)))
+            place = (len(self.turns) - 1, len(turn.calls))
             turn.calls.append(call)
+            if call.id:
+                self.places[call.id] = place
+            if call.result is None:
+                self._waiting[-1].append(place)
+            if call.name in _ASKS_FOR_APPROVAL:
+                self._has_asked_for_approval = True
         return turn
 
     def end_turn(self) -> None:
@@ -180,13 +191,12 @@ class Builder:
                 return
 
     def _retried(self, result: Result) -> Place | None:
-        """ADK answers a call with an error while it waits for approval, and again once it has run."""
-        for number in reversed(range(len(self.turns))) if result.id and result.text is not None else ():
-            for position, call in enumerate(self.turns[number].calls):
-                if call.id == result.id:
-                    is_news = call.failed and call.result != result.text and result.name in (None, call.name)
-                    return (number, position) if is_news and self.turns[number].role != "tool" else None
-        return None
+        """ADK answers a call with an error while it asks for approval, and again once the call has run."""
+        place = self.places.get(result.id) if self._has_asked_for_approval and result.text is not None else None
+        if place is None:
+            return None
+        call = self._call_at(place)
+        return place if call.failed and call.result != result.text and result.name in (None, call.name) else None
 
     def _arrival(self, place: Place) -> dict[str, int]:
         rank, previous = self._last_result

@@ -121,7 +121,8 @@ class _CaseReader(HistoryReader):
 
     def _read_own_reply(self, item: Json, text: str, *, apart: bool) -> None:
         calls = [_own_call(call) for call in listed(item.get("tool_calls") or [])]
-        message = read_message({**item, "content": text, "tool_calls": calls})
+        refusal = item.get("refusal") if item.get("content") is None else None
+        message = read_message({**item, "content": text, "refusal": refusal, "tool_calls": calls})
         self.builder.act(message.text, message.calls, apart=apart)
         self.take_the_rest(message)
         self.leave_out_attached(item)

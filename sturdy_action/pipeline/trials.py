@@ -55,9 +55,10 @@ def named_judges(job: Job, terms: Terms, cleanup: ExitStack) -> list[Judge]:
     if terms.judge:
         settings = judge_settings(terms.settings)
         judges.append(Judge(settings, terms.judge.stamp, here if settings.endpoint else terms.judge.workplace, job.log))
-    if job.settings.judge:
-        stamp = judge_stamp(DiskTree(job.folder), job.settings)
-        judges.append(Judge(judge_settings(job.settings), stamp, here, job.log))
+    # A base that cannot be checked out still names the judge, which then runs in the working copy.
+    for named in [job.settings] if terms.judge else [terms.settings, job.settings]:
+        if named.judge:
+            judges.append(Judge(judge_settings(named), judge_stamp(DiskTree(job.folder), named), here, job.log))
     # Even a broken one is closed only at the end, since it shares its processes with the base's agent.
     return [cleanup.enter_context(closing(judge)) for judge in judges]
 

@@ -58,7 +58,7 @@ class Reader:
 
     def _without_message_id(self, item: Json) -> Json:
         """The `id` of a tool's message is the message's own, unless a call has it."""
-        if item.get("id") is None or item.get("tool_call_id") or any(c.id == str(item["id"]) for c in self.calls):
+        if item.get("id") is None or item.get("tool_call_id") or str(item["id"]) in self.builder.places:
             return item
         return {**item, "id": None}
 

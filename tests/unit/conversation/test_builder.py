@@ -45,18 +45,23 @@ def test_a_result_goes_to_the_call_that_it_speaks_of(events, results):
     assert [each.result for each in built(*events).calls] == results
 
 
+ASKS = call("adk_request_confirmation", "2")
+
+
 @pytest.mark.parametrize("first", [result(None, "1"), result("Needs approval", "1", failed=True)])
 def test_a_call_that_waited_for_the_user_takes_effect_after_the_user_spoke(first):
-    conversation = built([call("refund", "1")], first, "Yes", result("Sent", "1"))
+    conversation = built([call("refund", "1"), ASKS], first, "Yes", result("Sent", "1"))
 
-    effects = [(turn.role, [each.took_effect for each in turn.calls]) for turn in conversation.turns]
-    assert effects == [("assistant", [False]), ("user", []), ("assistant", [True])]
+    effects = [[each.took_effect for each in turn.calls if each.name == "refund"] for turn in conversation.turns]
+    assert effects == [[False], [], [True]]
 
 
-def test_a_failure_that_is_mentioned_again_stays_a_failure():
-    conversation = built([call("refund", "1")], result("Down", "1", failed=True), result("Down", "1"))
+@pytest.mark.parametrize(("others", "again"), [([ASKS], "Down"), ([], "Please fix your mistakes")])
+def test_a_failure_stays_one_unless_it_was_a_wait_for_approval(others, again):
+    conversation = built([call("refund", "1"), *others], result("Down", "1", failed=True), result(again, "1"))
 
-    assert [each.failed for each in conversation.calls] == [True]
+    assert conversation.calls[0].failed
+    assert [text for role, text in conversation.said() if role == "tool"] == ["Down", again]
 
 
 ids = st.sampled_from("123456")

@@ -65,3 +65,19 @@ def test_a_pasted_state_that_holds_bare_text_is_a_mismatch():
     _, (mismatch,) = as_a_case([{"messages": ["Hello"]}])
 
     assert "expected a message" in mismatch.message
+
+
+def test_a_refusal_is_the_text_only_of_a_message_that_has_none():
+    messages = [said("user", "Hi"), said("assistant", "Well", refusal="No"), said("assistant", None, refusal="No")]
+
+    assert [text for _, text in as_a_case(messages)[0].said()] == ["Hi", "Well", "No"]
+
+
+@pytest.mark.parametrize("name", ["wind", " ", 5, None])
+@pytest.mark.parametrize("arguments", [{"lake": "Mirren"}, {}, '{"lake": 1}', [], None])
+def test_a_plain_entry_is_read_like_one_with_more_keys(name, arguments):
+    call = {"name": name, "arguments": arguments}
+
+    plain = read_reply({"case_id": "a", "text": "Hi", "tool_calls": [call]})
+
+    assert plain == read_reply({"case_id": "a", "text": "Hi", "tool_calls": [{**call, "index": 0}], "_note": "Mine"})
