@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 from sturdy_action.audit import audit_inquiries, audit_suite
+from sturdy_action.baseline import Terms
 from sturdy_action.checks import checklist, grade, graded, inquiry
 from sturdy_action.core import Log, SturdyError
 from sturdy_action.files import DiskTree
@@ -18,8 +19,10 @@ from sturdy_action.formats import read_reply
 from sturdy_action.gate import compare, comparison_inquiries
 from sturdy_action.judges import Judge, Panel
 from sturdy_action.model import CaseResult, JudgeQuestion, LocalQuestion, Opinion, Run, SideResult, key_of, one_turn
+from sturdy_action.pipeline.trials import named_judges
 from sturdy_action.process import ProcessTree, Workplace
-from sturdy_action.settings import Settings
+from sturdy_action.settings import Settings, read_job
+from sturdy_action.store import judge_stamp
 from sturdy_action.suite import build_case, load_suite
 from sturdy_action.tools import read_toolset
 from tests.support.cases import ERASE, TOOLS, case, suite
@@ -221,3 +224,16 @@ def test_a_loaded_case_holds_only_data(project):
     assert {"Is kind", "word", "A tern"} <= {each for each in parts if isinstance(each, str)}
     data = msgspec.Struct | dict | list | tuple | str | int | float | None
     assert [each for each in parts if callable(each) or not isinstance(each, data)] == []
+
+
+def test_the_bases_judge_goes_first_although_its_cases_could_not_be_read(tmp_path):
+    def job_with(command):
+        (tmp_path / "sturdy.yml").write_text(f"judge: {{command: {command}}}")
+        return read_job(tmp_path, {}, "--{}", {}, Log(io.StringIO(), io.StringIO()))
+
+    base, head = job_with("strict"), job_with("lenient")
+
+    with ExitStack() as cleanup:
+        judges = named_judges(head, Terms(base.settings), cleanup)
+
+    assert [each.stamp for each in judges] == [judge_stamp(DiskTree(tmp_path), job.settings) for job in (base, head)]
