@@ -65,8 +65,8 @@ def test_init_and_run_work(installed, project):
     project.branch_off().respond(results["cases"][0]["id"], text="")
     run = sturdy("run", "--base", "main", "--report", "summary.md", "--report", "report.html")
     assert run.returncode == 1, run.stdout + run.stderr
-    assert "1 regression" in project.read("summary.md")  # the templates were packaged too
-    assert "function applyFilters" in project.read("report.html")
+    assert "1 regression" in project.read("summary.md")
+    assert "function applyFilters" in project.read("report.html")  # the script was packaged too
 
 
 def test_the_whole_shipped_suite_is_packaged(installed, project):
