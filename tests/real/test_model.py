@@ -139,4 +139,4 @@ def test_shipped_whole_runs_are_played_to_a_verdict(endpoint, project):
     # A stub answered the model's call, the user spoke again, and the model had the last word.
     turns = replies["crossing-fee-accepted"]["turns"]
     assert any("result" in call for turn in turns for call in turn.get("tool_calls", ()))
-    assert {"role": "user", "text": "Yes, go ahead."} in turns[:-1]
+    assert {"role": "user", "step": 2, "text": "Yes, go ahead."} in turns[:-1]
