@@ -21,6 +21,8 @@ _MOST_OPTIONS = 16
 def printable(text: str) -> str:
     """`text` without secrets, colour codes or control characters. Tabs and line feeds stay."""
     text = redact(text)
+    if text.isprintable():
+        return text
     # Redacted again, since a colour code may have split a secret.
     text = redact(re.sub(_ANSI, "", text))
     return re.sub(_UNPRINTABLE, "\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
