@@ -116,7 +116,7 @@ class Recorder:
             if calls:
                 self._seen.act(text, calls, apart=True)
                 self._seen.end_turn()
-                self.has_decided = self._rule.is_met(sum(len(turn.calls) for turn in self._seen.turns))
+                self.has_decided = self._rule.is_met(self._calls_seen())
             if not self.has_decided:
                 self._count_step()
 
@@ -128,7 +128,7 @@ class Recorder:
                 return
             self._seen.act(calls=[call], apart=True)
             self._seen.end_turn()
-            if sum(len(turn.calls) for turn in self._seen.turns) > limits.REPLY_CALLS:
+            if self._calls_seen() > limits.REPLY_CALLS:
                 self._check_steps(limits.REPLY_CALLS)
 
     def stub(self, call: ToolCall, *, is_checked: bool = False) -> Any:
@@ -192,12 +192,12 @@ class Recorder:
         return is_sound and has_more and not self._rule.is_met(len(self.transcript.calls) + len(own))
 
     def _go_on(self, reply: Transcript) -> bool:
-        calls = tuple(self._answer(call)[0] if call.is_open else call for call in reply.calls)
+        # A decision has its number of calls, and needs no other bound.
+        answer = self._answer if self._rule.awaits_an_answer else self._stubs.answer
+        calls = tuple(answer(call)[0] if call.is_open else call for call in reply.calls)
         turn = Turn("assistant", reply.text, calls, reply.turns[-1].native, adapted=reply.adapted)
         if self._rule.awaits_an_answer:
             self._check_steps(self._requests)
-        else:
-            self.unfinished = None  # the number of calls bounds this step already
         self.transcript = self.transcript.followed_by(replace(reply, turns=(turn,), failure=self.unfinished))
         return self.unfinished is None
 
@@ -210,6 +210,9 @@ class Recorder:
             message = f"the agent keeps repeating {clip(str(call), 300)}, with the same result {times} times"
             self.unfinished = Failure("unfinished", message)
         return answered, value
+
+    def _calls_seen(self) -> int:
+        return sum(len(turn.calls) for turn in self._seen.turns)
 
     def _count_step(self) -> None:
         self._check_steps(self._steps_seen)

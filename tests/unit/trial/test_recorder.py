@@ -113,3 +113,23 @@ def test_each_step_of_a_dialogue_is_marked():
 
     assert [turn.step for turn in transcript.turns if turn.role == "user"] == [2, 3]
     assert [len(turns) for turns in transcript.steps()] == [3, 3, 3]
+
+
+class AlwaysAsksTheSame(Agent):
+    stops_at_each_call = True
+
+    def run(self, request, recorder):
+        return one_turn("", look_up("tern"))
+
+
+def test_an_agent_that_goes_in_circles_is_stopped_early():
+    transcript = play(AlwaysAsksTheSame(), 20, loaded(OUTCOME))
+
+    assert len(transcript.calls) == 6
+    assert transcript.failure.message.startswith('the agent keeps repeating look_up(word="tern")')
+
+
+def test_one_decision_may_be_the_same_call_many_times():
+    transcript = play(AlwaysAsksTheSame(), 3, loaded({**ORDERED, "calls": [call("look_up", word="tern")] * 8}))
+
+    assert (len(transcript.calls), transcript.failure) == (8, None)
