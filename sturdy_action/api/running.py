@@ -1,10 +1,10 @@
 """Starts a run: the public `run`, and what the two commands add to it in a process of their own."""
 
+import gc
 import io
 import os
 import signal
 import sys
-import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from sturdy_action.core import Log, SturdyError, add_secrets_from
+from sturdy_action.core.lazy import traceback
 from sturdy_action.files import DiskTree
 from sturdy_action.model import Results
 from sturdy_action.pipeline import run_stages
@@ -103,4 +104,5 @@ def run_as_script(main: Callable[[], int]) -> NoReturn:
             stream.flush()
         except OSError:  # a closed pipe or a full disk; Python's own last flush would change the exit code
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # or Python searches every object for cycles as it exits, which adds a tenth to a small run
     sys.exit(code)

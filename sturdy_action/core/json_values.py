@@ -1,7 +1,6 @@
 """JSON values: reading them without JSON's silent losses, and comparing, measuring and hashing them."""
 
 import functools
-import itertools
 import json
 import re
 from typing import Any
@@ -110,11 +109,8 @@ def too_deep(value: Any, limit: int = limits.NESTING) -> bool:
     for _ in range(limit):
         if not level:
             return False
-        items: list[Any] = []
-        for each in level:
-            items += each.values() if type(each) is dict else each
-        is_container = map(_CONTAINERS.__contains__, map(type, items))
-        level = list(itertools.compress(items, is_container))
+        children = (each.values() if type(each) is dict else each for each in level)
+        level = [item for items in children for item in items if type(item) in _CONTAINERS]
     return any(level)
 
 

@@ -16,7 +16,9 @@ class _LazyModule:
 if TYPE_CHECKING:
     import difflib
     import hashlib
+    import html
     import tempfile
+    import traceback
     import zipfile
     from concurrent import futures
     from xml.etree import ElementTree
@@ -33,5 +35,6 @@ else:
     dotenv, filelock, psutil, regex = map(_LazyModule, ("dotenv", "filelock", "psutil", "regex"))
     requests, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "tqdm", "urllib3", "yaml"))
     # Together, these standard ones would add a tenth to a small run.
-    difflib, hashlib, tempfile, zipfile = map(_LazyModule, ("difflib", "hashlib", "tempfile", "zipfile"))
+    difflib, hashlib, html, tempfile = map(_LazyModule, ("difflib", "hashlib", "html", "tempfile"))
+    traceback, zipfile = map(_LazyModule, ("traceback", "zipfile"))
     futures, ElementTree = map(_LazyModule, ("concurrent.futures", "xml.etree.ElementTree"))

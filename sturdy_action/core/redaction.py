@@ -46,6 +46,7 @@ _LOOKS = {
     "/webhooks/": r"(?<=/webhooks/)\d{8,}/[\w-]{30,}",
     "PRIVATE KEY-----": r"(?<=PRIVATE KEY-----)(?:(?:\\[nr]|\s)+[A-Za-z0-9+/=]{16,})+",
 }
+_SHORTEST_LOOK = 20  # an AWS key's id
 
 # Every spelling of every known secret, the longest first.
 _forms: list[str] = []
@@ -83,6 +84,8 @@ def redact(text: str, spared: str = "") -> str:
     for form in _forms:
         if form in text:
             text = text.replace(form, hidden(form))
+    if len(text) < _SHORTEST_LOOK:
+        return text
     for marker in filter(text.__contains__, _LOOKS):
         text = re.sub(_LOOKS[marker], lambda found: hidden(found[0]), text)
     return text

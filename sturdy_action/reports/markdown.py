@@ -1,6 +1,5 @@
 """Lays a document out in GitHub's Markdown, within a size. No text in it can become markup, a link or a mention."""
 
-import html
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +7,7 @@ from itertools import islice
 from operator import attrgetter
 
 from sturdy_action.core import one_line, redact
+from sturdy_action.core.lazy import html
 
 from . import document as doc
 from .console import drawn_bar, plain

@@ -1,14 +1,13 @@
 """Lays a document out as one HTML file that asks for nothing else. Outside text is only ever text in it."""
 
 import base64
-import html
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sturdy_action.core import VERSION, one_line, printable
-from sturdy_action.core.lazy import hashlib
+from sturdy_action.core.lazy import hashlib, html
 from sturdy_action.reports import document as doc
 from sturdy_action.reports.console import exchange_lines, plain
 

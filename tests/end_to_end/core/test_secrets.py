@@ -148,6 +148,16 @@ def test_an_ordinary_value_is_shown(project, name, value):
     assert value in project.run(**{name: value}).out
 
 
+def test_the_shortest_key_that_is_known_by_its_look_is_masked_where_it_stands_alone(project):
+    key = "AKIA" + "Q7" * 8
+    recorded(project, [must_answer("a")], a={"tool_calls": [{"name": key, "arguments": {}}]})
+
+    project.run("--report", "out/a.html")
+
+    page = (project.folder / "out/a.html").read_text()
+    assert ('"***"' in page, key in page) == (True, False)
+
+
 def test_mask_names_any_variable_and_the_bases_list_still_applies(project):
     recorded(project, [must_answer("a")], a=ANSWER).append("sturdy.yml", "mask: [OFFICE]").branch_off()
     recorded(project, [must_answer("a")], a={"text": "In harbourside, door 49170"})
