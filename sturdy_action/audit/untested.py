@@ -1,21 +1,13 @@
 """The rules for what a suite leaves untested: a write, an argument, or a whole direction."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from sturdy_action.checks import Matcher, expected_calls, must_call
 from sturdy_action.model import Case, Finding
-from sturdy_action.tools import is_named_like_a_read
+from sturdy_action.tools import is_named_like_a_read, is_named_like_a_write
 
 from .rule import AuditedSuite, Rule
 
-_WRITING_VERBS = (
-    *("add", "approve", "archive", "book", "buy", "cancel", "charge", "close", "create", "delete", "deploy", "destroy"),
-    *("drop", "edit", "erase", "execute", "grant", "insert", "issue", "merge", "modify", "move", "pay", "publish"),
-    *("purge", "push", "refund", "remove", "rename", "reset", "revoke", "send", "set", "submit", "transfer", "update"),
-    *("upload", "wipe", "write"),
-)
-_READING_VERBS = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
 _ANYTHING = Matcher(any=True)
 
 
@@ -39,12 +31,7 @@ class ReadOnlyWrite(Rule):
 
 
 def looks_like_a_write(case: Case, name: str) -> bool:
-    """The verb leads, or follows a server's name as in `files.delete` and `github__delete_branch`."""
-    if name in case.tools.destructive:
-        return True
-    last = re.split(r"[./:]|__", name)[-1]
-    words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", last)]
-    return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_READING_VERBS)
+    return name in case.tools.destructive or is_named_like_a_write(name)
 
 
 def _writes_in(cases: Sequence[Case]) -> list[str]:

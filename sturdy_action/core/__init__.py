@@ -9,6 +9,7 @@ from .json_values import (
     Json,
     JsonError,
     compact_json,
+    decoded,
     equal_json,
     fingerprint,
     is_remark,

@@ -1,5 +1,6 @@
 """JSON values: reading them without JSON's silent losses, and comparing, measuring and hashing them."""
 
+import contextlib
 import functools
 import json
 import re
@@ -65,6 +66,14 @@ def parse_json(text: str, *, unique_keys: bool = True, most_levels: int | None =
 
 
 parse_within_limits = functools.partial(parse_json, most_levels=limits.NESTING)
+
+
+def decoded(value: Any) -> Any:
+    """The list or object in JSON text, as logs and traces keep them. Anything else stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with contextlib.suppress(JsonError):
+            return parse_within_limits(value)
+    return value
 
 
 def _explained(error: str, data: bytes) -> JsonError:

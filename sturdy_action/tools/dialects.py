@@ -1,11 +1,10 @@
 """Turns the dialects of Gemini, OpenAPI and JavaScript into standard JSON Schema."""
 
-import contextlib
 import re
 from collections.abc import Callable
 from typing import Any
 
-from sturdy_action.core import JsonError, listed, parse_within_limits
+from sturdy_action.core import decoded, listed
 
 from .shapes import Schema, list_at, object_at
 
@@ -40,19 +39,11 @@ _SHORTHANDS = frozenset((r"\w", r"\W", r"\d", r"\D", r"\s", r"\S"))
 _TOKENS = {"[^]": r"[\s\S]", "[]": r"[^\s\S]", "{": r"\{", "}": r"\}", "{}": r"\{\}", r"\Z": "$"}
 
 
-def parsed(value: Any) -> Any:
-    """The value that a text holds as JSON, as in traces. Anything else stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with contextlib.suppress(JsonError):
-            return parse_within_limits(value)
-    return value
-
-
 def unwrapped(schema: Any) -> Any:
     """A schema without its wrapping: Bedrock holds it under `json`, and the Vercel AI SDK under `jsonSchema`."""
     if not isinstance(schema, dict) or "properties" in schema:
         return schema
-    inner = parsed(schema.get("json") or schema.get("jsonSchema"))
+    inner = decoded(schema.get("json") or schema.get("jsonSchema"))
     return inner if isinstance(inner, dict) else schema
 
 

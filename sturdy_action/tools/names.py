@@ -1,4 +1,4 @@
-"""What a tool's name says about it."""
+"""What a tool's name says about it. Many names are neither those of a read nor those of a write."""
 
 import re
 
@@ -8,15 +8,32 @@ _READING_VERBS = (
 ).split()
 # As in `get_or_create` and `find_and_replace`.
 _JOINING_WORDS = ("and", "or", "then", "create", "replace", "update", "delete", "remove", "set", "write")
+_WRITING_VERBS = (
+    "add approve archive book buy cancel charge close create delete deploy destroy drop edit erase execute grant "
+    "insert issue merge modify move pay publish purge push refund remove rename reset revoke send set submit transfer "
+    "update upload wipe write"
+).split()
+# As in `refund_status`, whose first word is then a noun.
+_SIGNS_OF_A_READ = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
+
+
+def _words_of(name: str) -> list[str]:
+    """The tool's own words, without a server's name as in `files.delete` and `github__get_issue`."""
+    own_name = re.split(r"[./:]|__", name)[-1]
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", own_name)]
+
+
+def is_named_like_a_write(name: str) -> bool:
+    words = _words_of(name)
+    return bool(words) and words[0] in _WRITING_VERBS and not set(words).intersection(_SIGNS_OF_A_READ)
 
 
 def is_named_like_a_read(name: str, *, strict: bool = False) -> bool:
-    """Guesses whether a tool changes nothing. The verb leads, or follows a server's name as in `github__get_issue`.
+    """Guesses whether a tool changes nothing, by the verb that leads its name.
 
     Unless `strict`, less certain names count too, such as `issue_read`, whose verb comes last.
     """
-    own_name = re.split(r"[./:]|__", name)[-1]
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", own_name)]
+    words = _words_of(name)
     if words[:1] == ["web"]:
         del words[0]
     if not words or set(words).intersection(_JOINING_WORDS):

@@ -7,11 +7,11 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
-from sturdy_action.core import Json, Mismatch, Place, compact_json, describe, is_remark
+from sturdy_action.core import Json, Mismatch, Place, compact_json, decoded, describe, is_remark
 from sturdy_action.core.lazy import difflib
 
 from .arguments import ArgumentSchema
-from .dialects import TYPES, parsed, unwrapped
+from .dialects import TYPES, unwrapped
 from .shapes import object_at
 
 _SCHEMA_KEYS = (
@@ -129,7 +129,7 @@ def _definition(tool: Any, place: Place) -> tuple[Json, ArgumentSchema]:
     if not isinstance(tool, dict) or not isinstance(tool.get("name"), str) or not tool["name"].strip():
         raise ToolError(place, f"a tool needs a `name`, and {describe(tool)} has none. Add it.")
     _refuse_misspelt_keys(tool, place)
-    parameters = parsed(next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None))
+    parameters = decoded(next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None))
     if not isinstance(parameters, dict | None) or not isinstance(tool.get("description"), str | None):
         message = f"the tool `{tool['name']}` needs text as its `description` and a JSON Schema as its `parameters`."
         raise ToolError(place, message)
@@ -166,10 +166,10 @@ def _meant_key(key: str, tool: Json) -> str | None:
 
 def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
     """Each tool in a list, a mapping by name, a request body, an MCP answer or a span."""
-    written = parsed(written)
+    written = decoded(written)
     if isinstance(written, list):
         for index, item in enumerate(written):
-            yield from _in_item(parsed(item), (*place, index))
+            yield from _in_item(decoded(item), (*place, index))
         return
     holder = written if isinstance(written, dict) else {}
     if holder and all(map(_is_a_tool_by_name, holder.values())):

@@ -10,12 +10,10 @@ from msgspec.structs import replace
 
 from sturdy_action.checks.words import fold, has_word, questions
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, compact_json, dotted, limits, masked, too_deep
+from sturdy_action.core import Json, compact_json, decoded, dotted, limits, masked, too_deep
 from sturdy_action.files.yaml_text import Inline
 from sturdy_action.model import Transcript
 from sturdy_action.tools import Shape, Toolset, is_named_like_a_read
-
-from .logs.excerpt import decoded
 
 _MOST_FACTS = 3
 _READ_OF_A_TEXT = 2000

@@ -1,6 +1,5 @@
 """The records of a log file, and the excerpts that every kind of log is turned into."""
 
-import contextlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import JsonError, Place, Problem, SturdyError, parse_within_limits
+from sturdy_action.core import JsonError, Place, Problem, SturdyError, decoded, parse_within_limits
 from sturdy_action.files import JsonDocument, Tree, is_json_lines, json_lines, read_text
 
 _LIST_ON_EACH_LINE = re.compile(r"\s*\[.*\]\s*\n\s*\[")
@@ -82,14 +81,6 @@ class Excerpt(Struct, frozen=True):
     runs: tuple[ToolRun, ...] = ()
     # Somebody wrote it as what should happen, so every turn and every call counts.
     is_expectation: bool = False
-
-
-def decoded(value: Any) -> Any:
-    """The list or object in JSON text. Anything else stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with contextlib.suppress(JsonError):
-            return parse_within_limits(value)
-    return value
 
 
 def records_in(tree: Tree, path: str, problems: list[Problem]) -> list[Logged]:

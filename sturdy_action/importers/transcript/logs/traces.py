@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, SturdyError, count
+from sturdy_action.core import Json, SturdyError, count, decoded
 
-from .excerpt import Excerpt, Logged, ToolRun, decoded
+from .excerpt import Excerpt, Logged, ToolRun
 from .spans import Span, numbered, spans_in
 
 _NO_MODEL = (
