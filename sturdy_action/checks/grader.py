@@ -84,15 +84,15 @@ def _in_step(verdict: Verdict, number: int, case: Case) -> Verdict:
 
 def step_verdict(attempt: Attempt, phases: tuple[Phase, ...] = PHASES) -> tuple[Phase, Verdict | None]:
     """The last phase that the step gets to, and the verdict that stops it there, if any."""
-    has_a_say = {"type", "silence"}
-    for check in attempt.step.checks:
-        has_a_say.add(check.phase)
-    for phase in filter(has_a_say.__contains__, phases):
+    checked = [check.phase for check in attempt.step.checks]
+    for phase in phases:
         if phase == "type":
             unexpected = _unexpected_write if attempt.step.type == "outcome" else _unexpected_call
             verdict = unexpected(attempt) or _broken(attempt)
+        elif phase == "silence":
+            verdict = _silent(attempt)
         else:
-            verdict = _silent(attempt) if phase == "silence" else _checked(phase, attempt)
+            verdict = _checked(phase, attempt) if phase in checked else None
         if verdict:
             return phase, verdict
     return phases[-1], None

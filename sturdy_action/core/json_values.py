@@ -118,8 +118,12 @@ def too_deep(value: Any, limit: int = limits.NESTING) -> bool:
     for _ in range(limit):
         if not level:
             return False
-        children = (each.values() if type(each) is dict else each for each in level)
-        level = [item for items in children for item in items if type(item) in _CONTAINERS]
+        level = [
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) in _CONTAINERS
+        ]
     return any(level)
 
 

@@ -36,7 +36,7 @@ _LOOKS = {
     "k_live_": r"[sr]k_live_\w{16,}",
     "gsk_": r"gsk_\w{32,}",
     "hf_": _NEW_WORD + r"hf_[A-Za-z0-9]{30,}",
-    **{f"gh{kind}_": rf"gh{kind}_[A-Za-z0-9]{{30,}}" for kind in "pso"},
+    "gh": r"gh[pso]_[A-Za-z0-9]{30,}",
     "github_pat_": r"github_pat_\w{40,}",
     "xox": r"xox[abpr]-\d[\w-]{20,}",
     "AKIA": _NEW_WORD + r"AKIA[A-Z0-9]{16}\b",

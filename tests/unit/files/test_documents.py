@@ -113,7 +113,8 @@ def many_cases(odd_one='{"tools": []}'):
     ("odd_one", "is_shared"),
     [
         ('{"tools": [18446744073709551617]}', True),
-        ('{"tools": "tools.json"}', False),
+        ('{"tools":\n  "tools.json"}', True),
+        ('{"tools" : []}', False),
         ('{"arguments": {"tools": [1]}}', False),
         ('{"tools": [{"default": {"tools": [1]}}]}', False),
         (r'{"my \"tools": [1], "text": "\"tools\": [2]"}', False),
@@ -132,6 +133,7 @@ def test_sharing_repeated_tools_changes_no_value(odd_one, is_shared):
     [
         ('{"tools": [], "tools": []}', "appears twice"),
         ('{"tools": [{"a": 1, "a": 2}]}', "appears twice"),
+        ('{"tools":\xa0[]}', "is not valid JSON"),
         ('{"tools": ' + "[" * 98 + "1" + "]" * 98 + "}", "nests deeper"),
     ],
 )
