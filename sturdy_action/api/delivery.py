@@ -5,13 +5,13 @@ import errno
 import functools
 import os
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from sturdy_action.core import VERSION, Problem, SturdyError
-from sturdy_action.core.lazy import traceback
 from sturdy_action.files import DiskTree, read_document, write_file
 from sturdy_action.gate import evaluate
 from sturdy_action.model import Note, Run

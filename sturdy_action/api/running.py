@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,7 +13,6 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from sturdy_action.core import Log, SturdyError, add_secrets_from
-from sturdy_action.core.lazy import traceback
 from sturdy_action.files import DiskTree
 from sturdy_action.model import Results
 from sturdy_action.pipeline import run_stages

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     import hashlib
     import html
     import tempfile
-    import traceback
     import zipfile
     from concurrent import futures
     from xml.etree import ElementTree
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
 else:
     dotenv, filelock, psutil, regex = map(_LazyModule, ("dotenv", "filelock", "psutil", "regex"))
     requests, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "tqdm", "urllib3", "yaml"))
-    # Together, these standard ones would add a tenth to a small run.
-    difflib, hashlib, html, tempfile = map(_LazyModule, ("difflib", "hashlib", "html", "tempfile"))
-    traceback, zipfile = map(_LazyModule, ("traceback", "zipfile"))
+    # Together, these standard ones would take a small run to its speed limit.
+    difflib, hashlib, html, tempfile, zipfile = map(_LazyModule, ("difflib", "hashlib", "html", "tempfile", "zipfile"))
     futures, ElementTree = map(_LazyModule, ("concurrent.futures", "xml.etree.ElementTree"))
