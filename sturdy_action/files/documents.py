@@ -143,7 +143,7 @@ def _parse_with_shared_tools(text: str) -> Any:
 
     Tools that are repeated on every case are most of a large file. Parsing each list once saves an eighth of a run.
     """
-    start, *pieces = text.split('"tools":')
+    start, *pieces = re.split(r'"tools":[ \t\r\n]*(?=\[)', text)
     if len(pieces) >= _WORTH_SHARING:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):  # the plain parse says why
             return _parse_sharing(start, pieces)
@@ -151,14 +151,13 @@ def _parse_with_shared_tools(text: str) -> Any:
 
 
 def _parse_sharing(start: str, pieces: list[str]) -> Any:
-    """Each piece starts with tools. A mark takes their place in the text, and their value that of the mark."""
+    """Each piece starts with a list. That is swapped for a mark in the text, and the mark for its value afterwards."""
     by_mark: dict[str, Any] = {}
     by_opening: dict[str, tuple[str, str]] = {}
     for index, piece in enumerate(pieces):
         source, mark = by_opening.get(piece[:100], ("", ""))
         if not source or not piece.startswith(source):
-            _, end = _skip(piece, len(piece) - len(piece.lstrip()))
-            source = piece[:end]
+            source = piece[: _skip(piece)[1]]
             mark = f'"\\u0000{index}"'
             by_opening[piece[:100]] = (source, mark)
             by_mark[f"\0{index}"] = parse_json(source, most_levels=limits.NESTING - _LEVELS_AROUND)

@@ -113,7 +113,8 @@ def many_cases(odd_one='{"tools": []}'):
     ("odd_one", "is_shared"),
     [
         ('{"tools": [18446744073709551617]}', True),
-        ('{"tools":\n  "tools.json"}', True),
+        ('{"tools": "tools.json"}', False),
+        ('{"tools":\n  [{"properties": {"tools": {}}}]}', True),
         ('{"tools" : []}', False),
         ('{"arguments": {"tools": [1]}}', False),
         ('{"tools": [{"default": {"tools": [1]}}]}', False),
