@@ -112,6 +112,8 @@ LEAKS = {
     "a bearer": ({"AUTH_HEADER": "Bearer elm-oak-ash-55"}, "elm-oak-ash-55"),
     "a random value under any name": ({"THING": "aB3dE7gH1jK9mN2pQ5"}, "aB3dE7gH1jK9mN2pQ5"),
     "a token in no variable": ({}, "ghp_" + generated(8, 36)),
+    "an OAuth token in no variable": ({}, "gho_" + generated(10, 36)),
+    "an app's token in no variable": ({}, "ghs_" + generated(11, 36)),
     "a model's key in no variable": ({}, "sk-proj-7" + generated(9, 40)),
 }
 
