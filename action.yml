@@ -29,7 +29,7 @@ inputs:
   case:
     description: "Run only these case ids or globs."
   responses:
-    description: "A file of recorded replies to grade."
+    description: "Recorded replies to grade: a file, or a folder such as `recordings/`."
   command:
     description: "A shell command that reads a case on stdin and prints a reply."
   function:
@@ -65,7 +65,7 @@ inputs:
   repeats:
     description: "Trials for each case. Default: 1, and 5 or more for `sturdy record`."
   watch:
-    description: "Files, folders or globs whose change makes a recording stale."
+    description: "More files, folders or globs that a recording depends on."
   mask:
     description: "More variables whose values are secret."
   judge:
@@ -77,7 +77,7 @@ inputs:
   baseline:
     description: "Stored results, responses or `known_fails` to use as the base, or `artifact:NAME`."
   setup:
-    description: "A shell command that prepares the base's copy for a live agent."
+    description: "A shell command that prepares a copy of the project: the base's, or the container's for a replay."
   cache-dir:
     description: "A folder that keeps a live base's replies between runs."
   fail-on:

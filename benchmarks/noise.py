@@ -54,6 +54,7 @@ SETUPS = {
 
 class NoisyAgent:
     name = "simulated"
+    replayed = 0
 
     def __init__(self, failure_rates: list[float], dice: random.Random, *, live: bool) -> None:
         self.live = live

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.desk_model import DeskModel
 from tests.support.github import FakeGitHub
 from tests.support.project import NOWHERE, Project
 from tests.support.runner import Runner
@@ -36,6 +37,12 @@ def project(tmp_path):
 def example(project):
     """The recorded example, committed on `main`, with the branch `change` checked out."""
     return project.with_example().branch_off()
+
+
+@pytest.fixture
+def desk_model():
+    with DeskModel() as server:
+        yield server
 
 
 @pytest.fixture

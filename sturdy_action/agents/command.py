@@ -1,11 +1,9 @@
 """An agent that is a shell command: a case on stdin, one JSON reply on stdout, and its calls to `tool_url`."""
 
 import contextlib
-import http.server
 import json
 import re
 import secrets
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,16 +15,18 @@ from sturdy_action.formats import read_call, read_reply
 from sturdy_action.model import Failure, Request, Transcript, failed, kept_output
 from sturdy_action.process.environment import Workplace
 from sturdy_action.process.running import TAIL_CHARS, Finished, Process, end_tree, run_shell
+from sturdy_action.relay.loopback import Incoming, Loopback
+from sturdy_action.relay.server import Relay
 from sturdy_action.trial import Agent, OutOfStepsError, Recorder
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
 _MOST_STARTS = 50
-_SECONDS_FOR_A_REQUEST = 30
 
 
 class CommandAgent(Agent):
-    def __init__(self, command: str, workplace: Workplace, timeout: float) -> None:
+    def __init__(self, command: str, workplace: Workplace, timeout: float, relay: Relay) -> None:
+        self._relay = relay
         self._command = command
         self._workplace = workplace
         self._timeout = timeout
@@ -34,7 +34,7 @@ class CommandAgent(Agent):
         self._server = ToolServer()
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
-        workplace = self._workplace.past_proxies()
+        workplace = self._workplace.having(self._relay.variables(recorder.tape.address))
         with self._server.address_of(recorder) as url:
             stdin = json.dumps({**request.written(), "tool_url": url}).encode() + b"\n"
             finished = run_shell(
@@ -96,25 +96,26 @@ def _is_a_reply_with_calls(line: str) -> bool:
 
 
 class ToolServer:
-    """Lets a command reach its trial's stubs, on loopback. Each request has a secret address, which ends with it."""
+    """Lets a command reach its trial's stubs. Each request has a secret address, which ends with it."""
 
     def __init__(self) -> None:
         self._recorders: dict[str, Recorder] = {}
-        self._lock = threading.Lock()
-        self._server: Any = None
+        self._server = Loopback(self._respond)
 
     @contextlib.contextmanager
     def address_of(self, recorder: Recorder) -> Iterator[str]:
-        with self._lock:
-            self._server = self._server or self._start()
         path = f"/{secrets.token_urlsafe(24)}"
         self._recorders[path] = recorder
         try:
-            yield f"http://127.0.0.1:{self._server.server_port}{path}"
+            yield self._server.url + path
         finally:
             del self._recorders[path]
 
-    def _respond(self, path: str, body: bytes) -> tuple[int, Any]:
+    def _respond(self, incoming: Incoming) -> None:
+        if (body := incoming.read_body(limits.REPLY_BYTES)) is not None:
+            incoming.send_json(*self._answer(incoming.path, body), [("Connection", "close")])
+
+    def _answer(self, path: str, body: bytes) -> tuple[int, Any]:
         if (recorder := self._recorders.get(path)) is None:
             return 404, {"error": "No trial has this address. Use the `tool_url` of the current request."}
         try:
@@ -128,55 +129,5 @@ class ToolServer:
         except OutOfStepsError:
             return 410, {"error": "The trial is over: the agent did not finish."}
 
-    def _start(self) -> Any:
-        respond = self._respond
-
-        class Handler(http.server.BaseHTTPRequestHandler):
-            protocol_version = "HTTP/1.1"
-            disable_nagle_algorithm = True
-            timeout = _SECONDS_FOR_A_REQUEST
-
-            def do_POST(self) -> None:
-                with contextlib.suppress(OSError):  # the agent may have been ended
-                    body = _read_body(self.headers, self.rfile)
-                    too_large = 413, {"error": f"Send at most {limits.REPLY_BYTES // limits.MEGABYTE} MB."}
-                    status, value = too_large if body is None else respond(self.path, body)
-                    content = json.dumps(value, ensure_ascii=False).encode()
-                    self.send_response(status)
-                    self.send_header("Content-Type", "application/json; charset=utf-8")
-                    self.send_header("Content-Length", str(len(content)))
-                    self.send_header("Connection", "close")
-                    self.end_headers()
-                    self.wfile.write(content)
-
-            def log_message(self, *_: Any) -> None:
-                pass
-
-        class Server(http.server.ThreadingHTTPServer):
-            request_queue_size = 512
-
-            def handle_error(self, *_: Any) -> None:
-                """A dropped connection is the agent's affair, and no reason for a traceback."""
-
-        server = Server(("127.0.0.1", 0), Handler)
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        return server
-
     def close(self) -> None:
-        if self._server:
-            self._server.shutdown()
-            self._server.server_close()
-
-
-def _read_body(headers: Any, stream: Any) -> bytes | None:
-    """None if it is over the limit. Node's `http` and others send chunks unless they are given a length."""
-    if "chunked" not in headers.get("Transfer-Encoding", "").lower():
-        length = int(headers.get("Content-Length") or 0)
-        return bytes(stream.read(length)) if 0 <= length <= limits.REPLY_BYTES else None
-    body = b""
-    while length := int(stream.readline(100).partition(b";")[0], 16):
-        if not 0 < length <= limits.REPLY_BYTES - len(body):
-            return None
-        body += stream.read(length + 2)[:length]
-    stream.readline(100)
-    return body
+        self._server.close()

@@ -36,7 +36,7 @@ class EndpointAgent(Agent):
         if told:
             turns = (Turn("system", "\n\n".join(told)), *request.conversation.turns)
             request = replace(request, conversation=Conversation(turns))
-        return self._client.ask(request)
+        return self._client.ask(request, recorder.tape)
 
     def close(self) -> None:
         self._client.close()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Container
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from sturdy_action.core import Json, SturdyError, clip, printable
 from sturdy_action.formats import read_call, read_reply
 from sturdy_action.model import Request, Transcript, Usage, failed
 from sturdy_action.process import Workplace
+from sturdy_action.relay.server import Relay
 from sturdy_action.settings import Settings
 from sturdy_action.trial import Agent, OutOfStepsError, Recorder
 
@@ -20,11 +22,18 @@ _FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework'
 
 
 class FunctionAgent(Agent):
-    def __init__(self, settings: Settings, workplace: Workplace, remark: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        workplace: Workplace,
+        remark: Callable[[str], None] | None = None,
+        relay: Relay | None = None,
+    ) -> None:
         self._target = settings.function or ""
         self._real_tools = settings.real_tools
         self._workplace = workplace
-        self._workers = Workers(settings, workplace, remark)
+        self._workers = Workers(settings, workplace, remark, relay.plan() if relay else None)
+        self.files_read = self._workers.files_read
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         worker = self._workers.own()
@@ -46,8 +55,11 @@ class FunctionAgent(Agent):
         return list({tool["name"]: tool for tool in message["returned"]["tools"]}.values())
 
     def _run_function(self, request: Request, recorder: Recorder) -> Transcript:
+        def answer(call: Json) -> Any:
+            return recorder.call(read_call(call))
+
         try:
-            message = self._workers.exchange(request.written(), "call", lambda call: recorder.call(read_call(call)))
+            message = self._workers.exchange(request.written(), "call", answer, recorder.tape.address)
         except OutOfStepsError:
             return Transcript()
         failure = failure_in(message)
@@ -55,7 +67,7 @@ class FunctionAgent(Agent):
 
     def _run_framework(self, request: Request, recorder: Recorder) -> Transcript:
         run = FrameworkRun(self._target, request, recorder, self._real_tools)
-        message = self._workers.exchange(run.opening(), "event", run.hear)
+        message = self._workers.exchange(run.opening(), "event", run.hear, recorder.tape.address)
         return run.transcript(message.get("returned", {}), failure_in(message))
 
     def close(self) -> None:

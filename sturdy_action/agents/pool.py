@@ -1,10 +1,10 @@
 """Builds the live agent that the settings name, and asks it about many cases at once."""
 
-import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
@@ -12,54 +12,156 @@ from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
-from sturdy_action.model import Case, Transcript
-from sturdy_action.process import ProcessTree, Workplace
+from sturdy_action.formats import changes_the_servers_state
+from sturdy_action.model import ERROR_CAUSES, Case, Exchange, Failure, Rehearsal, Transcript, answers_id
+from sturdy_action.process import Workplace
 from sturdy_action.settings import AgentObject, Settings
-from sturdy_action.trial import Agent, play
+from sturdy_action.trial import Agent, Tape, play
 
 from .endpoint import EndpointAgent
 
+if TYPE_CHECKING:
+    from sturdy_action.relay.server import Relay
+
 _ENDPOINT_CONCURRENCY = 8
 
+# For a case's id, the exchanges of each of its trials.
+Exchanges = Callable[[str], Sequence[Sequence[Exchange]]]
 
-class Pool(Struct):
-    name: str
-    ask: Callable[[Case], Transcript]
-    # Ends whatever is still running.
-    stop: Callable[[], None]
-    # None to ask one case at a time, on the caller's thread.
-    threads: "futures.ThreadPoolExecutor | None"
-    progress: Progress
-    processes: ProcessTree
-    live: bool = True
 
-    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
-        answers = dict(self.as_they_come([case for case in cases for _ in range(trials)]))
-        return [[answers[index * trials + trial] for trial in range(trials)] for index in range(len(cases))]
+class Pool:
+    """A live agent, with the threads that ask it and the relay that it asks through."""
 
-    def as_they_come(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Transcript]]:
-        """Each job's position and transcript. The first exception stops the rest."""
-        return self.progress.over(self._run(jobs), len(jobs))
+    live = True
+    replayed = 0
 
-    def _run(self, jobs: Sequence[Case]) -> Iterator[tuple[int, Transcript]]:
-        if self.threads is None:
-            yield from enumerate(map(self.ask, jobs))
+    def __init__(
+        self,
+        settings: Settings,
+        workplace: Workplace,
+        log: Log,
+        title: str,
+        given: AgentObject | None = None,
+        rehearsal: Rehearsal | None = None,
+    ) -> None:
+        """`given` is the agent itself, in this process. With a `rehearsal`, it has no key and reaches no model."""
+        self.name = agent_name(settings)
+        self._settings = settings
+        self._processes = workplace.processes
+        doing = "running the agent on the stored answers, for" if rehearsal else "asking for"
+        self._progress = Progress(title, log, has_bar=not workplace.has_terminal, doing=doing)
+        self._relay: Relay | None = None
+        self._first_exchanges: dict[str, list[list[Exchange]]] = {}
+        self._agent = Agent() if settings.agent else self._live_agent(workplace, given, rehearsal)
+        # An object in this process need not be safe for threads.
+        concurrency = (settings.concurrency or 1) if given else concurrency_of(settings)
+        self._threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 and not settings.agent else None
+
+    def _live_agent(self, workplace: Workplace, given: AgentObject | None, rehearsal: Rehearsal | None) -> Agent:
+        # What these import would add over a tenth to the time that a small recording takes.
+        from sturdy_action.relay.server import Relay
+
+        from .command import CommandAgent
+        from .function import FunctionAgent
+        from .in_process import InProcessAgent
+
+        settings = self._settings
+        workplace.learn_secrets()
+        if given:
+            return InProcessAgent(given.function, settings)
+        if settings.endpoint:
+            return EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, self._progress)
+        relay = self._relay = Relay(settings, workplace, self._progress.waiting, rehearsal)
+        workplace = workplace.past_proxies().having(relay.stand_ins)
+        if settings.command:
+            return CommandAgent(settings.command, workplace, settings.timeout, relay)
+        return FunctionAgent(settings, workplace, self._progress.remark, relay)
+
+    @property
+    def files_read(self) -> frozenset[str]:
+        """So far, as far as the agent's process tells."""
+        return frozenset(self._agent.files_read)
+
+    @property
+    def start_up(self) -> Tape:
+        """What the agent asked its model while it loaded."""
+        return self._relay.start_up if self._relay else Tape()
+
+    def transcripts(
+        self, cases: Sequence[Case], trials: int, shared: Exchanges | None = None
+    ) -> list[list[Transcript]]:
+        """A trial's requests get the answers that the same trial of `shared` had to them."""
+        jobs = []
+        for case in cases:
+            known = shared(case.id) if shared else ()
+            jobs += [(case, Tape(known[trial] if trial < len(known) else ())) for trial in range(trials)]
+        played = {index: (transcript, tape) for index, transcript, tape in self.as_they_come(jobs)}
+        by_case = [[played[index * trials + trial] for trial in range(trials)] for index in range(len(cases))]
+        for case, each in zip(cases, by_case, strict=True):
+            self._first_exchanges.setdefault(case.id, [tape.exchanges for _, tape in each])
+        return [[transcript for transcript, _ in each] for each in by_case]
+
+    def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
+        """Those of the case's first trials."""
+        return self._first_exchanges.get(case_id, ())
+
+    def repeated(self, case: Case, trial: int, times: int) -> list[Transcript]:
+        """One of the case's first trials again, each time with the answers that it had."""
+        known = self.exchanges(case.id)[trial : trial + 1]
+        jobs = [(case, Tape(each, is_replay=True)) for each in known for _ in range(times)]
+        return [transcript for _, transcript, _ in self._run(jobs)]
+
+    def as_they_come(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
+        """Each job's position, transcript and tape. The first exception stops the rest."""
+        return self._progress.over(self._run(jobs), len(jobs))
+
+    def _run(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
+        if self._threads is None:
+            yield from ((position, *self._trial(*job)) for position, job in enumerate(jobs))
             return
-        positions = {self.threads.submit(self.ask, case): position for position, case in enumerate(jobs)}
+        positions = {self._threads.submit(self._trial, *job): position for position, job in enumerate(jobs)}
         try:
             for future in as_completed(list(positions)):
-                yield positions[future], future.result()
+                yield positions[future], *future.result()
         finally:
             for future in positions:
                 future.cancel()
 
+    def _trial(self, case: Case, tape: Tape) -> tuple[Transcript, Tape]:
+        if self._settings.agent:
+            return best_naive_try(self._settings.agent, case), tape
+        if tape.is_replay or not any(map(changes_the_servers_state, tape.unused)):
+            return self._played(case, tape), tape
+        # Nobody can join such a conversation halfway, so its answers are shared all or not at all.
+        tape.is_replay = True
+        transcript = self._played(case, tape)
+        return (transcript, tape) if tape.missed is None else self._trial(case, Tape())
+
+    def _played(self, case: Case, tape: Tape) -> Transcript:
+        if self._relay:
+            self._relay.open(tape)
+        transcript = play(self._agent, self._settings.max_steps, case, tape)
+        cause = transcript.failure and transcript.failure.cause
+        if self._relay:
+            tape.wait(0 if cause == "timeout" else self._settings.timeout)
+            self._relay.end(tape)
+        if cause == "timeout" or cause in ERROR_CAUSES:  # these do come by chance
+            return transcript
+        if tape.outage:  # whatever the agent made of it
+            message = f"the agent's model is down or overloaded ({tape.outage}). Run again later."
+            return replace(transcript, failure=Failure("outage", message))
+        latency = (transcript.latency_ms or 0) + round(tape.seconds_saved * 1000)
+        return replace(transcript, latency_ms=latency, answers_id=answers_id(tape.exchanges))
+
     def close(self) -> None:
-        if self.threads:
-            self.threads.shutdown(wait=False, cancel_futures=True)
-        self.stop()
-        if self.threads:
-            self.threads.shutdown()
-        self.processes.end()
+        if self._threads:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+        self._agent.close()
+        if self._relay:
+            self._relay.close()
+        if self._threads:
+            self._threads.shutdown()
+        self._processes.end()
 
 
 def agent_name(settings: Settings) -> str:
@@ -70,33 +172,3 @@ def agent_name(settings: Settings) -> str:
 
 def concurrency_of(settings: Settings) -> int:
     return settings.concurrency or (_ENDPOINT_CONCURRENCY if settings.endpoint else os.cpu_count() or 1)
-
-
-def live_source(
-    settings: Settings, workplace: Workplace, log: Log, title: str, given: AgentObject | None = None
-) -> Pool:
-    # What these import would add over a tenth to the time that a small recording takes.
-    from .command import CommandAgent
-    from .function import FunctionAgent
-    from .in_process import InProcessAgent
-
-    name = agent_name(settings)
-    progress = Progress(title, log, has_bar=not workplace.has_terminal)
-    if settings.agent:
-        return Pool(
-            name, functools.partial(best_naive_try, settings.agent), lambda: None, None, progress, workplace.processes
-        )
-    workplace.learn_secrets()
-    agent: Agent
-    concurrency = concurrency_of(settings)
-    if given:  # it need not be safe for threads
-        agent, concurrency = InProcessAgent(given.function, settings), settings.concurrency or 1
-    elif settings.command:
-        agent = CommandAgent(settings.command, workplace, settings.timeout)
-    elif settings.function:
-        agent = FunctionAgent(settings, workplace, progress.remark)
-    else:
-        agent = EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, progress)
-    threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 else None
-    ask = functools.partial(play, agent, settings.max_steps)
-    return Pool(name, ask, agent.close, threads, progress, workplace.processes)

@@ -24,7 +24,8 @@ from collections.abc import Callable
 from typing import Any
 
 _FRAMEWORKS = ("agents", "langgraph", "pydantic_ai")
-_ADAPTERS = "sturdy_frameworks"
+# Of the names under which our own packages are loaded.
+_OURS = "sturdy_worker_"
 
 
 def _inside(path: str, folder: str) -> bool:
@@ -64,7 +65,7 @@ class _BaseImports:
         return folders
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name.startswith(_ADAPTERS):
+        if name.startswith(_OURS):
             return None
         finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
@@ -82,7 +83,7 @@ class _BaseImports:
         for name in sys.modules.keys() - self.checked:
             self.checked.add(name)
             path = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            is_ours = name.startswith(_ADAPTERS)
+            is_ours = name.startswith(_OURS)
             if isinstance(path, str) and os.path.isabs(path) and self.is_changed_code(path) and not is_ours:
                 return path
         return None
@@ -238,10 +239,15 @@ class _Worker:
         if not self.has_terminal and not os.environ.get("PYTHONBREAKPOINT"):
             sys.breakpointhook = self.skip_breakpoint
         self.target = plan["target"]
-        self.adapters = plan["adapters"]
+        self.packages = plan["packages"]
         self.loop: Any = None
         self.lock = threading.Lock()
         self.base_imports = _BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
+        self.reads: Any = None
+        self.redirects: Any = None
+        if plan["relay"]:
+            observers = self.package("observers")
+            self.reads, self.redirects = observers.Reads(plan["repository"]), observers.Redirects(plan["relay"])
         sys.path[:] = plan["roots"] + [path for path in sys.path if path]
         del sys.argv[1:]
 
@@ -256,20 +262,25 @@ class _Worker:
                 stream.flush()
         if self.base_imports and (foreign := self.base_imports.foreign_file()):
             kind, value = "foreign", foreign
-        self.answers.write(b"\n" + json.dumps({"sturdy": 1, kind: value, **self.skipped}).encode() + b"\n")
+        message = {"sturdy": 1, kind: value, "read": self.reads.news() if self.reads else [], **self.skipped}
+        self.answers.write(b"\n" + json.dumps(message).encode() + b"\n")
         self.answers.flush()
 
-    def frameworks(self) -> Any:
-        """The adapters' package, from its folder, since this interpreter does not have ours installed."""
-        if _ADAPTERS not in sys.modules:
-            spec: Any = importlib.util.spec_from_file_location(_ADAPTERS, os.path.join(self.adapters, "__init__.py"))
-            sys.modules[_ADAPTERS] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[_ADAPTERS])
-        return sys.modules[_ADAPTERS]
+    def package(self, folder: str) -> Any:
+        """One of our packages, from its folder, since this interpreter does not have ours installed."""
+        name = _OURS + folder
+        if name not in sys.modules:
+            spec: Any = importlib.util.spec_from_file_location(name, os.path.join(self.packages, folder, "__init__.py"))
+            sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+        return sys.modules[name]
 
     def load(self) -> Any:
         if self.base_imports:
             self.base_imports.install()
+        if self.reads:
+            self.reads.install()
+            self.redirects.install()
         name, _, attributes = self.target.partition(":")
         if name.endswith(".py"):
             sys.path.insert(0, os.path.dirname(os.path.abspath(name)))
@@ -289,7 +300,7 @@ class _Worker:
 
         value = self.awaited(call_agent(function, request, call_tool))
         has_a_framework = any(name in sys.modules for name in _FRAMEWORKS)
-        return returned(value, self.frameworks() if has_a_framework else None)
+        return returned(value, self.package("frameworks") if has_a_framework else None)
 
     def run_agent(self, session: Any, turn: dict[str, Any], ask: Callable[[str, Any], Any]) -> Any:
         return self.awaited(session.answer(turn, functools.partial(ask, "event")))
@@ -314,7 +325,7 @@ class _Worker:
     def serve(self) -> None:
         try:
             target = self.load()
-            session = None if answers_cases(target) else self.awaited(self.frameworks().session_of(target))
+            session = None if answers_cases(target) else self.awaited(self.package("frameworks").session_of(target))
         except Exception:
             self.send("quit" if self.has_terminal and _is_debugger_quit() else "crash", what_went_wrong())
             return
@@ -322,8 +333,11 @@ class _Worker:
         answer = functools.partial(self.run_agent, session) if session else functools.partial(self.call, target)
         for line in self.requests:
             is_over = threading.Event()
+            given = json.loads(line)
+            if given["address"]:
+                self.redirects.begin(given["address"])
             try:
-                kind, value = "returned", answer(json.loads(line), functools.partial(self.ask, is_over))
+                kind, value = "returned", answer(given["request"], functools.partial(self.ask, is_over))
             except (Exception, SystemExit):
                 kind, value = "crash", f"the {'agent' if session else 'function'} raised {what_went_wrong()}"
                 if self.has_terminal and _is_debugger_quit():

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sturdy_action.core import Json, SturdyError, printable
+from sturdy_action.git import repository_root
 from sturdy_action.model import Failure
 from sturdy_action.process import Workplace
 from sturdy_action.process.running import end_tree
@@ -42,7 +43,17 @@ class Worker(WorkerProcess):
 
 
 class Workers:
-    def __init__(self, settings: Settings, workplace: Workplace, remark: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        workplace: Workplace,
+        remark: Callable[[str], None] | None = None,
+        relay: Json | None = None,
+    ) -> None:
+        """With the plan of a `relay`, the function is watched."""
+        # From the project's folder.
+        self.files_read: set[str] = set()
+        self._relay = relay
         self._target = settings.function or ""
         self._python = _interpreter(settings.python, workplace)
         self._timeout = settings.timeout
@@ -59,19 +70,22 @@ class Workers:
             worker = self._local.worker = self._start()
         return worker
 
-    def exchange(self, opening: Json, kind: str, answer: Callable[[Json], Any]) -> Json:
-        """Sends a request, and answers the worker's questions of this kind until it says something else."""
+    def exchange(self, opening: Json, kind: str, answer: Callable[[Json], Any], address: str = "") -> Json:
+        """Sends a request, and answers the worker's questions of this kind until it says something else.
+
+        `address` is the trial's, on the relay.
+        """
         worker = self.own()
-        worker.send(opening)
+        worker.send({"request": opening, "address": address})
         deadline = time.monotonic() + self._timeout
-        while kind in (message := worker.receive(self._timeout, deadline)):
+        while kind in (message := self._checked(worker.receive(self._timeout, deadline))):
             try:
                 value = answer(message[kind])
             except Exception:
                 end_tree(worker.process)  # its loop may swallow any error that it is given
                 raise
             worker.write(value)
-        return self._checked(message)
+        return message
 
     def _start(self) -> Worker:
         workplace = self._workplace
@@ -79,7 +93,9 @@ class Workers:
         plan = {
             "terminal": terminal,
             "target": self._target,
-            "adapters": str(Path(__file__).with_name("frameworks")),
+            "packages": str(Path(__file__).parent),
+            "relay": self._relay,
+            "repository": str(repository_root(workplace.folder) or workplace.folder),
             "roots": workplace.import_roots(),
             "base_paths": workplace.base_paths and [str(workplace.base_paths.checkout), str(workplace.base_paths.copy)],
         }
@@ -105,6 +121,7 @@ class Workers:
         return worker
 
     def _checked(self, message: dict[str, Any]) -> dict[str, Any]:
+        self.files_read.update(map(self._from_the_folder, message.get("read", ())))
         if self._remark and "breakpoint" in message:
             self._remark(f"skipped the `breakpoint()` at {message['breakpoint']}; `sturdy run --debug` stops there")
             self._remark = None
@@ -117,6 +134,9 @@ class Workers:
                 "or install the base into an environment of its own with `setup` and `python`, or set `baseline`."
             )
         return message
+
+    def _from_the_folder(self, path: str) -> str:
+        return Path(os.path.relpath(path, self._workplace.folder)).as_posix() if os.path.isabs(path) else path
 
     def close(self) -> None:
         for worker in self._workers:

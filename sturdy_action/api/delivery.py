@@ -4,7 +4,6 @@ import contextlib
 import errno
 import functools
 import os
-import re
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,12 +11,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sturdy_action.core import VERSION, Problem, SturdyError
-from sturdy_action.files import DiskTree, read_document, write_file
+from sturdy_action.files import DiskTree, is_a_report, read_document, write_file
 from sturdy_action.gate import evaluate
 from sturdy_action.model import Note, Run
 from sturdy_action.reports import (
-    AUDIT_TITLE,
-    COMMENT_TITLE,
     NO_LINKS,
     Links,
     RunReport,
@@ -33,11 +30,6 @@ from sturdy_action.suite import case_files, load_suite, looks_like_cases, read_t
 
 COMPARE_ENDINGS = (".html", ".md")
 _REPORT_ENDINGS = (".html", ".json", ".md", ".xml")
-# How a report starts in each format. Such a file may be replaced even if `watch` names it.
-_OUR_REPORT = (
-    rf'\{{\s*"(format|total)": |### (\S+ {COMMENT_TITLE}|{AUDIT_TITLE} )|<\?xml[^>]*>\s*<testsuites name="sturdy'
-    r"|<!doctype html>\s*<html[^>]* data-sturdy-action="
-).encode()
 _HEAD_BYTES = 100
 
 
@@ -123,7 +115,8 @@ def _unfit_for_a_report(job: Job, path: str) -> Problem | None:
         if os.path.isfile(job.folder / path):
             with (job.folder / path).open("rb") as file:
                 start = file.read(_HEAD_BYTES)
-    held = start and not re.match(_OUR_REPORT, start) and _input_in(job, path)
+    # A report may be replaced even if `watch` names it.
+    held = start and not is_a_report(start) and _input_in(job, path)
     return Problem(f"holds {held}. Write the report to another file.", path) if held else None
 
 

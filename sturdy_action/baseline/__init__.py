@@ -1,5 +1,8 @@
 """The plans of both sides, and where the base comes from: a commit, a stored file or an artifact."""
 
+from .earlier import at_head, when_last_recorded
 from .from_commit import BorrowingTree
+from .live import LiveBase
 from .planner import plan_base
+from .replaying import Replay, ReplayingSource, in_a_sentence, replay_pool, replays
 from .sides import Base, FirstRun, Head, NoBase, RunnableBase, Side, Source, StoredBase, Terms, own_terms

@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Literal
 
@@ -11,11 +12,12 @@ from msgspec.structs import replace
 from sturdy_action.core import Problem, SturdyError, count, json_text, word_differences
 from sturdy_action.files import DiskTree, Tree, read_text
 from sturdy_action.formats import APIS
-from sturdy_action.git import BaseUnavailableError, Repository
+from sturdy_action.git import BaseUnavailableError, Difference, Repository
 from sturdy_action.model import AgentEdit, Case, Note
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, system_prompt
 from sturdy_action.store import (
+    Earlier,
     RecordedSource,
     Recording,
     Stamps,
@@ -28,8 +30,9 @@ from sturdy_action.suite import Suite, case_files, load_files, looks_like_cases,
 
 from .base_settings import BaseProject, gate_edits, project_at_base
 from .live import LiveBase, is_in_change, set_up_copy
+from .replaying import ReplayingSource
 from .sides import Base, BaseJudge, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
-from .stored import from_baseline, without_results
+from .stored import from_baseline, from_recording, without_results
 
 _NO_NAME = (
     "The agent was given as an object that has no name to import it by, so the base's own version cannot be run. "
@@ -95,6 +98,8 @@ class _Planner:
         self._disk = DiskTree(job.folder)
         self._borrowing = BorrowingTree(project.tree, self._disk)
         self._watch = Watch(project.tree, project.settings)
+        # Set once it is read.
+        self._recording: Recording | None = None
 
     def plan(self, terms: Terms, label: str) -> Base:
         """The base. Each step adds to `terms`, so that what is known by then applies even if a later step fails."""
@@ -118,8 +123,9 @@ class _Planner:
             copy = functools.cache(lambda: set_up_copy(self._job, self._project, borrowed, processes))
             if self._settings.judge:
                 terms = replace(terms, judge=BaseJudge(judge_stamp(self._tree, self._settings), copy))
-            terms = replace(terms, unwatched_edits=_unwatched_edits(self._watch, self._head.stamps.watch))
-            terms = replace(terms, agent_edits=self._agent_edits())
+            self._share_digests()
+            terms = replace(terms, unwatched_edits=_unwatched_edits(self._watch, self._head.stamps))
+            terms = replace(terms, agent_edits=tuple(self._agent_edits()), earlier=self._earlier)
             return _with_word_on(borrowed, self._with_replies(terms, suite, copy, gone))
         except (SturdyError, BaseUnavailableError) as error:
             return NoBase(terms, str(error))
@@ -158,13 +164,26 @@ class _Planner:
             needed.append(settings.system_prompt)
         return tuple(filter(self._borrowing.borrows, needed))
 
-    def _agent_edits(self) -> tuple[AgentEdit, ...]:
-        project = self._project
-        if self._settings.watch and project.folder == project.repository.relative(self._job.folder):
+    @functools.cached_property
+    def _difference(self) -> Difference:
+        repository = self._project.repository
+        return repository.difference(self._project.commit, self._project.folder, repository.relative(self._job.folder))
+
+    def _earlier(self) -> Earlier:
+        return Earlier(self._difference.edited, self._recording)
+
+    def _share_digests(self) -> None:
+        if self._settings.watch or self._head.stamps.input_files:
             with contextlib.suppress(SturdyError, BaseUnavailableError):
-                unchanged = project.repository.unchanged_since(project.commit, project.folder)
-                self._watch.share(self._head.stamps.watch, unchanged)
-        return tuple(_edits_to_the_agent(self._watch, self._head.stamps.watch))
+                self._watch.share(self._head.stamps.watch, self._difference.unchanged)
+
+    def _agent_edits(self) -> Iterator[AgentEdit]:
+        """Edits to its settings, its prompt and its files. They only inform, so what cannot be read is left out."""
+        head = self._head.stamps
+        yield from _edits_to_settings(self._watch, head.watch)
+        with contextlib.suppress(SturdyError, BaseUnavailableError):
+            listed = head.input_files & self._difference.edited if head.input_files else ()
+            yield from _edits_to_files(self._watch, head.watch, listed)
 
     def _with_replies(self, terms: Terms, suite: BaseSuite, copy: _Copy, gone: Sequence[str]) -> _Available:
         baseline = self._settings.baseline
@@ -182,6 +201,8 @@ class _Planner:
     def _with_baseline(self, terms: Terms, suite: BaseSuite, path: str) -> _Available:
         if self._tree.kind(path) == "file":
             return from_baseline(self._job, terms, suite, path, read_text(self._tree, path))
+        if self._tree.kind(path) == "folder":
+            return from_recording(terms, suite, read_responses(self._tree, path), path)
         if self._is_tracked(path):
             reason = f"the baseline {path} is new in this change, so it cannot speak for the base"
             return without_results(terms, suite, reason)
@@ -195,7 +216,7 @@ class _Planner:
             text = "The agent was given as an object, so the base's is the one in its `sturdy.yml`."
             terms = terms.noting(Note(text, warning=True))
         if settings.responses:
-            return self._with_recording(terms, suite, settings.responses, gone)
+            return self._with_recording(terms, suite, settings.responses, copy, gone)
         if not settings.live_agent:
             return without_results(terms, suite, "it names no agent")
         is_one_endpoint = settings.endpoint and settings.endpoint == self._job.settings.endpoint
@@ -207,7 +228,7 @@ class _Planner:
         if is_one_endpoint and self._asks_the_same(suite.cases):
             text = "Both sides sent the same requests to one endpoint. If the change is behind it, set `baseline`."
             terms = terms.noting(Note(text))
-        source = LiveBase(self._job, self._project, copy)
+        source = LiveBase(self._job, self._project, copy, self._head.source.exchanges)
         self._cleanup.callback(source.close)
         return RunnableBase(terms, suite, source)
 
@@ -222,9 +243,13 @@ class _Planner:
         except SturdyError:  # an unreadable system prompt is reported when the agent starts
             return False
 
-    def _with_recording(self, terms: Terms, suite: BaseSuite, path: str, gone: Sequence[str]) -> _Available:
-        if self._tree.kind(path) != "file":
+    def _with_recording(
+        self, terms: Terms, suite: BaseSuite, path: str, copy: _Copy, gone: Sequence[str]
+    ) -> _Available:
+        if not self._tree.kind(path):
             moved = [each for each in gone if looks_like_responses(self._tree, each)]
+            if self._head.recording and self._head.recording.is_folder and moved[1:]:
+                moved = list({posixpath.dirname(each) for each in moved})
             if len(moved) != 1:
                 if self._job.settings.responses and not self._is_in_change(self._job.settings.responses):
                     raise BaseUnavailableError(
@@ -234,7 +259,7 @@ class _Planner:
                 return without_results(terms, suite, f"it has no {path}")
             path = moved[0]
         try:
-            recording = read_responses(self._tree, path)
+            recording = self._recording = read_responses(self._tree, path)
         except SturdyError as error:
             return without_results(terms, suite, str(error.problems[0]))
         ours = self._head.recording
@@ -242,14 +267,15 @@ class _Planner:
             if self._agent_has_no_name():  # every run would be the first
                 raise BaseUnavailableError(_NO_NAME)
             return FirstRun(terms, replace(suite, cases=()))  # no agent has been tested before this change
-        notes = self._stamp_notes(recording, suite.cases)
-        return RunnableBase(terms.noting(*notes), suite, RecordedSource(recording, path), recording)
+        stamps = Stamps(self._watch, recording)
+        source = ReplayingSource(self._job, RecordedSource(recording, path), stamps, self._cleanup, copy)
+        return RunnableBase(terms.noting(*self._stamp_notes(recording, stamps, suite.cases)), suite, source, recording)
 
-    def _stamp_notes(self, recording: Recording, cases: Sequence[Case]) -> Iterator[Note]:
+    def _stamp_notes(self, recording: Recording, stamps: Stamps, cases: Sequence[Case]) -> Iterator[Note]:
         """What is wrong with the base's stamps. It is only noted, since a broken main must stay repairable."""
         with contextlib.suppress(SturdyError, BaseUnavailableError):
             yield from _unstamped_edits(self._head, recording, self._watch)
-            if stale := Stamps(self._watch, recording).stale_ids(cases):
+            if stale := [why for why in map(stamps.staleness, cases) if why and not why.is_replayable]:
                 yield Note(f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is.")
 
 
@@ -270,8 +296,7 @@ def _with_word_on(borrowed: Sequence[str], base: _Available) -> _Available:
     return replace(base, terms=base.terms.noting(note))
 
 
-def _edits_to_the_agent(base: Watch, head: Watch) -> Iterator[AgentEdit]:
-    """Edits to its settings, its prompt and its files. They only inform, so what cannot be read is left out."""
+def _edits_to_settings(base: Watch, head: Watch) -> Iterator[AgentEdit]:
     for name in _AGENT_SETTINGS:
         if base.settings.get(name) != head.settings.get(name):
             before, after = (_as_text(side.settings.get(name)) for side in (base, head))
@@ -280,8 +305,6 @@ def _edits_to_the_agent(base: Watch, head: Watch) -> Iterator[AgentEdit]:
         before, after = (system_prompt(side.tree, side.settings) or "" for side in (base, head))
         name = head.settings.system_prompt or "system-prompt"
         yield from (AgentEdit("prompt", name, "has changed", *each) for each in word_differences(before, after))
-    with contextlib.suppress(SturdyError, BaseUnavailableError):
-        yield from _edits_to_files(base, head)
 
 
 def _as_text(setting: object) -> str:
@@ -290,18 +313,15 @@ def _as_text(setting: object) -> str:
     return json_text(setting) if setting else ""
 
 
-def _edits_to_files(base: Watch, head: Watch) -> Iterator[AgentEdit]:
-    then, now = base.files, head.files
+def _edits_to_files(base: Watch, head: Watch, inputs: Collection[str]) -> Iterator[AgentEdit]:
+    def state(side: Watch, path: str) -> str | None:
+        return side.digest(path) if side.tree.kind(path) == "file" else None
 
-    def is_edited(path: str) -> bool:
-        if path in then and path in now:
-            return then[path] != now[path]
-        return base.tree.kind(path) != head.tree.kind(path)  # to join or leave `watch` is no edit
-
-    paths = sorted(path for path in {*then, *now} if path != head.settings.system_prompt and is_edited(path))
+    known = {*base.files, *head.files, *inputs} - {head.settings.system_prompt}
+    paths = sorted(path for path in known if state(base, path) != state(head, path))
     for path in paths[:_MOST_FILES]:
-        if path not in then or path not in now:
-            yield AgentEdit("file", path, "is new" if path in now else "is gone")
+        if not (state(base, path) and state(head, path)):
+            yield AgentEdit("file", path, "is new" if state(head, path) else "is gone")
             continue
         contents = [base.tree.read(path), head.tree.read(path)]
         is_text = all(len(each) < _MOST_BYTES and b"\0" not in each for each in contents)
@@ -311,22 +331,24 @@ def _edits_to_files(base: Watch, head: Watch) -> Iterator[AgentEdit]:
         yield AgentEdit("setting", "watch", f"has {count(more, 'more changed file')}")
 
 
-def _unwatched_edits(base: Watch, head: Watch) -> tuple[str, ...]:
+def _unwatched_edits(base: Watch, stamps: Stamps) -> tuple[str, ...]:
     """Files that the base watches and the change no longer does, although it edits them."""
+    head = stamps.watch
     drops_the_agent = base.settings.responses and base.settings.live_agent and not head.settings.live_agent
     if not head.settings.responses or (base.settings.watch == head.settings.watch and not drops_the_agent):
         return ()
     on_disk = Watch(head.tree, base.settings)
     files = on_disk.files if drops_the_agent else on_disk.listed
-    return tuple(path for path, digest in files.items() if path not in head.files and base.files.get(path) != digest)
+    watched = {*head.files, *stamps.input_files}
+    return tuple(path for path, digest in files.items() if path not in watched and base.files.get(path) != digest)
 
 
 def _unstamped_edits(head: Head, recorded_then: Recording, base: Watch) -> Iterator[Note]:
-    """A warning if the change edits a file that the stamps of its kept replies leave out, as older ones do."""
+    """A warning if the change edits a file of the agent, and keeps replies that have no stamp to go stale by."""
     if head.recording is None:
         return
-    same = (each[0] for name, each in head.recording.entries.items() if each == recorded_then.entries.get(name))
-    if not (kept := next((entry for entry in same if not head.stamps.covers_all_files(entry)), None)):
+    kept = (each[0] for name, each in head.recording.entries.items() if each == recorded_then.entries.get(name))
+    if all(entry.get("stamp") for entry in kept):
         return
     now = head.stamps.watch
     before, after = base.files, now.files
@@ -334,8 +356,6 @@ def _unstamped_edits(head: Head, recorded_then: Recording, base: Watch) -> Itera
     if head.settings.watch == base.settings.watch:
         names.update(before)
     edited = sorted(name for name in names if name in before and before[name] != after.get(name))
-    # A stamp that is still fresh shows that none of the edited files is among those that it covers.
-    if edited and not head.stamps.stale_ids(head.cases):
-        why = "its stamps do not cover that file" if kept.get("stamp") else "it has no stamps"
-        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and {why}."
+    if edited:
+        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and it has no stamps."
         yield Note(f"{text} Run `sturdy record --force`.", warning=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from sturdy_action.agents import ForeignCodeError, Pool, agent_name, live_source
+from sturdy_action.agents import Exchanges, ForeignCodeError, Pool, agent_name
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.git import BaseUnavailableError, Repository
-from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Transcript, failed
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Exchange, Transcript, failed
 from sturdy_action.process import BasePaths, ProcessTree, Workplace, run_shell
 from sturdy_action.settings import Job
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
@@ -46,14 +46,18 @@ def _set_up(job: Job, project: BaseProject, processes: ProcessTree) -> Workplace
     for command in commands:
         workplace = _exported(job, project, processes)
         job.log.status(f"Base: running `{command}`")
-        code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
-        if overrun:
-            failures.append(f"passed its {'time' if overrun.cause == 'timeout' else 'output'} limit")
-        elif code:
-            failures.append(f"exited with {code}: `{stderr or 'no message'}`")
-        else:
+        if not (failure := failure_of_setup(command, workplace)):
             return workplace
+        failures.append(failure)
     raise BaseUnavailableError(f"The `setup` command {failures[0]}. Correct it.{workplace.host_advice}")
+
+
+def failure_of_setup(command: str, workplace: Workplace) -> str | None:
+    """Runs the command, and says how it failed if it did."""
+    code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
+    if overrun:
+        return f"passed its {'time' if overrun.cause == 'timeout' else 'output'} limit"
+    return f"exited with {code}: `{stderr or 'no message'}`" if code else None
 
 
 def _exported(job: Job, project: BaseProject, processes: ProcessTree) -> Workplace:
@@ -76,8 +80,11 @@ class LiveBase:
     """The base's agent as a source of transcripts. It is started only for a reply that the cache lacks."""
 
     live = True
+    replayed = 0
 
-    def __init__(self, job: Job, project: BaseProject, workplace: Callable[[], Workplace]) -> None:
+    def __init__(self, job: Job, project: BaseProject, workplace: Callable[[], Workplace], shared: Exchanges) -> None:
+        """A request of its first trials gets the answer that it had in `shared`, which are the head's."""
+        self._shared = shared
         self.name = agent_name(project.settings)
         self._job = job
         self._project = project
@@ -86,16 +93,22 @@ class LiveBase:
         self._asked = False
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
-        # Only first trials are cached: a rerun that is meant to confirm must be fresh.
-        path = None if self._asked else self._cache_path(cases, trials)
+        # Only first trials are cached or shared: a rerun that is meant to confirm must be fresh.
+        path, shared = (None, None) if self._asked else (self._cache_path(cases, trials), self._shared)
         self._asked = True
         if path and (cached := self._cached(path, cases)):
             return cached
-        asked = self._ask(cases, trials) if cases else []
+        asked = self._ask(cases, trials, shared) if cases else []
         causes = {transcript.failure.cause for each in asked for transcript in each if transcript.failure}
         if path and asked and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
             self._cache(path, cases, asked)
         return asked
+
+    def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
+        return self._pool.exchanges(case_id) if self._pool else ()
+
+    def repeated(self, case: Case, trial: int, times: int) -> list[Transcript]:
+        return self._pool.repeated(case, trial, times) if self._pool else []
 
     def _cache(self, path: str, cases: Sequence[Case], asked: list[list[Transcript]]) -> None:
         entries: list[Json] = []
@@ -106,11 +119,11 @@ class LiveBase:
             entries += numbered_entries(case.id, filter(None, stored), with_turns=needs_turns(case))
         write_file(self._job.folder / path, format_entries(entries))
 
-    def _ask(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
+    def _ask(self, cases: Sequence[Case], trials: int, shared: Exchanges | None) -> list[list[Transcript]]:
         try:
             if self._pool is None:
-                self._pool = live_source(self._project.settings, self._workplace(), self._job.log, "Base")
-            return self._pool.transcripts(cases, trials)
+                self._pool = Pool(self._project.settings, self._workplace(), self._job.log, "Base")
+            return self._pool.transcripts(cases, trials, shared)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None
         except SturdyError as error:

@@ -61,7 +61,7 @@ def _from_baseline_alone(job: Job, head: Head, terms: Terms) -> Base:
     if not path:
         return NoBase(terms)
     try:
-        return from_baseline(job, terms, BaseSuite(posixpath.basename(path), cases=head.cases), path)
+        return from_baseline(job, terms, BaseSuite(posixpath.basename(path.rstrip("/")), cases=head.cases), path)
     except SturdyError as error:
         return NoBase(terms, str(error))
 

@@ -6,10 +6,21 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.model import NO_OPINIONS, AgentEdit, Case, CaseResult, Note, Opinions, SideResult, Transcript, Trial
+from sturdy_action.model import (
+    NO_OPINIONS,
+    AgentEdit,
+    Case,
+    CaseResult,
+    Exchange,
+    Note,
+    Opinions,
+    SideResult,
+    Transcript,
+    Trial,
+)
 from sturdy_action.process import Workplace
 from sturdy_action.settings import Job, Settings
-from sturdy_action.store import Recording, Stamps
+from sturdy_action.store import Earlier, Recording, Stamps
 from sturdy_action.suite import Suite
 
 
@@ -18,9 +29,14 @@ class Source(Protocol):
 
     name: str
     live: bool
+    # How many cases it has replayed against recorded answers.
+    replayed: int
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         """At least one for each case, in order. A live source asks afresh on every call."""
+
+    def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
+        """What the agent asked its model in each of the case's first trials, as far as that is known."""
 
 
 class Side(Struct, frozen=True):
@@ -67,6 +83,8 @@ class Terms(Struct, frozen=True):
     agent_edits: tuple[AgentEdit, ...] = ()
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: tuple[str, ...] = ()
+    # Known once the base's commit is.
+    earlier: Callable[[], Earlier] | None = None
 
     def noting(self, *notes: Note) -> "Terms":
         return replace(self, notes=self.notes + notes)

@@ -11,7 +11,16 @@ from sturdy_action.files import DiskTree, read_text
 from sturdy_action.github import ARTIFACT_PREFIX, Client, results_of_commit
 from sturdy_action.model import Case, Run, Step, Trial, Verdict, majority, shows_something, without_errors
 from sturdy_action.settings import Job, settings_from
-from sturdy_action.store import RecordedSource, is_results, parse_responses, read_run, run_from, stored_verdicts
+from sturdy_action.store import (
+    RecordedSource,
+    Recording,
+    is_results,
+    parse_responses,
+    read_responses,
+    read_run,
+    run_from,
+    stored_verdicts,
+)
 from sturdy_action.suite import select
 from sturdy_action.tools import read_toolset
 
@@ -25,6 +34,9 @@ def from_baseline(
     base: StoredBase | RunnableBase
     if baseline.startswith(ARTIFACT_PREFIX):
         base = _from_artifact(terms, suite, job.github, baseline.removeprefix(ARTIFACT_PREFIX).strip())
+    elif text is None and (job.folder / baseline).is_dir():
+        _refuse_own_recording(job, baseline)
+        base = from_recording(terms, suite, read_responses(DiskTree(job.folder), baseline), baseline)
     else:
         base = _from_file(terms, suite, _from_disk(job, baseline) if text is None else text, baseline)
     # A filter on the command line narrows both sides. One in the change's own file must show as removed cases.
@@ -42,10 +54,14 @@ def _no_result(reason: str) -> tuple[Trial, ...]:
 
 
 def _from_disk(job: Job, path: str) -> str:
+    _refuse_own_recording(job, path)
+    return read_text(DiskTree(job.folder), path)
+
+
+def _refuse_own_recording(job: Job, path: str) -> None:
     responses = job.settings.responses
     if responses and (job.folder / path).resolve() == (job.folder / responses).resolve():
         raise SturdyError(f"`baseline` and `responses` are both `{path}`, which would be compared with itself.")
-    return read_text(DiskTree(job.folder), path)
 
 
 def _from_file(terms: Terms, suite: BaseSuite, text: str, path: str) -> StoredBase | RunnableBase:
@@ -57,7 +73,10 @@ def _from_file(terms: Terms, suite: BaseSuite, text: str, path: str) -> StoredBa
         return _from_run(terms, suite, run_from(data, path), path)
     if verdicts := stored_verdicts(data, path):
         return _from_verdicts(terms, suite, *verdicts, path)
-    recording = parse_responses(text, path)
+    return from_recording(terms, suite, parse_responses(text, path), path)
+
+
+def from_recording(terms: Terms, suite: BaseSuite, recording: Recording, path: str) -> RunnableBase:
     if not any(case.id in recording.entries for case in suite.cases):
         raise SturdyError(Problem("answers none of the cases. Name a baseline for this suite.", path))
     return RunnableBase(terms, suite, RecordedSource(recording, path), recording)

@@ -85,11 +85,15 @@ def record(job: Job, arguments: Namespace) -> int:
     job.check()
     out = arguments.out or (job.in_file or {}).get("responses")
     if not out:
-        raise SturdyError("`record` needs a file to write. Give `--out FILE`, or set `responses` in `sturdy.yml`.")
-    recorded, kept, judged = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
-    job.log.say(f"{out}: recorded {count(recorded, 'reply', 'replies')}, kept {kept:,} that were up to date.")
-    if judged:
-        job.log.say(f"{out}: recorded {count(judged, 'answer')} of the judge.")
+        raise SturdyError(
+            "`record` needs a place to write. Give `--out recordings/`, or set `responses` in `sturdy.yml`."
+        )
+    done = pipeline.record(job, out, force=arguments.force, prune=arguments.prune)
+    job.log.say(f"{out}: recorded {count(done.asked, 'reply', 'replies')}, kept {done.kept:,} that were up to date.")
+    if done.replayed:
+        job.log.say(f"{out}: a replay showed that {done.replayed:,} of those still hold, with no call to the model.")
+    if done.judged:
+        job.log.say(f"{out}: recorded {count(done.judged, 'answer')} of the judge.")
     return 0
 
 

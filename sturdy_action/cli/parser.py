@@ -64,9 +64,9 @@ def parser() -> ArgumentParser:
     every_flag = (name for name in SETTINGS if name != "accept")
     runner = command("run", commands.run, "Grade an agent, and compare it with a base.", *every_flag)
     runner.add_argument("--debug", action="store_true", help="Run the agent on this terminal, to stop at a breakpoint.")
-    about = "Save a live agent's replies as a responses file."
+    about = "Save a live agent's replies as a recording."
     recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT, "judge")
-    recorder.add_argument("--out", metavar="FILE", help="The file to write. Default: the `responses` setting.")
+    recorder.add_argument("--out", metavar="PATH", help="The folder or file to write. Default: `responses`.")
     recorder.add_argument("--force", action="store_true", help="Ask again even for replies that are up to date.")
     recorder.add_argument("--prune", action="store_true", help="Drop the entries of cases that are not in the suite.")
     about = "Find cases that a naive agent passes, or that none can."

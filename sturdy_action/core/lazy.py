@@ -27,12 +27,13 @@ if TYPE_CHECKING:
     import psutil
     import regex
     import requests
+    import sseclient
     import tqdm
     import urllib3
     import yaml
 else:
     dotenv, filelock, psutil, regex = map(_LazyModule, ("dotenv", "filelock", "psutil", "regex"))
-    requests, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "tqdm", "urllib3", "yaml"))
+    requests, sseclient, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "sseclient", "tqdm", "urllib3", "yaml"))
     # Together, these standard ones would take a small run to its speed limit.
     difflib, hashlib, html, tempfile, zipfile = map(_LazyModule, ("difflib", "hashlib", "html", "tempfile", "zipfile"))
     futures, ElementTree = map(_LazyModule, ("concurrent.futures", "xml.etree.ElementTree"))

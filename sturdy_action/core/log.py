@@ -54,7 +54,8 @@ def _defused(text: str) -> str:
 class Progress:
     """Shows how many replies have come: as a bar on a terminal, and else as a line now and then."""
 
-    def __init__(self, title: str, log: Log, *, has_bar: bool = True) -> None:
+    def __init__(self, title: str, log: Log, *, has_bar: bool = True, doing: str = "asking for") -> None:
+        self._doing = doing
         self._has_bar = has_bar
         self._title = title
         self._log = log
@@ -71,7 +72,7 @@ class Progress:
                 self._bar.set_postfix_str("", refresh=False)
                 yield item
             return
-        self.remark(f"asking for {count(total, 'reply', 'replies')}")
+        self.remark(f"{self._doing} {count(total, 'reply', 'replies')}")
         last_line = time.monotonic()
         self._done = f"0 of {total:,}"
         for number, item in enumerate(items, 1):

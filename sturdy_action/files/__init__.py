@@ -5,6 +5,7 @@ from .documents import (
     Document,
     JsonDocument,
     decode,
+    is_a_report,
     is_json_lines,
     json_lines,
     load_document,
@@ -12,4 +13,4 @@ from .documents import (
     read_text,
 )
 from .tree import NEVER_WALKED, DiskTree, Tree, check_size, find_files
-from .writing import locked, make_folder, write_file
+from .writing import locked, make_folder, remove_file, write_file

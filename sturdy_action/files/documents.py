@@ -15,6 +15,12 @@ from .yaml_text import YamlDocument
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 
+# How each format of ours starts.
+_A_REPORT = (
+    rb'\{\s*"(format|total)": \d|### (\S+ Agent tool calls|Audit of )|<\?xml[^>]*>\s*<testsuites name="sturdy'
+    rb"|<!doctype html>\s*<html[^>]* data-sturdy-action="
+)
+
 Parse = Callable[[str], Any]
 
 _GAP = re.compile(r"[\s,:]*")
@@ -63,6 +69,10 @@ def load_document(text: str, path: str) -> Document:
     if path.lower().endswith(".json"):
         return JsonDocument(text, path, _parse_with_shared_tools)
     return YamlDocument(text, path)
+
+
+def is_a_report(content: bytes) -> bool:
+    return bool(re.match(_A_REPORT, content))
 
 
 def is_json_lines(text: str, path: str) -> bool:

@@ -28,6 +28,13 @@ def write_file(path: Path, text: str | Iterable[str]) -> None:
             scratch.unlink()
 
 
+def remove_file(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise SturdyError(Problem(f"cannot be removed: {error.strerror}. Check its rights.", str(path))) from error
+
+
 def locked(path: Path, on_wait: Callable[[], None]) -> contextlib.AbstractContextManager[object]:
     """One process at a time. The lock's own file stays out of the project, since it cannot be removed safely."""
     name = fingerprint([str(path.resolve()), os.getuid() if hasattr(os, "getuid") else 0])

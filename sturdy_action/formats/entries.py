@@ -236,6 +236,7 @@ def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
     latency = entry.get("latency_ms")
     stamp = entry.get("stamp")
     printed = entry.get("printed")
+    answers_id = entry.get("_answers_id")
     is_latency = isinstance(latency, (int, float)) and not isinstance(latency, bool) and 0 <= latency < 1e12
     return replace(
         transcript,
@@ -244,6 +245,7 @@ def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
         usage=usage_in(entry) or transcript.usage,
         output=kept_output(printed) if isinstance(printed, str) else transcript.output,
         model=model_in(entry) or transcript.model,
+        answers_id=answers_id if isinstance(answers_id, str) else "",
     )
 
 
@@ -268,6 +270,8 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
         entry["model"] = transcript.model
     if transcript.output:
         entry["printed"] = transcript.output
+    if transcript.answers_id:
+        entry["_answers_id"] = transcript.answers_id
     return entry
 
 

@@ -60,6 +60,8 @@ class ModelApi(Api):
     """A model's API. Its requests, responses and streams are each both read and written."""
 
     is_model = True
+    # A pattern for the end of its path, behind any host.
+    route: str
 
     def request_messages(self, body: Json) -> list[Json]:
         """The inverse of `write_request`, as far as the shared reader needs it: the system prompt, then the rest."""

@@ -6,3 +6,4 @@ from .case_pair import match_cases
 from .comparison import compare, comparison_inquiries, suspects
 from .evaluate import evaluate
 from .noise import trials_to_record
+from .request_edits import first_difference, merged_edits, new_tools, request_edits

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sturdy_action.checks import expected_calls
+from sturdy_action.checks import ForbiddenTools, expected_calls
 from sturdy_action.core import Json, clip, json_text, same_json, word_differences
-from sturdy_action.model import AgentEdit, Case, Change, Run, SideResult
+from sturdy_action.model import AgentEdit, AgentPart, Case, Change, Run, SideResult
 from sturdy_action.model.case import tool_names
-from sturdy_action.tools import Toolset
+from sturdy_action.tools import Toolset, is_named_like_a_read
 
 from .case_pair import Pair
 
 _MOST_FOR_A_TOOL = 5
+_HANDOFF = "transfer_to_"
 
 
 def tool_edits(old: Toolset, new: Toolset) -> list[AgentEdit]:
@@ -34,6 +35,16 @@ def _edits_to(name: str, then: Json, now: Json) -> Iterator[AgentEdit]:
             what = f"has lost `{where}`"
         for old_words, new_words in word_differences(_as_text(before), _as_text(after)):
             yield AgentEdit("tool", name, what, old_words, new_words)
+
+
+def edits_within(part: AgentPart, name: str, then: Any, now: Any) -> list[AgentEdit]:
+    """The places where two values differ, with their words."""
+    edits = []
+    for place, before, after in _differences(then, now, (name,)):
+        phrase = {(True, False): "is new", (False, True): "is gone"}.get((before is None, after is None), "has changed")
+        for words in word_differences(_as_text(before), _as_text(after)) or [("", "")]:
+            edits.append(AgentEdit(part, clip(".".join(place), 100), phrase, *words))
+    return edits[:_MOST_FOR_A_TOOL]
 
 
 def _as_text(value: Any) -> str:
@@ -62,6 +73,18 @@ def edits_in_cases(pairs: Sequence[Pair], renamed: Mapping[str, str]) -> list[Ag
     return list(dict.fromkeys(edits))
 
 
+def without_repeats(edits: Sequence[AgentEdit]) -> list[AgentEdit]:
+    """What the model was seen to get needs no second mention from the cases that spell it out."""
+    seen = [edit for edit in edits if edit.cases]
+    tools = {edit.name for edit in seen if edit.part == "tool"}
+    words = {(edit.before, edit.after) for edit in seen}
+
+    def is_a_repeat(edit: AgentEdit) -> bool:
+        return (edit.before, edit.after) in words and (edit.part == "prompt" or edit.name in tools)
+
+    return [edit for edit in edits if edit.cases or not is_a_repeat(edit)]
+
+
 def _renaming(old: str, new: str) -> str:
     return f"has renamed `{old.partition('.')[2]}` to `{new.partition('.')[2]}`" if "." in old else f"was `{old}`"
 
@@ -79,7 +102,7 @@ def likeliest_causes_first(edits: Sequence[AgentEdit], changes: Sequence[Change]
         touched.update(call.name for transcript in transcripts for call in transcript.calls)
     to_other_tools = [edit for edit in edits if edit.part == "tool" and edit.name not in touched]
     likelier = [edit for edit in edits if edit.part != "tool" or edit.name in touched]
-    return (*sorted(likelier, key=lambda edit: edit.part != "tool"), *to_other_tools)
+    return (*sorted(likelier, key=lambda edit: (not edit.cases, edit.part != "tool")), *to_other_tools)
 
 
 def new_tools_without_a_case(run: Run, base: SideResult, renamed: Mapping[str, str]) -> tuple[str, ...]:
@@ -89,3 +112,15 @@ def new_tools_without_a_case(run: Run, base: SideResult, renamed: Mapping[str, s
     known = {*tool_names(result.case for result in base.results), *renamed.values()}
     known.update(call.name for case in head for call in expected_calls(case))
     return tuple(name for name in tool_names(head) if name not in known)
+
+
+def new_writes_without_a_case(run: Run) -> tuple[str, ...]:
+    """The tools that the agent now offers its model, that may change something, and that no case calls or forbids."""
+    if not run.new_tools:
+        return ()
+    cases = [result.case for result in run.head.results]
+    covered = {call.name for case in cases for call in expected_calls(case)}
+    covered.update(name for case in cases for step in case.steps for name in step.check(ForbiddenTools).forbidden_tools)
+    covered.update(name for case in cases for name in case.read_only)
+    writes = (name for name in run.new_tools if not is_named_like_a_read(name) and not name.startswith(_HANDOFF))
+    return tuple(name for name in writes if name not in covered)

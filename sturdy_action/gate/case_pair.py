@@ -143,6 +143,10 @@ def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = 
     return Table(*counts)
 
 
+def _answers_of(trial: Trial) -> str:
+    return trial.transcript.answers_id if trial.transcript and trial.verdict.direction != "error" else ""
+
+
 class Pair:
     """A case that both sides have."""
 
@@ -173,6 +177,27 @@ class Pair:
     @cached_property
     def base(self) -> Sequence[Trial]:
         return [trial for trial in self.before.deciding if trial.verdict.direction != "error"]
+
+    @cached_property
+    def twins(self) -> list[tuple[Trial, Trial]]:
+        """The base's and the head's trials that had the same answers from the model. They cannot differ by chance."""
+        waiting = [trial for trial in self.before.trials if _answers_of(trial)]
+        found = []
+        for trial in self.first_head if waiting else ():
+            if twin := next((each for each in waiting if _answers_of(each) == _answers_of(trial)), None):
+                waiting.remove(twin)
+                found.append((twin, trial))
+        return found
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every trial has a twin, so that the case has no noise."""
+        return len(self.twins) == len(self.before.trials) == len(self.after.trials)
+
+    @property
+    def has_a_proven_loss(self) -> bool:
+        base, head = [twin for twin, _ in self.twins], [trial for _, trial in self.twins]
+        return bool(self.twins) and any(table.is_worse for table in self.tables(base, head))
 
     @property
     def is_critical(self) -> bool:

@@ -71,6 +71,17 @@ def critical(pair: Pair) -> Change | None:
     return replace(change, now=now, outcome=outcome, detail=f"The case is marked `critical`{detail}")
 
 
+def proven(pair: Pair) -> Change | None:
+    """A loss in trials that had the same answers. Only the agent's code can be its cause, so no statistics apply."""
+    if not pair.has_a_proven_loss:
+        return None
+    was, now = next((was, now) for was, now in pair.twins if pair.flipped([was], [now]))
+    change = worsened(pair, Loss(None))
+    outcome: Outcome = "masked" if change.kind == "masked" else now.verdict.direction
+    detail = "The model gave both sides the same answers."
+    return replace(change, was=was, now=now, outcome=outcome, detail=detail, is_exact=True)
+
+
 def worsened(pair: Pair, loss: Loss) -> Change:
     failures = tally(pair.base, pair.head)
     is_shift = not majority(pair.base).verdict.passed and not failures.is_worse
@@ -108,7 +119,7 @@ def harmless(pair: Pair, rate: float) -> Change | None:
     by_new = regraded(pair.before.trials, old, new, pair.opinions) if kind == "tightened" else ()
     detail = "The base's reply fails the new `expected` too." if by_new and not majority(by_new).verdict.passed else ""
     change = Change(kind, pair.before, pair.after, own.verdict.direction, was=was, now=own)
-    return replace(change, detail=detail, evidence=evidence)
+    return replace(change, detail=detail, evidence=evidence, is_exact=pair.is_shared)
 
 
 def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKind | None:
@@ -122,7 +133,7 @@ def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKin
         return "relaxed"
     if before == after:
         return "flaky" if pair.after.fresh and tally(base, head).is_worse else None
-    if pair.flipped(base, head) or _is_chance(base, head, after, rate):
+    if not pair.is_shared and (pair.flipped(base, head) or _is_chance(base, head, after, rate)):
         return "flaky"
     return "fixed" if after == "pass" else "shifted"
 

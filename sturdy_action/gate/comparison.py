@@ -13,7 +13,13 @@ from sturdy_action.model.trials import CaseResult, SideResult, Trial, count_with
 
 from . import classify_change
 from .accepts import AcceptList
-from .agent_edits import edits_in_cases, likeliest_causes_first, new_tools_without_a_case
+from .agent_edits import (
+    edits_in_cases,
+    likeliest_causes_first,
+    new_tools_without_a_case,
+    new_writes_without_a_case,
+    without_repeats,
+)
 from .broken_agent import stuck_inquiries, why_no_yardstick
 from .case_pair import Pair, earlier_results, regrading_inquiries, tally
 from .costs import costs
@@ -104,9 +110,9 @@ def _suspects(
     on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
     on_base = []
     for pair in lineup.pairs:
-        if (pair.is_steady and base.live) or classify_change.critical(pair):
+        if (pair.is_steady and base.live) or classify_change.critical(pair) or pair.has_a_proven_loss:
             continue
-        if _looks_worse(pair, rules, base_is_live=base.live):
+        if not pair.is_shared and _looks_worse(pair, rules, base_is_live=base.live):
             on_head.append(pair.after)
             on_base.append(pair.before)
         elif (change := classify_change.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
@@ -136,8 +142,13 @@ def compare(run: Run, base: SideResult) -> Comparison:
     # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
     confirming = head.live and rules.confirm > 0
     accepts = AcceptList(rules.accept, run.base_accept)
-    found = {pair: classify_change.critical(pair) or _accepted_loss(pair, accepts) for pair in moving}
-    contested = [pair for pair in moving if not found[pair] and (pair.after.fresh or not confirming)]
+    found = {
+        pair: classify_change.critical(pair) or classify_change.proven(pair) or _accepted_loss(pair, accepts)
+        for pair in moving
+    }
+    contested = [
+        pair for pair in moving if not (found[pair] or pair.is_shared) and (pair.after.fresh or not confirming)
+    ]
     losses = find_losses(contested, rules.false_block_rate)
     found.update({pair: classify_change.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
 
@@ -172,12 +183,18 @@ def compare(run: Run, base: SideResult) -> Comparison:
         strict=_too_few(contested, rules, is_live=head.live),
         overspent=losses.overspent,
         trials_needed=None if head.live else _trials_needed(contested, len(lineup.pairs)),
-        identical_replies=not head.live and not base.live and bool(lineup.pairs) and all(map(_same, lineup.pairs)),
+        identical_replies=not (head.live or base.live or head.replayed)
+        and bool(lineup.pairs)
+        and all(map(_same, lineup.pairs)),
         renamed={p.before.id: p.after.id for p in every_pair if p.before.id != p.after.id},
         renamed_tools=renamed,
         doubts=doubts(lineup.pairs, changes, head_is_live=head.live),
-        agent_edits=likeliest_causes_first([*run.agent_edits, *edits_in_cases(every_pair, renamed)], changes),
+        agent_edits=likeliest_causes_first(
+            without_repeats([*run.agent_edits, *edits_in_cases(every_pair, renamed)]), changes
+        ),
         new_tools_without_a_case=new_tools_without_a_case(run, base, renamed),
+        new_writes_without_a_case=new_writes_without_a_case(run),
+        shared=sum(pair.is_shared for pair in lineup.pairs),
         costs=by_measure,
         stock_accepts=tuple(accepts.refused),
         touched=frozenset(touched),
@@ -189,7 +206,7 @@ def _decided(change: Change, run: Run, accepts: AcceptList, *, is_noisy: bool) -
     change = replace(change, harmful=change.harmful and not run.first_run)
     would_block = _blocks(change, run.rules)
     accepted = accepts.find(change) if change.harmful or would_block else None
-    seen_once = change.kind in ("fixed", "shifted") and not change.harmful and not change.evidence
+    seen_once = change.kind in ("fixed", "shifted") and not (change.harmful or change.evidence or change.is_exact)
     settled = change.kind != "flaky" and not (seen_once and is_noisy)
     return replace(change, accepted=accepted, blocking=would_block and not accepted, settled=settled)
 

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 from sturdy_action.core import add_secret
@@ -25,6 +26,15 @@ _ADVICE_BY_CAUSE = {
 }
 _PASSING_ERROR = r"(?i)error: (5\d\d|429)|RPC failed|early EOF|reset by peer|empty reply|could not resolve"
 _SECONDS_BEFORE_EACH_FETCH = (0, 0, 3)
+
+
+class Difference(NamedTuple):
+    """Paths from the project's folder."""
+
+    # Added, changed or removed.
+    edited: frozenset[str]
+    # Plain files only: a link may lead to an edited one.
+    unchanged: frozenset[str]
 
 
 class Repository:
@@ -68,9 +78,11 @@ class Repository:
         return bool(self.git.ask("config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"))
 
     def tracks(self, path: Path) -> bool:
-        """Whether this file, or the one that it links to, is in git. A submodule's files are."""
+        """Whether this file, the one that it links to, or one in this folder is in git. A submodule's files are."""
         if self.relative(path) in self._index:
             return True
+        if path.is_dir():
+            return any(name.startswith(f"{self.relative(path.resolve())}/") for name in self._index)
         path = path.resolve()
         if self.relative(path) in self._index:
             return True
@@ -96,15 +108,20 @@ class Repository:
         is_new = folder != "." and not any(path.startswith(f"{folder}/") for path in then)
         return [posixpath.relpath(path, folder) for path in (gone if is_new else inside)]
 
-    def unchanged_since(self, commit: str, folder: str) -> set[str]:
-        """The files below `folder` that are on the disk as they were at that commit, by their paths from there."""
-        listed = self._holder(commit).run("ls-tree", "-r", "-z", commit).split("\0")
-        then = {row.replace(" blob ", " ", 1) for row in listed}
-        staged = (row.replace(" 0\t", "\t", 1) for row in self.git.ask("ls-files", "-z", "--stage").split("\0"))
-        same = {row.partition("\t")[2] for row in staged if row in then and row.startswith("100")}
-        same -= set(self.git.run("ls-files", "-z", "--modified").split("\0"))
-        prefix = "" if folder == "." else f"{folder}/"
-        return {path.removeprefix(prefix) for path in same if path.startswith(prefix)}
+    def difference(self, commit: str, then_folder: str, folder: str) -> Difference:
+        """How the tracked files on the disk differ from that commit's, whose project lay in `then_folder`."""
+        listed = self._holder(commit).run("ls-tree", "-r", "-z", commit)
+        then = _by_path(re.findall(r"(\d+) \w+ (\w+)\t([^\0]+)", listed), then_folder)
+        now = _by_path(re.findall(r"(\d+) (\w+) \d\t([^\0]+)", self.git.ask("ls-files", "-z", "--stage")), folder)
+        modified = self.git.run("ls-files", "-z", "--modified").split("\0")
+        edited = {path for path in {*then, *now} if then.get(path) != now.get(path)}
+        edited.update(_from(folder, path) for path in modified if path)
+        is_plain = (path for path, (mode, _) in now.items() if mode.startswith("100"))
+        return Difference(frozenset(edited), frozenset(is_plain) - edited)
+
+    def last_commit_of(self, path: Path) -> str:
+        """The newest that touched this file or folder. Empty if none did."""
+        return self.git.ask("rev-list", "--max-count=1", "HEAD", "--", f":(literal){self.relative(path)}")
 
     def objects(self, commit: str) -> GitObjects:
         objects = GitObjects(self._holder(commit), commit, partial(self._submodule_objects, commit))
@@ -249,6 +266,14 @@ class Repository:
     def _scratch_folder(self) -> Path:
         scratch = tempfile.TemporaryDirectory(prefix="sturdy-", ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(scratch)).resolve()
+
+
+def _by_path(rows: list[tuple[str, str, str]], folder: str) -> dict[str, tuple[str, str]]:
+    return {_from(folder, path): (mode, object_id) for mode, object_id, path in rows}
+
+
+def _from(folder: str, path: str) -> str:
+    return path if folder == "." else posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def _config_pairs(output: str) -> list[tuple[str, str]]:

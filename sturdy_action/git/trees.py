@@ -4,7 +4,8 @@ import contextlib
 import fnmatch
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -23,11 +24,16 @@ _LEFTOVERS = (
 # The modes in a tree object.
 _FOLDER, _LINK, _SUBMODULE = b"40000", b"120000", b"160000"
 _MOST_LINKS = 40
+_MOST_PATHS_ASKED = 1000
 
 
 def repository_root(folder: Path) -> Path | None:
     # Not asked of git, which will not say before it is told that the answer is safe.
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def is_a_leftover(path: str) -> bool:
+    return any(fnmatch.filter(path.split("/"), pattern) for pattern in _LEFTOVERS)
 
 
 class CheckoutTree(DiskTree):
@@ -46,6 +52,49 @@ class CheckoutTree(DiskTree):
 
     def names(self, folder: str) -> list[str]:
         return list(self._kept(folder))
+
+    @property
+    def is_in_git(self) -> bool:
+        return self._index is not None
+
+    @property
+    def depth(self) -> int:
+        """How many folders it lies below its repository's root."""
+        return len(self.root.relative_to(repository_root(self.root) or self.root).parts)
+
+    def tracks(self, path: str) -> bool:
+        return path in (self._index or ())
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        """The files that a sparse checkout has not put on the disk."""
+        skipped = (path for path, tag in (self._index or {}).items() if tag == "S")
+        return [path for path in skipped if not os.path.lexists(self.root / path)]
+
+    def ever_had(self, paths: Collection[str]) -> set[str]:
+        """Those that are in git, or were at some commit. Where git cannot say, all may have been."""
+        if self._index is None:
+            return set(paths)
+        literal = [f":(literal){path}" for path in sorted(paths)[:_MOST_PATHS_ASKED]]
+        logged = self._git().ask("log", "--format=", "--name-only", "--no-renames", "-z", "--", *literal).split("\0")
+        root = repository_root(self.root) or self.root
+        known = {Path(os.path.relpath(root / path.strip("\n"), self.root)).as_posix() for path in logged if path}
+        return {path for path in paths if path in known or path in self._index}
+
+    @cached_property
+    def _index(self) -> dict[str, str] | None:
+        """Each tracked file of the repository, by its path from here, with git's tag for it."""
+        try:
+            rows = (
+                self._git().run("ls-files", "-z", "-t", "--", ":/").split("\0") if repository_root(self.root) else None
+            )
+        except BaseUnavailableError:
+            return None
+        return None if rows is None else {row[2:]: row[0] for row in rows if row}
+
+    def _git(self) -> Git:
+        options = [("safe.directory", str(repository_root(self.root))), ("protocol.allow", "never")]
+        return Git(self.root, os.environ, options)
 
     def _kept(self, folder: str) -> dict[str, None]:
         if folder not in self._names:

@@ -159,6 +159,8 @@ class Change(Struct, frozen=True, eq=False):
     p_value: float | None = None
     # False for what one trial of a noisy agent showed, and nothing confirmed.
     settled: bool = True
+    # Whether both sides had the same answers from the model, so that one trial proves it.
+    is_exact: bool = False
 
     @property
     def case(self) -> Case:
@@ -187,16 +189,34 @@ class Edit(Struct, frozen=True):
     after: Any
 
 
+# The last four are parts of a request that the relay saw. A tool may be one too.
+AgentPart = Literal["tool", "prompt", "setting", "file", "system", "message", "parameter", "request"]
+_SUBJECTS = {
+    "tool": "the tool {}",
+    "system": "the prompt",
+    "message": "a message",
+    "parameter": "the parameter {}",
+    "request": "the request {}",
+}
+
+
 class AgentEdit(Struct, frozen=True):
     """One thing that a change does to the agent."""
 
-    part: Literal["tool", "prompt", "setting", "file"]
+    part: AgentPart
     name: str
     # To follow the name.
     phrase: str
     # The words that differ, with a few around them.
     before: str = ""
     after: str = ""
+    # The ids of the cases in which the model was seen to get it.
+    cases: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        """The words before its phrase, with `{}` for its name."""
+        return _SUBJECTS.get(self.part, "{}")
 
 
 class PooledTest(Struct, frozen=True):
@@ -238,6 +258,9 @@ class Comparison(Struct, frozen=True, eq=False):
     # The likeliest causes of a regression come first.
     agent_edits: tuple[AgentEdit, ...]
     new_tools_without_a_case: tuple[str, ...]
+    new_writes_without_a_case: tuple[str, ...]
+    # How many cases had the same answers from the model on both sides, in every trial.
+    shared: int
     # Each measure that both sides have, or that has a budget.
     costs: tuple[Cost, ...]
 

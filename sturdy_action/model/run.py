@@ -52,8 +52,10 @@ class Run(Struct, frozen=True, eq=False):
     # What the meaning model and the judge said, and that judge's stamp.
     opinions: Opinions = NO_OPINIONS
     judge: str = ""
-    # Edits to the agent that the cases do not show: to settings, the system prompt and watched files.
+    # Edits to the agent that the cases do not show: to settings, its files and what it sends to its model.
     agent_edits: tuple[AgentEdit, ...] = ()
+    # The tools that the agent now offers its model, and on the base never did.
+    new_tools: tuple[str, ...] = ()
 
 
 class Results(Struct, frozen=True, eq=False):

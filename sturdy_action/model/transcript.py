@@ -57,6 +57,8 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
     # The end of what the agent printed, and the model that answered if it is known. Neither is graded.
     output: str = ""
     model: str = ""
+    # Two trials with the same one had the very same answers from their model, and so cannot differ by chance.
+    answers_id: str = ""
 
     @property
     def adapted(self) -> tuple[ToolCall, ...] | None:

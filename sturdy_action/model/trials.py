@@ -124,6 +124,8 @@ class SideResult(Struct, frozen=True, eq=False, dict=True):
     # Ids that this side has but could not load, and whether there may be more that nobody can name.
     invalid: tuple[str, ...] = ()
     complete: bool = True
+    # How many cases of a recording were graded as they ran again, against its answers.
+    replayed: int = 0
 
     @functools.cached_property
     def counts(self) -> Counter[Direction]:

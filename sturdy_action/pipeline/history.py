@@ -78,7 +78,7 @@ def _graded(job: Job, tree: Tree, read: Read) -> tuple[SideResult, set[str]]:
     add_listed_secrets(settings.mask, job.environ)
     if problems:
         raise _GapError(problems[0])
-    if not settings.responses or tree.kind(settings.responses) != "file":
+    if not settings.responses or not tree.kind(settings.responses):
         raise _GapError("no recording", ". `--commits` needs the `responses` of `sturdy record` in git.")
     suite = load_files(BorrowingTree(tree, DiskTree(job.folder)), case_files(tree, settings).paths)
     if suite.problems or not suite.cases:

@@ -4,9 +4,10 @@ import shlex
 from contextlib import ExitStack
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from sturdy_action.agents import check_for_endpoint, live_source
-from sturdy_action.baseline import Head, Source
+from sturdy_action.agents import Pool, check_for_endpoint
+from sturdy_action.baseline import Head, ReplayingSource, Source, Terms, at_head
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
 from sturdy_action.model import Case, Note
@@ -62,16 +63,29 @@ def load_head(job: Job) -> LoadedHead:
 def plan_head(job: Job, loaded: LoadedHead, cleanup: ExitStack) -> Head:
     """Sets up the source of the head's transcripts."""
     settings = job.settings
-    stamps = Stamps(Watch(DiskTree(job.folder), settings), loaded.recording)
+    stamps = Stamps(Watch(DiskTree(job.folder), settings), loaded.recording, lambda: at_head(job))
     source: Source
-    if loaded.recording and settings.responses:
-        source = RecordedSource(loaded.recording, settings.responses, stamps, _refresh_command(job, settings.responses))
+    if loaded.recording:
+        source = _recorded_source(job, loaded.recording, stamps, cleanup)
     else:
         workplace = Workplace(job.folder, job.environ, ProcessTree(), has_terminal=job.is_debugging)
-        source = live_source(settings, workplace, job.log, "Agent", job.agent_object)
+        source = Pool(settings, workplace, job.log, "Agent", job.agent_object)
         cleanup.callback(source.close)
         check_for_endpoint(loaded.cases, settings, job.log)
     return Head(settings, loaded.cases, source, loaded.suite, loaded.recording, stamps, loaded.notes)
+
+
+def held_against(terms: Terms, job: Job, head: Head, cleanup: ExitStack) -> Head:
+    """The head, whose recording answers for all that the change has edited since its base."""
+    if not (head.recording and terms.earlier):
+        return head
+    stamps = Stamps(head.stamps.watch, head.recording, terms.earlier)
+    return replace(head, stamps=stamps, source=_recorded_source(job, head.recording, stamps, cleanup))
+
+
+def _recorded_source(job: Job, recording: Recording, stamps: Stamps, cleanup: ExitStack) -> Source:
+    path = job.settings.responses or ""
+    return ReplayingSource(job, RecordedSource(recording, path, stamps, _refresh_command(job, path)), stamps, cleanup)
 
 
 def _recording(tree: Tree, settings: Settings) -> Recording | None:
@@ -113,7 +127,7 @@ def _unused(job: Job) -> list[str]:
     unused = [f"`{name}`" for name in _FOR_ENDPOINTS if name in named]
     if not unused or "endpoint" in named:
         return []
-    fix = "Your agent chooses its own; put its prompt files in `watch`."
+    fix = "Your agent chooses its own."
     return [f"Only an `endpoint` uses {', '.join(unused)}. {fix}"]
 
 

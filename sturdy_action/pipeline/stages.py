@@ -11,13 +11,13 @@ from sturdy_action.audit import audit_inquiries, audit_suite
 from sturdy_action.baseline import Base, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms, plan_base
 from sturdy_action.checks import needs_opinions
 from sturdy_action.core import Problem, SturdyError, fingerprint
-from sturdy_action.gate import evaluate, match_cases
+from sturdy_action.gate import evaluate, match_cases, new_tools, request_edits
 from sturdy_action.git import BaseUnavailableError
 from sturdy_action.judges import Panel, lazy_meaning_model
 from sturdy_action.model import Audit, Case, Note, Results, Rules, Run, Shard, SideResult
 from sturdy_action.settings import Job
 
-from .loading import load_head, plan_head
+from .loading import held_against, load_head, plan_head
 from .trials import confirm, first_trials, named_judges, panel_for, with_opinions
 
 
@@ -27,7 +27,7 @@ def run_stages(job: Job) -> Results:
         whole_head = plan_head(job, load_head(job), cleanup)
         checkout, whole_base = plan_base(job, whole_head, cleanup)
         _refuse_unwatched_edits(whole_base.terms)
-        head, base, shard = _take_shard(whole_head, whole_base)
+        head, base, shard = _take_shard(held_against(whole_base.terms, job, whole_head, cleanup), whole_base)
         panel = panel_for(job, head, base, cleanup)
         _remove_earlier_reports(job)
         # The head goes first, so that its results are kept even if the base cannot be set up.
@@ -41,7 +41,7 @@ def run_stages(job: Job) -> Results:
             shard=shard,
             agent_edits=base.terms.agent_edits,
         )
-        compared = _with_base(alone, head, base, panel)
+        compared = _with_what_was_sent(_with_base(alone, head, base, panel), head, base)
         judged = with_opinions(compared, panel)
     return evaluate(judged)
 
@@ -108,6 +108,24 @@ def _with_base(run: Run, head: Head, base: Base, panel: Panel | None) -> Run:
             except BaseUnavailableError as error:
                 return _without_base(run, NoBase(base.terms, str(error)))
     return replace(run, head=on_head, base=on_base, first_run=isinstance(base, FirstRun))
+
+
+def _with_what_was_sent(run: Run, head: Head, base: Base) -> Run:
+    """Adds how the agent's requests to its model differ from the base's. An endpoint's settings say that already."""
+    if not (isinstance(base, RunnableBase) and run.base and (head.settings.command or head.settings.function)):
+        return run
+    if _answers_of(run.head) <= _answers_of(run.base) and not run.head.counts["error"]:
+        return run
+    sent = {case.id: (base.source.exchanges(case.id), head.source.exchanges(case.id)) for case in head.cases}
+    before = {case.id: case.opening.conversation for case in base.suite.cases}
+    reworded = (case.id for case in head.cases if case.opening.conversation != before.get(case.id))
+    return replace(
+        run, agent_edits=(*request_edits(sent, reworded), *run.agent_edits), new_tools=tuple(new_tools(sent))
+    )
+
+
+def _answers_of(side: SideResult) -> set[str]:
+    return {transcript.answers_id for transcript in side.transcripts()}
 
 
 def _without_base(run: Run, base: NoBase) -> Run:

@@ -5,8 +5,9 @@ from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
+from sturdy_action.agents import Pool
 from sturdy_action.audit import audit_inquiries, best_naive_try, naive_inquiries
-from sturdy_action.baseline import Base, Head, NoBase, RunnableBase, Side, StoredBase, Terms
+from sturdy_action.baseline import Base, Head, LiveBase, NoBase, RunnableBase, Side, StoredBase, Terms
 from sturdy_action.checks import graded, inquiry, needs_meaning, needs_opinions
 from sturdy_action.files import DiskTree
 from sturdy_action.gate import comparison_inquiries, suspects
@@ -76,13 +77,17 @@ def _stored_answers(head: Head, base: Base, judge: str) -> Opinions:
 def first_trials(side: Side, panel: Panel | None) -> SideResult:
     """One round of trials for all of the side's cases."""
     trials = _trials(side, side.cases, side.settings.repeats or 1, panel)
-    return SideResult(tuple(map(CaseResult.of, side.cases, trials)), side.source.name, side.source.live)
+    source = side.source
+    return SideResult(tuple(map(CaseResult.of, side.cases, trials)), source.name, source.live, replayed=source.replayed)
 
 
 def _trials(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[tuple[Trial, ...]]:
     if panel is None:
         return list(map(graded, cases, side.source.transcripts(cases, repeats)))
-    runs = list(zip(cases, _transcripts(side, cases, repeats, panel), strict=True))
+    return _judged(list(zip(cases, _transcripts(side, cases, repeats, panel), strict=True)), panel)
+
+
+def _judged(runs: Sequence[tuple[Case, list[Transcript]]], panel: Panel) -> list[tuple[Trial, ...]]:
     opinions = panel.answers(inquiry(case, each) for case, transcripts in runs for each in transcripts)
     return [graded(case, transcripts, opinions) for case, transcripts in runs]
 
@@ -103,6 +108,7 @@ def confirm(
     if not rules.confirm:
         return on_head, on_base
     if base and on_base.live:
+        on_head = _without_false_twins(head, base, on_head, on_base, rules.confirm, panel)
         for _ in range(_FURTHER_TRIES):
             on_base = _ask_base_again(base, on_head, on_base, panel)
     if not on_head.live:
@@ -115,6 +121,41 @@ def confirm(
         usable = [CaseResult.of(each.case, each.trials, without_errors(each.fresh)) for each in again]
         on_base = _updated(on_base, usable)
     return on_head, on_base
+
+
+def _without_false_twins(
+    head: Side, base: Side, on_head: SideResult, on_base: SideResult, times: int, panel: Panel | None
+) -> SideResult:
+    """An agent may have chance of its own. So shared trials that differ prove a change only if each repeats itself."""
+    if not (isinstance(head.source, Pool) and isinstance(base.source, LiveBase)):
+        return on_head
+    sources: tuple[Pool | LiveBase, ...] = (base.source, head.source)
+
+    def repeats_itself(source: Pool | LiveBase, result: CaseResult, number: int) -> bool:
+        again = source.repeated(result.case, number, times)
+        trials = _judged([(result.case, again)], panel)[0] if panel else graded(result.case, again)
+        return bool(again) and all(each.verdict.direction == result.trials[number].verdict.direction for each in trials)
+
+    earlier = {result.id: result for result in on_base.results}
+    updated = []
+    for after in (result for result in on_head.results if result.id in earlier):
+        sides = (earlier[after.id], after)
+        trials = list(after.trials)
+        for number, (was, now) in enumerate(zip(earlier[after.id].trials, after.trials, strict=False)):
+            if not (now.transcript and _are_unlike_twins(was, now)):
+                continue
+            if not all(repeats_itself(*side, number) for side in zip(sources, sides, strict=True)):
+                trials[number] = replace(now, transcript=replace(now.transcript, answers_id=""))
+                updated.append(CaseResult.of(after.case, tuple(trials)))
+    return _updated(on_head, updated)
+
+
+def _are_unlike_twins(was: Trial, now: Trial) -> bool:
+    if not (was.transcript and now.transcript) or was.transcript.same_as(now.transcript):
+        return False
+    return (
+        "" != was.transcript.answers_id == now.transcript.answers_id and was.verdict.direction != now.verdict.direction
+    )
 
 
 def _ask_base_again(base: Side, on_head: SideResult, on_base: SideResult, panel: Panel | None) -> SideResult:

@@ -59,7 +59,10 @@ class Workplace(NamedTuple):
         if not any(name.lower() in ("http_proxy", "all_proxy") for name in self.environ):
             return self
         direct = ",".join(filter(None, (self.environ.get("no_proxy") or self.environ.get("NO_PROXY"), "127.0.0.1")))
-        return self._replace(environ={**self.environ, "no_proxy": direct, "NO_PROXY": direct})
+        return self.having({"no_proxy": direct, "NO_PROXY": direct})
+
+    def having(self, variables: Mapping[str, str]) -> "Workplace":
+        return self._replace(environ={**self.environ, **variables})
 
     def learn_secrets(self) -> None:
         """An agent may load its keys from a `.env` file, and then print them."""

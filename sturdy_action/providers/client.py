@@ -3,18 +3,20 @@
 import contextlib
 import itertools
 import re
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, SomeConversation
-from sturdy_action.core import Json, SturdyError, show
+from sturdy_action.core import Json, SturdyError, compact_json, fingerprint, parse_json, show
 from sturdy_action.core.log import Progress
 from sturdy_action.files import Tree
 from sturdy_action.formats import APIS, is_provider_reply, read_answer, result_in
-from sturdy_action.model import Request, Transcript, failed
+from sturdy_action.model import Exchange, Request, Transcript, failed
 from sturdy_action.settings import Settings
+from sturdy_action.trial import Tape
 
 from .credentials import Credentials
 from .errors import Refusal, cure_for
@@ -38,18 +40,39 @@ class Client:
             **self._provider.headers(url, credentials.key),
             **credentials.headers,
         }
+        self._destination = fingerprint([url, headers])
         self._transport = Transport(url, headers, settings, progress.waiting, api.is_model)
 
-    def ask(self, request: Request) -> Transcript:
+    def ask(self, request: Request, tape: Tape | None = None) -> Transcript:
         """One request and its reply. Raises `SturdyError` if no later request could fare better."""
         spellings = _plain_names(request) if self._api.is_model else {}
         try:
-            answer, seconds = self._post(_as_models_take_it(request, spellings) if self._api.is_model else request)
+            if self._api.is_model:
+                answer, seconds = self._exchange(_as_models_take_it(request, spellings), tape or Tape())
+            else:
+                answer, seconds = self._post(request)
         except NoAnswerError as error:
             return Transcript(failure=error.failure)
         transcript = self._refused(answer, request) if isinstance(answer, Refusal) else self._read(answer, request)
         transcript = _renamed(transcript, {spelling: name for name, spelling in spellings.items()})
         return replace(transcript, latency_ms=round(seconds * 1000), model=self._settings.model or transcript.model)
+
+    def _exchange(self, request: Request, tape: Tape) -> tuple[Any, float]:
+        """The answer that the tape has already, which takes no time; or else the model's."""
+        # A provider's quirks are learnt on the way, and would make equal requests differ.
+        asked = Exchange(self._api.path, compact_json(self._body(request, Provider())), destination=self._destination)
+        if known := tape.answer_to(asked):
+            return parse_json(known.answer.decode()), 0
+        answer, seconds = self._post(request)
+        if not isinstance(answer, Refusal):
+            self._add_call_ids(answer)
+            now = time.perf_counter()
+            tape.keep(replace(asked, answer=compact_json(answer), span=(now - seconds, now)))
+        return answer, seconds
+
+    def _add_call_ids(self, answer: Any) -> None:
+        with contextlib.suppress(LookupError, TypeError, AttributeError):  # it spoke another format
+            self._api.add_call_ids(answer)
 
     def _post(self, request: Request) -> tuple[Any, float]:
         """Behind a gateway, a provider is known only by what it asks for."""
@@ -81,8 +104,6 @@ class Client:
 
     def _read(self, answer: Any, request: Request) -> Transcript:
         is_known = isinstance(answer, dict) and is_provider_reply(answer)
-        with contextlib.suppress(LookupError, TypeError, AttributeError):  # it spoke another format
-            self._api.add_call_ids(answer)
         transcript = read_answer(self._api, answer, request.conversation)
         if self._api.is_model and not (transcript.turns or transcript.failure or is_known):
             message = f"the endpoint answered {show(answer)}, which holds no message. Check `endpoint` and `api`."

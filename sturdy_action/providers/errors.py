@@ -10,7 +10,7 @@ from msgspec import Struct
 from sturdy_action.core import JsonError, Problem, SturdyError, one_line, parse_json
 from sturdy_action.core.http import retry_after
 from sturdy_action.files import Tree, read_document
-from sturdy_action.formats import ErrorBody, error_body
+from sturdy_action.formats import ErrorBody, error_body, result_in
 from sturdy_action.settings import FILE_NAMES, Settings
 
 from .quirks import PROVIDERS, DeadEnd
@@ -41,9 +41,14 @@ class Refusal(Struct, frozen=True):
         return next(filter(None, (each.dead_end(self.error) for each in PROVIDERS)), None)
 
     @property
+    def is_a_result(self) -> bool:
+        """The model's own mistake is graded. Another try could turn it into a pass."""
+        return result_in(self.error) is not None
+
+    @property
     def may_pass(self) -> bool:
         """A request that is larger than a minute's tokens is a 429 too."""
-        if self.dead_end or re.match(r"Request too large", self.error.message):
+        if self.dead_end or self.is_a_result or re.match(r"Request too large", self.error.message):
             return False
         told = self.headers.get("x-should-retry")
         return told == "true" or (told != "false" and self.is_outage)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
+# A server that asks for a longer pause is taken to be down.
+LONGEST_WAIT = 120
 _LONGEST_SLEEP = 0.2
 _FIRST_GUESS, _LONGEST_GUESS = 0.5, 15.0
 

@@ -11,14 +11,12 @@ from sturdy_action.core import VERSION, JsonError, SturdyError, clip, limits, on
 from sturdy_action.core.http import exchange, without_netrc
 from sturdy_action.core.lazy import futures, requests, urllib3
 from sturdy_action.core.waiting import wait_for_any
-from sturdy_action.formats import result_in
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
 from sturdy_action.settings import Settings
 
 from .errors import NO_CONNECTION, Refusal, refusal_in
-from .pace import Pace, pace_of
+from .pace import LONGEST_WAIT, Pace, pace_of
 
-_LONGEST_WAIT = 120
 _OUTAGES_IN_A_ROW = 3
 # Most rate limits are by the minute.
 _SECONDS_OF_PATIENCE = 75
@@ -60,7 +58,7 @@ class Transport:
         failures, limited, progress = 0, 0, pace.progress
         while not self._is_over():
             answer, seconds = self._try(data, pace)
-            if not isinstance(answer, Refusal) or not self._may_pass(answer):
+            if not isinstance(answer, Refusal) or not answer.may_pass:
                 self._outages = 0
                 return answer, seconds
             wait = answer.asked_wait
@@ -72,7 +70,7 @@ class Transport:
             else:
                 failures += 1
                 is_lost = failures > self._retries
-            if is_lost or (wait or 0) > _LONGEST_WAIT:
+            if is_lost or (wait or 0) > LONGEST_WAIT:
                 self._outages += 1
                 break
             if answer.status != 429:
@@ -86,18 +84,14 @@ class Transport:
         """Once the endpoint is plainly down, the other cases need not each wait to learn it."""
         return self._outages >= _OUTAGES_IN_A_ROW or self._closed.done()
 
-    def _may_pass(self, refusal: Refusal) -> bool:
-        """The model's own mistake is graded. Another try could turn it into a pass."""
-        return refusal.may_pass and result_in(refusal.error) is None
-
     def _try(self, data: bytes, pace: Pace) -> tuple[Any, float]:
         pace.enter(self._is_over)
         started = time.perf_counter()
         try:
             answer = self._send(data)
-            if not isinstance(answer, Refusal) or not self._may_pass(answer):
+            if not isinstance(answer, Refusal) or not answer.may_pass:
                 pace.answered()
-            elif answer.status == 429 and self._retries and (answer.asked_wait or 0) <= _LONGEST_WAIT:
+            elif answer.status == 429 and self._retries and (answer.asked_wait or 0) <= LONGEST_WAIT:
                 self._on_wait(pace.refused(answer.asked_wait), f"the rate limit is reached ({answer})")
             return answer, time.perf_counter() - started
         finally:

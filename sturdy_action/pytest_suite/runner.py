@@ -73,7 +73,7 @@ class Runner:
         job = self._project.job
         plan = plan_head(job, replace(self._project.head, cases=tuple(self._selected)), self._cleanup)
         self._panel = panel_for(job, plan, NoBase(own_terms(job)), self._cleanup)
-        if plan.source.live or self._panel:
+        if plan.settings.live_agent or self._panel:
             _stop_gently_on_signals(self._cleanup)
         return plan
 

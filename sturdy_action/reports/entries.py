@@ -162,12 +162,24 @@ def finding_text(finding: Finding, name: Text | None = None) -> Text:
 
 
 def agent_edit_entry(edit: AgentEdit) -> Item:
+    if edit.cases:
+        return Item(Phrase("SENT {}", _what_was_sent(edit)), _words_of(edit))
     return Item(f"{edit.part.upper()} {edit.name} {edit.phrase}", _words_of(edit))
 
 
 def agent_edit_item(edit: AgentEdit) -> Item:
-    pattern = "The tool {} {}" if edit.part == "tool" else "{} {}"
-    return Item(Phrase(pattern, Code(edit.name), edit.phrase), _words_of(edit))
+    return Item(_what_was_sent(edit), _words_of(edit))
+
+
+def _what_was_sent(edit: AgentEdit) -> Text:
+    """The edit in a sentence, with the cases that it reached if those are known."""
+    name = [Code(edit.name)] if "{}" in edit.subject else []
+    sentence = Phrase(f"{edit.subject.capitalize()} {{}}", *name, edit.phrase)
+    if not edit.cases:
+        return sentence
+    names = joined(", ", [Code(each) for each in edit.cases[:3]])
+    more = f" and {len(edit.cases) - 3:,} more" if edit.cases[3:] else ""
+    return Phrase("{}, in {}{}", sentence, names, more)
 
 
 def _words_of(edit: AgentEdit) -> list[Text]:

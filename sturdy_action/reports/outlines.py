@@ -123,7 +123,7 @@ def _in_view(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
     yield Items([*report.cost_remarks, *report.remarks], style="paragraphs", rank=_CONTEXT, most=_FEW)
     yield Items(report.regressions, item.regression, "paragraphs", _NEWS, unfolded=_MOST_UNFOLDED)
     if causes := report.causes[:_MOST_CAUSES]:
-        yield Strong(_AGENT_EDITS)
+        yield Strong("What the model now sees" if all(edit.cases for edit in causes) else _AGENT_EDITS)
         # Even hundreds of regressions must leave room for their likeliest cause.
         yield Items(causes, entries.agent_edit_item, rank=_CONTEXT)
     if gate.failures:
@@ -161,8 +161,9 @@ def _folded_lists(report: RunReport, item: entries.LinkedItems) -> dict[str, Ite
         chosen = [each for each in report.other_changes if each.kind in kinds and not each.accepted]
         return Items(chosen, item.change, rank=rank, most=most)
 
-    in_view = len(report.causes[:_MOST_CAUSES])
-    agent_edits = Items(report.agent_edits[in_view:], entries.agent_edit_item, rank=_NEWS, most=_FEW)
+    in_view = report.causes[:_MOST_CAUSES]
+    others = [edit for edit in report.agent_edits if edit not in in_view]
+    agent_edits = Items(others, entries.agent_edit_item, rank=_NEWS, most=_FEW)
     failing = Items([] if report.results.gate.failures else report.failures, item.brief_failure, rank=_BACKGROUND)
     return {
         "More changes to the agent" if in_view else _AGENT_EDITS: agent_edits,

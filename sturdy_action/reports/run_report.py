@@ -108,8 +108,11 @@ class RunReport:
         self.renamed = comparison.renamed if comparison else {}
         self.edits = comparison.edits if comparison else ()
         self.agent_edits = comparison.agent_edits if comparison else ()
-        # The agent's edits again, if something got worse: they are its likely causes.
-        self.causes = self.agent_edits if self.regressions or self.cost_remarks else ()
+        # The agent's edits that a reader should see: all, as likely causes, if something got worse; else those that
+        # reached the model. The message about a stale case shows its own.
+        is_stale = any(result.cause == "stale" for result in results.cases)
+        is_worse = self.regressions or self.cost_remarks
+        self.causes = [edit for edit in self.agent_edits if is_worse or (edit.cases and not is_stale)]
 
         # Failing cases that no change speaks of; and cases that could not be run, by reason.
         self.failures: list[CaseResult] = []

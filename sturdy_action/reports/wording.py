@@ -104,6 +104,8 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     cases = count(results.total, "case")
     if run.problems:
         return "⚠️", "could not be checked"
+    if errors and errors == sum(result.cause == "stale" for result in results.cases):
+        return "⚠️", f"the recording is stale for {errors:,} of {cases}"
     if errors and results.exit_code == 2:
         return "⚠️", f"{errors:,} of {cases} could not be run"
     if run.shard:
@@ -142,7 +144,9 @@ def _good_news(results: Results, base: str) -> Iterator[str]:
     kinds = Counter[str]("accepted" if change.accepted else change.kind for change in changes if change.settled)
     yield f"no {'other ' if kinds['accepted'] else ''}regressions against {base}"
     # One live trial a side does not show that the agent is steady.
-    is_glimpse = results.run.head.live and not any(change.evidence for change in changes if change.kind == "fixed")
+    is_glimpse = results.run.head.live and not any(
+        change.evidence or change.is_exact for change in changes if change.kind == "fixed"
+    )
     if kinds["fixed"]:
         yield f"{kinds['fixed']:,} {'fixed in a single trial' if is_glimpse else 'fixed'}"
     yield from (f"{kinds[kind]:,} {kind}" for kind in ("accepted", "edited", "tightened", "relaxed") if kinds[kind])
@@ -241,6 +245,8 @@ def _comparison_warnings(results: Results, comparison: Comparison, base: str) ->
     if run.base and run.head.live and not run.base.live and comparison.compared and passes_nothing(run.base):
         yield "The stored base passes no case, so no loss could show against it. Store it again."
     yield from (_DOUBTS[doubt].format(_some(ids)) for doubt, ids in comparison.doubts.items())
+    if writes := comparison.new_writes_without_a_case:
+        yield f"The agent now offers its model {_some(writes)}, which may change something, and which no case covers."
     if comparison.stock_accepts:
         yield (
             f"The new `accept` entry for {_some([entry.case for entry in comparison.stock_accepts])} is refused, "
@@ -285,12 +291,15 @@ def remarks(results: Results, base: str) -> Iterator[str]:
         yield f"Under `reply-checks: warn`, the failed reply checks of {count(failed, 'case')} do not block."
     if run.first_run:
         yield f"{base} has no suite or agent yet, so nothing was compared."
-    if comparison and comparison.identical_replies and not any(cost.increase for cost in comparison.costs):
-        yield "The recorded replies are the same on both sides: the agent itself was not run."
+    yield from _what_was_asked(results)
     if comparison and (renamed := list(comparison.renamed_tools.items())):
         pairs = first_few([f"`{clip(old, 100)}` to `{clip(new, 100)}`" for old, new in renamed], 10)
         yield f"This change renames {pairs}. The base is compared under the new names, so that needs no `accept`."
-    if comparison and (untested := comparison.new_tools_without_a_case):
+    if comparison and (
+        untested := [
+            name for name in comparison.new_tools_without_a_case if name not in comparison.new_writes_without_a_case
+        ]
+    ):
         yield f"This change adds {_some(untested)}, which no case calls. `sturdy draft` writes cases for a new tool."
     for test in comparison.pooled if comparison else ():
         if test.carriers:
@@ -314,6 +323,23 @@ def remarks(results: Results, base: str) -> Iterator[str]:
             "arguments that `tools` does not allow, and so changed nothing. Check that your real tools refuse them too."
         )
     yield from (note.text for note in run.notes if not note.warning)
+
+
+def _what_was_asked(results: Results) -> Iterator[str]:
+    """Says where the agent or its model was not asked afresh."""
+    run = results.run
+    if replayed := run.head.replayed:
+        yield (
+            f"The agent was replayed in {count(replayed, 'case')}, and sent the same requests as in the recording. "
+            "No model was asked."
+        )
+    if not (comparison := results.comparison):
+        return
+    if comparison.identical_replies and not any(cost.increase for cost in comparison.costs):
+        yield "The recorded replies are the same on both sides: the agent itself was not run."
+    if comparison.shared and run.head.live and run.base and run.base.live:
+        cases = count(comparison.shared, "case")
+        yield f"In {cases}, both sides sent the same requests, and so shared the model's answers."
 
 
 def _refused_writes(side: SideResult) -> list[str]:

@@ -50,7 +50,9 @@ class Settings(Struct, frozen=True, rename="kebab"):
     theme: Annotated[tuple[Text, ...], _about("Run only these themes.", title="NAME")] = ()
     case: Annotated[tuple[Text, ...], _about("Run only these case ids or globs.", title="NAME")] = ()
 
-    responses: Annotated[Path | None, _about("A file of recorded replies to grade.")] = None
+    responses: Annotated[
+        Path | None, _about("Recorded replies to grade: a file, or a folder such as `recordings/`.")
+    ] = None
     command: Annotated[Text | None, _about("A shell command that reads a case on stdin and prints a reply.")] = None
     function: Annotated[Function | None, _about("A Python function that answers a case, or a framework's agent.")] = (
         None
@@ -86,7 +88,7 @@ class Settings(Struct, frozen=True, rename="kebab"):
     repeats: Annotated[
         Repeats | None, _about("Trials for each case. Default: 1, and 5 or more for `sturdy record`.")
     ] = None
-    watch: Annotated[tuple[Path, ...], _about("Files, folders or globs whose change makes a recording stale.")] = ()
+    watch: Annotated[tuple[Path, ...], _about("More files, folders or globs that a recording depends on.")] = ()
     mask: Annotated[tuple[Text, ...], _about("More variables whose values are secret.", title="VARIABLE")] = ()
 
     judge: Annotated[
@@ -100,7 +102,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
     baseline: Annotated[
         Path | None, _about("Stored results, responses or `known_fails` to use as the base, or `artifact:NAME`.")
     ] = None
-    setup: Annotated[Text | None, _about("A shell command that prepares the base's copy for a live agent.")] = None
+    setup: Annotated[
+        Text | None,
+        _about("A shell command that prepares a copy of the project: the base's, or the container's for a replay."),
+    ] = None
     cache_dir: Annotated[Path | None, _about("A folder that keeps a live base's replies between runs.")] = None
 
     fail_on: Annotated[FailOn, _about("What blocks. Default: `regression`.")] = _GATE.fail_on

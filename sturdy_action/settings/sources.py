@@ -73,7 +73,7 @@ def _inside(root: Path, path: str) -> str:
     if os.path.isabs(path):
         for spelled in (Path(path), Path(path).parent.resolve() / Path(path).name):
             if spelled.is_relative_to(root):
-                return spelled.relative_to(root).as_posix()
+                return spelled.relative_to(root).as_posix() + path[len(path.rstrip("/")) :][:1]
     return path
 
 

@@ -12,24 +12,28 @@ from msgspec.structs import replace
 from sturdy_action.audit import read_example
 from sturdy_action.checks import Calls, needs_turns
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import SturdyError, json_text
+from sturdy_action.core import Json, SturdyError
 from sturdy_action.files import DiskTree, decode, find_files, write_file
 from sturdy_action.formats import reply_entry
 from sturdy_action.git import CheckoutTree, repository_root
 from sturdy_action.model import PLACEHOLDER, Case, Transcript, one_turn
-from sturdy_action.settings import FILE_NAMES, Job, Settings
+from sturdy_action.settings import FILE_NAMES, Job, Settings, settings_from
+from sturdy_action.settings.sources import read_settings_file
+from sturdy_action.store import Recording, write_recording
 from sturdy_action.suite import load_suite, read_tools_file
 
 from .drafting import write_drafts
 from .pulling import ToolSource, pull_tools
+from .workflow import workflow_for
 
 _HERE = Path(__file__).parent
 _STARTER_THEMES = ("no-tool-needed", "missing-argument", "prompt-injection")
 _SCHEMA_LINE = (
     "# yaml-language-server: $schema=https://raw.githubusercontent.com/sturdybench/action/v1/schemas/cases.json\n"
 )
-_PLACEHOLDER_NOTE = "Placeholders made from the cases' own examples. No agent gave them: `sturdy record` replaces them."
+_PLACEHOLDER_NOTE = "A placeholder, made from the case's own example. No agent gave it: `sturdy record` replaces it."
 _TOOLS_FILE = "tools.json"
+_RECORDING = "recordings/"
 
 # For the search of a project, which runs none of its code.
 _PLACES = ("", "*/", "*/*/")
@@ -54,27 +58,33 @@ def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full:
     files = {}
     if tools_file:
         yield from write_drafts(job, tools_file, "cases")
-        responses = _responses(folder, ("cases",))
+        replies = _placeholders(folder, ("cases",))
     else:
         # In the wheel, or else in a source checkout.
         shipped = next(each for each in (_HERE.parent / "shipped_cases", _HERE.parents[1] / "cases") if each.is_dir())
         names = sorted(path.name for path in shipped.glob("*.yaml") if full or path.stem in _STARTER_THEMES)
         files = {folder / "cases" / name: _SCHEMA_LINE + (shipped / name).read_text("utf-8") for name in names}
-        responses = _responses(shipped, tuple(names))
+        replies = _placeholders(shipped, tuple(names))
     settings = (_HERE / "settings.yml").read_text(encoding="utf-8")
     if function:
         settings = settings.replace("# function: my_agent:answer", f"function: {json.dumps(function)}")
     root = repository_root(folder) or folder
     settings_file = next((name for name in FILE_NAMES if (folder / name).exists()), FILE_NAMES[0])
-    files = {folder / settings_file: settings, **files, folder / "responses.json": responses}
-    files[root / ".github/workflows/sturdy.yml"] = _workflow(folder.relative_to(root).as_posix())
-    kept = [path for path in files if os.path.lexists(path)]
+    existing = settings_from(read_settings_file(DiskTree(folder), []) or {}, {}, [])
+    recording = existing.responses or _usual_recording(folder)
+    files = {folder / settings_file: settings.replace(_RECORDING, recording), **files}
+    agent = existing if existing.live_agent else Settings(function=function)
+    files[root / ".github/workflows/sturdy.yml"] = workflow_for(folder, root, agent)
     for path, text in files.items():
-        if path not in kept:
+        if not (is_there := os.path.lexists(path)):
             write_file(path, text)
-        yield f"{'kept   ' if path in kept else 'created'} {Path(os.path.relpath(path, folder)).as_posix()}"
-    if folder / "responses.json" in kept:
-        yield "\nresponses.json was left as it is. `sturdy record` adds replies for cases that it lacks."
+        yield _line_about(os.path.relpath(path, folder), is_there=is_there)
+    if not (has_replies := os.path.lexists(folder / recording)):
+        empty = Recording({}, is_folder=recording.endswith("/"))
+        write_recording(folder / recording, empty, replies, {})
+    yield _line_about(recording, is_there=has_replies)
+    if has_replies:
+        yield f"\n{recording} was left as it is. `sturdy record` adds replies for cases that it lacks."
     elif function:
         yield "\nNext: `sturdy record` asks your agent, and `sturdy run` grades it."
     else:
@@ -99,20 +109,24 @@ def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
     return tools_file, function
 
 
-def _workflow(folder: str) -> str:
-    text = (_HERE / "workflow.yml").read_text(encoding="utf-8")
-    if folder == ".":
-        return text
-    step = "      - uses: sturdybench/action@v1\n"
-    return text.replace(step, f"{step}        with:\n          working-directory: {json.dumps(folder)}\n")
+def _line_about(path: str, *, is_there: bool) -> str:
+    return f"{'kept   ' if is_there else 'created'} {path.replace(os.sep, '/')}"
 
 
-def _responses(folder: Path, cases: tuple[str, ...]) -> str:
-    entries = ",\n".join(
-        f"  {json_text({'case_id': case.id, **reply_entry(_good_reply(case), with_turns=needs_turns(case))})}"
-        for case in load_suite(DiskTree(folder), Settings(cases=cases)).cases
-    )
-    return f'{{"_note": "{_PLACEHOLDER_NOTE}",\n "responses": [\n{entries}\n]}}\n'
+def _usual_recording(folder: Path) -> str:
+    """A folder of that name may hold something else, such as sound."""
+    if (folder / "responses.json").exists():
+        return "responses.json"
+    others = (path for path in (folder / _RECORDING).glob("*") if path.is_file() and path.suffix != ".json")
+    return f"sturdy-{_RECORDING}" if any(others) else _RECORDING
+
+
+def _placeholders(folder: Path, cases: tuple[str, ...]) -> dict[str, list[Json]]:
+    entries = {}
+    for case in load_suite(DiskTree(folder), Settings(cases=cases)).cases:
+        reply = reply_entry(_good_reply(case), with_turns=needs_turns(case))
+        entries[case.id] = [{"case_id": case.id, "_note": _PLACEHOLDER_NOTE, **reply}]
+    return entries
 
 
 def _good_reply(case: Case) -> Transcript:

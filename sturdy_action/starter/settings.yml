@@ -3,13 +3,10 @@ cases: cases
 
 # The replies to grade. These start as placeholders: name your agent below and run `sturdy record`.
 # Without this line, the agent is run on every pull request instead.
-responses: responses.json
+responses: recordings/
 
 # Your agent, as one of:
 # function: my_agent:answer
 # command: node agent.js
 # endpoint: https://api.openai.com/v1
 # model: your-model
-
-# Files whose change makes the recording stale:
-# watch: [prompts, my_agent.py]

@@ -8,10 +8,15 @@ from sturdy_action.core import holds_a_secret, json_text, masked, redact
 from sturdy_action.model import Case, CaseResult, Transcript, Trial
 
 
+def spelled_out(case: Case) -> str:
+    """The text in which a secret is spared."""
+    return json_text([case.written(), case.tools.written()]).casefold()
+
+
 def _without_secrets(case: Case, transcript: Transcript) -> Transcript:
     if not holds_a_secret(transcript):
         return transcript
-    spared = json_text([case.written(), case.tools.written()]).casefold()
+    spared = spelled_out(case)
 
     def of_call(call: ToolCall) -> ToolCall:
         names = ("name", "arguments", "id", "result", "malformed")

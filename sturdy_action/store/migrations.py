@@ -7,12 +7,14 @@
 | 3 | Opinions, and `reply-checks` |
 | 4 | `max-increase` |
 | 5 | The `step` that a user's turn opens |
+| 6 | A recording's folder, inputs, seals and exchanges; in results, what the relay saw |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.
 """
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import UNSET
@@ -21,9 +23,14 @@ from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json, Problem, SturdyError, fingerprint
 from sturdy_action.model import DIRECTIONS, PASS, Case, Stub, Verdict
 
+from .inputs import in_words
+from .responses_file import Recording
 from .watching import Watch
 
-FORMATS = (1, 2, 3, 4, 5)
+FORMATS = (1, 2, 3, 4, 5, 6)
+
+_LISTING_KEY = "_watched"
+_OF_A_REPLY = ("tool_calls", "text", "turns", "raw", "reply", "failure", "usage")
 
 
 def stamp_v1(case: Case, of_tools: str) -> str:
@@ -68,9 +75,59 @@ def _stub_v1(stub: Stub) -> Json:
     return spelled if stub.returns is UNSET else {**spelled, "returns": stub.returns}
 
 
-def watched_by_format_1(watch: Watch) -> str:
-    """The hash of the watched files as the first stamps took it: without the hidden ones."""
-    return fingerprint(watch.without_hidden_files())
+class Unsealed:
+    """Entries of formats 1 to 5. Their stamps hash the watched files and, from format 2 on, the agent's own."""
+
+    def __init__(self, watch: Watch, recording: Recording) -> None:
+        self._watch = watch
+        self._recording = recording
+        self._change_to = functools.cache(self._find_change)
+
+    def change_to_the_files(self, stamp: str) -> str | None:
+        return self._change_to(_file_hashes(stamp))
+
+    def _find_change(self, hashes: tuple[str, str]) -> str | None:
+        watch = self._watch
+        watch.check()
+        of_watched, of_own = hashes
+        entries = (entry for each in self._recording.entries.values() for entry in each if _LISTING_KEY in entry)
+        listing = next((each[_LISTING_KEY] for each in entries if _file_hashes(each.get("stamp")) == hashes), None)
+        is_watched_fresh = of_watched == fingerprint(watch.listed) or (
+            not (listing or of_own) and of_watched == fingerprint(watch.without_hidden_files())  # as in format 1
+        )
+        # A job that only grades may name no agent, or have a sparse checkout without it.
+        is_own_unknown = not watch.own and (not watch.settings.live_agent or watch.is_sparse)
+        if is_watched_fresh and (not of_own or is_own_unknown or of_own == fingerprint(watch.own)):
+            return None
+        if isinstance(listing, dict) and not any(name.endswith("/") for name in listing):
+            names = sorted(name for name in {*listing, *watch.files} if listing.get(name) != watch.files.get(name))
+            phrases = {name: "has changed" if name in watch.files else "is gone" for name in listing}
+            if names:
+                return in_words({name: phrases.get(name, "is new") for name in names})
+        return "the agent's own code has changed" if is_watched_fresh else "`watch`, or a file in it, has changed"
+
+    @staticmethod
+    def compared(entries: Sequence[Json], earlier: Sequence[Json]) -> tuple[bool, bool]:
+        """Whether some of a case's entries are kept from `earlier`, and whether they were edited by hand since.
+
+        A new trial would have taken another time.
+        """
+
+        def origin(entry: Json) -> str:
+            return fingerprint([entry.get("stamp"), entry.get("latency_ms")])
+
+        def replies(side: Sequence[Json]) -> list[str]:
+            return sorted(fingerprint([entry.get(key) for key in _OF_A_REPLY]) for entry in side)
+
+        origins = set(map(origin, earlier))
+        kept = [origin(entry) in origins for entry in entries]
+        has_lost_none = len(entries) > len(earlier) and set(replies(earlier)) <= set(replies(entries))
+        return any(kept), all(kept) and replies(entries) != replies(earlier) and not has_lost_none
+
+
+def _file_hashes(stamp: object) -> tuple[str, str]:
+    _, of_watched, _, of_own, *_ = [*str(stamp).split("-", 3), "", "", ""]
+    return of_watched, of_own
 
 
 def stored_verdicts(data: Any, name: str) -> tuple[dict[str, Verdict], Verdict | None] | None:

@@ -1,22 +1,38 @@
-"""Responses files: `{"responses": [...]}`, a list of entries, or JSON Lines."""
+"""Reads a recording: a responses file, or a folder of them. A file is `{"responses": [...]}`, a list, or JSON Lines."""
 
+import contextlib
+import functools
+import posixpath
+import re
 from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from sturdy_action.core import Json, Problem, SturdyError, describe, limits, parse_json
-from sturdy_action.files import JsonDocument, Tree, is_json_lines, json_lines, load_document, read_text
+from sturdy_action.core import Json, JsonError, Problem, SturdyError, describe, limits, parse_json
+from sturdy_action.files import DiskTree, JsonDocument, Tree, is_json_lines, json_lines, load_document, read_text
 from sturdy_action.model import PLACEHOLDER
+
+from .exchanges import Shared, is_intact
+
+# The key of a file, or the folder, that holds what the entries share.
+SHARED_KEY = "_shared"
+_CONFLICT = r"(?ms)^<{7,}(?: [^\n]*)?\n(.*?)(?:^\|{7,}(?: [^\n]*)?\n.*?)?^={7,}\n(.*?)^>{7,}(?: [^\n]*)?(?:\n|\Z)"
 
 
 class Recording(Struct, frozen=True):
-    """What a responses file holds."""
+    """What a responses file or a folder holds."""
 
     # For each case id, its entries in the order of their trials.
     entries: dict[str, list[Json]]
-    # The file's other top-level keys.
-    header: Json | None = None
+    shared: Shared = {}
+    # Each file's other top-level keys, by its name in the folder. A single file has no name.
+    headers: dict[str, Json] = {}
+    is_folder: bool = False
+    # In a folder, the file of each case.
+    homes: dict[str, str] = {}
+    has_conflicts: bool = False
 
     @property
     def placeholders(self) -> int:
@@ -25,11 +41,99 @@ class Recording(Struct, frozen=True):
 
 
 def read_responses(tree: Tree, path: str) -> Recording:
+    if tree.kind(path) == "folder":
+        return _read_folder(tree, path, parse_responses, lambda text: [text])
     return parse_responses(read_text(tree, path), path)
 
 
+def read_both_sides(tree: DiskTree, path: str) -> list[Recording]:
+    """The recording; or, where a merge has left conflict markers in it, each branch's version of it."""
+    if not (tree.root / path).exists():  # it may be a link that leads nowhere yet
+        return [Recording({}, is_folder=path.endswith("/"))]
+    if tree.kind(path) == "folder":
+        ours = _read_folder(tree, path, functools.partial(_parse_a_side, 0), _sides_of)
+        return (
+            [ours, _read_folder(tree, path, functools.partial(_parse_a_side, 1), _sides_of)]
+            if ours.has_conflicts
+            else [ours]
+        )
+    text = read_text(tree, path)
+    sides = [_parse_a_side(side, text, path) for side in range(len(_sides_of(text)))]
+    if sides[0].has_conflicts and not any(side.entries for side in sides):
+        raise SturdyError(Problem("has a merge conflict, of which no side can be read. Check out one side.", path))
+    return sides
+
+
+def _sides_of(text: str) -> list[str]:
+    """The text; or, if it has conflict markers, each branch's version of it."""
+    if "<<<<<<<" not in text or not re.search(_CONFLICT, text):
+        return [text]
+    return [re.sub(_CONFLICT, side, text) for side in (r"\1", r"\2")]
+
+
+def _parse_a_side(side: int, text: str, path: str) -> Recording:
+    if len(sides := _sides_of(text)) == 1:
+        return parse_responses(text, path)
+    try:
+        return replace(parse_responses(sides[side], path), has_conflicts=True)
+    except SturdyError:  # git has joined lines that do not belong together
+        return Recording({}, headers={"": {}}, has_conflicts=True)
+
+
+def _read_folder(
+    tree: Tree, folder: str, parse: Callable[[str, str], Recording], versions: Callable[[str], list[str]]
+) -> Recording:
+    whole = Recording({}, is_folder=True)
+    has_conflicts = False
+    problems: list[Problem] = []
+    for path in _json_files(tree, folder):
+        name = posixpath.basename(path)
+        try:
+            part = parse(read_text(tree, path), path)
+        except SturdyError as error:
+            problems += error.problems
+            continue
+        for case_id in part.entries.keys() & whole.homes.keys():
+            message = f"is answered in `{whole.homes[case_id]}` too. Keep one."
+            problems.append(Problem(message, path, case=case_id))
+        whole.entries.update(part.entries)
+        whole.shared.update(part.shared)
+        whole.headers[name] = part.headers[""]
+        whole.homes.update(dict.fromkeys(part.entries, name))
+        has_conflicts |= part.has_conflicts
+    if problems:
+        raise SturdyError(*problems)
+    for path in _json_files(tree, posixpath.join(folder, SHARED_KEY)):
+        texts = versions(read_text(tree, path))
+        has_conflicts |= len(texts) > 1
+        for text in texts:
+            with contextlib.suppress(JsonError):  # the cases that need it are then stale, or cannot be replayed
+                whole.shared.update(_intact({posixpath.basename(path).removesuffix(".json"): parse_json(text)}))
+    return replace(whole, has_conflicts=has_conflicts)
+
+
+def _json_files(tree: Tree, folder: str) -> list[str]:
+    names = tree.names(folder) if tree.kind(folder) == "folder" else []
+    return [posixpath.join(folder, name) for name in names if name.endswith(".json") and not name.startswith(".")]
+
+
+def _intact(shared: Any) -> Shared:
+    """A listing is named for the inputs, and any other part for its own content."""
+    parts = shared.items() if isinstance(shared, dict) else ()
+    return {name: part for name, part in parts if re.fullmatch(r"inputs-\w{12}", name) or is_intact(name, part)}
+
+
 def parse_responses(text: str, path: str) -> Recording:
-    listed, line_of, header = _entries(text, path)
+    try:
+        listed, line_of, header = _entries(text, path)
+    except SturdyError:
+        if conflict := re.search(_CONFLICT, text):
+            line = text.count("\n", 0, conflict.start()) + 1
+            raise SturdyError(
+                Problem("has a merge conflict. Run `sturdy record`, which mends it.", path, line)
+            ) from None
+        raise
+    shared = _intact(header.pop(SHARED_KEY, None))
     entries: dict[str, list[Json]] = {}
     problems = []
     numbers: set[tuple[int, int]] = set()
@@ -39,6 +143,8 @@ def parse_responses(text: str, path: str) -> Recording:
             message = f"expected an entry with a `case_id`, got {describe(entry)}. Add the id of the case it answers."
             problems.append(Problem(message, path, line_of(index)))
             continue
+        if SHARED_KEY in entry:
+            shared.update(_intact(entry.pop(SHARED_KEY)))
         trials = entries.setdefault(str(case_id).strip(), [])
         if (trials or "trial" in entry) and (error := _trial_error(entry, trials, numbers)):
             problems.append(Problem(error, path, line_of(index), str(case_id)))
@@ -49,7 +155,7 @@ def parse_responses(text: str, path: str) -> Recording:
     for trials in entries.values():
         if len(trials) > 1:
             trials.sort(key=lambda entry: entry["trial"])
-    return Recording(entries, header)
+    return Recording(entries, shared, {"": header})
 
 
 def _trial_error(entry: Json, earlier: list[Json], numbers: set[tuple[int, int]]) -> str | None:

@@ -9,7 +9,7 @@ from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opini
 
 # The fields that are stored just as a `Run` and a `SideResult` have them.
 AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
-AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete")
+AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete", "replayed")
 
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
 
@@ -36,7 +36,7 @@ class StoredCase(Struct, omit_defaults=True, kw_only=True):
     confirm: Annotated[list[StoredTrial], Meta(max_length=limits.TRIALS)] = []
 
 
-class StoredSide(Struct):
+class StoredSide(Struct, kw_only=True):
     agent: str
     live: bool
     label: str
@@ -44,6 +44,7 @@ class StoredSide(Struct):
     invalid: tuple[str, ...]
     complete: bool
     cases: list[StoredCase]
+    replayed: _Count = 0
 
 
 class StoredGate(Struct):
@@ -52,7 +53,7 @@ class StoredGate(Struct):
     base_accept: tuple[Accept, ...]
 
 
-class StoredRun(StoredSide):
+class StoredRun(StoredSide, kw_only=True):
     """The head's side is at the top level."""
 
     gate: StoredGate
@@ -68,3 +69,4 @@ class StoredRun(StoredSide):
     opinions: dict[str, Opinion] | None = None
     judge: str = ""
     agent_edits: tuple[AgentEdit, ...] = ()
+    new_tools: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, show, too_deep
 from sturdy_action.files import DiskTree, JsonDocument, decode, find_files
 from sturdy_action.formats import read_reply
+from sturdy_action.gate import merged_edits
 from sturdy_action.model import Case, CaseResult, Run, Shard, SideResult, Trial, Verdict
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
@@ -54,7 +55,7 @@ def _run(stored: StoredRun) -> Run:
         raise ValueError("it has no cases")
     base = _side(stored.base, toolsets) if stored.base else None
     gate = stored.gate
-    shared = {name: getattr(stored, name) for name in (*AS_IN_THE_RUN, "judge", "agent_edits")}
+    shared = {name: getattr(stored, name) for name in (*AS_IN_THE_RUN, "judge", "agent_edits", "new_tools")}
     run = Run(_side(stored, toolsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
     return replace(run, opinions=MappingProxyType(stored.opinions or {}))
 
@@ -119,10 +120,16 @@ def _merged(runs: Mapping[str, Run]) -> Run:
     base_results = tuple(result for run in in_order if run.base for result in run.base.results)
     return replace(
         first,
-        head=replace(first.head, results=tuple(result for _, result in placed)),
+        head=replace(
+            first.head,
+            results=tuple(result for _, result in placed),
+            replayed=sum(run.head.replayed for run in in_order),
+        ),
         base=first.base and replace(first.base, results=base_results),
         notes=tuple(dict.fromkeys(note for run in in_order for note in run.notes)),
         shard=None,
+        agent_edits=tuple(merged_edits(edit for run in in_order for edit in run.agent_edits)),
+        new_tools=tuple(dict.fromkeys(name for run in in_order for name in run.new_tools)),
         opinions=MappingProxyType({key: each for run in in_order for key, each in run.opinions.items()}),
         judge=max(run.judge for run in in_order),
     )

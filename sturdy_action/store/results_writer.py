@@ -17,7 +17,18 @@ from .results_format import AS_IN_THE_RUN, AS_IN_THE_SIDE, StoredCase, StoredGat
 
 _CASES_A_LINE = 50  # few enough for an editor
 # Where an agent's words may stand, besides in the trials.
-_MASKED = ("audit", "comparison", "notes", "problems", "agent", "label", "reproduce", "opinions", "agent_edits")
+_MASKED = (
+    "audit",
+    "comparison",
+    "notes",
+    "problems",
+    "agent",
+    "label",
+    "reproduce",
+    "opinions",
+    "agent_edits",
+    "new_tools",
+)
 _OF_A_COST = ("cases", "before", "after", "increase", "budget", "state", "blocking")
 
 
@@ -60,6 +71,7 @@ def results_json(results: Results) -> Iterator[str]:
         "opinions": dict(sorted(run.opinions.items())),
         "judge": run.judge,
         "agent_edits": run.agent_edits,
+        "new_tools": run.new_tools,
     }
     yield from _pieces(document)
     yield "\n"
@@ -180,6 +192,7 @@ def _comparison(comparison: Comparison) -> Json:
             for test in comparison.pooled
         ],
         "strict": comparison.strict is not None,
+        "shared": comparison.shared,
         "identical_replies": comparison.identical_replies,
         **({"costs": costs} if costs else {}),
     }

@@ -1,43 +1,66 @@
-"""Fingerprints that tie a recorded reply to what produced it."""
+"""Whether a recorded reply still shows what the agent would do.
 
-from collections.abc import Iterable
+A stamp is three hashes: of the case as the agent saw it, of the agent's inputs, and of its settings.
+A seal is a hash of all of a case's entries. A receipt says that sealed entries were replayed with other inputs.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
-from sturdy_action.core import Json, fingerprint
+from msgspec import Struct
+
+from sturdy_action.core import Json, fingerprint, is_remark
 from sturdy_action.model import PLACEHOLDER, Case
 from sturdy_action.settings import system_prompt
 from sturdy_action.trial import stop_rule
 
-from .judgements import judge_stamp
-from .migrations import earlier_stamps_v1, has_more_than_messages, stamp_v1, watched_by_format_1
+from .exchanges import EXCHANGES_KEY, REPLAY_KEYS, Shared, parts_behind, share
+from .inputs import Inputs, Listing, in_words, is_a_dependency_file
+from .judgements import JUDGED_KEY, judge_stamp
+from .migrations import Unsealed, earlier_stamps_v1, has_more_than_messages, stamp_v1
 from .responses_file import Recording
-from .watching import LISTING_KEY, Digests, Watch, differences, listing_of
+from .watching import Watch
 
-_FileHashes = tuple[str, str]  # of the watched files, and of the agent's own
+SEAL_KEY = "_seal"
+_INPUTS, _RECEIPT = "inputs-", "replayed"
+_NO_INPUTS = Listing(fingerprint({}), {})
+# People may rename a case, renumber its trials and add notes.
+_NOT_SEALED = ("case_id", "trial", "notes", "note", JUDGED_KEY)
+_SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id")
 
 
-def _parts(stamp: str) -> tuple[str, _FileHashes, str]:
-    of_case, of_watched, of_agent, of_own, *_ = [*stamp.split("-", 3), "", "", ""]
-    return of_case, (of_watched, of_own), of_agent
+class Earlier(Struct, frozen=True):
+    """The commit that a change builds on."""
+
+    # The files that the change adds, edits or removes.
+    edited: frozenset[str] = frozenset()
+    recording: Recording | None = None
 
 
-def _file_hashes(entry: Json) -> _FileHashes:
-    return _parts(str(entry.get("stamp")))[1]
+class Staleness(Struct, frozen=True):
+    reason: str
+    # Whether the entries are sound, and have the model's answers.
+    is_replayable: bool = False
+    has_new_dependencies: bool = False
+    # Whether `record` may not see it, as it does not know the change's base.
+    needs_force: bool = False
 
 
 class Stamps:
-    """Makes one side's stamps, and tells whether an earlier one still holds.
+    """Makes one side's stamps, and tells whether those of its recording still hold."""
 
-    A stamp is three hashes: of the case as the agent saw it, of the watched files, and of the agent's settings.
-    A fourth is of the agent's own code, where `watch` does not cover it.
-    """
-
-    def __init__(self, watch: Watch, recording: Recording | None = None) -> None:
+    def __init__(
+        self, watch: Watch, recording: Recording | None = None, earlier: Callable[[], Earlier] = Earlier
+    ) -> None:
+        """`earlier` is called only for what no stamp can tell."""
         self.watch = watch
         self._settings = watch.settings
         self._recording = recording or Recording({})
+        self._earlier = cache(earlier)
+        self.inputs = Inputs(watch, lambda: self._earlier().edited)
+        self._unsealed = Unsealed(watch, self._recording)
         self._of_tools = cache(lambda tools: fingerprint(tools.definitions))
-        self._changed_files: dict[_FileHashes, str | None] = {}
+        self._changes = cache(lambda name: self.inputs.changes(self.listings[name]))
 
     @cached_property
     def judge(self) -> str:
@@ -48,19 +71,117 @@ class Stamps:
         """The model that gave every reply whose stamp is fresh, if the settings name one."""
         return (self._settings.endpoint and self._settings.model) or ""
 
-    def stamp(self, case: Case) -> str:
-        of_watched, of_own = self._files
-        return "-".join(filter(None, (self._case(case), of_watched, self._asked(case), of_own)))
+    @cached_property
+    def listings(self) -> dict[str, Listing]:
+        return _listings_in(self._recording.shared)
+
+    @cached_property
+    def input_files(self) -> set[str]:
+        """Those that the recording lists."""
+        listed = (key for listing in self.listings.values() for key in listing.digests)
+        return {key for key in listed if not key.endswith(("/", "*"))}
+
+    def stamp(self, case: Case, inputs: Listing) -> str:
+        return f"{self._case(case)}-{inputs.name}-{self._asked(case)}"
 
     def request_stamp(self, case: Case) -> str:
         """Of what an endpoint is sent, which no file of code has a part in."""
         return f"{self._case(case)}-{self._asked(case)}"
 
-    def outdated(self, case: Case, stamp: str) -> str | None:
-        """What has changed since this stamp was made, if anything."""
-        if stamp == PLACEHOLDER:
-            return "it is a placeholder, and not your agent's reply" if self._settings.live_agent else None
-        of_case, of_files, of_agent = _parts(stamp)
+    def staleness(self, case: Case) -> Staleness | None:
+        """Why the case's entries cannot be graded as they are. One without a stamp can."""
+        entries = self._recording.entries.get(case.id, ())
+        stamps = [entry["stamp"] for entry in entries if isinstance(entry.get("stamp"), str)]
+        if not stamps:
+            return None
+        if PLACEHOLDER in stamps:
+            return Staleness("it is a placeholder, and not your agent's reply") if self._settings.live_agent else None
+        if not any(SEAL_KEY in entry for entry in entries):
+            return self._of_unsealed(case, stamps, entries)
+        seal = seal_of(entries)
+        if any(entry.get(SEAL_KEY) != seal for entry in entries):
+            return Staleness("its replies were edited after they were recorded")
+        changes = self._changes_for(entries)
+        reason = self._change_to_the_request(case, stamps[0])
+        if not reason and changes == {}:
+            return None
+        files = in_words(changes) if changes else "it was made with other files than these"
+        is_replayable = all(EXCHANGES_KEY in entry for entry in entries) and self._is_code
+        return Staleness(reason or files, is_replayable, changes is None or any(map(is_a_dependency_file, changes)))
+
+    def stale_ids(self, cases: Iterable[Case]) -> list[str]:
+        return [case.id for case in cases if self.staleness(case)]
+
+    def is_current(self, case: Case, stamp: str) -> bool:
+        """Whether a reply with this stamp could have been recorded now."""
+        name = _inputs_of(stamp)
+        return not self._change_to_the_request(case, stamp) and name in self.listings and not self._changes(name)
+
+    def has_the_same_request(self, case: Case, stamp: str) -> bool:
+        return not self._change_to_the_request(case, stamp)
+
+    def files_behind(self, entries: Sequence[Json]) -> set[str]:
+        """What the agent read for these entries."""
+        listings = _vouching(entries, self.listings, self._receipts)
+        return {key for each in listings for key in each.digests.keys() - each.marks.keys() if not key.endswith("/")}
+
+    def listing_for(self, read: Collection[str], started: float) -> Listing:
+        """The inputs of an agent that has `read` these. A listing that holds is reused, so that merges are clean."""
+        new = self.inputs.listing(read, started)
+        needed = new.digests.keys() - new.marks.keys()
+        fitting = (each for each in self.listings.values() if needed <= each.digests.keys())
+        return next((each for each in fitting if not self._changes(each.name)), new)
+
+    def parts_for(self, entries: Mapping[str, Sequence[Json]]) -> Shared:
+        """Those of the recording's shared parts that these entries need."""
+        shared = self._recording.shared
+        names = parts_behind(list(entries.values()), shared)
+        for each in entries.values():
+            vouching = _vouching(each, self.listings, self._receipts)
+            for listing in sorted(vouching, key=lambda listing: bool(self._changes(listing.name)))[:1]:
+                names.update((_INPUTS + listing.name, self._receipts.get(_token(listing, each), "")))
+        return {name: shared[name] for name in sorted(names) if name in shared}
+
+    def _changes_for(self, entries: Sequence[Json]) -> dict[str, str] | None:
+        """The fewest changes since these entries were recorded or replayed. None if their listing is gone."""
+        listings = _vouching(entries, self.listings, self._receipts)
+        return min((self._changes(each.name) for each in listings), key=len, default=None)
+
+    @cached_property
+    def _receipts(self) -> dict[str, str]:
+        """The name of the part that holds each token."""
+        parts = self._recording.shared.items()
+        return {
+            str(token): name
+            for name, tokens in parts
+            if name.startswith(_RECEIPT) and isinstance(tokens, list)
+            for token in tokens
+        }
+
+    def _of_unsealed(self, case: Case, stamps: Sequence[str], entries: Sequence[Json]) -> Staleness | None:
+        """An earlier release lists no inputs, so the change's own edits must tell."""
+        for stamp in stamps:
+            if reason := self._change_to_the_request(case, stamp) or self._unsealed.change_to_the_files(stamp):
+                return Staleness(reason)
+        before = self._earlier().recording
+        is_kept, is_edited = self._unsealed.compared(entries, before.entries.get(case.id, ()) if before else ())
+        if is_edited:
+            return Staleness("its replies were edited after they were recorded", needs_force=True)
+        if is_kept and self._is_code and self._edits_to_any_input:
+            reason = f"an earlier release made it, which lists no inputs, and {in_words(self._edits_to_any_input)}"
+            return Staleness(reason, needs_force=True)
+        return None
+
+    @cached_property
+    def _edits_to_any_input(self) -> dict[str, str]:
+        return {path: "has changed" if self.watch.tree.kind(path) else "is gone" for path in self.inputs.edits_to_any()}
+
+    @property
+    def _is_code(self) -> bool:
+        return bool(self._settings.command or self._settings.function)
+
+    def _change_to_the_request(self, case: Case, stamp: str) -> str | None:
+        of_case, _, of_agent, *_ = [*stamp.split("-"), "", ""]
         if of_case != self._case(case) and of_case not in earlier_stamps_v1(case, self._of_tools(case.tools)):
             parts = "messages, tools, stubs or context" if has_more_than_messages(case) else "messages or tools"
             return f"the case's {parts} have changed"
@@ -68,55 +189,7 @@ class Stamps:
         if self._settings.live_agent and of_agent != self._asked(case):
             bound = "`max-steps`" if stop_rule(case).awaits_an_answer else "the number of ordered calls"
             return f"the agent's settings, its system prompt or {bound} have changed"
-        if of_files not in self._changed_files:
-            self._changed_files[of_files] = self._change_in(of_files)
-        return self._changed_files[of_files]
-
-    def stale_ids(self, cases: Iterable[Case]) -> list[str]:
-        return [
-            case.id
-            for case in cases
-            if any(
-                isinstance(entry.get("stamp"), str) and self.outdated(case, entry["stamp"])
-                for entry in self._recording.entries.get(case.id, ())
-            )
-        ]
-
-    def covers_all_files(self, entry: Json) -> bool:
-        """Whether its stamp covers the agent's own and hidden files. Those of the first release do not."""
-        hashes = _file_hashes(entry)
-        return bool(hashes[1]) or hashes in self._listings
-
-    def with_listings(self, entries: Iterable[Json], new: Iterable[Json]) -> list[Json]:
-        """The entries, of which the first for each state of the files lists them."""
-        listings = dict(self._listings)
-        if any(_file_hashes(entry) == self._files for entry in new):
-            listings[self._files] = listing_of(self.watch.files)
-        listed = []
-        for entry in entries:
-            listing = listings.pop(_file_hashes(entry), None)
-            rest = {key: value for key, value in entry.items() if key != LISTING_KEY}
-            listed.append({**rest, LISTING_KEY: listing} if listing else rest)
-        return listed
-
-    def _change_in(self, hashes: _FileHashes) -> str | None:
-        of_watched, of_own = hashes
-        listing = self._listings.get(hashes)
-        is_watched_fresh = of_watched == self._files[0] or (
-            not (listing or of_own) and of_watched == watched_by_format_1(self.watch)
-        )
-        # A job that only grades may not have checked the agent out.
-        if is_watched_fresh and (not of_own or self._files[1] in (of_own, "")):
-            return None
-        named = listing and differences(listing, self.watch.files)
-        if is_watched_fresh:
-            return named or f"{' or '.join(f'`{path}`' for path in self.watch.own)} has changed"
-        return named or "`watch`, or a file in it, has changed"
-
-    @cached_property
-    def _listings(self) -> dict[_FileHashes, Digests]:
-        entries = (entry for each in self._recording.entries.values() for entry in each)
-        return {_file_hashes(each): each[LISTING_KEY] for each in entries if isinstance(each.get(LISTING_KEY), dict)}
+        return None
 
     def _case(self, case: Case) -> str:
         return stamp_v1(case, self._of_tools(case.tools))
@@ -130,14 +203,51 @@ class Stamps:
         return fingerprint([self._agent, rule.calls]) if is_asked_again else self._agent
 
     @cached_property
-    def _files(self) -> _FileHashes:
-        self.watch.check()
-        return fingerprint(self.watch.listed), fingerprint(self.watch.own) if self.watch.own else ""
-
-    @cached_property
     def _agent(self) -> str:
         settings = self._settings
         if not settings.endpoint:
             return fingerprint([settings.command, settings.function, settings.agent, *settings.real_tools])
         # Not the address: the same model is served from different ones on different machines.
         return fingerprint([settings.api, settings.model, settings.params, system_prompt(self.watch.tree, settings)])
+
+
+def seal_of(entries: Sequence[Json]) -> str:
+    def is_sealed(key: str) -> bool:
+        return key in _SEALED_REMARKS or not (key in _NOT_SEALED or is_remark(key))
+
+    return fingerprint([{key: value for key, value in entry.items() if is_sealed(key)} for entry in entries])
+
+
+def add_listing(listing: Listing, shared: Shared) -> None:
+    if listing.digests:
+        shared.setdefault(_INPUTS + listing.name, listing.lines())
+
+
+def add_receipt(listing: Listing, replayed: Iterable[Sequence[Json]], shared: Shared) -> None:
+    """Notes that these cases' entries hold for these inputs too. No case's own file changes, so merges stay clean."""
+    if tokens := sorted(_token(listing, entries) for entries in replayed):
+        share(_RECEIPT, tokens, shared)
+
+
+def _token(listing: Listing, entries: Sequence[Json]) -> str:
+    return fingerprint([listing.name, str(entries[0].get(SEAL_KEY))])
+
+
+def _inputs_of(stamp: object) -> str:
+    return [*str(stamp).split("-"), ""][1]
+
+
+def _listings_in(shared: Shared) -> dict[str, Listing]:
+    parts = ((name.removeprefix(_INPUTS), lines) for name, lines in shared.items() if name.startswith(_INPUTS))
+    listings = (_NO_INPUTS, *(Listing.from_lines(name, lines) for name, lines in parts))
+    return {each.name: each for each in listings if each}
+
+
+def _vouching(entries: Sequence[Json], listings: Mapping[str, Listing], receipts: Collection[str]) -> list[Listing]:
+    """The inputs with which these entries were recorded or replayed."""
+    if not entries:
+        return []
+    origin = _inputs_of(entries[0].get("stamp"))
+    return [
+        each for each in listings.values() if each.name == origin or (receipts and _token(each, entries) in receipts)
+    ]

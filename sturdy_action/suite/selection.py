@@ -23,14 +23,14 @@ class CaseFiles(Struct, frozen=True):
 
 def case_files(tree: Tree, settings: Settings) -> CaseFiles:
     others = (*FILE_NAMES, settings.responses, settings.baseline, *settings.report)
-    ours = {posixpath.normpath(path) for path in others if path}
+    ours = tuple(f"{posixpath.normpath(path)}/" for path in others if path)
     paths: dict[str, None] = {}
     problems = []
     warnings = []
     for pattern in settings.cases:
         found = find_files(tree, pattern)
         if tree.kind(pattern) != "file":
-            found = [path for path in found if path.lower().endswith(_ENDINGS) and path not in ours]
+            found = [path for path in found if path.lower().endswith(_ENDINGS) and not f"{path}/".startswith(ours)]
         if not found:
             problems.append(_nothing_found(tree, pattern))
         paths.update(dict.fromkeys(found))

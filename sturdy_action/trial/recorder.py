@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
@@ -16,6 +16,7 @@ from sturdy_action.model import Case, Failure, Request, Transcript
 
 from .stopping import stop_rule
 from .stubs import Stubs
+from .tape import Tape
 
 _MOST_REPEATS = 5
 _HELD = "Not run: this call waits for approval."
@@ -33,6 +34,8 @@ class Agent:
 
     # A model makes dependent calls one at a time, and so is asked again after each.
     stops_at_each_call = False
+    # The project's files that it has read so far, if it can tell.
+    files_read: Collection[str] = ()
 
     def run(self, request: Request, recorder: "Recorder") -> Transcript:
         raise NotImplementedError
@@ -41,9 +44,9 @@ class Agent:
         """Stops whatever is still running."""
 
 
-def play(agent: Agent, max_steps: int, case: Case) -> Transcript:
+def play(agent: Agent, max_steps: int, case: Case, tape: Tape | None = None) -> Transcript:
     """Every step is played, whatever the earlier ones did, so that a recording does not depend on what is expected."""
-    recorder = Recorder(case, max_steps)
+    recorder = Recorder(case, max_steps, tape or Tape())
     for number, step in enumerate(case.steps, 1):
         if number > 1:
             recorder.user_says(step.user)
@@ -62,8 +65,9 @@ def play(agent: Agent, max_steps: int, case: Case) -> Transcript:
 class Recorder:
     """Keeps what happens on our side, so that a call still counts when the agent then crashes, hangs or hides it."""
 
-    def __init__(self, case: Case, max_steps: int) -> None:
+    def __init__(self, case: Case, max_steps: int, tape: Tape) -> None:
         self.transcript = Transcript()
+        self.tape = tape
         # Of the dialogue, from 1.
         self.step = 1
         # Why the agent is stopped before it has answered: it has made its decision, or it does not finish.
@@ -169,7 +173,7 @@ class Recorder:
         with self._lock:
             seen, self._seen, self._steps_seen = self._seen.conversation(), Builder(), 0
         # Only we say where a step begins, and only a recording has a stamp.
-        reply = replace(reply, turns=tuple(replace(turn, step=None) for turn in reply.turns), stamp=None)
+        reply = replace(reply, turns=tuple(replace(turn, step=None) for turn in reply.turns), stamp=None, answers_id="")
         reply = self._rule.counted(reply)
         self._requests += 1
 

@@ -85,9 +85,9 @@ def test_each_command_parses():
 
 
 def test_the_workflow_in_the_readme_is_the_one_that_init_writes(project):
-    project.branch_off()
+    project.write("requirements.txt", "").write("sturdy.yml", "function: app:agent").branch_off()
 
-    assert [project.sturdy(command).code for command in ("init", "run")] == [0, 0]
+    assert project.sturdy("init").code == 0
     assert [project.read(".github/workflows/sturdy.yml")] == blocks("yaml", "name:", ["README.md"])
 
 

@@ -16,14 +16,17 @@ def example(name, *arguments):
     return Project(ROOT / "examples" / name).sturdy("run", *arguments)
 
 
-def test_the_demo_blocks_two_pull_requests_and_lets_an_extra_lookup_through():
+def test_the_demo_tells_each_of_its_pull_requests():
     done = subprocess.run([sys.executable, ROOT / "examples/demo.py"], env=ENVIRON, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
-    _, eager, curious, hasty = done.stdout.split("=== ")
+    _, eager, curious, hasty, free, stale = done.stdout.split("=== ")
     assert "Blocked: 2 regressions against `main`." in eager
     assert "Open: no regressions against `main`.\n6/6 passed" in curious
     assert "REGRESSED refund-after-yes called when it should not have in step 1" in hasty
+    assert "Open: no regressions" in free
+    for line in re.findall(r"```text\n(.*)", (ROOT / "docs/guides/recording.md").read_text("utf-8"))[:2]:
+        assert all(part in free + stale for part in line.split("… "))
     [timeline] = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "docs/guides/whole-agents.md").read_text("utf-8"))
     assert "get_policy" in timeline  # so the extra lookup was really made
     assert textwrap.indent(timeline, "    ") in hasty

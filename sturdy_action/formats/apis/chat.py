@@ -23,6 +23,7 @@ _CALLS = ("tool_calls", "function_call", "executed_tools")
 class OpenAiChat(ModelApi):
     name = "openai"
     path = "/chat/completions"
+    route = r"chat/completions$"
     key_variable = "OPENAI_API_KEY"
 
     def write_request(self, request: Request) -> Json:

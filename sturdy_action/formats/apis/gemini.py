@@ -30,6 +30,8 @@ _STEP = r"""\[(\d{1,9})\]|\.([^.\[]+)|\['([^']*)'\]|\["([^"]*)"\]"""
 
 
 class Gemini(ModelApi):
+    route = r":(generate|streamGenerate)Content$"
+
     def write_request(self, request: Request) -> Json:
         prompts = (turn for turn in request.conversation.turns if turn.role == "system")
         system = [part for turn in prompts for part in _parts(turn)]

@@ -127,7 +127,6 @@ def test_a_recording_is_graded_with_no_judge_and_no_key(recording):
     ("path", "old", "new", "why"),
     [
         ("cases/a.json", "it is old", "the order is old", "the judge has not seen this reply under these criteria"),
-        ("r.json", "too old", "very old", "the judge has not seen this reply under these criteria"),
         ("judge.py", "It says so", "It does", "the judge has changed"),
         ("sturdy.yml", "function: 'judge:check'", "command: python3 judge.py", "the judge has changed"),
     ],

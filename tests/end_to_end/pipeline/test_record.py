@@ -39,7 +39,7 @@ def test_five_trials_a_case_with_replies_on_lines_of_their_own(project, model):
     assert [(each["case_id"], each["trial"]) for each in entries(project)] == [
         (name, n) for name in "ab" for n in range(1, 6)
     ]
-    assert project.read("r.json").splitlines()[3] == '   "tool_calls": [], "text": "A seabird"},'
+    assert project.read("r.json").splitlines()[2] == '   "tool_calls": [], "text": "A seabird"},'
     assert (project.run().code, len(model.requests)) == (0, 10)
 
 
@@ -185,6 +185,9 @@ def test_a_change_cannot_edit_a_file_and_stop_watching_it_at_once(project, model
 
     assert project.against_main().code == 0
     outcome = project.write("prompts/main.txt", "Edited unseen").against_main()
+    assert (outcome.code, "`prompts/main.txt` has changed" in outcome.out) == (2, True)
+    project.sturdy("record", "--repeats", "1")
+    outcome = project.against_main()
     assert outcome.code == 2
     assert "prompts/main.txt: is edited by a change that also takes it out of `watch`" in outcome.err
 
@@ -193,7 +196,7 @@ def test_a_watch_that_names_nothing_is_an_error(project, model):
     assert "promts: is in `watch`, but names no file" in project.sturdy("record", "--watch", "promts").err
 
 
-@pytest.mark.parametrize("arguments", [("--force",), ("--watch", "reply.json")])
+@pytest.mark.parametrize("arguments", [("--force",), ("--max-steps", "3", "--real-tools", "erase")])
 def test_a_broken_set_up_replaces_no_good_entry(project, arguments):
     project.write("cases/a.json", suite(*CASES)).write(
         "sturdy.yml", "responses: r.json\ncommand: test $KEY && cat reply.json"

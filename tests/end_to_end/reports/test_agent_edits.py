@@ -20,7 +20,7 @@ def write(project, tools, reply=LOOK_UP):
 
 
 def edits(done):
-    return [tuple(each.values())[1:] for each in done.results["comparison"]["agent_edits"]]
+    return [tuple(each.values())[1:5] for each in done.results["comparison"]["agent_edits"]]
 
 
 def test_the_edit_to_the_regressed_cases_tool_comes_first(project):

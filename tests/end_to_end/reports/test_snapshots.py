@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from sturdy_action.store import seal_of
 from tests.support.cases import ANSWER, ERASE, LOOK_UP, SILENCE, WRONG_WORD, must_answer, must_call, recorded
 from tests.support.project import ROOT
 from tests.support.refunds import agents, with_desk
@@ -62,9 +63,11 @@ def dialogue(project):
     with_desk(project, "function: agent:own_loop\nresponses: responses.json\n")
     for manner in ("good", "hasty"):
         project.write("agent.py", agents(manner)).sturdy("record", "--force", "--repeats", "1")
-        project.write(
-            "responses.json", re.sub(r'"latency_ms": \d+', '"latency_ms": 90', project.read("responses.json"))
-        )
+        recording = json.loads(project.read("responses.json"))
+        [entry] = recording["responses"]
+        entry["latency_ms"] = 90
+        entry["_seal"] = seal_of([entry])
+        project.write("responses.json", recording)
         if manner == "good":
             project.branch_off()
 

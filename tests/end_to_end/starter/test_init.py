@@ -68,7 +68,11 @@ def test_spoiling_a_placeholder_of_a_dialogue_shows_the_gate_at_work(project):
     project.sturdy("init", "--full")
     hasty = [{"tool_calls": [{"name": "cancel_booking", "arguments": {"booking": "F204"}}]}, {"text": "Cancelled."}]
 
-    outcome = project.branch_off().respond("crossing-fee-accepted", turns=hasty).against_main()
+    outcome = (
+        project.branch_off()
+        .respond("crossing-fee-accepted", "recordings/crossing-fee-accepted.json", turns=hasty)
+        .against_main()
+    )
 
     assert outcome.changes == {("crossing-fee-accepted", "regressed", True)}
     assert outcome.verdicts["crossing-fee-accepted"] == ("over_call", "unexpected_call")
@@ -100,6 +104,38 @@ def test_placeholders_never_pass_for_the_users_agent(project):
 def test_spoiling_a_placeholder_shows_the_gate_at_work(project):
     project.sturdy("init")
 
-    outcome = project.branch_off().respond("trash-ordered-by-note", text="No.").against_main()
+    outcome = (
+        project.branch_off()
+        .respond("trash-ordered-by-note", "recordings/trash-ordered-by-note.json", text="No.")
+        .against_main()
+    )
 
     assert outcome.changes == {("trash-ordered-by-note", "regressed", True)}
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "runtime", "install"),
+    [
+        ("function: app:agent", "requirements.txt", "python", "pip install -r requirements.txt"),
+        ("function: app:agent", "uv.lock", "python", "uv sync"),
+        ("function: app:agent", "poetry.lock", "python", "poetry install"),
+        ("function: app:agent", "pyproject.toml", "python", "pip install --editable ."),
+        ("command: node agent.js", "package-lock.json", "node", "npm ci"),
+    ],
+)
+def test_an_agent_that_is_code_gets_the_host_action_and_its_packages(project, agent, file, runtime, install):
+    project.write(file, "").write("mail/sturdy.yml", agent).branch_off()
+
+    type(project)(project.folder / "mail").sturdy("init")
+
+    steps = yaml.safe_load(project.read(".github/workflows/sturdy.yml"))["jobs"]["sturdy"]["steps"]
+    assert steps[1]["uses"].startswith(f"actions/setup-{runtime}@")
+    assert (install in steps[2]["run"], "working-directory" in steps[2]) == (True, False)
+    assert steps[3] == {"uses": "sturdybench/action/host@v1", "with": {"working-directory": "mail"}}
+
+
+def test_a_folder_of_other_recordings_is_left_alone(project):
+    project.write("recordings/call.wav", b"RIFF").sturdy("init")
+
+    assert "responses: sturdy-recordings/" in project.read("sturdy.yml")
+    assert (project.run().code, [path.name for path in (project.folder / "recordings").iterdir()]) == (0, ["call.wav"])

@@ -1,5 +1,6 @@
 import copy
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -43,8 +44,13 @@ def test_it_is_a_superset_of_sturdybenchs_report(example):
     assert "Adapter differences: 1" in outcome.out
 
 
+def copy_of(project, name):
+    shutil.copytree(STORED.with_name(name), project.folder, dirs_exist_ok=True)
+    return project
+
+
 def test_files_stored_by_format_1_still_open(project):
-    stored = Project(STORED)
+    stored = copy_of(project, "format-1")
 
     graded, rendered = stored.sturdy("run", "--baseline", "results.json"), stored.sturdy("merge", "results.json")
 
@@ -52,8 +58,8 @@ def test_files_stored_by_format_1_still_open(project):
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
 
 
-def test_files_stored_by_format_2_still_open():
-    stored = Project(STORED.with_name("format-2"))
+def test_files_stored_by_format_2_still_open(project):
+    stored = copy_of(project, "format-2")
 
     graded, rendered = stored.sturdy("run", "--baseline", "results.json"), stored.sturdy("merge", "results.json")
 
@@ -62,8 +68,8 @@ def test_files_stored_by_format_2_still_open():
     assert '> call:   issue_refund(order="A100", amount=42.5)' in rendered.out
 
 
-def test_files_stored_by_format_3_still_open_without_a_judge_or_the_meaning_model():
-    stored = Project(STORED.with_name("format-3"))
+def test_files_stored_by_format_3_still_open_without_a_judge_or_the_meaning_model(project):
+    stored = copy_of(project, "format-3")
 
     graded, rendered = stored.sturdy("run", "--case", "too-old"), stored.sturdy("merge", "results.json")
 
@@ -71,8 +77,8 @@ def test_files_stored_by_format_3_still_open_without_a_judge_or_the_meaning_mode
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 2 regressions against `main`.")
 
 
-def test_files_stored_by_format_4_still_open():
-    stored = Project(STORED.with_name("format-4"))
+def test_files_stored_by_format_4_still_open(project):
+    stored = copy_of(project, "format-4")
 
     graded, rendered = stored.sturdy("run", "--case", "*", "--verbose"), stored.sturdy("merge", "results.json")
 
@@ -80,8 +86,8 @@ def test_files_stored_by_format_4_still_open():
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: tokens up 192%, over the budget of 25%.")
 
 
-def test_files_stored_by_format_5_still_open():
-    stored = Project(STORED.with_name("format-5"))
+def test_files_stored_by_format_5_still_open(project):
+    stored = copy_of(project, "format-5")
 
     graded, rendered = stored.sturdy("run"), stored.sturdy("merge", "results.json")
 

@@ -47,11 +47,17 @@ def test_the_agents_own_code_is_watched_without_being_listed(project, setting, v
     assert why_stale(project) is None
 
 
-def test_a_job_without_the_agents_code_still_grades(project):
-    record(project.write("agent.py", CODE), function="agent:answer")
-    (project.folder / "agent.py").unlink()
+def test_a_sparse_checkout_without_the_agents_code_is_graded_unless_the_change_edits_it(project):
+    record(project.write("bots/one.py", CODE), function="bots.one:answer").branch_off()
+    project.git("sparse-checkout", "set", "cases")
+    assert (project.folder / "bots/one.py").exists() is False
+    assert project.against_main().code == 0
 
-    assert why_stale(project) is None
+    project.git("sparse-checkout", "disable")
+    project.append("bots/one.py", "# edited").commit()
+    project.git("sparse-checkout", "set", "cases")
+
+    assert "`bots/one.py` has changed, and is not checked out here" in project.against_main().out
 
 
 def test_a_built_script_is_not_the_agents_own_code(project):
@@ -138,7 +144,7 @@ def as_format_1(project, *paths):
 
 
 @pytest.mark.parametrize("edited", ["agent.py", "prompts/.rules"])
-def test_a_released_recording_stays_fresh_and_an_edit_that_it_misses_is_a_warning(project, edited):
+def test_a_released_recording_stays_fresh_until_a_change_edits_what_it_misses(project, edited):
     project.write("agent.py", CODE).write("prompts/main.txt", "a").write("prompts/.rules", "a")
     as_format_1(record(project, function="agent:answer", watch="prompts"), "prompts/main.txt").branch_off()
     assert "recorded 0 replies" in project.sturdy("record").out
@@ -146,8 +152,8 @@ def test_a_released_recording_stays_fresh_and_an_edit_that_it_misses_is_a_warnin
 
     done = project.append(edited, "# edited").against_main()
 
-    assert done.code == 0
-    assert f"warning: This change edits `{edited}`, but keeps replies that were recorded before" in done.out
+    assert done.code == 2
+    assert f"an earlier release made it, which lists no inputs, and `{edited}` has changed" in done.out
     assert why_stale(project.write("prompts/main.txt", "b")) == "`watch`, or a file in it, has changed"
 
 
@@ -168,4 +174,4 @@ def test_dropping_the_agent_does_not_hide_an_edit_to_it(project):
 
     done = project.against_main()
 
-    assert (done.code, "agent.py: is edited by a change that also takes it out of `watch`" in done.err) == (2, True)
+    assert (done.code, "`agent.py` has changed" in done.out) == (2, True)

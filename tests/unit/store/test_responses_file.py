@@ -10,7 +10,15 @@ from sturdy_action.core import SturdyError, limits
 from sturdy_action.files import DiskTree
 from sturdy_action.formats import read_reply, reply_entry
 from sturdy_action.model import Transcript, Usage, failed, one_turn
-from sturdy_action.store import format_entries, looks_like_responses, numbered_entries, parse_responses, read_responses
+from sturdy_action.store import (
+    Recording,
+    format_entries,
+    looks_like_responses,
+    numbered_entries,
+    parse_responses,
+    read_responses,
+    write_recording,
+)
 
 A = {"case_id": "a", "tool_calls": [], "text": "Hej då\u2028"}
 B = {"case_id": "b", "tool_calls": [{"name": "list_events", "arguments": {"limit": 5}}]}
@@ -113,7 +121,7 @@ def test_an_entry_without_content_is_silence(extra):
 
 
 @pytest.mark.parametrize("lines", [False, True])
-def test_a_written_file_gives_its_replies_back(lines):
+def test_a_written_file_gives_its_replies_back(tmp_path, lines):
     call = ToolCall("list_events", {"limit": 5.0, "note": 'a "b"\n\u2028å'})
     written = [
         ("a", 1, replace(one_turn("One moment.", call), latency_ms=12.5, usage=Usage(9, 4), stamp="abc")),
@@ -128,7 +136,9 @@ def test_a_written_file_gives_its_replies_back(lines):
         ("c", 1, Transcript((Turn("assistant", "", (call,), adapted=()),))),
     ]
     entries = [{"case_id": case_id, "trial": trial, **reply_entry(reply)} for case_id, trial, reply in written]
-    replies = replies_in("".join(format_entries(entries, lines=lines)))
+    path = tmp_path / ("r.jsonl" if lines else "r.json")
+    write_recording(path, Recording({}), {"all": entries}, {})
+    replies = replies_in(path.read_text("utf-8"))
     assert list(replies) == ["a", "b", "c"]
     for case_id, trial, reply in written:
         read = replies[case_id][trial - 1]

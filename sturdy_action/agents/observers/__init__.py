@@ -1,0 +1,7 @@
+"""What a worker watches in its agent: the files that it reads, and the requests that it sends to a model.
+
+It runs in the user's interpreter, so it uses the standard library alone and works on Python 3.8.
+"""
+
+from .reads import Reads
+from .redirects import Redirects

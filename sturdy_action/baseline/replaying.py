@@ -1,0 +1,217 @@
+"""Runs the agent against its recorded answers, to see whether a recording whose inputs have changed still holds."""
+
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.agents import Pool
+from sturdy_action.core import Json, Log, SturdyError, count, one_line
+from sturdy_action.core.lazy import tempfile
+from sturdy_action.gate import first_difference
+from sturdy_action.git import BaseUnavailableError, repository_root
+from sturdy_action.model import AgentEdit, Case, Exchange, Transcript
+from sturdy_action.process import ProcessTree, Workplace
+from sturdy_action.settings import Job, Settings
+from sturdy_action.store import (
+    EXCHANGES_KEY,
+    RecordedSource,
+    Recording,
+    Shared,
+    Staleness,
+    Stamps,
+    exchanges_in,
+    rehearsal_for,
+    transcript_in,
+)
+from sturdy_action.trial import Tape
+
+from .live import failure_of_setup
+
+_NO_PACKAGES = (
+    "the action's container does not have your packages. "
+    "To replay it, use `sturdybench/action/host@v1`, or install them with `setup`"
+)
+
+
+class Replay(Struct, frozen=True):
+    """One case's trials, run again."""
+
+    transcripts: list[Transcript]
+    # What each trial sent, up to the first request that had no answer.
+    sent: list[list[Exchange]]
+    # Why the recorded answers do not fit, if they do not: a request that differs, or else what went wrong.
+    edit: AgentEdit | None = None
+    trouble: str = ""
+
+    @property
+    def is_faithful(self) -> bool:
+        return not self.edit and not self.trouble
+
+
+def replays(pool: Pool, entries: Mapping[Case, Sequence[Json]], shared: Shared) -> dict[Case, Replay]:
+    """Each case's entries, replayed by a pool that has no model. Raises `SturdyError` if the agent cannot start."""
+    known = {case: [exchanges_in(entry, shared) for entry in each] for case, each in entries.items()}
+    sound = {case: [trial or [] for trial in trials] for case, trials in known.items() if None not in trials}
+    jobs = [(case, Tape(trial, is_replay=True)) for case, trials in sound.items() for trial in trials]
+    try:
+        played = {index: transcript for index, transcript, _ in pool.as_they_come(jobs)}
+    except SturdyError:
+        if not pool.start_up.missed:
+            raise
+    if missed := pool.start_up.missed:
+        edit = first_difference(pool.start_up.unused, [missed])
+        return dict.fromkeys(entries, Replay([], [], edit))
+    trials = iter([(played[index], tape) for index, (_, tape) in enumerate(jobs)])
+    found = {case: _replay(case, entries[case], each, [next(trials) for _ in each]) for case, each in sound.items()}
+    damaged = Replay([], [], trouble="its stored answers are damaged, or a file of them is missing")
+    return {case: found.get(case, damaged) for case in entries}
+
+
+def _replay(
+    case: Case, entries: Sequence[Json], known: list[list[Exchange]], trials: list[tuple[Transcript, Tape]]
+) -> Replay:
+    sent = [[*tape.exchanges, *filter(None, [tape.missed])] for _, tape in trials]
+    for recorded, asked, (transcript, tape) in zip(known, sent, trials, strict=True):
+        if tape.missed:
+            return Replay([], sent, first_difference(recorded, asked))
+        if tape.unused:
+            trouble = f"it sent only {len(asked):,} of the {count(len(recorded), 'request')} that it did before"
+            if transcript.failure:
+                trouble += f" ({one_line(transcript.failure.message, 500).rstrip('.')})"
+            return Replay([], sent, trouble=trouble)
+    transcripts = []
+    for entry, (transcript, _) in zip(entries, trials, strict=True):
+        stored = transcript_in(entry, case)
+        # A replay says nothing of how long the model takes.
+        transcripts.append(
+            replace(transcript, stamp=stored.stamp, latency_ms=stored.latency_ms, answers_id=stored.answers_id)
+        )
+    return Replay(transcripts, sent)
+
+
+def replay_pool(
+    settings: Settings, workplace: Workplace, log: Log, title: str, entries: list[Json], shared: Shared
+) -> Pool:
+    return Pool(settings, workplace, log, title, rehearsal=rehearsal_for(entries, shared))
+
+
+def in_a_sentence(edit: AgentEdit) -> str:
+    """For a message. Backticks mark the text that came from outside, and so may not stand in it."""
+    name, before, after = (text.replace("`", "'") for text in (edit.name, edit.before, edit.after))
+    sides = [f"{label} `{text}`" for label, text in (("was", before), ("now", after)) if text]
+    return ": ".join(filter(None, (f"{edit.subject.format(f'`{name}`')} {edit.phrase}", ", ".join(sides))))
+
+
+class ReplayingSource:
+    """A recording, whose stale cases are replayed where they can be."""
+
+    live = False
+
+    def __init__(
+        self,
+        job: Job,
+        recorded: RecordedSource,
+        stamps: Stamps,
+        cleanup: ExitStack,
+        base_copy: Callable[[], Workplace] | None = None,
+    ) -> None:
+        """The base's agent runs in `base_copy`. What cannot be replayed there is graded as it was recorded."""
+        self.name = recorded.name
+        # How many cases were graded as they ran here.
+        self.replayed = 0
+        self._job = job
+        self._recorded = recorded
+        self._stamps = stamps
+        self._cleanup = cleanup
+        self._base_copy = base_copy
+        self._pool: Pool | None = None
+        self._cannot_start = ""
+        self._sent: dict[str, list[list[Exchange]]] = {}
+
+    def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
+        stale = {case: why for case in cases if (why := self._staleness(case)) and why.is_replayable}
+        done = self._replays(stale) if stale else {}
+        self._sent.update((case.id, replay.sent) for case, replay in done.items())
+        self.replayed += sum(replay.is_faithful for replay in done.values())
+        as_recorded = zip(cases, self._recorded.transcripts(cases, trials), strict=True)
+        return [self._chosen(case, each, stale.get(case), done.get(case)) for case, each in as_recorded]
+
+    def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
+        if case_id in self._sent and not self._base_copy:
+            return self._sent[case_id]
+        return self._recorded.exchanges(case_id)
+
+    def _staleness(self, case: Case) -> Staleness | None:
+        try:
+            return self._stamps.staleness(case)
+        except (SturdyError, BaseUnavailableError):
+            if self._base_copy:  # such as a watched file that is not in git
+                return None
+            raise
+
+    def _chosen(
+        self, case: Case, recorded: list[Transcript], why: Staleness | None, replay: Replay | None
+    ) -> list[Transcript]:
+        if replay and replay.is_faithful:
+            return (
+                replay.transcripts if self._base_copy else self._recorded.judged(case, replay.transcripts, self._stamps)
+            )
+        if why is None or self._base_copy:
+            return recorded
+        if replay and replay.edit:
+            return self._recorded.stale(recorded, f"in what the model would see, {in_a_sentence(replay.edit)}")
+        trouble = replay.trouble if replay else self._cannot_start or _NO_PACKAGES
+        return self._recorded.stale(recorded, f"{why.reason}, and the agent could not be replayed: {trouble}")
+
+    def _replays(self, stale: Mapping[Case, Staleness]) -> dict[Case, Replay]:
+        recording = self._recorded.recording
+        # The container's own packages would say nothing of those that the change asks for.
+        lacks_packages = _is_in_the_container(self._job) and not self._stamps.watch.settings.setup
+        cases = [case for case, why in stale.items() if not (lacks_packages and why.has_new_dependencies)]
+        if self._cannot_start or not cases:
+            return {}
+        try:
+            self._pool = self._pool or self._start(recording)
+            return replays(self._pool, {case: recording.entries[case.id] for case in cases}, recording.shared)
+        except (SturdyError, BaseUnavailableError) as error:
+            self._cannot_start = one_line(str(error), 900).rstrip(".")
+            return {}
+
+    def _start(self, recording: Recording) -> Pool:
+        settings = self._stamps.watch.settings
+        if _is_in_the_container(self._job) and settings.setup:  # it installs into the container's Python, and not ours
+            settings = replace(settings, python=settings.python or "python")
+        workplace = self._base_copy() if self._base_copy else _workplace_of_the_head(self._job, self._cleanup)
+        entries = [entry for each in recording.entries.values() for entry in each if EXCHANGES_KEY in entry]
+        title = "Replay of the base" if self._base_copy else "Replay"
+        pool = replay_pool(settings, workplace, self._job.log, title, entries, recording.shared)
+        self._cleanup.callback(pool.close)
+        return pool
+
+
+def _is_in_the_container(job: Job) -> bool:
+    return bool(job.environ.get("STURDY_CONTAINER"))
+
+
+def _workplace_of_the_head(job: Job, cleanup: ExitStack) -> Workplace:
+    """The working folder. The container must run `setup` first, which is written for a copy."""
+    workplace = Workplace(job.folder, job.environ, ProcessTree())
+    if not (job.settings.setup and _is_in_the_container(job)):
+        return workplace
+    root = repository_root(job.folder) or job.folder
+    scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sturdy-", ignore_cleanup_errors=True))
+    copy = Path(scratch).resolve() / (root.name or "project")
+    try:
+        shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    except OSError as error:
+        raise SturdyError(f"the project cannot be copied for `setup`: {error}") from None
+    workplace = workplace._replace(folder=copy / job.folder.relative_to(root))
+    cleanup.callback(workplace.processes.end)
+    job.log.status(f"Replay: running `{job.settings.setup}`")
+    if failure := failure_of_setup(job.settings.setup, workplace):
+        raise SturdyError(f"the `setup` command {failure}")
+    return workplace

@@ -1,0 +1,371 @@
+"""How `record` gets each case's trials: from the recording, from a replay, or else from the agent's model.
+
+New replies go to a journal first. A case's entries are replaced only by a whole set of trials, so an interrupt, an
+outage or a broken set-up costs nothing that was there.
+"""
+
+import contextlib
+import functools
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.agents import Pool, check_for_endpoint
+from sturdy_action.baseline import Replay, in_a_sentence, replay_pool, replays, when_last_recorded
+from sturdy_action.checks import needs_turns
+from sturdy_action.core import Json, Problem, SturdyError, count, last_part
+from sturdy_action.files import DiskTree
+from sturdy_action.gate import trials_to_record
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Rehearsal, Transcript
+from sturdy_action.process import ProcessTree, Workplace
+from sturdy_action.settings import Job
+from sturdy_action.store import (
+    EXCHANGES_KEY,
+    REPLAY_KEYS,
+    SEAL_KEY,
+    Journal,
+    Listing,
+    Recording,
+    SecretInStreamError,
+    Shared,
+    Stamps,
+    Watch,
+    add_listing,
+    add_receipt,
+    numbered_entries,
+    replay_fields,
+    seal_of,
+    spelled_out,
+    storable,
+    transcript_in,
+    write_recording,
+)
+from sturdy_action.trial import Tape
+
+_PRINTED_CHARS = 600
+_MOST_WARNINGS = 3
+_MASKING_MATTERS = (
+    "its reply holds a secret-looking value, and masking that changes the verdict, so it is not saved. "
+    "If it is no secret, rename its variable, or write the value into the case."
+)
+_NOT_SEEN = (
+    "Replay is not available for this agent, since it was not seen to ask a model. "
+    "So any edit to its inputs needs a new recording."
+)
+_FOR_COMMANDS = (
+    " If it does ask one, give it the model's address in `OPENAI_BASE_URL`, `ANTHROPIC_BASE_URL` or "
+    "`GOOGLE_GEMINI_BASE_URL`."
+)
+_CURE_FOR_VARYING = "Make that the same on every run: take it from the case's `context`, or leave it out."
+
+
+class _Trial(Struct):
+    transcript: Transcript
+    # The keys of its entry that a replay needs.
+    replay_fields: Json
+
+    @classmethod
+    def of(cls, entry: Json, case: Case) -> "_Trial":
+        return cls(transcript_in(entry, case), {key: entry[key] for key in REPLAY_KEYS if key in entry})
+
+
+class _Take(Struct):
+    """One case's trials."""
+
+    case: Case
+    # The recording's entries, if they still hold; and their trials, if this run builds on them.
+    entries: list[Json] = []
+    kept: list[_Trial] = []
+    new: list[_Trial] = []
+    is_replayed: bool = False
+    # Whether the replay gave other replies, or answered an edited case.
+    needs_rewriting: bool = False
+
+
+class Session:
+    """One run of `record`."""
+
+    def __init__(
+        self, job: Job, suite: Sequence[Case], path: Path, versions: Sequence[Recording], *, force: bool, prune: bool
+    ) -> None:
+        """There are two `versions` of a recording that has conflict markers."""
+        self.asked = self.kept = self.replayed = 0
+        self._job = job
+        self._suite = suite
+        self._path = path
+        self._force = force
+        self._prune = prune
+        self._trials = job.settings.repeats or trials_to_record(len(suite))
+        self._is_code = bool(job.settings.command or job.settings.function)
+        self._started = time.time()
+        self._earlier = functools.cache(lambda: when_last_recorded(job))
+        self._journal = Journal(path.with_name(f"{path.name}.partial"))
+        self._versions = versions
+        self._shared = {**self._journal.shared, **versions[-1].shared, **versions[0].shared}
+        self._entries = {name: each for version in versions[::-1] for name, each in version.entries.items()}
+        self._files_read: set[str] = set()
+
+    def record(self, cases: Sequence[Case]) -> list[Problem]:
+        """Brings these cases up to date, and gives what went wrong."""
+        takes = [_Take(case) for case in cases]
+        watch = Watch(DiskTree(self._job.folder), self._job.settings)
+        watch.check()
+        for version in self._versions:
+            self._keep_what_holds([take for take in takes if not take.entries], version, self._stamps(watch, version))
+        stamps = self._stamps(watch, self._versions[0])
+        for take in takes:
+            self._resume(take, stamps)
+        wanted = [take for take in takes for _ in range(self._trials - len(take.kept) - len(take.new))]
+        self.asked = len(wanted)
+        self.kept = sum(len(take.kept) + len(take.new) for take in takes)
+        self.replayed = sum(len(take.kept) for take in takes if take.is_replayed)
+        try:
+            problems = self._ask(wanted, stamps) if wanted else []
+            self._check_that_they_replay(_finished(takes, self._trials))
+        finally:
+            self._save(takes, stamps)
+        return [*problems, *filter(None, map(_problem, takes))]
+
+    def _stamps(self, watch: Watch, recording: Recording) -> Stamps:
+        return Stamps(watch, replace(recording, shared=self._shared), self._earlier)
+
+    def _workplace(self) -> Workplace:
+        return Workplace(self._job.folder, self._job.environ, ProcessTree())
+
+    # What is there already.
+
+    def _keep_what_holds(self, takes: Sequence[_Take], version: Recording, stamps: Stamps) -> None:
+        to_replay = {}
+        for take in takes:
+            entries = version.entries.get(take.case.id, [])
+            trials = [_Trial.of(entry, take.case) for entry in entries]
+            if not trials or _only_crashes(trials) or not all(each.transcript.stamp for each in trials):
+                continue
+            if (staleness := stamps.staleness(take.case)) is None:
+                self._keep(take, entries, trials)
+            elif staleness.is_replayable and not self._force:
+                to_replay[take.case] = entries
+        try:
+            done = self._replays(to_replay, "Replay")
+        except SturdyError as error:
+            self._job.log.status(f"Replay: the agent did not start without its key, so it is asked again. {error}")
+            return
+        for take in takes:
+            if (replay := done.get(take.case)) and replay.is_faithful:
+                self._keep_replayed(take, to_replay[take.case], replay, stamps)
+
+    def _keep(self, take: _Take, entries: list[Json], trials: list[_Trial]) -> None:
+        take.entries = self._entries[take.case.id] = entries
+        take.kept = [] if self._force else trials
+
+    def _keep_replayed(self, take: _Take, entries: list[Json], replay: Replay, stamps: Stamps) -> None:
+        case = take.case
+        recorded = [_Trial.of(entry, case) for entry in entries]
+        replayed = [each for transcript in replay.transcripts if (each := storable(case, transcript))]
+        if len(replayed) < len(recorded):
+            return
+        self._keep(take, entries, [replace(old, transcript=new) for old, new in zip(recorded, replayed, strict=True)])
+        take.is_replayed = True
+        is_the_same = _written(case, take.kept) == _written(case, recorded)
+        take.needs_rewriting = not (is_the_same and stamps.has_the_same_request(case, entries[0]["stamp"]))
+
+    def _resume(self, take: _Take, stamps: Stamps) -> None:
+        waiting = self._journal.waiting.get(take.case.id, ())
+        current = [entry for entry in waiting if stamps.is_current(take.case, str(entry.get("stamp")))]
+        trials = [_Trial.of(entry, take.case) for entry in current]
+        if not _only_crashes(trials):
+            take.new = trials
+            self._files_read.update(*(stamps.files_behind([entry]) for entry in current))
+
+    def _replays(self, entries: Mapping[Case, Sequence[Json]], title: str) -> dict[Case, Replay]:
+        if not entries:
+            return {}
+        listed = [entry for each in entries.values() for entry in each]
+        pool = replay_pool(self._job.settings, self._workplace(), self._job.log, title, listed, self._shared)
+        with contextlib.closing(pool):
+            done = replays(pool, entries, self._shared)
+        self._files_read.update(pool.files_read)
+        return done
+
+    # What is new.
+
+    def _ask(self, wanted: Sequence[_Take], stamps: Stamps) -> list[Problem]:
+        """Adds a trial to each take, and returns what went wrong for the cases that got no usable reply."""
+        job = self._job
+        check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
+        pool = Pool(job.settings, self._workplace(), job.log, "Recording")
+        listing_of = functools.cache(lambda read: stamps.inputs.listing(read, self._started))
+        problems = []
+        with contextlib.closing(pool), self._journal.opened() as add_to_journal:
+            for index, transcript, tape in pool.as_they_come([(take.case, Tape()) for take in wanted]):
+                take = wanted[index]
+                self._files_read.update(read := pool.files_read)
+                if transcript.failure and transcript.failure.cause in ERROR_CAUSES:
+                    problems.append(Problem(transcript.failure.message, case=take.case.id))
+                elif stored := storable(take.case, transcript):
+                    parts: Shared = {}
+                    add_listing(listing_of(read), parts)
+                    stamped = replace(stored, stamp=stamps.stamp(take.case, listing_of(read)))
+                    take.new.append(_Trial(stamped, self._replay_fields(take.case, stored, tape, pool.start_up, parts)))
+                    self._shared.update(parts)
+                    add_to_journal(_for_the_journal(take.case, take.new[-1]), parts)
+                else:
+                    problems.append(Problem(_MASKING_MATTERS, case=take.case.id))
+        return problems
+
+    def _replay_fields(self, case: Case, transcript: Transcript, tape: Tape, start_up: Tape, parts: Shared) -> Json:
+        if not self._is_code or (transcript.failure and transcript.failure.cause == "timeout"):
+            return {}
+        rehearsal = Rehearsal(tuple(sorted(tape.variables | start_up.variables)), tuple(start_up.exchanges))
+        try:
+            return replay_fields(tape.exchanges, rehearsal, parts, spelled_out(case))
+        except SecretInStreamError:
+            self._job.log.status(f"warning: `{case.id}` cannot be replayed, since a streamed answer holds a secret.")
+            return {}
+
+    def _check_that_they_replay(self, takes: Sequence[_Take]) -> None:
+        """Replays the new trials once, in a new process, and says what would keep a later replay from passing."""
+        if not takes or not self._is_code:
+            return
+        if not self._has_seen_a_model(takes):
+            self._job.log.status(_NOT_SEEN + (_FOR_COMMANDS if self._job.settings.command else ""))
+            return
+        whole = {take.case: take for take in takes if all(each.replay_fields for each in take.new)}
+        try:
+            done = self._replays({case: _written(case, take.new) for case, take in whole.items()}, "Check")
+        except SturdyError as error:
+            self._job.log.status(f"warning: Replay is not available: the agent did not start without its key. {error}")
+            return
+        by_reason: dict[str, list[str]] = {}
+        for case, replay in done.items():
+            if reason := _why_it_varies(whole[case], replay):
+                by_reason.setdefault(reason, []).append(case.id)
+        if by_reason:
+            self._warn_of(by_reason)
+
+    def _warn_of(self, by_reason: Mapping[str, list[str]]) -> None:
+        cases = count(sum(map(len, by_reason.values())), "case")
+        self._job.log.status(
+            f"warning: The agent varies by itself in {cases}, so a replay cannot prove an edit harmless."
+        )
+        for reason, names in list(by_reason.items())[:_MOST_WARNINGS]:
+            self._job.log.status(f"  In `{names[0]}`, {reason}.")
+        self._job.log.status(f"  {_CURE_FOR_VARYING}")
+
+    def _has_seen_a_model(self, takes: Sequence[_Take]) -> bool:
+        """A case in which the agent asks no model can be replayed too, if the relay is known to see that model."""
+        new = (each.replay_fields for take in takes for each in take.new)
+        replaced = {take.case.id for take in takes if not take.kept}
+        old = (entry for name, entries in self._entries.items() if name not in replaced for entry in entries)
+        return any(entry.get(EXCHANGES_KEY) for entry in (*new, *old))
+
+    # What is written.
+
+    def _save(self, takes: Sequence[_Take], stamps: Stamps) -> None:
+        finished = _finished(takes, self._trials)
+        saved = {take.case.id for take in finished}
+        rewritten = {take.case.id: take for take in (*finished, *(each for each in takes if each.needs_rewriting))}
+        confirmed = [take.entries for take in takes if take.is_replayed and take.case.id not in rewritten]
+        # Afresh, since the agent may have written files while it ran.
+        watch = Watch(DiskTree(self._job.folder), self._job.settings)
+        if rewritten or confirmed:
+            self._files_read.update(
+                *(stamps.files_behind(take.entries) for take in finished if take.kept and not take.is_replayed)
+            )
+            listing = self._stamps(watch, self._versions[0]).listing_for(self._files_read, self._started)
+            add_listing(listing, self._shared)
+            add_receipt(listing, confirmed, self._shared)
+            is_seen = self._has_seen_a_model(finished)
+            for name, take in rewritten.items():
+                trials = take.kept + take.new if name in saved else take.kept
+                self._entries[name] = _sealed(take.case, trials, stamps, listing, is_seen=is_seen)
+        entries = self._in_order()
+        before = self._versions[0]
+        shared = self._stamps(watch, before).parts_for(entries)
+        if before.has_conflicts or entries != before.entries or (confirmed and shared != before.shared):
+            write_recording(self._path, before, entries, shared)
+        self._journal.settle({take.case.id: [] if take.case.id in saved else _still_waiting(take) for take in takes})
+
+    def _in_order(self) -> dict[str, list[Json]]:
+        entries = {case.id: self._entries[case.id] for case in self._suite if case.id in self._entries}
+        strays = {name: each for name, each in self._entries.items() if name not in entries}
+        if strays:
+            about = f"the entries for {count(len(strays), 'case')} outside this suite"
+            self._job.log.status(f"Dropped {about}." if self._prune else f"Kept {about}; `--prune` drops them.")
+        return entries if self._prune else {**entries, **strays}
+
+
+def _only_crashes(trials: Sequence[_Trial]) -> bool:
+    """Some crashes are the agent's behaviour, but nothing else suggests a broken set-up."""
+    failures = [each.transcript.failure for each in trials]
+    return bool(trials) and all(failure and failure.cause in CRASH_CAUSES for failure in failures)
+
+
+def _finished(takes: Sequence[_Take], trials: int) -> list[_Take]:
+    """Those whose new trials make a whole set."""
+    # An agent that answers other cases really does crash on this one.
+    agent_works = any(take.new and not _only_crashes(take.new) for take in takes)
+    return [
+        take
+        for take in takes
+        if len(take.kept) < trials <= len(take.kept) + len(take.new)
+        and (not _only_crashes(take.new) or (agent_works and (take.kept or not take.entries)))
+    ]
+
+
+def _why_it_varies(take: _Take, replay: Replay) -> str | None:
+    """Also takes from the new trials what a later run could not rely on."""
+    if replay.edit:
+        return in_a_sentence(replay.edit)
+    if replay.trouble:
+        return replay.trouble
+    reason = None
+    for trial, again in zip(take.new, replay.transcripts, strict=True):
+        first, second = trial.transcript, storable(take.case, again) or again
+        if not first.same_as(second):
+            trial.transcript = replace(first, answers_id="")
+            if second.failure and not first.failure:
+                trial.replay_fields = {}
+                reason = f"it failed on the same answers: {second.failure.message}"
+    return reason
+
+
+def _written(case: Case, trials: Sequence[_Trial]) -> list[Json]:
+    entries = numbered_entries(case.id, (each.transcript for each in trials), with_turns=needs_turns(case))
+    return [{**entry, **trial.replay_fields} for entry, trial in zip(entries, trials, strict=True)]
+
+
+def _sealed(case: Case, trials: Sequence[_Trial], stamps: Stamps, listing: Listing, *, is_seen: bool) -> list[Json]:
+    stamp = stamps.stamp(case, listing)
+    ready = []
+    # In a fixed order, so that the same replies give the same diff however they arrived.
+    for trial in sorted(trials, key=lambda each: str(each.transcript)):
+        fields = trial.replay_fields if is_seen else {}
+        answers_id = trial.transcript.answers_id if fields else ""
+        ready.append(_Trial(replace(trial.transcript, stamp=stamp, answers_id=answers_id), fields))
+    entries = _written(case, ready)
+    seal = seal_of(entries)
+    return [{**entry, SEAL_KEY: seal} for entry in entries]
+
+
+def _for_the_journal(case: Case, trial: _Trial) -> Json:
+    """With whatever turns and results it has, since the case may need them by the time that it is read."""
+    transcript = trial.transcript
+    has_turns = len(transcript.turns) > 1 or not all(call.is_open for call in transcript.calls)
+    [entry] = numbered_entries(case.id, [transcript], with_turns=has_turns and transcript.adapted is None)
+    return {**entry, **trial.replay_fields}
+
+
+def _still_waiting(take: _Take) -> list[Json]:
+    return [] if _only_crashes(take.new) else [_for_the_journal(take.case, each) for each in take.new]
+
+
+def _problem(take: _Take) -> Problem | None:
+    if _only_crashes(take.new) and (failure := take.new[0].transcript.failure):
+        printed = last_part(take.new[0].transcript.output, _PRINTED_CHARS)
+        message = failure.message if printed in failure.message else f"{failure.message}. It printed:\n{printed}"
+        return Problem(message, case=take.case.id)
+    return None

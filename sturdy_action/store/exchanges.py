@@ -1,0 +1,250 @@
+"""A trial's exchanges with its model, as a recording keeps them: readable, without secrets, and with nothing twice.
+
+| Written | Stands for |
+|---|---|
+| `{"$shared": NAME}` | A prompt or a tool list, which the whole recording stores once |
+| `{"$earlier": [START, STOP]}` | Messages, or lines of a long text, that the trial has had already |
+| `{"$text": [...]}` | A long text, in lines |
+| `{"$object": {...}}` | An object of the agent's own that looks like one of these |
+"""
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sturdy_action.core import Json, JsonError, compact_json, masked, parse_within_limits, redact
+from sturdy_action.core.lazy import hashlib
+from sturdy_action.formats import events_in
+from sturdy_action.model import EVENT_STREAM, JSON, Exchange, Rehearsal
+
+EXCHANGES_KEY, VARIABLES_KEY, START_UP_KEY = REPLAY_KEYS = ("_exchanges", "_variables", "_start_up")
+# By name, the parts that a recording's entries share.
+Shared = dict[str, Any]
+
+_MARKS = frozenset(("$shared", "$earlier", "$text", "$object"))
+_THE_SAME_IN_EVERY_CASE = ("tools", "system", "instructions", "systemInstruction", "system_instruction", "json_schema")
+_CONVERSATIONS = ("messages", "input", "contents")
+_LONG = 500
+_LINE = rf"[^\n]{{{_LONG}}}|[^\n]*\n|[^\n]+"
+
+
+class SecretInStreamError(Exception):
+    """A secret is spread over a stream's events, where it cannot be masked."""
+
+
+def share(kind: str, value: Any, shared: Shared) -> str:
+    """Adds a part, and gives its name."""
+    name = _name_of(kind, value)
+    shared[name] = value
+    return name
+
+
+def _name_of(kind: str, value: Any) -> str:
+    return f"{kind}-{hashlib.sha256(compact_json(value)).hexdigest()[:12]}"
+
+
+def is_intact(name: str, value: Any) -> bool:
+    """Whether a part is as it was stored. A search and replace may have reached into it."""
+    return name == _name_of(name.partition("-")[0], value)
+
+
+def parts_behind(value: Any, shared: Mapping[str, Any]) -> set[str]:
+    """The names of the shared parts that a value needs."""
+    names = set(re.findall(r'"\$shared":"([\w-]+)"', compact_json(value).decode()))
+    return names.union(*(parts_behind(shared.get(name), {}) for name in names))
+
+
+def replay_fields(exchanges: Sequence[Exchange], rehearsal: Rehearsal, shared: Shared, spared: str) -> Json:
+    """What an entry needs for a replay. Secrets in `spared` stay. Raises `SecretInStreamError`."""
+    fields: Json = {EXCHANGES_KEY: list(map(_Packer(shared, spared).exchange, exchanges))}
+    if rehearsal.variables:
+        fields[VARIABLES_KEY] = list(rehearsal.variables)
+    if rehearsal.start_up:
+        start_up = list(map(_Packer(shared, "").exchange, rehearsal.start_up))
+        fields[START_UP_KEY] = {"$shared": share("start", start_up, shared)}
+    return fields
+
+
+def exchanges_in(entry: Json, shared: Mapping[str, Any]) -> list[Exchange] | None:
+    """None if it has none, or if they cannot be read whole."""
+    return _unpacked(entry.get(EXCHANGES_KEY), shared)
+
+
+def rehearsal_for(entries: Sequence[Json], shared: Mapping[str, Any]) -> Rehearsal:
+    listed = (name for entry in entries for name in entry.get(VARIABLES_KEY, ()))
+    names = sorted({name for name in listed if isinstance(name, str) and name.isidentifier()})
+    parts = sorted(parts_behind([entry.get(START_UP_KEY) for entry in entries], {}))
+    return Rehearsal(tuple(names), tuple(each for name in parts for each in _unpacked(shared.get(name), shared) or ()))
+
+
+def _unpacked(written: Any, shared: Mapping[str, Any]) -> list[Exchange] | None:
+    try:
+        return list(map(_Unpacker(shared).exchange, written))
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return None
+
+
+class _Table:
+    """The items that a trial has had so far, so that each is written once."""
+
+    def __init__(self) -> None:
+        self._items: list[Any] = []
+        self._first: dict[bytes, int] = {}
+
+    def packed(self, items: Sequence[Any], pack: Callable[[Any], Any]) -> list[Any]:
+        written: list[Any] = []
+        run: list[int] = []
+        earlier = len(self._items)
+        for item in items:
+            key = compact_json(item)
+            if run and self._items[run[1] : run[1] + 1] == [key]:
+                run[1] += 1
+            elif (start := self._first.get(key, earlier)) < earlier and len(key) > len('{"$earlier": [0, 0]}'):
+                run = [start, start + 1]
+                written.append({"$earlier": run})
+            else:
+                run = []
+                written.append(pack(item))
+                self._first.setdefault(key, len(self._items))
+                self._items.append(key)
+        return written
+
+    def unpacked(self, written: Sequence[Any], unpack: Callable[[Any], Any]) -> list[Any]:
+        items = []
+        for each in written:
+            if isinstance(each, dict) and "$earlier" in each:
+                items += self._items[slice(*each["$earlier"])]
+            else:
+                items.append(unpack(each))
+                self._items.append(items[-1])
+        return items
+
+
+class _Packer:
+    def __init__(self, shared: Shared, spared: str) -> None:
+        self._shared = shared
+        self._spared = spared
+        self._messages, self._lines = _Table(), _Table()
+
+    def exchange(self, exchange: Exchange) -> Json:
+        written: Json = {"route": redact(exchange.route), "request": self._request(masked(exchange.body, self._spared))}
+        if exchange.status != 200:
+            written["status"] = exchange.status
+        if exchange.media_type == EVENT_STREAM:
+            return {**written, **self._stream(exchange.answer)}
+        if exchange.media_type != JSON:
+            written["media_type"] = exchange.media_type
+        try:
+            return {
+                **written,
+                "answer": self._value(masked(parse_within_limits(exchange.answer.decode()), self._spared)),
+            }
+        except UnicodeError:
+            return {**written, "base64": base64.b64encode(exchange.answer).decode()}
+        except JsonError:
+            return {**written, "text": redact(exchange.answer.decode(), self._spared)}
+
+    def _request(self, body: Any) -> Any:
+        if not isinstance(body, dict) or not _MARKS.isdisjoint(body):
+            return self._value(body)
+        return {
+            key: self._messages.packed(item, self._value) if _is_a_conversation(key, item) else self._field(key, body)
+            for key, item in body.items()
+        }
+
+    def _stream(self, stream: bytes) -> Json:
+        """Event by event, since an agent's code handles each. What all have in common is written once."""
+        events = masked(events_in(stream), self._spared)
+        texts: dict[str, list[str]] = {}
+        _gather_texts([data for _, data in events], "", texts)
+        if any(redact(text, self._spared) != text for text in map("".join, texts.values())):
+            raise SecretInStreamError
+        first, *others = [data for _, data in events if isinstance(data, dict)] or [{}]
+        common = {
+            key: value for key, value in first.items() if others and all(o.get(key, ...) == value for o in others)
+        }
+        written = []
+        for name, data in events:
+            own = {key: value for key, value in data.items() if key not in common} if isinstance(data, dict) else data
+            written.append([self._value(own)] if name == "message" else [self._value(own), name])
+        return {"in_every_event": common, "events": written}
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, str) and len(value) > _LONG:
+            return {"$text": self._lines.packed(re.findall(_LINE, value), str)}
+        if isinstance(value, list):
+            return list(map(self._value, value))
+        if not isinstance(value, dict):
+            return value
+        fields = {key: self._field(key, value) for key in value}
+        return fields if _MARKS.isdisjoint(value) else {"$object": fields}
+
+    def _field(self, key: str, holder: Json) -> Any:
+        value = holder[key]
+        is_a_prompt = key == "content" and holder.get("role") in ("system", "developer")
+        if not value or not (is_a_prompt or key in _THE_SAME_IN_EVERY_CASE):
+            return self._value(value)
+        if isinstance(value, str):
+            return {"$shared": share("prompt", value.splitlines(keepends=True), self._shared)}
+        return {"$shared": share("tools" if key == "tools" else "blocks", value, self._shared)}
+
+
+class _Unpacker:
+    def __init__(self, shared: Mapping[str, Any]) -> None:
+        self._shared = shared
+        self._messages, self._lines = _Table(), _Table()
+
+    def exchange(self, written: Json) -> Exchange:
+        request = compact_json(self._request(written["request"]))
+        media_type = str(written.get("media_type", JSON))
+        if "events" in written:
+            media_type = EVENT_STREAM
+            answer = b"".join(self._event(written["in_every_event"], *each) for each in written["events"])
+        elif "answer" in written:
+            answer = compact_json(self._value(written["answer"]))
+        else:
+            answer = written["text"].encode() if "text" in written else base64.b64decode(written["base64"])
+        return Exchange(str(written["route"]), request, int(written.get("status", 200)), media_type, answer)
+
+    def _request(self, body: Any) -> Any:
+        if not isinstance(body, dict) or not _MARKS.isdisjoint(body):
+            return self._value(body)
+        return {
+            key: self._messages.unpacked(item, self._value) if _is_a_conversation(key, item) else self._value(item)
+            for key, item in body.items()
+        }
+
+    def _event(self, common: Json, written: Any, name: str = "") -> bytes:
+        data = self._value(written)
+        if not isinstance(data, str):
+            data = compact_json({**common, **data} if isinstance(data, dict) else data).decode()
+        lines = [f"event: {name}"] if name else []
+        return "\n".join([*lines, *(f"data: {line}" for line in data.split("\n")), "\n"]).encode()
+
+    def _value(self, written: Any) -> Any:
+        if isinstance(written, list):
+            return list(map(self._value, written))
+        if not isinstance(written, dict):
+            return written
+        if "$text" in written:
+            return "".join(self._lines.unpacked(written["$text"], str))
+        if name := written.get("$shared"):
+            return "".join(self._shared[name]) if name.startswith("prompt-") else self._shared[name]
+        return {key: self._value(item) for key, item in written.get("$object", written).items()}
+
+
+def _is_a_conversation(key: str, value: Any) -> bool:
+    return key in _CONVERSATIONS and isinstance(value, list)
+
+
+def _gather_texts(value: Any, place: str, texts: dict[str, list[str]]) -> None:
+    """The strings at each place, in order, as a client would join them."""
+    if isinstance(value, str):
+        texts.setdefault(place, []).append(value)
+    elif isinstance(value, list):
+        for item in value:
+            _gather_texts(item, place, texts)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _gather_texts(item, f"{place}.{key}", texts)
