@@ -36,6 +36,7 @@ bench:
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/agents.py
 	.venv-bench/bin/python benchmarks/rate_limit.py
+	.venv-bench/bin/python benchmarks/relay.py
 	.venv-bench/bin/python benchmarks/growth.py
 	.venv-bench/bin/python benchmarks/noise.py
 	.venv-bench/bin/python benchmarks/cost_noise.py

@@ -1,4 +1,4 @@
-"""Shows pull requests against a real git base: first to single decisions, then to a whole agent."""
+"""Shows pull requests against a real git base: to single decisions, to a whole agent, and to a recorded one."""
 
 import contextlib
 import os
@@ -47,6 +47,20 @@ def check(folder: Path, story: str, *reports: str) -> int:
     return code
 
 
+def record(folder: Path) -> None:
+    """Records the agent on `main`. Its model runs only for that long, and no later step has a key."""
+    with subprocess.Popen([sys.executable, "model.py"], cwd=folder, stdout=subprocess.PIPE, text=True) as model:
+        try:
+            variables = {"OPENAI_BASE_URL": model.stdout.readline().strip(), "OPENAI_API_KEY": "not-a-real-key"}
+            command = [sys.executable, "-m", "sturdy_action", "record"]
+            subprocess.run(command, cwd=folder, env={**os.environ, **variables}, check=True, capture_output=True)
+        finally:
+            model.terminate()
+    git(folder, "add", "recordings")
+    git(folder, "commit", "--message=Record the agent")
+    git(folder, "branch", "--force", "main")
+
+
 def main() -> int:
     with branch_of("recorded") as folder:
         shutil.copy(folder / "responses.eager.json", folder / "responses.json")
@@ -63,7 +77,13 @@ def main() -> int:
         )
         edit(folder / "agent.py", 'if not said[-1].startswith("Yes"):', 'if order["total"] > 50:')
         hasty = check(folder, "Then it pays small refunds before the user has agreed.", "whole-agent.md")
-    return 0 if (eager, curious, hasty) == (1, 0, 1) else 1
+    with branch_of("replay") as folder:
+        record(folder)
+        edit(folder / "prompts.py", "MODEL =", "# The smallest that will do.\nMODEL =")
+        free = check(folder, "A recorded agent's code gets a comment. A replay proves it harmless, with no model.")
+        edit(folder / "prompts.py", "only after the customer has said yes", "at once")
+        stale = check(folder, "Then the prompt that it imports is edited. The recording no longer holds.", "stale.md")
+    return 0 if (eager, curious, hasty, free, stale) == (1, 0, 1, 0, 2) else 1
 
 
 if __name__ == "__main__":

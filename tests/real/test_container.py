@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.github import COMMENT_LIMIT
 from tests.support.project import NOWHERE, ROOT, git
+from tests.support.shop import Shop
 
 from .engines import working_engine
 from .programs import output_of
@@ -186,3 +187,20 @@ def test_a_meaning_check_runs_with_no_network(image, project):
 
     print(done.stdout)
     assert (done.returncode, "7/7 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_it_grades_unchanged_inputs_and_replays_new_dependencies_after_setup(run_step, runner, example, desk_model):
+    example.git("rm", "--quiet", "-r", ".")
+    shop = Shop(example.folder, desk_model).recorded()
+    runner.pull_request()
+    unchanged = run_step()
+    shop.write("requirements.txt", "left-pad==2.0\n").append("wording.py", "import left_pad\n")
+    runner.pull_request()
+    bumped = run_step()
+    before = contents(runner.workspace)
+    set_up = run_step({"setup": 'touch "$(python -c "import site; print(site.getsitepackages()[0])")/left_pad.py"'})
+
+    assert (unchanged.code, bumped.code, set_up.code, desk_model.asked()) == (0, 2, 0, 0), set_up.log
+    assert "use `sturdybench/action/host@v1`, or install them with `setup`" in bumped.summary
+    assert "The agent was replayed in 3 cases" in set_up.summary
+    assert contents(runner.workspace).keys() == before.keys()

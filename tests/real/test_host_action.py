@@ -10,6 +10,7 @@ import pytest
 from tests.support.github import REPOSITORY, TOKEN
 from tests.support.project import ENVIRON, ROOT
 from tests.support.runner import Runner
+from tests.support.shop import Shop
 
 from .installing import conda_tool
 from .interpreters import oldest_python
@@ -45,14 +46,8 @@ jobs:
 """
 
 
-def test_an_edit_to_a_function_agent_is_blocked(runner, example, github, source, tmp_path):
+def run_workflow(runner, github, source, tmp_path):
     act = conda_tool("act")
-    example.write("agent.py", (ROOT / "examples/function/agent.py").read_bytes())
-    example.edit("agent.py", "import re\n", "import re\nfrom only_in_the_job import FAREWELL\n")
-    example.edit("agent.py", '"Glad to help."', "FAREWELL")
-    example.write("sturdy.yml", "function: agent:answer\n").write(".github/workflows/sturdy.yml", WORKFLOW)
-    example.branch_off()
-    example.edit("agent.py", 'return {"text": "What time does it start?"}', 'start = "09:00"')
     event = runner.pull_request().environment()["GITHUB_EVENT_PATH"]
     variables = {
         "GITHUB_API_URL": github.api_url,
@@ -65,7 +60,7 @@ def test_an_edit_to_a_function_agent_is_blocked(runner, example, github, source,
     }
     own_folders = {f"XDG_{kind}_HOME": str(tmp_path / "act") for kind in ("CONFIG", "STATE", "DATA")}
 
-    done = attempt(
+    return attempt(
         *(act, "pull_request", "--eventpath", event, "--platform", "ubuntu-latest=-self-hosted"),
         *("--local-repository", f"sturdybench/action@v1={source.folder}", "--action-offline-mode"),
         *("--action-cache-path", tmp_path / "act", "--secret", f"GITHUB_TOKEN={TOKEN}"),
@@ -76,6 +71,17 @@ def test_an_edit_to_a_function_agent_is_blocked(runner, example, github, source,
         cwd=runner.workspace,
         env={**os.environ, **ENVIRON, **own_folders, "ACT_DISABLE_VERSION_CHECK": "1"},
     )
+
+
+def test_an_edit_to_a_function_agent_is_blocked(runner, example, github, source, tmp_path):
+    example.write("agent.py", (ROOT / "examples/function/agent.py").read_bytes())
+    example.edit("agent.py", "import re\n", "import re\nfrom only_in_the_job import FAREWELL\n")
+    example.edit("agent.py", '"Glad to help."', "FAREWELL")
+    example.write("sturdy.yml", "function: agent:answer\n").write(".github/workflows/sturdy.yml", WORKFLOW)
+    example.branch_off()
+    example.edit("agent.py", 'return {"text": "What time does it start?"}', 'start = "09:00"')
+
+    done = run_workflow(runner, github, source, tmp_path)
 
     log = done.stdout + done.stderr
     assert done.returncode == 1, log
@@ -89,6 +95,17 @@ def test_an_edit_to_a_function_agent_is_blocked(runner, example, github, source,
     [comment] = github.own_comments()
     assert "1 regression against `main`" in comment
     assert "event-without-time" in comment
+
+
+def test_a_dependency_bump_is_proven_harmless_with_no_key_and_no_commit(desk_model, github, source, tmp_path):
+    shop = Shop(tmp_path / "shop", desk_model).write(".github/workflows/sturdy.yml", WORKFLOW).recorded()
+    shop.write("requirements.txt", "left-pad==2.0\n").append("wording.py", "import only_in_the_job\n")
+
+    done = run_workflow(Runner(shop, github, tmp_path / "runner"), github, source, tmp_path)
+
+    assert (done.returncode, desk_model.asked()) == (0, 0), done.stdout + done.stderr
+    [comment] = github.own_comments()
+    assert "The agent was replayed in 3 cases" in comment
 
 
 @pytest.mark.parametrize(("example_name", "installs"), [("meaning", True), ("recorded", False)])

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.project import ROOT, Project
 
-from .installing import CACHE, on_path, shared_tool
+from .installing import CACHE, on_path, python_with, shared_tool
 from .programs import free_port, serving
 
 pytestmark = pytest.mark.real
@@ -115,6 +115,37 @@ def test_an_ordered_case_goes_on_after_its_first_call(graded):
     assert case["tool_calls"][0] == {"name": "get_weather", "arguments": {"city": "Paris"}}
     # A second request repeats the whole prompt.
     assert case["usage"]["input_tokens"] > 2 * graded["one-call"]["usage"]["input_tokens"]
+
+
+STREAMING_AGENT = """\
+import openai
+
+def answer(case):
+    tools = [{"type": "function", "function": each} for each in case["tools"]]
+    with openai.OpenAI().chat.completions.stream(
+        model="SmolLM2-360M-Instruct", messages=case["messages"][:1], tools=tools, max_tokens=40, temperature=0.7
+    ) as stream:
+        chunks = [event.chunk.model_dump() for event in stream if event.type == "chunk"]
+    assert len(chunks) > 3
+    return chunks
+"""
+
+
+def test_a_streamed_run_is_recorded_through_the_relay_and_replays_the_same(endpoint, project):
+    settings = {"function": "agent:answer", "python": str(python_with("providers")), "responses": "recordings/"}
+    settings.update({"case": "one-call", "repeats": 2, "concurrency": 1, "timeout": 300, "fail-on": "never"})
+    project.write("agent.py", STREAMING_AGENT).write("cases/model.yaml", CASES).write("sturdy.yml", settings)
+
+    recording = project.sturdy("record", OPENAI_BASE_URL=endpoint, OPENAI_API_KEY="not-a-real-key")
+    recorded = project.run()
+    replayed = project.append("agent.py", "# a comment").run()
+
+    assert (recording.code, "warning" in recording.err) == (0, False), recording.err
+    assert (recorded.results["replayed"], replayed.results["replayed"]) == (0, 1)
+    assert replayed.results["cases"] == recorded.results["cases"]
+    for trial in recorded.results["cases"][0]["trials"]:
+        assert trial["reply"]["text"] or trial["reply"]["tool_calls"]
+    assert project.read("recordings/one-call.json").count('"delta"') > 6
 
 
 def test_shipped_whole_runs_are_played_to_a_verdict(endpoint, project):
