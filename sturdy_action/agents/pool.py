@@ -148,7 +148,7 @@ class Pool:
         if cause == "timeout" or cause in ERROR_CAUSES:  # these do come by chance
             return transcript
         if tape.outage:  # whatever the agent made of it
-            message = f"the agent's model is down or overloaded ({tape.outage}). Run again later."
+            message = f"the agent's model gave no answer ({tape.outage}). Check that it is up, and run again."
             return replace(transcript, failure=Failure("outage", message))
         latency = (transcript.latency_ms or 0) + round(tape.seconds_saved * 1000)
         return replace(transcript, latency_ms=latency, answers_id=answers_id(tape.exchanges))

@@ -44,6 +44,7 @@ class Relay:
     ) -> None:
         """With a `rehearsal`, no request reaches a model."""
         self._rehearsal = rehearsal
+        self._is_a_command = bool(settings.command)
         self._addresses = Addresses(workplace.folder, workplace.environ, settings.command or "", settings.responses)
         # For a replay: a value for each variable that the agent needed. A true key is withheld.
         self.stand_ins = {name: self._stand_in(name) for name in (rehearsal.variables if rehearsal else ())}
@@ -121,7 +122,7 @@ class Relay:
                     fields = (answer.status, answer.media_type, self._without_folder(answer.content))
                     span = (started, time.perf_counter())
                     tape.keep(Exchange(asked.route, asked.request, *fields, asked.destination, span))
-                else:
+                elif self._is_a_command or not answer.is_unsent:
                     tape.outage = answer.outage
 
     def _known_answer(self, asked: Exchange, tape: Tape) -> Exchange | None:

@@ -40,9 +40,12 @@ class Answer(NamedTuple):
 
 
 class NoAnswer(NamedTuple):
-    """Nothing to keep. `outage` is empty if the model may not be at fault."""
+    """Nothing to keep."""
 
+    # Empty if the agent did get an answer.
     outage: str
+    # Whether the request never left, so that our worker sends it itself.
+    is_unsent: bool = False
 
 
 class Upstreams:
@@ -161,9 +164,9 @@ def _hand_back(response: urllib3.BaseHTTPResponse, incoming: Incoming) -> Answer
 def _unreachable(incoming: Incoming, url: str, reason: object) -> NoAnswer:
     is_unsent = isinstance(reason, _NOT_SENT)
     what = "its certificate was not accepted" if isinstance(reason, urllib3.exceptions.SSLError) else "no connection"
-    message = f"The relay of sturdy-action cannot reach {urlsplit(url).netloc}: {what}."
+    message = f"the relay of sturdy-action cannot reach {urlsplit(url).netloc}: {what}"
     incoming.send_json(502, {"error": {"message": message}}, [(UNSENT_HEADER, "1")] if is_unsent else [])
-    return NoAnswer("" if is_unsent else "the connection was dropped")
+    return NoAnswer(message, is_unsent)
 
 
 def _pour(source: socket.socket, sink: socket.socket) -> None:

@@ -86,38 +86,36 @@ def _unpacked(written: Any, shared: Mapping[str, Any]) -> list[Exchange] | None:
 
 
 class _Table:
-    """The items that a trial has had so far, so that each is written once."""
+    """All the lists that a trial has had so far, end to end, so that a later one can name a stretch of them."""
 
     def __init__(self) -> None:
         self._items: list[Any] = []
-        self._first: dict[bytes, int] = {}
+        # Where each item first stands in the latest list that has it.
+        self._places: dict[bytes, int] = {}
 
     def packed(self, items: Sequence[Any], pack: Callable[[Any], Any]) -> list[Any]:
+        keys = [hashlib.sha256(compact_json(item)).digest() for item in items]
         written: list[Any] = []
         run: list[int] = []
-        earlier = len(self._items)
-        for item in items:
-            key = compact_json(item)
+        for key, item in zip(keys, items, strict=True):
             if run and self._items[run[1] : run[1] + 1] == [key]:
                 run[1] += 1
-            elif (start := self._first.get(key, earlier)) < earlier and len(key) > len('{"$earlier": [0, 0]}'):
-                run = [start, start + 1]
+            elif key in self._places and len(compact_json(item)) > len('{"$earlier": [0, 0]}'):
+                run = [self._places[key], self._places[key] + 1]
                 written.append({"$earlier": run})
             else:
                 run = []
                 written.append(pack(item))
-                self._first.setdefault(key, len(self._items))
-                self._items.append(key)
+        self._places.update(reversed([(key, place) for place, key in enumerate(keys, len(self._items))]))
+        self._items += keys
         return written
 
     def unpacked(self, written: Sequence[Any], unpack: Callable[[Any], Any]) -> list[Any]:
         items = []
         for each in written:
-            if isinstance(each, dict) and "$earlier" in each:
-                items += self._items[slice(*each["$earlier"])]
-            else:
-                items.append(unpack(each))
-                self._items.append(items[-1])
+            is_a_run = isinstance(each, dict) and "$earlier" in each
+            items += self._items[slice(*each["$earlier"])] if is_a_run else [unpack(each)]
+        self._items += items
         return items
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.cases import case
-from tests.support.desk_model import HASTY
+from tests.support.desk_model import HASTY, DeskModel
 from tests.support.refunds import desk, outcome
-from tests.support.shop import HELLO, KEY, QUOTE, Shop, stale
+from tests.support.shop import AGENTS, HELLO, KEY, QUOTE, Shop, stale
 
-from .installing import python_with
+from .installing import on_path, python_with
+from .programs import output_of
 
 pytestmark = pytest.mark.real
 
@@ -98,3 +99,30 @@ def test_an_address_in_the_code_is_found(tmp_path, desk_model):
 
     assert {request.path for request in desk_model.requests} == {"/v9/chat/completions"}
     assert shop.append("shop.py", "# a comment").run().results["replayed"] == 1
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_an_upstream_behind_a_private_certificate_is_reached_only_if_it_is_trusted(tmp_path, kind):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
+    output_of(
+        on_path("openssl"),
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        *subject,
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    )
+
+    with DeskModel().secured(certificate, key) as model:
+        shop = Shop(tmp_path / "shop", model, kind, case="hello", repeats=1)
+        untrusted = shop.sturdy("record", **shop.environ)
+        assert (untrusted.code, model.asked(), "certificate" in untrusted.err) == (2, 0, True), untrusted.err
+        shop.record(SSL_CERT_FILE=str(certificate))
+
+    assert shop.append("agent.py", "# a comment").run().results["replayed"] == 1

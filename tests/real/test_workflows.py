@@ -16,6 +16,11 @@ pytestmark = pytest.mark.real
 
 ACTIONS = ("action.yml", "host/action.yml")
 STARTER = ROOT / "sturdy_action/starter/workflow.yml"
+# Projects for which `init` writes other steps.
+STARTED = [
+    *(("function: app:agent", file) for file in ("uv.lock", "poetry.lock", "pyproject.toml", "README.md")),
+    ("command: node agent.js", "package-lock.json"),
+]
 
 
 def workflows_in(page):
@@ -48,6 +53,10 @@ def gathered(tmp_path):
     shutil.copytree(ROOT / ".github", project.folder / ".github")
     for path in (*ACTIONS, "Dockerfile"):
         project.write(path, (ROOT / path).read_bytes())
+    for number, (agent, file) in enumerate(STARTED):
+        started = Project(tmp_path / f"started-{number}").write("sturdy.yml", agent).write(file, "")
+        started.sturdy("init")
+        project.write(f".github/workflows/started-{number}.yml", started.read(".github/workflows/sturdy.yml"))
     for name, text in users_workflows().items():
         project.write(f".github/workflows/{name}", text)
     project.commit()
