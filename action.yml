@@ -65,7 +65,7 @@ inputs:
   repeats:
     description: "Trials for each case. Default: 1, and 5 or more for `sturdy record`."
   watch:
-    description: "More files, folders or globs that a recording depends on."
+    description: "More files, folders or globs that a recording depends on. For a command, these are all."
   mask:
     description: "More variables whose values are secret."
   judge:

@@ -34,7 +34,7 @@ class CommandAgent(Agent):
         self._server = ToolServer()
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
-        workplace = self._workplace.having(self._relay.variables(recorder.tape.address))
+        workplace = self._workplace.having(self._relay.variables(recorder.tape))
         with self._server.address_of(recorder) as url:
             stdin = json.dumps({**request.written(), "tool_url": url}).encode() + b"\n"
             finished = run_shell(

@@ -1,5 +1,6 @@
 """An agent that is a Python function or a framework's object, kept loaded in workers of the user's interpreter."""
 
+import contextlib
 import time
 from collections.abc import Callable, Container
 from typing import Any
@@ -32,7 +33,7 @@ class FunctionAgent(Agent):
         self._target = settings.function or ""
         self._real_tools = settings.real_tools
         self._workplace = workplace
-        self._workers = Workers(settings, workplace, remark, relay.plan() if relay else None)
+        self._workers = Workers(settings, workplace, remark, relay.start_up if relay else contextlib.nullcontext)
         self.files_read = self._workers.files_read
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:

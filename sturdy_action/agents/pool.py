@@ -4,21 +4,19 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from sturdy_action.audit import best_naive_try
 from sturdy_action.core import Log
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
 from sturdy_action.files import DiskTree
-from sturdy_action.formats import changes_the_servers_state
-from sturdy_action.model import ERROR_CAUSES, Case, Exchange, Failure, Rehearsal, Transcript, answers_id
+from sturdy_action.model import Case, Exchange, ReplayNeeds, Transcript
 from sturdy_action.process import Workplace
 from sturdy_action.settings import AgentObject, Settings
-from sturdy_action.trial import Agent, Tape, play
+from sturdy_action.trial import Agent, Tape
 
 from .endpoint import EndpointAgent
+from .player import Player
 
 if TYPE_CHECKING:
     from sturdy_action.relay.server import Relay
@@ -42,22 +40,24 @@ class Pool:
         log: Log,
         title: str,
         given: AgentObject | None = None,
-        rehearsal: Rehearsal | None = None,
+        replay_needs: ReplayNeeds | None = None,
     ) -> None:
-        """`given` is the agent itself, in this process. With a `rehearsal`, it has no key and reaches no model."""
+        """`given` is the agent itself, in this process. With a `replay_needs`, it has no key and reaches no model."""
         self.name = agent_name(settings)
         self._settings = settings
         self._processes = workplace.processes
-        doing = "running the agent on the stored answers, for" if rehearsal else "asking for"
+        doing = "running the agent on the stored answers, for" if replay_needs else "asking for"
         self._progress = Progress(title, log, has_bar=not workplace.has_terminal, doing=doing)
+        self.replay_needs = replay_needs or ReplayNeeds()
         self._relay: Relay | None = None
         self._first_exchanges: dict[str, list[list[Exchange]]] = {}
-        self._agent = Agent() if settings.agent else self._live_agent(workplace, given, rehearsal)
+        self._agent = Agent() if settings.agent else self._live_agent(workplace, given, replay_needs)
+        self._player = Player(self._agent, settings, self._relay)
         # An object in this process need not be safe for threads.
         concurrency = (settings.concurrency or 1) if given else concurrency_of(settings)
         self._threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 and not settings.agent else None
 
-    def _live_agent(self, workplace: Workplace, given: AgentObject | None, rehearsal: Rehearsal | None) -> Agent:
+    def _live_agent(self, workplace: Workplace, given: AgentObject | None, replay_needs: ReplayNeeds | None) -> Agent:
         # What these import would add over a tenth to the time that a small recording takes.
         from sturdy_action.relay.server import Relay
 
@@ -71,7 +71,7 @@ class Pool:
             return InProcessAgent(given.function, settings)
         if settings.endpoint:
             return EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, self._progress)
-        relay = self._relay = Relay(settings, workplace, self._progress.waiting, rehearsal)
+        relay = self._relay = Relay(settings, workplace, self._progress.waiting, replay_needs)
         workplace = workplace.past_proxies().having(relay.stand_ins)
         if settings.command:
             return CommandAgent(settings.command, workplace, settings.timeout, relay)
@@ -84,8 +84,9 @@ class Pool:
 
     @property
     def start_up(self) -> Tape:
-        """What the agent asked its model while it loaded."""
-        return self._relay.start_up if self._relay else Tape()
+        """What a worker asked its model while it loaded: the first that had a miss, or else the first."""
+        tapes = self._relay.start_ups if self._relay else []
+        return next((each for each in tapes if each.missed), tapes[0] if tapes else Tape())
 
     def transcripts(
         self, cases: Sequence[Case], trials: int, shared: Exchanges | None = None
@@ -108,7 +109,7 @@ class Pool:
     def repeated(self, case: Case, trial: int, times: int) -> list[Transcript]:
         """One of the case's first trials again, each time with the answers that it had."""
         known = self.exchanges(case.id)[trial : trial + 1]
-        jobs = [(case, Tape(each, is_replay=True)) for each in known for _ in range(times)]
+        jobs = [(case, Tape(each, is_closed=True)) for each in known for _ in range(times)]
         return [transcript for _, transcript, _ in self._run(jobs)]
 
     def as_they_come(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
@@ -130,28 +131,7 @@ class Pool:
     def _trial(self, case: Case, tape: Tape) -> tuple[Transcript, Tape]:
         if self._settings.agent:
             return best_naive_try(self._settings.agent, case), tape
-        if tape.is_replay or not any(map(changes_the_servers_state, tape.unused)):
-            return self._played(case, tape), tape
-        # Nobody can join such a conversation halfway, so its answers are shared all or not at all.
-        tape.is_replay = True
-        transcript = self._played(case, tape)
-        return (transcript, tape) if tape.missed is None else self._trial(case, Tape())
-
-    def _played(self, case: Case, tape: Tape) -> Transcript:
-        if self._relay:
-            self._relay.open(tape)
-        transcript = play(self._agent, self._settings.max_steps, case, tape)
-        cause = transcript.failure and transcript.failure.cause
-        if self._relay:
-            tape.wait(0 if cause == "timeout" else self._settings.timeout)
-            self._relay.end(tape)
-        if cause == "timeout" or cause in ERROR_CAUSES:  # these do come by chance
-            return transcript
-        if tape.outage:  # whatever the agent made of it
-            message = f"the agent's model gave no answer ({tape.outage}). Check that it is up, and run again."
-            return replace(transcript, failure=Failure("outage", message))
-        latency = (transcript.latency_ms or 0) + round(tape.seconds_saved * 1000)
-        return replace(transcript, latency_ms=latency, answers_id=answers_id(tape.exchanges))
+        return self._player.trial(case, tape)
 
     def close(self) -> None:
         if self._threads:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -48,12 +49,12 @@ class Workers:
         settings: Settings,
         workplace: Workplace,
         remark: Callable[[str], None] | None = None,
-        relay: Json | None = None,
+        start_up: Callable[[], AbstractContextManager[Json | None]] = nullcontext,
     ) -> None:
-        """With the plan of a `relay`, the function is watched."""
+        """`start_up` spans the loading of each worker. If it gives the plan of a relay, the function is watched."""
         # From the project's folder.
         self.files_read: set[str] = set()
-        self._relay = relay
+        self._start_up = start_up
         self._target = settings.function or ""
         self._python = _interpreter(settings.python, workplace)
         self._timeout = settings.timeout
@@ -67,7 +68,8 @@ class Workers:
         """This thread's worker, which is started if none is running."""
         worker: Worker | None = getattr(self._local, "worker", None)
         if worker is None or worker.process.poll() is not None:
-            worker = self._local.worker = self._start()
+            with self._start_up() as relay:
+                worker = self._local.worker = self._start(relay)
         return worker
 
     def exchange(self, opening: Json, kind: str, answer: Callable[[Json], Any], address: str = "") -> Json:
@@ -87,14 +89,14 @@ class Workers:
             worker.write(value)
         return message
 
-    def _start(self) -> Worker:
+    def _start(self, relay: Json | None) -> Worker:
         workplace = self._workplace
         terminal = [os.dup(stream) for stream in (0, 1, 2)] if workplace.has_terminal else []
         plan = {
             "terminal": terminal,
             "target": self._target,
             "packages": str(Path(__file__).parent),
-            "relay": self._relay,
+            "relay": relay,
             "repository": str(repository_root(workplace.folder) or workplace.folder),
             "roots": workplace.import_roots(),
             "base_paths": workplace.base_paths and [str(workplace.base_paths.checkout), str(workplace.base_paths.copy)],

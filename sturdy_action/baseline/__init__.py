@@ -2,7 +2,6 @@
 
 from .earlier import at_head, when_last_recorded
 from .from_commit import BorrowingTree
-from .live import LiveBase
 from .planner import plan_base
 from .replaying import Replay, ReplayingSource, in_a_sentence, replay_pool, replays
 from .sides import Base, FirstRun, Head, NoBase, RunnableBase, Side, Source, StoredBase, Terms, own_terms

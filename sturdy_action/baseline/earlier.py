@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from sturdy_action.core import SturdyError
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository, repository_root
 from sturdy_action.settings import Job
-from sturdy_action.store import Earlier, read_responses
+from sturdy_action.store import Ancestor, read_responses
 
 
-def at_head(job: Job) -> Earlier:
+def at_head(job: Job) -> Ancestor:
     return _earlier(job, is_the_recordings=False)
 
 
-def when_last_recorded(job: Job) -> Earlier:
+def when_last_recorded(job: Job) -> Ancestor:
     return _earlier(job, is_the_recordings=True)
 
 
-def _earlier(job: Job, *, is_the_recordings: bool) -> Earlier:
+def _earlier(job: Job, *, is_the_recordings: bool) -> Ancestor:
     root = repository_root(job.folder)
     path = job.settings.responses or ""
     if root is not None:
@@ -28,6 +28,6 @@ def _earlier(job: Job, *, is_the_recordings: bool) -> Earlier:
             tree = GitTree(repository.objects(commit), folder)
             edited = repository.difference(commit, folder, folder).edited
             with contextlib.suppress(SturdyError, BaseUnavailableError):
-                return Earlier(edited, read_responses(tree, path))
-            return Earlier(edited)
-    return Earlier()
+                return Ancestor(edited, read_responses(tree, path))
+            return Ancestor(edited)
+    return Ancestor()

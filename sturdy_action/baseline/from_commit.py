@@ -17,7 +17,7 @@ from sturdy_action.model import AgentEdit, Case, Note
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, system_prompt
 from sturdy_action.store import (
-    Earlier,
+    Ancestor,
     RecordedSource,
     Recording,
     Stamps,
@@ -169,8 +169,8 @@ class _Planner:
         repository = self._project.repository
         return repository.difference(self._project.commit, self._project.folder, repository.relative(self._job.folder))
 
-    def _earlier(self) -> Earlier:
-        return Earlier(self._difference.edited, self._recording)
+    def _earlier(self) -> Ancestor:
+        return Ancestor(self._difference.edited, self._recording)
 
     def _share_digests(self) -> None:
         if self._settings.watch or self._head.stamps.input_files:

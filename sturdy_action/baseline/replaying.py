@@ -1,5 +1,6 @@
 """Runs the agent against its recorded answers, to see whether a recording whose inputs have changed still holds."""
 
+import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from sturdy_action.agents import Pool
 from sturdy_action.core import Json, Log, SturdyError, count, one_line
 from sturdy_action.core.lazy import tempfile
+from sturdy_action.formats import asks_for_a_turn
 from sturdy_action.gate import first_difference
 from sturdy_action.git import BaseUnavailableError, repository_root
 from sturdy_action.model import AgentEdit, Case, Exchange, Transcript
@@ -24,13 +26,14 @@ from sturdy_action.store import (
     Staleness,
     Stamps,
     exchanges_in,
-    rehearsal_for,
+    replay_needs_of,
     transcript_in,
 )
 from sturdy_action.trial import Tape
 
 from .live import failure_of_setup
 
+_CURE_FOR_NO_START = "A replay needs its packages, and a dummy value in any other variable that it reads"
 _NO_PACKAGES = (
     "the action's container does not have your packages. "
     "To replay it, use `sturdybench/action/host@v1`, or install them with `setup`"
@@ -46,6 +49,8 @@ class Replay(Struct, frozen=True):
     # Why the recorded answers do not fit, if they do not: a request that differs, or else what went wrong.
     edit: AgentEdit | None = None
     trouble: str = ""
+    # The answers that trials without a miss did not ask for.
+    left_over: tuple[Exchange, ...] = ()
 
     @property
     def is_faithful(self) -> bool:
@@ -56,7 +61,8 @@ def replays(pool: Pool, entries: Mapping[Case, Sequence[Json]], shared: Shared) 
     """Each case's entries, replayed by a pool that has no model. Raises `SturdyError` if the agent cannot start."""
     known = {case: [exchanges_in(entry, shared) for entry in each] for case, each in entries.items()}
     sound = {case: [trial or [] for trial in trials] for case, trials in known.items() if None not in trials}
-    jobs = [(case, Tape(trial, is_replay=True)) for case, trials in sound.items() for trial in trials]
+    spare = [each for each in pool.replay_needs.start_up if not asks_for_a_turn(each)]
+    jobs = [(case, Tape(trial, is_closed=True, spare=spare)) for case, trials in sound.items() for trial in trials]
     try:
         played = {index: transcript for index, transcript, _ in pool.as_they_come(jobs)}
     except SturdyError:
@@ -75,14 +81,13 @@ def _replay(
     case: Case, entries: Sequence[Json], known: list[list[Exchange]], trials: list[tuple[Transcript, Tape]]
 ) -> Replay:
     sent = [[*tape.exchanges, *filter(None, [tape.missed])] for _, tape in trials]
+    left_over = tuple(each for _, tape in trials if not tape.missed for each in tape.left_over)
     for recorded, asked, (transcript, tape) in zip(known, sent, trials, strict=True):
         if tape.missed:
-            return Replay([], sent, first_difference(recorded, asked))
-        if tape.unused:
-            trouble = f"it sent only {len(asked):,} of the {count(len(recorded), 'request')} that it did before"
-            if transcript.failure:
-                trouble += f" ({one_line(transcript.failure.message, 500).rstrip('.')})"
-            return Replay([], sent, trouble=trouble)
+            return Replay([], sent, first_difference(recorded, asked), left_over=left_over)
+        if tape.left_over:
+            trouble = _fewer_requests(transcript, len(asked), len(recorded))
+            return Replay([], sent, trouble=trouble, left_over=left_over)
     transcripts = []
     for entry, (transcript, _) in zip(entries, trials, strict=True):
         stored = transcript_in(entry, case)
@@ -93,10 +98,20 @@ def _replay(
     return Replay(transcripts, sent)
 
 
+def _fewer_requests(transcript: Transcript, sent: int, recorded: int) -> str:
+    fewer = f"it sent only {sent:,} of the {count(recorded, 'request')} that it did before"
+    if not transcript.failure:
+        return fewer
+    # Node's error stands above its frames, where the end of the output no longer has it.
+    errors = re.findall(r"(?m)^[\w.]*Error\b.*", transcript.output)
+    error = one_line(errors[-1] if errors else transcript.failure.message, 400).rstrip(".")
+    return f"{fewer} ({error})" if sent else f"it failed before it asked its model ({error}). {_CURE_FOR_NO_START}"
+
+
 def replay_pool(
     settings: Settings, workplace: Workplace, log: Log, title: str, entries: list[Json], shared: Shared
 ) -> Pool:
-    return Pool(settings, workplace, log, title, rehearsal=rehearsal_for(entries, shared))
+    return Pool(settings, workplace, log, title, replay_needs=replay_needs_of(entries, shared))
 
 
 def in_a_sentence(edit: AgentEdit) -> str:
@@ -145,6 +160,13 @@ class ReplayingSource:
             return self._sent[case_id]
         return self._recorded.exchanges(case_id)
 
+    def repeated(self, case: Case, trial: int, times: int) -> list[Transcript]:
+        if not (self._pool and case.id in self._sent):
+            return []
+        recording = self._recorded.recording
+        entries = recording.entries[case.id][trial : trial + 1] * times
+        return replays(self._pool, {case: entries}, recording.shared)[case].transcripts
+
     def _staleness(self, case: Case) -> Staleness | None:
         try:
             return self._stamps.staleness(case)
@@ -165,7 +187,7 @@ class ReplayingSource:
         if replay and replay.edit:
             return self._recorded.stale(recorded, f"in what the model would see, {in_a_sentence(replay.edit)}")
         trouble = replay.trouble if replay else self._cannot_start or _NO_PACKAGES
-        return self._recorded.stale(recorded, f"{why.reason}, and the agent could not be replayed: {trouble}")
+        return self._recorded.stale(recorded, f"{why.reason}, and a replay did not pass: {trouble}")
 
     def _replays(self, stale: Mapping[Case, Staleness]) -> dict[Case, Replay]:
         recording = self._recorded.recording
@@ -178,7 +200,7 @@ class ReplayingSource:
             self._pool = self._pool or self._start(recording)
             return replays(self._pool, {case: recording.entries[case.id] for case in cases}, recording.shared)
         except (SturdyError, BaseUnavailableError) as error:
-            self._cannot_start = one_line(str(error), 900).rstrip(".")
+            self._cannot_start = f"{one_line(str(error), 700).rstrip('.')}. {_CURE_FOR_NO_START}"
             return {}
 
     def _start(self, recording: Recording) -> Pool:

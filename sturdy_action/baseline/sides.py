@@ -20,7 +20,7 @@ from sturdy_action.model import (
 )
 from sturdy_action.process import Workplace
 from sturdy_action.settings import Job, Settings
-from sturdy_action.store import Earlier, Recording, Stamps
+from sturdy_action.store import Ancestor, Recording, Stamps
 from sturdy_action.suite import Suite
 
 
@@ -37,6 +37,9 @@ class Source(Protocol):
 
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         """What the agent asked its model in each of the case's first trials, as far as that is known."""
+
+    def repeated(self, case: Case, trial: int, times: int) -> list[Transcript]:
+        """One of those trials again, each time on the answers that it had. Nothing, if no agent is at hand."""
 
 
 class Side(Struct, frozen=True):
@@ -84,7 +87,7 @@ class Terms(Struct, frozen=True):
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: tuple[str, ...] = ()
     # Known once the base's commit is.
-    earlier: Callable[[], Earlier] | None = None
+    earlier: Callable[[], Ancestor] | None = None
 
     def noting(self, *notes: Note) -> "Terms":
         return replace(self, notes=self.notes + notes)

@@ -8,4 +8,4 @@ from .format import Api, ModelApi
 from .history import read_history, read_request
 from .reading.calls import read_call
 from .reading.shapes import UnknownShapeError
-from .views import View, changes_the_servers_state, events_in, views_of
+from .views import View, asks_for_a_turn, changes_the_servers_state, events_in, views_of

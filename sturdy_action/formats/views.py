@@ -20,6 +20,7 @@ _CONVERSATION = ("messages", "input", "contents", "instructions", "system", "sys
 _CHAINS = ("previous_response_id", "conversation", "thread")
 # What a message holds besides its words.
 _MARKUP = ("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "status", "cache_control")
+_ONLY_READS = r"^GET |(embeddings|moderations)$"
 _UNREADABLE = (UnknownShapeError, LookupError, TypeError, AttributeError)
 
 
@@ -39,8 +40,19 @@ def events_in(stream: bytes) -> list[tuple[str, Any]]:
     return [(event.event, decoded(event.data)) for event in sseclient.SSEClient([stream]).events()]
 
 
+def asks_for_a_turn(exchange: Exchange) -> bool:
+    """Whether it goes to a model's API, and not to another route such as that for embeddings."""
+    return _api_of(exchange) is not None
+
+
+def _api_of(exchange: Exchange) -> ModelApi | None:
+    return next((each for each in MODEL_APIS if re.search(each.route, exchange.route)), None)
+
+
 def changes_the_servers_state(exchange: Exchange) -> bool:
-    """Whether the server adds this request to a conversation that it holds. A response's id can be built on twice."""
+    """Whether it may add to something that the server holds. A response's id can be built on twice."""
+    if not asks_for_a_turn(exchange):
+        return not re.search(_ONLY_READS, exchange.route)
     if b'"conversation"' not in exchange.request and b'"thread"' not in exchange.request:
         return False
     body = exchange.body
@@ -62,7 +74,7 @@ class _Server:
 
     def view(self, exchange: Exchange) -> View:
         body = exchange.body if isinstance(exchange.body, dict) else {}
-        api = next((each for each in MODEL_APIS if re.search(each.route, exchange.route)), None)
+        api = _api_of(exchange)
         messages = None
         with contextlib.suppress(*_UNREADABLE):
             body, messages = self._whole(api, body, exchange) if api else (body, None)
@@ -77,7 +89,14 @@ class _Server:
         named, _, route = exchange.route.partition(" ")[2].rpartition(":")
         prompt = "\n".join(_words(each) for each in messages if _is_a_prompt(each))
         rest = tuple(_words(each) for each in messages if not _is_a_prompt(each))
-        return View(route, str(body.get("model") or named), prompt, tools or read_toolset([]), parameters, rest)
+        return View(
+            route,
+            str(body.get("model") or named.removeprefix("models/")),
+            prompt,
+            tools or read_toolset([]),
+            parameters,
+            rest,
+        )
 
     def _whole(self, api: ModelApi, body: Json, exchange: Exchange) -> tuple[Json, list[Json]]:
         """The request and its messages, as they would be if the server kept nothing."""

@@ -100,8 +100,8 @@ def likeliest_causes_first(edits: Sequence[AgentEdit], changes: Sequence[Change]
         touched.update(call.name for call in expected_calls(change.case))
         transcripts = (trial.transcript for trial in (change.was, change.now) if trial and trial.transcript)
         touched.update(call.name for transcript in transcripts for call in transcript.calls)
-    to_other_tools = [edit for edit in edits if edit.part == "tool" and edit.name not in touched]
-    likelier = [edit for edit in edits if edit.part != "tool" or edit.name in touched]
+    to_other_tools = [edit for edit in edits if edit.part == "tool" and edit.name not in touched and not edit.cases]
+    likelier = [edit for edit in edits if edit.part != "tool" or edit.name in touched or edit.cases]
     return (*sorted(likelier, key=lambda edit: (not edit.cases, edit.part != "tool")), *to_other_tools)
 
 

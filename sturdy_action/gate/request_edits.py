@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sturdy_action.core import clip, compact_json, redact, word_differences
 from sturdy_action.core.lazy import difflib
-from sturdy_action.formats import View, views_of
+from sturdy_action.formats import View, asks_for_a_turn, views_of
 from sturdy_action.model import AgentEdit, AgentPart, Exchange
 
 from .agent_edits import edits_within, tool_edits
@@ -27,21 +27,21 @@ def first_difference(recorded: Sequence[Exchange], sent: Sequence[Exchange]) -> 
     unused = [
         pair for pair in zip(recorded, views_of(recorded), strict=True) if not any(pair[0] is each for each in answered)
     ]
+    # A request for a turn is set against another, whatever its API. Any other must have the same route.
+    is_a_turn = asks_for_a_turn(missed)
+    unused = [pair for pair in unused if (asks_for_a_turn(pair[0]) if is_a_turn else pair[0].route == missed.route)]
     if not unused:
-        return AgentEdit("request", now.route, "is one more than before", after=clip("".join(now.messages[-1:]), 200))
+        return AgentEdit("request", now.route, "is not in the recording", after=clip("".join(now.messages[-1:]), 200))
 
     def edits_from(exchange: Exchange, then: View) -> list[AgentEdit]:
         seen = [*_setup_edits(then, now), *_message_edits(then, now)]
-        return seen or edits_within("request", now.route, exchange.body, missed.body) or [_reordered(now)]
+        unseen = AgentEdit("request", now.route, exchange.hashes.difference(missed.hashes) or "has changed")
+        return seen or edits_within("request", now.route, exchange.body, missed.body) or [unseen]
 
     # The next in order, unless requests went out together.
     return min((edits_from(*pair) for pair in unused if len(pair[1].messages) <= len(unused[0][1].messages)), key=len)[
         0
     ]
-
-
-def _reordered(view: View) -> AgentEdit:
-    return AgentEdit("request", view.route, "has a schema whose properties are in another order")
 
 
 def request_edits(cases: Mapping[str, tuple[Trials, Trials]], reworded: Iterable[str]) -> list[AgentEdit]:
@@ -124,7 +124,7 @@ def _setup_edits(then: View, now: View) -> list[AgentEdit]:
         *_changed("system", "prompt", then.prompt, now.prompt),
         *tool_edits(then.tools, now.tools),
         *_changed("parameter", "model", then.model, now.model),
-        *_changed("parameter", "api", then.route, now.route),
+        *_changed("parameter", "path", then.route, now.route),
     ]
     for name in dict.fromkeys([*then.parameters, *now.parameters]):
         edits += edits_within("parameter", name, then.parameters.get(name), now.parameters.get(name))

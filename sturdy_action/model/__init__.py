@@ -19,7 +19,7 @@ from .comparison import (
     Rules,
     Table,
 )
-from .exchange import EVENT_STREAM, JSON, Exchange, Rehearsal, answers_id
+from .exchange import EVENT_STREAM, JSON, Exchange, Hashes, Held, ReplayNeeds, answers_id
 from .keys import build, closed_object, of_type, schemas_of
 from .opinions import NO_OPINIONS, Inquiry, JudgeQuestion, LocalQuestion, Opinion, Opinions, Topic, key_of
 from .run import Note, Results, Run, Shard

@@ -26,10 +26,10 @@ from sturdy_action.store import (
 )
 
 from .loading import load_cases
-from .takes import Session
+from .takes import RecordingRun
 
 
-class Recorded(Struct, frozen=True):
+class Counts(Struct, frozen=True):
     """Numbers of replies, and of the judge's new answers."""
 
     asked: int
@@ -39,7 +39,7 @@ class Recorded(Struct, frozen=True):
     judged: int
 
 
-def record(job: Job, out: str, *, force: bool, prune: bool) -> Recorded:
+def record(job: Job, out: str, *, force: bool, prune: bool) -> Counts:
     """Brings `out` up to date."""
     job = replace(job, settings=replace(job.settings, responses=out))
     path = (job.folder / out).resolve()  # a link stays a link
@@ -53,14 +53,14 @@ def record(job: Job, out: str, *, force: bool, prune: bool) -> Recorded:
         counts = (0, sum(len(versions[0].entries.get(case.id, ())) for case in cases), 0)
         problems: list[Problem] = []
         if job.settings.live_agent:
-            session = Session(job, suite.cases, path, versions, force=force, prune=prune)
-            problems = session.record(cases)
-            counts = (session.asked, session.kept, session.replayed)
+            run = RecordingRun(job, suite.cases, path, versions, force=force, prune=prune)
+            problems = run.record(cases)
+            counts = (run.asked, run.kept, run.replayed)
         judged, unanswered = _record_answers(job, cases, path, [] if force else versions)
     if problems or unanswered:
         advice = "Nothing else was lost. Run `record` again to ask for these."
         raise SturdyError(*dict.fromkeys([*problems, *unanswered]), advice)
-    return Recorded(*counts, judged)
+    return Counts(*counts, judged)
 
 
 def _record_answers(

@@ -112,7 +112,7 @@ def _with_base(run: Run, head: Head, base: Base, panel: Panel | None) -> Run:
 
 def _with_what_was_sent(run: Run, head: Head, base: Base) -> Run:
     """Adds how the agent's requests to its model differ from the base's. An endpoint's settings say that already."""
-    if not (isinstance(base, RunnableBase) and run.base and (head.settings.command or head.settings.function)):
+    if not (isinstance(base, RunnableBase) and run.base and head.settings.runs_code):
         return run
     if _answers_of(run.head) <= _answers_of(run.base) and not run.head.counts["error"]:
         return run

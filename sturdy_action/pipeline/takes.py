@@ -7,27 +7,23 @@ outage or a broken set-up costs nothing that was there.
 import contextlib
 import functools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.agents import Pool, check_for_endpoint
-from sturdy_action.baseline import Replay, in_a_sentence, replay_pool, replays, when_last_recorded
-from sturdy_action.checks import needs_turns
+from sturdy_action.baseline import Replay, when_last_recorded
 from sturdy_action.core import Json, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree
 from sturdy_action.gate import trials_to_record
-from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Rehearsal, Transcript
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, ReplayNeeds, Transcript
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import (
     EXCHANGES_KEY,
-    REPLAY_KEYS,
-    SEAL_KEY,
     Journal,
-    Listing,
     Recording,
     SecretInStreamError,
     Shared,
@@ -35,18 +31,18 @@ from sturdy_action.store import (
     Watch,
     add_listing,
     add_receipt,
-    numbered_entries,
+    parts_behind,
     replay_fields,
-    seal_of,
     spelled_out,
     storable,
-    transcript_in,
     write_recording,
 )
 from sturdy_action.trial import Tape
 
+from .recorded_trials import RecordedTrial, entries_of, journal_entry, sealed_entries
+from .replay_check import Replayer
+
 _PRINTED_CHARS = 600
-_MOST_WARNINGS = 3
 _MASKING_MATTERS = (
     "its reply holds a secret-looking value, and masking that changes the verdict, so it is not saved. "
     "If it is no secret, rename its variable, or write the value into the case."
@@ -59,17 +55,6 @@ _FOR_COMMANDS = (
     " If it does ask one, give it the model's address in `OPENAI_BASE_URL`, `ANTHROPIC_BASE_URL` or "
     "`GOOGLE_GEMINI_BASE_URL`."
 )
-_CURE_FOR_VARYING = "Make that the same on every run: take it from the case's `context`, or leave it out."
-
-
-class _Trial(Struct):
-    transcript: Transcript
-    # The keys of its entry that a replay needs.
-    replay_fields: Json
-
-    @classmethod
-    def of(cls, entry: Json, case: Case) -> "_Trial":
-        return cls(transcript_in(entry, case), {key: entry[key] for key in REPLAY_KEYS if key in entry})
 
 
 class _Take(Struct):
@@ -78,14 +63,14 @@ class _Take(Struct):
     case: Case
     # The recording's entries, if they still hold; and their trials, if this run builds on them.
     entries: list[Json] = []
-    kept: list[_Trial] = []
-    new: list[_Trial] = []
+    kept: list[RecordedTrial] = []
+    new: list[RecordedTrial] = []
     is_replayed: bool = False
     # Whether the replay gave other replies, or answered an edited case.
     needs_rewriting: bool = False
 
 
-class Session:
+class RecordingRun:
     """One run of `record`."""
 
     def __init__(
@@ -99,20 +84,21 @@ class Session:
         self._force = force
         self._prune = prune
         self._trials = job.settings.repeats or trials_to_record(len(suite))
-        self._is_code = bool(job.settings.command or job.settings.function)
         self._started = time.time()
         self._earlier = functools.cache(lambda: when_last_recorded(job))
         self._journal = Journal(path.with_name(f"{path.name}.partial"))
         self._versions = versions
         self._shared = {**self._journal.shared, **versions[-1].shared, **versions[0].shared}
         self._entries = {name: each for version in versions[::-1] for name, each in version.entries.items()}
-        self._files_read: set[str] = set()
+        self._replayer = Replayer(job, self._shared)
+        self._warned: set[str] = set()
 
     def record(self, cases: Sequence[Case]) -> list[Problem]:
         """Brings these cases up to date, and gives what went wrong."""
         takes = [_Take(case) for case in cases]
         watch = Watch(DiskTree(self._job.folder), self._job.settings)
         watch.check()
+        self._refuse_to_choose(cases)
         for version in self._versions:
             self._keep_what_holds([take for take in takes if not take.entries], version, self._stamps(watch, version))
         stamps = self._stamps(watch, self._versions[0])
@@ -124,7 +110,7 @@ class Session:
         self.replayed = sum(len(take.kept) for take in takes if take.is_replayed)
         try:
             problems = self._ask(wanted, stamps) if wanted else []
-            self._check_that_they_replay(_finished(takes, self._trials))
+            self._check(takes)
         finally:
             self._save(takes, stamps)
         return [*problems, *filter(None, map(_problem, takes))]
@@ -132,8 +118,14 @@ class Session:
     def _stamps(self, watch: Watch, recording: Recording) -> Stamps:
         return Stamps(watch, replace(recording, shared=self._shared), self._earlier)
 
-    def _workplace(self) -> Workplace:
-        return Workplace(self._job.folder, self._job.environ, ProcessTree())
+    def _refuse_to_choose(self, cases: Sequence[Case]) -> None:
+        """A stamp shows whether the side that is kept holds. Nothing shows that of a reply that a person wrote."""
+        ours, theirs = self._versions[0].entries, self._versions[-1].entries
+        asked = {case.id for case in cases}
+        for name in ours.keys() & theirs.keys() - asked:
+            if ours[name] != theirs[name] and not all(each.get("stamp") for each in (*ours[name], *theirs[name])):
+                message = "has a merge conflict in a reply that `record` did not write. Resolve that by hand."
+                raise SturdyError(Problem(message, self._job.settings.responses, case=name))
 
     # What is there already.
 
@@ -141,15 +133,17 @@ class Session:
         to_replay = {}
         for take in takes:
             entries = version.entries.get(take.case.id, [])
-            trials = [_Trial.of(entry, take.case) for entry in entries]
+            trials = [RecordedTrial.of(entry, take.case) for entry in entries]
             if not trials or _only_crashes(trials) or not all(each.transcript.stamp for each in trials):
+                continue
+            if not parts_behind(entries, self._shared) <= self._shared.keys():
                 continue
             if (staleness := stamps.staleness(take.case)) is None:
                 self._keep(take, entries, trials)
             elif staleness.is_replayable and not self._force:
                 to_replay[take.case] = entries
         try:
-            done = self._replays(to_replay, "Replay")
+            done = self._replayer.replays(to_replay, "Replay")
         except SturdyError as error:
             self._job.log.status(f"Replay: the agent did not start without its key, so it is asked again. {error}")
             return
@@ -157,38 +151,28 @@ class Session:
             if (replay := done.get(take.case)) and replay.is_faithful:
                 self._keep_replayed(take, to_replay[take.case], replay, stamps)
 
-    def _keep(self, take: _Take, entries: list[Json], trials: list[_Trial]) -> None:
+    def _keep(self, take: _Take, entries: list[Json], trials: list[RecordedTrial]) -> None:
         take.entries = self._entries[take.case.id] = entries
         take.kept = [] if self._force else trials
 
     def _keep_replayed(self, take: _Take, entries: list[Json], replay: Replay, stamps: Stamps) -> None:
         case = take.case
-        recorded = [_Trial.of(entry, case) for entry in entries]
+        recorded = [RecordedTrial.of(entry, case) for entry in entries]
         replayed = [each for transcript in replay.transcripts if (each := storable(case, transcript))]
         if len(replayed) < len(recorded):
             return
         self._keep(take, entries, [replace(old, transcript=new) for old, new in zip(recorded, replayed, strict=True)])
         take.is_replayed = True
-        is_the_same = _written(case, take.kept) == _written(case, recorded)
+        is_the_same = entries_of(case, take.kept) == entries_of(case, recorded)
         take.needs_rewriting = not (is_the_same and stamps.has_the_same_request(case, entries[0]["stamp"]))
 
     def _resume(self, take: _Take, stamps: Stamps) -> None:
         waiting = self._journal.waiting.get(take.case.id, ())
         current = [entry for entry in waiting if stamps.is_current(take.case, str(entry.get("stamp")))]
-        trials = [_Trial.of(entry, take.case) for entry in current]
+        trials = [RecordedTrial.of(entry, take.case) for entry in current]
         if not _only_crashes(trials):
             take.new = trials
-            self._files_read.update(*(stamps.files_behind([entry]) for entry in current))
-
-    def _replays(self, entries: Mapping[Case, Sequence[Json]], title: str) -> dict[Case, Replay]:
-        if not entries:
-            return {}
-        listed = [entry for each in entries.values() for entry in each]
-        pool = replay_pool(self._job.settings, self._workplace(), self._job.log, title, listed, self._shared)
-        with contextlib.closing(pool):
-            done = replays(pool, entries, self._shared)
-        self._files_read.update(pool.files_read)
-        return done
+            self._replayer.files_read.update(*(stamps.files_behind([entry]) for entry in current))
 
     # What is new.
 
@@ -196,64 +180,55 @@ class Session:
         """Adds a trial to each take, and returns what went wrong for the cases that got no usable reply."""
         job = self._job
         check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
-        pool = Pool(job.settings, self._workplace(), job.log, "Recording")
+        pool = Pool(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording")
         listing_of = functools.cache(lambda read: stamps.inputs.listing(read, self._started))
         problems = []
         with contextlib.closing(pool), self._journal.opened() as add_to_journal:
             for index, transcript, tape in pool.as_they_come([(take.case, Tape()) for take in wanted]):
                 take = wanted[index]
-                self._files_read.update(read := pool.files_read)
+                self._replayer.files_read.update(read := pool.files_read)
                 if transcript.failure and transcript.failure.cause in ERROR_CAUSES:
                     problems.append(Problem(transcript.failure.message, case=take.case.id))
                 elif stored := storable(take.case, transcript):
                     parts: Shared = {}
                     add_listing(listing_of(read), parts)
                     stamped = replace(stored, stamp=stamps.stamp(take.case, listing_of(read)))
-                    take.new.append(_Trial(stamped, self._replay_fields(take.case, stored, tape, pool.start_up, parts)))
+                    take.new.append(
+                        RecordedTrial(stamped, self._replay_fields(take.case, stored, tape, pool.start_up, parts))
+                    )
                     self._shared.update(parts)
-                    add_to_journal(_for_the_journal(take.case, take.new[-1]), parts)
+                    add_to_journal(journal_entry(take.case, take.new[-1]), parts)
                 else:
                     problems.append(Problem(_MASKING_MATTERS, case=take.case.id))
         return problems
 
     def _replay_fields(self, case: Case, transcript: Transcript, tape: Tape, start_up: Tape, parts: Shared) -> Json:
-        if not self._is_code or (transcript.failure and transcript.failure.cause == "timeout"):
+        if not self._job.settings.runs_code or (transcript.failure and transcript.failure.cause == "timeout"):
             return {}
-        rehearsal = Rehearsal(tuple(sorted(tape.variables | start_up.variables)), tuple(start_up.exchanges))
+        if tape.has_a_gap:
+            self._warn(case, "a request could not be tied to its trial, as when one helper serves them all")
+            return {}
+        needs = ReplayNeeds(tape.variables | start_up.variables, tuple(start_up.exchanges))
         try:
-            return replay_fields(tape.exchanges, rehearsal, parts, spelled_out(case))
+            return replay_fields(tape.exchanges, needs, parts, spelled_out(case))
         except SecretInStreamError:
-            self._job.log.status(f"warning: `{case.id}` cannot be replayed, since a streamed answer holds a secret.")
+            self._warn(case, "a streamed answer holds a secret")
             return {}
 
-    def _check_that_they_replay(self, takes: Sequence[_Take]) -> None:
-        """Replays the new trials once, in a new process, and says what would keep a later replay from passing."""
-        if not takes or not self._is_code:
-            return
-        if not self._has_seen_a_model(takes):
-            self._job.log.status(_NOT_SEEN + (_FOR_COMMANDS if self._job.settings.command else ""))
-            return
-        whole = {take.case: take for take in takes if all(each.replay_fields for each in take.new)}
-        try:
-            done = self._replays({case: _written(case, take.new) for case, take in whole.items()}, "Check")
-        except SturdyError as error:
-            self._job.log.status(f"warning: Replay is not available: the agent did not start without its key. {error}")
-            return
-        by_reason: dict[str, list[str]] = {}
-        for case, replay in done.items():
-            if reason := _why_it_varies(whole[case], replay):
-                by_reason.setdefault(reason, []).append(case.id)
-        if by_reason:
-            self._warn_of(by_reason)
+    def _warn(self, case: Case, reason: str) -> None:
+        if reason not in self._warned:
+            self._warned.add(reason)
+            self._job.log.status(f"warning: Replay is not available for `{case.id}`, and perhaps others: {reason}.")
 
-    def _warn_of(self, by_reason: Mapping[str, list[str]]) -> None:
-        cases = count(sum(map(len, by_reason.values())), "case")
-        self._job.log.status(
-            f"warning: The agent varies by itself in {cases}, so a replay cannot prove an edit harmless."
-        )
-        for reason, names in list(by_reason.items())[:_MOST_WARNINGS]:
-            self._job.log.status(f"  In `{names[0]}`, {reason}.")
-        self._job.log.status(f"  {_CURE_FOR_VARYING}")
+    def _check(self, takes: Sequence[_Take]) -> None:
+        """Replays the trials that will be written."""
+        settings = self._job.settings
+        finished = _finished(takes, self._trials)
+        if finished and settings.runs_code and not self._has_seen_a_model(finished):
+            self._job.log.status(_NOT_SEEN + (_FOR_COMMANDS if settings.command else ""))
+        else:
+            changed = {take.case: take.kept for take in takes if take.needs_rewriting}
+            self._replayer.check(changed | {take.case: [*changed.get(take.case, ()), *take.new] for take in finished})
 
     def _has_seen_a_model(self, takes: Sequence[_Take]) -> bool:
         """A case in which the agent asks no model can be replayed too, if the relay is known to see that model."""
@@ -272,16 +247,18 @@ class Session:
         # Afresh, since the agent may have written files while it ran.
         watch = Watch(DiskTree(self._job.folder), self._job.settings)
         if rewritten or confirmed:
-            self._files_read.update(
+            self._replayer.files_read.update(
                 *(stamps.files_behind(take.entries) for take in finished if take.kept and not take.is_replayed)
             )
-            listing = self._stamps(watch, self._versions[0]).listing_for(self._files_read, self._started)
+            listing = self._stamps(watch, self._versions[0]).listing_for(self._replayer.files_read, self._started)
             add_listing(listing, self._shared)
             add_receipt(listing, confirmed, self._shared)
             is_seen = self._has_seen_a_model(finished)
             for name, take in rewritten.items():
                 trials = take.kept + take.new if name in saved else take.kept
-                self._entries[name] = _sealed(take.case, trials, stamps, listing, is_seen=is_seen)
+                self._entries[name] = sealed_entries(
+                    take.case, trials, stamps.stamp(take.case, listing), is_model_seen=is_seen
+                )
         entries = self._in_order()
         before = self._versions[0]
         shared = self._stamps(watch, before).parts_for(entries)
@@ -298,7 +275,7 @@ class Session:
         return entries if self._prune else {**entries, **strays}
 
 
-def _only_crashes(trials: Sequence[_Trial]) -> bool:
+def _only_crashes(trials: Sequence[RecordedTrial]) -> bool:
     """Some crashes are the agent's behaviour, but nothing else suggests a broken set-up."""
     failures = [each.transcript.failure for each in trials]
     return bool(trials) and all(failure and failure.cause in CRASH_CAUSES for failure in failures)
@@ -316,51 +293,8 @@ def _finished(takes: Sequence[_Take], trials: int) -> list[_Take]:
     ]
 
 
-def _why_it_varies(take: _Take, replay: Replay) -> str | None:
-    """Also takes from the new trials what a later run could not rely on."""
-    if replay.edit:
-        return in_a_sentence(replay.edit)
-    if replay.trouble:
-        return replay.trouble
-    reason = None
-    for trial, again in zip(take.new, replay.transcripts, strict=True):
-        first, second = trial.transcript, storable(take.case, again) or again
-        if not first.same_as(second):
-            trial.transcript = replace(first, answers_id="")
-            if second.failure and not first.failure:
-                trial.replay_fields = {}
-                reason = f"it failed on the same answers: {second.failure.message}"
-    return reason
-
-
-def _written(case: Case, trials: Sequence[_Trial]) -> list[Json]:
-    entries = numbered_entries(case.id, (each.transcript for each in trials), with_turns=needs_turns(case))
-    return [{**entry, **trial.replay_fields} for entry, trial in zip(entries, trials, strict=True)]
-
-
-def _sealed(case: Case, trials: Sequence[_Trial], stamps: Stamps, listing: Listing, *, is_seen: bool) -> list[Json]:
-    stamp = stamps.stamp(case, listing)
-    ready = []
-    # In a fixed order, so that the same replies give the same diff however they arrived.
-    for trial in sorted(trials, key=lambda each: str(each.transcript)):
-        fields = trial.replay_fields if is_seen else {}
-        answers_id = trial.transcript.answers_id if fields else ""
-        ready.append(_Trial(replace(trial.transcript, stamp=stamp, answers_id=answers_id), fields))
-    entries = _written(case, ready)
-    seal = seal_of(entries)
-    return [{**entry, SEAL_KEY: seal} for entry in entries]
-
-
-def _for_the_journal(case: Case, trial: _Trial) -> Json:
-    """With whatever turns and results it has, since the case may need them by the time that it is read."""
-    transcript = trial.transcript
-    has_turns = len(transcript.turns) > 1 or not all(call.is_open for call in transcript.calls)
-    [entry] = numbered_entries(case.id, [transcript], with_turns=has_turns and transcript.adapted is None)
-    return {**entry, **trial.replay_fields}
-
-
 def _still_waiting(take: _Take) -> list[Json]:
-    return [] if _only_crashes(take.new) else [_for_the_journal(take.case, each) for each in take.new]
+    return [] if _only_crashes(take.new) else [journal_entry(take.case, each) for each in take.new]
 
 
 def _problem(take: _Take) -> Problem | None:

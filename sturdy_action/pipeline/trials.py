@@ -1,13 +1,13 @@
 """Gets each side's trials: runs the agent, asks the judges, and grades. Then reruns the cases that would block."""
 
+import itertools
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
-from sturdy_action.agents import Pool
 from sturdy_action.audit import audit_inquiries, best_naive_try, naive_inquiries
-from sturdy_action.baseline import Base, Head, LiveBase, NoBase, RunnableBase, Side, StoredBase, Terms
+from sturdy_action.baseline import Base, Head, NoBase, RunnableBase, Side, StoredBase, Terms
 from sturdy_action.checks import graded, inquiry, needs_meaning, needs_opinions
 from sturdy_action.files import DiskTree
 from sturdy_action.gate import comparison_inquiries, suspects
@@ -107,8 +107,9 @@ def confirm(
     """Both sides' results, with fresh trials for the cases that would block. `base` is None if it cannot be run."""
     if not rules.confirm:
         return on_head, on_base
-    if base and on_base.live:
+    if base and (on_head.live or on_head.replayed):
         on_head = _without_false_twins(head, base, on_head, on_base, rules.confirm, panel)
+    if base and on_base.live:
         for _ in range(_FURTHER_TRIES):
             on_base = _ask_base_again(base, on_head, on_base, panel)
     if not on_head.live:
@@ -127,35 +128,32 @@ def _without_false_twins(
     head: Side, base: Side, on_head: SideResult, on_base: SideResult, times: int, panel: Panel | None
 ) -> SideResult:
     """An agent may have chance of its own. So shared trials that differ prove a change only if each repeats itself."""
-    if not (isinstance(head.source, Pool) and isinstance(base.source, LiveBase)):
-        return on_head
-    sources: tuple[Pool | LiveBase, ...] = (base.source, head.source)
 
-    def repeats_itself(source: Pool | LiveBase, result: CaseResult, number: int) -> bool:
-        again = source.repeated(result.case, number, times)
+    def repeats_itself(side: Side, result: CaseResult, number: int) -> bool:
+        again = side.source.repeated(result.case, number, times)
         trials = _judged([(result.case, again)], panel)[0] if panel else graded(result.case, again)
-        return bool(again) and all(each.verdict.direction == result.trials[number].verdict.direction for each in trials)
+        return all(each.verdict.direction == result.trials[number].verdict.direction for each in trials)
+
+    def is_steady(before: CaseResult, after: CaseResult) -> bool:
+        return all(
+            repeats_itself(head, after, now) and repeats_itself(base, before, was)
+            for was, now in itertools.product(range(len(before.trials)), range(len(after.trials)))
+            if _are_unlike_twins(before.trials[was], after.trials[now])
+        )
 
     earlier = {result.id: result for result in on_base.results}
-    updated = []
-    for after in (result for result in on_head.results if result.id in earlier):
-        sides = (earlier[after.id], after)
-        trials = list(after.trials)
-        for number, (was, now) in enumerate(zip(earlier[after.id].trials, after.trials, strict=False)):
-            if not (now.transcript and _are_unlike_twins(was, now)):
-                continue
-            if not all(repeats_itself(*side, number) for side in zip(sources, sides, strict=True)):
-                trials[number] = replace(now, transcript=replace(now.transcript, answers_id=""))
-                updated.append(CaseResult.of(after.case, tuple(trials)))
-    return _updated(on_head, updated)
+    unsteady = (each for each in on_head.results if each.id in earlier and not is_steady(earlier[each.id], each))
+    return _updated(on_head, [CaseResult.of(each.case, tuple(map(_unshared, each.trials))) for each in unsteady])
 
 
 def _are_unlike_twins(was: Trial, now: Trial) -> bool:
-    if not (was.transcript and now.transcript) or was.transcript.same_as(now.transcript):
+    if not (was.transcript and now.transcript) or was.verdict.direction == now.verdict.direction:
         return False
-    return (
-        "" != was.transcript.answers_id == now.transcript.answers_id and was.verdict.direction != now.verdict.direction
-    )
+    return "" != was.transcript.answers_id == now.transcript.answers_id and not was.transcript.same_as(now.transcript)
+
+
+def _unshared(trial: Trial) -> Trial:
+    return replace(trial, transcript=trial.transcript and replace(trial.transcript, answers_id=""))
 
 
 def _ask_base_again(base: Side, on_head: SideResult, on_base: SideResult, panel: Panel | None) -> SideResult:

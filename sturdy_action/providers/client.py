@@ -60,7 +60,9 @@ class Client:
     def _exchange(self, request: Request, tape: Tape) -> tuple[Any, float]:
         """The answer that the tape has already, which takes no time; or else the model's."""
         # A provider's quirks are learnt on the way, and would make equal requests differ.
-        asked = Exchange(self._api.path, compact_json(self._body(request, Provider())), destination=self._destination)
+        asked = Exchange(
+            f"POST {self._api.path[1:]}", compact_json(self._body(request, Provider())), destination=self._destination
+        )
         if known := tape.answer_to(asked):
             return parse_json(known.answer.decode()), 0
         answer, seconds = self._post(request)

@@ -4,7 +4,8 @@ A variable is turned to the relay only if its true value is certain. A wrong gue
 """
 
 import contextlib
-import posixpath
+import itertools
+import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -34,7 +35,7 @@ VENDORS = (
         ("ANTHROPIC_BASE_URL",),
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         ("ANTHROPIC_API_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_PROFILE"),
-        r" messages$",
+        r"[ /]messages$",
     ),
     Vendor(
         "https://generativelanguage.googleapis.com",
@@ -51,12 +52,16 @@ VENDORS = (
         "",
     ),
 )
-ADDRESS_VARIABLES = tuple(name for vendor in VENDORS for name in vendor.variables)
 
 _PLAIN_URL = r"https?://[^\s/@?#]+(/[^\s?#]*)?"
 _USUAL_FILES = (".env", ".env.local")
 _OTHER_FILES = tuple(place + name for place in ("", "*/", "*/*/") for name in (".env*", "*.env"))
-_NOT_CODE = r"(?i)^\.github/|\.(md|rst|example|sample|template|partial)$"
+_NOT_CODE = r"(?i)^\.github/|\.(md|rst|example|sample|template|partial)$|ignore$"
+_LOADS_A_FILE = "a .env file"
+_SIGNS = {
+    _LOADS_A_FILE: rb"(?i)dotenv|env[-_]file|decouple|[\"'/ ]\.env\b",
+    **{name: name.encode() for vendor in VENDORS for name in (*vendor.variables, *vendor.rivals)},
+}
 _MOST_BYTES = 2_000_000
 
 
@@ -69,7 +74,9 @@ class Addresses:
         self._folder = folder
         self._environ = environ
         self._command = command
-        self._recording = posixpath.normpath(recording or "\0")
+        # The agent may use code and settings from anywhere in its repository.
+        self._root = repository_root(folder) or folder
+        self._recording = os.path.normpath(folder / recording) if recording else None
 
     @cached_property
     def values(self) -> dict[str, str]:
@@ -79,15 +86,20 @@ class Addresses:
         }
 
     @cached_property
-    def named(self) -> dict[str, str]:
-        """The addresses that variables give."""
-        found = {name: self.values.get(name, "").strip().rstrip("/") for name in ADDRESS_VARIABLES}
+    def urls(self) -> dict[str, str]:
+        """Those that hold an address."""
+        found = {name: value.strip().rstrip("/") for name, value in self.values.items()}
         return {name: url for name, url in found.items() if re.fullmatch(_PLAIN_URL, url)}
+
+    @cached_property
+    def named(self) -> dict[str, str]:
+        """Those of them that a vendor's clients read."""
+        return {name: self.urls[name] for vendor in VENDORS for name in vendor.variables if name in self.urls}
 
     @cached_property
     def certain(self) -> dict[str, str]:
         """The true upstream of each variable that may be turned to the relay."""
-        upstreams = {name: url for name, url in self.named.items() if name in self._environ or self._files_agree(name)}
+        upstreams = {name: url for name, url in self.named.items() if name in self._environ or self._is_loaded(name)}
         for vendor in filter(self._is_at_its_default, VENDORS):
             upstreams.update(dict.fromkeys(vendor.variables, vendor.default))
         return upstreams
@@ -102,47 +114,53 @@ class Addresses:
         names = self.values.keys()
         return not names.isdisjoint(vendor.keys) and names.isdisjoint((*vendor.variables, *vendor.rivals))
 
-    def _files_agree(self, name: str) -> bool:
-        return len({each[name] for each in (*self._usual_files, *self._other_files) if name in each}) == 1
+    def _is_loaded(self, name: str) -> bool:
+        """Whether the agent takes this variable from a `.env` file, and all such files agree on it."""
+        values = {each[name] for each in (*self._usual_files, *self._other_files) if name in each}
+        return len(values) == 1 and _LOADS_A_FILE in self._in_the_code
 
     def _is_at_its_default(self, vendor: Vendor) -> bool:
         """Code that names a variable may have a default of its own for it, which ours would replace."""
         names = (*vendor.variables, *vendor.rivals)
         if not self._has_only_a_key(vendor) or any(name in each for each in self._other_files for name in names):
             return False
-        return self._in_the_code.isdisjoint(names)
+        # A file of variables that we have not found may hold an address.
+        is_found = any(key in each for each in self._usual_files for key in vendor.keys)
+        return self._in_the_code.isdisjoint(names if is_found else (*names, _LOADS_A_FILE))
 
     @cached_property
     def _usual_files(self) -> list[dict[str, str]]:
         """From the project's folder and those above it in its repository, the nearest last."""
-        root = repository_root(self._folder) or self._folder
-        folders = [each for each in (*reversed(self._folder.parents), self._folder) if each.is_relative_to(root)]
+        folders = [each for each in (*reversed(self._folder.parents), self._folder) if each.is_relative_to(self._root)]
         return _read(folder / name for folder in folders for name in _USUAL_FILES)
 
     @cached_property
     def _other_files(self) -> list[dict[str, str]]:
-        paths: list[str] = []
-        for pattern in _OTHER_FILES:
+        paths: list[Path] = []
+        for folder, pattern in itertools.product({self._folder, self._root}, _OTHER_FILES):
             with contextlib.suppress(SturdyError):  # a folder that cannot be listed
-                paths += find_files(DiskTree(self._folder), pattern, hidden=True)
-        return _read(self._folder / path for path in paths if not re.search(_NOT_CODE, path))
+                found = find_files(DiskTree(folder), pattern, hidden=True)
+                paths += [folder / path for path in found if not re.search(_NOT_CODE, path)]
+        return _read(paths)
 
     @cached_property
     def _in_the_code(self) -> set[str]:
-        names = [name for vendor in VENDORS for name in (*vendor.variables, *vendor.rivals)]
-        found = {name for name in names if name in self._command}
+        """Which of `_SIGNS` the command or the repository's files show."""
+        found = _signs_in(self._command.encode())
         try:
-            paths = find_files(CheckoutTree(self._folder), ".", recursive=True, hidden=True)
+            paths = find_files(CheckoutTree(self._root), ".", recursive=True, hidden=True)
         except SturdyError:
-            return set(names)
-        for path in paths:
-            if re.search(_NOT_CODE, path) or f"{path}/".startswith(f"{self._recording}/"):
-                continue
+            return _SIGNS.keys() - {_LOADS_A_FILE}
+        for path in (self._root / path for path in paths if not re.search(_NOT_CODE, path)):
+            is_recorded = self._recording and path.is_relative_to(self._recording)
             with contextlib.suppress(OSError):
-                if 0 < (self._folder / path).stat().st_size < _MOST_BYTES:
-                    content = (self._folder / path).read_bytes()
-                    found.update(name for name in names if name.encode() in content)
+                if not is_recorded and 0 < path.stat().st_size < _MOST_BYTES:
+                    found |= _signs_in(path.read_bytes())
         return found
+
+
+def _signs_in(content: bytes) -> set[str]:
+    return {name for name, pattern in _SIGNS.items() if re.search(pattern, content)}
 
 
 def _read(paths: Iterable[Path]) -> list[dict[str, str]]:

@@ -3,7 +3,10 @@
 import contextlib
 import http.server
 import json
+import selectors
+import socket
 import socketserver
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -22,6 +25,7 @@ class Incoming(http.server.BaseHTTPRequestHandler):
     server: "Loopback"
 
     def serve(self) -> None:
+        self._before_the_answer: Callable[[], None] = lambda: None
         self.server.respond(self)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_OPTIONS = serve  # noqa: N815
@@ -48,6 +52,20 @@ class Incoming(http.server.BaseHTTPRequestHandler):
         self.rfile.readline(100)
         return body
 
+    def watch_for_giving_up(self) -> Callable[[], bool]:
+        """Gives a test of whether the agent has hung up on this request before its answer began."""
+        hung_up: list[bool] = []
+        self._before_the_answer = lambda: hung_up.append(self._has_hung_up())
+        return lambda: hung_up[0] if hung_up else self._has_hung_up()
+
+    def _has_hung_up(self) -> bool:
+        try:
+            with selectors.DefaultSelector() as selector:
+                selector.register(self.connection, selectors.EVENT_READ)
+                return bool(selector.select(0)) and not self.connection.recv(1, socket.MSG_PEEK)
+        except (OSError, ValueError):
+            return True
+
     def send_json(self, status: int, value: Any, headers: Iterable[tuple[str, str]] = ()) -> None:
         content = json.dumps(value, ensure_ascii=False).encode()
         self.send_whole(status, [("Content-Type", "application/json; charset=utf-8"), *headers], content)
@@ -58,6 +76,7 @@ class Incoming(http.server.BaseHTTPRequestHandler):
             self.write(content)
 
     def begin(self, status: int, headers: Iterable[tuple[str, str]]) -> None:
+        self._before_the_answer()
         self.send_response_only(status)
         for name, value in headers:
             self.send_header(name, value)
@@ -84,8 +103,10 @@ class Loopback(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
-    def handle_error(self, *_: Any) -> None:
-        """A dropped connection is the agent's affair, and no reason for a traceback."""
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A dropped connection or a garbled length is the agent's affair, and no reason for a traceback."""
+        if not isinstance(sys.exc_info()[1], OSError | ValueError):
+            super().handle_error(request, client_address)
 
     def close(self) -> None:
         self.shutdown()

@@ -24,7 +24,12 @@ _NOT_PASSED_ON = frozenset(
     "content-length accept-encoding".split()
 )
 _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-_NOT_SENT = (urllib3.exceptions.ConnectTimeoutError, urllib3.exceptions.SSLError, urllib3.exceptions.ProxyError)
+_NOT_SENT = (
+    urllib3.exceptions.ProxySchemeUnknown,
+    urllib3.exceptions.ConnectTimeoutError,
+    urllib3.exceptions.SSLError,
+    urllib3.exceptions.ProxyError,
+)
 # The agent's own client does the retrying.
 _REDIRECTS_ONLY = urllib3.Retry(None, connect=0, read=0, other=0, redirect=5, respect_retry_after_header=False)
 _TIMEOUT = urllib3.Timeout(connect=10, read=None)
@@ -37,6 +42,7 @@ class Answer(NamedTuple):
     status: int
     media_type: str
     content: bytes
+    headers: tuple[tuple[str, str], ...]
 
 
 class NoAnswer(NamedTuple):
@@ -44,7 +50,7 @@ class NoAnswer(NamedTuple):
 
     # Empty if the agent did get an answer.
     outage: str
-    # Whether the request never left, so that our worker sends it itself.
+    # Whether the request never left, so that the agent had better send it itself.
     is_unsent: bool = False
 
 
@@ -59,7 +65,10 @@ class Upstreams:
         self._is_closed = False
 
     def pass_on(self, incoming: Incoming, url: str, body: bytes) -> Answer | NoAnswer:
-        pool, pace = self._connections(url)
+        try:
+            pool, pace = self._connections(url)
+        except urllib3.exceptions.ProxySchemeUnknown as error:  # such as SOCKS, which the agent's own client may speak
+            return _unreachable(incoming, url, error)
         headers = urllib3.HTTPHeaderDict(_passed_on(incoming.headers.items()))
         pace.enter(lambda: self._is_closed)
         try:
@@ -110,8 +119,9 @@ class Upstreams:
     def _pool_for(self, origin: str) -> urllib3.PoolManager:
         trust = self._trust() if origin.startswith("https:") else None
         proxy = requests.utils.select_proxy(origin, requests.utils.get_environ_proxies(origin))
-        if not proxy or not proxy.startswith("http"):
+        if not proxy:
             return urllib3.PoolManager(maxsize=_CONNECTIONS_KEPT, ssl_context=trust)
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
         login = requests.adapters.HTTPAdapter().proxy_headers(proxy)
         return urllib3.ProxyManager(proxy, proxy_headers=login, maxsize=_CONNECTIONS_KEPT, ssl_context=trust)
 
@@ -143,7 +153,7 @@ def _hand_back(response: urllib3.BaseHTTPResponse, incoming: Incoming) -> Answer
     if response.length_remaining == 0:
         response.drain_conn()
         incoming.send_whole(response.status, headers, b"")
-        return Answer(response.status, media_type, b"")
+        return Answer(response.status, media_type, b"", tuple(headers))
     incoming.begin(response.status, [*headers, ("Transfer-Encoding", "chunked")])
     content = bytearray()
     try:
@@ -156,9 +166,9 @@ def _hand_back(response: urllib3.BaseHTTPResponse, incoming: Incoming) -> Answer
         return NoAnswer("its answer broke off")
     incoming.write(b"0\r\n\r\n")
     response.release_conn()
-    return (
-        Answer(response.status, media_type, bytes(content)) if len(content) <= limits.EXCHANGE_BYTES else NoAnswer("")
-    )
+    if len(content) > limits.EXCHANGE_BYTES:
+        return NoAnswer("")
+    return Answer(response.status, media_type, bytes(content), tuple(headers))
 
 
 def _unreachable(incoming: Incoming, url: str, reason: object) -> NoAnswer:

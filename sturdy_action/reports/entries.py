@@ -178,8 +178,9 @@ def _what_was_sent(edit: AgentEdit) -> Text:
     if not edit.cases:
         return sentence
     names = joined(", ", [Code(each) for each in edit.cases[:3]])
-    more = f" and {len(edit.cases) - 3:,} more" if edit.cases[3:] else ""
-    return Phrase("{}, in {}{}", sentence, names, more)
+    if more := len(edit.cases[3:]):
+        names = Phrase("{} and {} more", names, f"{more:,}")
+    return Phrase("{}, in {}", sentence, names)
 
 
 def _words_of(edit: AgentEdit) -> list[Text]:

@@ -330,8 +330,8 @@ def _what_was_asked(results: Results) -> Iterator[str]:
     run = results.run
     if replayed := run.head.replayed:
         yield (
-            f"The agent was replayed in {count(replayed, 'case')}, and sent the same requests as in the recording. "
-            "No model was asked."
+            f"The agent was replayed in {count(replayed, 'case')}. "
+            "It sent the same requests as in the recording, and got the recorded answers."
         )
     if not (comparison := results.comparison):
         return

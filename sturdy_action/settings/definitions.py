@@ -88,7 +88,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
     repeats: Annotated[
         Repeats | None, _about("Trials for each case. Default: 1, and 5 or more for `sturdy record`.")
     ] = None
-    watch: Annotated[tuple[Path, ...], _about("More files, folders or globs that a recording depends on.")] = ()
+    watch: Annotated[
+        tuple[Path, ...],
+        _about("More files, folders or globs that a recording depends on. For a command, these are all."),
+    ] = ()
     mask: Annotated[tuple[Text, ...], _about("More variables whose values are secret.", title="VARIABLE")] = ()
 
     judge: Annotated[
@@ -134,6 +137,11 @@ class Settings(Struct, frozen=True, rename="kebab"):
     def live_agent(self) -> str | None:
         """The setting that names an agent to run, if any does."""
         return next((name for name in LIVE_AGENTS if getattr(self, name)), None)
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether the agent is the user's own code, which has inputs and asks its model for itself."""
+        return bool(self.command or self.function)
 
     def get(self, name: str) -> Any:
         return getattr(self, name.replace("-", "_"))

@@ -6,8 +6,9 @@ from .exchanges import (
     SecretInStreamError,
     Shared,
     exchanges_in,
-    rehearsal_for,
+    parts_behind,
     replay_fields,
+    replay_needs_of,
 )
 from .inputs import Listing
 from .judgements import is_by, judge_stamp, recorded_answers, with_answers
@@ -18,5 +19,5 @@ from .responses_file import Recording, looks_like_responses, parse_responses, re
 from .responses_writer import Journal, format_entries, numbered_entries, write_recording
 from .results_reader import is_results, merge_files, read_run, run_from
 from .results_writer import audit_document, results_json
-from .stamps import SEAL_KEY, Earlier, Staleness, Stamps, add_listing, add_receipt, seal_of
+from .stamps import SEAL_KEY, Ancestor, Staleness, Stamps, add_listing, add_receipt, seal_of
 from .watching import Watch

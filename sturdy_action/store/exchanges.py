@@ -13,10 +13,22 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sturdy_action.core import Json, JsonError, compact_json, masked, parse_within_limits, redact
+from msgspec.structs import astuple
+
+from sturdy_action.core import (
+    Json,
+    JsonError,
+    compact_json,
+    decoded,
+    fingerprint,
+    masked,
+    parse_within_limits,
+    redact,
+    same_json,
+)
 from sturdy_action.core.lazy import hashlib
 from sturdy_action.formats import events_in
-from sturdy_action.model import EVENT_STREAM, JSON, Exchange, Rehearsal
+from sturdy_action.model import EVENT_STREAM, JSON, Exchange, Hashes, ReplayNeeds
 
 EXCHANGES_KEY, VARIABLES_KEY, START_UP_KEY = REPLAY_KEYS = ("_exchanges", "_variables", "_start_up")
 # By name, the parts that a recording's entries share.
@@ -26,6 +38,8 @@ _MARKS = frozenset(("$shared", "$earlier", "$text", "$object"))
 _THE_SAME_IN_EVERY_CASE = ("tools", "system", "instructions", "systemInstruction", "system_instruction", "json_schema")
 _CONVERSATIONS = ("messages", "input", "contents")
 _LONG = 500
+# A prompt that holds the conversation is new in every request, and no other case has it.
+_MOST_PROMPTS_SHARED = 8
 _LINE = rf"[^\n]{{{_LONG}}}|[^\n]*\n|[^\n]+"
 
 
@@ -41,7 +55,7 @@ def share(kind: str, value: Any, shared: Shared) -> str:
 
 
 def _name_of(kind: str, value: Any) -> str:
-    return f"{kind}-{hashlib.sha256(compact_json(value)).hexdigest()[:12]}"
+    return f"{kind}-{fingerprint(value)}"
 
 
 def is_intact(name: str, value: Any) -> bool:
@@ -55,13 +69,13 @@ def parts_behind(value: Any, shared: Mapping[str, Any]) -> set[str]:
     return names.union(*(parts_behind(shared.get(name), {}) for name in names))
 
 
-def replay_fields(exchanges: Sequence[Exchange], rehearsal: Rehearsal, shared: Shared, spared: str) -> Json:
+def replay_fields(exchanges: Sequence[Exchange], replay_needs: ReplayNeeds, shared: Shared, spared: str) -> Json:
     """What an entry needs for a replay. Secrets in `spared` stay. Raises `SecretInStreamError`."""
     fields: Json = {EXCHANGES_KEY: list(map(_Packer(shared, spared).exchange, exchanges))}
-    if rehearsal.variables:
-        fields[VARIABLES_KEY] = list(rehearsal.variables)
-    if rehearsal.start_up:
-        start_up = list(map(_Packer(shared, "").exchange, rehearsal.start_up))
+    if replay_needs.variables:
+        fields[VARIABLES_KEY] = dict(sorted(replay_needs.variables.items()))
+    if replay_needs.start_up:
+        start_up = list(map(_Packer(shared, "").exchange, replay_needs.start_up))
         fields[START_UP_KEY] = {"$shared": share("start", start_up, shared)}
     return fields
 
@@ -71,11 +85,11 @@ def exchanges_in(entry: Json, shared: Mapping[str, Any]) -> list[Exchange] | Non
     return _unpacked(entry.get(EXCHANGES_KEY), shared)
 
 
-def rehearsal_for(entries: Sequence[Json], shared: Mapping[str, Any]) -> Rehearsal:
-    listed = (name for entry in entries for name in entry.get(VARIABLES_KEY, ()))
-    names = sorted({name for name in listed if isinstance(name, str) and name.isidentifier()})
+def replay_needs_of(entries: Sequence[Json], shared: Mapping[str, Any]) -> ReplayNeeds:
+    written = (each for entry in entries if isinstance(each := entry.get(VARIABLES_KEY), dict))
+    variables = {name: held for each in written for name, held in each.items() if name.isidentifier()}
     parts = sorted(parts_behind([entry.get(START_UP_KEY) for entry in entries], {}))
-    return Rehearsal(tuple(names), tuple(each for name in parts for each in _unpacked(shared.get(name), shared) or ()))
+    return ReplayNeeds(variables, tuple(each for name in parts for each in _unpacked(shared.get(name), shared) or ()))
 
 
 def _unpacked(written: Any, shared: Mapping[str, Any]) -> list[Exchange] | None:
@@ -123,45 +137,56 @@ class _Packer:
     def __init__(self, shared: Shared, spared: str) -> None:
         self._shared = shared
         self._spared = spared
+        self._prompts: set[str] = set()
         self._messages, self._lines = _Table(), _Table()
 
     def exchange(self, exchange: Exchange) -> Json:
         written: Json = {"route": redact(exchange.route), "request": self._request(masked(exchange.body, self._spared))}
+        written["hashes"] = "-".join(astuple(exchange.hashes))
         if exchange.status != 200:
             written["status"] = exchange.status
-        if exchange.media_type == EVENT_STREAM:
-            return {**written, **self._stream(exchange.answer)}
+        if exchange.media_type == EVENT_STREAM and (events := events_in(exchange.answer)):
+            return {**written, **self._stream(masked(events, self._spared))}
         if exchange.media_type != JSON:
             written["media_type"] = exchange.media_type
         try:
-            return {
-                **written,
-                "answer": self._value(masked(parse_within_limits(exchange.answer.decode()), self._spared)),
-            }
+            text = exchange.answer.decode()
         except UnicodeError:
             return {**written, "base64": base64.b64encode(exchange.answer).decode()}
+        try:
+            answer = masked(parse_within_limits(text), self._spared)
         except JsonError:
-            return {**written, "text": redact(exchange.answer.decode(), self._spared)}
+            text = redact(text, self._spared)
+            self._refuse_a_spread_secret(list(map(decoded, text.split("\n"))))  # it may be JSON Lines
+            return {**written, "text": text}
+        if isinstance(answer, list):  # as Gemini streams without `alt=sse`
+            self._refuse_a_spread_secret(answer)
+        return {**written, "answer": self._value(answer)}
+
+    def _refuse_a_spread_secret(self, pieces: list[Any]) -> None:
+        texts: dict[str, list[str]] = {}
+        _gather_texts(pieces, "", texts)
+        if any(redact(text, self._spared) != text for text in map("".join, texts.values())):
+            raise SecretInStreamError
 
     def _request(self, body: Any) -> Any:
         if not isinstance(body, dict) or not _MARKS.isdisjoint(body):
             return self._value(body)
-        return {
-            key: self._messages.packed(item, self._value) if _is_a_conversation(key, item) else self._field(key, body)
-            for key, item in body.items()
-        }
 
-    def _stream(self, stream: bytes) -> Json:
+        def field(key: str) -> Any:
+            is_a_list = _is_a_conversation(key, body[key])
+            return self._messages.packed(body[key], self._value) if is_a_list else self._field(key, body)
+
+        return _each_field(body, field)
+
+    def _stream(self, events: list[Any]) -> Json:
         """Event by event, since an agent's code handles each. What all have in common is written once."""
-        events = masked(events_in(stream), self._spared)
-        texts: dict[str, list[str]] = {}
-        _gather_texts([data for _, data in events], "", texts)
-        if any(redact(text, self._spared) != text for text in map("".join, texts.values())):
-            raise SecretInStreamError
+        self._refuse_a_spread_secret([data for _, data in events])
         first, *others = [data for _, data in events if isinstance(data, dict)] or [{}]
-        common = {
-            key: value for key, value in first.items() if others and all(o.get(key, ...) == value for o in others)
-        }
+        shared_keys = (
+            key for key in first if others and all(key in each and same_json(each[key], first[key]) for each in others)
+        )
+        common = {key: first[key] for key in shared_keys}
         written = []
         for name, data in events:
             own = {key: value for key, value in data.items() if key not in common} if isinstance(data, dict) else data
@@ -175,7 +200,7 @@ class _Packer:
             return list(map(self._value, value))
         if not isinstance(value, dict):
             return value
-        fields = {key: self._field(key, value) for key in value}
+        fields = _each_field(value, lambda key: self._field(key, value))
         return fields if _MARKS.isdisjoint(value) else {"$object": fields}
 
     def _field(self, key: str, holder: Json) -> Any:
@@ -184,6 +209,9 @@ class _Packer:
         if not value or not (is_a_prompt or key in _THE_SAME_IN_EVERY_CASE):
             return self._value(value)
         if isinstance(value, str):
+            if value not in self._prompts and len(self._prompts) >= _MOST_PROMPTS_SHARED:
+                return self._value(value)
+            self._prompts.add(value)
             return {"$shared": share("prompt", value.splitlines(keepends=True), self._shared)}
         return {"$shared": share("tools" if key == "tools" else "blocks", value, self._shared)}
 
@@ -203,15 +231,18 @@ class _Unpacker:
             answer = compact_json(self._value(written["answer"]))
         else:
             answer = written["text"].encode() if "text" in written else base64.b64decode(written["base64"])
-        return Exchange(str(written["route"]), request, int(written.get("status", 200)), media_type, answer)
+        hashes = Hashes(*written["hashes"].split("-"))
+        return Exchange(str(written["route"]), request, int(written.get("status", 200)), media_type, answer, hashes)
 
     def _request(self, body: Any) -> Any:
         if not isinstance(body, dict) or not _MARKS.isdisjoint(body):
             return self._value(body)
-        return {
-            key: self._messages.unpacked(item, self._value) if _is_a_conversation(key, item) else self._value(item)
-            for key, item in body.items()
-        }
+
+        def field(key: str) -> Any:
+            is_a_list = _is_a_conversation(key, body[key])
+            return self._messages.unpacked(body[key], self._value) if is_a_list else self._value(body[key])
+
+        return _each_field(body, field)
 
     def _event(self, common: Json, written: Any, name: str = "") -> bytes:
         data = self._value(written)
@@ -229,7 +260,14 @@ class _Unpacker:
             return "".join(self._lines.unpacked(written["$text"], str))
         if name := written.get("$shared"):
             return "".join(self._shared[name]) if name.startswith("prompt-") else self._shared[name]
-        return {key: self._value(item) for key, item in written.get("$object", written).items()}
+        fields = written.get("$object", written)
+        return _each_field(fields, lambda key: self._value(fields[key]))
+
+
+def _each_field(fields: Json, convert: Callable[[str], Any]) -> Json:
+    """Converts them in sorted order, since a formatter may sort a recording's keys."""
+    converted = {key: convert(key) for key in sorted(fields)}
+    return {key: converted[key] for key in fields}
 
 
 def _is_a_conversation(key: str, value: Any) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from sturdy_action.core import SturdyError, count, fingerprint
-from sturdy_action.files import LFS_POINTER, DiskTree, find_files, is_a_report
+from sturdy_action.files import LFS_POINTER, DiskTree, find_files, is_a_report, read_text
 from sturdy_action.git import CheckoutTree, is_a_leftover
 from sturdy_action.settings import judge_settings
 from sturdy_action.suite import case_files, looks_like_cases
@@ -23,12 +23,17 @@ from .watching import Digests, Watch
 # In place of a path: every file of the project.
 EVERYTHING = "**"
 
-_NO_INPUT = r"(?i)^\.github/|(^|/)(readme|changelog|licen[cs]e)([_-][\w-]+)?(\.[\w-]+(?=\.))?(\.(md|rst|txt|adoc))?$"
+# A paper may be in another language or name its licence, as `README.de.md` and `LICENSE-MIT` do.
+_NO_INPUT = (
+    r"(?i)^\.github/|((^|/)readme|^changelog|^licen[cs]e)(-mit|-apache|-bsd)?"
+    r"(([._-][a-z]{2}([_-][a-z]{2,4})?)?\.(md|rst|txt|adoc))?$"
+)
 _DEPENDENCIES = (
     r"(^|/)((requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+|pyproject\.toml|setup\.(py|cfg)|Pipfile"
     r"|pylock[^/]*\.toml|environment\.ya?ml|package\.json|go\.(mod|sum)|Cargo\.toml|Gemfile|pom\.xml"
     r"|[^/]+\.lockb?|[^/]+-(lock|shrinkwrap)\.(json|ya?ml))$"
 )
+_INCLUDED = r"(?m)^\s*(?:-r|-c|--requirement|--constraint)[ =]*(\S+)"
 _ABSENT = "absent"
 # Such a file may be missing on another machine.
 _LOCAL = "?"
@@ -54,13 +59,15 @@ class Listing(Struct, frozen=True):
         return self.digests[key] == fingerprint([self.name, digest])
 
     def lines(self) -> list[str]:
-        return [f"{digest}{self.marks.get(key, '')} {key}" for key, digest in self.digests.items()]
+        """The last is a hash of the others."""
+        lines = [f"{digest}{self.marks.get(key, '')} {key}" for key, digest in self.digests.items()]
+        return [*lines, fingerprint(lines)]
 
     @classmethod
     def from_lines(cls, name: str, lines: Any) -> "Listing | None":
-        if not isinstance(lines, list) or not all(isinstance(line, str) and " " in line for line in lines):
+        if not isinstance(lines, list) or lines[-1:] != [fingerprint(lines[:-1])]:
             return None
-        marked = {key: digest for digest, key in (line.split(" ", 1) for line in lines)}
+        marked = {key: digest for digest, key in (str(line).partition(" ")[::2] for line in lines[:-1])}
         marks = {key: digest[-1] for key, digest in marked.items() if digest.endswith((_LOCAL, _OUTPUT))}
         return cls(name, {key: digest.rstrip(_LOCAL + _OUTPUT) for key, digest in marked.items()}, marks)
 
@@ -74,7 +81,6 @@ class Inputs:
         self._settings = watch.settings
         self._edited = edited
         self._checkout = watch.kept if isinstance(watch.kept, CheckoutTree) else None
-        self._is_code = bool(self._settings.command or self._settings.function)
 
     def listing(self, read: Collection[str], started: float) -> Listing:
         """As they are now, for an agent that has `read` these since it was `started`."""
@@ -142,10 +148,13 @@ class Inputs:
         found = set(self._watch.files)
         if self._takes_everything(keys):
             found |= self._everything
-        if self._is_code:
+        if self._settings.runs_code:
             folders = {*self._folders_above, *(each for path in (*found, *keys) for each in _folders_of(path))}
             folders -= {each for each in folders if each.endswith("../")}.difference(self._folders_above)
-            found.update(path for folder in folders for path in self._dependency_files(folder))
+            found.update(self._with_included({path for folder in folders for path in self._dependency_files(folder)}))
+            # Python takes a package before a module of the same name.
+            packages = (f"{key.removesuffix('.py')}/__init__.py" for key in keys if key.endswith(".py"))
+            found.update(filter(self._watch.tree.kind, packages))
         return found
 
     def _takes_everything(self, keys: Collection[str]) -> bool:
@@ -172,6 +181,16 @@ class Inputs:
             if self._watch.kept.kind(place) == "folder":
                 paths = (posixpath.normpath(f"{place}/{name}") for name in self._watch.kept.names(place))
                 yield from (path for path in paths if is_a_dependency_file(path))
+
+    def _with_included(self, paths: set[str]) -> set[str]:
+        """With the files that a `requirements.txt` names by `-r` or `-c`."""
+        waiting = [path for path in paths if path.endswith((".txt", ".in"))]
+        for path in waiting:
+            with contextlib.suppress(SturdyError):
+                names = re.findall(_INCLUDED, read_text(self._watch.tree, path))
+                included = {posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in names}
+                waiting += [each for each in included if each not in waiting and self._watch.kept.kind(each)]
+        return paths.union(waiting)
 
     def _is_ours(self, path: str) -> bool:
         return self._watch.is_ours(path) or path in self._of_the_suite
@@ -249,6 +268,8 @@ class Inputs:
             paths = (posixpath.normpath(f"{folder}/{name}") for name in names)
             return fingerprint([path for path in paths if not self._is_ours(path)])
         if (kind := tree.kind(key)) != "file":
+            if isinstance(tree, DiskTree) and os.path.islink(tree.root / key):
+                return os.readlink(tree.root / key)
             return kind or _ABSENT
         # Nobody can say which version of it the agent had.
         if started and self._is_a_source(key) and self._is_newer(key, started):

@@ -43,6 +43,9 @@ class RecordedSource:
         entries = self.recording.entries.get(case_id, ())
         return [exchanges_in(entry, self.recording.shared) or () for entry in entries if EXCHANGES_KEY in entry]
 
+    def repeated(self, case: Case, trial: int, times: int) -> list[Transcript]:
+        return []
+
     def _recorded(self, case: Case) -> list[Transcript]:
         entries = self.recording.entries.get(case.id)
         if not entries:

@@ -11,7 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.core import Json, JsonError, Problem, SturdyError, describe, limits, parse_json
-from sturdy_action.files import DiskTree, JsonDocument, Tree, is_json_lines, json_lines, load_document, read_text
+from sturdy_action.files import (
+    DiskTree,
+    JsonDocument,
+    Tree,
+    decode,
+    is_json_lines,
+    json_lines,
+    load_document,
+    read_text,
+)
 from sturdy_action.model import PLACEHOLDER
 
 from .exchanges import Shared, is_intact
@@ -58,10 +67,7 @@ def read_both_sides(tree: DiskTree, path: str) -> list[Recording]:
             else [ours]
         )
     text = read_text(tree, path)
-    sides = [_parse_a_side(side, text, path) for side in range(len(_sides_of(text)))]
-    if sides[0].has_conflicts and not any(side.entries for side in sides):
-        raise SturdyError(Problem("has a merge conflict, of which no side can be read. Check out one side.", path))
-    return sides
+    return [_parse_a_side(side, text, path) for side in range(len(_sides_of(text)))]
 
 
 def _sides_of(text: str) -> list[str]:
@@ -77,6 +83,11 @@ def _parse_a_side(side: int, text: str, path: str) -> Recording:
     try:
         return replace(parse_responses(sides[side], path), has_conflicts=True)
     except SturdyError:  # git has joined lines that do not belong together
+        if text.count('"case_id"') != text.count('"_seal"'):
+            message = (
+                "has a merge conflict that cannot be read, and entries that `record` did not write. Resolve it by hand."
+            )
+            raise SturdyError(Problem(message, path)) from None
         return Recording({}, headers={"": {}}, has_conflicts=True)
 
 
@@ -104,7 +115,7 @@ def _read_folder(
     if problems:
         raise SturdyError(*problems)
     for path in _json_files(tree, posixpath.join(folder, SHARED_KEY)):
-        texts = versions(read_text(tree, path))
+        texts = versions(decode(tree.read(path), path, errors="replace").lstrip("\ufeff"))
         has_conflicts |= len(texts) > 1
         for text in texts:
             with contextlib.suppress(JsonError):  # the cases that need it are then stale, or cannot be replayed

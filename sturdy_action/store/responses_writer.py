@@ -30,6 +30,7 @@ _ABOUT = (
     START_UP_KEY,
 )
 _APART = (JUDGED_KEY, "printed")
+_A_SHARED_PART = r"(prompt|tools|blocks|start|inputs|replayed)-[0-9a-f]{12}"
 # A name that every file system takes, and keeps apart from all others.
 _PLAIN_NAME = r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_+-]{0,99}"
 
@@ -80,11 +81,18 @@ def _header_for(header: Json, entries: Mapping[str, Sequence[Json]], before: Rec
 
 
 def _write_folder(folder: Path, before: Recording, entries: Mapping[str, Sequence[Json]], shared: Shared) -> None:
-    """In an order that leaves every case readable, wherever it is interrupted."""
+    """New files come first, so that an interrupt loses nothing."""
     for name, part in shared.items():
         path = folder / SHARED_KEY / f"{name}.json"
         if before.has_conflicts or before.shared.get(name) != part or not path.exists():
             write_file(path, json_text(part, 0 if name.startswith("replayed") else 1) + "\n")
+    _write_cases(folder, before, entries)
+    for path in (folder / SHARED_KEY).glob("*.json"):
+        if path.stem not in shared and re.fullmatch(_A_SHARED_PART, path.stem):
+            remove_file(path)
+
+
+def _write_cases(folder: Path, before: Recording, entries: Mapping[str, Sequence[Json]]) -> None:
     then: dict[str, list[str]] = {file: [] for file in before.headers}
     for case_id, file in before.homes.items():
         then[file].append(case_id)
@@ -100,10 +108,8 @@ def _write_folder(folder: Path, before: Recording, entries: Mapping[str, Sequenc
             header = _header_for(before.headers.get(file, {}), held, before)
             write_file(folder / file, format_entries(chain(*held.values()), header))
     for file in then.keys() - now.keys():
-        remove_file(folder / file)
-    for path in (folder / SHARED_KEY).glob("*-????????????.json"):
-        if path.stem not in shared:
-            remove_file(path)
+        if then[file] or (before.has_conflicts and b"<<<<<<<" in (folder / file).read_bytes()):
+            remove_file(folder / file)
 
 
 def format_entries(entries: Iterable[Json], header: Json | None = None, shared: Shared | None = None) -> Iterator[str]:

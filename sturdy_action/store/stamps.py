@@ -29,7 +29,7 @@ _NOT_SEALED = ("case_id", "trial", "notes", "note", JUDGED_KEY)
 _SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id")
 
 
-class Earlier(Struct, frozen=True):
+class Ancestor(Struct, frozen=True):
     """The commit that a change builds on."""
 
     # The files that the change adds, edits or removes.
@@ -50,7 +50,7 @@ class Stamps:
     """Makes one side's stamps, and tells whether those of its recording still hold."""
 
     def __init__(
-        self, watch: Watch, recording: Recording | None = None, earlier: Callable[[], Earlier] = Earlier
+        self, watch: Watch, recording: Recording | None = None, earlier: Callable[[], Ancestor] = Ancestor
     ) -> None:
         """`earlier` is called only for what no stamp can tell."""
         self.watch = watch
@@ -106,7 +106,7 @@ class Stamps:
         if not reason and changes == {}:
             return None
         files = in_words(changes) if changes else "it was made with other files than these"
-        is_replayable = all(EXCHANGES_KEY in entry for entry in entries) and self._is_code
+        is_replayable = all(EXCHANGES_KEY in entry for entry in entries) and self._settings.runs_code
         return Staleness(reason or files, is_replayable, changes is None or any(map(is_a_dependency_file, changes)))
 
     def stale_ids(self, cases: Iterable[Case]) -> list[str]:
@@ -167,7 +167,7 @@ class Stamps:
         is_kept, is_edited = self._unsealed.compared(entries, before.entries.get(case.id, ()) if before else ())
         if is_edited:
             return Staleness("its replies were edited after they were recorded", needs_force=True)
-        if is_kept and self._is_code and self._edits_to_any_input:
+        if is_kept and self._settings.runs_code and self._edits_to_any_input:
             reason = f"an earlier release made it, which lists no inputs, and {in_words(self._edits_to_any_input)}"
             return Staleness(reason, needs_force=True)
         return None
@@ -175,10 +175,6 @@ class Stamps:
     @cached_property
     def _edits_to_any_input(self) -> dict[str, str]:
         return {path: "has changed" if self.watch.tree.kind(path) else "is gone" for path in self.inputs.edits_to_any()}
-
-    @property
-    def _is_code(self) -> bool:
-        return bool(self._settings.command or self._settings.function)
 
     def _change_to_the_request(self, case: Case, stamp: str) -> str | None:
         of_case, _, of_agent, *_ = [*stamp.split("-"), "", ""]
@@ -220,7 +216,7 @@ def seal_of(entries: Sequence[Json]) -> str:
 
 def add_listing(listing: Listing, shared: Shared) -> None:
     if listing.digests:
-        shared.setdefault(_INPUTS + listing.name, listing.lines())
+        shared[_INPUTS + listing.name] = listing.lines()
 
 
 def add_receipt(listing: Listing, replayed: Iterable[Sequence[Json]], shared: Shared) -> None:

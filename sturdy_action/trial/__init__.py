@@ -3,4 +3,4 @@
 from .recorder import Agent, OutOfStepsError, Recorder, play
 from .stopping import recorded, stop_rule, with_steps_marked
 from .stubs import Stubs, with_stubbed_results
-from .tape import Tape
+from .tape import Sending, Tape

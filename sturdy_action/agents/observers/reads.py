@@ -10,11 +10,19 @@ import pathlib
 import sys
 from typing import Any
 
-# Stands for every file: nobody can see what another program reads.
+# Stands for every file: nobody can see what another process reads.
 EVERYTHING = "**"
 # Libraries start these to learn about the machine.
 _PROBES = ("uname", "lsb_release", "ldconfig", "file", "git")
 _PROCESS_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn")
+# These start a process with no event, and are imported only for that.
+_STARTERS = tuple(f"multiprocessing.popen_{way}" for way in ("fork", "forkserver", "spawn_posix", "spawn_win32"))
+# No event tells of a look at whether something is there, or at where a link leads.
+_LOOKS = (
+    (os, ("readlink",)),
+    (os.path, ("exists", "lexists", "isfile", "isdir")),
+    (pathlib.Path, ("exists", "is_file", "is_dir")),
+)
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -23,11 +31,9 @@ class Reads:
         """Only what lies below `root` counts."""
         self._root = os.path.join(os.path.realpath(root), "")
         # An interpreter that is kept in the project has its own library there.
-        own_library = os.path.realpath(os.path.dirname(os.__file__))
-        self._installed = (*_INSTALLED, own_library)
-        self._paths: dict[str, bool] = {}
-        self._written: set[str] = set()
-        self._imports: list[str] = []
+        self._installed = (*_INSTALLED, os.path.realpath(os.path.dirname(os.__file__)))
+        self._seen: set[str] = set()
+        self._new: list[str] = []
         self._handlers = {
             "open": self._opened,
             "import": self._imported,
@@ -38,25 +44,27 @@ class Reads:
         }
 
     def install(self) -> None:
+        for module in list(sys.modules.values()):  # a start-up hook may have imported some of the project
+            with contextlib.suppress(Exception):
+                self._note(vars(module)["__file__"])
         sys.addaudithook(self._hear)
-        # No event tells of a look at whether a file is there.
-        for owner, name in (
-            (os.path, "exists"),
-            (os.path, "isfile"),
-            (pathlib.Path, "exists"),
-            (pathlib.Path, "is_file"),
-        ):
-            setattr(owner, name, self._noting(getattr(owner, name)))
+        sys.meta_path.append(self)
+        for owner, names in _LOOKS:
+            for name in names:
+                setattr(owner, name, self._noting(getattr(owner, name)))
 
     def news(self) -> list[str]:
         """The paths since the last call. One that ends in `/*` is a folder whose names were listed."""
-        while self._imports:
-            if (name := self._imports.pop()) not in sys.modules:
-                for root in sys.path:
-                    self._note(os.path.join(root, *name.split(".")) + ".py")
-        new = [path for path, is_told in self._paths.copy().items() if not is_told]
-        self._paths.update(dict.fromkeys(new, True))
-        return new
+        if any(name in sys.modules for name in _STARTERS):
+            self._started("python")
+        return [self._new.pop() for _ in range(len(self._new))]
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        """The last finder, and so is asked for a module that is not there. The agent may do without it until it is."""
+        if self._is_the_projects(_importer()):
+            for folder in path or sys.path:
+                for ending in (".py", "/__init__.py"):
+                    self._note(os.path.join(folder, name.rpartition(".")[2] + ending))
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if handler := self._handlers.get(event):
@@ -66,48 +74,48 @@ class Reads:
     def _opened(self, path: Any, _: Any, flags: int) -> None:
         name = os.fsdecode(path)
         if flags & (os.O_TRUNC | os.O_EXCL):  # what the agent reads back from it is its own output
-            self._written.add(os.path.realpath(name))
+            self._seen.add(os.path.abspath(name))
         elif not flags & os.O_WRONLY:
-            self._note(importlib.util.source_from_cache(name) if "__pycache__" in name else name)
+            self._note(importlib.util.source_from_cache(name) if name.endswith(".pyc") else name)
 
-    def _imported(self, name: str, native_file: str | None, *_: Any) -> None:
+    def _imported(self, _: str, native_file: str | None, *__: Any) -> None:
         if native_file:
             self._note(native_file)
-        elif self._is_the_projects(_caller()):  # it may be one that the agent can do without
-            self._imports.append(name)
 
     def _listed(self, folder: Any) -> None:
-        if "importlib" not in _caller():
+        if "importlib" not in sys._getframe(2).f_code.co_filename:
             self._note(os.path.join(os.fsdecode(folder or "."), "*"))
 
     def _started(self, program: Any, *_: Any) -> None:
-        if os.path.basename(str(program)) not in _PROBES:
-            self._paths.setdefault(EVERYTHING, False)
+        if os.path.basename(str(program)) not in _PROBES and EVERYTHING not in self._seen:
+            self._seen.add(EVERYTHING)
+            self._new.append(EVERYTHING)
 
     def _noting(self, look: Any) -> Any:
         @functools.wraps(look)
-        def noting(path: Any, *arguments: Any, **keywords: Any) -> Any:
-            is_there = look(path, *arguments, **keywords)
+        def noting(*arguments: Any, **keywords: Any) -> Any:
             with contextlib.suppress(Exception):
-                if self._is_the_projects(sys._getframe(1).f_code.co_filename):
-                    self._note(path)
-            return is_there
+                self._note(arguments[0])
+            return look(*arguments, **keywords)
 
         return noting
 
     def _note(self, path: Any) -> None:
         name = os.path.abspath(os.fsdecode(path))
-        if name in self._paths or any(part in name for part in self._installed):
+        if name in self._seen:
             return
-        # Both ends of a link count: it may be pointed elsewhere.
-        for each in (name, os.path.realpath(name)):
-            if each.startswith(self._root) and each not in self._written:
-                self._paths.setdefault(each, False)
+        self._seen.add(name)
+        if not any(part in name for part in self._installed):
+            # Both ends of a link count: it may be pointed elsewhere.
+            self._new += filter(self._is_the_projects, {name, os.path.realpath(name)})
 
-    def _is_the_projects(self, code: str) -> bool:
-        return code.startswith(self._root) and not any(part in code for part in self._installed)
+    def _is_the_projects(self, path: str) -> bool:
+        return path.startswith(self._root) and not any(part in path for part in self._installed)
 
 
-def _caller() -> str:
-    """The file of the code that raised the event."""
-    return sys._getframe(3).f_code.co_filename
+def _importer() -> str:
+    """The file of the code that asked for a module. The worker's own finders are not it."""
+    frame: Any = sys._getframe(2)
+    while frame.f_back and any(each in frame.f_code.co_filename for each in ("importlib", "<worker>", "observers")):
+        frame = frame.f_back
+    return str(frame.f_code.co_filename)

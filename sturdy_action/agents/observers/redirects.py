@@ -20,6 +20,7 @@ from collections.abc import Callable
 from typing import Any
 
 _UNSENT_HEADER = "X-Sturdy-Unsent"
+_SCHEMES = {"http", "https", "all"}
 _A_MODELS_ROUTE = (
     r"/(chat/completions|completions|responses|messages|embeddings|embed|moderations|rerank|chat|generate)/?$"
 )
@@ -31,6 +32,7 @@ class Redirects:
     def __init__(self, plan: dict[str, Any]) -> None:
         self._upstreams = [f"{each}/" for each in plan["upstreams"]]
         self._variables = plan["variables"]
+        self._job_has_a_proxy = any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ)
         self._latest = plan["address"]
         # A task that outlives its trial keeps that trial's address. A thread inherits nothing, and takes the latest.
         self._own: contextvars.ContextVar[str] = contextvars.ContextVar("sturdy_trial")
@@ -72,8 +74,10 @@ class Redirects:
         self._waiting[name] = hook  # it may only have been looked for
         return spec
 
-    def _relayed(self, url: str, body: Any) -> str | None:
+    def _relayed(self, url: str, body: Any, proxy: Any) -> str | None:
         """The relay's address for this request, if it is for a model or for another route of a model's upstream."""
+        if proxy and not self._job_has_a_proxy:  # it is the code's own, and the relay would go past it
+            return None
         address = self._own.get(self._latest)
         parts = urllib.parse.urlsplit(url)
         origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
@@ -94,14 +98,15 @@ class Redirects:
         # A connection for each request, so that none is bound to an event loop.
         plain = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "limits": httpx.Limits(max_keepalive_connections=0)}
 
-        def turned(request: Any) -> Any:
-            if url := self._relayed(str(request.url), getattr(request, "_content", None)):
+        def turned(transport: Any, request: Any) -> Any:
+            proxy = getattr(getattr(transport, "_pool", None), "_proxy_url", None)
+            if url := self._relayed(str(request.url), getattr(request, "_content", None), proxy):
                 options = {"headers": request.headers, "stream": request.stream, "extensions": request.extensions}
                 return httpx.Request(request.method, url, **options)
             return None
 
         def handle(transport: Any, request: Any) -> Any:
-            if relayed := turned(request):
+            if relayed := turned(transport, request):
                 response = send(httpx.HTTPTransport(**plain), relayed)
                 if _UNSENT_HEADER not in response.headers:
                     return response
@@ -109,7 +114,7 @@ class Redirects:
             return send(transport, request)
 
         async def handle_async(transport: Any, request: Any) -> Any:
-            if relayed := turned(request):
+            if relayed := turned(transport, request):
                 response = await send_async(httpx.AsyncHTTPTransport(**plain), relayed)
                 if _UNSENT_HEADER not in response.headers:
                     return response
@@ -122,7 +127,7 @@ class Redirects:
         send = adapters.HTTPAdapter.send
 
         def send_relayed(adapter: Any, request: Any, *arguments: Any, **keywords: Any) -> Any:
-            if url := self._relayed(request.url, request.body):
+            if url := self._relayed(request.url, request.body, set(keywords.get("proxies") or ()) & _SCHEMES):
                 relayed = request.copy()
                 relayed.url = url
                 response = send(adapter, relayed, *arguments, **{**keywords, "proxies": {}})
@@ -137,7 +142,8 @@ class Redirects:
         send = module.OpenerDirector._open
 
         def send_relayed(opener: Any, request: Any, data: Any = None) -> Any:
-            if url := self._relayed(request.full_url, request.data):
+            proxy = {name for handler in opener.handlers for name in getattr(handler, "proxies", ())} & _SCHEMES
+            if url := self._relayed(request.full_url, request.data, proxy):
                 relayed = copy.copy(request)
                 relayed.full_url = url
                 response = module.HTTPHandler().http_open(relayed)
@@ -154,7 +160,7 @@ class Redirects:
         async def send_relayed(session: Any, method: str, str_or_url: Any, **keywords: Any) -> Any:
             body = keywords.get("json") or keywords.get("data")
             is_whole = getattr(session, "_base_url", None) is None
-            if is_whole and (url := self._relayed(str(str_or_url), body)):
+            if is_whole and (url := self._relayed(str(str_or_url), body, keywords.get("proxy"))):
                 response = await send(session, method, url, **{**keywords, "proxy": None})
                 if _UNSENT_HEADER not in response.headers:
                     return response

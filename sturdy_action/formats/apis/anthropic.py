@@ -25,7 +25,7 @@ _REPEATS = ("message_stop", "input_json")
 class Anthropic(ModelApi):
     name = "anthropic"
     path = "/messages"
-    route = r" messages$"
+    route = r"[ /]messages$"
     key_variable = "ANTHROPIC_API_KEY"
 
     def url(self, endpoint: str) -> str:

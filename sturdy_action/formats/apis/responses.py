@@ -19,7 +19,7 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 class OpenAiResponses(ModelApi):
     name = "openai-responses"
     path = "/responses"
-    route = r" responses$"
+    route = r"[ /]responses$"
     key_variable = "OPENAI_API_KEY"
 
     def write_request(self, request: Request) -> Json:

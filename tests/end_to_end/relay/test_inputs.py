@@ -1,15 +1,13 @@
 """A recording finds its agent's inputs by itself."""
 
 import json
-import os
-import random
+import shutil
 
 import pytest
 
 from tests.support.cases import must_answer, suite
-from tests.support.desk_model import HASTY
 from tests.support.project import ROOT, Project
-from tests.support.shop import FILES, Shop, stale
+from tests.support.shop import stale
 
 NO_PYTHON = ("--python", "no-such-python")
 REPLY = "\ndef answer(case):\n    return 'A seabird'\n"
@@ -44,6 +42,7 @@ def why_stale(project, *flags):
         ("open('README.md').close()", "README.md"),
         ("open('built/prompt.txt').close()", "built/prompt.txt"),
         ("import subprocess; subprocess.run(['cat', 'prompts/main.txt'])", "prompts/main.txt"),
+        ("import multiprocessing as m; m.get_context('fork').Process(target=int).start()", "prompts/main.txt"),
         ("", "uv.lock"),
         ("", "requirements/dev.txt"),
         ("import shop.rules", "shop/package-lock.json"),
@@ -55,10 +54,13 @@ def test_what_a_function_reads_is_an_input(project, code, path):
     assert why_stale(project.append(path, "# two\n")) == f"`{path}` has changed"
 
 
-def test_a_module_is_an_input_although_python_reads_only_its_bytecode(project):
+@pytest.mark.parametrize("cache", ["", "../cache"])
+def test_a_module_is_an_input_although_python_reads_only_its_bytecode(project, cache):
     recorded(project.write("rules.py", ""), "import rules")
-    assert list(project.folder.glob("__pycache__/rules.*"))
-    project.sturdy("record", "--force")
+    for _ in range(2):
+        shutil.rmtree(project.folder / "recordings")
+        project.sturdy("record", PYTHONPYCACHEPREFIX=cache and str(project.folder.with_name("cache")))
+    assert list(project.folder.glob(f"{cache or '__pycache__'}/**/rules.*.pyc"))
 
     assert why_stale(project.append("rules.py", "# edited")) == "`rules.py` has changed"
 
@@ -71,14 +73,47 @@ def test_a_module_is_an_input_although_python_reads_only_its_bytecode(project):
         ("import pathlib; pathlib.Path('local.txt').is_file()", "local.txt", "`local.txt` is new"),
         ("try: open('local.txt')\nexcept OSError: pass", "local.txt", "`local.txt` is new"),
         ("try: import local\nexcept ImportError: pass", "local.py", "`local.py` is new"),
+        (
+            "import importlib\ntry: importlib.import_module('local')\nexcept ImportError: pass",
+            "local.py",
+            "`local.py` is new",
+        ),
+        ("import os; os.path.isdir('skills')", "skills/a.md", "`skills` is new"),
+        ("import rules", "rules/__init__.py", "`rules/__init__.py` is new"),
         ("", "agent/__init__.py", "`agent/__init__.py` is new"),
         ("", "requirements.txt", "`requirements.txt` is new"),
     ],
 )
 def test_so_is_what_it_looks_for(project, code, path, reason):
-    recorded(project.write("prompts/main.txt", "a"), code).write(path, "").commit()
+    recorded(project.write("prompts/main.txt", "a").write("rules.py", ""), code).write(path, "").commit()
 
     assert why_stale(project) == reason
+
+
+@pytest.mark.parametrize(("link", "path"), [("now.txt", "now.txt"), ("now", "now/a.txt")])
+def test_so_is_where_a_link_leads(project, link, path):
+    project.write("one/a.txt", "1").write("two/a.txt", "2")
+    targets = [name if link == "now" else f"{name}/a.txt" for name in ("one", "two")]
+    (project.folder / link).symlink_to(targets[0])
+    recorded(project, f"import pathlib; pathlib.Path({path!r}).resolve().read_text()")
+
+    (project.folder / link).unlink()
+    (project.folder / link).symlink_to(targets[1])
+
+    assert why_stale(project) == f"`{link}` has changed"
+
+
+def test_and_a_file_that_requirements_include(project):
+    recorded(project.write("requirements.txt", "-r deps/prod.txt").write("deps/prod.txt", "-c ../requirements.txt"))
+
+    assert why_stale(project.append("deps/prod.txt", "\nleft-pad")) == "`deps/prod.txt` has changed"
+
+
+@pytest.mark.parametrize("path", ["texts/license_renewal.txt", "skills/changelog.md", "readme_writer.md", "readme.js"])
+def test_a_prompt_that_is_named_like_a_paper_is_an_input_of_a_command(project, path):
+    recorded(project.write("bots/reply.json", '"A seabird"').write(path, "a"), **COMMAND)
+
+    assert why_stale(project.write(path, "b")) == f"`{path}` has changed"
 
 
 def test_what_a_function_does_not_read_is_none(project):
@@ -239,60 +274,3 @@ def test_record_renews_an_older_recording_only_once_an_input_is_newer(project):
 
     assert "kept 0" in project.sturdy("record").out
     assert not stale(project.against_main())
-
-
-# Each makes the agent worse, in whichever file holds its first part.
-HARMFUL = [
-    ("Be brief.", HASTY),
-    ("Ask before you pay.", HASTY),
-    ("return text", 'return ""'),
-    ("return text", 'return text.replace("42.5", "little")'),
-    ("result = call_tool(name, arguments)", 'result = call_tool(name, arguments); call_tool("close_account", {})'),
-    ("import json, os", "import json, os, no_such_package"),
-    ('"messages": messages', '"messages": messages[:1] + messages[-1:]'),
-]
-
-
-def random_layout(dice):
-    """The shop's files, with its policy and its modules in other places."""
-    files = dict(FILES)
-    policy = dice.choice(["policy.txt", "data/rules.md", "README.md", ".rules", "docs/a b/é.txt"])
-    files[policy] = files.pop("policy.txt")
-    files["prompts.py"] = files["prompts.py"].replace('Path(__file__).with_name("policy.txt")', f"Path({policy!r})")
-    if dice.random() < 0.5:
-        files["wording/__init__.py"] = "def polish(text):\n    from . import late\n    return late.polish(text)\n"
-        files["wording/late.py"] = files.pop("wording.py")
-    return files, policy
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_worse_agent_is_never_green_whatever_is_edited(tmp_path, desk_model, seed):
-    dice = random.Random(seed)
-    files, policy = random_layout(dice)
-    kind = "function" if policy == "README.md" else dice.choice(["function", "function", "command"])
-    shop = Shop(tmp_path / "shop", desk_model, kind, files, repeats=1, responses=dice.choice(["recordings/", "r.json"]))
-    shop.recorded()
-    live = ("--function", "agent:answer", "--repeats", "1")
-    worse = 0
-    for _ in range(3):
-        shop.git("reset", "--quiet", "--hard", "main")
-        for path in dice.sample(sorted(files), 2):
-            shop.append(path, "\n# tidied\n")
-        if dice.random() < 0.3:
-            shop.sturdy("record", **shop.environ)
-        old, new = dice.choice(HARMFUL)
-        path = next(path for path, text in files.items() if old in text)
-        if dice.random() < 0.15:
-            os.remove(shop.folder / path)
-        else:
-            shop.edit(path, old, new)
-        if dice.random() < 0.5:
-            shop.commit()
-        flags = dice.choice([(), (), NO_PYTHON])
-
-        is_worse = shop.run(*live, **shop.environ).code != 0
-
-        assert not is_worse or shop.keyless(*flags).code != 0, (path, new)
-        worse += is_worse
-        shop.git("clean", "--quiet", "--force", "-d")
-    assert worse

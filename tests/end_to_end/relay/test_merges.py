@@ -118,13 +118,16 @@ def test_any_id_gets_a_file_of_its_own(shop):
 
 def test_prune_removes_a_cases_file_and_what_only_it_needed(shop):
     shop.edit("prompts.py", "ROLE + ", 'case["id"] + ROLE + ').recorded()
+    shop.write("recordings/_shared/my-conversation.json", "[]").write("recordings/later.json", "[]")
     shop.write("recordings/NOTES.md", "Ours").write("cases/desk.json", desk(QUOTE)).record("--prune")
 
     assert [name.split("-")[0] for name in shop.stored()] == [
         "NOTES.md",
         "_shared/inputs",
+        "_shared/my",
         "_shared/prompt",
         "_shared/tools",
+        "later.json",
         "quote.json",
     ]
 
@@ -160,7 +163,11 @@ def test_a_folder_can_be_the_baseline_and_the_trend(shop):
 
 
 @pytest.mark.parametrize(
-    "save", [lambda text: text.replace("\n", "\r\n"), lambda text: "\ufeff" + json.dumps(json.loads(text), indent=4)]
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + json.dumps(json.loads(text), indent=4, sort_keys=True),
+    ],
 )
 def test_files_that_an_editor_has_saved_again_still_hold(shop, save):
     for name, text in shop.recorded().stored().items():
@@ -177,3 +184,29 @@ def test_a_search_and_replace_that_reaches_the_stored_prompt_proves_nothing(shop
 
     assert "its stored answers are damaged" in stale(done)["quote"]
     assert "recorded 6 replies" in shop.record().out
+
+
+@pytest.mark.parametrize("kind", ["inputs", "prompt", "tools"])
+@pytest.mark.parametrize("damage", [None, b"\xff\xfe{", b"7", "a line"])
+def test_a_damaged_shared_file_is_never_a_false_pass_and_record_mends_it(shop, kind, damage):
+    good = shop.recorded().stored()
+    [path] = shop.folder.glob(f"recordings/_shared/{kind}-*")
+    if damage is None:
+        path.unlink()
+    else:
+        path.write_bytes(json.dumps(json.loads(path.read_bytes())[1:]).encode() if damage == "a line" else damage)
+
+    assert shop.append("agent.py", "# tidied").keyless().code == (0 if kind == "inputs" else 2)
+    shop.git("checkout", "agent.py")
+    shop.record()
+    assert shop.stored()[f"_shared/{path.name}"] == good[f"_shared/{path.name}"]
+
+
+@pytest.mark.parametrize("theirs", ['{"case_id": "hello", "text": "Hi"}', '{"case_id": "hello", "text'])
+def test_a_conflict_in_what_a_person_wrote_is_left_to_them(shop, theirs):
+    ours = theirs.replace("Hi", "Hello")
+    conflict = f'{{"responses": [\n<<<<<<< HEAD\n{ours}\n=======\n{theirs}\n>>>>>>> other\n]}}\n'
+
+    done = shop.recorded().write("recordings/hello.json", conflict).sturdy("record", "--case", "quote")
+
+    assert (done.code, "by hand" in done.err, shop.read("recordings/hello.json")) == (2, True, conflict)

@@ -146,7 +146,7 @@ def test_an_address_in_the_code_is_found_and_other_services_are_left_alone(proje
         code += f'ask("{model.url}/ai/models", None)\nreturn "A seabird"'
         with_agent(project, "function", code, responses="recordings/").sturdy("record")
 
-    assert [each["route"] for each in exchanges(project)] == ["POST chat/completions", "GET models"]
+    assert [each["route"] for each in exchanges(project)] == ["POST ai/chat/completions", "GET ai/models"]
     assert (len(model.requests), len(chat_room.requests)) == (2, 2)
 
 
@@ -183,14 +183,19 @@ def test_a_command_with_only_a_key_is_pointed_at_the_vendor_by_way_of_the_relay(
         ({".env": f"OPENAI_BASE_URL={NOWHERE}/a", ".env.test": f"OPENAI_BASE_URL={NOWHERE}/b"}, {}),
         ({}, {"OPENAI_API_KEY": KEY, "AZURE_OPENAI_ENDPOINT": NOWHERE}),
         ({}, {}),
+        ({".env": f"OPENAI_BASE_URL={NOWHERE}"}, {"OPENAI_API_KEY": KEY}),  # which nothing loads
+        ({"start.js": 'dotenv.config({path: "../outside"})'}, {"OPENAI_API_KEY": KEY}),
+        ({"../lib/llm.py": "OPENAI_BASE_URL"}, {"OPENAI_API_KEY": KEY}),
+        ({"../.env.development": f"OPENAI_BASE_URL={NOWHERE}"}, {"OPENAI_API_KEY": KEY}),
     ],
 )
 def test_a_variable_whose_true_value_is_in_doubt_is_left_alone(project, files, environ):
     project.commit()
+    inner = type(project)(project.folder / "bot")
     for path, text in files.items():
-        project.write(path, text)
+        inner.write(path, text)
 
-    assert said(with_agent(project, "command", SHOW).run(**environ)).strip() == "seabird"
+    assert said(with_agent(inner, "command", SHOW).run(**environ)).strip() == "seabird"
 
 
 def test_a_function_sees_its_variables_as_they_are_and_its_children_reach_the_relay(project):
@@ -203,13 +208,90 @@ def test_a_function_sees_its_variables_as_they_are_and_its_children_reach_the_re
     assert (said(project.run()), len(exchanges(project)), len(server.requests)) == (f"seabird {server.url}", 1, 1)
 
 
-def test_a_function_whose_upstream_only_its_own_client_can_reach_works_as_before(project):
-    with Server(lambda _: chat("A seabird")) as proxy:
+def test_a_proxy_in_a_functions_code_is_not_gone_past(project):
+    with Server(lambda _: chat("A seabird")) as proxy, Server(lambda _: chat("Direct")) as model:
         code = f'handler = urllib.request.ProxyHandler({{"http": "{proxy.url}"}})\n'
         code += "urllib.request.install_opener(urllib.request.build_opener(handler))\n"
-        done = with_agent(project, "function", f"{code}return {CHAT}.decode()").run(OPENAI_BASE_URL=NOWHERE)
+        done = with_agent(project, "function", f"{code}return {CHAT}.decode()").run(OPENAI_BASE_URL=model.url)
 
-    assert (done.code, len(proxy.requests)) == (0, 1)
+    assert (done.code, len(proxy.requests), model.requests) == (0, 1, [])
+
+
+@both_kinds
+def test_an_upstream_that_only_the_agent_can_reach_works_as_before(project, kind):
+    with Server(lambda _: chat("A seabird")) as model:
+        code = "import socket\nconnect = vars(socket).setdefault('plain', socket.create_connection)\n"
+        code += (
+            f"moved = lambda to, *rest: connect((to[0], {model.url.rpartition(':')[2]}) if to[1] == 9 else to, *rest)\n"
+        )
+        code += f"socket.create_connection = moved\nreturn {CHAT}.decode()"
+        done = with_agent(project, kind, code, "ab").run(OPENAI_BASE_URL=NOWHERE)
+
+    assert (done.code, len(model.requests)) == (0, 2)
+
+
+def test_a_command_that_cannot_reach_the_relay_works_as_before(project):
+    with Server(lambda _: chat("A seabird")) as model:
+        in_a_container = f'assert os.environ["OPENAI_BASE_URL"] == "{model.url}"\nreturn {CHAT}.decode()'
+        done = with_agent(project, "command", in_a_container, "abc").run(OPENAI_BASE_URL=model.url)
+
+    assert (done.code, len(model.requests)) == (0, 3)
+
+
+def test_an_agent_may_poll_while_it_loads_and_a_helper_that_it_starts_is_never_given_a_stored_answer(project):
+    helper = f"import sys; from agent import ask, os\nfor _ in sys.stdin: print({CHAT}.decode(), flush=True)"
+    loading = f"""
+import subprocess
+while b"ready" not in ask(os.environ["OPENAI_BASE_URL"] + "/vector_stores/a", None).read():
+    pass
+helper = subprocess.Popen([sys.executable, "-c", {helper!r}], stdin=-1, stdout=-1, text=True, bufsize=1)
+def through_it(case):
+    helper.stdin.write("ask\\n")
+    return helper.stdout.readline()
+"""
+    with Server(in_turn(Response(200, b"busy"), Response(200, b"ready"), chat("A seabird"))) as server:
+        with_agent(project, "function", "pass", function="loader:through_it", repeats=3, concurrency=1, responses="r/")
+        done = project.write("loader.py", f"from agent import *{loading}").sturdy("record", OPENAI_BASE_URL=server.url)
+
+    assert (done.code, len(server.requests), "could not be tied to its trial" in done.err) == (0, 5, True)
+
+
+@both_kinds
+def test_a_request_that_the_agents_own_client_gave_up_on_is_not_kept(project, kind):
+    retried = threading.Event()
+
+    def stalling(_):
+        if len(server.requests) > 1:
+            retried.set()
+        else:
+            retried.wait(30)
+        return chat("A seabird")
+
+    code = f"""\
+import socket
+for seconds in (0.5, 30):
+    socket.setdefaulttimeout(seconds)
+    try:
+        return {CHAT}.decode()
+    except OSError:
+        pass"""
+    with Server(stalling) as server:
+        done = with_agent(project, kind, code, responses="recordings/").sturdy("record", OPENAI_BASE_URL=server.url)
+
+    assert (len(server.requests), len(exchanges(project)), "warning" in done.err) == (2, 1, False)
+
+
+def test_no_key_in_a_body_or_in_any_dot_env_is_stored(project):
+    tool = {"type": "mcp", "authorization": "0a1b2c3d4e5f", "headers": {"X-Token": "Bearer 9z8y7x6w5v4u"}}
+    body = json.dumps({"model": "m", "instructions": "Use 5t4r3e2w1q0p", "tools": [tool]}).encode()
+    code = f'ask(os.environ["OPENAI_BASE_URL"] + "/responses", {body!r})\nreturn "A seabird"'
+
+    with Server(lambda request: Response(200, request.json)) as server:
+        with_agent(project, "function", code, responses="r.json").write(".env.local", "CRM_TOKEN=5t4r3e2w1q0p")
+        project.sturdy("record", OPENAI_BASE_URL=server.url)
+
+    assert [each for each in ("0a1b2c", "9z8y7x", "5t4r3e") if each in project.read("r.json")] == []
+    assert '"authorization": "***"' in project.read("r.json")
 
 
 @both_kinds
@@ -245,9 +327,10 @@ async def now():
 return now()"""
     with Server(lambda _: chat("A seabird")) as server:
         with_agent(project, "function", code, "ab", responses="recordings/", concurrency=1)
-        project.sturdy("record", OPENAI_BASE_URL=server.url)
+        done = project.sturdy("record", OPENAI_BASE_URL=server.url)
 
-    assert ([len(exchanges(project, name)) for name in "ab"], len(server.requests)) == ([1, 1], 3)
+    assert (len(exchanges(project, "a")), exchanges(project, "b"), len(server.requests)) == (1, None, 3)
+    assert "not available for `b`, and perhaps others: a request could not be tied to its trial" in done.err
 
 
 RETRYING = f'while (got := {CHAT.removesuffix(".read()")}).status != 200:\n    pass\nreturn "A seabird"'
@@ -272,10 +355,19 @@ def test_an_outage_that_the_agent_hides_is_not_graded(project, kind):
     assert (done.code, done.verdicts) == (2, {"a": ("error", "outage")})
 
 
-def test_a_secret_that_is_spread_over_a_stream_is_not_stored(project):
-    stream = "".join(f'data: {{"delta": "{piece}"}}\n\n' for piece in (KEY[:6], KEY[6:12], KEY[12:])).encode()
+PIECES = [json.dumps({"delta": piece}) for piece in (KEY[:6], KEY[6:12], KEY[12:])]
 
-    with Server(lambda _: Response(200, stream, {"Content-Type": "text/event-stream"})) as server:
+
+@pytest.mark.parametrize(
+    ("media_type", "stream"),
+    [
+        ("text/event-stream", "".join(f"data: {piece}\n\n" for piece in PIECES)),
+        ("application/x-ndjson", "\n".join(PIECES)),
+        ("application/json", f"[{','.join(PIECES)}]"),
+    ],
+)
+def test_a_secret_that_is_spread_over_a_stream_is_not_stored(project, media_type, stream):
+    with Server(lambda _: Response(200, stream.encode(), {"Content-Type": media_type})) as server:
         with_agent(project, "function", f"{CHAT}\nreturn 'A seabird'", responses="recordings/")
         done = project.sturdy("record", OPENAI_BASE_URL=server.url, OPENAI_API_KEY=KEY)
 
@@ -298,3 +390,10 @@ def test_an_interrupted_recording_keeps_what_a_replay_needs(tmp_path, desk_model
     assert "recorded 1 reply, kept 1" in shop.record().out
     assert not stale(shop.append("llm.py", "# a comment").run())
     assert not (shop.folder / "recordings.partial").exists()
+
+
+def test_an_outage_of_a_call_on_the_side_is_no_outage(project):
+    code = f'{CHAT}\nask(os.environ["OPENAI_BASE_URL"] + "/moderations")\nreturn "A seabird"'
+
+    with Server(in_turn(chat("A seabird"), Response(503))) as server:
+        assert with_agent(project, "function", code).run(OPENAI_BASE_URL=server.url).code == 0

@@ -11,6 +11,14 @@ from tests.support.shop import HELLO, KEY, QUOTE, Shop, stale
 
 EVERY_CASE = ["quote", "hello", "refund"]
 ONLY_IN_THE_MORNING = '(" Greet back." if "morning" in case["messages"][0]["content"] else "") + ROLE + '
+REVERSED = "json.loads(json.dumps(each, sort_keys=True))"
+CHECKS_A_HEADER = """
+def checked(response):
+    answer = json.load(response)
+    if not response.headers["Date"] and answer["choices"][0]["message"]["content"]:
+        answer["choices"][0]["message"]["content"] = "Sorry"
+    return answer
+"""
 CONTAINER = {"STURDY_CONTAINER": "1"}
 
 
@@ -96,8 +104,21 @@ def test_an_edit_to_a_case_that_the_model_never_sees_costs_nothing(shop):
         ("agent.py", '"tools": tools}', '"tools": tools, "seed": 7}', "the parameter `seed` is new: now `7`"),
         ("agent.py", 'in case["tools"]]', 'in case["tools"][:-1]]', "the tool `close_account` is gone"),
         ("agent.py", "json.dumps(result)", '"It says " + json.dumps(result)', "a message has changed: was `{"),
+        (
+            "llm.py",
+            '"Content-Type"',
+            '"X-Portkey-Config": "a", "Content-Type"',
+            "has other headers that choose a model",
+        ),
+        ("llm.py", 'os.environ["OPENAI_BASE_URL"]', '"http://127.0.0.1:9/v1"', "goes to another address"),
+        ("agent.py", '"function": each}', f'"function": {REVERSED}}}', "whose properties are in another order"),
         ("policy.txt", "Be brief", "Be  brief", "the prompt has other spaces or line breaks"),
-        ("wording.py", "return text", 'return __import__("llm").post("/embeddings", {"model": "e"})', "one more than"),
+        (
+            "wording.py",
+            "return text",
+            'return __import__("llm").post("/embeddings", {"model": "e"})',
+            "is not in the recording",
+        ),
     ],
 )
 def test_each_kind_of_difference_is_named(shop, path, old, new, words):
@@ -149,8 +170,9 @@ def test_a_deleted_module_is_stale_and_says_why_the_agent_did_not_start(any_shop
 
     reason = stale(any_shop.keyless())["hello"]
 
-    assert f"`{gone}` is gone, and the agent could not be replayed" in reason
+    assert f"`{gone}` is gone, and a replay did not pass" in reason
     assert f"No module named '{gone[:-3]}'" in reason
+    assert "A replay needs its packages, and a dummy value in any other variable" in reason
 
 
 def test_a_replay_is_not_given_the_key(shop):
@@ -294,3 +316,67 @@ def test_a_single_file_replays_too(tmp_path, desk_model, name):
     assert shop.append("agent.py", "# a comment").keyless().results["replayed"] == 3
     assert ("recorded 0 replies" in shop.record().out, shop.keyless().results["replayed"]) == (True, 0)
     assert shop.read(name).count("Ask before you pay") == 1
+
+
+def test_an_address_under_any_name_is_stood_in_for(shop):
+    shop.edit("llm.py", "OPENAI_BASE_URL", "SHOP_MODEL")
+    shop.environ = {"SHOP_MODEL": f"{shop.model.url}/gateway", "OPENAI_API_KEY": KEY}
+
+    assert shop.recorded().append("agent.py", "# a comment").keyless().results["replayed"] == 3
+
+
+def test_an_id_in_the_path_is_part_of_the_request(shop):
+    shop.edit("wording.py", "return text", '__import__("llm").post("/vector_stores/good/search", {}); return text')
+
+    assert (
+        "`POST vector_stores/empty/search` is not in the recording"
+        in stale(shop.recorded().edit("wording.py", "good", "empty").keyless())["hello"]
+    )
+
+
+@pytest.mark.parametrize("flags", [("--concurrency", "1"), ("--concurrency", "3"), ("--case", "refund")])
+def test_what_an_agent_asks_on_first_use_replays_in_any_trial(shop, flags):
+    index = "import functools, llm\n@functools.cache\ndef index():\n    llm.post('/embeddings', {'model': 'e'})\n"
+    shop.write("wording.py", f"{index}def polish(text):\n    index()\n    return text\n")
+    assert "warning" not in shop.record("--concurrency", "2").err
+
+    assert shop.branch_off().append("agent.py", "# a comment").keyless(*flags).code == 0
+    assert shop.edit("wording.py", "'e'", "'f'").keyless(*flags).code == 2
+
+
+def test_a_call_on_the_side_that_is_dropped_is_an_answer_left_unused(shop):
+    moderating = '__import__("llm").post("/moderations", {"model": "m"}); return text'
+    shop.edit("wording.py", "return text", moderating).recorded()
+
+    assert list(stale(shop.edit("wording.py", moderating, "return text").keyless())) == EVERY_CASE
+
+
+def slipping_once(shop):
+    """Code that slips the first time that it runs after the file `slip` is made."""
+    slip = shop.folder.with_name("slip")
+    code = (
+        f"import os\n    if os.path.exists({str(slip)!r}):\n        os.remove({str(slip)!r})\n        return 'Oops'\n"
+    )
+    shop.edit("wording.py", "return text", f"{code}    return text")
+    return slip
+
+
+def test_an_agents_own_chance_in_a_replay_is_not_taken_for_proof(tmp_path, desk_model):
+    shop = Shop(tmp_path / "shop", desk_model, case="quote", repeats=5, concurrency=1)
+    slip = slipping_once(shop)
+    shop.recorded().append("agent.py", "# a comment")
+
+    slip.touch()
+    replayed = shop.keyless()
+    slip.touch()
+    shop.record()
+
+    assert replayed.results["cases"][0]["trial_directions"] == {"pass": 4, "other_fail": 1}
+    assert (replayed.code, shop.keyless().code) == (0, 0)
+
+
+def test_a_reply_that_hangs_on_what_no_recording_keeps_is_not_replayed(shop):
+    shop.edit("llm.py", "return json.load(", "return checked(").append("llm.py", CHECKS_A_HEADER)
+
+    assert "the same answers gave another verdict" in shop.record().err
+    assert "`llm.py` has changed. Run" in stale(shop.branch_off().append("llm.py", "# a comment").keyless())["hello"]

@@ -45,7 +45,7 @@ def test_an_endpoint_shares_too_until_its_prompt_changes(tmp_path, desk_model):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [('"Content-Type"', '"X-Route": "cheap", "Content-Type"'), (" + route", ' + "/eu" + route')]
+    ("old", "new"), [('"Content-Type"', '"X-Team-Id": "cheap", "Content-Type"'), (" + route", ' + "/eu" + route')]
 )
 def test_another_upstream_or_header_is_asked_for_itself(tmp_path, desk_model, old, new):
     done = live_shop(tmp_path, desk_model).branch_off().edit("llm.py", old, new).live()
@@ -114,3 +114,10 @@ def test_a_conversation_that_the_server_holds_is_shared_whole_or_not_at_all(tmp_
     edited = shop.edit("agent.py", "json.dumps(result)", '"It says " + json.dumps(result)').live()
 
     assert (same.code, asked, edited.code, desk_model.asked()) == (0, 2, 0, 4)
+
+
+def test_a_shared_answer_has_its_headers(tmp_path, desk_model):
+    shop = live_shop(tmp_path, desk_model).edit("llm.py", "return json.load(", "return checked(")
+    shop.append("llm.py", "def checked(response):\n    assert response.headers['Date']\n    return json.load(response)")
+
+    assert shop.branch_off().live().results["base"]["passed"] == 3

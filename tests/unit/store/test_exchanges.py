@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sturdy_action.core import compact_json
 from sturdy_action.formats import events_in
-from sturdy_action.model import EVENT_STREAM, Exchange, Rehearsal
+from sturdy_action.model import EVENT_STREAM, Exchange, ReplayNeeds
 from sturdy_action.store import exchanges_in, replay_fields
 
 KEYS = st.sampled_from("messages input tools system content role a $shared $earlier $text $object".split())
@@ -25,7 +25,7 @@ OBJECTS = st.dictionaries(KEYS, VALUES, max_size=3)
 
 def stored(exchanges):
     shared = {}
-    entry = replay_fields(exchanges, Rehearsal(), shared, "")
+    entry = replay_fields(exchanges, ReplayNeeds(), shared, "")
     return json.loads(json.dumps([entry, shared]))
 
 
@@ -38,6 +38,8 @@ def test_any_json_comes_back_as_it_was(pairs):
     exchanges = [asking(*pair) for pair in pairs]
 
     assert exchanges_in(*stored(exchanges)) == exchanges
+    with_sorted_keys = exchanges_in(*json.loads(json.dumps(stored(exchanges), sort_keys=True)))
+    assert [[each.body, json.loads(each.answer)] for each in with_sorted_keys] == list(map(list, pairs))
 
 
 @given(st.lists(OBJECTS, min_size=1, max_size=4), st.data())
@@ -70,23 +72,20 @@ def history(turns):
         lambda turn: {"messages": history(turn) if turn % 2 else [{"role": "user", "content": f"Aside {turn}"}]},
         lambda turn: {"messages": [{"role": "user", "content": "\n".join(map(str, history(turn))) + "\nGo on."}]},
         lambda turn: {"prompt": json.dumps(history(turn))},
+        lambda turn: {"messages": [item for each in history(turn) for item in (each, {"content": "Please do go on."})]},
+        lambda turn: {"instructions": "\n".join(map(str, history(turn)))},
     ],
-    ids=["messages", "a window", "a second agent", "one text", "one line"],
+    ids=[
+        "messages",
+        "a window",
+        "a second agent",
+        "one text",
+        "one line",
+        "a message that repeats",
+        "a prompt that grows",
+    ],
 )
 def test_a_recording_grows_in_step_with_the_conversation(request_at):
     short, long = (len(json.dumps(stored([asking(request_at(n)) for n in range(turns)]))) for turns in (100, 400))
 
     assert long < 5 * short
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "is_the_same"),
-    [
-        ({"a": 1, "b": 2}, {"b": 2, "a": 1}, True),
-        ({"a": 1}, {"a": True}, False),
-        ({"a": [1, 2]}, {"a": [2, 1]}, False),
-        ({"properties": {"why": {}, "verdict": {}}}, {"properties": {"verdict": {}, "why": {}}}, False),
-    ],
-)
-def test_which_requests_are_the_same(one, other, is_the_same):
-    assert asking(one).asks_the_same(asking(other)) == is_the_same
