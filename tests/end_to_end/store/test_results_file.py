@@ -95,12 +95,23 @@ def test_files_stored_by_format_5_still_open(project):
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
 
 
+def test_files_stored_by_format_6_still_open_and_replay(project):
+    stored = copy_of(project, "format-6")
+
+    graded, rendered = stored.run("--python", "no-such-python"), stored.sturdy("merge", "results.json")
+    replayed = stored.append("agent.py", "# a comment").run()
+
+    assert set(graded.verdicts.values()) == {("over_call", "unexpected_call")}
+    assert (replayed.results["replayed"], replayed.verdicts) == (2, graded.verdicts)
+    assert (rendered.code, "SENT The prompt has changed, in names-the-amount" in rendered.out) == (1, True)
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4", "format-5"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4", "format-5", "format-6"])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))
