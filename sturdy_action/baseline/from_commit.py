@@ -357,5 +357,5 @@ def _unstamped_edits(head: Head, recorded_then: Recording, base: Watch) -> Itera
         names.update(before)
     edited = sorted(name for name in names if name in before and before[name] != after.get(name))
     if edited:
-        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and it has no stamps."
+        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and have no stamps."
         yield Note(f"{text} Run `sturdy record --force`.", warning=True)

@@ -24,9 +24,8 @@ def first_difference(recorded: Sequence[Exchange], sent: Sequence[Exchange]) -> 
     """How the last request that was `sent` differs from the nearest recorded one that it left unused."""
     *answered, missed = sent
     now = views_of(sent)[-1]
-    unused = [
-        pair for pair in zip(recorded, views_of(recorded), strict=True) if not any(pair[0] is each for each in answered)
-    ]
+    used = set(map(id, answered))
+    unused = [pair for pair in zip(recorded, views_of(recorded), strict=True) if id(pair[0]) not in used]
     # A request for a turn is set against another, whatever its API. Any other must have the same route.
     is_a_turn = asks_for_a_turn(missed)
     unused = [pair for pair in unused if (asks_for_a_turn(pair[0]) if is_a_turn else pair[0].route == missed.route)]
@@ -39,9 +38,9 @@ def first_difference(recorded: Sequence[Exchange], sent: Sequence[Exchange]) -> 
         return seen or edits_within("request", now.route, exchange.body, missed.body) or [unseen]
 
     # The next in order, unless requests went out together.
-    return min((edits_from(*pair) for pair in unused if len(pair[1].messages) <= len(unused[0][1].messages)), key=len)[
-        0
-    ]
+    length = len(unused[0][1].messages)
+    edits = min((edits_from(exchange, view) for exchange, view in unused if len(view.messages) <= length), key=len)
+    return edits[0]
 
 
 def request_edits(cases: Mapping[str, tuple[Trials, Trials]], reworded: Iterable[str]) -> list[AgentEdit]:
@@ -51,8 +50,8 @@ def request_edits(cases: Mapping[str, tuple[Trials, Trials]], reworded: Iterable
     """
     views = {name: [[views_of(trial) for trial in side if trial] for side in sides] for name, sides in cases.items()}
     known = {_setup(view) for base, _ in views.values() for trial in base for view in trial}
-    between = functools.cache(lambda then, now: _setup_edits(setups[then], setups[now]))
     setups = {_setup(view): view for sides in views.values() for side in sides for trial in side for view in trial}
+    between = functools.cache(lambda then, now: _setup_edits(setups[then], setups[now]))
     reworded = set(reworded)
     edits = []
     for name, (base, head) in views.items():
@@ -90,17 +89,15 @@ def merged_edits(edits: Iterable[AgentEdit]) -> list[AgentEdit]:
 
 def new_tools(cases: Mapping[str, tuple[Trials, Trials]]) -> list[str]:
     """The names of the tools that the head offers its model, and that the base never did."""
-    before, after = (
-        {
-            name: None
-            for sides in cases.values()
-            for trial in sides[side]
-            for view in views_of(trial)
-            for name in view.tools.by_name
-        }
-        for side in (0, 1)
-    )
-    return [name for name in after if name not in before] if any(any(base) for base, _ in cases.values()) else []
+    on_base, on_head = ([trial for sides in cases.values() for trial in sides[side] if trial] for side in (0, 1))
+    if not on_base:  # nobody can say what is new
+        return []
+    before = _offered(on_base)
+    return [name for name in _offered(on_head) if name not in before]
+
+
+def _offered(trials: Trials) -> dict[str, None]:
+    return dict.fromkeys(name for trial in trials for view in views_of(trial) for name in view.tools.by_name)
 
 
 def _setup(view: View) -> bytes:

@@ -84,13 +84,11 @@ class CheckoutTree(DiskTree):
     @cached_property
     def _index(self) -> dict[str, str] | None:
         """Each tracked file of the repository, by its path from here, with git's tag for it."""
-        try:
-            rows = (
-                self._git().run("ls-files", "-z", "-t", "--", ":/").split("\0") if repository_root(self.root) else None
-            )
-        except BaseUnavailableError:
-            return None
-        return None if rows is None else {row[2:]: row[0] for row in rows if row}
+        if repository_root(self.root):
+            with contextlib.suppress(BaseUnavailableError):
+                rows = self._git().run("ls-files", "-z", "-t", "--", ":/").split("\0")
+                return {row[2:]: row[0] for row in rows if row}
+        return None
 
     def _git(self) -> Git:
         options = [("safe.directory", str(repository_root(self.root))), ("protocol.allow", "never")]

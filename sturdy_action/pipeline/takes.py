@@ -234,7 +234,7 @@ class RecordingRun:
         """A case in which the agent asks no model can be replayed too, if the relay is known to see that model."""
         new = (each.replay_fields for take in takes for each in take.new)
         replaced = {take.case.id for take in takes if not take.kept}
-        old = (entry for name, entries in self._entries.items() if name not in replaced for entry in entries)
+        old = (entry for case in self._suite if case.id not in replaced for entry in self._entries.get(case.id, ()))
         return any(entry.get(EXCHANGES_KEY) for entry in (*new, *old))
 
     # What is written.
