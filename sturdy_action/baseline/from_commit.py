@@ -315,9 +315,11 @@ def _as_text(setting: object) -> str:
 
 def _edits_to_files(base: Watch, head: Watch, inputs: Collection[str]) -> Iterator[AgentEdit]:
     def state(side: Watch, path: str) -> str | None:
+        if path in side.files:
+            return side.files[path]
         return side.digest(path) if side.tree.kind(path) == "file" else None
 
-    known = {*base.files, *head.files, *inputs} - {head.settings.system_prompt}
+    known = {*head.files, *base.files, *inputs} - {head.settings.system_prompt}
     paths = sorted(path for path in known if state(base, path) != state(head, path))
     for path in paths[:_MOST_FILES]:
         if not (state(base, path) and state(head, path)):

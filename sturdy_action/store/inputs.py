@@ -262,6 +262,8 @@ class Inputs:
 
     def _digest(self, key: str, started: float | None = None) -> str:
         tree = self._watch.tree
+        if key in self._watch.files and not started:
+            return self._watch.files[key]
         if key.endswith("/*") or key == "*":
             folder = posixpath.dirname(key) or "."
             names = self._watch.kept.names(folder) if tree.kind(folder) == "folder" else []

@@ -23,7 +23,6 @@ from .watching import Watch
 
 SEAL_KEY = "_seal"
 _INPUTS, _RECEIPT = "inputs-", "replayed"
-_NO_INPUTS = Listing(fingerprint({}), {})
 # People may rename a case, renumber its trials and add notes.
 _NOT_SEALED = ("case_id", "trial", "notes", "note", JUDGED_KEY)
 _SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id")
@@ -78,6 +77,8 @@ class Stamps:
     @cached_property
     def input_files(self) -> set[str]:
         """Those that the recording lists."""
+        if not self._recording.shared:
+            return set()
         listed = (key for listing in self.listings.values() for key in listing.digests)
         return {key for key in listed if not key.endswith(("/", "*"))}
 
@@ -235,7 +236,8 @@ def _inputs_of(stamp: object) -> str:
 
 def _listings_in(shared: Shared) -> dict[str, Listing]:
     parts = ((name.removeprefix(_INPUTS), lines) for name, lines in shared.items() if name.startswith(_INPUTS))
-    listings = (_NO_INPUTS, *(Listing.from_lines(name, lines) for name, lines in parts))
+    no_inputs = Listing(fingerprint({}), {})
+    listings = (no_inputs, *(Listing.from_lines(name, lines) for name, lines in parts))
     return {each.name: each for each in listings if each}
 
 

@@ -97,8 +97,9 @@ class Watch:
 
     def digest(self, path: str) -> str:
         if path not in self._digests:
-            if self._twin and path in self._unchanged and self._twin.tree.kind(path) == "file":
-                return self._twin.digest(path)
+            twin = self._twin if path in self._unchanged else None
+            if twin and (path in twin._digests or twin.tree.kind(path) == "file"):
+                return twin.digest(path)
             # Git may check a file out with other line ends.
             self._digests[path] = fingerprint(self.tree.read(path).replace(b"\r\n", b"\n").decode("latin-1"))
         return self._digests[path]
