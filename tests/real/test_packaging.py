@@ -62,7 +62,8 @@ def test_init_and_run_work(installed, project):
     results = json.loads(project.read("results.json"))
     assert results["passed"] == results["total"] > 0
 
-    project.branch_off().respond(results["cases"][0]["id"], text="")
+    spoilt = results["cases"][0]["id"]
+    project.branch_off().respond(spoilt, f"recordings/{spoilt}.json", text="")
     run = sturdy("run", "--base", "main", "--report", "summary.md", "--report", "report.html")
     assert run.returncode == 1, run.stdout + run.stderr
     assert "1 regression" in project.read("summary.md")
