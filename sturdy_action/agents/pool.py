@@ -42,7 +42,7 @@ class Pool:
         given: AgentObject | None = None,
         replay_needs: ReplayNeeds | None = None,
     ) -> None:
-        """`given` is the agent itself, in this process. With a `replay_needs`, it has no key and reaches no model."""
+        """`given` is the agent itself, in this process. With `replay_needs`, it has no key and reaches no model."""
         self.name = agent_name(settings)
         self._settings = settings
         self._processes = workplace.processes

@@ -27,6 +27,15 @@ _HOST_ADVICE = (
 )
 
 
+def variables_in(path: Path, *, interpolate: bool) -> dict[str, str]:
+    """Those that a `.env` file gives a value. A file that is missing or cannot be read has none."""
+    if os.path.isfile(path):
+        with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+            values = dotenv.dotenv_values(stream=file, interpolate=interpolate)
+            return {name: value for name, value in values.items() if value}
+    return {}
+
+
 class Workplace(NamedTuple):
     folder: Path
     environ: Mapping[str, str]
@@ -66,10 +75,7 @@ class Workplace(NamedTuple):
 
     def learn_secrets(self) -> None:
         """An agent may load its keys from a `.env` file, and then print them."""
-        if os.path.isfile(path := self.folder / ".env"):
-            with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
-                values = dotenv.dotenv_values(stream=file, interpolate=False)
-                add_secrets_from({name: value for name, value in values.items() if value})
+        add_secrets_from(variables_in(self.folder / ".env", interpolate=False))
 
     def without_folder(self, printed: str) -> str:
         """Paths in a traceback are then the same on every machine, and on both sides."""

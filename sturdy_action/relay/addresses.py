@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sturdy_action.core import SturdyError
-from sturdy_action.core.lazy import dotenv
 from sturdy_action.files import DiskTree, find_files
 from sturdy_action.git import CheckoutTree, repository_root
+from sturdy_action.process import variables_in
 
 
 class Vendor(NamedTuple):
@@ -164,8 +164,4 @@ def _signs_in(content: bytes) -> set[str]:
 
 
 def _read(paths: Iterable[Path]) -> list[dict[str, str]]:
-    files = []
-    for path in filter(Path.is_file, paths):
-        with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
-            files.append({name: value for name, value in dotenv.dotenv_values(stream=file).items() if value})
-    return files
+    return [variables_in(path, interpolate=True) for path in paths]

@@ -34,7 +34,7 @@ _INSTALLERS = (
 def workflow_for(folder: Path, root: Path, settings: Settings) -> str:
     """For the project in `folder`, whose repository starts at `root`."""
     lines = ["- uses: sturdybench/action@v1"]
-    if settings.function or settings.command:
+    if settings.runs_code:
         lines = [*_install_steps(folder, root, settings), "- uses: sturdybench/action/host@v1"]
     if folder != root:
         lines += ["  with:", f"    working-directory: {_quoted(folder, root)}"]

@@ -26,6 +26,7 @@ _INPUTS, _RECEIPT = "inputs-", "replayed"
 # People may rename a case, renumber its trials and add notes.
 _NOT_SEALED = ("case_id", "trial", "notes", "note", JUDGED_KEY)
 _SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id")
+_EDITED = "its replies were edited after they were recorded"
 
 
 class Ancestor(Struct, frozen=True):
@@ -101,7 +102,7 @@ class Stamps:
             return self._of_unsealed(case, stamps, entries)
         seal = seal_of(entries)
         if any(entry.get(SEAL_KEY) != seal for entry in entries):
-            return Staleness("its replies were edited after they were recorded")
+            return Staleness(_EDITED)
         changes = self._changes_for(entries)
         reason = self._change_to_the_request(case, stamps[0])
         if not reason and changes == {}:
@@ -116,7 +117,7 @@ class Stamps:
     def is_current(self, case: Case, stamp: str) -> bool:
         """Whether a reply with this stamp could have been recorded now."""
         name = _inputs_of(stamp)
-        return not self._change_to_the_request(case, stamp) and name in self.listings and not self._changes(name)
+        return self.has_the_same_request(case, stamp) and name in self.listings and not self._changes(name)
 
     def has_the_same_request(self, case: Case, stamp: str) -> bool:
         return not self._change_to_the_request(case, stamp)
@@ -167,7 +168,7 @@ class Stamps:
         before = self._earlier().recording
         is_kept, is_edited = self._unsealed.compared(entries, before.entries.get(case.id, ()) if before else ())
         if is_edited:
-            return Staleness("its replies were edited after they were recorded", needs_force=True)
+            return Staleness(_EDITED, needs_force=True)
         if is_kept and self._settings.runs_code and self._edits_to_any_input:
             reason = f"an earlier release made it, which lists no inputs, and {in_words(self._edits_to_any_input)}"
             return Staleness(reason, needs_force=True)
