@@ -1,6 +1,5 @@
 """What a change edits where a run names no base: all that is not committed, or that is newer than the recording."""
 
-import contextlib
 from contextlib import ExitStack
 
 from sturdy_action.core import SturdyError
@@ -19,15 +18,28 @@ def when_last_recorded(job: Job) -> Ancestor:
 
 def _earlier(job: Job, *, is_the_recordings: bool) -> Ancestor:
     root = repository_root(job.folder)
+    if root is None:
+        return Ancestor()
     path = job.settings.responses or ""
-    if root is not None:
-        with ExitStack() as cleanup, contextlib.suppress(SturdyError, BaseUnavailableError):
-            repository = Repository(root, job.environ, cleanup)
-            commit = (is_the_recordings and repository.last_commit_of(job.folder / path)) or repository.head
-            folder = repository.relative(job.folder)
-            tree = GitTree(repository.objects(commit), folder)
-            edited = repository.difference(commit, folder, folder).edited
-            with contextlib.suppress(SturdyError, BaseUnavailableError):
-                return Ancestor(edited, read_responses(tree, path))
-            return Ancestor(edited)
-    return Ancestor()
+    with ExitStack() as cleanup:
+        repository = Repository(root, job.environ, cleanup)
+        try:
+            head = repository.head
+        except BaseUnavailableError:  # nothing is committed yet, or there is no git
+            return Ancestor()
+        try:
+            commit = (is_the_recordings and repository.last_commit_of(job.folder / path)) or head
+            return _ancestor(repository, commit, repository.relative(job.folder), path)
+        except BaseUnavailableError as error:
+            raise SturdyError(
+                f"Git cannot say which files have changed ({error}), so the recording may be stale. "
+                "Repair the repository, or check it out again."
+            ) from None
+
+
+def _ancestor(repository: Repository, commit: str, folder: str, recording: str) -> Ancestor:
+    edited = repository.difference(commit, folder, folder).edited
+    try:
+        return Ancestor(edited, read_responses(GitTree(repository.objects(commit), folder), recording))
+    except SturdyError:  # that commit has no recording, or a broken one
+        return Ancestor(edited)

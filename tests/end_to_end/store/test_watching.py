@@ -157,6 +157,18 @@ def test_a_released_recording_stays_fresh_until_a_change_edits_what_it_misses(pr
     assert why_stale(project.write("prompts/main.txt", "b")) == "`watch`, or a file in it, has changed"
 
 
+@pytest.mark.parametrize("command", ["run", "record"])
+def test_a_released_recording_is_not_taken_for_fresh_when_git_cannot_list_the_edits(project, command):
+    project.write("agent.py", CODE).write("prompts/main.txt", "a")
+    as_format_1(record(project, function="agent:answer", watch="prompts"), "prompts/main.txt").branch_off()
+    recorded = project.read("r.json")
+
+    done = project.append("agent.py", "# edited").write(".git/index", "cut short").sturdy(command)
+
+    assert (done.code, project.read("r.json")) == (2, recorded)
+    assert "Git cannot say which files have changed" in done.out + done.err
+
+
 def test_a_released_recording_that_counted_ignored_files_behind_a_link_is_stale_once(project):
     project.write("shared/tone.txt", "a").write("prompts/zone/z.log", "a").write(".gitignore", "*.log")
     (project.folder / "prompts/link").symlink_to("../shared")
