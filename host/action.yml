@@ -33,7 +33,7 @@ inputs:
   command:
     description: "A shell command that reads a case on stdin and prints a reply."
   function:
-    description: "A Python function that answers a case, or a framework's agent."
+    description: "A function that answers a case, or a framework's agent: `app:agent` or `src/agent.ts:agent`."
   endpoint:
     description: "The URL of a model's API, or of an agent service."
   agent:
@@ -53,7 +53,9 @@ inputs:
   python:
     description: "The interpreter that runs `function`. Default: the active one."
   real-tools:
-    description: "Names or globs of a framework's tools that really run."
+    description: "Names or globs of tools that really run."
+  tool-code:
+    description: "For a tool whose function has another name, `tool: module:function`."
   timeout:
     description: "Seconds for one reply. Default: 60."
   max-steps:
@@ -159,6 +161,7 @@ runs:
         INPUT_HEADERS: ${{ inputs.headers }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_REAL-TOOLS: ${{ inputs.real-tools }}
+        INPUT_TOOL-CODE: ${{ inputs.tool-code }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_MAX-STEPS: ${{ inputs.max-steps }}
         INPUT_RETRIES: ${{ inputs.retries }}

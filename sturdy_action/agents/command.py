@@ -17,25 +17,34 @@ from sturdy_action.process.environment import Workplace
 from sturdy_action.process.running import TAIL_CHARS, Finished, Process, end_tree, run_shell
 from sturdy_action.relay.loopback import Incoming, Loopback
 from sturdy_action.relay.server import Relay
-from sturdy_action.trial import Agent, OutOfStepsError, Recorder
+from sturdy_action.settings import Settings
+from sturdy_action.trial import Agent, Ledger, OutOfStepsError, Recorder, Rules
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
 _MOST_STARTS = 50
+_STOPPED = Failure("unfinished", "the command was stopped")
 
 
 class CommandAgent(Agent):
-    def __init__(self, command: str, workplace: Workplace, timeout: float, relay: Relay) -> None:
+    def __init__(self, settings: Settings, workplace: Workplace, relay: Relay) -> None:
         self._relay = relay
-        self._command = command
+        self._command = settings.command or ""
+        self._rules = Rules(self._command, settings.real_tools, is_a_command=True)
+        if settings.tool_code:
+            raise self._rules.error(
+                "`tool-code` reaches only into a `function`. Send the calls to `tool_url`, and remove it."
+            )
         self._workplace = workplace
-        self._timeout = timeout
+        self._timeout = settings.timeout
         self._running: set[Process] = set()
         self._server = ToolServer()
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
+        self._rules.check()
         workplace = self._workplace.having(self._relay.variables(recorder.tape))
-        with self._server.address_of(recorder) as url:
+        ledger = Ledger(self._rules, request, recorder, self._timeout)
+        with self._server.address_of(ledger) as url:
             stdin = json.dumps({**request.written(), "tool_url": url}).encode() + b"\n"
             finished = run_shell(
                 self._command,
@@ -43,13 +52,15 @@ class CommandAgent(Agent):
                 stdin,
                 self._timeout,
                 running=self._running,
-                reason_to_stop=lambda: recorder.unfinished,
+                reason_to_stop=lambda: _STOPPED if ledger.is_stopped else None,
                 stderr_chars=limits.KEPT_OUTPUT_CHARS,
             )
         stdout = finished.stdout.decode("utf-8-sig", errors="replace")
         failure = finished.overrun or self._failure_of(finished)
         transcript, logged = (Transcript(failure=failure), stdout) if failure else _read_output(stdout, request)
-        return replace(transcript, output=workplace.without_folder(kept_output(logged.rstrip(), finished.stderr)))
+        return replace(
+            ledger.closed(transcript), output=workplace.without_folder(kept_output(logged.rstrip(), finished.stderr))
+        )
 
     def _failure_of(self, finished: Finished) -> Failure | None:
         code = finished.code
@@ -99,24 +110,24 @@ class ToolServer:
     """Lets a command reach its trial's stubs. Each request has a secret address, which ends with it."""
 
     def __init__(self) -> None:
-        self._recorders: dict[str, Recorder] = {}
+        self._ledgers: dict[str, Ledger] = {}
         self._server = Loopback(self._respond)
 
     @contextlib.contextmanager
-    def address_of(self, recorder: Recorder) -> Iterator[str]:
+    def address_of(self, ledger: Ledger) -> Iterator[str]:
         path = f"/{secrets.token_urlsafe(24)}"
-        self._recorders[path] = recorder
+        self._ledgers[path] = ledger
         try:
             yield self._server.url + path
         finally:
-            del self._recorders[path]
+            del self._ledgers[path]
 
     def _respond(self, incoming: Incoming) -> None:
         if (body := incoming.read_body(limits.REPLY_BYTES)) is not None:
             incoming.send_json(*self._answer(incoming.path, body), [("Connection", "close")])
 
     def _answer(self, path: str, body: bytes) -> tuple[int, Any]:
-        if (recorder := self._recorders.get(path)) is None:
+        if (ledger := self._ledgers.get(path)) is None:
             return 404, {"error": "No trial has this address. Use the `tool_url` of the current request."}
         try:
             written = parse_within_limits(decode(body, "the body"), unique_keys=False)
@@ -125,7 +136,7 @@ class ToolServer:
         if not isinstance(written, dict):
             return 400, {"error": 'Send JSON, as in {"name": "lookup_order", "arguments": {"order": "A100"}}.'}
         try:
-            return 200, recorder.call(read_call(written))
+            return 200, ledger.sent(read_call(written))
         except OutOfStepsError:
             return 410, {"error": "The trial is over: the agent did not finish."}
 

@@ -2,38 +2,26 @@
 
 import asyncio
 import functools
-import json
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from sturdy_action.core import SturdyError, parse_json, printable
-from sturdy_action.formats import read_call
+from sturdy_action.core import Json, SturdyError, one_line, printable
 from sturdy_action.model import Failure, Request, Transcript, too_slow
 from sturdy_action.settings import Settings
-from sturdy_action.trial import Agent, OutOfStepsError, Recorder
+from sturdy_action.tools import Toolset
+from sturdy_action.trial import Agent, OutOfStepsError, Recorder, Rules
 
-from . import frameworks
-from .framework_run import FrameworkRun
-from .frameworks.channel import connect
-from .function import read_returned
-from .worker import answers_cases, as_json, call_agent, returned, what_went_wrong
+from .session import Session, as_json, is_awaitable, what_went_wrong
+from .steps import ExpectedTools, Step
+from .stubbing.catalogue import Catalogue
+from .stubbing.channel import connect
 
 # An agent's clients stay bound to their first loop, so a later `run` needs that loop again.
 _idle_loops: list[Any] = []
-
-
-class _Stop(BaseException):
-    """No `Exception`, which an agent's loop would catch and carry on."""
-
-
-def _call_tool(recorder: Recorder, name: str, arguments: Any) -> Any:
-    call = parse_json(json.dumps(as_json({"name": name, "arguments": arguments})))
-    try:
-        return as_json(recorder.call(read_call(call)))
-    except OutOfStepsError:
-        raise _Stop from None
+# Its hooks cannot be taken out again, so one serves every run.
+_catalogue = functools.cache(Catalogue)
 
 
 async def _without_exit(value: Awaitable[Any]) -> Any:
@@ -44,51 +32,60 @@ async def _without_exit(value: Awaitable[Any]) -> Any:
 
 
 class InProcessAgent(Agent):
-    def __init__(self, target: Any, settings: Settings) -> None:
+    def __init__(self, target: Any, settings: Settings, remark: Callable[[str], None]) -> None:
         self._target = target
         self._settings = settings
+        self._remark = remark
         self._timeout = settings.timeout
+        self._rules = Rules(settings.function or "", settings.real_tools)
+        self._expected = ExpectedTools()
         self._lock = threading.Lock()
         self._event_loop: tuple[Any, threading.Thread] | None = None
-        self._local = threading.local()
-        self._is_a_framework = not answers_cases(target)
+        self._sessions: dict[int, Session] = {}
+
+    def expect(self, toolsets: Iterable[Toolset]) -> None:
+        self._expected.add(toolsets)
+        _catalogue().learn(self._expected.tools)
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
-        if self._is_a_framework:
-            return self._run_framework(request, recorder)
+        self._rules.check()
+        session = self._session()
+        step = Step(self._rules, request, recorder, self._timeout, _catalogue().about, is_driven=session.is_driven)
+
+        def hear(event: Json) -> Json:
+            try:
+                return dict(as_json(step.hear(event)))
+            except OutOfStepsError:
+                return {"stop": True}
+
+        started, returned, crash = time.monotonic(), {}, None
         try:
             # A copy, so that the function cannot change the case.
-            ask = functools.partial(_call_tool, recorder)
-            value, failure = self._tried(lambda: call_agent(self._target, as_json(request.written()), ask))
-        except _Stop:
-            return Transcript()
-        return Transcript(failure=failure) if failure else read_returned(returned(value, frameworks), request)
-
-    def _run_framework(self, request: Request, recorder: Recorder) -> Transcript:
-        name = self._settings.function or ""
-        if not hasattr(self._local, "session"):
-            try:
-                self._local.session = self._awaited(frameworks.session_of(self._target))
-            except Exception:
-                raise SturdyError(printable(f"`{name}` cannot be loaded: {what_went_wrong()}.")) from None
-        run = FrameworkRun(name, request, recorder, self._settings.real_tools)
-        opening = as_json(run.opening())
-        ending, failure = self._tried(lambda: self._local.session.answer(opening, lambda e: as_json(run.hear(e))))
-        return run.transcript(ending or {}, failure)
-
-    def _tried(self, start: Callable[[], Any]) -> tuple[Any, Failure | None]:
-        started, value, crash = time.monotonic(), None, None
-        try:
-            value = start()
-            value = self._awaited(value) if isinstance(value, Awaitable) else value
+            returned = session.answer(as_json(step.turn([])), hear)
         except (Exception, SystemExit):
-            subject = "agent" if self._is_a_framework else "function"
-            value, crash = None, Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
+            subject = "agent" if session.is_driven else "function"
+            crash = Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
+        for name, place in _catalogue().news() if self._settings.verbose else ():
+            self._remark(one_line(f"stubbed: the tool `{name}` is {place}"))
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.
-        return value, too_slow(self._timeout) if time.monotonic() - started >= self._timeout else crash
+        is_late = time.monotonic() - started >= self._timeout
+        return step.transcript(returned, too_slow(self._timeout) if is_late else crash)
 
-    def _awaited(self, value: Awaitable[Any]) -> Any:
+    def _session(self) -> Session:
+        if (thread := threading.get_ident()) not in self._sessions:
+            try:
+                self._sessions[thread] = Session(self._target, _catalogue(), self._awaited)
+                _catalogue().name_code(self._settings.tool_code or {})
+            except Exception:
+                raise SturdyError(
+                    printable(f"`{self._settings.function}` cannot be loaded: {what_went_wrong().rstrip('.')}.")
+                ) from None
+        return self._sessions[thread]
+
+    def _awaited(self, value: Any) -> Any:
         """On one loop for all cases, in a thread, since the caller's own may be running."""
+        if not is_awaitable(value):
+            return value
         with self._lock:
             if self._event_loop is None:
                 loop = _idle_loops.pop() if _idle_loops else asyncio.new_event_loop()
@@ -105,5 +102,7 @@ class InProcessAgent(Agent):
             loop.call_soon_threadsafe(loop.call_later, 0, loop.stop)
             thread.join()
             _idle_loops.append(loop)
-        if self._is_a_framework:
-            connect(None)  # the caller's agent has its real tools again
+        connect(None)  # the caller's agent has its real tools again
+        for session in self._sessions.values():
+            session.end_trial()
+        _catalogue().restore()

@@ -68,13 +68,13 @@ class Pool:
         settings = self._settings
         workplace.learn_secrets()
         if given:
-            return InProcessAgent(given.function, settings)
+            return InProcessAgent(given.function, settings, self._progress.remark)
         if settings.endpoint:
             return EndpointAgent(settings, DiskTree(workplace.folder), workplace.environ, self._progress)
         relay = self._relay = Relay(settings, workplace, self._progress.waiting, replay_needs)
         workplace = workplace.past_proxies().having(relay.stand_ins)
         if settings.command:
-            return CommandAgent(settings.command, workplace, settings.timeout, relay)
+            return CommandAgent(settings, workplace, relay)
         return FunctionAgent(settings, workplace, self._progress.remark, relay)
 
     @property
@@ -117,6 +117,7 @@ class Pool:
         return self._progress.over(self._run(jobs), len(jobs))
 
     def _run(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
+        self._agent.expect(dict.fromkeys(case.tools for case, _ in jobs))
         if self._threads is None:
             yield from ((position, *self._trial(*job)) for position, job in enumerate(jobs))
             return

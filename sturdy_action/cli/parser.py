@@ -16,7 +16,8 @@ from . import commands
 _SELECTION = ("cases", "theme", "case")
 _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
-    *("headers", "python", "real-tools", "timeout", "max-steps", "retries", "concurrency", "repeats", "watch", "mask"),
+    *("headers", "python", "real-tools", "tool-code", "timeout", "max-steps", "retries", "concurrency", "repeats"),
+    *("watch", "mask"),
 )
 _OF_A_PULL = ("headers", "python", "timeout")
 _OF_AN_AUDIT = ("judge", "meaning-model", "report", "verbose")

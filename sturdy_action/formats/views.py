@@ -21,7 +21,7 @@ _CHAINS = ("previous_response_id", "conversation", "thread")
 # What a message holds besides its words.
 _MARKUP = ("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "status", "cache_control")
 _ONLY_READS = r"^GET |(embeddings|moderations)$"
-_UNREADABLE = (UnknownShapeError, LookupError, TypeError, AttributeError)
+UNREADABLE = (UnknownShapeError, LookupError, TypeError, AttributeError)
 
 
 class View(Struct, frozen=True):
@@ -42,10 +42,10 @@ def events_in(stream: bytes) -> list[tuple[str, Any]]:
 
 def asks_for_a_turn(exchange: Exchange) -> bool:
     """Whether it goes to a model's API, and not to another route such as that for embeddings."""
-    return _api_of(exchange) is not None
+    return api_of(exchange) is not None
 
 
-def _api_of(exchange: Exchange) -> ModelApi | None:
+def api_of(exchange: Exchange) -> ModelApi | None:
     return next((each for each in MODEL_APIS if re.search(each.route, exchange.route)), None)
 
 
@@ -74,9 +74,9 @@ class _Server:
 
     def view(self, exchange: Exchange) -> View:
         body = exchange.body if isinstance(exchange.body, dict) else {}
-        api = _api_of(exchange)
+        api = api_of(exchange)
         messages = None
-        with contextlib.suppress(*_UNREADABLE):
+        with contextlib.suppress(*UNREADABLE):
             body, messages = self._whole(api, body, exchange) if api else (body, None)
         if messages is None:
             parameters = without(body, "model")
@@ -112,8 +112,8 @@ class _Server:
             *history,
             *(self._items.get(each.get("id", ""), each) if _is_a_reference(each) else each for each in given),
         ]
-        with contextlib.suppress(*_UNREADABLE):
-            answer = _whole_answer(api, exchange)
+        with contextlib.suppress(*UNREADABLE):
+            answer = whole_answer(api, exchange)
             said = api.native_turn(answer)
             self._items.update((each["id"], each) for each in said if "id" in each)
             self._histories.update(
@@ -122,7 +122,7 @@ class _Server:
         return body, prompts + history
 
 
-def _whole_answer(api: ModelApi, exchange: Exchange) -> Json:
+def whole_answer(api: ModelApi, exchange: Exchange) -> Json:
     if exchange.media_type == EVENT_STREAM:
         answer = [data for _, data in events_in(exchange.answer) if isinstance(data, dict)]
     else:

@@ -86,7 +86,7 @@ class Judge:
     def _of_function(self, workers: Workers, payload: Json) -> Any:
         if workers.own().holds_a_framework:
             raise SturdyError(f"`{self._settings.function}` must be a function with one parameter.")
-        message = workers.exchange(payload, "call", lambda _: {"error": "There are no tools here."})
+        message = workers.exchange({"request": payload, "is_first": True, "new_tools": []}, _without_stubs)
         return failure_in(message) or message["returned"].get("reply")
 
     def _of_command(self, workplace: Workplace, payload: Json) -> Any:
@@ -126,3 +126,8 @@ def _last_object(text: str) -> Any:
         with contextlib.suppress(JsonError):
             return None if '"pass"' in text[:start] else parse_json(text[start:])
     return None
+
+
+def _without_stubs(event: Json) -> Json:
+    """A judge's own tools really run."""
+    return {"value": {"error": "There are no tools here."}} if event["event"] == "own" else {"number": -1}

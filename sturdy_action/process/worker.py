@@ -1,8 +1,9 @@
-"""Our end of one running `worker.py`: a JSON line in, a JSON line out, and a log of what the agent prints."""
+"""Our end of one running worker: a JSON line in, a JSON line out, and a log of what the agent prints."""
 
 import contextlib
 import json
 import queue
+import re
 import subprocess
 import threading
 import time
@@ -32,15 +33,20 @@ class WorkerProcess:
             pass_fds=terminal,
         )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._asides: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._writing = threading.Lock()
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:
         assert self.process.stdout
         with self.process.stdout as pipe:
             while line := pipe.readline(limits.AGENT_OUTPUT_BYTES):
-                if line.startswith(b'{"sturdy":'):  # a start-up hook may print before the worker takes over
+                if re.match(rb'{"sturdy": ?1, ?"aside"', line):
+                    self._asides.put(line)
+                elif line.startswith(b'{"sturdy":'):  # a start-up hook may print before the worker takes over
                     self._lines.put(line)
         self._lines.put(b"")
+        self._asides.put(b"")
 
     def send(self, request: dict[str, Any]) -> None:
         self._log.truncate(0)
@@ -49,9 +55,18 @@ class WorkerProcess:
 
     def write(self, value: Any) -> None:
         assert self.process.stdin
-        with contextlib.suppress(OSError):  # a dead worker is reported by `receive`
+        with self._writing, contextlib.suppress(OSError, ValueError):  # a dead worker is reported by `receive`
             self.process.stdin.write(json.dumps(value).encode() + b"\n")
             self.process.stdin.flush()
+
+    def aside(self, question: Any, timeout: float) -> Any:
+        """Asks while the agent is running, from any one thread. None if the worker does not answer."""
+        self.write({"aside": question})
+        with contextlib.suppress(queue.Empty, JsonError):
+            return parse_json(self._asides.get(timeout=timeout).decode())["aside"]
+        end_tree(self.process)
+        self._asides.put(b"")
+        return None
 
     def receive(self, timeout: float, deadline: float | None = None) -> dict[str, Any]:
         deadline, line = deadline or time.monotonic() + timeout, None

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, add_secrets_from, compact_json, fingerprint, limits
-from sturdy_action.formats import asks_for_a_turn
+from sturdy_action.core import Json, SturdyError, add_secrets_from, compact_json, fingerprint, limits
+from sturdy_action.formats import asks_for_a_turn, offer_in
 from sturdy_action.model import Exchange, Hashes, Held, ReplayNeeds
 from sturdy_action.process import Workplace
 from sturdy_action.settings import Settings
-from sturdy_action.trial import Sending, Tape
+from sturdy_action.trial import Passing, Sending, Tape, Witness
 
 from .addresses import VENDORS, Addresses, vendor_of
 from .loopback import Incoming, Loopback
@@ -30,6 +30,20 @@ _MISSED = {
     "type": "error",
     "error": {"type": "invalid_request_error", "message": "The recording has no answer to this request."},
 }
+_STOPPED = {"type": "error", "error": {"type": "invalid_request_error", "message": "The test has stopped this run."}}
+
+
+class _WhileLoading(Witness):
+    """No case is there yet, and so no stub."""
+
+    has_refused = False
+
+    def asked(self, request: Exchange) -> Passing:
+        offer = offer_in(request.body)
+        if asks_for_a_turn(request) and (offer.built_in or (offer.tools and not offer.forced)):
+            self.has_refused = True
+            return "refuse"
+        return "pass"
 
 
 class Relay:
@@ -81,11 +95,17 @@ class Relay:
         """Spans the loading of a worker, and gives the plan by which that turns its requests here."""
         needs = self._replay_needs
         tape = Tape(needs.start_up if needs else (), is_closed=needs is not None)
+        witness = tape.witness = _WhileLoading()
         try:
             with self._opened(tape):
                 yield {"address": tape.address, "upstreams": self._known_upstreams, "variables": self._tails()}
         finally:
             self.start_ups.append(tape)
+            if witness.has_refused:
+                raise SturdyError(
+                    "The agent offers tools to its model while it is imported, when no stub can answer. Keep such a "
+                    'run out of the import, as under `if __name__ == "__main__":`.'
+                )
 
     @contextlib.contextmanager
     def _opened(self, tape: Tape) -> Iterator[None]:
@@ -147,8 +167,16 @@ class Relay:
 
     def _exchange(self, incoming: Incoming, url: str, body: bytes, asked: Exchange, tape: Tape) -> None:
         tape.variables.update(self._variables_behind(incoming, url, asked.route))
+        witness = tape.witness
+        if (passing := witness.asked(asked)) == "refuse":
+            self.has_worked = True
+            incoming.send_json(400, _STOPPED)
+            return
         if known := tape.answer_to(asked):
             self.has_worked = True
+            if not witness.answered(known) and passing == "hold":
+                incoming.send_json(400, _STOPPED)
+                return
             headers = known.headers or [("Content-Type", known.media_type)]
             incoming.send_whole(known.status, headers, known.answer.replace(_FOLDER, self._folder))
             return
@@ -160,7 +188,7 @@ class Relay:
         exchange = None
         tape.begin(sending)
         try:
-            answer = self._upstreams.pass_on(incoming, url, body)
+            answer = self._upstreams.pass_on(incoming, url, body, holds=passing == "hold")
             self.has_worked |= isinstance(answer, Answer) or not answer.is_unsent
             if isinstance(answer, Answer):
                 content, span = self._without_folder(answer.content), (started, time.perf_counter())
@@ -172,6 +200,11 @@ class Relay:
                     span=span,
                     headers=answer.headers,
                 )
+                may_have_it = sending.was_given_up() or witness.answered(exchange)
+                if passing == "hold" and may_have_it:
+                    incoming.send_whole(answer.status, answer.headers, answer.content)
+                elif passing == "hold":
+                    incoming.send_json(400, _STOPPED)
             elif answer.is_unsent:
                 tape.was_cut_off = True
                 return

@@ -64,7 +64,8 @@ class Upstreams:
         self._by_origin: dict[str, tuple[urllib3.PoolManager, Pace]] = {}
         self._is_closed = False
 
-    def pass_on(self, incoming: Incoming, url: str, body: bytes) -> Answer | NoAnswer:
+    def pass_on(self, incoming: Incoming, url: str, body: bytes, *, holds: bool = False) -> Answer | NoAnswer:
+        """If it `holds` the answer, the caller must send an `Answer` itself."""
         try:
             pool, pace = self._connections(url)
         except urllib3.exceptions.ProxySchemeUnknown as error:  # such as SOCKS, which the agent's own client may speak
@@ -74,7 +75,11 @@ class Upstreams:
         try:
             options = {"retries": _REDIRECTS_ONLY, "timeout": _TIMEOUT, "preload_content": False}
             response = pool.urlopen(incoming.command, url, body=body or None, headers=headers, **options)  # type: ignore[arg-type]
-            return self._heard(_hand_back(response, incoming), response.headers, pace)
+            answer = _whole(response) if holds else _hand_back(response, incoming)
+            heard = self._heard(answer, response.headers, pace)
+            if holds and isinstance(answer, Answer) and heard is not answer:
+                incoming.send_whole(answer.status, answer.headers, answer.content)
+            return heard
         except urllib3.exceptions.HTTPError as error:
             return _unreachable(incoming, url, getattr(error, "reason", error))
         finally:
@@ -146,14 +151,27 @@ def _passed_on(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(name, value) for name, value in headers if name.lower() not in _NOT_PASSED_ON]
 
 
-def _hand_back(response: urllib3.BaseHTTPResponse, incoming: Incoming) -> Answer | NoAnswer:
-    """Reads to the end even if the agent has hung up, so that a replay has the whole answer."""
+def _answer_of(response: urllib3.BaseHTTPResponse, content: bytes) -> Answer:
     headers = [pair for pair in _passed_on(response.headers.items()) if pair[0].lower() != "content-encoding"]
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    return Answer(response.status, media_type, content, tuple(headers))
+
+
+def _whole(response: urllib3.BaseHTTPResponse) -> Answer:
+    content = response.read(limits.EXCHANGE_BYTES + 1, decode_content=True)
+    if len(content) > limits.EXCHANGE_BYTES:
+        raise urllib3.exceptions.HTTPError("the answer is too long")
+    response.drain_conn()
+    return _answer_of(response, content)
+
+
+def _hand_back(response: urllib3.BaseHTTPResponse, incoming: Incoming) -> Answer | NoAnswer:
+    """Reads to the end even if the agent has hung up, so that a replay has the whole answer."""
+    headers = _answer_of(response, b"").headers
     if response.length_remaining == 0:
         response.drain_conn()
         incoming.send_whole(response.status, headers, b"")
-        return Answer(response.status, media_type, b"", tuple(headers))
+        return _answer_of(response, b"")
     incoming.begin(response.status, [*headers, ("Transfer-Encoding", "chunked")])
     content = bytearray()
     try:
@@ -168,7 +186,7 @@ def _hand_back(response: urllib3.BaseHTTPResponse, incoming: Incoming) -> Answer
     response.release_conn()
     if len(content) > limits.EXCHANGE_BYTES:
         return NoAnswer("")
-    return Answer(response.status, media_type, bytes(content), tuple(headers))
+    return _answer_of(response, bytes(content))
 
 
 def _unreachable(incoming: Incoming, url: str, reason: object) -> NoAnswer:

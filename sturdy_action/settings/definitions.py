@@ -1,5 +1,6 @@
 """Every setting, once. The flags, the action's inputs, the editor's schema and the manual's table come from here."""
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -37,7 +38,14 @@ Repeats = Annotated[int, Meta(ge=1, le=limits.TRIALS)]
 Params = Annotated[Json, Meta(title="JSON")]
 Judge = Annotated[Json, Meta(title="JSON", extra={"is_judge": True})]
 MaxIncrease = Annotated[Budgets, Meta(title="MEASURE:SHARE")]
-Headers = Annotated[dict[str, str], Meta(title="NAME:VARIABLE", max_length=limits.HEADERS)]
+Headers = Annotated[
+    dict[str, str],
+    Meta(title="NAME:VARIABLE", max_length=limits.HEADERS, extra={"pair": "`X-Team: TEAM_ID`, each naming a variable"}),
+]
+ToolCode = Annotated[
+    dict[str, Function],
+    Meta(title="TOOL:MOD:FN", max_length=limits.TOOL_CODE, extra={"pair": "`issue_refund: shop.payments:refund`"}),
+]
 _GATE = Rules()
 
 
@@ -54,9 +62,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
         Path | None, _about("Recorded replies to grade: a file, or a folder such as `recordings/`.")
     ] = None
     command: Annotated[Text | None, _about("A shell command that reads a case on stdin and prints a reply.")] = None
-    function: Annotated[Function | None, _about("A Python function that answers a case, or a framework's agent.")] = (
-        None
-    )
+    function: Annotated[
+        Function | None,
+        _about("A function or a framework's agent: `app:agent`, or `src/agent.ts:agent` for Node."),
+    ] = None
     endpoint: Annotated[Url | None, _about("The URL of a model's API, or of an agent service.")] = None
     agent: Annotated[NaiveAgent | None, _about("A built-in naive agent.")] = None
     api: Annotated[ApiName, _about("What `endpoint` speaks. Default: `openai`.")] = "openai"
@@ -73,9 +82,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
         Headers | None, _about("Extra request headers for `endpoint`, each as `name: VARIABLE` that holds the value.")
     ] = None
     python: Annotated[Path | None, _about("The interpreter that runs `function`. Default: the active one.")] = None
-    real_tools: Annotated[
-        tuple[Text, ...], _about("Names or globs of a framework's tools that really run.", title="NAME")
-    ] = ()
+    real_tools: Annotated[tuple[Text, ...], _about("Names or globs of tools that really run.", title="NAME")] = ()
+    tool_code: Annotated[
+        ToolCode | None, _about("For a tool whose function has another name, `tool: module:function`.")
+    ] = None
     timeout: Annotated[Seconds, _about("Seconds for one reply. Default: 60.")] = 60.0
     max_steps: Annotated[
         int,
@@ -142,6 +152,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
     def runs_code(self) -> bool:
         """Whether the agent is the user's own code, which has inputs and asks its model for itself."""
         return bool(self.command or self.function)
+
+    @property
+    def runs_in_node(self) -> bool:
+        return bool(re.search(r"\.[cm]?[jt]s:", self.function or ""))
 
     def get(self, name: str) -> Any:
         return getattr(self, name.replace("-", "_"))

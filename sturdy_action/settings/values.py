@@ -40,7 +40,7 @@ class Setting(Struct, frozen=True):
 
     @property
     def has_pairs(self) -> bool:
-        return self.kind in (dict[str, str], Budgets)
+        return self.kind == Budgets or (get_origin(self.kind) is dict and self.meta("max_length") is not None)
 
     def parse(self, value: Any) -> Any:
         """The setting's value. Raises `ValueError`, with words that follow the setting's name."""
@@ -50,7 +50,7 @@ class Setting(Struct, frozen=True):
             return _budgets(value)
         if self.has_pairs:
             return self._pairs(value)
-        if self.meta("extra"):
+        if self.meta("extra") == {"is_judge": True}:
             return _judge(self._one(value))
         if not self.is_list:
             return self._one(value)
@@ -58,7 +58,7 @@ class Setting(Struct, frozen=True):
         return tuple(map(self._one, items))
 
     def _pairs(self, value: Any) -> Any:
-        """A mapping, as it is or as JSON, or `name: VARIABLE` lines. A wrong one may be a key, and is not shown."""
+        """A mapping, as it is or as JSON, or `name: value` lines. A wrong one may be a key, and is not shown."""
         pairs = {}
         try:
             for item in listed(value):
@@ -69,7 +69,7 @@ class Setting(Struct, frozen=True):
             return msgspec.convert(pairs, self.declared)
         except (TypeError, ValueError):
             most = self.meta("max_length")
-            raise ValueError(f"must be up to {most} pairs such as `X-Team: TEAM_ID`, each naming a variable.") from None
+            raise ValueError(f"must be up to {most:,} pairs such as {self.meta('extra')['pair']}.") from None
 
     def _one(self, value: Any) -> Any:
         try:

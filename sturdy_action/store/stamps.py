@@ -204,7 +204,8 @@ class Stamps:
     def _agent(self) -> str:
         settings = self._settings
         if not settings.endpoint:
-            return fingerprint([settings.command, settings.function, settings.agent, *settings.real_tools])
+            code = sorted((settings.tool_code or {}).items())
+            return fingerprint([settings.command, settings.function, settings.agent, *settings.real_tools, *code])
         # Not the address: the same model is served from different ones on different machines.
         return fingerprint([settings.api, settings.model, settings.params, system_prompt(self.watch.tree, settings)])
 

@@ -129,7 +129,7 @@ def _definition(tool: Any, place: Place) -> tuple[Json, ArgumentSchema]:
     if not isinstance(tool, dict) or not isinstance(tool.get("name"), str) or not tool["name"].strip():
         raise ToolError(place, f"a tool needs a `name`, and {describe(tool)} has none. Add it.")
     _refuse_misspelt_keys(tool, place)
-    parameters = decoded(next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None))
+    parameters = _written_schema(tool)
     if not isinstance(parameters, dict | None) or not isinstance(tool.get("description"), str | None):
         message = f"the tool `{tool['name']}` needs text as its `description` and a JSON Schema as its `parameters`."
         raise ToolError(place, message)
@@ -140,6 +140,16 @@ def _definition(tool: Any, place: Place) -> tuple[Json, ArgumentSchema]:
     if tool.get("strict") is True:
         definition["strict"] = True
     return definition, schema
+
+
+def _written_schema(tool: Json) -> Any:
+    return decoded(next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None))
+
+
+def schema_in(tool: Json) -> Json:
+    """As it is written, and unchecked."""
+    schema = _written_schema(tool)
+    return schema if isinstance(schema, dict) else {}
 
 
 def _other_keys(tool: Json) -> list[str]:

@@ -3,16 +3,17 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Builder, Conversation, Result, ToolCall, Turn, paired
+from sturdy_action.conversation import Builder, Conversation, Place, ToolCall, Turn, paired
 from sturdy_action.core import clip, count, limits
 from sturdy_action.formats import tidied
 from sturdy_action.model import Case, Failure, Request, Transcript
+from sturdy_action.tools import Toolset
 
 from .stopping import stop_rule
 from .stubs import Stubs
@@ -36,6 +37,9 @@ class Agent:
     stops_at_each_call = False
     # The project's files that it has read so far, if it can tell.
     files_read: Collection[str] = ()
+
+    def expect(self, toolsets: Iterable[Toolset]) -> None:
+        """Learns the tools of the cases that it is about to be asked."""
 
     def run(self, request: Request, recorder: "Recorder") -> Transcript:
         raise NotImplementedError
@@ -73,24 +77,31 @@ class Recorder:
         # Why the agent is stopped before it has answered: it has made its decision, or it does not finish.
         self.has_decided = False
         self.unfinished: Failure | None = None
+        # Whether the agent sends calls to the stubs itself.
+        self.has_own_calls = False
         self._opening = case.request()
         self._rule = stop_rule(case)
         self._stubs = Stubs(case)
         self._max_steps = max_steps
         self._lock = threading.RLock()
-        # What the agent has reported since it was last asked, and how many steps that took.
-        self._seen = Builder()
-        self._steps_seen = 0
+        self._start_seeing()
         # Since the user last spoke.
         self._requests = 0
         self._repeats: Counter[bytes] = Counter()
 
     @property
-    def must_stop(self) -> bool:
-        return self.has_decided or self.unfinished is not None
+    def calls_seen(self) -> list[ToolCall]:
+        """Since the agent was last asked."""
+        with self._lock:
+            return [call for _, call in self._placed_calls()]
 
-    def has_stub(self, name: str | None) -> bool:
-        return self._stubs.has_stub(name)
+    @property
+    def waiting(self) -> list[ToolCall]:
+        """The model's calls that have reached no tool, and have had no result."""
+        return [call for call in self.calls_seen if call.is_open]
+
+    def has_stub(self, call: ToolCall) -> bool:
+        return self._stubs.has_stub(call)
 
     def user_says(self, text: str) -> None:
         """Begins the dialogue's next step."""
@@ -107,51 +118,98 @@ class Recorder:
     # What an agent reports while it runs.
 
     def call(self, call: ToolCall) -> Any:
-        """Answers an agent's own loop, whose every call counts as a step."""
+        """Answers a call that an agent's own loop sends to the stubs."""
         with self._lock:
-            self._count_step()
-            if self.unfinished:
-                raise OutOfStepsError
-            return self.stub(call)
+            self.has_own_calls = True
+            return self.stub(call, is_a_step=True)[1]
 
     def decided(self, text: str, calls: Sequence[ToolCall]) -> None:
         """Takes a turn of the agent's model that has calls, with those of them that are graded."""
         with self._lock:
+            had_decided = self.has_decided
             if calls:
                 self._seen.act(text, calls, apart=True)
                 self._seen.end_turn()
-                self.has_decided = self._rule.is_met(self._calls_seen())
-            if not self.has_decided:
+                self.has_decided = self._rule.is_met(len(self.calls_seen))
+            if had_decided or not self.has_decided:
                 self._count_step()
 
-    def reached(self, call: ToolCall) -> None:
-        """Takes a call that has reached its tool, whether or not a model asked for it."""
+    def stub(self, call: ToolCall, *, is_checked: bool = False, is_a_step: bool) -> tuple[ToolCall, Any]:
+        """Answers a call in place of its tool. One that no model was seen to ask for may count as a step."""
         with self._lock:
-            if place := self._seen.find(call):
-                self._seen.change(place, arguments=call.arguments)
-                return
-            self._seen.act(calls=[call], apart=True)
-            self._seen.end_turn()
-            if self._calls_seen() > limits.REPLY_CALLS:
-                self._check_steps(limits.REPLY_CALLS)
-
-    def stub(self, call: ToolCall, *, is_checked: bool = False) -> Any:
-        """Answers a call in place of its tool."""
-        with self._lock:
-            self.reached(call)
+            if is_a_step and not self._seen.find(call):
+                self._count_step()
+            if self.unfinished:
+                raise OutOfStepsError
+            place = self._reached(call)
             answered, value = self._answer(call, is_checked=is_checked)
-            if place := self._seen.find(call):
-                fields = {"result": answered.result, "failed": answered.failed, "no_stub": answered.no_stub}
-                self._seen.change(place, **fields, handoff=False)
-            return value
+            self._seen.change(
+                place, result=answered.result, failed=answered.failed, no_stub=answered.no_stub, handoff=False
+            )
+            return answered, value
 
-    def answered(self, result: Result) -> None:
-        """Takes what a real tool, or the agent's own guard, has said to a call."""
+    def running(self, call: ToolCall) -> int:
+        """Takes a call whose tool really runs. Gives the number by which its outcome is reported."""
         with self._lock:
-            if place := self._seen.find(ToolCall(result.name, None, result.id)):
-                self._seen.change(place, result=result.text, failed=result.failed)
+            self._running.append(self._reached(call))
+            self._seen.change(self._running[-1], result="", handoff=call.handoff)
+            return len(self._running) - 1
 
-    def ended(self, shown: Sequence[str] | None, *, is_paused: bool) -> list[str]:
+    def has_run(self, number: int, result: str, *, failed: bool) -> None:
+        with self._lock:
+            if 0 <= number < len(self._running):
+                self._seen.change(self._running[number], result=result, failed=failed)
+
+    def _reached(self, call: ToolCall) -> Place:
+        if place := self._seen.find(call):
+            self._seen.change(place, arguments=call.arguments, malformed=call.malformed)
+            return place
+        self._seen.act(calls=[call], apart=True)
+        self._seen.end_turn()
+        self._last_unasked = (len(self._seen.turns) - 1, 0)
+        if len(self._seen.turns) > limits.REPLY_CALLS:
+            self._check_steps(limits.REPLY_CALLS)
+        return self._last_unasked
+
+    def settle(self, call: ToolCall, **fields: Any) -> None:
+        """Says what has become of a waiting call that reached no tool."""
+        with self._lock:
+            if place := self._place_of(call):
+                self._seen.change(place, **fields)
+
+    def forget(self, call: ToolCall) -> None:
+        """A waiting call has turned out to be no tool's."""
+        with self._lock:
+            if place := self._place_of(call):
+                self._seen.change(place, result="")
+                self._forgotten.add(place)
+
+    def has_unasked_call_after(self, call: ToolCall) -> bool:
+        return self._last_unasked > (self._place_of(call) or self._last_unasked)
+
+    def _place_of(self, call: ToolCall) -> Place | None:
+        return next((place for place, each in self._placed_calls() if each is call), None)
+
+    def _placed_calls(self) -> list[tuple[Place, ToolCall]]:
+        rows = enumerate(self._seen.turns)
+        placed = (((row, column), call) for row, turn in rows for column, call in enumerate(turn.calls))
+        return [each for each in placed if each[0] not in self._forgotten]
+
+    def is_handed_back(self, calls: Sequence[ToolCall]) -> bool:
+        """Whether the agent leaves these calls to us, and does not just report what it has run."""
+        seen = self.calls_seen
+        has_run = {call.name for call in seen if not call.is_open} - {call.name for call in seen if call.is_open}
+        own = [call for call in calls if not call.hosted]
+        is_left = all(call.is_open and call.name not in has_run for call in own)
+        return bool(calls) and is_left and not (self.has_own_calls and has_run)
+
+    def hand_back(self) -> None:
+        """The agent's reply speaks for its model's calls. What its own code has called on the way stays."""
+        with self._lock:
+            self._forgotten.update(place for place, call in self._placed_calls() if call.is_open or call.hosted)
+            self.transcript = self.transcript.followed_by(Transcript(self._take_seen().turns))
+
+    def ended(self, shown: Sequence[str] | None) -> list[str]:
         """Takes the end of a run that was followed turn by turn. Returns the `shown` texts that are no turn's.
 
         The words of an inner agent, or of a model that only routes, never reach the user. None if nobody knows.
@@ -163,15 +221,34 @@ class Recorder:
                     rest.remove(turn.texts[0])
                 elif shown is not None:
                     turn.texts.clear()
-                turn.calls[:] = (_left_open(call, is_paused=is_paused) for call in turn.calls)
             return rest
+
+    def _take_seen(self) -> Conversation:
+        kept: dict[int, list[ToolCall]] = {}
+        for (row, _), call in self._placed_calls():
+            kept.setdefault(row, []).append(call)
+        turns = (
+            replace(turn, calls=tuple(kept.get(row, ()))) for row, turn in enumerate(self._seen.conversation().turns)
+        )
+        seen = Conversation(tuple(turn for turn in turns if turn.calls or turn.text))
+        self._start_seeing()
+        return seen
+
+    def _start_seeing(self) -> None:
+        # What has been reported since the agent was last asked, and how many steps that took.
+        self._seen = Builder()
+        self._steps_seen = 0
+        self._forgotten: set[Place] = set()
+        self._running: list[Place] = []
+        # Of the latest call that no model was seen to ask for.
+        self._last_unasked = (-1, 0)
 
     # What it returns.
 
     def replied(self, reply: Transcript, *, stops_at_each_call: bool) -> bool:
         """Takes the agent's reply, and answers the calls that it waits for. Returns whether to ask it again."""
         with self._lock:
-            seen, self._seen, self._steps_seen = self._seen.conversation(), Builder(), 0
+            seen, self.has_decided = self._take_seen(), False
         # Only we say where a step begins, and only a recording has a stamp.
         reply = replace(reply, turns=tuple(replace(turn, step=None) for turn in reply.turns), stamp=None, answers_id="")
         reply = self._rule.counted(reply)
@@ -215,9 +292,6 @@ class Recorder:
             self.unfinished = Failure("unfinished", message)
         return answered, value
 
-    def _calls_seen(self) -> int:
-        return sum(len(turn.calls) for turn in self._seen.turns)
-
     def _count_step(self) -> None:
         self._check_steps(self._steps_seen)
         self._steps_seen += 1
@@ -226,12 +300,6 @@ class Recorder:
         if taken >= self._max_steps and not self.unfinished:
             message = f"the agent had not answered after {count(taken, 'step')}; raise `max-steps` if it needs more"
             self.unfinished = Failure("unfinished", message)
-
-
-def _left_open(call: ToolCall, *, is_paused: bool) -> ToolCall:
-    if not call.is_open:
-        return call
-    return replace(call, result="") if call.handoff else replace(call, held=is_paused)
 
 
 def _with_seen_calls(reply: Transcript, seen: Conversation) -> Transcript:

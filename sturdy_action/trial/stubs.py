@@ -43,8 +43,10 @@ class Stubs:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return replace(call, result=text, failed=bool(stub and stub.error), no_stub=stub is None), value
 
-    def has_stub(self, name: str | None) -> bool:
-        return any(stub.tool == name for stub in self._stubs)
+    def has_stub(self, call: ToolCall) -> bool:
+        """Whether one of the case's own would answer this call now."""
+        unspent = (stub for number, stub in enumerate(self._stubs) if self._used[number] != stub.times)
+        return any(stub.fits(call.name, call.arguments, self._tools) for stub in unspent)
 
     def _refusal(self, call: ToolCall) -> str | None:
         """What a real tool would say to a call that it cannot take."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -18,6 +19,21 @@ class Sending(Struct, eq=False):
     exchange: Exchange | None = None
 
 
+# A request is passed on, or passed on with its answer held back until that has been read, or refused.
+Passing = Literal["pass", "hold", "refuse"]
+
+
+class Witness:
+    """Sees each request and answer as it passes, and may stop either."""
+
+    def asked(self, request: Exchange) -> Passing:
+        return "pass"
+
+    def answered(self, exchange: Exchange) -> bool:
+        """Whether the agent may have this answer, if it is held back."""
+        return True
+
+
 class Tape:
     """Several of the agent's threads may use it at once."""
 
@@ -31,6 +47,7 @@ class Tape:
         self.is_closed = is_closed
         # Where the agent's process reaches it, once it is on a relay.
         self.address = ""
+        self.witness = Witness()
         self.unused = list(known)
         # On a closed tape, the first request that had no answer.
         self.missed: Exchange | None = None

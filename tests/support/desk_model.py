@@ -26,16 +26,13 @@ class DeskModel(Server):
         self._kept = {}
 
     def handle(self, request):
-        api = next((api for end, api in _BY_PATH.items() if request.path.endswith(end)), None)
-        if api is None:
+        if (api := api_of(request)) is None:
             return Response(200, {"object": "list", "data": [{"index": 0, "embedding": [self._dice.random()]}]})
         body = self._whole(request.json)
         response = {**api.write(self._decide(read_request(api, body).conversation)), "id": f"r_{uuid.uuid4().hex}"}
         key = "input" if api is RESPONSES else "messages"
         self._kept[response["id"]] = {**body, key: [*body.get(key, ()), *api.native_turn(response)]}
-        if not (request.json.get("stream") or "stream" in request.path):
-            return Response(200, response)
-        return Response(200, _event_stream(api, response), {"Content-Type": "text/event-stream"})
+        return sent(api, response, request)
 
     def _whole(self, body):
         if earlier := self._kept.get(body.get("previous_response_id")):
@@ -63,6 +60,17 @@ class DeskModel(Server):
         found = sum(words.encode() in request.body for request in self.requests)
         self.requests.clear()
         return found
+
+
+def api_of(request):
+    return next((api for end, api in _BY_PATH.items() if request.path.endswith(end)), None)
+
+
+def sent(api, response, request):
+    """Whole, or as a stream if the request asks for one."""
+    if not (request.json.get("stream") or "stream" in request.path):
+        return Response(200, response)
+    return Response(200, _event_stream(api, response), {"Content-Type": "text/event-stream"})
 
 
 def _call(name, **arguments):

@@ -8,11 +8,8 @@ from typing import Any, NoReturn
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from .channel import Channel, Stop, current
-
-
-class MissingFieldError(AttributeError, KeyError):
-    """The context lacks a field. It is both errors, so that `getattr` with a default and `except KeyError` work."""
+from ..stubbing.channel import Channel, Stop, current
+from .driving import MissingFieldError
 
 
 class _Fields(dict[str, Any]):

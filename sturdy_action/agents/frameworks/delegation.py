@@ -1,47 +1,61 @@
 """Tells from a tool's source whether all that it does is ask another agent, or hand over to one.
 
 Such a tool may run, since the other agent's tools are stubbed in their turn. Any doubt means that it is a plain tool.
+Nothing but the source can tell, since the body of a plain tool must not be entered.
 """
 
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import inspect
 import textwrap
+import types
 from typing import Any, NamedTuple
 
-from . import adapter_of
+from . import adapter, framework_of
 
-_RUNS = ("run", "run_sync", "invoke", "ainvoke")
+_RUNS = ("run", "run_sync", "invoke", "ainvoke", "invoke_async")
 _BUILTINS = (str, int, float, len, list, dict, tuple, isinstance, reversed, next)
 # Their classes only hold values.
 _VALUE_MODULES = ("langgraph.types", "langchain_core.messages", "pydantic_ai.usage", "pydantic_ai.exceptions")
-_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Return, ast.Expr, ast.If, ast.Raise)
+_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Return, ast.Expr, ast.If, ast.Raise, ast.Try)
 
 
 class Delegation(NamedTuple):
+    # An agent that the tool makes itself stands here as its class.
     agents: list[Any]
     hands_off: bool
 
 
+def kind_of(functions: list[Any]) -> str:
+    """Of the tool that has these functions."""
+    delegations = list(filter(None, map(delegation_in, functions)))
+    if not functions or len(delegations) < len(functions):
+        return "tool"
+    return "handoff" if delegations[0].hands_off else "agent"
+
+
+def changes_the_route(function: Any) -> bool:
+    """Whether it passes `goto`, as to LangGraph's `Command`. The keywords of a call are among its constants."""
+    return any(isinstance(each, tuple) and "goto" in each for each in function.__code__.co_consts)
+
+
 def delegation_in(function: Any) -> Delegation | None:
+    if not (nodes := _nodes_of(function.__code__)):
+        return None
     try:
-        # By its code, so that a decorator's wrapper is read and not skipped.
-        definition = ast.parse(textwrap.dedent(inspect.getsource(function.__code__))).body[0]
         outside = inspect.getclosurevars(function)
-    except (AttributeError, OSError, SyntaxError, TypeError, ValueError):
-        return None
-    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
-        return None
-    nodes = [node for statement in definition.body for node in ast.walk(statement)]
-    if any(map(_can_change_something, nodes)):
+    except ValueError:  # it refers to a variable that has no value yet
         return None
     local = function.__code__.co_varnames + function.__code__.co_cellvars
     known = {**outside.builtins, **outside.globals, **outside.nonlocals}
     names = {name: value for name, value in known.items() if name not in local}
+    names.update(_agents_made_in(nodes, names))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
-    agents = [_agent_run_by(call, names) for call in calls]
-    values = [call for call, agent in zip(calls, agents, strict=True) if agent is None]
+    agents = [_agent_of(call, names) for call in calls]
+    values = [call for position, call in enumerate(calls) if agents[position] is None]
     if not all(_only_makes_a_value(_named(call.func, names)) for call in values):
         return None
     hands_off = any(keyword.arg == "goto" for call in values for keyword in call.keywords)
@@ -49,9 +63,32 @@ def delegation_in(function: Any) -> Delegation | None:
     return found if found.agents or hands_off else None
 
 
+@functools.lru_cache(maxsize=1024)
+def _nodes_of(code: types.CodeType) -> list[ast.AST]:
+    """Those of the body. None if it cannot be read, or if a statement of it could change something."""
+    with contextlib.suppress(OSError, SyntaxError, TypeError, ValueError):
+        definition = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
+        if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            nodes = [node for statement in definition.body for node in ast.walk(statement)]
+            return [] if any(map(_can_change_something, nodes)) else nodes
+    return []
+
+
 def _can_change_something(node: ast.AST) -> bool:
-    is_stored_into = isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+    is_stored_into = isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load)
     return is_stored_into or (isinstance(node, ast.stmt) and not isinstance(node, _STATEMENTS))
+
+
+def _agents_made_in(nodes: list[ast.AST], names: dict[str, Any]) -> dict[str, Any]:
+    """The class of each variable that is set only once, to a new agent."""
+    stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    made = {}
+    for node in nodes:
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            target, kind = node.targets[0], _named(node.value.func, names)
+            if isinstance(target, ast.Name) and stored.count(target.id) == 1 and isinstance(kind, type):
+                made[target.id] = kind
+    return {name: kind for name, kind in made.items() if _is_an_agent(kind)}
 
 
 def _named(node: ast.expr, names: dict[str, Any]) -> Any:
@@ -60,14 +97,23 @@ def _named(node: ast.expr, names: dict[str, Any]) -> Any:
     return names.get(node.id) if isinstance(node, ast.Name) else None
 
 
-def _agent_run_by(call: ast.Call, names: dict[str, Any]) -> Any:
-    if not isinstance(call.func, ast.Attribute) or call.func.attr not in _RUNS:
-        return None
-    agent = _named(call.func.value, names)
+def _agent_of(call: ast.Call, names: dict[str, Any]) -> Any:
+    """The agent that this call runs or makes."""
+    callee = call.func
+    agent = _named(callee.value if isinstance(callee, ast.Attribute) and callee.attr in _RUNS else callee, names)
     if isinstance(agent, type) and (agent.__module__, agent.__name__) == ("agents.run", "Runner"):
         given = [*call.args, *(each.value for each in call.keywords if each.arg == "starting_agent")]
         agent = _named(given[0], names) if given else None
-    return agent if adapter_of(agent) else None
+    return agent if _is_an_agent(agent) else None
+
+
+def _is_an_agent(value: Any) -> bool:
+    name = framework_of(value if isinstance(value, type) else type(value))
+    try:
+        # A graph may as well be a program that does the tool's work.
+        return name is not None and (name != "langgraph" or adapter(name).is_an_agents_loop(value))
+    except ImportError:
+        return False
 
 
 def _only_makes_a_value(callee: Any) -> bool:

@@ -13,89 +13,90 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
-from langchain_core.runnables import RunnableBinding
-from langchain_core.tools import BaseTool
+from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.channels import LastValue
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
-from . import loaded_adapters
-from .channel import HELD, Channel, Json, Offered, as_text
+from ..observers import after_import
+from ..stubbing.channel import HELD, Channel, Json, as_text, guard
+from . import langgraph_memory
 from .context import typed_context
-from .delegation import delegation_in
-from .langchain import functions_of, instances, is_guarded, offered, running, shown_tools, tool_node_of
-from .patching import guard
-from .session import Ending
+from .driving import Ending, UndrivableError, asked_by, is_plain, refuse_remote
 
 # Far above any `max-steps`, each of which may take several of the graph's.
 _RECURSION_LIMIT = 10_000
-_WRAP_IT = "Name a function that runs it, and answers its tools with `call_tool`"
-_CHECKPOINTER_USES = ("stream", "get_state", "get_state_history", "bulk_update_state")
-# By the id of the checkpointer that each stands in for, which is held so that its id stays its own.
-_stand_ins: dict[int, tuple[Any, Any]] = {}
+_WRAPPER = """\
+its input has no `messages`, so it cannot be given a conversation. Name a function like this instead, whose tools are \
+stubbed all the same:
+
+    def answer(case):
+        state = graph.invoke({{{given!r}: case["messages"][-1]["content"]}})
+        return state[{answer!r}]
+"""
 
 
-class _StandIn(InMemorySaver):
-    """A graph's own checkpointer may be a real database, and would carry one trial into the next."""
+def install() -> None:
+    langgraph_memory.install()
+    for method in ("stream", "astream"):
+        after_import("langgraph.pregel.remote", functools.partial(_guard_remote, method))
 
 
-@functools.cache
-def _follow_graphs() -> None:
-    for method in ("stream", "astream"):  # `invoke` goes through these
-        guard(Pregel, method, _note_running)
-    for method in _CHECKPOINTER_USES:  # for a graph that a node or a tool runs, which shows only then
-        guard(Pregel, method, _with_a_stand_in)
-        guard(Pregel, f"a{method}", _with_a_stand_in)
+def _guard_remote(method: str, module: Any) -> None:
+    guard(module.RemoteGraph, method, refuse_remote)
 
 
-def _note_running(_: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
-    # Never reset: each step of a dialogue, and each node, has a context of its own.
-    running.set((*running.get(), graph))
-    return original(graph, *arguments, **options)
-
-
-def _in_memory(graph: Any) -> Any:
-    own = graph.checkpointer
-    _, stand_in = _stand_ins.setdefault(id(own), (own, _StandIn()))
-    return graph.copy({"checkpointer": stand_in})
-
-
-def _with_a_stand_in(_: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
-    # `True` and `False` say whether a subgraph uses its parent's.
-    is_harmless = isinstance(graph.checkpointer, _StandIn | bool | None)
-    return original(graph if is_harmless else _in_memory(graph), *arguments, **options)
-
-
-def tools_of(graph: Any, channel: Channel) -> Iterator[Offered]:
-    _follow_graphs()
+def check(graph: Any) -> None:
     builder = getattr(graph, "builder", None)
-    if "messages" not in (builder.schemas[builder.input_schema] if builder else graph.channels):
-        channel.refuse(f"its input has no `messages`, so it cannot be given a conversation. {_WRAP_IT}")
-    if len(loaded_adapters()) == 1 and not (instances(BaseTool) or instances(BaseChatModel)):
-        channel.refuse(f"it has no LangChain model or tool, so its calls cannot be seen or stubbed. {_WRAP_IT}")
-    return _tools_in(graph, channel, [])
+    given = list(builder.schemas[builder.input_schema] if builder else graph.channels)
+    if "messages" not in given:
+        answer = graph.output_channels if isinstance(graph.output_channels, str) else graph.output_channels[-1]
+        raise UndrivableError(_WRAPPER.format(given=given[0], answer=answer))
 
 
-def _tools_in(graph: Any, channel: Channel, seen: list[Any], outer: tuple[Any, ...] = ()) -> Iterator[Offered]:
-    """A graph's tools, as far as they show without a run. The rest are checked when a model is about to see them."""
-    if not isinstance(graph, Pregel) or any(graph is each for each in seen):
-        return
-    seen.append(graph)
-    graphs = (*outer, graph)
-    for name, node in graph.nodes.items():
-        for subgraph in node.subgraphs:
-            if not isinstance(subgraph, Pregel):
-                yield Offered(name, risk="it is a graph on a server, whose tools run there")
-            yield from _tools_in(subgraph, channel, seen, graphs)
-        for tool in _tools_of_node(node):
-            yield offered(tool)
-            for asked in _asked_by(tool):
-                yield from _tools_in(asked, channel, seen)
-        used = _used_by(node.bound)
-        if isinstance(tools := used.get("default_tools"), list):  # where `create_agent` keeps a provider's own
-            yield from shown_tools((each for each in tools if isinstance(each, dict)), graphs)
-        yield from shown_tools(_bound_tools(used), graphs)
+def is_an_agents_loop(graph: Any) -> bool:
+    """Whether all that the graph does is ask a model and run tools, as far as its nodes show."""
+    if not isinstance(graph, Pregel):
+        return False
+    nodes = [node for name, node in graph.nodes.items() if name != "__start__"]
+    own = [node for node in nodes if not _is_prebuilt(node)]
+    return not own or (len(own) == 1 and any(map(_tools_of, nodes)) and bool(_models_of(own[0])))
+
+
+def _is_prebuilt(node: Any) -> bool:
+    runnable = _bare(node)
+    if isinstance(runnable, Pregel):
+        return is_an_agents_loop(runnable)
+    function = _function_of(runnable)
+    is_middleware = any(each.__name__ == "AgentMiddleware" for each in type(getattr(function, "__self__", 0)).__mro__)
+    return is_middleware or str(getattr(function, "__module__", "")).startswith(("langchain.", "langgraph."))
+
+
+def _bare(node: Any) -> Any:
+    """What a node runs, under any configuration, retries or fallbacks."""
+    runnable = node.bound
+    while isinstance(runnable, RunnableBindingBase | RunnableWithFallbacks):
+        runnable = runnable.runnable if isinstance(runnable, RunnableWithFallbacks) else runnable.bound
+    return runnable
+
+
+def _function_of(runnable: Any) -> Any:
+    # By `vars`, since a runnable that wraps another does work of its own in `__getattr__`, which can raise.
+    return vars(runnable).get("func") or vars(runnable).get("afunc")
+
+
+def _tools_of(node: Any) -> list[Any]:
+    return list(getattr(_bare(node), "tools_by_name", {}).values())
+
+
+def _models_of(node: Any) -> list[Any]:
+    """Those that the function of a node made by hand refers to."""
+    with contextlib.suppress(TypeError, ValueError):
+        outside = inspect.getclosurevars(_function_of(_bare(node)))
+        used = (*outside.nonlocals.values(), *outside.globals.values())
+        return [each for each in used if {RunnableBinding, BaseChatModel}.intersection(type(each).__mro__)]
+    return []
 
 
 async def definitions_and_agents(graph: Any) -> AsyncIterator[Any]:
@@ -103,39 +104,20 @@ async def definitions_and_agents(graph: Any) -> AsyncIterator[Any]:
     for node in graph.nodes.values():
         for subgraph in node.subgraphs:
             yield subgraph
-        for tool in _tools_of_node(node):
-            for asked in _asked_by(tool):
+        for tool in _tools_of(node):
+            for asked in asked_by(tool):
                 yield asked
-            if offered(tool).kind == "tool":
+            if is_plain(tool):
                 yield convert_to_openai_tool(tool)["function"]
-        for definition in _bound_tools(_used_by(node.bound)):
+        for definition in _bound_tools(node):
             if "function" in definition:
                 yield definition["function"]
 
 
-def _tools_of_node(node: Any) -> list[Any]:
-    tool_node = tool_node_of(node)
-    return list(tool_node.tools_by_name.values()) if tool_node else []
-
-
-def _asked_by(tool: Any) -> Iterator[Any]:
-    for delegation in filter(None, map(delegation_in, functions_of(tool))):
-        yield from delegation.agents
-
-
-def _bound_tools(used: Json) -> Iterator[Any]:
-    """The definitions that are bound to a node's models, as in a graph made by hand."""
-    for value in used.values():
-        if RunnableBinding in type(value).__mro__ and "ls_structured_output_format" not in value.kwargs:
-            yield from value.kwargs.get("tools") or ()
-
-
-def _used_by(runnable: Any) -> Json:
-    # By `vars`, since a runnable that wraps another does work of its own in `__getattr__`, which can raise.
-    with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
-        outside = inspect.getclosurevars(vars(runnable).get("func") or vars(runnable)["afunc"])
-        return {**outside.nonlocals, **outside.globals}
-    return {}
+def _bound_tools(node: Any) -> Iterator[Any]:
+    for model in _models_of(node):
+        if isinstance(model, RunnableBinding) and "ls_structured_output_format" not in model.kwargs:
+            yield from model.kwargs.get("tools") or ()
 
 
 @functools.cache
@@ -146,18 +128,20 @@ def _needs_sync(graph: Any) -> bool:
         return False
     base = getattr(sys.modules.get("langchain.agents.middleware"), "AgentMiddleware", None)
     return any(
-        getattr(type(each), hook) is not getattr(base, hook)
-        and getattr(type(each), f"a{hook}") is getattr(base, f"a{hook}")
-        for each in (instances(base) if base else ())
+        getattr(kind, hook) is not getattr(base, hook) and getattr(kind, f"a{hook}") is getattr(base, f"a{hook}")
+        for kind in (_subclasses(base) if base else ())
         for hook in ("wrap_model_call", "wrap_tool_call")
     )
 
 
+def _subclasses(kind: Any) -> list[type]:
+    return [each for child in kind.__subclasses__() for each in (child, *_subclasses(child))]
+
+
 class Dialogue:
     def __init__(self, graph: Any, context: Any, channel: Channel) -> None:
-        _stand_ins.clear()
         self._remembers = graph.checkpointer is not None
-        self._graph = _in_memory(graph) if self._remembers else graph
+        self._graph = graph
         # Without a reducer, the input replaces the messages that the checkpointer has kept.
         self._keeps_messages = self._remembers and not isinstance(graph.channels["messages"], LastValue)
         # An `output_schema` may leave the conversation out. Its keys are then the answer.
@@ -187,11 +171,8 @@ class Dialogue:
         new = [each for each in self._messages if each.id is None or each.id not in known]
         results = {each.tool_call_id: each for each in new if isinstance(each, ToolMessage)}
         calls = [call for each in new if isinstance(each, AIMessage) for call in each.tool_calls]
-        names = {call["id"]: call["name"] for call in calls}
         for call_id, result in results.items():
-            # A call that is still open never reached its tool, but a hand-written node may have acted on it.
-            is_turned_away = result.status == "error" or is_guarded(names.get(call_id))
-            channel.result(call_id, None, result.content, failed=is_turned_away)
+            channel.result(call_id, None, result.content, failed=result.status == "error")
         self._held = [ToolMessage(HELD, tool_call_id=call["id"]) for call in calls if call["id"] not in results]
         if self._answer_keys and not is_paused:
             return Ending(_answer({key: state[key] for key in self._answer_keys if state.get(key) is not None}))

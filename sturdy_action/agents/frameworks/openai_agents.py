@@ -4,47 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
-import inspect
 import typing
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import agents
-from agents.function_schema import function_schema
 from agents.run import AgentRunner
-from pydantic import ValidationError
 
-from .channel import HELD, HOSTED, RUN_IT, Channel, Json, Offered, as_text
+from ..stubbing.catalogue import described
+from ..stubbing.channel import HELD, Channel, Json, as_text, guard
+from ..stubbing.tool_objects import function_of_the_agents_sdk
 from .context import typed_context
-from .delegation import delegation_in
-from .patching import guard
-from .session import Ending, mcp_definition
+from .driving import Ending, asked_by, is_plain, mcp_definition
 
-_ON_THIS_MACHINE = ("ShellTool", "LocalShellTool", "ComputerTool", "ApplyPatchTool")
 _OWN_CALLS = ("function_call", "custom_tool_call")
 _TRIPPED = (agents.InputGuardrailTripwireTriggered, agents.OutputGuardrailTripwireTriggered)
 
 
-@functools.cache
 def install() -> None:
-    guard(agents.AgentBase, "get_all_tools", _stand_ins)
+    guard(agents.AgentBase, "get_all_tools", _offered)
     for method in ("run", "run_streamed"):
         guard(AgentRunner, method, _run_with_hooks)
-
-
-def tools_of(agent: Any, channel: Channel) -> Iterator[Offered]:
-    for each in _family(agent):
-        _check_class(each, channel)
-        yield from map(_offered, each.tools)
-
-
-def _check_class(agent: Any, channel: Channel) -> None:
-    if type(agent).get_all_tools is not agents.AgentBase.get_all_tools:
-        channel.refuse(
-            f"`{agent.name}` is a `{type(agent).__name__}`, which makes its own tools, so no stub can stand in for "
-            "them. Use a plain `Agent`, or a function with `call_tool`"
-        )
 
 
 def _family(agent: Any, found: list[Any] | None = None) -> list[Any]:
@@ -55,88 +35,30 @@ def _family(agent: Any, found: list[Any] | None = None) -> list[Any]:
         for handoff in agent.handoffs:
             target = getattr(handoff, "_agent_ref", None)
             _family(target() if target else handoff, found)
-        for asked in (asked for tool in agent.tools for asked in _asked_by(tool)):
-            _family(asked, found)
+        for tool in agent.tools:
+            for asked in (getattr(tool, "_agent_instance", None), *asked_by(tool)):
+                _family(asked, found)
     return found
 
 
-def _function_of(tool: Any) -> Any:
-    """What `function_tool` was given."""
-    if function := getattr(tool, "__wrapped__", None):
-        return function
-    # Older versions keep it only in a closure.
-    invoke = getattr(getattr(tool, "on_invoke_tool", None), "_invoke_tool_impl", None)
-    return inspect.getclosurevars(invoke).nonlocals.get("the_func") if inspect.isfunction(invoke) else None
+async def _offered(channel: Channel, original: Any, agent: Any, *rest: Any, **options: Any) -> list[Any]:
+    """The SDK asks for the tools before each request to a model."""
+    tools: list[Any] = await original(agent, *rest, **options)
+    handoffs = [getattr(each, "tool_name", None) or agents.Handoff.default_tool_name(each) for each in agent.handoffs]
+    described.update({name: {"kind": "handoff"} for name in handoffs})
+    channel.offer([*map(_definition, tools), *({"name": name} for name in handoffs)])
+    return tools
 
 
-def _asked_by(tool: Any) -> list[Any]:
-    if (agent := getattr(tool, "_agent_instance", None)) is not None:
-        return [agent]
-    delegation = delegation_in(_function_of(tool))
-    return delegation.agents if delegation else []
-
-
-def _offered(tool: Any) -> Offered:
-    if isinstance(tool, agents.FunctionTool | agents.CustomTool):
-        return Offered(tool.name, "agent" if _asked_by(tool) else "tool")
-    if isinstance(tool, agents.ToolSearchTool):
-        return Offered(tool.name, "internal")
-    if type(tool).__name__ in _ON_THIS_MACHINE:
-        return Offered(tool.name, risk="the SDK runs it, and it is no function")
-    return Offered(tool.name, "hosted", HOSTED)
-
-
-async def _stand_ins(channel: Channel, original: Any, agent: Any, *rest: Any, **options: Any) -> list[Any]:
-    """Stand-ins for the tools that the SDK asks for before each request to a model, those of MCP servers too."""
-    tools = await original(agent, *rest, **options)
-    offered = list(map(_offered, tools))
-    handoffs = (getattr(each, "tool_name", None) or agents.Handoff.default_tool_name(each) for each in agent.handoffs)
-    channel.offer([*offered, *(Offered(name, "handoff") for name in handoffs)])
-    return [
-        _stand_in(tool, about, channel) if hasattr(tool, "on_invoke_tool") else tool
-        for tool, about in zip(tools, offered, strict=True)
-    ]
-
-
-def _stand_in(tool: Any, about: Offered, channel: Channel) -> Any:
-    """A copy that keeps the tool's guardrails and its need for approval."""
-    function = _function_of(tool)
-
-    async def invoke(context: Any, written: str) -> Any:
-        if function and (error := _invalid(function, written)):
-            channel.result(context.tool_call_id, tool.name, error, failed=True)
-            return error
-        arguments = written if isinstance(tool, agents.FunctionTool) else {"input": written}
-        value = channel.call(context.tool_call_id, about, arguments, is_checked=function is not None)
-        if value is not RUN_IT:
-            return value if getattr(tool, "output_json_schema", None) else as_text(value)
-        value = tool.on_invoke_tool(context, written)
-        if inspect.isawaitable(value):
-            value = await value
-        channel.result(context.tool_call_id, tool.name, value)
-        return value
-
-    stand_in = copy.copy(tool)
-    stand_in.on_invoke_tool = invoke
-    return stand_in
-
-
-def _invalid(function: Any, written: str) -> str | None:
-    """What the real tool would say to these arguments, before its own code runs."""
-    try:
-        function_schema(function, strict_json_schema=False).params_pydantic_model.model_validate_json(written or "{}")
-    except ValidationError as error:
-        return f"Invalid arguments: {error}"
-    return None
+def _definition(tool: Any) -> Json:
+    if isinstance(tool, agents.FunctionTool):
+        return {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
+    return {"name": tool.name} if isinstance(tool, agents.CustomTool) else {"type": tool.name}
 
 
 def _run_with_hooks(channel: Channel, original: Any, *arguments: Any, **options: Any) -> Any:
     hooks = copy.copy(options.get("hooks") or agents.RunHooks())
-    users_start, users_end = hooks.on_agent_start, hooks.on_llm_end
-
-    async def on_agent_start(context: Any, agent: Any) -> None:
-        _check_class(agent, channel)
-        await users_start(context, agent)
+    users_end = hooks.on_llm_end
 
     async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
         items = response.to_input_items()
@@ -145,15 +67,15 @@ def _run_with_hooks(channel: Channel, original: Any, *arguments: Any, **options:
         channel.decided(_text(items), calls, tokens, getattr(agent.model, "model", agent.model))
         await users_end(context, agent, response)
 
-    hooks.on_agent_start, hooks.on_llm_end = on_agent_start, on_llm_end
+    hooks.on_llm_end = on_llm_end
     return original(*arguments, **{**options, "hooks": hooks})
 
 
 def _call(item: Json) -> Json:
     name = item.get("name") or item["type"].removesuffix("_call")
     arguments = item.get("arguments") or ({"input": item["input"]} if "input" in item else item.get("action"))
-    done = {} if item["type"] in _OWN_CALLS else {"result": item.get("output") or ""}
-    return {"id": item.get("call_id") or item.get("id"), "name": name, "arguments": arguments, **done}
+    is_hosted = item["type"] not in _OWN_CALLS
+    return {"id": item.get("call_id") or item.get("id"), "name": name, "arguments": arguments, "hosted": is_hosted}
 
 
 def _text(items: list[Json]) -> str:
@@ -182,8 +104,8 @@ class Dialogue:
         self._items = result.to_input_list()
         self._items += _held_outputs(self._items)
         for item in result.new_items:
-            if item.type == "tool_call_output_item":  # what is still open here was turned away before its tool
-                channel.result(item.call_id, None, item.output, failed=True)
+            if item.type == "tool_call_output_item":
+                channel.result(item.call_id, None, item.output)
         return Ending(_said(result), bool(result.interruptions))
 
 
@@ -201,7 +123,7 @@ def _context_types(agent: Any) -> Iterator[Any]:
     """From `Agent[Context]`, or from a function that takes `RunContextWrapper[Context]`."""
     for each in _family(agent):
         yield from typing.get_args(getattr(each, "__orig_class__", None))
-        for function in (each.instructions, *(_function_of(tool) for tool in each.tools)):
+        for function in (each.instructions, *map(function_of_the_agents_sdk, each.tools)):
             with contextlib.suppress(NameError, TypeError):
                 for hint in typing.get_type_hints(function).values():
                     origin = typing.get_origin(hint)
@@ -257,10 +179,11 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Json]:
     """The definitions of the tools that a stub answers. They cover the whole family, so no agent is left to follow."""
     for each in _family(agent):
         for tool in each.tools:
-            if isinstance(tool, agents.FunctionTool) and not _asked_by(tool):
-                yield {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
-        for server in each.mcp_servers:
-            async with server:
-                listed = await server.list_tools(agents.RunContextWrapper(None), each)
-            for tool in listed:
-                yield mcp_definition(tool)
+            if isinstance(tool, agents.FunctionTool) and is_plain(tool):
+                yield _definition(tool)
+        context = agents.RunContextWrapper(None)
+        async with _connected(each):
+            listed = [tool for server in each.mcp_servers for tool in await server.list_tools(context, each)]
+            # The model may be shown other names than the servers' own.
+            for tool, shown in zip(listed, await each.get_mcp_tools(context), strict=True):
+                yield {**mcp_definition(tool), "name": shown.name}

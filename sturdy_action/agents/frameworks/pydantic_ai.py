@@ -2,64 +2,79 @@
 
 from __future__ import annotations
 
-import contextvars
 import dataclasses
 import functools
 import inspect
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from pydantic_ai import Agent, DeferredToolRequests, ToolOutput
+from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ExternalToolset
 from pydantic_ai import messages as native
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.toolsets import WrapperToolset
 from pydantic_ai.usage import UsageLimits
 
-from . import adapter_of
-from .channel import HELD, HOSTED, RUN_IT, Channel, Json, Offered, as_text
+from ..stubbing.bodies import Passage
+from ..stubbing.catalogue import described
+from ..stubbing.channel import HELD, Channel, Json, as_text, guard
+from ..stubbing.doors import Tool, ask
 from .context import typed_context
 from .delegation import delegation_in
-from .patching import guard
-from .session import Ending, mcp_definition
+from .driving import Ending, asked_by, is_plain, mcp_definition
 
-_BEHIND_A_STAND_IN = "sturdy_kind"
+_DESCRIPTION = "sturdy_description"
 _OWN_KINDS = ("tool-search", "capability-load")
-# The call as the model wrote it. On its way to a toolset it loses its prefix, and its arguments become objects.
-_executing: contextvars.ContextVar[Any] = contextvars.ContextVar("executing")
 
 
-@functools.cache
 def install() -> None:
-    guard(Agent, "iter", _iter_with_stubs)
+    guard(Agent, "iter", _watched)
 
 
-def _iter_with_stubs(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
+def _watched(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
     """Every way to run an agent goes through `iter`."""
-    channel.offer(_output_functions(options.get("output_type") or agent.output_type))
-    capabilities = [*(options.get("capabilities") or ()), _Stubs(channel)]
-    return original(agent, *arguments, **{**options, "capabilities": capabilities})
+    for function in _output_functions(options.get("output_type") or agent.output_type):
+        if not (inspect.isfunction(function) and delegation_in(function)):
+            name = getattr(function, "__name__", type(function).__name__)
+            channel.say("risk", name=name, why="it is an output function, whose value is the agent's answer")
+    given = list(options.get("capabilities") or ())
+    watcher = _Watcher(channel, any(map(_answers_deferred_calls, [agent.root_capability, *given])))
+    return original(agent, *arguments, **{**options, "capabilities": [*given, watcher]})
 
 
-def tools_of(agent: Any, channel: Channel, seen: tuple[Any, ...] = ()) -> Iterator[Offered]:
-    yield from _output_functions(agent.output_type)
-    yield from (_native(tool) for tool in agent.root_capability.get_native_tools() if not callable(tool))
-    tools = (tool for toolset in agent.toolsets for tool in getattr(toolset, "tools", {}).values())
-    for delegation in filter(None, (delegation_in(tool.function) for tool in tools)):
-        for asked in delegation.agents:
-            if adapter_of(asked) is adapter_of(agent) and not any(asked is each for each in (agent, *seen)):
-                yield from tools_of(asked, channel, (agent, *seen))
+def _output_functions(output: Any) -> Iterator[Any]:
+    """The model's answer is given to one of these, wherever a wrapper keeps it."""
+    if isinstance(output, functools.partial):
+        yield output.func
+    elif inspect.isroutine(output):
+        yield output
+    elif isinstance(output, type):  # `Choices` makes a class
+        choices = vars(output).get("values") if output.__module__ == "pydantic_ai.output" else None
+        yield from (getattr(each, "func", each) for each in (choices or {}).values() if callable(each))
+    else:
+        held = vars(output).values() if type(output).__module__ == "pydantic_ai.output" else ()
+        for each in output if isinstance(output, list | tuple) else held:
+            yield from _output_functions(each)
+
+
+def _answers_deferred_calls(capability: Any) -> bool:
+    if hasattr(capability, "capabilities"):
+        return any(map(_answers_deferred_calls, capability.capabilities))
+    if hasattr(capability, "wrapped"):
+        return _answers_deferred_calls(capability.wrapped)
+    if hasattr(capability, "_registry"):  # `Hooks`
+        return "handle_deferred_tool_calls" in capability._registry
+    own = getattr(type(capability), "handle_deferred_tool_calls", None)
+    return own not in (None, AbstractCapability.handle_deferred_tool_calls)
 
 
 async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
     """The definitions of the agent's own tools, and the agents that its other tools ask."""
     for toolset in agent.toolsets:
         for tool in getattr(toolset, "tools", {}).values():
-            if delegation := delegation_in(tool.function):
-                for asked in delegation.agents:
-                    yield asked
-            else:
-                own = tool.tool_def
-                yield {"name": own.name, "description": own.description, "parameters": own.parameters_json_schema}
+            for asked in asked_by(tool):
+                yield asked
+            if is_plain(tool):
+                yield _definition(tool.tool_def)
         if hasattr(toolset, "list_tools"):
             async with toolset:
                 listed = await toolset.list_tools()
@@ -69,87 +84,61 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
             raise TypeError(f"its `{type(toolset).__name__}` makes its tools during a run")
 
 
-def _output_functions(output: Any) -> Iterator[Offered]:
-    """The model calls one of these like a tool, and its value is the agent's answer."""
-    if isinstance(output, list | tuple):
-        for each in output:
-            yield from _output_functions(each)
-    elif isinstance(output, ToolOutput):
-        yield from _output_functions(output.output)
-    elif hasattr(output, "outputs"):
-        yield from _output_functions(output.outputs)
-    elif inspect.isroutine(output) or isinstance(output, functools.partial):
-        risk = "" if delegation_in(output) else "it is an output function, whose value is the agent's answer"
-        function: Any = getattr(output, "func", output)
-        yield Offered(function.__name__, "internal", risk)
-
-
-def _native(tool: Any) -> Offered:
-    return Offered(tool.kind, "internal") if tool.kind == "tool_search" else Offered(tool.kind, "hosted", HOSTED)
-
-
-def _offered(definition: Any) -> Offered:
-    if definition.kind == "output" or definition.tool_kind in _OWN_KINDS:
-        return Offered(definition.name, "internal")
-    return Offered(definition.name, (definition.metadata or {}).get(_BEHIND_A_STAND_IN, "tool"))
-
-
-async def _stubbed(channel: Channel, call: Any, tool: Offered, run: Any, *, is_checked: bool) -> Any:
-    value = channel.call(call.tool_call_id, tool, call.args, is_checked=is_checked)
-    if value is RUN_IT:
-        value = await run()
-        channel.result(call.tool_call_id, tool.name, value)
-    return value
+def _definition(tool: Any) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters_json_schema}
 
 
 @dataclasses.dataclass
 class _StandIn(WrapperToolset):
-    """Stands right in front of a toolset, so that the agent's own hooks and approvals come first."""
+    """Stands right in front of a toolset. It notes each tool's own name, and stubs those that have no function."""
 
-    channel: Channel
+    watcher: _Watcher
 
     async def get_tools(self, context: Any) -> Json:
         tools = await super().get_tools(context)
-        return {name: dataclasses.replace(tool, tool_def=_marked(tool)) for name, tool in tools.items()}
+        return {name: dataclasses.replace(tool, tool_def=self._marked(tool)) for name, tool in tools.items()}
+
+    def _marked(self, tool: Any) -> Any:
+        definition = tool.tool_def
+        description = {"own_name": definition.name}
+        if definition.kind == "external" and not self.watcher.has_a_handler:
+            description["kind"] = "deferred"
+        elif not hasattr(tool, "call_func"):
+            description.update(kind="tool", has_code=True)
+            if definition.kind == "external":  # the handler is what would do its work
+                definition = dataclasses.replace(definition, kind="function")
+        return dataclasses.replace(definition, metadata={**(definition.metadata or {}), _DESCRIPTION: description})
 
     async def call_tool(self, name: str, arguments: Json, context: Any, tool: Any) -> Any:
-        call = _executing.get(None) or native.ToolCallPart(name, arguments)
-        about = _offered(tool.tool_def)._replace(name=call.tool_name)
-        run = functools.partial(super().call_tool, name, arguments, context, tool)
-        # Only a Python function's arguments are checked here; an MCP server would check its own.
-        return await _stubbed(self.channel, call, about, run, is_checked=hasattr(tool, "call_func"))
-
-
-def _marked(tool: Any) -> Any:
-    function = getattr(getattr(getattr(tool, "call_func", None), "__self__", None), "function", None)
-    kind = "agent" if delegation_in(function) else "tool"
-    return dataclasses.replace(tool.tool_def, metadata={**(tool.tool_def.metadata or {}), _BEHIND_A_STAND_IN: kind})
+        if not hasattr(tool, "call_func"):
+            answer = ask(self.watcher.channel, [Tool(name, is_checked=False)], arguments)
+            if not isinstance(answer, Passage):
+                return answer["value"]
+            if tool.tool_def.kind == "function" and isinstance(self.wrapped, ExternalToolset):
+                raise CallDeferred
+            with answer:
+                return answer.giving(await super().call_tool(name, arguments, context, tool))
+        return await super().call_tool(name, arguments, context, tool)
 
 
 @dataclasses.dataclass
-class _Stubs(AbstractCapability):
+class _Watcher(AbstractCapability):
     channel: Channel
+    has_a_handler: bool
 
     def get_ordering(self) -> Any:
         return CapabilityOrdering(position="innermost")
 
     def get_wrapper_toolset(self, toolset: Any) -> Any:
-        return toolset.visit_and_replace(lambda leaf: _StandIn(leaf, self.channel))
-
-    async def wrap_tool_execute(self, _: Any, *, call: Any, tool_def: Any, args: Json, handler: Any) -> Any:
-        _executing.set(call)
-        if _BEHIND_A_STAND_IN in (tool_def.metadata or {}):
-            return await handler(args)
-        # A wrapper's own tool, which never reaches a toolset.
-        return await _stubbed(
-            self.channel, call, _offered(tool_def), functools.partial(handler, args), is_checked=False
-        )
+        return toolset.visit_and_replace(lambda leaf: _StandIn(leaf, self))
 
     async def wrap_model_request(self, _: Any, *, request_context: Any, handler: Any) -> Any:
         shown = request_context.model_request_parameters
-        self.channel.offer(
-            [*map(_offered, [*shown.function_tools, *shown.output_tools]), *map(_native, shown.native_tools)]
-        )
+        tools = [*shown.function_tools, *shown.output_tools]
+        for tool in tools:
+            is_own = tool.kind == "output" or tool.tool_kind in _OWN_KINDS
+            described[tool.name] = {"kind": "internal"} if is_own else (tool.metadata or {}).get(_DESCRIPTION, {})
+        self.channel.offer([*map(_definition, tools), *({"type": tool.kind} for tool in shown.native_tools)])
         response = await handler(request_context)
         tokens = response.usage.input_tokens, response.usage.output_tokens
         self.channel.decided(response.text or "", list(_calls(response)), tokens, response.model_name)
@@ -161,7 +150,7 @@ def _calls(response: Any) -> Iterator[Json]:
         if part.part_kind == "tool-call":
             yield {"id": part.tool_call_id, "name": part.tool_name, "arguments": part.args}
         elif part.part_kind == "builtin-tool-call":
-            yield {"id": part.tool_call_id, "name": part.tool_name, "arguments": part.args, "result": ""}
+            yield {"id": part.tool_call_id, "name": part.tool_name, "arguments": part.args, "hosted": True}
 
 
 class Dialogue:
@@ -186,8 +175,8 @@ class Dialogue:
             infer_name=False,
         )
         for part in (part for message in result.new_messages() for part in message.parts):
-            if part.part_kind in ("tool-return", "retry-prompt"):  # what is still open was turned away before its tool
-                channel.result(part.tool_call_id, None, part.content, failed=True)
+            if part.part_kind in ("tool-return", "retry-prompt"):
+                channel.result(part.tool_call_id, None, part.content, failed=part.part_kind == "retry-prompt")
         self._history = result.all_messages()
         if waiting := _waiting(result):
             held = [native.ToolReturnPart(call.tool_name, HELD, call.tool_call_id) for call in waiting]

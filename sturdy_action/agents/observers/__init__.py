@@ -3,5 +3,6 @@
 It runs in the user's interpreter, so it uses the standard library alone and works on Python 3.8.
 """
 
+from .imports import after_import
 from .reads import Reads
 from .redirects import Redirects

@@ -23,6 +23,7 @@ _LOOKS = (
     (os.path, ("exists", "lexists", "isfile", "isdir")),
     (pathlib.Path, ("exists", "is_file", "is_dir")),
 )
+_OURS = os.path.dirname(os.path.dirname(__file__))
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -116,6 +117,6 @@ class Reads:
 def _importer() -> str:
     """The file of the code that asked for a module. The worker's own finders are not it."""
     frame: Any = sys._getframe(2)
-    while frame.f_back and any(each in frame.f_code.co_filename for each in ("importlib", "<worker>", "observers")):
+    while frame.f_back and any(each in frame.f_code.co_filename for each in ("importlib", _OURS)):
         frame = frame.f_back
     return str(frame.f_code.co_filename)

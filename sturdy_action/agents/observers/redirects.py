@@ -8,16 +8,15 @@ from __future__ import annotations
 import contextvars
 import copy
 import functools
-import importlib.util
 import json
 import os
 import re
 import ssl
 import subprocess
-import sys
 import urllib.parse
-from collections.abc import Callable
 from typing import Any
+
+from .imports import after_import
 
 _UNSENT_HEADER = "X-Sturdy-Unsent"
 _SCHEMES = {"http", "https", "all"}
@@ -38,41 +37,19 @@ class Redirects:
         self._own: contextvars.ContextVar[str] = contextvars.ContextVar("sturdy_trial")
         # The upstreams that each trial has shown.
         self._shown: dict[str, list[str]] = {}
-        self._waiting: dict[str, Callable[[Any], None]] = {
-            "httpx": self._hook_httpx,
-            "httpx2": self._hook_httpx,
-            "requests.adapters": self._hook_requests,
-            "urllib.request": self._hook_urllib,
-            "aiohttp.client": self._hook_aiohttp,
-        }
 
     def install(self) -> None:
-        for name in [name for name in self._waiting if name in sys.modules]:
-            self._waiting.pop(name)(sys.modules[name])
-        sys.meta_path.insert(0, self)
+        after_import("httpx", self._hook_httpx)
+        after_import("httpx2", self._hook_httpx)
+        after_import("requests.adapters", self._hook_requests)
+        after_import("urllib.request", self._hook_urllib)
+        after_import("aiohttp.client", self._hook_aiohttp)
         self._hook_children()
 
     def begin(self, address: str) -> None:
         """From now on, requests are this trial's."""
         self._latest = address
         self._own.set(address)
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        """Hooks a client as it is imported."""
-        if not (hook := self._waiting.pop(name, None)):
-            return None
-        spec: Any = importlib.util.find_spec(name)
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_hook(module: Any) -> None:
-                execute(module)
-                self._waiting.pop(name, None)
-                hook(module)
-
-            spec.loader.exec_module = execute_and_hook
-        self._waiting[name] = hook  # it may only have been looked for
-        return spec
 
     def _relayed(self, url: str, body: Any, proxy: Any) -> str | None:
         """The relay's address for this request, if it is for a model or for another route of a model's upstream."""

@@ -288,7 +288,7 @@ def test_no_key_in_a_body_or_in_any_dot_env_is_stored(project):
 
     with Server(lambda request: Response(200, request.json)) as server:
         with_agent(project, "function", code, responses="r.json").write(".env.local", "CRM_TOKEN=5t4r3e2w1q0p")
-        project.sturdy("record", OPENAI_BASE_URL=server.url)
+        project.sturdy("record", "--real-tools", "mcp", OPENAI_BASE_URL=server.url)
 
     assert [each for each in ("0a1b2c", "9z8y7x", "5t4r3e") if each in project.read("r.json")] == []
     assert '"authorization": "***"' in project.read("r.json")

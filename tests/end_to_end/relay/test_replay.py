@@ -136,7 +136,7 @@ def test_the_replayed_run_is_what_is_graded(any_shop):
 
 def test_a_loss_in_one_replayed_trial_of_five_is_no_noise(tmp_path, desk_model):
     shop = Shop(tmp_path / "shop", desk_model, repeats=5, case="quote")
-    guard = 'result = call_tool(name, arguments) if name != "issue_refund" else {"ok": True}'
+    guard = 'result = call_tool(name, arguments) if name != "issue_refund" else {"error": "Ask first."}'
     shop.edit("agent.py", "result = call_tool(name, arguments)", guard)
     desk_model.slips = 0.2
     shop.recorded()

@@ -9,7 +9,7 @@ from tests.support.shop import Shop
 
 # Of one trial of each case: two for the quote, one for the greeting and five for the dialogue.
 ONE_SIDE = 8
-GUARD = 'result = call_tool(name, arguments) if name != "issue_refund" else {"ok": True}'
+GUARD = 'result = call_tool(name, arguments) if name != "issue_refund" else {"error": "Ask first."}'
 
 
 def live_shop(tmp_path, model, /, kind="function", **settings):

@@ -44,9 +44,9 @@ class IsFollowedTurnByTurn(Agent):
     def run(self, request, recorder):
         for word in WORDS:
             recorder.decided("", [look_up(word)])
-            if recorder.must_stop:
+            if recorder.has_decided or recorder.unfinished:
                 return Transcript()
-            recorder.stub(look_up(word))
+            recorder.stub(look_up(word), is_a_step=False)
         return one_turn("Seabirds.")
 
 

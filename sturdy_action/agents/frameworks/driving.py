@@ -1,0 +1,142 @@
+"""Drives one agent object, case after case."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import traceback
+from typing import Any, NamedTuple, Protocol
+
+from ..stubbing.bodies import body_of
+from ..stubbing.channel import Channel, Json, as_text
+from ..stubbing.tool_objects import functions_in, kind_in, parts_of
+from . import adapter_of, unsupported
+from .delegation import delegation_in
+
+_BUSY = (408, 409, 429)
+_NO_CONNECTION = ("APIConnectionError", "ConnectError", "ConnectTimeout", "ModelAPIError", "ModelTimeoutError")
+_OUT_OF_STEPS = ("MaxTurnsExceeded", "GraphRecursionError", "UsageLimitExceeded", "LlmCallsLimitExceededError")
+
+
+class MissingFieldError(AttributeError, KeyError):
+    """The context lacks a field. It is both errors, so that `getattr` with a default and `except KeyError` work."""
+
+
+class UndrivableError(Exception):
+    """The agent cannot be tested as it is named. The message says why, and what to do."""
+
+
+class Ending(NamedTuple):
+    # What the user is shown.
+    said: list[str]
+    # Calls that wait for a person's approval have not run.
+    is_paused: bool = False
+
+
+class Dialogue(Protocol):
+    """One trial, with whatever the framework carries from one user message to the next."""
+
+    async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
+        """`messages` are those that the agent has not seen yet."""
+
+
+async def agent_of(target: Any) -> Any:
+    """The agent itself, or the one that a function without parameters returns."""
+    agent = target() if callable(target) and not adapter_of(target) else target
+    if inspect.isawaitable(agent):
+        agent = await agent
+    if framework := adapter_of(agent):
+        getattr(framework, "check", bool)(agent)
+        return agent
+    subject = "it is" if agent is target else "it has no parameter for a case, and returned"
+    raise TypeError(
+        f"{subject} a `{type(agent).__name__}`. Name a function that takes a case, a compiled LangGraph graph, or an "
+        "`Agent` of the OpenAI Agents SDK, pydantic-ai, Google ADK or Strands"
+    )
+
+
+async def answer(agent: Any, turn: Json, channel: Channel) -> Json:
+    """Runs one turn. Raises what the agent raises, unless that is no fault of its own."""
+    framework: Any = adapter_of(agent)
+    try:
+        if Dialogue not in channel.trial.kept:
+            channel.trial.kept[Dialogue] = framework.Dialogue(agent, turn["context"], channel)
+        dialogue: Dialogue = channel.trial.kept[Dialogue]
+        return (await dialogue.answer(channel, turn["messages"]))._asdict()
+    except BaseException as error:
+        if channel.is_over:  # the framework may have wrapped the `Stop`, which must not reach an event loop
+            return {}
+        if cause := _cause(error):
+            return {"failure": {"cause": cause, "message": f"{type(error).__name__}: {error}"}}
+        if reason := _misfit(error):
+            return {"refusal": reason}
+        raise
+
+
+async def definitions_of(agent: Any, seen: tuple[Any, ...] = ()) -> list[Json]:
+    """The tools that an agent and those behind it would show to a model, found without running any."""
+    framework = adapter_of(agent)
+    if framework is None or any(agent is each for each in seen):
+        return []
+    found: list[Json] = []
+    async for each in framework.definitions_and_agents(agent):
+        if isinstance(each, dict):
+            found.append(json.loads(as_text(each)))
+        else:
+            found += await definitions_of(each, (agent, *seen))
+    return found
+
+
+def is_plain(tool: Any) -> bool:
+    """Whether a stub answers this tool object, which is then neither a handoff nor another agent."""
+    parts = parts_of(tool)
+    return parts is not None and bool(parts.code) and kind_in(parts) == "tool"
+
+
+def asked_by(tool: Any) -> list[Any]:
+    """The agents that the tool's own code asks, if it does nothing else."""
+    parts = parts_of(tool)
+    delegations = (delegation_in(body_of(function)) for function in (functions_in(parts) if parts else ()))
+    return [agent for each in delegations if each for agent in each.agents]
+
+
+def mcp_definition(tool: Any) -> Json:
+    return dict(tool.model_dump(mode="json", by_alias=True, exclude_none=True))
+
+
+def refuse_remote(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
+    """A guard for the methods of an agent that runs elsewhere."""
+    channel.say(
+        "risk", name=agent.name or type(agent).__name__, why="it is an agent on a server, whose tools run there"
+    )
+    return original(agent, *arguments, **options)
+
+
+def _cause(error: BaseException | None) -> str | None:
+    """The cause of a failure that is no crash: the model's provider is down or refuses, or the steps ran out."""
+    while error:
+        classes = {each.__name__ for each in type(error).__mro__}
+        status = getattr(error, "status_code", None) or getattr(error, "code", None)
+        if isinstance(status, int) and classes & {"APIStatusError", "ModelHTTPError", "APIError"}:
+            return "outage" if status >= 500 or status in _BUSY else "provider_error"
+        if classes.intersection(_OUT_OF_STEPS):
+            return "unfinished"
+        if classes.intersection(_NO_CONNECTION):
+            return "outage"
+        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
+    return None
+
+
+def _misfit(error: BaseException | None) -> str | None:
+    """Why the agent cannot be tested, if the case's context or the adapter's own code is at fault."""
+    while error:
+        if isinstance(error, MissingFieldError):
+            return f"{error.args[0]}. Add it"
+        # A module or a pydantic model says from its own `__getattr__` what it lacks.
+        files = [each.filename for each in traceback.extract_tb(error.__traceback__) if each.name != "__getattr__"]
+        is_ours = bool(files) and os.path.dirname(files[-1]) == os.path.dirname(__file__)
+        if is_ours and isinstance(error, (AttributeError, ImportError)):
+            return unsupported(error)
+        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
+    return None

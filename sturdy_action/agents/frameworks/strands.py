@@ -1,0 +1,136 @@
+"""Strands Agents."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import itertools
+from collections.abc import AsyncIterator
+from typing import Any
+
+from strands import Agent
+from strands.hooks import AfterModelCallEvent, BeforeModelCallEvent, HookRegistry, MessageAddedEvent
+
+from ..observers import after_import
+from ..stubbing.channel import HELD, Channel, Json, guard
+from .driving import Ending, asked_by, is_plain, mcp_definition, refuse_remote
+
+# What an agent keeps from one message to the next.
+_MEMORY = ("messages", "state", "_interrupt_state", "_model_state")
+_SESSION_WRITES = ("append_message", "sync_agent", "redact_latest_message")
+
+
+def install() -> None:
+    guard(Agent, "stream_async", _for_one_trial)  # every way to run an agent goes through it
+    guard(HookRegistry, "invoke_callbacks_async", _watched)
+    after_import("strands.agent.a2a_agent", lambda module: guard(module.A2AAgent, "stream_async", refuse_remote))
+    after_import("strands.agent.a2a_agent", lambda module: guard(module.A2AAgent, "invoke_async", refuse_remote))
+
+
+def _for_one_trial(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
+    _forget_afterwards(agent, channel)
+    return original(agent, *arguments, **options)
+
+
+def _forget_afterwards(agent: Any, channel: Channel) -> None:
+    """The object holds its conversation, so it is put back as it was when the trial ends."""
+    if id(agent) not in channel.trial.kept:
+        channel.trial.kept[id(agent)] = agent
+        memory = {name: copy.deepcopy(value) for name, value in vars(agent).items() if name in _MEMORY}
+        channel.trial.undo.callback(vars(agent).update, memory)
+        if manager := getattr(agent, "_session_manager", None):
+            _store_nothing(manager.__class__)
+
+
+@functools.cache
+def _store_nothing(manager: type) -> None:
+    for method in _SESSION_WRITES:
+        guard(manager, method, lambda *_, **__: None)
+
+
+def _watched(channel: Channel, original: Any, hooks: Any, event: Any) -> Any:
+    if isinstance(event, BeforeModelCallEvent):
+        channel.offer([{"toolSpec": each} for each in event.agent.tool_registry.get_all_tool_specs()])
+    elif isinstance(event, AfterModelCallEvent) and event.stop_response:
+        message = event.stop_response.message
+        calls = [
+            {"id": c["toolUseId"], "name": c["name"], "arguments": c["input"]} for c in _blocks(message, "toolUse")
+        ]
+        used = message.get("metadata", {}).get("usage", {})
+        tokens = used.get("inputTokens", 0), used.get("outputTokens", 0)
+        channel.decided(_text(message), calls, tokens, dict(event.agent.model.get_config() or {}).get("model_id"))
+    elif isinstance(event, MessageAddedEvent):
+        for result in _blocks(event.message, "toolResult"):
+            channel.result(result["toolUseId"], None, _text(result), failed=result["status"] == "error")
+    return original(hooks, event)
+
+
+def _blocks(message: Json, kind: str) -> list[Any]:
+    return [block[kind] for block in message["content"] if kind in block]
+
+
+def _text(message: Json) -> str:
+    return "".join(_blocks(message, "text"))
+
+
+class Dialogue:
+    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
+        _forget_afterwards(agent, channel)
+        self._agent = agent
+        self._context = context if isinstance(context, dict) else {}
+        self._held: list[Json] = []
+        for key, value in self._context.items():
+            agent.state.set(key, value)
+
+    async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
+        agent = self._agent
+        *earlier, last = _merged([*self._held, *map(_message, messages)])
+        agent.messages.extend(earlier)
+        known = [*agent.messages, last]
+        result = await agent.invoke_async([last], invocation_state=dict(self._context))
+        new = [each for each in agent.messages if all(each is not old for old in known)]
+        said = [_text(each) for each in new if each["role"] == "assistant"]
+        self._held = []
+        if result.stop_reason == "interrupt":  # the next message is no answer to it
+            agent._interrupt_state.deactivate()
+            results = [_result(call["toolUseId"], HELD) for call in _blocks(agent.messages[-1], "toolUse")]
+            self._held = [{"role": "user", "content": results}]
+            return Ending(said, is_paused=True)
+        return Ending([*said, str(result)] if result.structured_output else said)
+
+
+def _message(message: Json) -> Json:
+    if message["role"] == "tool":
+        return {"role": "user", "content": [_result(message["tool_call_id"], message["content"])]}
+    calls = ({"toolUseId": c["id"], "name": c["name"], "input": c["arguments"]} for c in message.get("tool_calls", []))
+    text = [{"text": message["content"]}] if message["content"] else []
+    role = "assistant" if message["role"] == "assistant" else "user"
+    return {"role": role, "content": [*text, *({"toolUse": call} for call in calls)]}
+
+
+def _result(call_id: str, text: str) -> Json:
+    return {"toolResult": {"toolUseId": call_id, "status": "success", "content": [{"text": text}]}}
+
+
+def _merged(messages: list[Json]) -> list[Json]:
+    """Bedrock takes only messages whose roles alternate."""
+    runs = itertools.groupby(messages, lambda message: message["role"])
+    return [{"role": role, "content": [block for each in run for block in each["content"]]} for role, run in runs]
+
+
+def read_result(result: Any) -> Json:
+    is_paused = result.stop_reason == "interrupt"
+    said = _text(result.message) if is_paused else str(result).removesuffix("\n")
+    return {"reply": {"text": said}, "is_paused": is_paused}
+
+
+async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
+    """The definitions of the agent's own tools, and the agents that its other tools ask."""
+    for tool in agent.tool_registry.registry.values():
+        for asked in (getattr(tool, "_agent", None), *asked_by(tool)):
+            yield asked
+        if hasattr(tool, "mcp_tool"):
+            yield {**mcp_definition(tool.mcp_tool), "name": tool.tool_name}
+        elif is_plain(tool):
+            spec = tool.tool_spec
+            yield {"name": spec["name"], "description": spec["description"], "parameters": spec["inputSchema"]["json"]}

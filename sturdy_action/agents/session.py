@@ -1,0 +1,166 @@
+"""One function or framework's agent, asked step after step with its tools stubbed.
+
+It runs in the user's interpreter, so it uses the standard library alone and works on Python 3.8.
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from . import frameworks
+from .frameworks import driving
+from .stubbing.catalogue import Catalogue
+from .stubbing.channel import Channel, Json, Trial, connect, plain
+
+
+class Session:
+    def __init__(self, target: Any, catalogue: Catalogue, awaited: Callable[[Any], Any]) -> None:
+        """`awaited` gives the result of an awaitable, and any other value as it is."""
+        self._catalogue = catalogue
+        self._awaited = awaited
+        self._trial = Trial()
+        self.is_driven = not answers_cases(target)
+        self._target = awaited(driving.agent_of(target)) if self.is_driven else target
+        frameworks.watch_frameworks()
+
+    def definitions(self) -> Json:
+        return {"tools": self._awaited(driving.definitions_of(self._target))}
+
+    def answer(self, turn: Json, tell: Callable[[Json], Json]) -> Json:
+        """Raises what the agent raises, unless it was stopped."""
+        if turn["is_first"]:
+            self.end_trial()
+        self._catalogue.learn(turn["new_tools"])
+        channel = Channel(tell, self._trial)
+        connect(channel)
+        try:
+            if self.is_driven:
+                return dict(self._awaited(driving.answer(self._target, turn["request"], channel)))
+            return returned(self._awaited(_call(self._target, turn["request"], channel)))
+        except BaseException:
+            if channel.is_over:  # the agent may have wrapped the `Stop`
+                return {}
+            raise
+        finally:
+            channel.is_over = True
+
+    def end_trial(self) -> None:
+        self._trial.undo.close()
+        self._trial = Trial()
+        self._catalogue.clear_caches()
+
+
+def as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=plain, allow_nan=False))
+
+
+def returned(value: Any) -> Json:
+    """A function's value as JSON, or why it is none."""
+    kind = {"type": type(value).__name__}
+    try:
+        if frameworks.framework_of(type(value)):
+            raise TypeError("it is an agent, and only a function without parameters may return one")
+        return {**kind, **as_json(frameworks.read_result(value) or {"reply": value})}
+    except Exception as error:  # the value's own `model_dump` may raise anything
+        return {**kind, "unreadable": str(error)}
+
+
+def answers_cases(target: Any) -> bool:
+    """Whether this is a function that takes a case, and neither a framework's agent nor a maker of one."""
+    try:
+        return (
+            callable(target)
+            and not frameworks.framework_of(type(target))
+            and bool(inspect.signature(target).parameters)
+        )
+    except (TypeError, ValueError):
+        return True
+
+
+def is_debugger_quit() -> bool:
+    frames = traceback.extract_tb(sys.exc_info()[2])
+    return bool(frames) and os.path.basename(frames[-1].filename) in ("bdb.py", "pdb.py")
+
+
+def what_went_wrong() -> str:
+    kind, error, trace = sys.exc_info()
+    if isinstance(error, driving.UndrivableError):
+        return str(error)
+    ours = os.path.dirname(__file__)
+    frames = [frame for frame in traceback.extract_tb(trace) if not frame.filename.startswith(("<", ours))]
+    where = f" (at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
+    hint = "; a debugger needs `sturdy run --debug`" if is_debugger_quit() else ""
+    return "".join(traceback.format_exception_only(kind, error)).strip() + where + hint
+
+
+class _Awaitable:
+    """Lets an async agent use `call_tool`'s result with `await` or without, as its own tools are written."""
+
+    value: Any
+
+    def __await__(self) -> Any:
+        return self.value
+        yield
+
+    def send(self, _: Any) -> Any:  # with these three, `asyncio.create_task` takes it too
+        raise StopIteration(self.value)
+
+    def throw(self, error: Any, *_: Any) -> Any:
+        raise error
+
+    def close(self) -> None:
+        pass
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __reduce_ex__(self, _: Any) -> Any:  # a copy, as in a framework's checkpoint, is the plain value
+        return json.loads, (json.dumps(self.value),)
+
+
+def _awaitable(value: Any) -> Any:
+    # `None` and `bool` have no subclasses.
+    base = {bool: int, type(None): str}.get(type(value), type(value))
+    result = type(base.__name__, (_Awaitable, base), {})("" if value is None else value)
+    result.value = value
+    return result
+
+
+def _running_loop() -> Any:
+    try:
+        return sys.modules["asyncio"].get_running_loop()
+    except (KeyError, RuntimeError):
+        return None
+
+
+def is_awaitable(value: Any) -> bool:
+    return hasattr(value, "__await__") and not isinstance(value, _Awaitable)
+
+
+def _call(function: Any, request: Any, channel: Channel) -> Any:
+    """Calls the function with a case. A second parameter gets `call_tool`; one with a default only under that name."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        parameters = []
+    callers_loop = _running_loop()
+
+    def call_tool(name: str, arguments: Any = None) -> Any:
+        if channel.is_over:
+            raise RuntimeError("`call_tool` is from an earlier case; use the one that came with this case")
+        result = channel.say("own", call=as_json({"name": name, "arguments": arguments}))["value"]
+        return _awaitable(result) if _running_loop() not in (None, callers_loop) else result
+
+    call_tool.__qualname__ = "call_tool"  # as a `TypeError` names it
+    if any(each.name == "call_tool" and each.kind == each.KEYWORD_ONLY for each in parameters):
+        return function(request, call_tool=call_tool)
+    second = next((each for each in parameters[1:2] if each.kind <= each.POSITIONAL_OR_KEYWORD), None)
+    if second is None or (second.default is not second.empty and second.name != "call_tool"):
+        return function(request)
+    return function(request, call_tool)

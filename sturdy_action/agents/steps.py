@@ -1,0 +1,242 @@
+"""One step of a function or a framework's agent, from our side of the channel."""
+
+from collections.abc import Callable, Container, Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.core import Json, clip, printable
+from sturdy_action.formats import offer_in, read_call, read_reply, tidied
+from sturdy_action.model import Failure, Request, Transcript, Usage, failed, one_turn
+from sturdy_action.tools import Toolset
+from sturdy_action.trial import Backing, Kind, Ledger, OutOfStepsError, Recorder, Rules
+
+_STOP = {"stop": True}
+_FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework's result"
+
+
+class _Event(Struct, tag_field="event", tag=lambda name: name.strip("_").lower()):
+    pass
+
+
+class _Own(_Event):
+    """A call to `call_tool`."""
+
+    call: Json
+
+
+class _Call(_Event):
+    """A tool's function was called. It may serve several tools."""
+
+    names: list[str]
+    arguments: Any
+    kind: Kind
+    # Whether the tool would take whatever reaches its function.
+    is_checked: bool
+    # It comes from a task that an earlier step started.
+    is_late: bool = False
+
+
+class _Outcome(_Event):
+    """Of a function that really ran."""
+
+    number: int
+    text: str
+    failed: bool
+
+
+class _Misfit(_Event):
+    """A stub's value is not of the type that the tool returns."""
+
+    name: str
+    returns: str
+
+
+class _Risk(_Event):
+    """Something is about to run for which no stub can stand in."""
+
+    name: str
+    why: str
+
+
+class _Refusal(_Event):
+    reason: str
+
+
+class _Offer(_Event):
+    tools: Any
+
+
+class _Decision(_Event):
+    text: str
+    calls: list[Json]
+    tokens: tuple[int, int]
+    model: str
+
+
+class _Result(_Event):
+    id: str | None
+    name: str | None
+    text: str
+    failed: bool
+
+
+_AnyEvent = _Own | _Call | _Outcome | _Misfit | _Risk | _Refusal | _Offer | _Decision | _Result
+
+
+class _Ending(Struct):
+    said: list[str] = []
+    is_paused: bool = False
+    failure: Failure | None = None
+    refusal: str | None = None
+
+
+class ExpectedTools:
+    """The tools of all the cases. Each is stubbed in every case, so that no verdict depends on their order."""
+
+    def __init__(self) -> None:
+        self.tools: list[Json] = []
+        self._known: set[Any] = set()
+
+    def add(self, toolsets: Iterable[Toolset]) -> None:
+        for toolset in toolsets:
+            for tool in toolset.own_definitions:
+                if (key := (tool["name"], toolset.by_name[tool["name"]])) not in self._known:
+                    self._known.add(key)
+                    self.tools.append({"name": tool["name"], "parameters": tool["parameters"]})
+
+
+class Step:
+    def __init__(
+        self,
+        rules: Rules,
+        request: Request,
+        recorder: Recorder,
+        timeout: float,
+        about: Callable[[list[Json]], Any],
+        *,
+        is_driven: bool,
+    ) -> None:
+        """`about` asks the agent's process what stands behind some tools."""
+        self._rules = rules
+        self._request = request
+        self._recorder = recorder
+        self._is_driven = is_driven
+        self._refusal: str | None = None
+
+        def backings_of(tools: list[Json]) -> list[Backing]:
+            return msgspec.convert(about(tools) or [], list[Backing])
+
+        self._ledger = Ledger(rules, request, recorder, timeout, backings_of, is_driven=is_driven)
+
+    def turn(self, new_tools: list[Json]) -> Json:
+        """In a later step, a framework's agent gets only the user's new message: it has kept the rest."""
+        is_first = not self._recorder.transcript.turns
+        request = self._request.written()
+        if self._is_driven:
+            turns = self._request.conversation.turns if is_first else self._request.conversation.turns[-1:]
+            request = {
+                "messages": Conversation(tuple(map(_with_its_call, turns))).written(),
+                "context": self._request.context,
+            }
+        return {
+            "request": request,
+            "is_first": is_first,
+            "new_tools": new_tools,
+            "address": self._recorder.tape.address,
+        }
+
+    def hear(self, written: Json) -> Json:
+        """Raises `OutOfStepsError` for a loop of the agent's own that must be ended."""
+        event = msgspec.convert(written, _AnyEvent)
+        ledger = self._ledger
+        if isinstance(event, _Own):
+            return {"value": ledger.sent(read_call(event.call))}
+        if isinstance(event, _Call) and event.kind == "tool" and not ledger.expects(event.names) and event.is_late:
+            return {}
+        with ledger.lock:
+            try:
+                answer = _STOP if self._is_stopped else self._answer(event)
+            except OutOfStepsError:
+                return _STOP
+            return _STOP if self._is_stopped else answer
+
+    @property
+    def _is_stopped(self) -> bool:
+        return self._refusal is not None or self._ledger.is_stopped
+
+    def _answer(self, event: _Event) -> Json:
+        ledger = self._ledger
+        match event:
+            case _Call():
+                return ledger.reached(event.names, event.arguments, event.kind, is_checked=event.is_checked)
+            case _Outcome():
+                self._recorder.has_run(event.number, event.text, failed=event.failed)
+            case _Misfit():
+                ledger.misfit = event.name, event.returns
+            case _Risk():
+                ledger.forbid({event.name: event.why})
+            case _Refusal():
+                self._refusal = event.reason
+            case _Offer():
+                ledger.offered(offer_in({"tools": event.tools}))
+            case _Decision():
+                turn = one_turn(event.text, *map(read_call, event.calls))
+                ledger.decided("framework", replace(turn, usage=Usage(*event.tokens), model=event.model))
+            case _Result():
+                ledger.told(ToolCall(event.name, None, event.id, event.text, failed=event.failed))
+        return {}
+
+    def transcript(self, returned: Json, failure: Failure | None = None) -> Transcript:
+        """`returned` is how the agent's process says that the step ended; `failure`, why it could not say."""
+        ending = msgspec.convert(returned if self._is_driven else {}, _Ending)
+        if refusal := self._refusal or ending.refusal:
+            raise self._rules.error(f"{refusal}.")
+        failure = failure or _masked(ending.failure)
+        if failure or not returned:
+            return self._ledger.closed(Transcript(failure=failure))
+        if not self._is_driven:
+            return self._ledger.closed(
+                _read_returned(returned, self._request), is_paused=returned.get("is_paused", False)
+            )
+        return tidied(self._ledger.closed(Transcript(), list(filter(None, ending.said)), is_paused=ending.is_paused))
+
+
+def _masked(failure: Failure | None) -> Failure | None:
+    return failure and replace(failure, message=clip(printable(failure.message), 800))
+
+
+def _with_its_call(turn: Turn) -> Turn:
+    """A case may give a result without its call, which the frameworks would drop or refuse."""
+    if turn.role != "tool":
+        return turn
+    return Turn("assistant", calls=tuple(replace(call, name=call.name or "tool") for call in turn.calls))
+
+
+def _read_returned(message: Json, request: Request) -> Transcript:
+    """What a function gave back, as a transcript. What cannot be read is our gap, and never the agent's failure."""
+    subject = f"the function returned a `{clip(message['type'], 100)}`"
+    if "unreadable" in message:
+        reason = clip(printable(message["unreadable"]), 600)
+        return failed("unknown_format", f"{subject}, which cannot be read: {reason}. {_FIX}.")
+    transcript = read_reply(message["reply"], request.conversation)
+    if transcript.failure and transcript.failure.cause == "unknown_format":
+        return failed("unknown_format", f"{subject}, and {transcript.failure.message}")
+    if "tokens" not in message:
+        return transcript
+    listed = {tool["name"] for tool in request.tools}
+    turns = (_marked(turn, message.get("handoffs", ()), listed, message["is_paused"]) for turn in transcript.turns)
+    usage = Usage(*message["tokens"]) if any(message["tokens"]) else None
+    return replace(transcript, turns=tuple(turn for turn in turns if turn.text or turn.calls), usage=usage)
+
+
+def _marked(turn: Turn, handoffs: Container[str | None], listed: Container[str | None], is_paused: bool) -> Turn:
+    calls = (
+        replace(call, handoff=call.name in handoffs, held=call.held or (is_paused and call.is_open))
+        for call in turn.calls
+        if call.name not in handoffs or call.name in listed
+    )
+    return replace(turn, calls=tuple(calls))
