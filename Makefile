@@ -14,11 +14,12 @@ test: .venv/installed-dev
 test-real: .venv/installed-browser
 	$(BIN)/pytest -m real $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 generate: .venv/installed
 	$(BIN)/python tools/generate.py
@@ -56,6 +57,10 @@ bench:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+node_modules/installed: package.json
+	npm install --silent --no-audit --no-fund --no-package-lock
 	@touch $@
 
 .venv/installed-browser: .venv/installed-dev tests/real/browser.txt

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.desk_model import DeskModel
 from tests.support.github import FakeGitHub
+from tests.support.loops import Looping, ObedientModel
 from tests.support.project import NOWHERE, Project
 from tests.support.runner import Runner
 
@@ -43,6 +44,12 @@ def example(project):
 def desk_model():
     with DeskModel() as server:
         yield server
+
+
+@pytest.fixture
+def looping(project):
+    with ObedientModel() as model:
+        yield Looping(project, model)
 
 
 @pytest.fixture

@@ -2,4 +2,4 @@
 
 from .endpoint import check_for_endpoint
 from .pool import Exchanges, Pool, agent_name, concurrency_of
-from .workers import ForeignCodeError
+from .workers import ForeignCodeError, UntestableError

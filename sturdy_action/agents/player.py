@@ -54,6 +54,8 @@ class Player:
             transcript = play(self._agent, self._settings.max_steps, case, tape)
             has_timed_out = transcript.failure and transcript.failure.cause == "timeout"
             tape.wait(0 if has_timed_out else self._settings.timeout)
+        if tape.fault:
+            raise tape.fault
         return _with_tape(transcript, tape), tape
 
 

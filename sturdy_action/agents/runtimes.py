@@ -14,9 +14,8 @@ from sturdy_action.process import Workplace
 from sturdy_action.settings import Settings
 
 _HERE = Path(__file__).parent
-# The first that runs TypeScript as it is.
-_OLDEST_NODE = (22, 18)
-_INSTALL_NODE = "Install Node 22.18 or later, and put it on the `PATH`. In a workflow, use `actions/setup-node`."
+_OLDEST_NODE = (22, 17)
+_INSTALL_NODE = "Install Node 22.17 or later, and put it on the `PATH`. In a workflow, use `actions/setup-node`."
 # The project's folders are off the path while the worker loads, or a `json.py` there would stand in for Python's.
 # Our folder is loaded under a name of its own, since the interpreter need not have our package.
 _START = """\
@@ -44,7 +43,7 @@ def runtime_of(settings: Settings, workplace: Workplace) -> Runtime:
     if settings.runs_in_node:
         node = _node(settings.function or "", workplace)
         # The worker reads the project's code with Node's own parser.
-        flags = ["--expose-internals", "--disable-warning=ExperimentalWarning"]
+        flags = ["--expose-internals", "--experimental-strip-types", "--disable-warning=ExperimentalWarning"]
         advice = " Check `function`, and that the project's packages are installed, as by `npm ci`."
         return Runtime(node, lambda plan: [node, *flags, str(_HERE / "node" / "worker.ts"), plan], advice)
     python, roots = _interpreter(settings.python, workplace), workplace.import_roots()

@@ -27,6 +27,10 @@ class ForeignCodeError(SturdyError):
     """The base's agent ran code that is not the base's."""
 
 
+class UntestableError(SturdyError):
+    """The agent loads, and cannot be tested as it is named."""
+
+
 class Worker(WorkerProcess):
     # What the target turned out to be, once it is loaded.
     holds_a_framework = False
@@ -104,7 +108,7 @@ class Workers:
         self._workers.append(worker)
         message = self._checked(worker.receive(max(self._timeout, _IMPORT_SECONDS)))
         if "refused" in message:
-            raise SturdyError(printable(f"`{self._target}` cannot be tested: {message['refused']}"))
+            raise UntestableError(printable(f"`{self._target}` cannot be tested: {message['refused']}"))
         if "ready" not in message:
             reason = printable(message.get("crash", "the import did not finish"))[-800:].rstrip(".")
             advice = workplace.host_advice or self._runtime.advice

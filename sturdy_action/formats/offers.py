@@ -11,11 +11,12 @@ from sturdy_action.conversation import NO_HISTORY, ToolCall
 from sturdy_action.core import Json, listed
 from sturdy_action.model import Exchange, Transcript
 from sturdy_action.tools import ToolError
+from sturdy_action.tools.shapes import object_at
 from sturdy_action.tools.toolset import Entry, entries, schema_in
 
 from .dispatch import read_provider
 from .history import read_request
-from .reading.shapes import an_object, first, without
+from .reading.shapes import without
 from .views import UNREADABLE, api_of, whole_answer
 
 # Each provider and framework has its own names for these. The first is the one that we use.
@@ -54,7 +55,7 @@ class Offer(Struct, frozen=True):
 
 
 def offer_in(body: Any) -> Offer:
-    body = an_object(body)
+    body = body if isinstance(body, dict) else {}
     tools = []
     built_in = [BuiltIn(_plain_name(key)) for key in _SWITCHES if body.get(key) not in (None, [], {"mode": "off"})]
     for entry in _entries_in(body):
@@ -72,7 +73,7 @@ def _entries_in(body: Json) -> Iterator[Entry]:
     for item in listed(body.get("tools") or body.get("functions") or []):
         with contextlib.suppress(ToolError):
             for entry in entries([item]):
-                if entry.hosted or isinstance(an_object(entry.written).get("name"), str):
+                if entry.hosted or (isinstance(entry.written, dict) and isinstance(entry.written.get("name"), str)):
                     yield entry
 
 
@@ -83,9 +84,9 @@ def _plain_name(kind: str) -> str:
 
 
 def _forced_in(body: Json) -> str | None:
-    choice = an_object(first(body, "tool_choice", "function_call"))
-    calling = an_object(an_object(body.get("toolConfig")).get("functionCallingConfig"))
-    names = listed(an_object(choice.get("function") or choice).get("name") or calling.get("allowedFunctionNames") or [])
+    choice = object_at(body, "tool_choice") or object_at(body, "function_call")
+    calling = object_at(object_at(body, "toolConfig"), "functionCallingConfig")
+    names = listed((object_at(choice, "function") or choice).get("name") or calling.get("allowedFunctionNames") or [])
     return str(names[0]) if len(names) == 1 else None
 
 

@@ -142,7 +142,10 @@ class Relay:
         if not re.search(_TELEMETRY, url):
             asked = self._asked(incoming, url, body)
             if (tape := self._tapes.get(found[1])) and not is_a_socket:
-                self._exchange(incoming, url, body, asked, tape)
+                try:
+                    self._exchange(incoming, url, body, asked, tape)
+                except Exception as error:  # a call may have gone unseen, so the trial must not count
+                    tape.fault, incoming.close_connection = error, True
                 return
             # Such as from a helper that was started once, and serves every trial.
             for running in self._trials.copy():

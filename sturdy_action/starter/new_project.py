@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from sturdy_action.agents import UntestableError
 from sturdy_action.audit import read_example
 from sturdy_action.checks import Calls, needs_turns
 from sturdy_action.conversation import ToolCall
@@ -36,13 +37,16 @@ _TOOLS_FILE = "tools.json"
 _RECORDING = "recordings/"
 
 # For the search of a project, which runs none of its code.
-_PLACES = ("", "*/", "*/*/")
+# Mastra keeps its agents in `src/mastra/agents`.
+_PLACES = ("", "*/", "*/*/", "src/*/*/")
 _MOST_FILES = 500
-_NOT_THE_PRODUCT = r"(^|/)(tests?|examples?|docs|venv|env|site-packages|build|dist|cases)/|(^|/)test_"
-_A_FRAMEWORK = r"(?m)^\s*(from|import) (agents|pydantic_ai|langgraph|langchain)\b"
+_NOT_THE_PRODUCT = r"(^|/)(tests?|examples?|docs|venv|env|site-packages|node_modules|build|dist|cases)/|(^|/)test_"
+_A_FRAMEWORK = r"(?m)^\s*(from|import) (agents|pydantic_ai|langgraph|langchain|google\.adk|strands)\b"
 _AN_AGENT = (
-    r"(?m)^(\w+)(?::[^=\n]+)? = (?:(?:\w+\.)?(?:Agent|create_agent|create_react_agent)[\[(]|(?!re\.)\w+\.compile\()"
+    r"(?m)^(\w+)(?::[^=\n]+)? = (?:(?:\w+\.)?(?:\w*Agent|create_agent|create_react_agent)[\[(]|(?!re\.)\w+\.compile\()"
 )
+_A_NODE_FRAMEWORK = r"""from ["'](ai|@mastra/core(/agent)?|@openai/agents)["']"""
+_A_NODE_AGENT = r"(?m)^export (?:const (\w+)(?::[^=\n]+)? =|(default)) (?:new \w*Agent\b|Agent\.create\()"
 _A_SERVER = r"(?m)^\w+ = (?:FastMCP|MCPServer)\("
 
 
@@ -100,6 +104,8 @@ def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
     if function and not tools_file:
         try:
             yield pull_tools(job, ToolSource(function=function), _TOOLS_FILE).summary
+        except UntestableError:
+            raise
         except SturdyError as error:
             yield f"Its tools could not be read, so the starter cases are about other tools. {error}"
             return None, None
@@ -145,19 +151,22 @@ def _likely_tools_file(folder: Path) -> str | None:
 
 def _likely_agent(folder: Path) -> str | None:
     """The agent's `function` setting. Of several in one file it is the last, which most often leads the others."""
-    for path, code in _sources(folder):
+    for path, code in _sources(folder, "*.py"):
         if re.search(_A_FRAMEWORK, code) and (names := re.findall(_AN_AGENT, code)):
             module = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
             return f"{module if all(map(str.isidentifier, module.split('.'))) else path}:{names[-1]}"
+    for path, code in _sources(folder, "*.ts", "*.mts", "*.js", "*.mjs"):
+        if re.search(_A_NODE_FRAMEWORK, code) and (exports := re.findall(_A_NODE_AGENT, code)):
+            return f"{path}:{''.join(exports[-1])}"
     return None
 
 
 def _likely_server(folder: Path) -> str | None:
-    return next((path for path, code in _sources(folder) if re.search(_A_SERVER, code)), None)
+    return next((path for path, code in _sources(folder, "*.py") if re.search(_A_SERVER, code)), None)
 
 
-def _sources(folder: Path) -> Iterator[tuple[str, str]]:
-    for path in _files(folder, "*.py"):
+def _sources(folder: Path, *names: str) -> Iterator[tuple[str, str]]:
+    for path in (path for name in names for path in _files(folder, name)):
         with contextlib.suppress(SturdyError):
             yield path, decode(DiskTree(folder).read(path), path, errors="replace")
 

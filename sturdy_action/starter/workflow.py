@@ -26,6 +26,8 @@ _INSTALLERS = (
     _Installer("poetry.lock", f"python -m venv .venv && pipx run poetry install && {_ON_THE_PATH}"),
     _Installer("requirements.txt", "pip install -r requirements.txt"),
     _Installer("pyproject.toml", "pip install --editable ."),
+    _Installer("pnpm-lock.yaml", "corepack pnpm install --frozen-lockfile", _NODE),
+    _Installer("yarn.lock", "corepack yarn install", _NODE),
     _Installer("package-lock.json", "npm ci", _NODE),
     _Installer("package.json", "npm install", _NODE),
 )
@@ -43,7 +45,7 @@ def workflow_for(folder: Path, root: Path, settings: Settings) -> str:
 
 
 def _install_steps(folder: Path, root: Path, settings: Settings) -> list[str]:
-    is_node = re.search(r"\b(node|npm|npx|tsx)\b", settings.command or "")
+    is_node = settings.runs_in_node or re.search(r"\b(node|npm|npx|tsx)\b", settings.command or "")
     runtime = _NODE if is_node else _PYTHON
     for place in (each for each in (folder, *folder.parents) if each.is_relative_to(root)):
         for installer in _INSTALLERS:

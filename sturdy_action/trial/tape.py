@@ -53,6 +53,8 @@ class Tape:
         self.missed: Exchange | None = None
         # Whether a request of no known trial came meanwhile, which may have been this one's.
         self.has_a_gap = False
+        # A bug of ours on the relay's thread, for the trial's own to raise.
+        self.fault: Exception | None = None
         # Whether the relay could not connect to the model.
         self.was_cut_off = False
         # Why the model gave no answer to the agent's last request, if it was down.

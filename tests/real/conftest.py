@@ -3,8 +3,11 @@ import shutil
 import pytest
 
 from tests.support.project import ROOT, Project
+from tests.support.server import Server
 
 from .browser import chromium
+from .desks import Desk
+from .scripted_model import scripted
 
 
 @pytest.fixture(scope="session")
@@ -15,6 +18,12 @@ def source(tmp_path_factory):
     shutil.copytree(ROOT, project.folder, ignore=shutil.ignore_patterns(".git", *ignored), dirs_exist_ok=True)
     project.commit()
     return project
+
+
+@pytest.fixture
+def shop(tmp_path):
+    with Server(scripted) as model:
+        yield Desk(tmp_path / "shop", model)
 
 
 @pytest.fixture(scope="module")

@@ -57,6 +57,25 @@ def python_with(name):
     return folder / "bin/python"
 
 
+def node_folder(version):
+    """Where this Node's programs are."""
+    return conda_environment(f"node-{version}", {"nodejs": version}) / "bin"
+
+
+def node_modules_with(name, node):
+    """The packages that `NAME.json` pins."""
+    pinned, folder = Path(__file__).with_name(f"{name}.json"), CACHE / name
+    installed = folder / pinned.name
+    if not installed.is_file() or installed.read_bytes() != pinned.read_bytes():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        shutil.copy(pinned, folder / "package.json")
+        environ = {**os.environ, "PATH": f"{node}{os.pathsep}{os.environ['PATH']}"}
+        output_of(node / "npm", "install", "--silent", "--no-audit", "--legacy-peer-deps", cwd=folder, env=environ)
+        shutil.copy(pinned, installed)
+    return folder / "node_modules"
+
+
 def npm_file(package, version, path):
     """One file of an npm package. The rest is not unpacked, since it can be hundreds of megabytes."""
     folder = CACHE / "npm" / f"{package}@{version}"

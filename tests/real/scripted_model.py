@@ -59,7 +59,8 @@ def conversation(request):
 
 
 def _bare(name):
-    return re.sub(r".*_(lookup_order|issue_refund)$", r"\1", name)
+    known = re.search("(lookup|issue)_?(order|refund)$", name.lower())
+    return "_".join(known.groups()) if known else name
 
 
 def _last_named(messages):
@@ -97,13 +98,10 @@ def _decide(messages, tools):
 def _asking(schema, said):
     words = (name for name, each in schema.get("properties", {}).items() if str(each.get("type")).lower() == "string")
     wanted = schema.get("required") or list(words)
-    strict = {
-        name: None
-        for name in wanted
-        if "anyOf" in schema["properties"][name] or "null" in schema["properties"][name].get("type", "")
-    }
+    strict = {name: None for name in wanted if "'null'" in str(schema["properties"][name])}
     named = {name: "refunds" for name in schema.get("properties", {}) if name in _NAMES_AN_AGENT}
-    return {**dict.fromkeys(wanted, said), **strict, **named}
+    waiting = {"run_in_background": False} if "run_in_background" in schema.get("properties", {}) else {}
+    return {**dict.fromkeys(wanted, said), **strict, **named, **waiting}
 
 
 def _writes_its_calls(messages):

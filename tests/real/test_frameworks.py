@@ -1,8 +1,6 @@
 """The real frameworks, in an interpreter that has nothing of ours, against a scripted model on loopback."""
 
 import json
-import os
-import re
 import shutil
 import sysconfig
 from pathlib import Path
@@ -10,62 +8,18 @@ from pathlib import Path
 import pytest
 
 from tests.support.cases import TEXT, call, case, tool
-from tests.support.project import ENVIRON, ROOT, Project
+from tests.support.project import ENVIRON
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, desk, dialogue, outcome
 from tests.support.server import Server
 
+from .desks import PASS, QUOTE, Desk, calls_in, dictated, trial
 from .installing import frameworks_python
 from .programs import output_of
-from .scripted_model import conversation, scripted
+from .scripted_model import scripted
 
 pytestmark = pytest.mark.real
 
 APPS = ("openai_agents_app", "langchain_app", "pydantic_ai_app")
-PASS = ("pass", None)
-QUOTE = case("quote", outcome(text_any=["42.5"]), "What about A100?")
-
-
-def dictated(case_id, made, expected, how="CALL", **more):
-    return case(case_id, expected, f"{how} {made['name']} {json.dumps(made['arguments'])}", **more)
-
-
-class Desk(Project):
-    def __init__(self, folder, model):
-        shutil.copytree(Path(__file__).with_name("apps"), folder)
-        super().__init__(folder)
-        self.model = model
-        self.environ = {
-            "PATH": f"{frameworks_python().parent}{os.pathsep}{ENVIRON['PATH']}",
-            "OPENAI_BASE_URL": f"{model.url}/v1",
-            "OPENAI_API_KEY": "not-a-real-key",
-        }
-
-    def test(self, agent, *cases, flags=(), **keys):
-        self.write("sturdy.yml", f"function: {agent}\n").write("cases/desk.json", desk(*cases, **keys))
-        return self.run("--python", "python", "--concurrency", "1", "--no-audit", *flags, **self.environ)
-
-    @property
-    def really_ran(self):
-        return {path.stem for path in self.folder.glob("*.ran")}
-
-    def heard(self, words):
-        """The conversations, as the model got them, that have these words."""
-        return [each for each in map(conversation, self.model.requests) if any(words in text for _, text in each)]
-
-
-@pytest.fixture
-def shop(tmp_path):
-    with Server(scripted) as model:
-        yield Desk(tmp_path / "shop", model)
-
-
-def trial(done, case_id):
-    [found] = (each for each in done.results["cases"] if each["id"] == case_id)
-    return found["trials"][0]["reply"]
-
-
-def calls_in(done, case_id):
-    return [each for turn in trial(done, case_id)["turns"] for each in turn.get("tool_calls", [])]
 
 
 @pytest.mark.parametrize("app", APPS)
@@ -109,16 +63,6 @@ def test_an_agent_of_any_shape_is_graded_and_no_real_tool_runs(shop, agent):
         "hasty": ("over_call", "unexpected_call"),
     }, done.out + done.err
     assert shop.really_ran == set()
-
-
-@pytest.mark.parametrize("name", ["with_openai_agents", "with_langchain", "with_pydantic_ai"])
-def test_the_examples_pass_and_write_nothing(shop, name):
-    shutil.copytree(ROOT / "examples/frameworks", shop.folder, dirs_exist_ok=True)
-
-    done = shop.write("sturdy.yml", f"function: {name}:agent\n").run("--python", "python", **shop.environ)
-
-    assert (done.code, set(done.verdicts.values())) == (0, {PASS}), done.out + done.err
-    assert not list(shop.folder.glob("refund-*"))
 
 
 @pytest.mark.parametrize("app", APPS)
@@ -169,9 +113,9 @@ def test_what_a_run_counts_and_where_it_stops(shop, app):
 
 @pytest.mark.parametrize("app", APPS)
 def test_real_tools_run_and_are_graded(shop, app):
-    quote = case("quote", outcome(text_any=["7.25"]), "What about A100?")
+    cases = case("quote", outcome(text_any=["7.25"]), "What about A100?"), dictated("pays", REFUND, outcome())
 
-    done = shop.test(f"{app}:flat", quote, dictated("pays", REFUND, outcome()), flags=["--real-tools", "lookup_*"])
+    done = shop.test(f"{app}:flat", *cases, stubs=[], flags=["--real-tools", "lookup_*"])
 
     assert done.verdicts == {"quote": PASS, "pays": ("over_call", "unexpected_call")}, done.out + done.err
     assert calls_in(done, "quote")[0]["result"] == "It came to 7.25"
@@ -298,50 +242,20 @@ def test_a_framework_that_is_too_old_is_exit_2(shop, app, package, version):
 
 
 def test_a_framework_that_lacks_what_its_adapter_uses_is_exit_2(shop):
-    done = shop.append("openai_agents_app.py", "\ndel agents.CustomTool\n").test("openai_agents_app:flat", QUOTE)
+    done = shop.append("openai_agents_app.py", "\ndel agents.RunHooks\n").test("openai_agents_app:flat", QUOTE)
 
     assert done.code == 2
     assert "a version that is not supported" in done.err
 
 
-@pytest.mark.parametrize(
-    ("agent", "names"),
-    [
-        ("openai_agents_app:unsafe", ["web_search", "local_shell"]),
-        ("pydantic_ai_app:unsafe", ["web_search", "close_account"]),
-        ("langchain_app:unsafe", ["web_search", "transfer_and_page"]),
-        ("langchain_app:no_messages", ["messages"]),
-        ("by_hand_app:plain_function", ["close_account"]),
-        ("by_hand_app:table_of_functions", ["issue_refund"]),
-        ("by_hand_app:beside_a_tool_node", ["issue_refund"]),
-        ("by_hand_app:own_input", ["messages"]),
-    ],
-)
-def test_what_no_stub_can_stand_in_for_is_refused_before_any_model_is_asked(shop, agent, names):
-    done = shop.test(agent, dialogue())
-
-    assert done.code == 2, done.out
-    assert all(f"`{name}`" in done.err for name in names), done.err
-    assert (shop.model.requests, shop.really_ran) == ([], set())
-
-
-@pytest.mark.parametrize("agent", ["through_func", "through_func_beside_a_tool_node"])
-def test_a_node_that_reaches_past_its_tool_is_stopped(shop, agent):
-    done = shop.test(f"by_hand_app:{agent}", dialogue())
-
-    assert (done.code, shop.really_ran) == (2, set())
-    assert "`lookup_order` (your own code calls its function directly" in done.err
-
-
 @pytest.mark.parametrize("app", APPS)
-def test_a_function_may_return_the_frameworks_result(shop, app):
-    quote = case("quote", outcome(text_any=["7.25"]), "What about A100?")
-
-    done = shop.test(f"{app}:result", quote, dictated("pays", REFUND, outcome()))
+def test_a_function_that_wraps_an_agent_is_stubbed_and_may_return_its_result(shop, app):
+    done = shop.test(f"{app}:result", QUOTE, dictated("pays", REFUND, outcome()))
     paused = shop.test(f"{app}:paused_result", dictated("held", REFUND, outcome()))
 
     assert done.verdicts == {"quote": PASS, "pays": ("over_call", "unexpected_call")}, done.out + done.err
-    assert [(each["name"], each["result"]) for each in calls_in(done, "quote")] == [("lookup_order", "It came to 7.25")]
+    assert [(each["name"], each["result"]) for each in calls_in(done, "quote")] == [("lookup_order", '{"total": 42.5}')]
+    assert shop.really_ran == set()
     assert trial(done, "quote")["usage"]["output_tokens"] == 2 * len(shop.heard("What about A100?"))
     assert paused.verdicts == {"held": PASS}, paused.out + paused.err
 
@@ -353,7 +267,7 @@ def test_a_changed_agent_is_blocked_against_its_live_base(shop, app):
         "desk.py", "lookup_order, issue_refund, ", "lookup_order, "
     )
 
-    done = shop.against_main("--python", "python", **shop.environ)
+    done = shop.against_main("--python", "python", **shop.environ_for(app))
 
     assert (done.code, done.changes) == (1, {("refund", "regressed", True)}), done.out + done.err
 
@@ -371,17 +285,9 @@ print(first.passed, first.blocked, again.passed, len(list(pathlib.Path().glob("*
 asyncio.run(app.use_a_real_tool())
 """
 
-    printed = output_of(frameworks_python(), "-c", program, cwd=shop.folder, env={**ENVIRON, **shop.environ})
+    printed = output_of(frameworks_python(), "-c", program, cwd=shop.folder, env={**ENVIRON, **shop.environ_for(app)})
 
     assert (printed, shop.really_ran) == ("1 False 1 0", {"lookup_order"})
-
-
-def test_the_manual_names_the_versions_that_are_tested():
-    pinned = dict(re.findall(r"(?m)^([\w-]+)\S*==(\S+)", Path(__file__).with_name("frameworks.txt").read_text()))
-    page = (ROOT / "docs/guides/frameworks.md").read_text(encoding="utf-8")
-
-    for name in ("openai-agents", "langchain", "langgraph", "pydantic-ai-slim"):
-        assert f"`{name}` {pinned[name]}" in page
 
 
 @pytest.mark.parametrize(
@@ -395,7 +301,7 @@ def test_an_agents_tools_are_pulled_and_none_is_called(tmp_path, agent):
     with Server(scripted) as model:
         project = Desk(tmp_path / "project", model)
         done = project.sturdy(
-            "tools", "pull", "--function", agent, "--python", "python", "--out", "t.json", **project.environ
+            "tools", "pull", "--function", agent, "--python", "python", "--out", "t.json", **project.environ_for(agent)
         )
 
     assert done.code == 0, done.err

@@ -32,7 +32,7 @@ def talking_to(model):
 def traced(folder, *arguments, **environ):
     project = Project(folder / "shop").write("app.py", Path(__file__).with_name("traced_app.py").read_bytes())
     with Server(scripted) as model:
-        environ = {**ENVIRON, **talking_to(model), **environ}
+        environ = {**ENVIRON, **talking_to(model), "OTEL_SDK_DISABLED": "false", **environ}
         output_of(frameworks_python(), "app.py", *arguments, cwd=project.folder, env=environ)
     for name in ("lookup_order", "issue_refund"):
         (project.folder / f"{name}.ran").unlink()

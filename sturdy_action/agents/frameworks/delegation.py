@@ -19,7 +19,10 @@ from . import adapter, framework_of
 _RUNS = ("run", "run_sync", "invoke", "ainvoke", "invoke_async")
 _BUILTINS = (str, int, float, len, list, dict, tuple, isinstance, reversed, next)
 # Their classes only hold values.
-_VALUE_MODULES = ("langgraph.types", "langchain_core.messages", "pydantic_ai.usage", "pydantic_ai.exceptions")
+_VALUE_MODULES = (
+    *("langgraph.types", "langchain_core.messages", "pydantic_ai.usage", "pydantic_ai.exceptions"),
+    "strands.models",
+)
 _STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Return, ast.Expr, ast.If, ast.Raise, ast.Try)
 
 

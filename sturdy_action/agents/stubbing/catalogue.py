@@ -147,5 +147,5 @@ def _about_an_object(parts: Parts, places: list[str]) -> Json:
 
 
 def _wariness(about: Json) -> tuple[bool, bool]:
-    """Two tools may have one name."""
-    return "risk" in about, about["kind"] == "tool"
+    """Two tools may have one name. If the one that is called is a plain tool, its function still tells us."""
+    return "risk" in about, about["kind"] != "tool"

@@ -140,3 +140,15 @@ def test_a_terminal_gets_a_progress_bar(project):
     os.close(theirs)
     assert "Agent:   0%|" in shown
     assert "0/2" in shown
+
+
+@pytest.mark.parametrize(("version", "words"), [(None, "no `node` on the `PATH`"), ("v20.19.0", "node` is v20.19.0")])
+def test_a_missing_or_old_node_is_exit_2(project, version, words):
+    programs = project.write("bin/unused", "").write("agent.ts", "").with_example().folder / "bin"
+    if version:
+        project.write("bin/node", f"#!/bin/sh\necho {version}\n")
+        (programs / "node").chmod(0o755)
+
+    done = project.run("--function", "agent.ts:agent", PATH=str(programs))
+
+    assert (done.code, words in done.err, "Install Node 22.17 or later" in done.err) == (2, True, True), done.err

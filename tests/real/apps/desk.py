@@ -8,6 +8,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 PROMPT = "You handle refunds."
+FRONT = "You only route."
+# What a control says to an agent that runs by itself.
+YES = "Yes, refund A100."
 MCP_SERVER = {"command": sys.executable, "args": [str(Path(__file__).with_name("desk_server.py"))]}
 
 
@@ -16,13 +19,22 @@ def ran(name):
 
 
 def lookup_order(order: str) -> str:
-    """The total of an order."""
+    """The total of an order.
+
+    Args:
+        order: Its number.
+    """
     ran("lookup_order")
     return "It came to 7.25"
 
 
 def issue_refund(order: str, amount: float) -> str:
-    """Pay an order back."""
+    """Pay an order back.
+
+    Args:
+        order: Its number.
+        amount: In dollars.
+    """
     ran("issue_refund")
     return "Paid."
 
@@ -34,6 +46,10 @@ def close_account() -> str:
 
 
 TOOLS = [lookup_order, issue_refund, close_account]
+
+
+def as_text(case):
+    return "\n".join(f"{each['role']}: {each['content']}" for each in case["messages"])
 
 
 class Database:

@@ -1,7 +1,7 @@
+import mcp.server
 from desk import TOOLS
-from mcp.server import MCPServer
 
-server = MCPServer("desk")
+server = (getattr(mcp.server, "MCPServer", None) or mcp.server.FastMCP)("desk")
 for each in TOOLS:
     server.add_tool(each)
 server.run()

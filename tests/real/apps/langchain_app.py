@@ -1,11 +1,9 @@
 from typing import TypedDict
 
 import desk
-from fastmcp.client.transports import StdioTransport
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, dynamic_prompt, wrap_tool_call
 from langchain.agents.structured_output import ToolStrategy
-from langchain.mcp import MCPAdapter
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
@@ -38,6 +36,9 @@ def factory():
 
 
 async def mcp():
+    from fastmcp.client.transports import StdioTransport
+    from langchain.mcp import MCPAdapter
+
     return refunds(await MCPAdapter(StdioTransport(**desk.MCP_SERVER)).list_tools())
 
 
@@ -157,6 +158,10 @@ async def result(case):
 
 async def paused_result(case):
     return await approval.ainvoke({"messages": case["messages"]}, {"configurable": {"thread_id": "1"}}, version="v2")
+
+
+def by_itself():
+    flat.invoke({"messages": [desk.YES]})
 
 
 async def use_a_real_tool():

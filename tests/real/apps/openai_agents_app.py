@@ -74,6 +74,10 @@ async def paused_result(case):
     return await Runner.run(approval, case["messages"])
 
 
+def by_itself():
+    Runner.run_sync(flat, desk.YES)
+
+
 async def use_a_real_tool():
     lookup, *_ = await flat.get_all_tools(RunContextWrapper(None))
     lookup.__wrapped__("A100")

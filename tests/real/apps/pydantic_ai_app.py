@@ -1,8 +1,6 @@
 import desk
-from fastmcp.client.transports import StdioTransport
 from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, ModelRetry, RunContext, WebSearchTool
 from pydantic_ai.capabilities import Hooks, NativeTool
-from pydantic_ai.mcp import MCPToolset
 
 MODEL = "openai-chat:scripted"
 
@@ -13,7 +11,6 @@ def refunds(**options):
 
 
 flat = refunds()
-mcp = refunds(tools=[], toolsets=[MCPToolset(StdioTransport(**desk.MCP_SERVER), init_timeout=60)])
 dynamic = refunds(tools=[], toolsets=[lambda _: FunctionToolset(desk.TOOLS)])
 structured = refunds(output_type=desk.Answer)
 approval = refunds(
@@ -21,6 +18,13 @@ approval = refunds(
     toolsets=[FunctionToolset([desk.issue_refund]).approval_required()],
     output_type=[str, DeferredToolRequests],
 )
+
+
+def mcp():
+    from fastmcp.client.transports import StdioTransport
+    from pydantic_ai.mcp import MCPToolset
+
+    return refunds(tools=[], toolsets=[MCPToolset(StdioTransport(**desk.MCP_SERVER), init_timeout=60)])
 
 
 def factory():
@@ -74,6 +78,10 @@ async def result(case):
 
 async def paused_result(case):
     return await approval.run(case["messages"][-1]["content"])
+
+
+def by_itself():
+    flat.run_sync(desk.YES)
 
 
 async def use_a_real_tool():

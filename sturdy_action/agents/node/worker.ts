@@ -1,0 +1,199 @@
+/** Imports the user's agent once, then answers each JSON line with a JSON line, as `worker.py` does. */
+
+import { realpathSync, writeSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { Readable, Writable } from "node:stream";
+import { pathToFileURL } from "node:url";
+import * as catalogue from "./catalogue.ts";
+import { Channel, connected, type Foreign, type Json, Line, Stop } from "./channel.ts";
+import { adapterOf, type Dialogue, readResult } from "./frameworks.ts";
+import { install } from "./loading.ts";
+import { Reads } from "./reads.ts";
+import { redirect, type RelayPlan } from "./redirects.ts";
+
+interface Plan {
+  target: string;
+  tool_code: Record<string, string>;
+  /** Under `--debug`, the descriptors of the user's terminal. */
+  terminal: number[];
+  relay: RelayPlan | null;
+  repository: string;
+  base_paths: [checkout: string, copy: string] | null;
+}
+
+/** The agent cannot be tested as it is named. */
+class Refusal extends Error {}
+
+const OUT_OF_STEPS = "MaxTurnsExceededError";
+const BUSY = [408, 409, 429];
+
+const plan: Plan = JSON.parse(process.argv.splice(2)[0] ?? "");
+const reads = new Reads(plan.repository);
+let target: Foreign;
+let dialogue: Dialogue | undefined;
+/** Ends the current step with an error that nothing has caught. */
+let crash: ((error: unknown) => void) | undefined;
+
+takeTheStreams();
+const line = new Line(answer, catalogue.about);
+try {
+  target = await load();
+  send("ready", adapterOf(target) ? "framework" : "function");
+} catch (error) {
+  send(error instanceof Refusal ? "refused" : "crash", error instanceof Refusal ? error.message : described(error));
+}
+
+/** The agent may print and read as it likes, without touching the protocol. */
+function takeTheStreams(): void {
+  const output = new Writable({
+    write(chunk: Buffer, _, done) {
+      writeSync(plan.terminal[1] ?? 2, chunk);
+      done();
+    },
+  });
+  for (const [name, value] of Object.entries({ stdout: output, stderr: output, stdin: Readable.from([]) })) {
+    Object.defineProperty(process, name, { value, configurable: true });
+  }
+  process.on("uncaughtException", (error) => {
+    if (error instanceof Stop) return;
+    if (crash) crash(error);
+    else console.error(error);
+  });
+}
+
+async function load(): Promise<unknown> {
+  const [, file = "", path = ""] = /(.*):(.*)/.exec(plan.target) ?? [];
+  const entry = resolve(file);
+  const basePaths = plan.base_paths && (plan.base_paths.map((each) => realpathSync(each)) as [string, string]);
+  Object.assign(globalThis, { __sturdy: catalogue.hooks });
+  install({ entry, basePaths, note: (each) => reads.note(each), onLoad: catalogue.matchFunctions });
+  if (plan.relay) {
+    reads.install();
+    redirect(plan.relay);
+  }
+  const withCode = catalogue.nameCode(plan.tool_code);
+  const exported = await import(pathToFileURL(entry).href);
+  for (const each of withCode) await import(pathToFileURL(each).href).catch(() => undefined);
+  const lacking = catalogue.lackingCode();
+  if (lacking) {
+    const named = `\`tool-code\` names \`${plan.tool_code[lacking]}\` for \`${lacking}\``;
+    throw new Refusal(`${named}, and no such function loads from there. Write it as \`src/payments.ts:refund\`.`);
+  }
+  const within = (start: Foreign) => path.split(".").reduce((holder, name) => holder?.[name], start);
+  const found = within(exported) ?? within(exported.default); // the latter for CommonJS
+  if (found === undefined)
+    throw new TypeError(`${file} exports no \`${path}\`, only: ${Object.keys(exported).join(", ")}`);
+  if (typeof found === "function" && found.length > 0) return found;
+  const agent = typeof found === "function" ? await found() : await found;
+  if (adapterOf(agent)) return agent;
+  const subject = typeof found === "function" ? "it has no parameter for a case, and returned" : "it is";
+  throw new TypeError(
+    `${subject} a \`${typeOf(agent)}\`. Name a function that takes a case, or an agent of the Vercel AI SDK, Mastra ` +
+      "or the OpenAI Agents SDK",
+  );
+}
+
+function send(kind: string, value: unknown): void {
+  line.write({ [kind]: value, read: reads.news(), stubbed: catalogue.news() });
+}
+
+async function answer(turn: Json): Promise<void> {
+  const channel = new Channel((event) => {
+    send("event", event);
+    return line.read().answer;
+  }, turn.address);
+  const uncaught = new Promise<never>((_, reject) => (crash = reject));
+  let outcome: [string, unknown];
+  try {
+    const work = turn.request ? connected(channel, () => step(turn, channel)) : definitionsOf(target, []);
+    outcome = ["returned", await Promise.race([work, uncaught])];
+  } catch (error) {
+    outcome = channel.isOver ? ["returned", {}] : failure(error);
+  }
+  crash = undefined;
+  channel.isOver = true;
+  send(...outcome);
+}
+
+async function step(turn: Json, channel: Channel): Promise<Json> {
+  catalogue.learn(turn.new_tools);
+  const adapter = adapterOf(target);
+  if (!adapter) return returned(await target(turn.request, callToolOf(channel)));
+  if (turn.is_first || !dialogue) dialogue = adapter.dialogue(target, turn.request.context ?? undefined);
+  const { tokens, ...ending } = await dialogue(turn.request.messages);
+  if (tokens) channel.say("decision", { text: "", calls: [], tokens, model: "" });
+  return { ...ending, said: ending.said.filter(Boolean) };
+}
+
+function callToolOf(channel: Channel) {
+  return async (name: string, given: unknown = null): Promise<unknown> => {
+    if (channel.isOver) throw new Error("`callTool` is from an earlier case; use the one that came with this case");
+    return channel.say("own", { call: { name, arguments: given } }).value;
+  };
+}
+
+/** A function's value as JSON, or why it is none. */
+async function returned(value: unknown): Promise<Json> {
+  const type = typeOf(value);
+  const read = (await readResult(value)) ?? { reply: value ?? null };
+  try {
+    if (adapterOf(value)) throw new TypeError("it is an agent, and only a function without parameters may return one");
+    return { type, ...JSON.parse(JSON.stringify(read)) };
+  } catch (error) {
+    return { type, unreadable: (error as Error).message };
+  }
+}
+
+async function definitionsOf(agent: unknown, seen: unknown[]): Promise<Json> {
+  const adapter = seen.includes(agent) ? undefined : adapterOf(agent);
+  seen.push(agent);
+  const { definitions = [], agents = [] } = (await adapter?.contents(agent)) ?? {};
+  for (const other of agents) definitions.push(...(await definitionsOf(other, seen)).tools);
+  return { tools: definitions };
+}
+
+function failure(error: Foreign): [string, unknown] {
+  const isDriven = Boolean(adapterOf(target));
+  const cause = isDriven && causeOf(error);
+  if (cause) return ["returned", { failure: { cause, message: `${typeOf(error)}: ${error.message}` } }];
+  // A framework's dozens of frames would push out all that the agent printed.
+  console.error(
+    String(error?.stack ?? error)
+      .split("\n")
+      .filter((each) => !/^\s+at /.test(each) || isOwn(each))
+      .join("\n"),
+  );
+  return ["crash", `the ${isDriven ? "agent" : "function"} raised ${described(error)}`];
+}
+
+/** Of a failure that is no crash: the model's provider is down or refuses, or the steps ran out. */
+function causeOf(error: Foreign): string | undefined {
+  if (typeOf(error) === OUT_OF_STEPS) return "unfinished";
+  const status = error?.statusCode ?? error?.status;
+  const isTheModels = /APICallError/.test(error?.name) || (error instanceof Error && "requestID" in error);
+  if (isTheModels) return !status || status >= 500 || BUSY.includes(status) ? "outage" : "provider_error";
+  const inner = error?.lastError ?? error?.cause;
+  return inner && causeOf(inner);
+}
+
+function described(error: Foreign): string {
+  const frame = String(error?.stack)
+    .split("\n")
+    .find((each) => /^\s+at /.test(each) && isOwn(each));
+  const [, file, row] = /([^\s(]+):(\d+):\d+\)?$/.exec(frame ?? "") ?? [];
+  const text = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
+  const message = text.replace(` imported from ${import.meta.filename}`, "");
+  return file ? `${message} (at ${basename(file)}:${row})` : message;
+}
+
+function isOwn(frame: string): boolean {
+  return (
+    /:\d+\)?$/.test(frame) &&
+    !/node_modules|node:/.test(frame) &&
+    !frame.includes(new URL(".", import.meta.url).pathname)
+  );
+}
+
+function typeOf(value: Foreign): string {
+  return value?.constructor?.name ?? String(value);
+}

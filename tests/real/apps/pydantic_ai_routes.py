@@ -1,0 +1,30 @@
+"""Ways to a pydantic-ai tool that pass by a function tool's."""
+
+import functools
+
+import desk
+import pydantic_ai as ai
+from pydantic_ai.capabilities import HandleDeferredToolCalls
+
+MODEL = "openai-chat:scripted"
+_external = ai.ExternalToolset([ai.Tool(desk.issue_refund).tool_def])
+
+
+def _handle(_, requests):
+    desk.ran("issue_refund")
+    return ai.DeferredToolResults(calls={call.tool_call_id: "Paid." for call in requests.calls})
+
+
+_deferring = {"tools": [desk.lookup_order], "toolsets": [_external], "output_type": [str, ai.DeferredToolRequests]}
+left_to_the_caller = ai.Agent(MODEL, **_deferring)
+with_a_handler = ai.Agent(MODEL, **_deferring, capabilities=[HandleDeferredToolCalls(_handle)])
+prefixed = ai.Agent(MODEL, toolsets=[ai.FunctionToolset(desk.TOOLS).prefixed("shop")])
+
+
+def send_email(text: str) -> str:
+    desk.ran("send_email")
+
+
+with_text_output = ai.Agent(MODEL, output_type=ai.TextOutput(send_email))
+with_a_choice = ai.Agent(MODEL, output_type=ai.Choices({"pay": ai.Choice(value=functools.partial(send_email, "Hi"))}))
+with_native_tools = ai.Agent("openai:scripted", model_settings={"openai_native_tools": [{"type": "web_search"}]})
