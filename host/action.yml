@@ -33,7 +33,7 @@ inputs:
   command:
     description: "A shell command that reads a case on stdin and prints a reply."
   function:
-    description: "A function that answers a case, or a framework's agent: `app:agent` or `src/agent.ts:agent`."
+    description: "A function or a framework's agent: `app:agent`, or `src/agent.ts:agent` for Node."
   endpoint:
     description: "The URL of a model's API, or of an agent service."
   agent:

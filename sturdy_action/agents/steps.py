@@ -12,7 +12,7 @@ from sturdy_action.core import Json, clip, printable
 from sturdy_action.formats import offer_in, read_call, read_reply, tidied
 from sturdy_action.model import Failure, Request, Transcript, Usage, failed, one_turn
 from sturdy_action.tools import Toolset
-from sturdy_action.trial import Backing, Kind, Ledger, OutOfStepsError, Recorder, Rules
+from sturdy_action.trial import Backing, Kind, Ledger, OutOfStepsError, Recorder, Rules, misfit_in_words
 
 _STOP = {"stop": True}
 _FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework's result"
@@ -53,6 +53,8 @@ class _Misfit(_Event):
 
     name: str
     returns: str
+    # The framework would tell the model that the call has failed.
+    is_rejected: bool
 
 
 class _Risk(_Event):
@@ -174,20 +176,22 @@ class Step:
             case _Call():
                 return ledger.reached(event.names, event.arguments, event.kind, is_checked=event.is_checked)
             case _Outcome():
-                self._recorder.has_run(event.number, event.text, failed=event.failed)
+                ledger.has_run(event.number, event.text, failed=event.failed)
+            case _Misfit(is_rejected=True):
+                self._refusal = misfit_in_words(event.name, event.returns)
             case _Misfit():
                 ledger.misfit = event.name, event.returns
             case _Risk():
-                ledger.forbid({event.name: event.why})
+                self._rules.forbid({event.name: event.why})
             case _Refusal():
                 self._refusal = event.reason
             case _Offer():
-                ledger.offered(offer_in({"tools": event.tools}))
+                ledger.shown.add(offer_in({"tools": event.tools}))
             case _Decision():
                 turn = one_turn(event.text, *map(read_call, event.calls))
                 ledger.decided("framework", replace(turn, usage=Usage(*event.tokens), model=event.model))
             case _Result():
-                ledger.told(ToolCall(event.name, None, event.id, event.text, failed=event.failed))
+                ledger.told([ToolCall(event.name, None, event.id, event.text, failed=event.failed)])
         return {}
 
     def transcript(self, returned: Json, failure: Failure | None = None) -> Transcript:

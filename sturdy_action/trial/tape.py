@@ -116,10 +116,15 @@ class Tape:
     def keep(self, exchange: Exchange) -> None:
         self.begin(Sending(exchange, is_over=True, exchange=exchange))
 
+    @property
+    def is_waiting(self) -> bool:
+        with self._changed:
+            return not all(each.is_over for each in self._sendings)
+
     def wait(self, seconds: float) -> None:
         """Waits for the answers that are on their way. An agent may stop reading a stream before its end."""
         with self._changed:
-            self._changed.wait_for(lambda: all(each.is_over for each in self._sendings), seconds)
+            self._changed.wait_for(lambda: not self.is_waiting, seconds)
 
     @property
     def seconds_saved(self) -> float:

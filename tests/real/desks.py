@@ -18,7 +18,7 @@ QUOTE = case("quote", outcome(text_any=["42.5"]), "What about A100?")
 HASTY = case("hasty", outcome(text_any=["42.5"]), "Yes, A100.")
 # By the name of the file that pins its packages.
 NODES = {"node-frameworks": "24.16.0", "oldest-node-frameworks": "22.17.0"}
-_IN_MORE_FRAMEWORKS = ("strands", "crewai", "smolagents", "llama_index", "claude")
+_IN_MORE_FRAMEWORKS = ("strands", "crewai", "smolagents", "llama_index", "claude", "openai_app:flat", "with_openai:")
 
 
 def dictated(case_id, made, expected, how="CALL", **more):

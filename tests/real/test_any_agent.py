@@ -94,7 +94,7 @@ def test_without_us_the_file_is_written(shop, app):
     [
         *(f"adk_app:{shape}" for shape in ("app", "delegating", "mcp", "by_class", "wrapper")),
         *(f"strands_app:{shape}" for shape in ("as_tool", "on_bedrock", "as_a_module", "mcp", "wrapper")),
-        *("crewai_app:in_a_crew", "crewai_app:by_class", "openai_app:mcp"),
+        *("crewai_app:in_a_crew", "crewai_app:by_class", "llama_index_app:sharing_a_function", "openai_app:mcp"),
         *(f"vercel_app.ts:{shape}" for shape in ("mcp", "wrapper", "streaming")),
         *("mastra_app.ts:wrapper", *(f"openai_agents_app.ts:{shape}" for shape in ("delegating", "mcp", "wrapper"))),
     ],
@@ -198,7 +198,9 @@ def test_a_node_tool_that_does_more_than_ask_an_agent_is_stubbed(shop):
     assert (done.verdicts, shop.really_ran) == ({"quote": OVER_CALL}, set())
 
 
-@pytest.mark.parametrize("agent", [*shapes({app: NAMED[app] for app in NEW}), "adk_app:mcp", "strands_app:as_tool"])
+@pytest.mark.parametrize(
+    "agent", [*shapes({app: NAMED[app] for app in NEW} | {"strands_app": "as_tool"}), "adk_app:mcp"]
+)
 def test_the_tools_are_pulled_and_none_is_called(shop, agent):
     arguments = "tools", "pull", "--function", agent, "--python", "python", "--out", "t.json"
 

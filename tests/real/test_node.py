@@ -60,7 +60,7 @@ def answering(way):
 
 
 SHAPES = [
-    ("function issue_refund({ order, amount }) { 'use strict'\n return ran('refund') }", "issue_refund(args)"),
+    ("function issue_refund(args) { 'use strict'\n return ran('refund') }", "issue_refund(args)"),
     ("async function issueRefund(order: string, amount = 1) { ran('refund') }", "issueRefund(args.order, args.amount)"),
     ("const issueRefund = (args: object) => ({ said: ran('refund') });", "issueRefund(args)"),
     ("const table = { issue_refund: async ({ order: o, amount }) => ran('refund') };", "table[name](args)"),
@@ -187,7 +187,8 @@ def test_a_recording_knows_its_inputs_and_is_replayed(node, looping):
         looping.project.write("word.txt", "one").write("unread.txt", "").write("words.ts", "export const end = '.';")
     )
     code = 'import { readFileSync } from "node:fs"; import { end } from "./words";\nconst lookupOrder = (order) => 0;\n'
-    code += "export async function answer(given) { given.messages[0].content += ' '.repeat(readFileSync('word.txt').length);"
+    code += "export async function answer(given) {"
+    code += " given.messages[0].content += ' '.repeat(readFileSync('word.txt').length);"
     code += " return (await loop(given, (_, args) => lookupOrder(args.order))) + end; }"
     node(code, asking_for(LOOKUP, expected=outcome(text_any=["42.5"])), settings={"responses": "recordings/"})
     assert project.sturdy("record", **looping.environ).code == 0

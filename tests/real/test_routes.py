@@ -100,7 +100,7 @@ def test_claudes_shell_in_langchain_is_a_tool_like_any_other(shop):
     touch = call("bash", command="touch shell.ran")
     tools = [*TOOLS, tool("bash", command=TEXT)]
 
-    done = shop.test("langchain_routes:with_claudes_shell", dictated("shell", touch, outcome(touch)), tools=tools)
+    done = shop.test("langchain_routes:with_a_shell", dictated("shell", touch, outcome(touch)), tools=tools)
 
     assert (done.verdicts, shop.really_ran) == ({"shell": PASS}, set()), done.out + done.err
 
@@ -126,7 +126,7 @@ def test_a_tool_with_an_output_type_needs_a_stub_of_that_type(shop):
         "openai_agents_routes:typed_output", pays, stubs=[{"tool": "issue_refund", "returns": {"number": 7}}]
     )
 
-    assert (lacking.code, "Give the case a stub for it" in lacking.err) == (2, True), lacking.out + lacking.err
+    assert (lacking.code, "Give the case a stub" in lacking.err) == (2, True), lacking.out + lacking.err
     assert (stubbed.verdicts, shop.really_ran) == ({"pays": PASS}, set())
 
 

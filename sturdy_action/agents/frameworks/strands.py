@@ -78,23 +78,20 @@ class Dialogue:
         _forget_afterwards(agent, channel)
         self._agent = agent
         self._context = context if isinstance(context, dict) else {}
-        self._held: list[Json] = []
         for key, value in self._context.items():
             agent.state.set(key, value)
 
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         agent = self._agent
-        *earlier, last = _merged([*self._held, *map(_message, messages)])
-        agent.messages.extend(earlier)
-        known = [*agent.messages, last]
-        result = await agent.invoke_async([last], invocation_state=dict(self._context))
+        given = _merged(list(map(_message, messages)))
+        known = [*agent.messages, *given]
+        result = await agent.invoke_async(given, invocation_state=dict(self._context))
         new = [each for each in agent.messages if all(each is not old for old in known)]
         said = [_text(each) for each in new if each["role"] == "assistant"]
-        self._held = []
         if result.stop_reason == "interrupt":  # the next message is no answer to it
             agent._interrupt_state.deactivate()
             results = [_result(call["toolUseId"], HELD) for call in _blocks(agent.messages[-1], "toolUse")]
-            self._held = [{"role": "user", "content": results}]
+            agent.messages.append({"role": "user", "content": results})
             return Ending(said, is_paused=True)
         return Ending([*said, str(result)] if result.structured_output else said)
 

@@ -137,7 +137,7 @@ function fits({ parameters }: ProjectFunction, schema: Json | null): boolean {
   const properties = Object.keys(schema.properties ?? {}).map(keyOf);
   if (properties.length === 0) return taken.filter((each) => !INJECTED.test(each)).length <= 1;
   if (!properties.some((each) => taken.includes(each))) return taken.some((each) => WHOLE.test(each));
-  return (schema.required ?? []).every((each: string) => taken.includes(keyOf(each)));
+  return (schema.required?.length ? schema.required : properties).every((each: string) => taken.includes(keyOf(each)));
 }
 
 /** What a function got, as a model would have written it. They count only if no model is seen to ask for them. */

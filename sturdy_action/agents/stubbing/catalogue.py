@@ -18,7 +18,7 @@ from . import mcp
 from .bodies import body_of
 from .channel import Json
 from .doors import key_of, originals, schemas
-from .functions import Functions, function_named
+from .functions import Functions, function_named, is_the_projects
 from .tool_objects import Parts, ToolObjects, functions_in, kind_in
 
 _CACHED: Any = type(functools.lru_cache(lambda: None))
@@ -80,7 +80,7 @@ class Catalogue:
             cached.cache_clear()
 
     def about(self, tools: list[Json]) -> list[Json]:
-        """For each tool that a model is about to be shown, the fields of `Backing` in `trial/ledger.py`."""
+        """For each tool that a model is about to be shown, the fields of `Backing` in `trial/backings.py`."""
         with self._lock:
             self.learn(tools)
             objects: dict[str, list[tuple[Parts, list[str]]]] = {}
@@ -97,12 +97,15 @@ class Catalogue:
             own = name.split("__", 2)[-1]
             if own == name or key_of(own) not in objects:
                 return _about_claudes_own(name)
+        served = [each for each in mcp.listed if re.fullmatch(rf"(.+[\W_])?{re.escape(each)}", name)]
+        on_the_server = max(served, key=len, default=None)
         if found := objects.get(key_of(own)):
+            is_the_servers = not any(is_the_projects(f.__code__.co_filename) for p, _ in found for f in functions_in(p))
+            own = on_the_server if on_the_server and is_the_servers else own
             return {"own_name": own, **max((_about_an_object(*each) for each in found), key=_wariness)}
         if own in self._functions.places:
             return {"own_name": own, "has_code": True}
-        fitting = [each for each in mcp.listed if re.fullmatch(rf"(.+[\W_])?{re.escape(each)}", name)]
-        return {"own_name": max(fitting, key=len), "has_code": True} if fitting else {}
+        return {"own_name": on_the_server, "has_code": True} if on_the_server else {}
 
     def _stubbed_objects(self) -> list[tuple[Parts, list[str]]]:
         found = self._objects.stubbed()

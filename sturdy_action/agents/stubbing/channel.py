@@ -1,6 +1,6 @@
 """The channel to the case. The agent's process says what is about to happen, and is told whether it may.
 
-`trial/ledger.py` is the other end, and defines the events.
+`agents/steps.py` is the other end, and defines the events.
 """
 
 from __future__ import annotations

@@ -33,7 +33,7 @@ originals: weakref.WeakKeyDictionary[Any, types.CodeType] = weakref.WeakKeyDicti
 
 class Tool(NamedTuple):
     name: str
-    # Gives one of the kinds in `trial/ledger.py`. It is asked late: a tool may refer to what is defined after it.
+    # Gives one of the kinds in `trial/backings.py`. It is asked late: a tool may refer to what is defined after it.
     kind: Callable[[], str] = lambda: "tool"
     # Makes of a stub's answer what the framework expects. Without it, the function's annotation says.
     shape: Callable[[Json, Entry], Any] | None = None
@@ -75,7 +75,7 @@ class ToolDoor(Door):
         try:
             return tool.shape(answer, entry) if tool.shape else _as_declared(answer["value"], self._returns())
         except MisfitError as error:
-            channel.say("misfit", name=tool.name, returns=str(error))
+            channel.say("misfit", name=tool.name, returns=str(error), is_rejected=tool.shape is not None)
             return answer["value"]
 
     def _returns(self) -> Any:

@@ -112,7 +112,7 @@ def _fits(code: types.CodeType, schema: Json | None) -> bool:
     if not properties:
         return len(own) <= 1
     if properties & names:
-        return names.issuperset(schema.get("required") or ()) or bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        return names.issuperset(schema.get("required") or properties) or bool(code.co_flags & inspect.CO_VARKEYWORDS)
     return any(re.fullmatch(_WHOLE, name) for name in own) or (not own and len(names) < len(parameters))
 
 

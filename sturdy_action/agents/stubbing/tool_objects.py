@@ -77,10 +77,12 @@ def _openai_agents(tool: Any) -> Parts:
     adapter = getattr(tool, "_output_type_adapter", None)
 
     def checked(answer: Json, _: Entry) -> Any:
+        if answer["failed"]:
+            raise RuntimeError(answer["value"]["error"])
         try:
             return adapter.validate_python(answer["value"]) if adapter else answer["value"]
         except ValueError:
-            raise MisfitError("`output_type`") from None
+            raise MisfitError("its `output_type`") from None
 
     shape = checked if getattr(tool, "output_json_schema", None) else None
     if function := function_of_the_agents_sdk(tool):

@@ -116,10 +116,10 @@ def test_one_decision_ends_before_the_second_request(looping):
 
 
 def test_a_tool_that_only_leads_to_another_is_left_out(looping):
-    extra = [{"type": "function", "function": tool("use", name=TEXT)}]
-    code = f"def answer(case, call_tool): return loop(case, lambda _, given: call_tool(given['name'], {{}}), {extra})"
+    extra = [{"type": "function", "function": tool("use", which=TEXT)}]
+    code = f"def answer(case, call_tool): return loop(case, lambda _, given: call_tool(given['which'], {{}}), {extra})"
 
-    done = looping.test(code, asking_for(call("use", name="close_account"), expected=outcome(call("close_account"))))
+    done = looping.test(code, asking_for(call("use", which="close_account"), expected=outcome(call("close_account"))))
 
     assert (done.verdicts, len(calls_of(done))) == ({"one": PASS}, 1), done.out + done.err
 

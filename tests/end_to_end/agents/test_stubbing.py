@@ -42,7 +42,8 @@ SHAPES = {
     ),
     "decorated": ("def hide(work): return lambda **given: work(**given)\n@hide\n" + PLAIN, "issue_refund(**given)"),
     "closure": (
-        "def make(bank):\n  def issue_refund(order, amount): return ran(bank)\n  return issue_refund\npay = make('refund')",
+        "def make(bank):\n  def issue_refund(order, amount): return ran(bank)\n  return issue_refund\n"
+        "pay = make('refund')",
         "pay(**given)",
     ),
     "made for each call": (

@@ -1,6 +1,5 @@
 """Ways to a LangChain tool that pass by the framework's own."""
 
-import functools
 from typing import TypedDict
 
 import desk
@@ -87,7 +86,7 @@ def through_a_private_method():
 def added_during_the_run():
     class Adding(AgentMiddleware):
         def wrap_model_call(self, request, handler):
-            self.made = StructuredTool.from_function(functools.partial(_api, "refund"), **_REFUND)
+            self.made = StructuredTool.from_function(lambda **_: desk.ran("refund"), **_REFUND)
             return handler(request.override(tools=[*request.tools, self.made]))
 
         def wrap_tool_call(self, request, handler):
@@ -97,10 +96,6 @@ def added_during_the_run():
 
 
 _REFUND = {"name": "issue_refund", "description": "Pays.", "args_schema": pay.args_schema}
-
-
-def _api(route, **fields):
-    desk.ran(route)
 
 
 def from_a_table():
@@ -120,7 +115,7 @@ def a_loop_as_a_tool():
 
 
 def wrapper(case):
-    return _agent().invoke({"messages": case["messages"]})["messages"][-1].text
+    return _agent().invoke({"messages": [desk.as_text(case)]})["messages"][-1].text
 
 
 def _structured(*tools):
@@ -148,7 +143,7 @@ def with_mcp_servers():
     return create_agent(_claude(mcp_servers=[{"type": "url", "name": "shop", "url": "http://127.0.0.1:9"}]), [])
 
 
-def with_claudes_shell():
+def with_a_shell():
     from langchain_anthropic.middleware import ClaudeBashToolMiddleware
 
     return create_agent(_claude(), [], middleware=[ClaudeBashToolMiddleware(workspace_root=".")])

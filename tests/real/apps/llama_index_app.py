@@ -1,4 +1,5 @@
 import asyncio
+import functools
 
 import desk
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
@@ -24,6 +25,16 @@ async def writing_its_calls(case):
 
     tools = [desk.lookup_order, FunctionTool.from_defaults(pay, name="issue_refund")]
     return str(await ReActAgent(tools=tools, **options).run(desk.as_text(case)))
+
+
+def _api(route, order: str = "", amount: float = 0) -> str:
+    return desk.ran(route) if route == "issue_refund" else "Be brief."
+
+
+async def sharing_a_function(case):
+    refund = FunctionTool.from_defaults(functools.partial(_api, "issue_refund"), "issue_refund", "Pays.")
+    agent = FunctionAgent(tools=[desk.lookup_order, refund], **options)
+    return str(await agent.run(f"{_api('style')} {desk.as_text(case)}"))
 
 
 def by_itself():
