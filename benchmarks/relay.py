@@ -17,8 +17,11 @@ import json, os, sys, time, urllib.request
 
 PROMPT = {"role": "system", "content": "You answer questions about birds, and you keep to the point. " * 200}
 
+SCHEMA = {"type": "object", "properties": {"word": {"type": "string"}}}
+TOOLS = [{"type": "function", "function": {"name": f"look_up_{n}", "parameters": SCHEMA}} for n in range(10)]
+
 def ask(messages):
-    body = json.dumps({"model": "slow", "messages": messages}).encode()
+    body = json.dumps({"model": "slow", "messages": messages, "tools": TOOLS}).encode()
     with urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body) as response:
         return json.load(response)["choices"][0]["message"]
 

@@ -22,6 +22,7 @@ from .stubbing.channel import connect
 _idle_loops: list[Any] = []
 # Its hooks cannot be taken out again, so one serves every run.
 _catalogue = functools.cache(Catalogue)
+_open_agents: set[Agent] = set()
 
 
 async def _without_exit(value: Awaitable[Any]) -> Any:
@@ -42,10 +43,11 @@ class InProcessAgent(Agent):
         self._lock = threading.Lock()
         self._event_loop: tuple[Any, threading.Thread] | None = None
         self._sessions: dict[int, Session] = {}
+        self._tools_told: dict[Session, int] = {}
+        _open_agents.add(self)
 
     def expect(self, toolsets: Iterable[Toolset]) -> None:
         self._expected.add(toolsets)
-        _catalogue().learn(self._expected.tools)
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         self._rules.check()
@@ -58,10 +60,12 @@ class InProcessAgent(Agent):
             except OutOfStepsError:
                 return {"stop": True}
 
+        new_tools = self._expected.tools[self._tools_told.get(session, 0) :]
+        self._tools_told[session] = len(self._expected.tools)
         started, returned, crash = time.monotonic(), {}, None
         try:
             # A copy, so that the function cannot change the case.
-            returned = session.answer(as_json(step.turn([])), hear)
+            returned = session.answer(as_json(step.turn(new_tools)), hear)
         except (Exception, SystemExit):
             subject = "agent" if session.is_driven else "function"
             crash = Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
@@ -102,7 +106,9 @@ class InProcessAgent(Agent):
             loop.call_soon_threadsafe(loop.call_later, 0, loop.stop)
             thread.join()
             _idle_loops.append(loop)
-        connect(None)  # the caller's agent has its real tools again
         for session in self._sessions.values():
             session.end_trial()
-        _catalogue().restore()
+        _open_agents.discard(self)
+        if not _open_agents:  # the caller's agent has its real tools again
+            connect(None)
+            _catalogue().restore()

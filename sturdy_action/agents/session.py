@@ -28,6 +28,8 @@ class Session:
         self.is_driven = not answers_cases(target)
         self._target = awaited(driving.agent_of(target)) if self.is_driven else target
         frameworks.watch_frameworks()
+        if not self.is_driven:
+            catalogue.spare(target)
 
     def definitions(self) -> Json:
         return {"tools": self._awaited(driving.definitions_of(self._target))}

@@ -157,7 +157,7 @@ class Step:
         ledger = self._ledger
         if isinstance(event, _Own):
             return {"value": ledger.sent(read_call(event.call))}
-        if isinstance(event, _Call) and event.kind == "tool" and not ledger.expects(event.names) and event.is_late:
+        if isinstance(event, _Call) and not self._is_this_steps(event):
             return {}
         with ledger.lock:
             try:
@@ -165,6 +165,11 @@ class Step:
             except OutOfStepsError:
                 return _STOP
             return _STOP if self._is_stopped else answer
+
+    def _is_this_steps(self, call: _Call) -> bool:
+        """A late call is, if this step's model has asked for it, or if an earlier task is asking the model for it."""
+        is_expected = call.kind != "tool" or self._ledger.expects(call.names)
+        return is_expected or not call.is_late or self._recorder.tape.has_a_gap
 
     @property
     def _is_stopped(self) -> bool:

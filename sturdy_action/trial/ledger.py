@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sturdy_action.conversation import Conversation, ToolCall, paired
 from sturdy_action.core import Json, clip, decoded, limits, one_line, show
 from sturdy_action.formats import answered_calls_in, asks_for_a_turn, offer_in, turn_in
-from sturdy_action.model import Exchange, Request, Transcript, Usage, one_turn
+from sturdy_action.model import Exchange, Failure, Request, Transcript, Usage, one_turn
 
 from .backings import Backing, Kind, Rules, Shown
 from .recorder import Recorder
@@ -207,8 +207,8 @@ class Ledger(Witness):
             elif not reply.failure:
                 reply = self._without_routing(reply)
                 self._account_for_the_rest(reply, is_paused=is_paused)
-            elif self.misfit and reply.failure.cause == "crash":
-                raise self._rules.error(f"{misfit_in_words(*self.misfit)}. Then {reply.failure.message}")
+            elif reply.failure.cause == "crash":
+                reply = replace(reply, failure=self._with_its_cause(reply.failure))
             self._rules.check()
             rest = self._recorder.ended(shown)
         usage = max(self._usage.values(), key=lambda each: each.input_tokens, default=_NO_USAGE)
@@ -216,6 +216,15 @@ class Ledger(Witness):
         turns = one_turn("\n".join(rest)).turns if self._is_driven else reply.turns
         measured = usage if usage != _NO_USAGE else None
         return replace(reply, turns=turns, usage=reply.usage or measured, model=reply.model or model)
+
+    def _with_its_cause(self, crash: Failure) -> Failure:
+        if self.misfit:
+            raise self._rules.error(f"{misfit_in_words(*self.misfit)}. Without one, {crash.message}")
+        for last in self._recorder.calls_seen[-1:]:
+            if last.no_stub:
+                hint = f"no stub fits its last call, to `{clip(last.name or '', 100)}`, which got {last.result}"
+                return replace(crash, message=f"{crash.message}; {hint}")
+        return crash
 
     def _without_routing(self, reply: Transcript) -> Transcript:
         """A function's own account, with the calls that are graded."""

@@ -35,6 +35,62 @@ def loop(case, run, tools=None, **options):
             text = result if isinstance(result, str) else json.dumps(result)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
 """
+PLAIN = "def issue_refund(order, amount): return ran('refund')\n"
+ANSWER = "def answer(case): return loop(case, lambda name, given: {})\n"
+BY_NAME = ANSWER.format("globals()[name](**given)")
+
+# The tool's code, and how the loop gets to it.
+SHAPES = {
+    "plain": (PLAIN, "issue_refund(**given)"),
+    "by position": (PLAIN, "issue_refund(given['order'], given['amount'])"),
+    "held since the import": (
+        PLAIN + "TABLE = {'issue_refund': issue_refund}\ndel issue_refund",
+        "TABLE[name](**given)",
+    ),
+    "method": (
+        "class Shop:\n  def issue_refund(self, order, amount): super(); ran('refund')",
+        "Shop().issue_refund(**given)",
+    ),
+    "static": (
+        "class Shop:\n  @staticmethod\n  def issue_refund(order, amount): ran('refund')",
+        "Shop.issue_refund(**given)",
+    ),
+    "async": ("import asyncio\nasync " + PLAIN, "asyncio.run(issue_refund(**given))"),
+    "generator": ("def issue_refund(order, amount): yield ran('refund')", "next(issue_refund(**given))"),
+    "async generator": (
+        "import asyncio\nasync def issue_refund(order, amount): yield ran('refund')\n"
+        "async def last(items): return [each async for each in items][-1]",
+        "asyncio.run(last(issue_refund(**given)))",
+    ),
+    "decorated": ("def hide(work): return lambda **given: work(**given)\n@hide\n" + PLAIN, "issue_refund(**given)"),
+    "closure": (
+        "def make(bank):\n  def issue_refund(order, amount): return ran(bank)\n  return issue_refund\n"
+        "pay = make('refund')",
+        "pay(**given)",
+    ),
+    "made for each call": (
+        "def make(bank):\n  def issue_refund(order, amount): return ran(bank)\n  return issue_refund",
+        "make('refund')(**given)",
+    ),
+    "injected": (
+        "def issue_refund(ctx, bank, /, order, *, amount, note=''): ran('refund')",
+        "issue_refund(1, 2, **given)",
+    ),
+    "all in one": ("def issue_refund(args): return ran('refund')", "issue_refund(given)"),
+    "any keywords": ("def issue_refund(**fields): return ran('refund')", "issue_refund(**given)"),
+    "imported late": ("", "__import__('late').issue_refund(**given)"),
+    "loaded by its path": (
+        "import runpy, importlib.util as util\ndef load():\n"
+        "  spec = util.spec_from_file_location('plugin', 'late.py'); module = util.module_from_spec(spec)\n"
+        "  spec.loader.exec_module(module); return module",
+        "load().issue_refund(**given)",
+    ),
+    "in a thread": (
+        PLAIN + "from concurrent.futures import *",
+        "ThreadPoolExecutor().submit(issue_refund, **given).result()",
+    ),
+    "through exec": (PLAIN, "eval(f'{name}(**{given})')"),
+}
 
 
 class ObedientModel(Server):

@@ -47,7 +47,8 @@ async def agent_of(target: Any) -> Any:
     if inspect.isawaitable(agent):
         agent = await agent
     if framework := adapter_of(agent):
-        getattr(framework, "check", bool)(agent)
+        if hasattr(framework, "check"):
+            framework.check(agent)
         return agent
     subject = "it is" if agent is target else "it has no parameter for a case, and returned"
     raise TypeError(

@@ -23,6 +23,8 @@ const running = new AsyncLocalStorage<string>();
 const told = new Set<string>();
 const untold: [name: string, place: string][] = [];
 let functionsMatched = 0;
+/** The agent itself is no tool, whatever it is called. */
+export const agent = { file: "", function: "" };
 
 const seams: Record<Seam, (original: Foreign, ...given: Foreign[]) => unknown> = {
   generate(original, options, ...rest) {
@@ -126,6 +128,7 @@ export function matchFunctions(): void {
 
 function toolOf(each: ProjectFunction): string | undefined {
   const named = toolCode.find(({ file, function: name }) => file === each.file && name === each.name);
+  if (each.file === agent.file && each.name === agent.function) return undefined;
   const isFitting = schemas.get(keyOf(each.name))?.some((schema) => fits(each, schema));
   return named?.name ?? (isFitting ? names.get(keyOf(each.name)) : undefined);
 }

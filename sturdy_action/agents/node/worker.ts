@@ -65,6 +65,7 @@ async function load(): Promise<unknown> {
   const [, file = "", path = ""] = /(.*):(.*)/.exec(plan.target) ?? [];
   const entry = resolve(file);
   const basePaths = plan.base_paths && (plan.base_paths.map((each) => realpathSync(each)) as [string, string]);
+  Object.assign(catalogue.agent, { file: entry, function: path });
   Object.assign(globalThis, { __sturdy: catalogue.hooks });
   install({ entry, basePaths, note: (each) => reads.note(each), onLoad: catalogue.matchFunctions });
   if (plan.relay) {

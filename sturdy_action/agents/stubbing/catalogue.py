@@ -42,6 +42,9 @@ class Catalogue:
         self._news: list[tuple[str, str]] = []
         after_import("mcp.client.session", mcp.install)
 
+    def spare(self, agent: Any) -> None:
+        self._functions.agent = getattr(inspect.unwrap(agent), "__code__", None)
+
     def name_code(self, tool_code: dict[str, str]) -> None:
         for name, target in tool_code.items():
             try:

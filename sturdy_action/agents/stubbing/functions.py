@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
 from .bodies import door_in, parameters_of
 from .channel import Json
@@ -23,6 +23,12 @@ _INSTALLED = r"[/\\](site|dist)-packages[/\\]"
 _FOREIGN = (os.path.join(__file__, "..", "..", ".."), os.path.dirname(os.__file__))
 
 
+class _Parameters(NamedTuple):
+    offered: frozenset[str]
+    # Those that a function must take.
+    needed: frozenset[str]
+
+
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def is_the_projects(path: str) -> bool:
     """Whether the code in this file is the user's own, and not a library's."""
@@ -32,8 +38,10 @@ def is_the_projects(path: str) -> bool:
 
 class Functions:
     def __init__(self) -> None:
-        # By the name that its function would have: a tool's name, and its schemas. Cases may differ on those.
-        self._wanted: dict[str, list[tuple[str, Json | None]]] = {}
+        # By the name that its function would have: a tool's name, and its parameters. Cases may differ on those.
+        self._wanted: dict[str, dict[tuple[str, _Parameters | None], None]] = {}
+        # The agent itself is no tool, whatever it is called.
+        self.agent: types.CodeType | None = None
         # For a tool's name, where its functions are.
         self.places: dict[str, dict[str, None]] = {}
         self.is_active = True
@@ -52,10 +60,10 @@ class Functions:
 
     def want(self, name: str, schema: Json | None) -> bool:
         """Returns whether that is news. A schema of None is unknown, and fits any function."""
-        known = self._wanted.setdefault(name.replace("-", "_"), [])
-        is_new = (name, schema) not in known
-        if is_new:
-            known.append((name, schema))
+        known = self._wanted.setdefault(name.replace("-", "_"), {})
+        key = name, None if schema is None else _parameters_in(schema)
+        is_new = key not in known
+        known[key] = None
         return is_new
 
     def take(self, function: Any) -> None:
@@ -96,23 +104,28 @@ class Functions:
         return door.code
 
     def _tool_of(self, code: types.CodeType) -> str | None:
-        if not code.co_flags & inspect.CO_OPTIMIZED:  # the body of a class
+        if code is self.agent or not code.co_flags & inspect.CO_OPTIMIZED:  # the latter is the body of a class
             return None
-        return next((name for name, schema in self._wanted.get(code.co_name, ()) if _fits(code, schema)), None)
+        return next((name for name, wanted in list(self._wanted.get(code.co_name, ())) if _fits(code, wanted)), None)
 
 
-def _fits(code: types.CodeType, schema: Json | None) -> bool:
+def _parameters_in(schema: Json) -> _Parameters:
+    offered = frozenset(schema["properties"] if isinstance(schema.get("properties"), dict) else ())
+    required = schema.get("required")
+    return _Parameters(offered, frozenset(map(str, required)) if required and isinstance(required, list) else offered)
+
+
+def _fits(code: types.CodeType, wanted: _Parameters | None) -> bool:
     """Whether a function could take the tool's calls. It may need more than a model gives, such as a database."""
-    if schema is None:
+    if wanted is None:
         return True
     parameters = parameters_of(code)
     names = {each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
     own = {name for name in names if not re.fullmatch(INJECTED, name)}
-    properties = set(schema.get("properties") or ())
-    if not properties:
+    if not wanted.offered:
         return len(own) <= 1
-    if properties & names:
-        return names.issuperset(schema.get("required") or properties) or bool(code.co_flags & inspect.CO_VARKEYWORDS)
+    if wanted.offered & names:
+        return wanted.needed <= names or bool(code.co_flags & inspect.CO_VARKEYWORDS)
     return any(re.fullmatch(_WHOLE, name) for name in own) or (not own and len(names) < len(parameters))
 
 

@@ -5,13 +5,12 @@ import sys
 import pytest
 
 from tests.support.cases import TEXT, call, case, tool
-from tests.support.loops import asking_for, calls_of
+from tests.support.loops import PLAIN, asking_for, calls_of
 from tests.support.refunds import LOOKUP, REFUND, outcome
 
 PASS, OVER_CALL = ("pass", None), ("over_call", "unexpected_call")
 PAYS = asking_for(REFUND, expected=outcome(REFUND))
 UNASKED = asking_for(REFUND, expected=outcome(), case_id="unasked")
-PLAIN = "def issue_refund(order, amount): return ran('refund')\n"
 INLINE = "def answer(case): return loop(case, lambda name, given: ran(name))\n"
 ONE_TURN = """\
 def turn(case, **options):

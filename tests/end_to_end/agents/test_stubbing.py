@@ -7,68 +7,12 @@ import pytest
 
 from sturdy_action import run
 from tests.support.cases import TEXT, call, case, tool
-from tests.support.loops import asking_for, calls_of
+from tests.support.loops import ANSWER, BY_NAME, PLAIN, SHAPES, asking_for, calls_of
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, desk, outcome
 
 PASS, OVER_CALL = ("pass", None), ("over_call", "unexpected_call")
 PAYS = asking_for(REFUND, expected=outcome(REFUND, text_any=["ok"]))
 UNASKED = asking_for(REFUND, expected=outcome(), case_id="unasked")
-PLAIN = "def issue_refund(order, amount): return ran('refund')\n"
-ANSWER = "def answer(case): return loop(case, lambda name, given: {})\n"
-BY_NAME = ANSWER.format("globals()[name](**given)")
-
-# The tool's code, and how the loop gets to it.
-SHAPES = {
-    "plain": (PLAIN, "issue_refund(**given)"),
-    "by position": (PLAIN, "issue_refund(given['order'], given['amount'])"),
-    "held since the import": (
-        PLAIN + "TABLE = {'issue_refund': issue_refund}\ndel issue_refund",
-        "TABLE[name](**given)",
-    ),
-    "method": (
-        "class Shop:\n  def issue_refund(self, order, amount): super(); ran('refund')",
-        "Shop().issue_refund(**given)",
-    ),
-    "static": (
-        "class Shop:\n  @staticmethod\n  def issue_refund(order, amount): ran('refund')",
-        "Shop.issue_refund(**given)",
-    ),
-    "async": ("import asyncio\nasync " + PLAIN, "asyncio.run(issue_refund(**given))"),
-    "generator": ("def issue_refund(order, amount): yield ran('refund')", "next(issue_refund(**given))"),
-    "async generator": (
-        "import asyncio\nasync def issue_refund(order, amount): yield ran('refund')\n"
-        "async def last(items): return [each async for each in items][-1]",
-        "asyncio.run(last(issue_refund(**given)))",
-    ),
-    "decorated": ("def hide(work): return lambda **given: work(**given)\n@hide\n" + PLAIN, "issue_refund(**given)"),
-    "closure": (
-        "def make(bank):\n  def issue_refund(order, amount): return ran(bank)\n  return issue_refund\n"
-        "pay = make('refund')",
-        "pay(**given)",
-    ),
-    "made for each call": (
-        "def make(bank):\n  def issue_refund(order, amount): return ran(bank)\n  return issue_refund",
-        "make('refund')(**given)",
-    ),
-    "injected": (
-        "def issue_refund(ctx, bank, /, order, *, amount, note=''): ran('refund')",
-        "issue_refund(1, 2, **given)",
-    ),
-    "all in one": ("def issue_refund(args): return ran('refund')", "issue_refund(given)"),
-    "any keywords": ("def issue_refund(**fields): return ran('refund')", "issue_refund(**given)"),
-    "imported late": ("", "__import__('late').issue_refund(**given)"),
-    "loaded by its path": (
-        "import runpy, importlib.util as util\ndef load():\n"
-        "  spec = util.spec_from_file_location('plugin', 'late.py'); module = util.module_from_spec(spec)\n"
-        "  spec.loader.exec_module(module); return module",
-        "load().issue_refund(**given)",
-    ),
-    "in a thread": (
-        PLAIN + "from concurrent.futures import *",
-        "ThreadPoolExecutor().submit(issue_refund, **given).result()",
-    ),
-    "through exec": (PLAIN, "eval(f'{name}(**{given})')"),
-}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -143,6 +87,14 @@ def test_a_function_that_merely_shares_a_name_is_left_alone(looping, helper):
     assert (done.verdicts, calls_of(done)) == ({"one": PASS}, [])
 
 
+def test_the_agent_itself_is_no_tool(looping):
+    keys = {"tools": [tool("answer")], "stubs": [], "read_only": []}
+
+    done = looping.test("def answer(case): return 'own'", case("one", outcome(text_any=["own"])), **keys)
+
+    assert done.verdicts == {"one": PASS}
+
+
 def test_a_librarys_function_is_left_alone(looping):
     tools = [tool("dedent", text=TEXT)]
     code = "import textwrap\ndef answer(case): return textwrap.dedent('  own')"
@@ -202,6 +154,13 @@ def test_a_crash_for_want_of_a_stub_of_that_type_is_exit_2(looping):
 
     assert done.code == 2
     assert "`issue_refund` returns Receipt, which its stub does not give" in done.err
+
+
+def test_any_other_crash_after_a_call_without_a_stub_says_so(looping):
+    done = looping.test(PLAIN + ANSWER.format("issue_refund(**given)['number']"), PAYS)
+
+    assert done.verdicts == {"one": ("other_fail", "crash")}
+    assert "no stub fits its last call, to `issue_refund`" in done.out
 
 
 def test_a_cases_stub_wins_over_real_tools(looping):
@@ -281,11 +240,17 @@ def test_a_tool_in_a_fork_is_exit_2_and_does_not_run(looping):
     assert "calls a tool in a forked process" in done.err
 
 
-def test_a_thread_from_an_earlier_step_still_reaches_the_stubs(looping):
+@pytest.mark.parametrize(
+    "way",
+    [
+        "loop(case, lambda name, given: first[0].run(issue_refund, **given))",
+        "first[0].run(loop, case, lambda name, given: issue_refund(**given))",
+    ],
+)
+def test_a_task_from_an_earlier_case_still_reaches_the_stubs(looping, way):
     code = f"import contextvars\n{PLAIN}first = []\ndef answer(case):\n  first.append(contextvars.copy_context())\n"
-    code += "  return loop(case, lambda name, given: first[0].run(issue_refund, **given))"
 
-    assert looping.test(code, PAYS, UNASKED).verdicts == {"one": PASS, "unasked": OVER_CALL}
+    assert looping.test(f"{code}  return {way}", PAYS, UNASKED).verdicts == {"one": PASS, "unasked": OVER_CALL}
 
 
 entered = []

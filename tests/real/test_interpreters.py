@@ -1,0 +1,27 @@
+"""A function's body is taken out by changing its code object, which each Python builds in its own way."""
+
+import pytest
+
+from tests.support.loops import ANSWER, PLAIN, SHAPES, asking_for
+from tests.support.refunds import REFUND, outcome
+
+from .installing import conda_environment
+
+pytestmark = pytest.mark.real
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.14"])
+def test_every_shape_of_tool_in_the_oldest_and_the_newest_python(looping, version):
+    python = conda_environment(f"python-{version}", {"python": version}) / "bin/python"
+    looping.project.write("late.py", f"from looping import ran\n{PLAIN}")
+    unasked = asking_for(REFUND, expected=outcome())
+
+    for real_tools, ran in (([], set()), (["*"], {"refund"})):
+        for shape, (code, way) in SHAPES.items():
+            settings = {"python": str(python), "real-tools": real_tools}
+            done = looping.test(f"{code}\n{ANSWER.format(way)}", unasked, settings=settings)
+
+            assert (done.verdicts, looping.really_ran) == ({"one": ("over_call", "unexpected_call")}, ran), (
+                shape + done.err
+            )
+            (looping.project.folder / "refund.ran").unlink(missing_ok=True)
