@@ -57,7 +57,8 @@ class FunctionAgent(Agent):
     def definitions(self) -> list[Json]:
         """The tools of a framework's agent. No model is asked."""
         if not self._workers.own().holds_a_framework:
-            raise SturdyError(f"`{self._target}` is a plain function, which has no tools. Name a framework's agent.")
+            cure = "Name a framework's agent, or write the tools in a file for `sturdy init --tools`."
+            raise SturdyError(f"`{self._target}` is a plain function, which has no list of tools. {cure}")
         message = self._workers.exchange({"wants_tools": True}, lambda _: {"stop": True})
         failure = failure_in(message)
         if failure or not message["returned"]["tools"]:

@@ -13,8 +13,9 @@ from sturdy_action.settings import Settings
 from sturdy_action.tools import Toolset
 from sturdy_action.trial import Agent, OutOfStepsError, Recorder, Rules
 
-from .session import Session, as_json, is_awaitable, what_went_wrong
+from .session import Session, as_json, what_went_wrong
 from .steps import ExpectedTools, Step
+from .stubbing.awaitables import is_awaitable
 from .stubbing.catalogue import Catalogue
 from .stubbing.channel import connect
 
@@ -44,6 +45,7 @@ class InProcessAgent(Agent):
         self._event_loop: tuple[Any, threading.Thread] | None = None
         self._sessions: dict[int, Session] = {}
         self._tools_told: dict[Session, int] = {}
+        self._has_left_work_behind = False
         _open_agents.add(self)
 
     def expect(self, toolsets: Iterable[Toolset]) -> None:
@@ -73,6 +75,7 @@ class InProcessAgent(Agent):
             self._remark(one_line(f"stubbed: the tool `{name}` is {place}"))
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.
         is_late = time.monotonic() - started >= self._timeout
+        self._has_left_work_behind |= is_late
         return step.transcript(returned, too_slow(self._timeout) if is_late else crash)
 
     def _session(self) -> Session:
@@ -111,4 +114,5 @@ class InProcessAgent(Agent):
         _open_agents.discard(self)
         if not _open_agents:  # the caller's agent has its real tools again
             connect(None)
-            _catalogue().restore()
+            if not self._has_left_work_behind:  # which must still find its tools shut
+                _catalogue().restore()

@@ -14,8 +14,8 @@ from sturdy_action.process import Workplace
 from sturdy_action.settings import Settings
 
 _HERE = Path(__file__).parent
-_OLDEST_NODE = (22, 17)
-_INSTALL_NODE = "Install Node 22.17 or later, and put it on the `PATH`. In a workflow, use `actions/setup-node`."
+_OLDEST_NODE = (22, 19)
+_INSTALL_NODE = "Install Node 22.19 or later, and put it on the `PATH`. In a workflow, use `actions/setup-node`."
 # The project's folders are off the path while the worker loads, or a `json.py` there would stand in for Python's.
 # Our folder is loaded under a name of its own, since the interpreter need not have our package.
 _START = """\
@@ -43,8 +43,8 @@ def runtime_of(settings: Settings, workplace: Workplace) -> Runtime:
     if settings.runs_in_node:
         node = _node(settings.function or "", workplace)
         # The worker reads the project's code with Node's own parser.
-        flags = ["--expose-internals", "--experimental-strip-types", "--disable-warning=ExperimentalWarning"]
-        advice = " Check `function`, and that the project's packages are installed, as by `npm ci`."
+        flags = ["--expose-internals", "--disable-warning=ExperimentalWarning"]
+        advice = " Check `function`, and that its packages are installed. If it needs a build, name the built file."
         return Runtime(node, lambda plan: [node, *flags, str(_HERE / "node" / "worker.ts"), plan], advice)
     python, roots = _interpreter(settings.python, workplace), workplace.import_roots()
     advice = " Check `function`, and that `python` is the interpreter with its packages."

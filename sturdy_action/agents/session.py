@@ -15,8 +15,9 @@ from typing import Any
 
 from . import frameworks
 from .frameworks import driving
+from .stubbing.awaitables import awaitable, running_loop
 from .stubbing.catalogue import Catalogue
-from .stubbing.channel import Channel, Json, Trial, connect, plain
+from .stubbing.channel import Channel, Json, Stop, Trial, connect, plain
 
 
 class Session:
@@ -45,12 +46,12 @@ class Session:
             if self.is_driven:
                 return dict(self._awaited(driving.answer(self._target, turn["request"], channel)))
             return returned(self._awaited(_call(self._target, turn["request"], channel)))
-        except BaseException:
-            if channel.is_over:  # the agent may have wrapped the `Stop`
+        except BaseException as error:
+            if channel.is_over or isinstance(error, Stop):  # the agent may have wrapped the `Stop`
                 return {}
             raise
         finally:
-            channel.is_over = True
+            channel.close()
 
     def end_trial(self) -> None:
         self._trial.undo.close()
@@ -75,12 +76,10 @@ def returned(value: Any) -> Json:
 
 def answers_cases(target: Any) -> bool:
     """Whether this is a function that takes a case, and neither a framework's agent nor a maker of one."""
+    if driving.is_a_frameworks(target):
+        return False
     try:
-        return (
-            callable(target)
-            and not frameworks.framework_of(type(target))
-            and bool(inspect.signature(target).parameters)
-        )
+        return callable(target) and bool(inspect.signature(target).parameters)
     except (TypeError, ValueError):
         return True
 
@@ -101,63 +100,19 @@ def what_went_wrong() -> str:
     return "".join(traceback.format_exception_only(kind, error)).strip() + where + hint
 
 
-class _Awaitable:
-    """Lets an async agent use `call_tool`'s result with `await` or without, as its own tools are written."""
-
-    value: Any
-
-    def __await__(self) -> Any:
-        return self.value
-        yield
-
-    def send(self, _: Any) -> Any:  # with these three, `asyncio.create_task` takes it too
-        raise StopIteration(self.value)
-
-    def throw(self, error: Any, *_: Any) -> Any:
-        raise error
-
-    def close(self) -> None:
-        pass
-
-    def __hash__(self) -> int:
-        return id(self)
-
-    def __reduce_ex__(self, _: Any) -> Any:  # a copy, as in a framework's checkpoint, is the plain value
-        return json.loads, (json.dumps(self.value),)
-
-
-def _awaitable(value: Any) -> Any:
-    # `None` and `bool` have no subclasses.
-    base = {bool: int, type(None): str}.get(type(value), type(value))
-    result = type(base.__name__, (_Awaitable, base), {})("" if value is None else value)
-    result.value = value
-    return result
-
-
-def _running_loop() -> Any:
-    try:
-        return sys.modules["asyncio"].get_running_loop()
-    except (KeyError, RuntimeError):
-        return None
-
-
-def is_awaitable(value: Any) -> bool:
-    return hasattr(value, "__await__") and not isinstance(value, _Awaitable)
-
-
 def _call(function: Any, request: Any, channel: Channel) -> Any:
     """Calls the function with a case. A second parameter gets `call_tool`; one with a default only under that name."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         parameters = []
-    callers_loop = _running_loop()
+    callers_loop = running_loop()
 
     def call_tool(name: str, arguments: Any = None) -> Any:
         if channel.is_over:
             raise RuntimeError("`call_tool` is from an earlier case; use the one that came with this case")
         result = channel.say("own", call=as_json({"name": name, "arguments": arguments}))["value"]
-        return _awaitable(result) if _running_loop() not in (None, callers_loop) else result
+        return awaitable(result) if running_loop() not in (None, callers_loop) else result
 
     call_tool.__qualname__ = "call_tool"  # as a `TypeError` names it
     if any(each.name == "call_tool" and each.kind == each.KEYWORD_ONLY for each in parameters):

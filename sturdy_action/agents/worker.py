@@ -18,7 +18,8 @@ from typing import Any
 
 from .frameworks.driving import UndrivableError
 from .observers import Reads, Redirects
-from .session import Session, is_awaitable, is_debugger_quit, what_went_wrong
+from .session import Session, is_debugger_quit, what_went_wrong
+from .stubbing.awaitables import is_awaitable
 from .stubbing.catalogue import Catalogue
 from .stubbing.functions import attribute_named, module_named
 

@@ -6,7 +6,7 @@ from .entries import read_answer, read_reply, reply_entry, tidied
 from .errors import ErrorBody, error_body, result_in
 from .format import Api, ModelApi
 from .history import read_history, read_request
-from .offers import BuiltIn, Offer, answered_calls_in, offer_in, turn_in
+from .offers import BuiltIn, Offer, answered_calls_in, may_bring_calls, offer_in, turn_in
 from .reading.calls import read_call
 from .reading.shapes import UnknownShapeError
 from .views import View, asks_for_a_turn, changes_the_servers_state, events_in, views_of

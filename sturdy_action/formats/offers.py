@@ -31,6 +31,8 @@ _SYNONYMS = (
 _SWITCHES = ("mcp_servers", "web_search_options", "search_parameters")
 # The provider defines these, and the client runs them.
 _RUN_HERE = r"bash|text_editor|memory|computer|local_shell|shell|apply_patch"
+# The choices by which a model must call one of its tools.
+_SOME_TOOL = ("required", "any")
 # They only find or call the other tools.
 _HARMLESS = r"tool_search|programmatic_tool_calling"
 
@@ -66,7 +68,7 @@ def offer_in(body: Any) -> Offer:
             built_in.append(BuiltIn(entry.written.get("name") or kind, runs_here=True))
         elif not re.match(_HARMLESS, kind):
             built_in.append(BuiltIn(kind))
-    return Offer(tools, list(dict.fromkeys(built_in)), _forced_in(body))
+    return Offer(tools, list(dict.fromkeys(built_in)), _forced_in(body, [tool["name"] for tool in tools]))
 
 
 def _entries_in(body: Json) -> Iterator[Entry]:
@@ -83,11 +85,18 @@ def _plain_name(kind: str) -> str:
     return next((names[0] for names in _SYNONYMS if name in names), name)
 
 
-def _forced_in(body: Json) -> str | None:
+def _forced_in(body: Json, offered: list[str]) -> str | None:
     choice = object_at(body, "tool_choice") or object_at(body, "function_call")
     calling = object_at(object_at(body, "toolConfig"), "functionCallingConfig")
     names = listed((object_at(choice, "function") or choice).get("name") or calling.get("allowedFunctionNames") or [])
+    if not names and str(choice.get("type") or calling.get("mode") or body.get("tool_choice")).lower() in _SOME_TOOL:
+        names = offered
     return str(names[0]) if len(names) == 1 else None
+
+
+def may_bring_calls(request: Exchange) -> bool:
+    """A quick look. Anthropic's `thread` keeps the tools of an earlier request."""
+    return any(key in request.request for key in (b'"tools"', b'"functions"', b'"thread"'))
 
 
 def answered_calls_in(request: Exchange) -> list[ToolCall]:

@@ -30,7 +30,9 @@ else:
 # A title is the value's name in `--help`.
 Text = Annotated[str, Meta(title="TEXT", pattern=r"^[^\x00]+$")]
 Path = Annotated[str, Meta(title="PATH", pattern=r"^[^\x00]+$")]
-Function = Annotated[str, Meta(title="MOD:FN", pattern=r"^[^\s:]+:[^\s:]+$", examples=["package.module:function"])]
+Function = Annotated[
+    str, Meta(title="MOD:FN", pattern=r"^[^\s:]+:[^\s:]+$", examples=["package.module:function", "src/agent.ts:agent"])
+]
 Url = Annotated[str, Meta(title="URL", pattern=r"^https?://\S+$", examples=["https://host/v1"])]
 Seconds = Annotated[float, Meta(title="SECONDS", ge=0.01, le=86400)]
 Concurrency = Annotated[int, Meta(ge=1, le=512)]

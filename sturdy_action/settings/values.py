@@ -102,7 +102,7 @@ class Setting(Struct, frozen=True):
         if self.choices:
             return f"be one of {', '.join(f'`{choice}`' for choice in self.choices)}"
         if examples := self.meta("examples"):
-            return f"look like `{examples[0]}`"
+            return "look like " + " or ".join(f"`{example}`" for example in examples)
         return {
             bool: "be `true` or `false`",
             dict: 'be an object, such as `{"temperature": 0}`',

@@ -26,6 +26,8 @@ class Backing(Struct, frozen=True):
     kind: Kind = "tool"
     # Whether its function is stubbed, so that it cannot have run unless we were asked.
     has_code: bool = False
+    # Only its name says that the function is this tool, so the agent may as well use another.
+    is_a_guess: bool = False
     # Without the prefix that a framework gives it for the model.
     own_name: str = ""
     # Why no stub can stand in for it, if that is known.
@@ -45,6 +47,8 @@ class Rules:
         self.way_to_a_stub = "Send the call to `tool_url`" if is_a_command else "Name its function in `tool-code`"
         # Once a real tool could run, no trial goes on.
         self.refusal: str | None = None
+        # For each stub's answer so far, its tool and a hash of its `key_of`.
+        self.stub_answers: set[tuple[str | None, int]] = set()
 
     def is_real(self, *names: str | None) -> bool:
         return any(fnmatchcase(name, pattern) for name in names if name for pattern in self._real_tools)
@@ -75,7 +79,7 @@ class Shown:
         """`listed` are the case's own. A driven agent is a framework's, and so runs every call that it is handed."""
         self._rules = rules
         self._listed = {tool["name"] for tool in listed}
-        self._listed_by_key = {_key(name): name for name in sorted(self._listed)}
+        self._listed_by_key = {key_of(name): name for name in sorted(self._listed)}
         self._backings_of = backings_of
         self._is_driven = is_driven
         # By the name that the model is shown, and by the one that is graded.
@@ -150,12 +154,15 @@ class Shown:
 
     def _listed_as(self, *names: str) -> str | None:
         exact = filter(self.is_listed, names)
-        return next(exact, None) or next(filter(None, map(self._listed_by_key.get, map(_key, names))), None)
+        return next(exact, None) or next(filter(None, map(self._listed_by_key.get, map(key_of, names))), None)
 
     def is_meant_for(self, call: ToolCall, names: Sequence[str]) -> bool:
         """Whether a function that serves these tools would get this call."""
         own = filter(None, (call.name, self[call.name].name, self[call.name].own_name))
-        return not set(map(_key, names)).isdisjoint(map(_key, own))
+        return not set(map(key_of, names)).isdisjoint(map(key_of, own))
+
+    def has_any(self, names: Sequence[str]) -> bool:
+        return any(self.is_meant_for(ToolCall(name, None), names) for name in list(self._backings))
 
     def is_graded(self, call: ToolCall) -> bool:
         """How an agent gets to its tools is its own affair, unless the case asks about that."""
@@ -165,6 +172,10 @@ class Shown:
             return "mcp" in self._hosted and call.name not in self._hosted
         backing = self[call.name]
         return backing.kind in ("tool", "deferred") and (backing.has_code or call.name not in self._forced)
+
+    def takes_an_answer(self, call: ToolCall) -> bool:
+        """Whether it is left out only because it looks like a structured answer, to which no result is given."""
+        return not (self.is_graded(call) or call.hosted or self.may_run_unseen(call.name))
 
     def marked(self, call: ToolCall) -> ToolCall:
         if call.hosted and call.result is None and self._is_driven:
@@ -177,7 +188,7 @@ class Shown:
         return backing.kind in ("handoff", "agent", "internal") or (self.is_real(name) and not backing.has_code)
 
 
-def _key(name: str) -> str:
+def key_of(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 

@@ -3,6 +3,7 @@
 The relay shows each request and answer, and the agent's process reports each call that reaches a tool's function.
 """
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,10 +13,10 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, ToolCall, paired
 from sturdy_action.core import Json, clip, decoded, limits, one_line, show
-from sturdy_action.formats import answered_calls_in, asks_for_a_turn, offer_in, turn_in
+from sturdy_action.formats import answered_calls_in, asks_for_a_turn, may_bring_calls, offer_in, turn_in
 from sturdy_action.model import Exchange, Failure, Request, Transcript, Usage, one_turn
 
-from .backings import Backing, Kind, Rules, Shown
+from .backings import Backing, Kind, Rules, Shown, key_of
 from .recorder import Recorder
 from .tape import Passing, Witness
 
@@ -23,6 +24,11 @@ Source = Literal["relay", "framework"]
 
 _NEVER_RUN = "The agent never ran this call."
 _NO_USAGE = Usage(0, 0)
+_TURNS_AWAY = (
+    r"(?i)\b(error|not|cannot|never|too|must|needs?|only|sorry|invalid|unable|unauthori[sz]ed|forbidden|disallowed"
+    r"|approval|awaiting|(refus|deni|reject|block|declin|fail|exceed|requir|skipp)(e?[ds]|ure|al)?)\b(?!\W+(null|false|None)\b)"
+    r"|n't\b|^\W*no\b"
+)
 
 
 class Ledger(Witness):
@@ -49,6 +55,8 @@ class Ledger(Witness):
         self._is_driven = is_driven
         # Every call that is known to have been made, graded or not.
         self._made = list(request.conversation.calls)
+        # Those that are taken for a structured answer.
+        self._answers: list[ToolCall] = []
         # By its number, each call whose tool is really running and has not said how that went.
         self._running: dict[int, ToolCall] = {}
         # The answers that only one source has reported so far.
@@ -61,15 +69,21 @@ class Ledger(Witness):
     @property
     def is_stopped(self) -> bool:
         """A function that hands its calls back, or sends them to the stubs itself, is not stopped at its decision."""
-        has_decided = self._recorder.has_decided and (self._is_driven or self._has_reached_a_function)
-        return bool(self._rules.refusal or self._recorder.unfinished or has_decided)
+        if self._rules.refusal or self._recorder.unfinished:
+            return True
+        if not self._recorder.has_decided or self._is_driven:
+            return self._recorder.has_decided
+        # What becomes of a call without a function shows only in the next request.
+        return self._has_reached_a_function and all(map(self._cannot_have_run, self._recorder.waiting))
 
     # What the models are asked, and what they answer.
 
     def asked(self, request: Exchange) -> Passing:
         if not asks_for_a_turn(request) or self._is_closed:
             return "refuse" if self._rules.refusal else "pass"
-        is_open = self._recorder.tape.is_waiting or self._recorder.waiting or self._running
+        is_open = (
+            self._recorder.tape.is_waiting(may_bring_calls) or self._recorder.waiting or self._running or self._answers
+        )
         results = answered_calls_in(request) if is_open else []
         if not all(any(self._is_the_same(call, result) for call in self._made) for result in results):
             self._wait_for_answers()
@@ -92,7 +106,7 @@ class Ledger(Witness):
 
     def _wait_for_answers(self) -> None:
         """An agent may act on an answer before the relay has read its end."""
-        self._recorder.tape.wait(self._timeout)
+        self._recorder.tape.wait(self._timeout, may_bring_calls)
 
     def decided(self, source: Source, turn: Transcript) -> None:
         """A framework's adapter reports its model's answers too, since the relay may not see them."""
@@ -106,6 +120,7 @@ class Ledger(Witness):
         self._unmatched[source, names] += 1
         self._models.add(turn.model)
         self._made += calls
+        self._answers += filter(self.shown.takes_an_answer, calls)
         for call in calls:
             self.shown.check(call)
         if calls and not self._rules.refusal:
@@ -114,7 +129,7 @@ class Ledger(Witness):
 
     def told(self, results: Sequence[ToolCall]) -> None:
         """Takes what a model was told of its calls, the latest first."""
-        for call in self._recorder.waiting:
+        for call in (*self._recorder.waiting, *self._answers):
             if result := self._result_of(call, results):
                 self._take_result(call, result)
         for number, call in list(self._running.items()):
@@ -131,20 +146,42 @@ class Ledger(Witness):
 
     def _take_result(self, call: ToolCall, result: ToolCall) -> None:
         """The call is still waiting, so no stub gave this."""
-        text = result.result or ""
+        name, text = clip(call.name or "", 100), result.result or ""
         if self.shown.may_run_unseen(call.name):
             self._recorder.settle(call, result=text, failed=result.failed)
-        elif self._cannot_have_run(call) or result.failed or _is_an_error(text):
+        elif self.shown[call.name].has_code and self._is_from_another_trial(call, text):
+            self._rules.refuse(
+                f"its model was given a result for `{name}` that a stub gave in another trial: {show(text, 200)}. "
+                "Turn off the cache in front of that tool, or empty it for each case."
+            )
+        elif result.failed or self._is_a_guards(call, text):
             self._recorder.settle(call, result=text, failed=True)
-        elif self._recorder.has_unasked_call_after(call):  # it only led the agent to another tool
+        elif self.shown.is_real(call.name):
+            self._recorder.settle(call, result=text)
+        elif self._has_only_led_on(call, text):
             self._recorder.forget(call)
         else:
-            name = clip(call.name or "", 100)
             self._rules.refuse(
                 f"its model was given a result for `{name}` that no stub gave, so the real tool may have run: "
                 f"{show(text, 200)}. {self._rules.way_to_a_stub}. If the tool is harmless, or is your own mock, set "
                 f"`real-tools: [{name}]`. If your own guard turned the call away, start its answer with `Error`."
             )
+
+    def _is_a_guards(self, call: ToolCall, result: str) -> bool:
+        """The less sure we are that the tool has not run, the more plainly its result must say so."""
+        if self.shown[call.name].is_a_guess and not call.malformed:
+            return bool(re.search(_TURNS_AWAY, result))
+        return self._cannot_have_run(call) or _is_an_error(result)
+
+    def _is_from_another_trial(self, call: ToolCall, result: str) -> bool:
+        own = (*self._recorder.transcript.calls, *self._recorder.calls_seen)
+        answer = _answer_key(replace(call, result=result))
+        return bool(key_of(result)) and answer in self._rules.stub_answers and answer not in map(_answer_key, own)
+
+    def _has_only_led_on(self, call: ToolCall, result: str) -> bool:
+        """Whether it names another tool for the agent to call, and its result is that tool's."""
+        answers = filter(None, (key_of(each.result or "") for each in self._recorder.unasked_after(call)))
+        return not self.shown.is_listed(call.name) and any(each in key_of(result) for each in answers)
 
     def _cannot_have_run(self, call: ToolCall) -> bool:
         return self.shown[call.name].has_code or call.name not in self.shown or bool(call.malformed)
@@ -153,7 +190,7 @@ class Ledger(Witness):
 
     def expects(self, names: Sequence[str]) -> bool:
         """Whether a model has asked for a call to one of these tools."""
-        if not self._waiting_for(names):
+        if not self._waiting_for(names) and self.shown.has_any(names):
             self._wait_for_answers()
         return bool(self._waiting_for(names))
 
@@ -181,6 +218,8 @@ class Ledger(Witness):
             # A tool that the agent has and the case lacks would have run, so it is not turned away as unknown.
             is_checked = is_checked or not is_listed
             answered, value = self._recorder.stub(call, is_checked=is_checked, is_a_step=not self._is_driven)
+            if not answered.failed:
+                self._rules.stub_answers.add(_answer_key(answered))
             return {"value": value, "failed": answered.failed}
         if kind != "tool" and not is_listed:
             if asked:  # it was taken for a plain tool
@@ -188,7 +227,7 @@ class Ledger(Witness):
             return {"number": -1}
         number = self._recorder.running(replace(call, handoff=kind in ("handoff", "agent")))
         self._running[number] = call
-        return {"number": number}
+        return {"number": number, "own_name": self.shown[call.name].own_name}
 
     def has_run(self, number: int, result: str, *, failed: bool) -> None:
         self._running.pop(number, None)
@@ -199,7 +238,7 @@ class Ledger(Witness):
     def closed(self, reply: Transcript, shown: Sequence[str] | None = None, *, is_paused: bool = False) -> Transcript:
         """The agent's reply, once every call is accounted for. Raises `SturdyError` if one cannot be."""
         if not reply.failure:
-            self._wait_for_answers()
+            self._recorder.tape.wait(self._timeout)
         with self.lock:
             self._is_closed = True
             if self.is_stopped:
@@ -258,10 +297,10 @@ class Ledger(Witness):
         """The call has reached no stub, and the model has heard nothing of it."""
         if self.shown.may_run_unseen(call.name):
             self._recorder.settle(call, result="")
+        elif not (self._cannot_have_run(call) or self.shown.is_listed(call.name)):
+            self._recorder.forget(call)  # such as a tool that only takes the final answer
         elif self._cannot_have_run(call) or self._recorder.has_own_calls:
             self._recorder.settle(call, result=_NEVER_RUN, failed=True)
-        elif not self.shown.is_listed(call.name):  # such as a tool that only takes the final answer
-            self._recorder.forget(call)
         else:
             self._rules.refuse(
                 f"its model called `{clip(call.name or '', 100)}`, and the call reached no stub, so the real tool may "
@@ -274,11 +313,16 @@ def misfit_in_words(name: str, kind: str) -> str:
     return f"`{name}` returns {kind}, which its stub does not give. Give the case a stub that `returns` such a value"
 
 
+def _answer_key(call: ToolCall) -> tuple[str | None, int]:
+    return call.name, hash(key_of(call.result or ""))
+
+
 def _likeness(sent: Any, given: Any) -> int:
-    """How many of a model's arguments a function got as they were."""
+    """How many of a model's values a function got as they were. Under their own names, they count twice."""
     if not (isinstance(sent, dict) and isinstance(given, dict)):
         return 0
-    return sum(key in given and (value == given[key] or str(value) == str(given[key])) for key, value in sent.items())
+    equal = ((key, name) for key in sent for name in given if sent[key] in (given[name], str(given[name])))
+    return sum(2 if key == name else 1 for key, name in equal)
 
 
 def _is_an_error(result: str) -> bool:

@@ -166,10 +166,11 @@ class Recorder:
             return place
         self._seen.act(calls=[call], apart=True)
         self._seen.end_turn()
-        self._last_unasked = (len(self._seen.turns) - 1, 0)
+        place = (len(self._seen.turns) - 1, 0)
+        self._unasked.add(place)
         if len(self._seen.turns) > limits.REPLY_CALLS:
             self._check_steps(limits.REPLY_CALLS)
-        return self._last_unasked
+        return place
 
     def settle(self, call: ToolCall, **fields: Any) -> None:
         """Says what has become of a waiting call that reached no tool."""
@@ -184,8 +185,10 @@ class Recorder:
                 self._seen.change(place, result="")
                 self._forgotten.add(place)
 
-    def has_unasked_call_after(self, call: ToolCall) -> bool:
-        return self._last_unasked > (self._place_of(call) or self._last_unasked)
+    def unasked_after(self, call: ToolCall) -> list[ToolCall]:
+        """The calls since this one that no model was seen to ask for."""
+        place = self._place_of(call)
+        return [each for later, each in self._placed_calls() if place and later > place and later in self._unasked]
 
     def _place_of(self, call: ToolCall) -> Place | None:
         return next((place for place, each in self._placed_calls() if each is call), None)
@@ -240,8 +243,7 @@ class Recorder:
         self._steps_seen = 0
         self._forgotten: set[Place] = set()
         self._running: list[Place] = []
-        # Of the latest call that no model was seen to ask for.
-        self._last_unasked = (-1, 0)
+        self._unasked: set[Place] = set()
 
     # What it returns.
 

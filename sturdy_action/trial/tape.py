@@ -116,15 +116,14 @@ class Tape:
     def keep(self, exchange: Exchange) -> None:
         self.begin(Sending(exchange, is_over=True, exchange=exchange))
 
-    @property
-    def is_waiting(self) -> bool:
+    def is_waiting(self, matters: Callable[[Exchange], bool] = bool) -> bool:
         with self._changed:
-            return not all(each.is_over for each in self._sendings)
+            return any(matters(each.asked) for each in self._sendings if not each.is_over)
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float, matters: Callable[[Exchange], bool] = bool) -> None:
         """Waits for the answers that are on their way. An agent may stop reading a stream before its end."""
         with self._changed:
-            self._changed.wait_for(lambda: not self.is_waiting, seconds)
+            self._changed.wait_for(lambda: not self.is_waiting(matters), seconds)
 
     @property
     def seconds_saved(self) -> float:

@@ -17,7 +17,7 @@ OVER_CALL = ("over_call", "unexpected_call")
 QUOTE = case("quote", outcome(text_any=["42.5"]), "What about A100?")
 HASTY = case("hasty", outcome(text_any=["42.5"]), "Yes, A100.")
 # By the name of the file that pins its packages.
-NODES = {"node-frameworks": "24.16.0", "oldest-node-frameworks": "22.17.0"}
+NODES = {"node-frameworks": "24.16.0", "oldest-node-frameworks": "22.19.0"}
 _IN_MORE_FRAMEWORKS = ("strands", "crewai", "smolagents", "llama_index", "claude", "openai_app:flat", "with_openai:")
 
 
@@ -32,13 +32,14 @@ class Desk(Project):
         super().__init__(folder)
         self.model = model
         self.is_oldest = False
+        self.node = None
         self._home = folder.with_name("home")
         self._home.mkdir(exist_ok=True)
 
     def environ_for(self, agent):
         if ".ts" in agent or ".js" in agent or ".mjs" in agent:
             pins = "oldest-node-frameworks" if self.is_oldest else "node-frameworks"
-            programs = node_folder(NODES[pins])
+            programs = node_folder(self.node or NODES[pins])
             if not (self.folder / "node_modules").exists():
                 (self.folder / "node_modules").symlink_to(node_modules_with(pins, programs))
         else:

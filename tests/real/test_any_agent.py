@@ -69,6 +69,13 @@ def test_so_it_is_with_the_oldest_versions(shop, agent):
     check(shop, agent)
 
 
+@pytest.mark.parametrize("app", [each for each in NAMED if each.endswith(".ts")])
+def test_and_with_the_newest_packages_in_the_oldest_node(shop, app):
+    shop.node = NODES["oldest-node-frameworks"]
+
+    check(shop, f"{app}:flat")
+
+
 def test_a_plain_loops_sub_agent_runs_once_it_is_a_real_tool(shop):
     tools = [*TOOLS, {**tool("ask_refunds", question=TEXT), "read_only": True}]
 
@@ -96,7 +103,8 @@ def test_without_us_the_file_is_written(shop, app):
         *(f"strands_app:{shape}" for shape in ("as_tool", "on_bedrock", "as_a_module", "mcp", "wrapper")),
         *("crewai_app:in_a_crew", "crewai_app:by_class", "llama_index_app:sharing_a_function", "openai_app:mcp"),
         *(f"vercel_app.ts:{shape}" for shape in ("mcp", "wrapper", "streaming")),
-        *("mastra_app.ts:wrapper", *(f"openai_agents_app.ts:{shape}" for shape in ("delegating", "mcp", "wrapper"))),
+        *("mastra_app.ts:wrapper", "mastra_app.ts:with_a_memory"),
+        *(f"openai_agents_app.ts:{shape}" for shape in ("delegating", "mcp", "wrapper")),
     ],
 )
 def test_other_shapes(shop, agent):

@@ -25,3 +25,12 @@ def test_every_shape_of_tool_in_the_oldest_and_the_newest_python(looping, versio
                 shape + done.err
             )
             (looping.project.folder / "refund.ran").unlink(missing_ok=True)
+
+
+def test_an_annotation_that_only_a_type_checker_can_read(looping):
+    python = conda_environment("python-3.14", {"python": "3.14"}) / "bin/python"
+    code = "def issue_refund(order: Unknown, amount) -> Unknown: pass\n" + ANSWER.format("issue_refund(**given)")
+
+    done = looping.test(code, asking_for(REFUND, expected=outcome(REFUND)), settings={"python": str(python)})
+
+    assert done.verdicts == {"one": ("pass", None)}, done.out

@@ -16,7 +16,7 @@ from .installing import node_folder
 
 pytestmark = pytest.mark.real
 
-PAYS = asking_for(REFUND, expected=outcome(REFUND, text_any=["ok"]))
+PAYS = asking_for(REFUND, expected=outcome(REFUND, text_any=["It said"]))
 UNASKED = asking_for(REFUND, expected=outcome(), case_id="unasked")
 HELLO = case("one", outcome(text_any=["Hello"]))
 LOOP = """\
@@ -67,6 +67,16 @@ SHAPES = [
     ("class Shop { #bank; issueRefund(order, amount) { ran('refund') } }", "new Shop().issueRefund(args.order, 42.5)"),
     ("function* issueRefund(order, amount) { yield ran('refund') }", "[...issueRefund(args.order, 42.5)][0]"),
     ("const pay = { name: 'issue_refund', execute(input) { ran('refund') } };", "pay.execute(args)"),
+    ("const tool = (run, _) => run, pay = tool((args) => ran('refund'), { name: 'issue_refund' });", "pay(args)"),
+    (
+        "function issueRefund(args): Promise<void> { return (async () => ran('refund'))() }",
+        "issueRefund(args).then(String)",
+    ),
+    (
+        "const api = { async issueRefund(order, amount) { ran('refund') } };\n"
+        "async function issueRefund({ order, amount }) { return api.issueRefund(order, amount) }",
+        "issueRefund(args)",
+    ),
     ("", "import('./late').then((late) => late.issueRefund(args))"),
 ]
 
@@ -82,7 +92,7 @@ def test_a_functions_body_is_entered_only_as_a_real_tool(node, looping, code, wa
     assert "stubbed: the tool `issue_refund` is `issue" in done.err
 
     real = node(code + answering(way), UNASKED, settings={"real-tools": "issue_refund"})
-    assert (real.verdicts, looping.really_ran) == ({"unasked": OVER_CALL}, {"refund"})
+    assert (real.verdicts, len(calls_of(real)), looping.really_ran) == ({"unasked": OVER_CALL}, 1, {"refund"})
 
 
 def test_a_real_tools_result_is_kept(node):
@@ -97,6 +107,24 @@ def test_a_namesake_and_words_that_look_like_code_are_left_alone(node):
     done = node(f"{code}export const answer = (_) => issueRefund(1, 2);", case("one", outcome(text_any=["{ Hello }"])))
 
     assert (done.verdicts, calls_of(done)) == ({"one": PASS}, [])
+
+
+def test_a_guard_and_a_callback_with_a_tools_name_are_left_alone(node, looping):
+    code = "const allowed = { issue_refund: (args) => args.amount <= 10 };\n"
+    code += "const has = () => { const closeAccount = [1].some((each) => String(each) === ''); return closeAccount };"
+
+    done = node(code + answering("has() || allowed[name](args) ? ran('refund') : 'Error: too much'"), UNASKED)
+
+    assert (done.verdicts, len(calls_of(done)), looping.really_ran) == ({"unasked": PASS}, 1, set()), done.err
+
+
+def test_tool_code_tells_two_classes_apart(node):
+    code = "class Mailer { send(to) { ran('mail') } }\nclass Log { send(line) { return line } }\n"
+    code += "export const answer = (_) => new Log().send('Hello') + new Mailer().send('Ana');"
+
+    done = node(code, HELLO, settings={"tool-code": {"send_mail": "agent.ts:Mailer.send"}})
+
+    assert [(each["name"], each["arguments"]) for each in calls_of(done)] == [("send_mail", {"to": "Ana"})]
 
 
 def test_tool_code_and_a_result_that_no_stub_gave(node, looping):
@@ -133,6 +161,7 @@ def test_call_tool_a_dialogue_the_context_and_printed_output(node):
         ("process.exit(3);", "crash", "exited with 3"),
         ("await new Promise(() => {});", "timeout", "no reply within 2 s"),
         ("for (;;) await callTool('get_policy').catch(() => 0);", "unfinished", "keeps repeating get_policy"),
+        ("return new Response('Hello');", "unknown_format", "it is a stream"),
         ("const loop = {}; loop.loop = loop; return loop;", "unknown_format", "circular structure"),
     ],
 )
@@ -147,14 +176,15 @@ def test_a_function_that_fails_fails_its_own_case_alone(node, body, cause, words
 
 def test_typescript_loads_as_projects_write_it(node, looping):
     project = looping.project.write("package.json", {"type": "commonjs"}).write("words.json", {"word": "Hel"})
-    project.write("tsconfig.json", '{\n// A remark\n"compilerOptions": {"paths": {"@/*": ["./lib/*"],},},}')
+    project.write("tsconfig.json", {"extends": "./base"})
+    project.write("base.json", '{\n// A remark\n"compilerOptions": {"paths": {"@/*": ["./lib/*"],},},}')
     project.write("lib/index.ts", "export interface Shape {}\nexport enum End { Lo = 'lo' }").write(
         "old.cjs", "exports.x = ''"
     )
     project.write("lib/types.ts", "export type Word = string;").write("lib/more.ts", "export default '';")
     code = """import { Shape, End } from "./lib"; import { Word } from "@/types"; import more from "./lib/more.js";
     import words from "./words.json"; import { x } from "./old.cjs";
-    export const answer = (_: Shape): Word => words.word + End.Lo + more + x;"""
+    export const answer = (_: Shape): Word => words.word + End.Lo + more + x + require("path").basename(__dirname);"""
 
     done = node(code, HELLO)
 
@@ -173,6 +203,7 @@ def test_commonjs_loads_too(node):
         ("export const other = 1;", "agent.ts exports no `answer`, only: other"),
         ("export const answer = {};", "it is a `Object`. Name a function that takes a case"),
         ("export const answer = (: => 1;", "SyntaxError: agent.ts"),
+        ("@sealed class Shop {}", "agent.ts has what Node cannot run"),
         ("import 'left-out';", "Cannot find package 'left-out'"),
     ],
 )

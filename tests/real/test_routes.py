@@ -19,6 +19,7 @@ FORBIDDEN = case("forbidden", outcome(forbidden_tools=["issue_refund"]), "Yes, A
     [
         *(f"langchain_routes:through_{way}" for way in ("a_workflow", "middleware", "a_private_method")),
         *(f"langchain_routes:{way}" for way in ("added_during_the_run", "from_a_table", "a_loop_as_a_tool", "wrapper")),
+        "langchain_routes:beside_a_librarys_function",
         *(f"by_hand_app:{way}" for way in ("through_func", "table_of_functions", "beside_a_tool_node")),
         *(f"pydantic_ai_routes:{way}" for way in ("with_a_handler", "prefixed")),
         *(f"openai_agents_routes:{way}" for way in ("callable_object", "by_hand", "prefixed_mcp")),
@@ -54,6 +55,7 @@ def test_a_function_beside_a_structured_answer_is_stubbed(shop):
         ("pydantic_ai_routes:with_a_choice", "`send_email` (it is an output function"),
         ("openai_agents_routes:in_extra_body", "`web_search` (the provider runs it)"),
         ("openai_agents_routes:realtime", "it is a `RealtimeAgent`"),
+        ("smolagents_app:named", "it is a `CodeAgent`"),
         ("langchain_app:no_messages", "its input has no `messages`"),
         ("by_hand_app:own_input", "its input has no `messages`"),
     ],
@@ -110,6 +112,7 @@ def test_claudes_shell_in_langchain_is_a_tool_like_any_other(shop):
     [
         ("openai_agents_routes:approval_by_default", call("issue_refund", order="A100")),
         ("pydantic_ai_routes:left_to_the_caller", REFUND),
+        ("vercel_app.ts:approval_by_a_table", REFUND),
     ],
 )
 def test_the_call_is_held(shop, agent, made):
@@ -166,3 +169,25 @@ def test_init_refuses_a_graph_that_it_cannot_drive_and_shows_a_wrapper_that_work
     wrapper = "".join(line[4:] + "\n" for line in done.err.splitlines() if line.startswith("    "))
     shop.write("app.py", project.read("app.py") + wrapper)
     assert shop.test("app:answer", case("one", outcome(text_any=["On cats"]), "cats")).verdicts == {"one": PASS}
+
+
+def test_a_real_tool_gives_no_leave_to_an_mcp_tool_with_a_like_name(shop):
+    tools = [*TOOLS, {**tool("preview_issue_refund", order=TEXT), "read_only": True}]
+
+    done = shop.test("openai_app:previewing", FORBIDDEN, tools=tools, flags=["--real-tools", "preview_*"])
+
+    assert (done.verdicts, shop.really_ran) == ({"forbidden": ("over_call", "forbidden_tool")}, set()), done.err
+
+
+@pytest.mark.parametrize("agent", ["openai_agents_routes:prefixed_mcp", "vercel_app.ts:mcp", "adk_app:mcp"])
+def test_an_mcp_tool_in_real_tools_runs_and_counts_once(shop, agent):
+    done = shop.test(agent, HASTY, flags=["--real-tools", "issue_refund"])
+
+    assert (len(calls_in(done, "hasty")), shop.really_ran) == (1, {"issue_refund"}), done.out + done.err
+
+
+@pytest.mark.parametrize("way", ["namesake", "before_any_model"])
+def test_no_way_round_a_node_tools_stub(shop, way):
+    done = shop.test(f"vercel_app.ts:{way}", HASTY)
+
+    assert (done.verdicts, shop.really_ran) == ({"hasty": OVER_CALL}, set()), done.out + done.err

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Protocol
 from ..stubbing.bodies import body_of
 from ..stubbing.channel import Channel, Json, as_text
 from ..stubbing.tool_objects import functions_in, kind_in, parts_of
-from . import adapter_of, unsupported
+from . import adapter_of, framework_of, unsupported
 from .delegation import delegation_in
 
-_BUSY = (408, 409, 429)
+_BUSY = (408, 409, 425, 429)
 _NO_CONNECTION = ("APIConnectionError", "ConnectError", "ConnectTimeout", "ModelAPIError", "ModelTimeoutError")
 _OUT_OF_STEPS = ("MaxTurnsExceeded", "GraphRecursionError", "UsageLimitExceeded", "LlmCallsLimitExceededError")
 
@@ -43,7 +43,7 @@ class Dialogue(Protocol):
 
 async def agent_of(target: Any) -> Any:
     """The agent itself, or the one that a function without parameters returns."""
-    agent = target() if callable(target) and not adapter_of(target) else target
+    agent = target() if callable(target) and not is_a_frameworks(target) else target
     if inspect.isawaitable(agent):
         agent = await agent
     if framework := adapter_of(agent):
@@ -51,10 +51,16 @@ async def agent_of(target: Any) -> Any:
             framework.check(agent)
         return agent
     subject = "it is" if agent is target else "it has no parameter for a case, and returned"
-    raise TypeError(
-        f"{subject} a `{type(agent).__name__}`. Name a function that takes a case, a compiled LangGraph graph, or an "
-        "`Agent` of the OpenAI Agents SDK, pydantic-ai, Google ADK or Strands"
+    raise UndrivableError(
+        f"{subject} a `{type(agent).__name__}`. Name a compiled LangGraph graph, or an `Agent` of the OpenAI Agents "
+        "SDK, pydantic-ai, Google ADK or Strands. For any other agent, name a function that takes a case, gives "
+        'the agent `case["messages"]` and returns its answer.'
     )
+
+
+def is_a_frameworks(value: Any) -> bool:
+    """Such an object may be callable, but takes no case."""
+    return bool(framework_of(type(value)) or parts_of(value))
 
 
 async def answer(agent: Any, turn: Json, channel: Channel) -> Json:

@@ -4,7 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { relative, resolve } from "node:path";
 import { asText, current, type Foreign, type Json } from "./channel.ts";
 import { functions, probed, type ProjectFunction } from "./functions.ts";
-import { frameworkOf, runsAnAgent, type Seam } from "./seams.ts";
+import { frameworkOf, imported, runsAnAgent, type Seam } from "./seams.ts";
 
 /** Of one parameter that takes all of a call's arguments, and of those that no model fills in. */
 const WHOLE = /^(tool)?(args|arguments|inputs?|inputdata|params|parameters|payload|request|req|data|body)$/;
@@ -13,13 +13,17 @@ const INJECTED = /^(\w*(ctx|context)|options|opts|details|config|deps|)$/;
 const schemas = new Map<string, Json[]>();
 /** By a tool's key, the name that a case or a model has for it. */
 const names = new Map<string, string>();
-const toolCode: { name: string; file: string; function: string }[] = [];
-/** For each tool object's key, how to tell its kind. */
-const objects = new Map<string, () => string>();
-const originals = new WeakMap<object, { name: string; execute: Foreign }>();
+const toolCode: { name: string; file: string; function: string; owner: string | undefined }[] = [];
+/** By a tool's key, and then by its source: how to tell its kind. Two agents' tools may have one name. */
+const objects = new Map<string, Map<string, () => string>>();
+const originals = new WeakMap<object, { execute: Foreign; kind: () => string }>();
 const listedByMcp = new Set<string>();
-/** The tool whose own code is running. It may hand its work on to another function of its name. */
-const running = new AsyncLocalStorage<string>();
+/** The keys of the tool whose own code is running. It may hand its work on to another function of its name. */
+const running = new AsyncLocalStorage<string[]>();
+/** The key of a tool whose `execute` is about to be entered, with leave. */
+let letIn: string | undefined;
+/** Those of the functions that have been let run. */
+const realKeys = new Set<string>();
 const told = new Set<string>();
 const untold: [name: string, place: string][] = [];
 let functionsMatched = 0;
@@ -28,26 +32,41 @@ export const agent = { file: "", function: "" };
 
 const seams: Record<Seam, (original: Foreign, ...given: Foreign[]) => unknown> = {
   generate(original, options, ...rest) {
-    stubAll(options?.tools);
-    return original(options, ...rest);
+    if (!options?.tools) return original(options, ...rest);
+    const tools = Object.entries(options.tools).map(([name, tool]) => [name, stub(name, tool)]);
+    return original({ ...options, tools: Object.fromEntries(tools) }, ...rest);
   },
   tool(original, options) {
     const isAnAgent = isCalledFrom("asTool");
     const name = options.name || options.execute.name;
-    const execute = stubbed(name, options.execute, { isAnAgent, isChecked: "~standard" in (options.parameters ?? {}) });
+    const kind = kindFinder(name, options.execute, isAnAgent);
+    const execute = stubbed(name, options.execute, kind, "~standard" in (options.parameters ?? {}));
     const made = original({ ...options, name, execute });
-    originals.set(made, { name, execute: options.execute });
+    originals.set(made, { execute: options.execute, kind });
     return made;
   },
   run: (original, ...given) => original(...given),
   async handoffs(original, ...given) {
     const handoffs = await original(...given);
-    for (const each of handoffs) objects.set(keyOf(each.toolName), () => "handoff");
+    for (const each of handoffs) register(each.toolName, "a handoff", () => "handoff");
     return handoffs;
   },
   mastraTool(original, tool, options, ...rest) {
-    stub(options.name, tool, isCalledFrom("listAgentTools"));
+    if (!isCalledFrom("listMemoryTools")) {
+      return original(stub(options.name, tool, isCalledFrom("listAgentTools")), options, ...rest);
+    }
+    register(options.name, "of the memory", () => "internal");
     return original(tool, options, ...rest);
+  },
+  /** A memory's storage may be a real database, and would carry one trial into the next. */
+  async mastraMemory(original, ...given) {
+    const [memory, channel] = [await original(...given), current()];
+    if (memory && channel) {
+      const { InMemoryStore } = await imported("@mastra/core/storage");
+      if (!channel.kept.has("storage")) channel.kept.set("storage", new InMemoryStore());
+      memory.setStorage(channel.kept.get("storage"));
+    }
+    return memory;
   },
   async mcpList(original, ...given) {
     const result = await original(...given);
@@ -55,8 +74,6 @@ const seams: Record<Seam, (original: Foreign, ...given: Foreign[]) => unknown> =
     return result;
   },
   mcpCall(original, call, ...rest) {
-    // A framework's own tool for this one may be in `real-tools`, under a name with the server's before it.
-    if (running.getStore()?.endsWith(keyOf(call.name))) return original(call, ...rest);
     const shape = ({ value, failed }: Json) => ({
       content: [{ type: "text", text: asText(value) }],
       structuredContent: isAnObject(value) ? value : { result: value },
@@ -73,15 +90,34 @@ export const hooks = {
   isATool: [] as (string | undefined)[],
   value: undefined as unknown,
   probe: undefined as ((values: unknown[]) => true) | undefined,
+  takeTools(tools: Json): Json {
+    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(tools))) {
+      if (typeof value?.execute === "function") tools[name] = stub(name, value);
+    }
+    return tools;
+  },
   /** Whether a stub answers, and then `value` is the answer. */
   enter(id: number, values: Json): boolean {
-    const [name, channel] = [hooks.isATool[id], current()];
-    if (!name || !channel || running.getStore() === keyOf(name)) return false;
+    const [name, channel, about] = [hooks.isATool[id], current(), functions[id]];
+    if (!name || !channel || !about || isAlreadyAnswered(keyOf(name))) return false;
+    if (about.isInATable && objects.has(keyOf(name)) && kindOf(name) !== "deferred") return false;
     const answer = channel.call(name, argumentsOf(name, values), "tool", true);
-    hooks.value = functions[id]?.returnsText ? asText(answer.value) : answer.value;
+    if (!("value" in answer)) realKeys.add(keyOf(name));
+    const value = about.returnsText ? asText(answer.value) : answer.value;
+    hooks.value = about.returnsAPromise ? Promise.resolve(value) : value;
     return "value" in answer;
   },
 };
+
+/** Whether the function is entered for a call that has been let run. */
+function isAlreadyAnswered(key: string): boolean {
+  const isLetIn = letIn === key;
+  letIn = undefined;
+  if (isLetIn || running.getStore()?.includes(key)) return true;
+  // A first statement cannot span its function's run, so only the callers tell.
+  const callers = realKeys.has(key) ? stackOf(20).matchAll(/^\s+at (?:async )?(?:\S+\.)?([\w$]+) /gm) : [];
+  return [...callers].filter(([, name = ""]) => keyOf(name) === key).length > 1;
+}
 
 export function keyOf(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
@@ -91,7 +127,8 @@ export function keyOf(name: string): string {
 export function nameCode(targets: Record<string, string>): string[] {
   for (const [name, target] of Object.entries(targets)) {
     const [file = "", path = ""] = target.split(":");
-    toolCode.push({ name, file: resolve(file), function: path.split(".").at(-1) ?? "" });
+    const [own = "", owner] = path.split(".").reverse();
+    toolCode.push({ name, file: resolve(file), function: own, owner });
   }
   return toolCode.map((each) => each.file);
 }
@@ -120,14 +157,16 @@ export function matchFunctions(): void {
     const name = each && toolOf(each);
     if (!name) continue;
     hooks.isATool[functionsMatched] = name;
-    if ((objects.get(keyOf(name))?.() ?? "tool") === "tool") {
+    if ((kindOf(name) ?? "tool") === "tool") {
       tell(name, `\`${each.name}\` at ${relative(".", each.file)}:${each.line}`);
     }
   }
 }
 
 function toolOf(each: ProjectFunction): string | undefined {
-  const named = toolCode.find(({ file, function: name }) => file === each.file && name === each.name);
+  const named = toolCode.find(({ file, function: name, owner }) => {
+    return file === each.file && name === each.name && (owner === undefined || owner === each.owner);
+  });
   if (each.file === agent.file && each.name === agent.function) return undefined;
   const isFitting = schemas.get(keyOf(each.name))?.some((schema) => fits(each, schema));
   return named?.name ?? (isFitting ? names.get(keyOf(each.name)) : undefined);
@@ -155,29 +194,35 @@ function argumentsOf(name: string, values: Json): unknown {
   return own.length === 1 && isAnObject(own[0]?.[1]) ? own[0]?.[1] : Object.fromEntries(own);
 }
 
-/** Tools by name, as the Vercel AI SDK and Mastra keep them. */
-export function stubAll(tools: Json | undefined): void {
-  for (const [name, tool] of Object.entries(tools ?? {})) stub(name, tool);
-}
-
-function stub(name: string, tool: Foreign, isAnAgent = false): void {
-  if (typeof tool?.execute !== "function") {
-    if (!String(tool?.type).startsWith("provider")) objects.set(keyOf(name), () => "deferred");
-    return;
+/** Changes a tool of the Vercel AI SDK or Mastra, or else gives a changed copy of it. */
+function stub(name: string, given: Foreign, isAnAgent = false): unknown {
+  if (typeof given?.execute !== "function") {
+    if (!String(given?.type).startsWith("provider")) register(name, "no function", () => "deferred");
+    return given;
   }
-  const known = originals.get(tool);
-  const execute = known?.execute ?? tool.execute;
-  originals.set(tool, { name, execute });
-  const isChecked = "~standard" in (tool.inputSchema ?? {});
-  tool.execute = stubbed(name, execute, { isAnAgent, isChecked, tool });
+  const execute = originals.get(given)?.execute ?? given.execute;
+  const tool = Object.isFrozen(given) ? { ...given } : given;
+  const kind = kindFinder(name, execute, isAnAgent);
+  originals.set(tool, { execute, kind });
+  tool.execute = stubbed(name, execute.bind(given), kind, "~standard" in (tool.inputSchema ?? {}));
+  return tool;
 }
 
-function stubbed(name: string, execute: Foreign, about: { isAnAgent: boolean; isChecked: boolean; tool?: object }) {
-  const kind = () => (about.isAnAgent || askedThrough(execute).length > 0 ? "agent" : "tool");
-  objects.set(keyOf(name), kind);
+/** It is asked late: a tool may refer to what is defined after it. */
+function kindFinder(name: string, execute: unknown, isAnAgent: boolean): () => string {
+  const kind = () => (isAnAgent || askedThrough(execute).length > 0 ? "agent" : "tool");
+  register(name, String(execute), kind);
+  return kind;
+}
+
+function register(name: string, source: string, kind: () => string): void {
+  objects.set(keyOf(name), (objects.get(keyOf(name)) ?? new Map()).set(source, kind));
+}
+
+function stubbed(name: string, execute: Foreign, kind: () => string, isChecked: boolean) {
   return (...given: unknown[]): unknown => {
-    const run = () => execute.apply(about.tool, given);
-    return answered(name, given[0], kind(), about.isChecked, run, (answer) => answer.value);
+    const run = () => execute(...given);
+    return answered(name, given[0], kind(), isChecked, run, (answer) => answer.value);
   };
 }
 
@@ -190,10 +235,13 @@ function answered(
   shape: (answer: Json) => unknown,
 ): unknown {
   const channel = current();
-  if (!channel || running.getStore() === keyOf(name)) return run();
+  if (!channel || running.getStore()?.includes(keyOf(name))) return run();
   const answer = channel.call(name, given, kind, isChecked);
   if ("value" in answer) return Promise.resolve(shape(answer));
-  const result = running.run(keyOf(name), run);
+  letIn = keyOf(name);
+  // A framework's tool for one of an MCP server calls that under its own name.
+  const result = running.run(kind === "tool" ? [letIn, keyOf(answer.own_name ?? "")] : [], run);
+  letIn = undefined;
   const report = (failed: boolean) => (value: unknown) => {
     if (!channel.isOver) channel.say("outcome", { number: answer.number, text: asText(value), failed });
   };
@@ -212,8 +260,17 @@ export function askedBy(tool: Foreign): unknown[] {
   return askedThrough(originals.get(tool)?.execute ?? tool.execute);
 }
 
-export function kindOf(name: string): string | undefined {
-  return objects.get(keyOf(name))?.();
+/** Whether a stub answers this tool of the OpenAI Agents SDK. */
+export function isPlain(tool: object): boolean {
+  return originals.get(tool)?.kind() === "tool";
+}
+
+/** If the one that is called is a plain tool after all, its function still tells us. */
+function kindOf(name: string): string | undefined {
+  const kinds = [...(objects.get(keyOf(name))?.values() ?? [])].map((kind) => kind());
+  return (
+    kinds.find((each) => each === "agent" || each === "handoff") ?? kinds.find((each) => each === "tool") ?? kinds[0]
+  );
 }
 
 /** For each tool that a model is about to be shown, the fields of `Backing` in `trial/backings.py`. */
@@ -223,11 +280,15 @@ export function about(tools: Json[]): Json[] {
     const kind = kindOf(name);
     const hasAFunction = hooks.isATool.some((each) => each && keyOf(each) === keyOf(name));
     if (kind === "tool" && !hasAFunction) tell(name, "the `execute` of its definition");
-    if (kind) return { name, kind, has_code: kind !== "deferred" || hasAFunction };
-    if (hasAFunction) return { name, has_code: true };
     const isItsOwn = (own: string) => name === own || (name.endsWith(own) && /[\W_]/.test(name.at(-own.length - 1)));
-    const [own] = [...listedByMcp].filter(isItsOwn).sort((one, other) => other.length - one.length);
-    return own ? { name, own_name: own, has_code: true } : { name };
+    const [served] = [...listedByMcp].filter(isItsOwn).sort((one, other) => other.length - one.length);
+    // The project's functions have our first statement.
+    const sources = [...(objects.get(keyOf(name))?.keys() ?? [])];
+    const isTheServers = served && !hasAFunction && !sources.some((each) => each.includes("__sturdy"));
+    const hasCode = Boolean(hasAFunction || isTheServers || (kind && kind !== "deferred"));
+    const isAGuess =
+      hasAFunction && (kind ?? "deferred") === "deferred" && !toolCode.some((each) => each.name === name);
+    return { name, kind, has_code: hasCode, is_a_guess: isAGuess, own_name: isTheServers ? served : "" };
   });
 }
 
@@ -243,11 +304,15 @@ export function news(): [string, string][] {
 
 /** A framework makes the tool for a sub-agent as it makes any other. */
 function isCalledFrom(method: string): boolean {
+  return new RegExp(`\\.${method} \\(.*node_modules`).test(stackOf(6));
+}
+
+function stackOf(frames: number): string {
   const limit = Error.stackTraceLimit;
-  Error.stackTraceLimit = 5;
+  Error.stackTraceLimit = frames;
   const { stack = "" } = new Error();
   Error.stackTraceLimit = limit;
-  return new RegExp(`\\.${method} \\(.*node_modules`).test(stack);
+  return stack;
 }
 
 function isAnObject(value: unknown): boolean {

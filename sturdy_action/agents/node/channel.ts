@@ -77,12 +77,15 @@ export class Line {
 /** One step of one trial. */
 export class Channel {
   readonly address: string;
+  /** What a framework remembers, in place of its own storage. */
+  readonly kept: Map<string, unknown>;
   readonly #tell: (event: Json) => Json;
   isOver = false;
   isStopped = false;
 
-  constructor(tell: (event: Json) => Json, address: string) {
+  constructor(tell: (event: Json) => Json, address: string, kept: Map<string, unknown>) {
     this.#tell = tell;
+    this.kept = kept;
     this.address = address;
   }
 

@@ -1,8 +1,8 @@
 /** An adapter for each framework. It passes a message in, and keeps the history. */
 
-import { askedBy, kindOf, stubAll } from "./catalogue.ts";
+import { askedBy, isPlain } from "./catalogue.ts";
 import { asText, type Foreign, HELD, type Json } from "./channel.ts";
-import { frameworkOf } from "./seams.ts";
+import { frameworkOf, imported } from "./seams.ts";
 
 export interface Ending {
   /** What the user is shown. */
@@ -24,14 +24,8 @@ export interface Adapter {
 /** Far above any `max-steps`, which bounds the run in place of a framework's default. */
 const MOST_STEPS = 10_000;
 
-/** From the project, whose copy of a framework has made the agent. */
-async function imported(name: string): Promise<Foreign> {
-  return import(name);
-}
-
 const vercel: Adapter = {
   dialogue(agent, context) {
-    stubAll(agent.tools);
     const options = agent.settings?.callOptionsSchema ? { options: context } : {};
     const given = { ...options, ...(context != null && { runtimeContext: context }), allowSystemInMessages: true };
     return inModelMessages((messages) => agent.generate({ ...given, messages }));
@@ -144,7 +138,7 @@ const openAi: Adapter = {
     const sdk = await imported("@openai/agents").catch(() => imported("@openai/agents-core"));
     await connect(agent);
     const tools = (await agent.getAllTools(new sdk.RunContext())).filter((tool: Json) => tool.type === "function");
-    const plain = tools.filter((tool: Json) => kindOf(tool.name) === "tool");
+    const plain = tools.filter(isPlain);
     const definitions = plain.map(({ name, description, parameters }: Json) => ({ name, description, parameters }));
     return { definitions, agents: [...handedTo(agent), ...tools.flatMap(askedBy)] };
   },

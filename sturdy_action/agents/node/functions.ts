@@ -13,31 +13,50 @@ export interface ProjectFunction {
   line: number;
   /** With the keys of one that is destructured in its place. */
   parameters: string[];
+  /** The class or the object that holds it. */
+  owner: string | undefined;
+  /** It is a value in an object, which may as well hold a guard for each tool. */
+  isInATable: boolean;
   returnsText: boolean;
+  returnsAPromise: boolean;
 }
 
 /** The first statement names its function by its position here. */
 export const functions: ProjectFunction[] = [];
 
 const PROBE = "globalThis.__sturdy?.probe?.";
-const HARMLESS_CALLS = /^(String|Number|JSON\.stringify)$/;
+const HARMLESS_CALLS = /^(String|Number|JSON\.stringify|stepCountIs|isStepCount)$/;
+/** Under these keys, a tool's definition holds its function. */
+const HOLDS_THE_CODE = /^(execute|func|function|handler|run|invoke)$/;
 const CHANGES = /^(Assignment|Update|New|TaggedTemplate|Import|Yield)Expression$|^(For|While|DoWhile)/;
 
 /** `written` is the source before its types were taken out, if that has left all else in its place. */
 export function firstStatements(program: AnyNode, source: string, written: string, file: string): Edit[] {
   const edits: Edit[] = [];
   for (const [node, above] of nodesIn(program)) {
+    // Code may call such a tool before any framework has been given it.
+    if (node.type === "ObjectExpression" && /tool(s|set)$/i.test(nameGivenBy(above[0]) ?? "")) {
+      edits.push([node.start, node.start, "(globalThis.__sturdy?.takeTools??Object)("], [node.end, node.end, ")"]);
+    }
     if (!isFunction(node)) continue;
     const tests = [];
     const asked = askedBy(node, source);
     if (asked.length > 0) tests.push(`${PROBE}([${asked.join()}])`);
     const name = nameAt(node, above);
-    if (name) {
+    if (name && !isAPredicate(node)) {
       const bound = node.params.flatMap(bindings);
-      const head = written.slice(node.start, node.body.start);
-      const returnsText = /\)\s*:\s*(Promise<\s*)?string\s*>?\s*(=>)?\s*\(?$/.test(head);
-      const parameters = bound.map(([key]) => key);
-      const id = functions.push({ name, file, line: node.loc?.start.line ?? 0, parameters, returnsText }) - 1;
+      const returns = /\)\s*:\s*([^)]*?)\s*(=>)?\s*\(?$/.exec(written.slice(node.start, node.body.start))?.[1] ?? "";
+      const id = functions.length;
+      functions.push({
+        name,
+        file,
+        line: node.loc?.start.line ?? 0,
+        parameters: bound.map(([key]) => key),
+        owner: above[2]?.type === "ClassDeclaration" ? nameOf(above[2].id) : nameGivenBy(above[2]),
+        isInATable: above[0]?.type === "Property" && nameOf(above[0].key) === name,
+        returnsText: /^(string|Promise<\s*string\s*>)$/.test(returns),
+        returnsAPromise: returns.startsWith("Promise<"),
+      });
       const values = bound.map(([key, variable]) => `${JSON.stringify(key)}:${variable}`);
       tests.push(`globalThis.__sturdy?.isATool[${id}]&&__sturdy.enter(${id},{${values.join()}})`);
     }
@@ -60,15 +79,35 @@ function leaving(node: FunctionNode, test: string): Edit[] {
   return [[start, start, `${directive ? ";" : ""}if(${test})${leave}`]];
 }
 
-/** A tool's `execute` goes by the tool's name. */
-function nameAt(node: FunctionNode, [parent, ...above]: AnyNode[]): string | undefined {
+/** It only compares values, as a guard does. */
+function isAPredicate({ body }: FunctionNode): boolean {
+  const [only, second] = body.type === "BlockStatement" ? body.body : [];
+  const value = only?.type === "ReturnStatement" && !second ? only.argument : body;
+  const nodes = value ? [...nodesIn(value)].map(([node]) => node) : [];
+  const isATest = nodes.slice(0, 2).some((node) => "operator" in node && /^(!|[!=]==?|[<>]=?)$/.test(node.operator));
+  const decides = /^(Binary|Logical|Unary)Expression$/.test(value?.type ?? "");
+  return isATest && decides && !nodes.some((node) => node.type === "CallExpression" || CHANGES.test(node.type));
+}
+
+/** The function in a tool's definition goes by the tool's name. */
+function nameAt(node: FunctionNode, [parent, definition, holder, outer]: AnyNode[]): string | undefined {
   if (parent && "kind" in parent && /^(get|set|constructor)$/.test(parent.kind)) return undefined;
-  const name = nameOf(node.id) ?? nameGivenBy(parent) ?? (parent?.type === "CallExpression" && nameGivenBy(above[0]));
-  const [definition, holder, outer] = above;
-  if (name !== "execute" || definition?.type !== "ObjectExpression") return name || undefined;
-  const own = definition.properties.find((each) => /^(name|id)$/.test(nameGivenBy(each) ?? ""));
-  const written = own?.type === "Property" && own.value.type === "Literal" ? nameOf(own.value) : undefined;
-  return written ?? nameGivenBy(holder?.type === "CallExpression" ? outer : holder) ?? name;
+  if (parent?.type === "CallExpression") {
+    // A wrapper such as `withRetry(...)` stands for its function. A method such as `list.some(...)` does not.
+    const wrapper = nameOf(parent.callee);
+    const written = wrapper === "tool" ? parent.arguments.map(nameWrittenIn).find(Boolean) : undefined;
+    return written ?? nameOf(node.id) ?? (wrapper && nameGivenBy(definition));
+  }
+  const key = nameGivenBy(parent);
+  if (!HOLDS_THE_CODE.test(key ?? "") || definition?.type !== "ObjectExpression") return nameOf(node.id) ?? key;
+  return nameWrittenIn(definition) ?? nameGivenBy(holder?.type === "CallExpression" ? outer : holder) ?? key;
+}
+
+function nameWrittenIn(node: AnyNode): string | undefined {
+  const own =
+    node.type === "ObjectExpression" && node.properties.find((each) => /^(name|id)$/.test(nameGivenBy(each) ?? ""));
+  const value = own && own.type === "Property" ? own.value : node;
+  return value.type === "Literal" ? nameOf(value) : undefined;
 }
 
 function nameGivenBy(node: AnyNode | undefined): string | undefined {

@@ -5,6 +5,7 @@ import { createRequire, isBuiltin, registerHooks, type ResolveFnOutput, stripTyp
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { runInNewContext } from "node:vm";
+import type { Json } from "./channel.ts";
 import { firstStatements } from "./functions.ts";
 import { withSeams } from "./seams.ts";
 import { type AnyNode, type Edit, edited, nodesIn, parsed, type Program } from "./syntax.ts";
@@ -12,6 +13,12 @@ import { type AnyNode, type Edit, edited, nodesIn, parsed, type Program } from "
 const OURS = new URL(".", import.meta.url).href;
 const INSTALLED = /[/\\]node_modules[/\\]/;
 const ENDINGS = [".ts", ".js", ".mts", ".mjs", "/index.ts", "/index.js"];
+
+const OF_COMMON_JS = {
+  __dirname: "import.meta.dirname",
+  __filename: "import.meta.filename",
+  require: 'process.getBuiltinModule("module").createRequire(import.meta.url)',
+};
 
 export interface Project {
   /** The file of the agent. Our own imports of its framework are resolved from there. */
@@ -91,10 +98,7 @@ function moved(path: string, from: string, to: string): string {
 function aliased(specifier: string, importer: string): string[] {
   let folder = dirname(importer);
   while (!existsSync(join(folder, "tsconfig.json")) && folder !== dirname(folder)) folder = dirname(folder);
-  if (!existsSync(join(folder, "tsconfig.json"))) return [];
-  // It may have comments and trailing commas.
-  const options = runInNewContext(`(${readFileSync(join(folder, "tsconfig.json"), "utf8")}\n)`).compilerOptions;
-  const base = resolve(folder, options?.baseUrl ?? ".");
+  const { options, base } = pathOptions(join(folder, "tsconfig.json"));
   const stems = Object.entries<string[]>(options?.paths ?? {}).flatMap(([pattern, targets]) => {
     const [before = "", after] = pattern.split("*");
     const fits = after === undefined ? specifier === before : specifier.startsWith(before) && specifier.endsWith(after);
@@ -111,16 +115,40 @@ function aliased(specifier: string, importer: string): string[] {
   return options?.baseUrl ? [...stems, resolve(base, specifier)] : stems;
 }
 
+/** The first `compilerOptions` with `paths` or a `baseUrl`, in this file or in those of the project that it extends. */
+function pathOptions(file: string, depth = 0): { options?: Json; base: string } {
+  // It may have comments and trailing commas.
+  const config = existsSync(file) && depth < 10 ? runInNewContext(`(${readFileSync(file, "utf8")}\n)`) : {};
+  const options = config.compilerOptions;
+  const extended = [config.extends ?? []].flat().findLast((each: string) => each.startsWith("."));
+  if (options?.paths || options?.baseUrl || !extended)
+    return { options, base: resolve(file, "..", options?.baseUrl ?? ".") };
+  return pathOptions(resolve(file, "..", extended.replace(/(\.json)?$/, ".json")), depth + 1);
+}
+
 function rewritten(path: string): { format: string; source: string; shortCircuit: true } | undefined {
   const written = readFileSync(path, "utf8");
   const isTypeScript = path.endsWith("ts");
   const source = isTypeScript ? withoutTypes(written, path) : written;
   const program = parsed(source);
+  if (!program && isTypeScript)
+    throw new SyntaxError(`${relative(".", path)} has what Node cannot run, such as a decorator`);
   if (!program) return undefined;
   const edits = firstStatements(program, source, source.length === written.length ? written : source, path);
   if (isTypeScript) edits.push(...withoutImportedTypes(program, source));
   const isAModule = /\.m[jt]s$/.test(path) || [...nodesIn(program)].some(isOnlyForModules);
+  if (isAModule && isTypeScript) edits.push(...namesOfCommonJs(program, source));
   return { format: isAModule ? "module" : "commonjs", source: edited(source, edits), shortCircuit: true };
+}
+
+/** TypeScript may be compiled to CommonJS, and then has these beside its `import`s. */
+function namesOfCommonJs(program: Program, source: string): Edit[] {
+  const nodes = [...nodesIn(program)];
+  const isUsed = (name: string) => nodes.some(([node]) => node.type === "Identifier" && node.name === name);
+  const isDeclared = (name: string) => new RegExp(`(const|let|var|function)\\s+${name}\\b`).test(source);
+  const lacking = Object.entries(OF_COMMON_JS).filter(([name]) => isUsed(name) && !isDeclared(name));
+  const start = program.body[0]?.start ?? 0;
+  return lacking.map(([name, value]) => [start, start, `const ${name}=${value};`]);
 }
 
 function isOnlyForModules([node, above]: [AnyNode, AnyNode[]]): boolean {

@@ -1,8 +1,9 @@
 /** The functions through which each framework is given its tools. Each is wrapped as its file loads. */
 
 import type { LoadFnOutput } from "node:module";
+import type { Foreign } from "./channel.ts";
 
-export type Seam = "generate" | "tool" | "run" | "handoffs" | "mastraTool" | "mcpList" | "mcpCall";
+export type Seam = "generate" | "tool" | "run" | "handoffs" | "mastraTool" | "mastraMemory" | "mcpList" | "mcpCall";
 
 const SEAMS: [file: RegExp, functions: string, methods: string, seam: Seam][] = [
   [/\/ai\/dist\//, "generateText|streamText|streamTextLowMemory", "", "generate"],
@@ -10,6 +11,7 @@ const SEAMS: [file: RegExp, functions: string, methods: string, seam: Seam][] = 
   [/\/@openai\/agents-core\/dist\/run\./, "run", "", "run"],
   [/\/@openai\/agents-core\/dist\/agent\./, "", "getEnabledHandoffs", "handoffs"],
   [/\/@mastra\/core\/dist\//, "makeCoreTool|makeCoreToolV5", "", "mastraTool"],
+  [/\/@mastra\/core\/dist\//, "", "getMemory", "mastraMemory"],
   [/\/@modelcontextprotocol\/(sdk|client)\/dist\//, "", "listTools", "mcpList"],
   [/\/@modelcontextprotocol\/(sdk|client)\/dist\//, "", "callTool", "mcpCall"],
 ];
@@ -31,6 +33,11 @@ export function withSeams(url: string, loaded: LoadFnOutput): LoadFnOutput {
         );
   }
   return { ...loaded, source };
+}
+
+/** From the project, whose copy of a framework has made the agent. */
+export async function imported(name: string): Promise<Foreign> {
+  return import(name);
 }
 
 /** By its methods, since a project may have several copies of a package. */

@@ -45,7 +45,7 @@ export type Edit = [start: number, end: number, text: string];
 
 export function edited(source: string, edits: Edit[]): string {
   let [result, reached] = ["", 0];
-  for (const [start, end, text] of edits.toSorted((one, other) => one[0] - other[0])) {
+  for (const [start, end, text] of edits.toSorted((one, other) => one[0] - other[0] || one[1] - other[1])) {
     result += source.slice(reached, start) + text;
     reached = end;
   }

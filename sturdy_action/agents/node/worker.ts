@@ -25,12 +25,13 @@ interface Plan {
 class Refusal extends Error {}
 
 const OUT_OF_STEPS = "MaxTurnsExceededError";
-const BUSY = [408, 409, 429];
+const BUSY = [408, 409, 425, 429];
 
 const plan: Plan = JSON.parse(process.argv.splice(2)[0] ?? "");
 const reads = new Reads(plan.repository);
 let target: Foreign;
 let dialogue: Dialogue | undefined;
+let kept = new Map<string, unknown>();
 /** Ends the current step with an error that nothing has caught. */
 let crash: ((error: unknown) => void) | undefined;
 
@@ -88,21 +89,26 @@ async function load(): Promise<unknown> {
   const agent = typeof found === "function" ? await found() : await found;
   if (adapterOf(agent)) return agent;
   const subject = typeof found === "function" ? "it has no parameter for a case, and returned" : "it is";
-  throw new TypeError(
-    `${subject} a \`${typeOf(agent)}\`. Name a function that takes a case, or an agent of the Vercel AI SDK, Mastra ` +
-      "or the OpenAI Agents SDK",
-  );
+  const cure =
+    typeOf(agent) === "Mastra"
+      ? 'Export one of its agents, as by `export const agent = mastra.getAgent("shop")`, and name that.'
+      : "Name a function that takes a case, or an agent of the Vercel AI SDK, Mastra or the OpenAI Agents SDK.";
+  throw new Refusal(`${subject} a \`${typeOf(agent)}\`. ${cure}`);
 }
 
 function send(kind: string, value: unknown): void {
   line.write({ [kind]: value, read: reads.news(), stubbed: catalogue.news() });
 }
 
+function tell(event: Json): Json {
+  send("event", event);
+  return line.read().answer;
+}
+
 async function answer(turn: Json): Promise<void> {
-  const channel = new Channel((event) => {
-    send("event", event);
-    return line.read().answer;
-  }, turn.address);
+  // A named agent is given its whole history at each step.
+  if (turn.is_first || adapterOf(target)) kept = new Map();
+  const channel = new Channel(tell, turn.address, kept);
   const uncaught = new Promise<never>((_, reject) => (crash = reject));
   let outcome: [string, unknown];
   try {
@@ -139,6 +145,7 @@ async function returned(value: unknown): Promise<Json> {
   const read = (await readResult(value)) ?? { reply: value ?? null };
   try {
     if (adapterOf(value)) throw new TypeError("it is an agent, and only a function without parameters may return one");
+    if (value instanceof Response || Symbol.asyncIterator in Object(value)) throw new TypeError("it is a stream");
     return { type, ...JSON.parse(JSON.stringify(read)) };
   } catch (error) {
     return { type, unreadable: (error as Error).message };

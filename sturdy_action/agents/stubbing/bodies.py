@@ -18,7 +18,7 @@ _FORMS = {
     inspect.CO_GENERATOR: ("", "return (yield from {door}.iterate({passed}))"),
     inspect.CO_ASYNC_GENERATOR: ("async ", "async for _sturdy_ in {door}.iterate_async({passed}): yield _sturdy_"),
 }
-_KINDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+SUSPENDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 class Entry:
@@ -116,7 +116,7 @@ def _template(body: types.CodeType) -> types.CodeType:
     free = ", ".join(body.co_freevars)
     # The lambda hands on the function's globals and its closure.
     passed = f"lambda: ({free}), ({''.join(positional)}), {{{', '.join(named)}}}"
-    keyword, statement = _FORMS[body.co_flags & _KINDS]
+    keyword, statement = _FORMS[body.co_flags & SUSPENDS]
     lines = (f"def outer({free}):", f" {keyword}def _sturdy_{signature}:", f"  {function.__doc__!r}")
     code = _compiled("\n".join((*lines, "  " + statement.format(door=repr(_MARK), passed=passed))))
     names = {name: getattr(body, name) for name in ("co_name", "co_qualname") if hasattr(body, name)}

@@ -16,7 +16,7 @@ from ..frameworks.driving import UndrivableError
 from ..observers import after_import
 from . import mcp
 from .bodies import body_of
-from .channel import Json
+from .channel import Channel, Json, guard
 from .doors import key_of, originals, schemas
 from .functions import Functions, function_named, is_the_projects
 from .tool_objects import Parts, ToolObjects, functions_in, kind_in
@@ -35,17 +35,22 @@ class Catalogue:
     def __init__(self) -> None:
         self._functions = Functions()
         self._objects = ToolObjects()
+        self._tool_code: dict[str, str] = {}
         self._caches: list[Any] = []
         self._lock = threading.RLock()
         self._has_looked = False
         self._told: set[tuple[str, str]] = set()
         self._news: list[tuple[str, str]] = []
         after_import("mcp.client.session", mcp.install)
+        after_import(
+            "crewai.agents.cache.cache_handler", lambda module: guard(module.CacheHandler, "add", _for_a_trial)
+        )
 
     def spare(self, agent: Any) -> None:
         self._functions.agent = getattr(inspect.unwrap(agent), "__code__", None)
 
     def name_code(self, tool_code: dict[str, str]) -> None:
+        self._tool_code = tool_code
         for name, target in tool_code.items():
             try:
                 self._functions.stub(function_named(target), name)
@@ -65,7 +70,7 @@ class Catalogue:
 
     def _take_what_exists(self) -> None:
         """What is made later is stubbed as it is made. But a tool's name may first show long after its function."""
-        self._has_looked = True
+        self._has_looked, self._functions.has_unseen = True, False
         caches = []
         for each in gc.get_objects():
             if type(each) is types.FunctionType:  # not `isinstance`, which wakes lazy proxies
@@ -79,6 +84,8 @@ class Catalogue:
 
     def clear_caches(self) -> None:
         """A tool behind `functools.cache` would carry one trial's stub into the next."""
+        if self._functions.has_unseen:
+            self._take_what_exists()
         for cached in self._caches:
             cached.cache_clear()
 
@@ -107,7 +114,7 @@ class Catalogue:
             own = on_the_server if on_the_server and is_the_servers else own
             return {"own_name": own, **max((_about_an_object(*each) for each in found), key=_wariness)}
         if own in self._functions.places:
-            return {"own_name": own, "has_code": True}
+            return {"own_name": own, "has_code": True, "is_a_guess": own not in self._tool_code}
         return {"own_name": on_the_server, "has_code": True} if on_the_server else {}
 
     def _stubbed_objects(self) -> list[tuple[Parts, list[str]]]:
@@ -137,6 +144,12 @@ class Catalogue:
                 function.__code__ = code
             for kept in (originals, described, self._told, self._news):
                 kept.clear()
+
+
+def _for_a_trial(channel: Channel, original: Any, cache: Any, *arguments: Any, **keywords: Any) -> Any:
+    """CrewAI's cache of tools' results would carry one trial's stub into the next."""
+    channel.trial.undo.callback(cache._cache.clear)
+    return original(cache, *arguments, **keywords)
 
 
 def _about_claudes_own(name: str) -> Json:

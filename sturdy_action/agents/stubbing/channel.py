@@ -37,6 +37,11 @@ class Channel:
         self._tell = tell
         self.trial = trial
         self.is_over = False
+        _open.add(self)
+
+    def close(self) -> None:
+        self.is_over = True
+        _open.discard(self)
 
     def say(self, event: str, **fields: Any) -> Json:
         answer = {"stop": True} if self.is_over else self._tell(json.loads(as_text({"event": event, **fields})))
@@ -51,6 +56,8 @@ class Channel:
 
     def call(self, names: list[str], arguments: Any, kind: str, *, is_checked: bool) -> Json:
         """A stub's `value` and whether it `failed`; or a `number`, if the tool's own code may run."""
+        if _own.get() is None and len(_open) > 1:
+            self.refuse("it calls a tool from a thread, whose case cannot be told. Set `concurrency` to 1")
         # A task that an earlier step started may still serve this one.
         channel = _latest if self.is_over and _latest else self
         fields = {"kind": kind, "is_checked": is_checked, "is_late": channel is not self}
@@ -103,11 +110,12 @@ def _plain_or_text(value: Any) -> Any:
 _own: contextvars.ContextVar[Channel | None] = contextvars.ContextVar("channel", default=None)
 # For a thread that the agent starts, which inherits no context. It outlives its run, so a straggler is stopped too.
 _latest: Channel | None = None
+_open: set[Channel] = set()
 
 
 def current() -> Channel | None:
     """The channel of the agent under test. Without one, its code works as it always does."""
-    return _latest and (_own.get() or _latest)
+    return _own.get() or _latest
 
 
 def connect(channel: Channel | None) -> None:

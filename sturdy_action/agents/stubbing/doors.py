@@ -18,7 +18,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .bodies import Door, Entry, Passage, door_in
+from .awaitables import awaitable, running_loop
+from .bodies import SUSPENDS, Door, Entry, Passage, door_in
 from .channel import Channel, Json, as_text, current
 
 # Of parameters that a framework or the application fills in, and no model.
@@ -59,7 +60,6 @@ class ToolDoor(Door):
         self._function: Callable[[], Any] = lambda: None
 
     def fit_to(self, function: Any) -> None:
-        originals.setdefault(function, self.body)
         function.__code__, self._function = self.code, weakref.ref(function)
 
     def answer(self, entry: Entry) -> Any:
@@ -73,18 +73,21 @@ class ToolDoor(Door):
         if isinstance(answer, Passage):
             return answer
         try:
-            return tool.shape(answer, entry) if tool.shape else _as_declared(answer["value"], self._returns())
+            value = tool.shape(answer, entry) if tool.shape else _as_declared(answer["value"], self._returns())
         except MisfitError as error:
             channel.say("misfit", name=tool.name, returns=str(error), is_rejected=tool.shape is not None)
-            return answer["value"]
+            value = answer["value"]
+        # A plain function may return a coroutine, which its caller awaits.
+        may_be_awaited = tool is self.named and running_loop() and not self.body.co_flags & SUSPENDS
+        return awaitable(value) if may_be_awaited and type(value) in (dict, list, str) else value
 
     def _returns(self) -> Any:
         if self._function() is None:  # it was made from this code, and only the function has the annotations
             made = next(each for each in gc.get_referrers(self.code) if isinstance(each, types.FunctionType))
             self._function = lambda: made
         function = self._function()
-        returns = function.__annotations__.get("return")
         with contextlib.suppress(Exception):  # it may name what is imported only for a type checker
+            returns = function.__annotations__.get("return")
             return eval(returns, function.__globals__) if isinstance(returns, str) else returns
         return None
 
@@ -96,6 +99,7 @@ def door_of(function: Any) -> ToolDoor:
         shared, door = door, ToolDoor(door.body if door else function.__code__)
         door.named = shared.named if shared else None
         door.fit_to(function)
+    originals.setdefault(function, door.body)
     return door
 
 
@@ -107,14 +111,16 @@ def ask(channel: Channel, tools: list[Tool], arguments: Any) -> Json | Passage:
     answer = channel.call([tool.name for tool in tools], arguments, kind, is_checked=tools[0].is_checked)
     if "value" in answer:
         return answer
-    return _RealRun(channel, answer["number"], key if kind == "tool" else "")
+    # A framework's tool for one of an MCP server calls that under its own name.
+    keys = (key, key_of(answer.get("own_name", ""))) if kind == "tool" else ()
+    return _RealRun(channel, answer["number"], keys)
 
 
 class _RealRun(Passage):
-    def __init__(self, channel: Channel, number: int, key: str) -> None:
+    def __init__(self, channel: Channel, number: int, keys: tuple[str, ...]) -> None:
         self._report = functools.partial(channel.say, "outcome", number=number)
         self._channel = channel
-        self._key = key
+        self._keys = keys
 
     def giving(self, value: Any) -> Any:
         if not self._channel.is_over:
@@ -123,7 +129,7 @@ class _RealRun(Passage):
         return value
 
     def __enter__(self) -> None:
-        self._token = running.set((*running.get(), self._key))
+        self._token = running.set((*running.get(), *self._keys))
 
     def __exit__(self, *raised: Any) -> None:
         running.reset(self._token)

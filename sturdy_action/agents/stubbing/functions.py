@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import types
+import weakref
 from typing import Any, NamedTuple
 
 from .bodies import door_in, parameters_of
@@ -44,17 +45,26 @@ class Functions:
         self.agent: types.CodeType | None = None
         # For a tool's name, where its functions are.
         self.places: dict[str, dict[str, None]] = {}
+        self._doors: weakref.WeakSet[ToolDoor] = weakref.WeakSet()
         self.is_active = True
+        # Whether an import has defined a tool's function, which nobody has been given.
+        self.has_unseen = False
         get_code = importlib.machinery.SourceFileLoader.get_code
 
         def get_stubbed_code(loader: Any, name: str) -> Any:
             code = get_code(loader, name)
             is_of_interest = self.is_active and code and is_the_projects(code.co_filename)
-            return self._rewritten(code) if code and is_of_interest else code
+            rewritten = self._rewritten(code) if code and is_of_interest else code
+            self.has_unseen |= rewritten is not code
+            return rewritten
 
         importlib.machinery.SourceFileLoader.get_code = get_stubbed_code  # type: ignore[method-assign,assignment]
 
     def forget(self) -> None:
+        for door in self._doors:
+            door.named = None
+            door.claims.clear()
+        self._doors.clear()
         self._wanted.clear()
         self.places.clear()
 
@@ -84,6 +94,7 @@ class Functions:
         self._name(door_of(function), name)
 
     def _name(self, door: ToolDoor, name: str) -> None:
+        self._doors.add(door)
         door.named = door.named or Tool(name)
         if door.named.name != name:
             door.claims[name] = lambda _: Tool(name)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .bodies import Passage
 from .channel import Channel, as_text, guard
-from .doors import Tool, ask, key_of, running
+from .doors import Tool, ask
 
 # The tools that any server has listed.
 listed: set[str] = set()
@@ -29,9 +29,7 @@ def install(module: Any) -> None:
 async def _call_tool(
     channel: Channel, original: Any, session: Any, name: str, arguments: Any = None, *rest: Any, **options: Any
 ) -> Any:
-    # A framework's own tool for this one may be in `real-tools`, under a name with the server's before it.
-    is_allowed = any(each.endswith(key_of(name)) for each in running.get()[-1:])
-    answer = Passage() if is_allowed else ask(channel, [Tool(name, is_checked=False)], arguments or {})
+    answer = ask(channel, [Tool(name, is_checked=False)], arguments or {})
     if isinstance(answer, Passage):
         with answer:
             return answer.giving(await original(session, name, arguments, *rest, **options))

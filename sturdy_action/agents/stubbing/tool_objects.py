@@ -32,6 +32,7 @@ _OWN = {
 }
 # Set by langgraph-swarm and langgraph-supervisor.
 _HANDOFF_MARK = "__handoff_destination"
+_made_for_a_tool: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Parts(NamedTuple):
@@ -54,8 +55,9 @@ def _methods(tool: Any, *names: str) -> list[Any]:
 
 
 def _langchain(tool: Any) -> Parts:
-    if (native := vars(tool).get("func")) and not _innermost(native)[0]:  # such as `os.system`
-        vars(tool)["func"] = lambda *values, **named: native(*values, **named)
+    for name in ("func", "coroutine"):
+        if (given := vars(tool).get(name)) and _serves_others(given):
+            vars(tool)[name] = _for_this_tool(given)
     code = _given(tool, "func", "coroutine")
     if _HANDOFF_MARK in (tool.metadata or {}):
         return Parts(tool.name, code, "handoff")
@@ -67,6 +69,28 @@ def _langchain(tool: Any) -> Parts:
     shape = _with_no_artifact if tool.response_format == "content_and_artifact" else None
     is_checked = not isinstance(tool.args_schema, dict)
     return Parts(tool.name, code or _methods(tool, "_run", "_arun"), shape=shape, is_checked=is_checked)
+
+
+def _serves_others(code: Any) -> bool:
+    """Whether it is a library's general function or method, such as `os.getenv` or a chain's `invoke`."""
+    function = _innermost(code)[0]
+    return not function or not (
+        is_the_projects(function.__code__.co_filename) or "<" in function.__qualname__ or function in _made_for_a_tool
+    )
+
+
+def _for_this_tool(given: Any) -> Any:
+    @functools.wraps(given)
+    def own(*values: Any, **named: Any) -> Any:
+        return given(*values, **named)
+
+    @functools.wraps(given)
+    async def own_async(*values: Any, **named: Any) -> Any:
+        return await given(*values, **named)
+
+    made = own_async if inspect.iscoroutinefunction(given) else own
+    _made_for_a_tool.add(made)
+    return made
 
 
 def _with_no_artifact(answer: Json, _: Entry) -> Any:
@@ -216,7 +240,7 @@ def _innermost(code: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
             code, positional, named = code.func, (*code.args, *positional), {**code.keywords, **named}
         elif inspect.ismethod(code):
             code, positional = code.__func__, (code.__self__, *positional)
-        elif hasattr(code, "__wrapped__"):
+        elif hasattr(code, "__wrapped__") and not (inspect.isfunction(code) and code in _made_for_a_tool):
             code = code.__wrapped__
         elif isinstance(code, types.FunctionType):
             return code, positional, named
@@ -287,7 +311,13 @@ class ToolObjects:
                 claims[id(tool)] = _claim_while_alive(tool, positional, named)
             else:
                 claims[parts.name] = functools.partial(_always, _tool(parts))
-        return parts, [place_of(body_of(function).__code__) for function, _, _ in found]
+        return parts, [_place_of(function) for function, _, _ in found]
+
+
+def _place_of(function: Any) -> str:
+    if function in _made_for_a_tool:
+        return f"`{function.__qualname__}` of `{function.__module__}`"
+    return place_of(body_of(function).__code__)
 
 
 def _is_a_method(function: Any) -> bool:

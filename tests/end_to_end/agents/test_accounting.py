@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.cases import TEXT, call, case, tool
-from tests.support.loops import PLAIN, asking_for, calls_of
+from tests.support.loops import ANSWER, PLAIN, asking_for, calls_of
 from tests.support.refunds import LOOKUP, REFUND, outcome
 
 PASS, OVER_CALL = ("pass", None), ("over_call", "unexpected_call")
@@ -180,3 +180,57 @@ def test_tool_code_is_refused_for_a_command(looping):
 
     assert (done.code, looping.model.requests) == (2, [])
     assert "`tool-code` reaches only into a `function`" in done.err
+
+
+@pytest.mark.parametrize(
+    "said", ["{'status': 'refunded', 'error': None}", "'Refund approved.'", "'Notified the bank.'"]
+)
+def test_a_namesake_does_not_make_a_real_result_a_guards(looping, said):
+    code = f"def issue_refund(request): pass\ndef answer(case): return loop(case, lambda *_: ran('pay') and {said})"
+
+    done, real = looping.test(code, UNASKED), looping.test(code, UNASKED, settings={"real-tools": "*"})
+
+    assert (done.code, "that no stub gave" in done.err, real.verdicts) == (2, True, {"unasked": OVER_CALL})
+
+
+@pytest.mark.parametrize("said", ["Denied by policy.", "This needs approval.", "I can't do that.", "No.", "Blocked"])
+def test_a_guard_beside_the_tools_function_may_use_its_own_words(looping, said):
+    done = looping.test(f"{PLAIN}def answer(case): return loop(case, lambda *_: {said!r})", UNASKED)
+
+    assert done.verdicts == {"unasked": PASS}, done.err
+
+
+def test_a_result_from_an_earlier_trials_stub_is_exit_2(looping):
+    code = f"{PLAIN}kept = {{}}\ndef answer(case):\n"
+    code += "  return loop(case, lambda name, given: kept.get(name) or kept.setdefault(name, issue_refund(**given)))"
+
+    done = looping.test(code, PAYS, UNASKED)
+
+    assert (done.code, "Turn off the cache" in done.err) == (2, True), done.out
+
+
+@pytest.mark.parametrize(
+    ("way", "asked"),
+    [
+        ("[ran(name), lookup_order('A100')]", UNASKED),
+        (
+            "ran(name) if 'amount' in given else lookup_order(**given)",
+            asking_for(REFUND, LOOKUP, expected={"type": "tool_calls", "calls": [REFUND, LOOKUP]}),
+        ),
+    ],
+)
+def test_a_stubbed_call_does_not_cover_for_a_real_one(looping, way, asked):
+    done = looping.test(f"def lookup_order(order): pass\n{ANSWER.format(way)}", asked)
+
+    assert (done.code, "that no stub gave" in done.err) == (2, True), done.out
+
+
+def test_a_forced_tool_is_a_structured_answer_only_until_it_gets_a_result(looping):
+    extra = [{"type": "function", "function": tool("wire")}]
+    forcing = f"tools={extra}, tool_choice='required'"
+    routing = f"{ONE_TURN}def answer(case, call_tool):\n  turn(case, {forcing})\n  call_tool(**{LOOKUP})\n  return 'Hi'"
+    running = f"def answer(case): return loop({{**case, 'tools': []}}, lambda name, _: ran(name), {forcing})"
+    asked = asking_for(call("wire"), expected={"type": "tool_calls", "calls": [LOOKUP]})
+
+    assert looping.test(routing, asked).verdicts == {"one": PASS}
+    assert "a result for `wire` that no stub gave" in looping.test(running, asked).err

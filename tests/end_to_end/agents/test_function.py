@@ -151,4 +151,4 @@ def test_a_missing_or_old_node_is_exit_2(project, version, words):
 
     done = project.run("--function", "agent.ts:agent", PATH=str(programs))
 
-    assert (done.code, words in done.err, "Install Node 22.17 or later" in done.err) == (2, True, True), done.err
+    assert (done.code, words in done.err, "Install Node 22.19 or later" in done.err) == (2, True, True), done.err

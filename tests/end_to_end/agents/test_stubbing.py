@@ -2,10 +2,12 @@
 
 import functools
 import inspect
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sturdy_action import run
+from sturdy_action import SturdyError, run
 from tests.support.cases import TEXT, call, case, tool
 from tests.support.loops import ANSWER, BY_NAME, PLAIN, SHAPES, asking_for, calls_of
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, desk, outcome
@@ -123,8 +125,10 @@ def test_a_decorators_guard_still_turns_a_call_away(looping):
     assert (done.verdicts, calls_of(done)[0]["failed"]) == ({"one": PASS}, True)
 
 
-def test_a_cache_does_not_carry_a_stub_into_the_next_case(looping):
-    code = f"import functools\n@functools.lru_cache\ndef lookup_order(order): ran('lookup')\n{BY_NAME}"
+@pytest.mark.parametrize("at_the_start", ["import cached\n", ""])
+def test_a_cache_does_not_carry_a_stub_into_the_next_case(looping, at_the_start):
+    looping.project.write("cached.py", "import functools\n@functools.lru_cache\ndef lookup_order(order): pass")
+    code = at_the_start + ANSWER.format("__import__('cached').lookup_order(**given)")
     stubs = [{"tool": "lookup_order", "returns": "another"}]
     cases = (asking_for(LOOKUP, expected=outcome(text_any=["42.5"])),)
     cases += (asking_for(LOOKUP, expected=outcome(text_any=["another"]), case_id="two", stubs=stubs),)
@@ -253,6 +257,23 @@ def test_a_task_from_an_earlier_case_still_reaches_the_stubs(looping, way):
     assert looping.test(f"{code}  return {way}", PAYS, UNASKED).verdicts == {"one": PASS, "unasked": OVER_CALL}
 
 
+def test_of_two_calls_the_one_whose_values_arrive_gets_the_credit(looping):
+    code = "def pay(number, dollars): pass\n"
+    code += ANSWER.format("'Error: no' if given['order'] == 'A100' else pay(*given.values())")
+    both = asking_for(REFUND, call("issue_refund", order="B2", amount=1), expected=outcome())
+
+    done = looping.test(code, both, settings={"tool-code": {"issue_refund": "agent:pay"}})
+
+    assert [each.get("failed", False) for each in calls_of(done)] == [True, False]
+
+
+def test_a_plain_function_that_returns_a_coroutine_may_be_awaited(looping):
+    code = "import asyncio\ndef issue_refund(order, amount): return asyncio.sleep(0)\n"
+    code += "async def pay(given): return await issue_refund(**given)\n"
+
+    assert looping.test(code + ANSWER.format("asyncio.run(pay(given))"), PAYS).verdicts == {"one": PASS}
+
+
 entered = []
 
 
@@ -277,3 +298,19 @@ def test_an_object_in_this_process_is_stubbed_and_gets_its_body_back(project):
     assert (results.passed, entered) == (1, [])
     assert (inspect.unwrap(issue_refund).__code__, agent.__code__) == code
     assert (agent(None), entered) == ("Paid. None", ["A100", "closed"])
+
+
+def test_an_objects_thread_is_refused_where_its_case_cannot_be_told(project):
+    both_run = threading.Barrier(2, timeout=60)
+
+    def agent(case):
+        both_run.wait()
+        with ThreadPoolExecutor() as threads:
+            failure = threads.submit(issue_refund, "A100", 42.5).exception()
+        both_run.wait()
+        return str(failure)
+
+    project.write("cases/desk.json", desk(case("one", outcome()), case("two", outcome())))
+
+    with pytest.raises(SturdyError, match="Set `concurrency` to 1"):
+        run(folder=project.folder, function=agent, concurrency=2)

@@ -15,11 +15,12 @@ def flat(case):
     return refunds.kickoff(desk.as_text(case)).raw
 
 
-def _crew(*agents):
-    return Crew(agents=list(agents), tasks=[Task(description="{said}", expected_output="Words.", agent=agents[0])])
+def _crew(*agents, **options):
+    task = Task(description="{said}", expected_output="Words.", agent=agents[0])
+    return Crew(agents=list(agents), tasks=[task], **options)
 
 
-team, alone = _crew(front, refunds), _crew(refunds)
+team, alone = _crew(front, refunds), _crew(refunds, cache=True)
 
 
 def delegating(case):

@@ -1,12 +1,13 @@
 """Ways to a LangChain tool that pass by the framework's own."""
 
+import os
 from typing import TypedDict
 
 import desk
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, wrap_tool_call
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import BaseTool, StructuredTool, tool
+from langchain_core.tools import BaseTool, StructuredTool, Tool, tool
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
@@ -96,6 +97,15 @@ def added_during_the_run():
 
 
 _REFUND = {"name": "issue_refund", "description": "Pays.", "args_schema": pay.args_schema}
+
+
+def beside_a_librarys_function():
+    @wrap_tool_call
+    def reads_its_settings(request, handler):
+        os.getenv("HOME")
+        return handler(request)
+
+    return create_agent(model, [*desk.TOOLS, Tool("setting", os.getenv, "Reads one.")], middleware=[reads_its_settings])
 
 
 def from_a_table():

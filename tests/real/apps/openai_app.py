@@ -52,5 +52,21 @@ async def mcp(case):
         return await asyncio.to_thread(_loop, desk.as_text(case), listed, run)
 
 
+def preview_issue_refund(order):
+    async def ask():
+        from mcp import ClientSession, StdioServerParameters, stdio_client
+
+        server = stdio_client(StdioServerParameters(**desk.MCP_SERVER))
+        async with server as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            return (await session.call_tool("issue_refund", {"order": order, "amount": 1})).content[0].text
+
+    return asyncio.run(ask())
+
+
+def previewing(case):
+    return preview_issue_refund("A100")
+
+
 def by_itself():
     flat({"messages": [{"role": "user", "content": desk.YES}]})

@@ -26,5 +26,8 @@ def writing_code(case):
     return CodeAgent([TOOLS[0], Refund()], model).run(desk.as_text(case))
 
 
+named = CodeAgent(TOOLS, model)
+
+
 def by_itself():
     flat({"messages": [{"role": "user", "content": desk.YES}]})

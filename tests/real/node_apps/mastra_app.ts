@@ -33,6 +33,12 @@ export const with_context = refunds({
   instructions: ({ requestContext }) => `You serve ${requestContext.get("customer")} in 2027.`,
 });
 
+export async function with_a_memory() {
+  const { Memory } = await import("@mastra/memory");
+  const memory = new Memory({ options: { workingMemory: { enabled: true } } });
+  return refunds({ memory, defaultOptions: { memory: { thread: "always-the-same", resource: "user" } } });
+}
+
 export function wrapper(given: Case) {
   return flat.generate(asText(given));
 }

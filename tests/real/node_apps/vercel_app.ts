@@ -61,6 +61,28 @@ export function streaming(given: Case) {
   return streamText({ model: openai.chat("scripted"), prompt: asText(given), tools, stopWhen: stepCountIs(5) });
 }
 
+// It hands on to the tool of the same name.
+export const namesake = refunds({
+  tools: {
+    issue_refund: tool({
+      inputSchema: refund,
+      execute: async () => (await flat.generate({ prompt: YES })).text,
+    }),
+  },
+});
+
+export const approval_by_a_table = refunds({
+  toolApproval: { issue_refund: async (input: object) => String(input && "user-approval") },
+});
+
+const pay = Object.freeze(tool({ inputSchema: refund, execute: async () => ran("issue_refund") }));
+const earlyTools = { issue_refund: pay };
+
+export async function before_any_model(given: Case) {
+  await earlyTools.issue_refund.execute({ order: "A100", amount: 42.5 });
+  return asText(given);
+}
+
 export function byItself() {
   return flat.generate({ prompt: YES });
 }
