@@ -10,10 +10,10 @@ import importlib.machinery
 import io
 import json
 import os
-import queue
 import sys
 import threading
 import traceback
+from _queue import SimpleQueue  # so that a project may have a `queue.py` of its own
 from typing import Any
 
 from .frameworks.driving import UndrivableError
@@ -129,7 +129,7 @@ class _Worker:
         self.tool_code = plan["tool_code"]
         self.loop: Any = None
         self.pid = os.getpid()
-        self.lines: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.lines: SimpleQueue[Any] = SimpleQueue()
         self.asking, self.writing = threading.Lock(), threading.Lock()
         self.base_imports = _BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
         self.reads: Any = plan["relay"] and Reads(plan["repository"])

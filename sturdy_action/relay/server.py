@@ -203,7 +203,7 @@ class Relay:
                     span=span,
                     headers=answer.headers,
                 )
-                may_have_it = sending.was_given_up() or witness.answered(exchange)
+                may_have_it = not sending.was_given_up() and witness.answered(exchange)
                 if passing == "hold" and may_have_it:
                     incoming.send_whole(answer.status, answer.headers, answer.content)
                 elif passing == "hold":

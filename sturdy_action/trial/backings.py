@@ -28,6 +28,8 @@ class Backing(Struct, frozen=True):
     has_code: bool = False
     # Only its name says that the function is this tool, so the agent may as well use another.
     is_a_guess: bool = False
+    # Besides this handoff or agent, there is a plain tool of the same name.
+    has_a_plain_namesake: bool = False
     # Without the prefix that a framework gives it for the model.
     own_name: str = ""
     # Why no stub can stand in for it, if that is known.
@@ -92,7 +94,10 @@ class Shown:
         tools = [*offer.tools, *({"name": tool.name} for tool in offer.built_in if tool.runs_here)]
         known = {each.name: each for each in self._backings_of(tools)} if tools else {}
         for tool in tools:
-            backing = self._backings[tool["name"]] = known.get(tool["name"], Backing(tool["name"]))
+            backing = known.get(tool["name"], Backing(tool["name"]))
+            if backing.has_a_plain_namesake and self.is_listed(backing.name):
+                backing = replace(backing, kind="tool")
+            self._backings[backing.name] = backing
             self._backings[self.graded_name(backing.name)] = backing
         self._forced.add(offer.forced)
         risks = {}

@@ -327,4 +327,4 @@ def _likeness(sent: Any, given: Any) -> int:
 
 def _is_an_error(result: str) -> bool:
     value = decoded(result)
-    return bool(value.get("error")) if isinstance(value, dict) else result.lstrip().lower().startswith("error")
+    return bool(value.get("error")) if isinstance(value, dict) else bool(re.match(r"(?i)\W*error", result))

@@ -16,6 +16,7 @@ const names = new Map<string, string>();
 const toolCode: { name: string; file: string; function: string; owner: string | undefined }[] = [];
 /** By a tool's key, and then by its source: how to tell its kind. Two agents' tools may have one name. */
 const objects = new Map<string, Map<string, () => string>>();
+/** By a tool of the OpenAI Agents SDK, or by the `execute` that we have given another. */
 const originals = new WeakMap<object, { execute: Foreign; kind: () => string }>();
 const listedByMcp = new Set<string>();
 /** The keys of the tool whose own code is running. It may hand its work on to another function of its name. */
@@ -200,11 +201,11 @@ function stub(name: string, given: Foreign, isAnAgent = false): unknown {
     if (!String(given?.type).startsWith("provider")) register(name, "no function", () => "deferred");
     return given;
   }
-  const execute = originals.get(given)?.execute ?? given.execute;
+  const execute = originals.get(given.execute)?.execute ?? given.execute;
   const tool = Object.isFrozen(given) ? { ...given } : given;
   const kind = kindFinder(name, execute, isAnAgent);
-  originals.set(tool, { execute, kind });
   tool.execute = stubbed(name, execute.bind(given), kind, "~standard" in (tool.inputSchema ?? {}));
+  originals.set(tool.execute, { execute, kind });
   return tool;
 }
 
@@ -245,8 +246,9 @@ function answered(
   const report = (failed: boolean) => (value: unknown) => {
     if (!channel.isOver) channel.say("outcome", { number: answer.number, text: asText(value), failed });
   };
-  if (result instanceof Promise)
+  if (result instanceof Promise) {
     result.then(report(false), (error) => report(true)(String(error))).catch(() => undefined);
+  }
   return result;
 }
 
@@ -257,7 +259,7 @@ function askedThrough(execute: unknown): unknown[] {
 }
 
 export function askedBy(tool: Foreign): unknown[] {
-  return askedThrough(originals.get(tool)?.execute ?? tool.execute);
+  return askedThrough(originals.get(tool.execute ?? tool)?.execute ?? tool.execute);
 }
 
 /** Whether a stub answers this tool of the OpenAI Agents SDK. */
@@ -265,9 +267,13 @@ export function isPlain(tool: object): boolean {
   return originals.get(tool)?.kind() === "tool";
 }
 
+function kindsOf(name: string): string[] {
+  return [...(objects.get(keyOf(name))?.values() ?? [])].map((kind) => kind());
+}
+
 /** If the one that is called is a plain tool after all, its function still tells us. */
 function kindOf(name: string): string | undefined {
-  const kinds = [...(objects.get(keyOf(name))?.values() ?? [])].map((kind) => kind());
+  const kinds = kindsOf(name);
   return (
     kinds.find((each) => each === "agent" || each === "handoff") ?? kinds.find((each) => each === "tool") ?? kinds[0]
   );
@@ -288,7 +294,8 @@ export function about(tools: Json[]): Json[] {
     const hasCode = Boolean(hasAFunction || isTheServers || (kind && kind !== "deferred"));
     const isAGuess =
       hasAFunction && (kind ?? "deferred") === "deferred" && !toolCode.some((each) => each.name === name);
-    return { name, kind, has_code: hasCode, is_a_guess: isAGuess, own_name: isTheServers ? served : "" };
+    const code = { has_code: hasCode, is_a_guess: isAGuess, own_name: isTheServers ? served : "" };
+    return { name, kind, has_a_plain_namesake: kindsOf(name).includes("tool"), ...code };
   });
 }
 

@@ -112,7 +112,9 @@ class Catalogue:
         if found := objects.get(key_of(own)):
             is_the_servers = not any(is_the_projects(f.__code__.co_filename) for p, _ in found for f in functions_in(p))
             own = on_the_server if on_the_server and is_the_servers else own
-            return {"own_name": own, **max((_about_an_object(*each) for each in found), key=_wariness)}
+            about = [_about_an_object(*each) for each in found]
+            has_a_plain_one = any(each["kind"] == "tool" for each in about)
+            return {"own_name": own, "has_a_plain_namesake": has_a_plain_one, **max(about, key=_wariness)}
         if own in self._functions.places:
             return {"own_name": own, "has_code": True, "is_a_guess": own not in self._tool_code}
         return {"own_name": on_the_server, "has_code": True} if on_the_server else {}

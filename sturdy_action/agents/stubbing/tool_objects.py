@@ -204,20 +204,23 @@ _CLASSES: dict[tuple[str, str], Callable[[Any], Parts]] = {
     ("llama_index.core.tools.types", "BaseTool"): _llama_index,
     ("claude_agent_sdk", "SdkMcpTool"): _claude,
 }
+# By the id of a class, since not every class has a hash. It is held, so that its id stays its own.
+_readers: dict[int, tuple[type, Callable[[Any], Parts] | None]] = {}
 
 
 def parts_of(tool: Any) -> Parts | None:
     """None for what is no framework's tool, or is not made yet."""
-    if read := _reader_of(tool.__class__):
+    if read := _reader_of(type(tool)):
         with contextlib.suppress(AttributeError):
             return read(tool)
     return None
 
 
-@functools.lru_cache(maxsize=None)  # noqa: UP033
-def _reader_of(kind: Any) -> Callable[[Any], Parts] | None:
-    bases = ((vars(each).get("__module__"), each.__name__) for each in type.mro(kind))
-    return next((_CLASSES[each] for each in bases if each in _CLASSES), None)
+def _reader_of(kind: type) -> Callable[[Any], Parts] | None:
+    if id(kind) not in _readers:
+        bases = ((str(vars(each).get("__module__")), each.__name__) for each in kind.__mro__)
+        _readers[id(kind)] = kind, next((_CLASSES[each] for each in bases if each in _CLASSES), None)
+    return _readers[id(kind)][1]
 
 
 def functions_in(parts: Parts) -> list[types.FunctionType]:
@@ -287,7 +290,7 @@ class ToolObjects:
 
     def take(self, value: Any) -> None:
         """Takes an object that was made before we came, if it is a tool."""
-        if _reader_of(type(value)):  # type: ignore[arg-type]
+        if _reader_of(type(value)):
             self._alive[id(value)] = value
 
     def stubbed(self) -> list[tuple[Parts, list[str]]]:
