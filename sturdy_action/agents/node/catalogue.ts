@@ -101,7 +101,7 @@ export const hooks = {
   enter(id: number, values: Json): boolean {
     const [name, channel, about] = [hooks.isATool[id], current(), functions[id]];
     if (!name || !channel || !about || isAlreadyAnswered(keyOf(name))) return false;
-    if (about.isInATable && objects.has(keyOf(name)) && kindOf(name) !== "deferred") return false;
+    if (isBesideItsTool(about, name)) return false;
     const answer = channel.call(name, argumentsOf(name, values), "tool", true);
     if (!("value" in answer)) realKeys.add(keyOf(name));
     const value = about.returnsText ? asText(answer.value) : answer.value;
@@ -109,6 +109,11 @@ export const hooks = {
     return "value" in answer;
   },
 };
+
+/** Where a framework has the tool, a function under its name in an object is its approval or the like. */
+function isBesideItsTool({ isInATable }: ProjectFunction, name: string): boolean {
+  return isInATable && (kindOf(name) ?? "deferred") !== "deferred";
+}
 
 /** Whether the function is entered for a call that has been let run. */
 function isAlreadyAnswered(key: string): boolean {
@@ -158,7 +163,7 @@ export function matchFunctions(): void {
     const name = each && toolOf(each);
     if (!name) continue;
     hooks.isATool[functionsMatched] = name;
-    if ((kindOf(name) ?? "tool") === "tool") {
+    if ((kindOf(name) ?? "tool") === "tool" && !isBesideItsTool(each, name)) {
       tell(name, `\`${each.name}\` at ${relative(".", each.file)}:${each.line}`);
     }
   }
@@ -285,7 +290,7 @@ export function about(tools: Json[]): Json[] {
   return tools.map(({ name }) => {
     const kind = kindOf(name);
     const hasAFunction = hooks.isATool.some((each) => each && keyOf(each) === keyOf(name));
-    if (kind === "tool" && !hasAFunction) tell(name, "the `execute` of its definition");
+    if (kindsOf(name).includes("tool")) tell(name, "the `execute` of its definition");
     const isItsOwn = (own: string) => name === own || (name.endsWith(own) && /[\W_]/.test(name.at(-own.length - 1)));
     const [served] = [...listedByMcp].filter(isItsOwn).sort((one, other) => other.length - one.length);
     // The project's functions have our first statement.
