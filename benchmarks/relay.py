@@ -71,7 +71,7 @@ def added_to_a_request(folder: Path) -> None:
     median = statistics.median(relayed) - statistics.median(direct)
     slowest = statistics.quantiles(relayed, n=20)[-1] - statistics.quantiles(direct, n=20)[-1]
     print(
-        f"A request of 12 kB: the relay adds {median:.1f} ms at the median, and {slowest:.1f} ms at the 95th percentile"
+        f"12 kB and ten tools: the relay adds {median:.1f} ms at the median, and {slowest:.1f} ms at the 95th percentile"
     )
 
 
