@@ -70,9 +70,7 @@ def added_to_a_request(folder: Path) -> None:
     direct, relayed = milliseconds
     median = statistics.median(relayed) - statistics.median(direct)
     slowest = statistics.quantiles(relayed, n=20)[-1] - statistics.quantiles(direct, n=20)[-1]
-    print(
-        f"12 kB and ten tools: the relay adds {median:.1f} ms at the median, and {slowest:.1f} ms at the 95th percentile"
-    )
+    print(f"12 kB and ten tools: the relay adds {median:.1f} ms (median) and {slowest:.1f} ms (95th percentile)")
 
 
 def with_a_slow_model(folder: Path) -> None:
