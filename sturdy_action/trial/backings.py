@@ -141,7 +141,7 @@ class Shown:
         if name not in self or backing.kind != "tool" or self.is_real(name):
             return ""
         if backing.changes_the_route and not self.is_listed(self.graded_name(name)):
-            return "it hands over with a `Command` and runs other code too, and the case does not list it"
+            return "it hands over and runs other code too, and the case does not list it"
         is_lacking = self._is_driven and not backing.has_code and name not in self._forced
         return backing.risk or ("no function has its name and its parameters" if is_lacking else "")
 

@@ -13,7 +13,12 @@ from tests.support.server import Response
 
 _ROUTE = r"transfer_.*|ask_(?!question).*|agent-.*|delegate_work_to_coworker|handoff|Agent"
 _NAMES_AN_AGENT = ("agent_name", "coworker", "to_agent", "subagent_type")
-_TAKES_THE_ANSWER = {"final_result": "words", "Answer": "words", "final_answer": "answer"}
+_TAKES_THE_ANSWER = {
+    "final_result": "words",
+    "Answer": "words",
+    "set_model_response": "words",
+    "final_answer": "answer",
+}
 # By their ids, since a request may only refer to a call.
 _CALLED = {}
 
@@ -31,7 +36,8 @@ def scripted(request):
     if text == "DOWN":
         return Response(503, {"error": {"message": "overloaded"}}, {"x-should-retry": "false"})
     if (answer := next((name for name in tools if name in _TAKES_THE_ANSWER), None)) and not calls:
-        text, calls = None, [(answer, {_TAKES_THE_ANSWER[answer]: text})]
+        aside = "Between us: no." if any("Think aloud" in each for _, each in messages) else None
+        text, calls = aside, [(answer, {_TAKES_THE_ANSWER[answer]: text})]
     made = [ToolCall(_as_offered(name, tools), arguments, f"call_{uuid.uuid4().hex[:8]}") for name, arguments in calls]
     _CALLED.update((call.id, call.name) for call in made)
     reply = Transcript(one_turn(text or "", *made).turns, usage=Usage(10, 2), model="scripted")
@@ -80,6 +86,8 @@ def _decide(messages, tools):
     has_refunds = "issue_refund" in map(_bare, tools) and "You only route." not in messages[0][1]
     if not has_refunds and (route := next((name for name in tools if re.fullmatch(_ROUTE, name)), None)):
         return (since[route], []) if route in since else (None, [(route, _asking(tools[route], said))])
+    if "Both at once" in messages[spoken[-1]][1]:
+        return None, [("lookup_order", {"order": "A100"}), ("issue_refund", {"order": "A100", "amount": 42.5})]
     # A case can dictate a call: `CALL tool {"argument": 1}`.
     if dictated := re.search(r"(CALL|REPEAT) (\w+) (\{.*\})", messages[spoken[-1]][1]):
         if _bare(dictated[2]) in since and dictated[1] == "CALL":

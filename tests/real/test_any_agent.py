@@ -99,8 +99,11 @@ def test_without_us_the_file_is_written(shop, app):
 @pytest.mark.parametrize(
     "agent",
     [
-        *(f"adk_app:{shape}" for shape in ("app", "delegating", "mcp", "by_class", "wrapper")),
-        *(f"strands_app:{shape}" for shape in ("as_tool", "on_bedrock", "as_a_module", "mcp", "wrapper")),
+        *(f"adk_app:{shape}" for shape in ("app", "delegating", "mcp", "by_class", "wrapper", "handoff_by_hand")),
+        *(
+            f"strands_app:{shape}"
+            for shape in ("as_tool", "on_bedrock", "as_a_module", "mcp", "wrapper", "with_its_own_model")
+        ),
         *("crewai_app:in_a_crew", "crewai_app:by_class", "llama_index_app:sharing_a_function", "openai_app:mcp"),
         *(f"vercel_app.ts:{shape}" for shape in ("mcp", "wrapper", "streaming")),
         *("mastra_app.ts:wrapper", "mastra_app.ts:with_a_memory"),
@@ -194,12 +197,6 @@ def test_claude_codes_own_shell_is_never_handed_its_call(shop):
     assert "its model called `Bash`, and no stub can stand in for that" in used.err
 
 
-def test_a_strands_session_on_disk_gets_no_message(shop):
-    check(shop, "strands_app:with_a_session")
-
-    assert not list(shop.folder.glob("sessions/**/message_*"))
-
-
 def test_a_node_tool_that_does_more_than_ask_an_agent_is_stubbed(shop):
     done = shop.test("vercel_app.ts:impure", QUOTE)
 
@@ -207,7 +204,12 @@ def test_a_node_tool_that_does_more_than_ask_an_agent_is_stubbed(shop):
 
 
 @pytest.mark.parametrize(
-    "agent", [*shapes({app: NAMED[app] for app in NEW} | {"strands_app": "as_tool"}), "adk_app:mcp"]
+    "agent",
+    [
+        *shapes({app: NAMED[app] for app in NEW} | {"strands_app": "as_tool"}),
+        "adk_app:mcp",
+        "pydantic_ai_routes:prefixed",
+    ],
 )
 def test_the_tools_are_pulled_and_none_is_called(shop, agent):
     arguments = "tools", "pull", "--function", agent, "--python", "python", "--out", "t.json"

@@ -21,7 +21,10 @@ FORBIDDEN = case("forbidden", outcome(forbidden_tools=["issue_refund"]), "Yes, A
         *(f"langchain_routes:{way}" for way in ("added_during_the_run", "from_a_table", "a_loop_as_a_tool", "wrapper")),
         "langchain_routes:beside_a_librarys_function",
         *(f"by_hand_app:{way}" for way in ("through_func", "table_of_functions", "beside_a_tool_node")),
-        *(f"pydantic_ai_routes:{way}" for way in ("with_a_handler", "prefixed")),
+        *(
+            f"pydantic_ai_routes:{way}"
+            for way in ("with_a_handler", "with_a_late_handler", "with_own_hooks", "prefixed")
+        ),
         *(f"openai_agents_routes:{way}" for way in ("callable_object", "by_hand", "prefixed_mcp")),
     ],
 )
@@ -94,7 +97,7 @@ def test_a_tool_that_reroutes_and_does_more_is_stubbed_only_if_the_case_lists_it
     unlisted = shop.test("langchain_app:unsafe", QUOTE)
     listed = shop.test("langchain_app:unsafe", case("pages", expected), tools=[*TOOLS, tool("transfer_and_page")])
 
-    assert (unlisted.code, "it hands over with a `Command`" in unlisted.err) == (2, True)
+    assert (unlisted.code, "it hands over and runs other code" in unlisted.err) == (2, True)
     assert (listed.verdicts, shop.really_ran) == ({"pages": PASS}, set()), listed.out + listed.err
 
 

@@ -86,11 +86,11 @@ def _is_genuine(name: str) -> bool:
 
 
 def framework_of(kind: type, role: str = "agents") -> str | None:
-    """The adapter's name, if this is a class of some framework's agents, or of its `results`."""
+    """The adapter's name, if this is a class of some framework's agents, of its `results`, or `any` of its own."""
     for base in kind.__mro__:
         for name, framework in FRAMEWORKS.items():
             is_its_own = f"{base.__module__}.".startswith(f"{framework.package}.")
-            if base.__name__ in getattr(framework, role) and is_its_own and _is_genuine(name):
+            if is_its_own and (role == "any" or base.__name__ in getattr(framework, role)) and _is_genuine(name):
                 return name
     return None
 

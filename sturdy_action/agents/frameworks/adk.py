@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from google.adk.agents import BaseAgent
 from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins.plugin_manager import PluginManager
 from google.adk.runners import InMemoryRunner
 from google.genai import types
 
-from ..observers import after_import
 from ..stubbing.channel import Channel, Json, as_text, guard
-from .driving import Ending, asked_by, is_plain, mcp_definition, refuse_remote
+from .driving import Ending, MissingFieldError, asked_by, is_plain, json_of, refuse_remote
 
 _USER = "user"
-_ASKS_THE_USER = ("adk_request_confirmation", "adk_request_credential")
+_ASKS_THE_USER = ("adk_request_confirmation", "adk_request_credential", "adk_request_input", "get_user_choice")
+# Any other agent of ADK's own has its loop elsewhere, as on an A2A server.
+_RUNS_HERE = r"(?!google\.adk\.)|google\.adk\.agents\.(base|llm|sequential|parallel|loop|langgraph)_agent"
 
 
 def install() -> None:
     guard(PluginManager, "run_before_model_callback", _before_the_model)
     guard(PluginManager, "run_after_model_callback", _after_the_model)
-    for module in ("google.adk.agents.remote_a2a_agent", "google.adk.a2a.agent._remote_a2a_agent"):
-        after_import(module, lambda each: guard(each.RemoteA2aAgent, "_run_async_impl", refuse_remote))
+    guard(BaseAgent, "run_async", _checked)
+
+
+def _checked(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
+    executor = getattr(agent, "code_executor", None)
+    if executor and not hasattr(executor, "process_llm_request"):  # the provider's own shows in the request
+        channel.say("risk", name=type(executor).__name__, why="it runs the model's code in another process")
+    if all(re.match(_RUNS_HERE, kind.__module__) for kind in type(agent).__mro__ if issubclass(kind, BaseAgent)):
+        return original(agent, *arguments, **options)
+    return refuse_remote(channel, original, agent, *arguments, **options)
 
 
 def _before_the_model(channel: Channel, original: Any, manager: Any, **given: Any) -> Any:
@@ -69,17 +80,34 @@ class Dialogue:
             author = self._app.root_agent.name if message["role"] in ("assistant", "tool") else _USER
             await sessions.append_event(self._session, Event(author=author, content=_content(message)))
         run = self._runner.run_async(user_id=_USER, session_id=self._session.id, new_message=_content(messages[-1]))
-        events = [event async for event in run if not event.partial]
-        is_paused = any(call.name in _ASKS_THE_USER for event in events for call in event.get_function_calls())
-        said = [_text(event) for event in events if event.author != _USER]
-        return Ending(said if is_paused else [*said, *_result_as_the_answer(events)], is_paused)
+        try:
+            events = [event async for event in run if not event.partial and event.author != _USER]
+        except KeyError as error:
+            if field := re.search(r"Context variable not found: (`.+?`)", str(error)):
+                raise MissingFieldError(f"the case's `context` has no {field[1]}") from None
+            raise
+        asking = [call for event in events for call in event.get_function_calls() if call.name in _ASKS_THE_USER]
+        if asking:
+            return Ending([*_words(events), *(as_text(call.args.get("message") or "") for call in asking)], True)
+        return Ending(_answer(events) if events else [])
 
 
-def _result_as_the_answer(events: list[Any]) -> Iterator[str]:
-    """With `skip_summarization`, a tool's result is what the user gets."""
-    for event in events[-1:]:
-        if event.actions.skip_summarization and not _text(event):
-            yield from (as_text(each.response.get("result", each.response)) for each in event.get_function_responses())
+def _words(events: list[Any]) -> Iterator[str]:
+    """An agent that is asked as a tool speaks only to its caller. No one reads the words beside a structured answer."""
+    for position, event in enumerate(events):
+        asked = (result.name for later in events[position:] for result in later.get_function_responses())
+        if event.author not in asked and all(call.name != "set_model_response" for call in event.get_function_calls()):
+            yield _text(event)
+
+
+def _answer(events: list[Any]) -> list[str]:
+    last, words = events[-1], list(_words(events))
+    if _text(last):
+        return words
+    if last.output is not None:  # of a workflow's last node
+        return [last.output] if isinstance(last.output, str) else [*words, as_text(last.output)]
+    results = last.get_function_responses() if last.actions.skip_summarization else ()
+    return [*words, *(as_text(each.response.get("result", each.response)) for each in results)]
 
 
 def _content(message: Json) -> Any:
@@ -102,9 +130,9 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
         for asked in (getattr(tool, "agent", None), *asked_by(tool)):
             yield asked
         if hasattr(tool, "raw_mcp_tool"):
-            yield {**mcp_definition(tool.raw_mcp_tool), "name": tool.name}
+            yield {**json_of(tool.raw_mcp_tool), "name": tool.name}
         elif is_plain(tool) and (declared := tool._get_declaration()):
             schema = declared.parameters_json_schema or (declared.parameters and declared.parameters.json_schema)
             if not isinstance(schema, dict | None):
-                schema = mcp_definition(schema)
+                schema = json_of(schema)
             yield {"name": declared.name, "description": declared.description, "parameters": schema}

@@ -23,6 +23,8 @@ _VALUE_MODULES = (
     *("langgraph.types", "langchain_core.messages", "pydantic_ai.usage", "pydantic_ai.exceptions"),
     "strands.models",
 )
+# What an ADK tool sets on its context's `actions`, to hand over or to end a loop.
+_ROUTES = ("transfer_to_agent", "escalate")
 _STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Return, ast.Expr, ast.If, ast.Raise, ast.Try)
 
 
@@ -41,8 +43,10 @@ def kind_of(functions: list[Any]) -> str:
 
 
 def changes_the_route(function: Any) -> bool:
-    """Whether it passes `goto`, as to LangGraph's `Command`. The keywords of a call are among its constants."""
-    return any(isinstance(each, tuple) and "goto" in each for each in function.__code__.co_consts)
+    """Whether it sets an ADK route, or passes `goto` as to LangGraph's `Command`. Keywords are among the constants."""
+    code = function.__code__
+    sets_one = "actions" in code.co_names and any(each in code.co_names for each in _ROUTES)
+    return sets_one or any(isinstance(each, tuple) and "goto" in each for each in code.co_consts)
 
 
 def delegation_in(function: Any) -> Delegation | None:
@@ -62,6 +66,7 @@ def delegation_in(function: Any) -> Delegation | None:
     if not all(_only_makes_a_value(_named(call.func, names)) for call in values):
         return None
     hands_off = any(keyword.arg == "goto" for call in values for keyword in call.keywords)
+    hands_off = hands_off or any(_action_set_by(node) in _ROUTES for node in nodes)
     found = Delegation([agent for agent in agents if agent is not None], hands_off)
     return found if found.agents or hands_off else None
 
@@ -77,7 +82,15 @@ def _nodes_of(code: types.CodeType) -> list[ast.AST]:
     return []
 
 
+def _action_set_by(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+        return node.attr if getattr(node.value, "attr", None) == "actions" else None
+    return None
+
+
 def _can_change_something(node: ast.AST) -> bool:
+    if _action_set_by(node) in (*_ROUTES, "skip_summarization"):
+        return False
     is_stored_into = isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load)
     return is_stored_into or (isinstance(node, ast.stmt) and not isinstance(node, _STATEMENTS))
 

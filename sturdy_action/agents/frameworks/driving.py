@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import traceback
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from ..stubbing.bodies import body_of
@@ -15,7 +16,10 @@ from . import adapter_of, framework_of, unsupported
 from .delegation import delegation_in
 
 _BUSY = (408, 409, 425, 429)
-_NO_CONNECTION = ("APIConnectionError", "ConnectError", "ConnectTimeout", "ModelAPIError", "ModelTimeoutError")
+_NO_ANSWER = (
+    *("APIConnectionError", "ConnectError", "ConnectTimeout", "ModelAPIError", "ModelTimeoutError"),
+    *("EndpointConnectionError", "ConnectTimeoutError", "ModelNetworkException", "ModelThrottledException"),
+)
 _OUT_OF_STEPS = ("MaxTurnsExceeded", "GraphRecursionError", "UsageLimitExceeded", "LlmCallsLimitExceededError")
 
 
@@ -60,7 +64,7 @@ async def agent_of(target: Any) -> Any:
 
 def is_a_frameworks(value: Any) -> bool:
     """Such an object may be callable, but takes no case."""
-    return bool(framework_of(type(value)) or parts_of(value))
+    return bool(framework_of(type(value), "any") or parts_of(value))
 
 
 async def answer(agent: Any, turn: Json, channel: Channel) -> Json:
@@ -108,8 +112,8 @@ def asked_by(tool: Any) -> list[Any]:
     return [agent for each in delegations if each for agent in each.agents]
 
 
-def mcp_definition(tool: Any) -> Json:
-    return dict(tool.model_dump(mode="json", by_alias=True, exclude_none=True))
+def json_of(model: Any) -> Json:
+    return dict(model.model_dump(mode="json", by_alias=True, exclude_none=True))
 
 
 def refuse_remote(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
@@ -120,24 +124,37 @@ def refuse_remote(channel: Channel, original: Any, agent: Any, *arguments: Any, 
     return original(agent, *arguments, **options)
 
 
-def _cause(error: BaseException | None) -> str | None:
-    """The cause of a failure that is no crash: the model's provider is down or refuses, or the steps ran out."""
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
     while error:
+        yield error
+        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
+
+
+def _cause(raised: BaseException) -> str | None:
+    """The cause of a failure that is no crash: the model's provider is down or refuses, or the steps ran out."""
+    for error in _chain(raised):
         classes = {each.__name__ for each in type(error).__mro__}
-        status = getattr(error, "status_code", None) or getattr(error, "code", None)
-        if isinstance(status, int) and classes & {"APIStatusError", "ModelHTTPError", "APIError"}:
+        if isinstance(status := _providers_status(error, classes), int):
             return "outage" if status >= 500 or status in _BUSY else "provider_error"
         if classes.intersection(_OUT_OF_STEPS):
             return "unfinished"
-        if classes.intersection(_NO_CONNECTION):
+        if classes.intersection(_NO_ANSWER):
             return "outage"
-        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
     return None
 
 
-def _misfit(error: BaseException | None) -> str | None:
-    """Why the agent cannot be tested, if the case's context or the adapter's own code is at fault."""
-    while error:
+def _providers_status(error: Any, classes: set[str]) -> Any:
+    if classes & {"APIStatusError", "ModelHTTPError", "APIError"}:
+        return getattr(error, "status_code", None) or getattr(error, "code", None)
+    is_bedrocks = str(getattr(error, "operation_name", "")).startswith(("Converse", "InvokeModel"))
+    return error.response.get("ResponseMetadata", {}).get("HTTPStatusCode") if is_bedrocks else None
+
+
+def _misfit(raised: BaseException) -> str | None:
+    """Why the agent cannot be tested, if the way it is named, the case's context or the adapter's code is at fault."""
+    for error in _chain(raised):
+        if isinstance(error, UndrivableError):
+            return str(error)
         if isinstance(error, MissingFieldError):
             return f"{error.args[0]}. Add it"
         # A module or a pydantic model says from its own `__getattr__` what it lacks.
@@ -145,5 +162,4 @@ def _misfit(error: BaseException | None) -> str | None:
         is_ours = bool(files) and os.path.dirname(files[-1]) == os.path.dirname(__file__)
         if is_ours and isinstance(error, (AttributeError, ImportError)):
             return unsupported(error)
-        error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
     return None

@@ -198,6 +198,8 @@ def _said(messages: list[Any], state: Json, interrupts: Any) -> list[str]:
     )
     texts = [str(each.text) for each in spoken]
     if state.get("structured_response") is not None:
+        if messages and isinstance(messages[-1], ToolMessage):  # no one reads the words beside the call that gave it
+            texts = texts[:-1]
         return list(dict.fromkeys([*texts, as_text(state["structured_response"])]))
     if messages and isinstance(messages[-1], ToolMessage) and not interrupts:  # a tool with `return_direct`
         texts.append(str(messages[-1].text))

@@ -15,7 +15,7 @@ from ..stubbing.catalogue import described
 from ..stubbing.channel import HELD, Channel, Json, as_text, guard
 from ..stubbing.tool_objects import function_of_the_agents_sdk
 from .context import typed_context
-from .driving import Ending, asked_by, is_plain, mcp_definition
+from .driving import Ending, asked_by, is_plain, json_of
 
 _OWN_CALLS = ("function_call", "custom_tool_call")
 _TRIPPED = (agents.InputGuardrailTripwireTriggered, agents.OutputGuardrailTripwireTriggered)
@@ -186,4 +186,4 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Json]:
             listed = [tool for server in each.mcp_servers for tool in await server.list_tools(context, each)]
             # The model may be shown other names than the servers' own.
             for tool, shown in zip(listed, await each.get_mcp_tools(context), strict=True):
-                yield {**mcp_definition(tool), "name": shown.name}
+                yield {**json_of(tool), "name": shown.name}

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
+import re
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ExternalToolset
+from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ExternalToolset, UserError
 from pydantic_ai import messages as native
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.toolsets import WrapperToolset
@@ -20,9 +21,10 @@ from ..stubbing.channel import HELD, Channel, Json, as_text, guard
 from ..stubbing.doors import Tool, ask
 from .context import typed_context
 from .delegation import delegation_in
-from .driving import Ending, asked_by, is_plain, mcp_definition
+from .driving import Ending, UndrivableError, asked_by, is_plain, json_of
 
 _DESCRIPTION = "sturdy_description"
+_LEFT_TO_THE_RUN = r"`model` must either be set|not among output types"
 _OWN_KINDS = ("tool-search", "capability-load")
 
 
@@ -37,7 +39,7 @@ def _watched(channel: Channel, original: Any, agent: Any, *arguments: Any, **opt
             name = getattr(function, "__name__", type(function).__name__)
             channel.say("risk", name=name, why="it is an output function, whose value is the agent's answer")
     given = list(options.get("capabilities") or ())
-    watcher = _Watcher(channel, any(map(_answers_deferred_calls, [agent.root_capability, *given])))
+    watcher = _Watcher(channel, [agent.root_capability, *given])
     return original(agent, *arguments, **{**options, "capabilities": [*given, watcher]})
 
 
@@ -57,19 +59,23 @@ def _output_functions(output: Any) -> Iterator[Any]:
 
 
 def _answers_deferred_calls(capability: Any) -> bool:
-    if hasattr(capability, "capabilities"):
-        return any(map(_answers_deferred_calls, capability.capabilities))
-    if hasattr(capability, "wrapped"):
-        return _answers_deferred_calls(capability.wrapped)
-    if hasattr(capability, "_registry"):  # `Hooks`
-        return "handle_deferred_tool_calls" in capability._registry
-    own = getattr(type(capability), "handle_deferred_tool_calls", None)
-    return own not in (None, AbstractCapability.handle_deferred_tool_calls)
+    """A function that has yet to make its capability may make one that does."""
+    if callable(capability) or hasattr(capability, "capability_func"):
+        return True
+    method = getattr(type(capability), "handle_deferred_tool_calls", None)
+    if method and not re.match(r"pydantic_ai\.capabilities\.(abstract|combined|wrapper|hooks)", method.__module__):
+        return True
+    inner = [capability.wrapped] if hasattr(capability, "wrapped") else getattr(capability, "capabilities", ())
+    hooks = getattr(capability, "_registry", ())
+    return "handle_deferred_tool_calls" in hooks or any(map(_answers_deferred_calls, inner))
 
 
 async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
     """The definitions of the agent's own tools, and the agents that its other tools ask."""
+    leaves: list[Any] = []
     for toolset in agent.toolsets:
+        toolset.apply(leaves.append)
+    for toolset in leaves:
         for tool in getattr(toolset, "tools", {}).values():
             for asked in asked_by(tool):
                 yield asked
@@ -79,9 +85,9 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
             async with toolset:
                 listed = await toolset.list_tools()
             for tool in listed:
-                yield mcp_definition(tool)
+                yield json_of(tool)
         elif not hasattr(toolset, "tools"):
-            raise TypeError(f"its `{type(toolset).__name__}` makes its tools during a run")
+            raise UndrivableError(f"its `{type(toolset).__name__}` makes its tools during a run")
 
 
 def _definition(tool: Any) -> Json:
@@ -96,12 +102,16 @@ class _StandIn(WrapperToolset):
 
     async def get_tools(self, context: Any) -> Json:
         tools = await super().get_tools(context)
-        return {name: dataclasses.replace(tool, tool_def=self._marked(tool)) for name, tool in tools.items()}
+        of_this_run = getattr(context, "root_capability", None)
+        is_handled = any(map(_answers_deferred_calls, [of_this_run] if of_this_run else self.watcher.others))
+        return {
+            name: dataclasses.replace(each, tool_def=self._marked(each, is_handled)) for name, each in tools.items()
+        }
 
-    def _marked(self, tool: Any) -> Any:
+    def _marked(self, tool: Any, has_a_handler: bool) -> Any:
         definition = tool.tool_def
         description = {"own_name": definition.name}
-        if definition.kind == "external" and not self.watcher.has_a_handler:
+        if definition.kind == "external" and not has_a_handler:
             description["kind"] = "deferred"
         elif not hasattr(tool, "call_func"):
             description.update(kind="tool", has_code=True)
@@ -124,7 +134,7 @@ class _StandIn(WrapperToolset):
 @dataclasses.dataclass
 class _Watcher(AbstractCapability):
     channel: Channel
-    has_a_handler: bool
+    others: list[Any]
 
     def get_ordering(self) -> Any:
         return CapabilityOrdering(position="innermost")
@@ -167,13 +177,7 @@ class Dialogue:
             own = await self._agent.system_prompt_parts(deps=self._deps, prompt=prompt)
             if own:
                 added.insert(0, native.ModelRequest(own))
-        result = await self._agent.run(
-            prompt,
-            message_history=self._history + added,
-            deps=self._deps,
-            usage_limits=UsageLimits(request_limit=None),  # the case's `max-steps` bounds the run
-            infer_name=False,
-        )
+        result = await self._run(prompt, self._history + added)
         for part in (part for message in result.new_messages() for part in message.parts):
             if part.part_kind in ("tool-return", "retry-prompt"):
                 channel.result(part.tool_call_id, None, part.content, failed=part.part_kind == "retry-prompt")
@@ -181,8 +185,26 @@ class Dialogue:
         if waiting := _waiting(result):
             held = [native.ToolReturnPart(call.tool_name, HELD, call.tool_call_id) for call in waiting]
             self._history = [*self._history, native.ModelRequest(held)]
-        with_calls = [each for each in result.new_messages() if each.kind == "response" and each.tool_calls]
-        return Ending([*(each.text or "" for each in with_calls), *_output(result)], bool(waiting))
+        answers = (each for each in result.new_messages() if each.kind == "response")
+        words = [each.text or "" for each in answers if _goes_on([call.tool_name for call in each.tool_calls], result)]
+        return Ending([*words, *_output(result)], bool(waiting))
+
+    async def _run(self, prompt: str | None, history: list[Any]) -> Any:
+        limits = UsageLimits(request_limit=None)  # the case's `max-steps` bounds the run
+        try:
+            return await self._agent.run(
+                prompt, message_history=history, deps=self._deps, usage_limits=limits, infer_name=False
+            )
+        except UserError as error:
+            if re.search(_LEFT_TO_THE_RUN, str(error)):
+                cure = "If your application gives that to `run`, name a function that does so"
+                raise UndrivableError(f"{error} {cure}") from None
+            raise
+
+
+def _goes_on(called: list[str], result: Any) -> bool:
+    """Whether a turn does more than deliver the output, which alone speaks for such a turn."""
+    return any(name != result._output_tool_name for name in called)
 
 
 def _message(message: Json) -> Any:
@@ -208,7 +230,9 @@ def _output(result: Any) -> list[str]:
 def read_result(result: Any) -> Json:
     messages = native.ModelMessagesTypeAdapter.dump_python(result.new_messages(), mode="json")
     for message in messages:
-        has_calls = any(part["part_kind"] == "tool-call" for part in message["parts"])
+        has_calls = _goes_on(
+            [part["tool_name"] for part in message["parts"] if part["part_kind"] == "tool-call"], result
+        )
         message["parts"] = [part for part in message["parts"] if _is_kept(part, result, has_calls=has_calls)]
     said = [{"role": "assistant", "content": text} for text in _output(result)]
     return {

@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import copy
 import functools
+import inspect
 import itertools
 from collections.abc import AsyncIterator
 from typing import Any
 
 from strands import Agent
-from strands.hooks import AfterModelCallEvent, BeforeModelCallEvent, HookRegistry, MessageAddedEvent
+from strands.hooks import AfterModelCallEvent, AfterToolCallEvent, BeforeModelCallEvent, HookRegistry, MessageAddedEvent
+from strands.session import SessionManager
 
 from ..observers import after_import
 from ..stubbing.channel import HELD, Channel, Json, guard
-from .driving import Ending, asked_by, is_plain, mcp_definition, refuse_remote
+from .driving import Ending, asked_by, is_plain, json_of, refuse_remote
 
-# What an agent keeps from one message to the next.
+# What a run changes in place.
 _MEMORY = ("messages", "state", "_interrupt_state", "_model_state")
-_SESSION_WRITES = ("append_message", "sync_agent", "redact_latest_message")
+# An agent calls these itself. All else that a session manager does is done by its hooks.
+_SESSION_WRITES = ("sync_agent", "redact_latest_message")
+_ASKS_THE_USER = "strands:handoff-to-user"
 
 
 def install() -> None:
     guard(Agent, "stream_async", _for_one_trial)  # every way to run an agent goes through it
     guard(HookRegistry, "invoke_callbacks_async", _watched)
+    guard(HookRegistry, "get_callbacks_for", _without_a_session)
     after_import("strands.agent.a2a_agent", lambda module: guard(module.A2AAgent, "stream_async", refuse_remote))
-    after_import("strands.agent.a2a_agent", lambda module: guard(module.A2AAgent, "invoke_async", refuse_remote))
 
 
 def _for_one_trial(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
@@ -37,7 +41,9 @@ def _forget_afterwards(agent: Any, channel: Channel) -> None:
     if id(agent) not in channel.trial.kept:
         channel.trial.kept[id(agent)] = agent
         memory = {name: copy.deepcopy(value) for name, value in vars(agent).items() if name in _MEMORY}
-        channel.trial.undo.callback(vars(agent).update, memory)
+        channel.trial.undo.callback(vars(agent).update, {**vars(agent), **memory})
+        tools = vars(agent.tool_registry)
+        channel.trial.undo.callback(tools.update, {name: dict(tools[name]) for name in ("registry", "dynamic_tools")})
         if manager := getattr(agent, "_session_manager", None):
             _store_nothing(manager.__class__)
 
@@ -48,7 +54,19 @@ def _store_nothing(manager: type) -> None:
         guard(manager, method, lambda *_, **__: None)
 
 
+def _without_a_session(channel: Channel, original: Any, hooks: Any, event: Any) -> Any:
+    return (each for each in original(hooks, event) if not isinstance(_owner_of(each), SessionManager))
+
+
+def _owner_of(callback: Any) -> Any:
+    """Of a method, or of a function that a method has made."""
+    if inspect.isfunction(callback) and "self" in (free := callback.__code__.co_freevars):
+        return (callback.__closure__ or ())[free.index("self")].cell_contents
+    return getattr(callback, "__self__", None)
+
+
 def _watched(channel: Channel, original: Any, hooks: Any, event: Any) -> Any:
+    channel.trial.kept.get(HookRegistry, []).append(event)
     if isinstance(event, BeforeModelCallEvent):
         channel.offer([{"toolSpec": each} for each in event.agent.tool_registry.get_all_tool_specs()])
     elif isinstance(event, AfterModelCallEvent) and event.stop_response:
@@ -58,7 +76,8 @@ def _watched(channel: Channel, original: Any, hooks: Any, event: Any) -> Any:
         ]
         used = message.get("metadata", {}).get("usage", {})
         tokens = used.get("inputTokens", 0), used.get("outputTokens", 0)
-        channel.decided(_text(message), calls, tokens, dict(event.agent.model.get_config() or {}).get("model_id"))
+        config = event.agent.model.get_config()
+        channel.decided(_text(message), calls, tokens, config.get("model_id") if isinstance(config, dict) else None)
     elif isinstance(event, MessageAddedEvent):
         for result in _blocks(event.message, "toolResult"):
             channel.result(result["toolUseId"], None, _text(result), failed=result["status"] == "error")
@@ -84,16 +103,27 @@ class Dialogue:
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         agent = self._agent
         given = _merged(list(map(_message, messages)))
-        known = [*agent.messages, *given]
+        # The agent's own list of messages will not do: a hook may rewrite it, and a window may shorten it.
+        events = channel.trial.kept[HookRegistry] = []
         result = await agent.invoke_async(given, invocation_state=dict(self._context))
-        new = [each for each in agent.messages if all(each is not old for old in known)]
-        said = [_text(each) for each in new if each["role"] == "assistant"]
-        if result.stop_reason == "interrupt":  # the next message is no answer to it
-            agent._interrupt_state.deactivate()
-            results = [_result(call["toolUseId"], HELD) for call in _blocks(agent.messages[-1], "toolUse")]
-            agent.messages.append({"role": "user", "content": results})
-            return Ending(said, is_paused=True)
-        return Ending([*said, str(result)] if result.structured_output else said)
+        own = [each for each in events if getattr(each, "agent", None) is agent]
+        added = (each.message for each in own if isinstance(each, MessageAddedEvent))
+        earlier = (each for each in added if all(each is not other for other in (*given, result.message)))
+        said = [*(_text(each) for each in earlier if _blocks(each, "toolUse")), *_last_words(result)]
+        if result.stop_reason != "interrupt":
+            return Ending(said)
+        agent._interrupt_state.deactivate()  # the next message is no answer to it
+        done = {each.tool_use["toolUseId"]: each.result for each in own if isinstance(each, AfterToolCallEvent)}
+        ids = [call["toolUseId"] for call in _blocks(result.message, "toolUse")]
+        results = [{"toolResult": done[each]} if each in done else _result(each, HELD) for each in ids]
+        agent.messages.append({"role": "user", "content": results})
+        return Ending(said, is_paused=True)
+
+
+def _last_words(result: Any) -> list[str]:
+    if result.stop_reason == "interrupt":
+        return [_text(result.message), *(each.reason for each in result.interrupts if each.name == _ASKS_THE_USER)]
+    return [str(result).removesuffix("\n")]
 
 
 def _message(message: Json) -> Json:
@@ -116,9 +146,8 @@ def _merged(messages: list[Json]) -> list[Json]:
 
 
 def read_result(result: Any) -> Json:
-    is_paused = result.stop_reason == "interrupt"
-    said = _text(result.message) if is_paused else str(result).removesuffix("\n")
-    return {"reply": {"text": said}, "is_paused": is_paused}
+    said = "\n".join(filter(None, _last_words(result)))
+    return {"reply": {"text": said}, "is_paused": result.stop_reason == "interrupt"}
 
 
 async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
@@ -127,7 +156,7 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
         for asked in (getattr(tool, "_agent", None), *asked_by(tool)):
             yield asked
         if hasattr(tool, "mcp_tool"):
-            yield {**mcp_definition(tool.mcp_tool), "name": tool.tool_name}
+            yield {**json_of(tool.mcp_tool), "name": tool.tool_name}
         elif is_plain(tool):
             spec = tool.tool_spec
             yield {"name": spec["name"], "description": spec["description"], "parameters": spec["inputSchema"]["json"]}

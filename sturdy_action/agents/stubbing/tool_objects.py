@@ -21,14 +21,16 @@ from .channel import Json, as_text
 from .doors import MisfitError, Tool, door_of, place_of
 from .functions import is_the_projects
 
-# The frameworks' own tools that only route or end a run, by the start of their function's full name.
+# The frameworks' own tools that change nothing outside a run, by the start of their function's full name.
 _OWN = {
     "handoff": r"google\.adk\.tools\.(transfer_to_agent|exit_loop)_tool|llama_index\.core\.agent\.workflow"
     r"|strands\.multiagent\.swarm",
     "agent": r"google\.adk\.tools\.agent_tool|crewai\.tools\.agent_tools\.(delegate_work|ask_question)_tool"
     r"|strands\.agent\._agent_as_tool|smolagents\.agents",
     "internal": r"langchain\.agents\.middleware\.(todo|tool_search)|smolagents\.default_tools\.FinalAnswerTool"
-    r"|google\.adk\.(tools\.set_model_response_tool|agents\.llm\.task)|strands\.tools\.structured_output",
+    r"|google\.adk\.(tools\.set_model_response_tool|agents\.llm\.task)|strands\.tools\.structured_output"
+    r"|google\.adk\.tools\.(_request_input_tool|get_user_choice_tool|skill_toolset\.(List|Search|Load|Unload)Skill)"
+    r"|strands\.vended_(plugins\.(skills|todos|context_offloader)|tools\.(handoff_to_user|stop))\.",
 }
 # Set by langgraph-swarm and langgraph-supervisor.
 _HANDOFF_MARK = "__handoff_destination"

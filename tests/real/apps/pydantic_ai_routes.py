@@ -4,7 +4,7 @@ import functools
 
 import desk
 import pydantic_ai as ai
-from pydantic_ai.capabilities import HandleDeferredToolCalls
+from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks
 
 MODEL = "openai-chat:scripted"
 _external = ai.ExternalToolset([ai.Tool(desk.issue_refund).tool_def])
@@ -18,6 +18,19 @@ def _handle(_, requests):
 _deferring = {"tools": [desk.lookup_order], "toolsets": [_external], "output_type": [str, ai.DeferredToolRequests]}
 left_to_the_caller = ai.Agent(MODEL, **_deferring)
 with_a_handler = ai.Agent(MODEL, **_deferring, capabilities=[HandleDeferredToolCalls(_handle)])
+with_a_late_handler = ai.Agent(MODEL, **_deferring, capabilities=[lambda _: HandleDeferredToolCalls(_handle)])
+with_other_hooks = ai.Agent(MODEL, **_deferring, capabilities=[lambda _: Hooks()])
+
+
+class _Handling(Hooks):
+    async def handle_deferred_tool_calls(self, context, *, requests):
+        return _handle(context, requests)
+
+
+with_own_hooks = ai.Agent(MODEL, **_deferring, capabilities=[_Handling()])
+without_a_model = ai.Agent(tools=desk.TOOLS)
+without_a_way_to_wait = ai.Agent(MODEL, tools=[ai.Tool(desk.lookup_order, requires_approval=True)])
+with_late_tools = ai.Agent(MODEL, toolsets=[lambda _: ai.FunctionToolset(desk.TOOLS)])
 prefixed = ai.Agent(MODEL, toolsets=[ai.FunctionToolset(desk.TOOLS).prefixed("shop")])
 
 

@@ -1,10 +1,14 @@
+import copy
 import os
+import types
 
 import desk
 from strands import Agent, tool
-from strands.hooks import BeforeToolCallEvent
+from strands.agent.conversation_manager import SlidingWindowConversationManager
+from strands.hooks import BeforeInvocationEvent, BeforeModelCallEvent, BeforeToolCallEvent
 from strands.models import BedrockModel
 from strands.models.openai import OpenAIModel
+from strands.multiagent import Swarm
 from strands.session import FileSessionManager
 from strands.tools.tools import PythonAgentTool
 
@@ -78,3 +82,61 @@ def wrapper(case):
 
 def by_itself():
     flat(desk.YES)
+
+
+def with_snapshots():
+    from strands.session.snapshot_session_manager import SnapshotSessionManager
+    from strands.storage import LocalFileStorage
+
+    return refunds(session_manager=SnapshotSessionManager("always-the-same", storage=LocalFileStorage("sessions")))
+
+
+def opening_a_session(case):
+    *earlier, last = (each for each in case["messages"] if each["role"] != "tool" and "tool_calls" not in each)
+    history = [{"role": each["role"], "content": [{"text": each["content"]}]} for each in earlier]
+    manager = FileSessionManager("always-the-same", storage_dir="sessions")
+    return refunds(messages=history, session_manager=manager)(last["content"])
+
+
+def _with_a_hook(event, act, **options):
+    agent = refunds(**options)
+    agent.hooks.add_callback(event, lambda _: act(agent))
+    return agent
+
+
+def rewriting():
+    return _with_a_hook(BeforeModelCallEvent, lambda agent: setattr(agent, "messages", copy.deepcopy(agent.messages)))
+
+
+def forgetting():
+    return refunds(conversation_manager=SlidingWindowConversationManager(window_size=0))
+
+
+def unlocking():
+    def unlock(agent):
+        if agent.state.get("verified"):
+            agent.system_prompt += " This one is verified."
+            agent.tool_registry.register_tool(TOOLS[1])
+
+    return _with_a_hook(BeforeInvocationEvent, unlock, tools=TOOLS[:1])
+
+
+def with_own_tools():
+    from strands.vended_plugins.skills import AgentSkills, Skill
+    from strands.vended_tools.handoff_to_user import handoff_to_user
+
+    skills = AgentSkills(skills=[Skill(name="policy", description="The rules.", instructions="Count twice.")])
+    return refunds(tools=[*TOOLS, handoff_to_user], plugins=[skills])
+
+
+class _OwnModel(OpenAIModel):
+    def get_config(self):
+        return types.SimpleNamespace(**self.config)
+
+
+def with_its_own_model():
+    return refunds(model=_OwnModel(model_id="scripted"))
+
+
+structured = refunds(structured_output_model=desk.Answer)
+swarm = Swarm([refunds()])
