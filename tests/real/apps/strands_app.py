@@ -131,7 +131,7 @@ def with_own_tools():
 
 class _OwnModel(OpenAIModel):
     def get_config(self):
-        return types.SimpleNamespace(**self.config)
+        return types.SimpleNamespace(get=self.config.get)
 
 
 def with_its_own_model():
