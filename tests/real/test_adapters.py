@@ -71,7 +71,8 @@ def test_a_strands_session_on_disk_gets_no_message(shop, agent):
     done = shop.test(f"strands_app:{agent}", dialogue(), HELLO)
 
     assert done.verdicts == {"refund": PASS, "hello": PASS}, done.out + done.err
-    assert not [path for path in shop.folder.glob("sessions/**/*.json") if "A100" in path.read_text("utf-8")]
+    stored = "".join(path.read_text("utf-8") for path in shop.folder.glob("sessions/**/*.json"))
+    assert ("A100" in stored, "Hello" in stored) == (False, False)
 
 
 @pytest.mark.parametrize("is_oldest", [False, True])

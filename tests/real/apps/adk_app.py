@@ -78,7 +78,14 @@ def leave(tool_context: ToolContext):
     return {}
 
 
-handoff_by_hand = front(tools=[transfer_to_refunds], sub_agents=[refunds()])
+def _without_the_built_in_transfer(callback_context, llm_request):
+    for tool in llm_request.config.tools:
+        tool.function_declarations = [each for each in tool.function_declarations if each.name != "transfer_to_agent"]
+
+
+handoff_by_hand = front(
+    tools=[transfer_to_refunds], sub_agents=[refunds()], before_model_callback=_without_the_built_in_transfer
+)
 noting = refunds(tools=[transfer_and_note])
 looping = LoopAgent(name="loop", sub_agents=[refunds(tools=[leave])])
 
