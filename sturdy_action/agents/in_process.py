@@ -62,12 +62,12 @@ class InProcessAgent(Agent):
             except OutOfStepsError:
                 return {"stop": True}
 
-        new_tools = self._expected.tools[self._tools_told.get(session, 0) :]
+        _catalogue().learn(self._expected.tools[self._tools_told.get(session, 0) :])  # not on the agent's time
         self._tools_told[session] = len(self._expected.tools)
         started, returned, crash = time.monotonic(), {}, None
         try:
             # A copy, so that the function cannot change the case.
-            returned = session.answer(as_json(step.turn(new_tools)), hear)
+            returned = session.answer(as_json(step.turn([])), hear)
         except (Exception, SystemExit):
             subject = "agent" if session.is_driven else "function"
             crash = Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])

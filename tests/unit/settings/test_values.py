@@ -38,7 +38,7 @@ def test_a_value_means_what_was_meant(name, typed, value):
         ("timeout", "nan", 'must be a number from 0.01 to 86400, not string "nan".'),
         ("repeats", 5.0, "must be a whole number from 1 to 1000, not number 5.0."),
         ("verbose", 1, "must be `true` or `false`, not integer 1."),
-        ("function", "agent", 'must look like `package.module:function`, not string "agent".'),
+        ("function", "agent", 'must look like `package.module:function` or `src/agent.ts:agent`, not string "agent".'),
         ("params", "[1]", 'must be an object, such as `{"temperature": 0}`, not string "[1]".'),
         ("shard", [3, 2], "must be I/N with I from 1 to N, such as `1/4`, not array [3, 2]."),
         ("api", "antropic", "cannot be `antropic`. Did you mean `anthropic`?"),
