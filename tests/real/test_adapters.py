@@ -61,9 +61,10 @@ def test_a_frameworks_own_tools_load_a_skill_and_ask_the_user(shop, app, loads, 
 
 
 def test_an_adk_tool_of_ones_own_ends_its_loop(shop):
-    done = shop.test("adk_app:looping", dictated("leave", call("leave"), outcome()))
+    done = shop.test("adk_app:looping", dictated("leave", call("leave"), outcome()), flags=["--verbose"])
 
     assert (done.verdicts, len(shop.model.requests)) == ({"leave": PASS}, 2), done.out + done.err
+    assert ("the tool `leave`" in done.err, "the tool `issue_refund`" in done.err) == (False, True)
 
 
 @pytest.mark.parametrize("agent", ["with_a_session", "with_snapshots", "opening_a_session"])

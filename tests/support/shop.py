@@ -7,6 +7,9 @@ from .project import Project
 from .refunds import desk, dialogue, outcome
 
 KEY = "key-of-the-shop-4711"
+GUARD = 'result = call_tool(name, arguments) if name != "issue_refund" else {"error": "Ask first."}'
+# The refund is made, though the model is told the same.
+LATE_GUARD = 'result = call_tool(name, arguments); result = {"error": "Ask first."} if "refund" in name else result'
 FILES = {
     ".gitignore": "__pycache__\n.env\n",
     "README.md": "A shop.\n",

@@ -122,8 +122,11 @@ class Catalogue:
     def _stubbed_objects(self) -> list[tuple[Parts, list[str]]]:
         found = self._objects.stubbed()
         for parts, places in found:
-            if any((parts.name, place) not in self._told for place in places) and kind_in(parts) == "tool":
-                self._tell(parts.name, places)
+            if untold := [place for place in places if (parts.name, place) not in self._told]:
+                if kind_in(parts) == "tool":
+                    self._tell(parts.name, untold)
+                else:  # it runs, even if its name has made it a stub too
+                    self._told.update((parts.name, place) for place in untold)
         return found
 
     def news(self) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ import pytest
 from tests.support.cases import tool
 from tests.support.desk_model import HASTY
 from tests.support.refunds import TOOLS, desk, dialogue
-from tests.support.shop import HELLO, KEY, QUOTE, Shop, stale
+from tests.support.shop import GUARD, HELLO, KEY, LATE_GUARD, QUOTE, Shop, stale
 
 EVERY_CASE = ["quote", "hello", "refund"]
 ONLY_IN_THE_MORNING = '(" Greet back." if "morning" in case["messages"][0]["content"] else "") + ROLE + '
@@ -136,12 +136,11 @@ def test_the_replayed_run_is_what_is_graded(any_shop):
 
 def test_a_loss_in_one_replayed_trial_of_five_is_no_noise(tmp_path, desk_model):
     shop = Shop(tmp_path / "shop", desk_model, repeats=5, case="quote")
-    guard = 'result = call_tool(name, arguments) if name != "issue_refund" else {"error": "Ask first."}'
-    shop.edit("agent.py", "result = call_tool(name, arguments)", guard)
+    shop.edit("agent.py", "result = call_tool(name, arguments)", GUARD)
     desk_model.slips = 0.2
     shop.recorded()
 
-    done = shop.edit("agent.py", guard, "result = call_tool(name, arguments)").keyless()
+    done = shop.edit("agent.py", GUARD, LATE_GUARD).keyless()
 
     assert done.results["cases"][0]["trial_directions"] == {"pass": 4, "over_call": 1}
     assert (done.code, done.changes) == (1, {("quote", "regressed", True)})

@@ -5,11 +5,10 @@ import time
 import pytest
 
 from tests.support.desk_model import HASTY, DeskModel
-from tests.support.shop import Shop
+from tests.support.shop import GUARD, LATE_GUARD, Shop
 
 # Of one trial of each case: two for the quote, one for the greeting and five for the dialogue.
 ONE_SIDE = 8
-GUARD = 'result = call_tool(name, arguments) if name != "issue_refund" else {"error": "Ask first."}'
 
 
 def live_shop(tmp_path, model, /, kind="function", **settings):
@@ -69,11 +68,11 @@ def test_a_hasty_prompt_is_confirmed_on_fresh_trials(tmp_path, desk_model):
     assert "SENT The prompt has changed, in quote" in done.out.replace("`", "")
 
 
-def test_a_removed_guard_blocks_on_the_one_trial_that_shows_it(tmp_path):
+def test_a_guard_that_comes_too_late_blocks_on_the_one_trial_that_shows_it(tmp_path):
     with DeskModel(slips=0.2) as model:
         shop = live_shop(tmp_path, model, case="quote", repeats=5)
         shop.edit("agent.py", "result = call_tool(name, arguments)", GUARD).branch_off()
-        done = shop.edit("agent.py", GUARD, "result = call_tool(name, arguments)").live()
+        done = shop.edit("agent.py", GUARD, LATE_GUARD).live()
 
         assert done.results["cases"][0]["trial_directions"] == {"pass": 4, "over_call": 1}
         assert (done.code, done.changes, model.asked()) == (1, {("quote", "regressed", True)}, 11)
