@@ -9,4 +9,5 @@ from .history import read_history, read_request
 from .offers import BuiltIn, Offer, answered_calls_in, may_bring_calls, offer_in, turn_in
 from .reading.calls import read_call
 from .reading.shapes import UnknownShapeError
+from .reading.spellings import OUTPUT_TOOL
 from .views import View, asks_for_a_turn, changes_the_servers_state, events_in, views_of

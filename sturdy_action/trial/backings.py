@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, SturdyError, clip, printable
-from sturdy_action.formats import Offer
+from sturdy_action.formats import OUTPUT_TOOL, Offer
 
 # A `handoff` passes the conversation on, and an `agent` is asked as a tool. An `internal` tool is the framework's own,
 # such as the one that takes a structured answer. A `deferred` one is left for the application, after the run.
 Kind = Literal["tool", "handoff", "agent", "internal", "deferred"]
+# These run, and are no writes.
+ROUTING = ("handoff", "agent", "internal")
 
 _TAKE_IT = "Take it from the agent under test"
 
@@ -171,8 +173,8 @@ class Shown:
 
     def is_graded(self, call: ToolCall) -> bool:
         """How an agent gets to its tools is its own affair, unless the case asks about that."""
-        if self.is_listed(call.name):
-            return True
+        if self.is_listed(call.name):  # an imported case lists even the tool that only delivers the reply
+            return not (self[call.name].kind == "internal" and re.fullmatch(OUTPUT_TOOL, call.name or ""))
         if call.hosted:  # a hosted MCP server's tools are graded, and a search is not
             return "mcp" in self._hosted and call.name not in self._hosted
         backing = self[call.name]
@@ -185,12 +187,12 @@ class Shown:
     def marked(self, call: ToolCall) -> ToolCall:
         if call.hosted and call.result is None and self._is_driven:
             return replace(call, hosted=False, result="")
-        return replace(call, handoff=call.handoff or self[call.name].kind in ("handoff", "agent"))
+        return replace(call, handoff=call.handoff or self[call.name].kind in ROUTING)
 
     def may_run_unseen(self, name: str | None) -> bool:
         """Whether it is in order that such a call gets a result, although no function has reported it."""
         backing = self[name]
-        return backing.kind in ("handoff", "agent", "internal") or (self.is_real(name) and not backing.has_code)
+        return backing.kind in ROUTING or (self.is_real(name) and not backing.has_code)
 
 
 def key_of(name: str) -> str:

@@ -16,7 +16,7 @@ from sturdy_action.core import Json, clip, decoded, limits, one_line, show
 from sturdy_action.formats import answered_calls_in, asks_for_a_turn, may_bring_calls, offer_in, turn_in
 from sturdy_action.model import Exchange, Failure, Request, Transcript, Usage, one_turn
 
-from .backings import Backing, Kind, Rules, Shown, key_of
+from .backings import ROUTING, Backing, Kind, Rules, Shown, key_of
 from .recorder import Recorder
 from .tape import Passing, Witness
 
@@ -225,7 +225,7 @@ class Ledger(Witness):
             if asked:  # it was taken for a plain tool
                 self._recorder.forget(asked)
             return {"number": -1}
-        number = self._recorder.running(replace(call, handoff=kind in ("handoff", "agent")))
+        number = self._recorder.running(replace(call, handoff=kind in ROUTING))
         self._running[number] = call
         return {"number": number, "own_name": self.shown[call.name].own_name}
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.cases import call, case
-from tests.support.refunds import REFUND, dialogue, outcome
+from tests.support.cases import TEXT, call, case, tool
+from tests.support.refunds import REFUND, TOOLS, dialogue, outcome
 
 from .desks import PASS, QUOTE, calls_in, dictated, trial
 
@@ -21,6 +21,21 @@ def test_the_words_beside_a_structured_answer_are_not_the_reply(shop, app):
     done = shop.test(f"{app}:structured", case("aside", outcome(), "Think aloud."))
 
     assert [each.replace(" ", "") for each in words_in(done, "aside")] == ['{"words":"Hello.Ihandlerefunds."}']
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "expected"),
+    [
+        ("pydantic_ai_app:structured", "final_result", {"type": "no_call"}),
+        ("pydantic_ai_routes:with_a_named_answer", "Answer", outcome(text_any=["Hello"])),
+        ("pydantic_ai_routes:with_a_named_answer", "Answer", {"type": "tool_calls", "calls": [{"name": "Answer"}]}),
+        ("langchain_app:structured", "Answer", outcome(text_any=["Hello"])),
+    ],
+)
+def test_a_case_may_list_the_tool_that_takes_the_answer(shop, agent, name, expected):
+    done = shop.test(agent, case("listed", expected, "Hi", tools=[*TOOLS, tool(name, words=TEXT)]))
+
+    assert done.verdicts == {"listed": PASS}, done.out + done.err
 
 
 @pytest.mark.parametrize("is_oldest", [False, True])

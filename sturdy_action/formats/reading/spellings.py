@@ -15,7 +15,7 @@ INSTRUCTIONS = "instructions"
 UNFINISHED = "it ends in a `partial` event. Add the whole event that follows it"
 
 # pydantic-ai gets a structured answer through a tool of its own.
-_OUTPUT_TOOL = r"final_result(_\w+)?"
+OUTPUT_TOOL = r"final_result(_\w+)?"
 _BOOKKEEPING = r"instruction-.*|.*-delta|capability|"
 _MODELS_OWN_ERRORS = r"(?i)MAX_TOKENS|MALFORMED_.*|.*_TOOL_CALLS?|SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII"
 
@@ -96,7 +96,7 @@ def _pydantic_response(response: Json) -> Json:
     blocks: list[Json] = []
     for part in objects(response["parts"]):
         kind = part.get("part_kind")
-        if kind == "tool-call" and re.fullmatch(_OUTPUT_TOOL, str(part.get("tool_name"))):
+        if kind == "tool-call" and re.fullmatch(OUTPUT_TOOL, str(part.get("tool_name"))):
             blocks.append({"type": "text", "text": as_text(part.get("args"))})
         elif kind in ("tool-call", "builtin-tool-call"):
             blocks.append({**part, "type": "tool_use" if kind == "tool-call" else "server_tool_use"})
@@ -116,7 +116,7 @@ def _pydantic_request(request: Json) -> list[Json]:
         kind = str(part.get("part_kind"))
         name = part.get("tool_name")
         content = part.get("content")
-        is_own_tool = (name is not None or kind == "tool-return") and not re.fullmatch(_OUTPUT_TOOL, str(name))
+        is_own_tool = (name is not None or kind == "tool-return") and not re.fullmatch(OUTPUT_TOOL, str(name))
         if kind == "system-prompt":
             messages.append({"role": "system", "content": content})
         elif kind in ("user-prompt", "speech"):

@@ -10,11 +10,9 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import Builder, Conversation, ToolCall, Turn, paired
 from sturdy_action.core import Problem, compact_json, count, masked
-from sturdy_action.formats import read_history
+from sturdy_action.formats import OUTPUT_TOOL, read_history
 
 from .logs import Excerpt, ToolRun
-
-_STRUCTURED_ANSWER = re.compile(r"final_result(_\w+)?")
 
 
 class Session(Struct, frozen=True):
@@ -95,7 +93,7 @@ def _with_answers_as_text(conversation: Conversation) -> Conversation:
     """In a trace, pydantic-ai's structured answer is a call. A run of the agent gives it as the reply."""
     turns = []
     for turn in conversation.turns:
-        answers = [call for call in turn.calls if _STRUCTURED_ANSWER.fullmatch(call.name or "")]
+        answers = [call for call in turn.calls if re.fullmatch(OUTPUT_TOOL, call.name or "")]
         text = "\n".join(filter(None, (turn.text, *(compact_json(call.arguments).decode() for call in answers))))
         if not (answers and turn.role == "tool"):
             turns.append(replace(turn, text=text, calls=tuple(call for call in turn.calls if call not in answers)))

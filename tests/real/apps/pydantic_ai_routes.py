@@ -28,6 +28,7 @@ class _Handling(Hooks):
 
 
 with_own_hooks = ai.Agent(MODEL, **_deferring, capabilities=[_Handling()])
+with_a_named_answer = ai.Agent(MODEL, output_type=ai.ToolOutput(desk.Answer, name="Answer"))
 without_a_model = ai.Agent(tools=desk.TOOLS)
 without_a_way_to_wait = ai.Agent(MODEL, tools=[ai.Tool(desk.lookup_order, requires_approval=True)])
 with_late_tools = ai.Agent(MODEL, toolsets=[lambda _: ai.FunctionToolset(desk.TOOLS)])
