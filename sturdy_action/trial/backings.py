@@ -117,6 +117,10 @@ class Shown:
     def __contains__(self, name: str | None) -> bool:
         return name in self._backings
 
+    def lacks(self, name: str | None) -> bool:
+        """Whether the model was not given this tool. If no request has any, they may be in a stored prompt."""
+        return name not in self and (self._is_driven or bool(self._backings))
+
     def is_listed(self, name: str | None) -> bool:
         return name in self._listed
 

@@ -184,7 +184,7 @@ class Ledger(Witness):
         return not self.shown.is_listed(call.name) and any(each in key_of(result) for each in answers)
 
     def _cannot_have_run(self, call: ToolCall) -> bool:
-        return self.shown[call.name].has_code or call.name not in self.shown or bool(call.malformed)
+        return self.shown[call.name].has_code or self.shown.lacks(call.name) or bool(call.malformed)
 
     # What reaches the tools.
 
