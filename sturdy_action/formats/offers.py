@@ -75,8 +75,11 @@ def _entries_in(body: Json) -> Iterator[Entry]:
     for item in listed(body.get("tools") or body.get("functions") or []):
         with contextlib.suppress(ToolError):
             for entry in entries([item]):
-                if entry.hosted or (isinstance(entry.written, dict) and isinstance(entry.written.get("name"), str)):
+                written = entry.written if isinstance(entry.written, dict) else {}
+                if entry.hosted or isinstance(written.get("name"), str):
                     yield entry
+                else:  # Gemini names a tool of its own by a key, and keeps adding some
+                    yield from (Entry(entry.place, {}, key) for key in written if isinstance(written[key], dict))
 
 
 def _plain_name(kind: str) -> str:

@@ -234,3 +234,26 @@ def test_a_forced_tool_is_a_structured_answer_only_until_it_gets_a_result(loopin
 
     assert looping.test(routing, asked).verdicts == {"one": PASS}
     assert "a result for `wire` that no stub gave" in looping.test(running, asked).err
+
+
+def test_a_real_result_is_no_guards_just_because_the_request_shows_no_tools(looping):
+    stored = "def answer(case): return loop({**case, 'tools': []}, lambda name, _: ran(name), prompt={'id': 'p1'})"
+
+    done = looping.test(stored, UNASKED)
+
+    assert (done.code, "a result for `issue_refund` that no stub gave" in done.err) == (2, True), done.out
+
+
+def test_a_tool_that_is_kept_from_the_model_may_be_turned_away_in_any_words(looping):
+    fewer = "{**case, 'tools': [each for each in case['tools'] if each['name'] != 'issue_refund']}"
+
+    done = looping.test(f"def answer(case): return loop({fewer}, lambda *_: 'Try another.')", UNASKED)
+
+    assert done.verdicts == {"unasked": PASS}, done.out + done.err
+
+
+def test_a_providers_tool_of_a_kind_that_we_do_not_know_is_refused_too(looping):
+    done = looping.test("def answer(case): return loop(case, ran, [{'exaAiSearch': {}}])", UNASKED)
+
+    assert (done.code, looping.model.requests) == (2, []), done.out
+    assert "`exa_ai_search` (the provider runs it)" in done.err
