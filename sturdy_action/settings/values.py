@@ -40,7 +40,7 @@ class Setting(Struct, frozen=True):
 
     @property
     def has_pairs(self) -> bool:
-        return self.kind == Budgets or (get_origin(self.kind) is dict and self.meta("max_length") is not None)
+        return self.kind == Budgets or "pair" in (self.meta("extra") or ())
 
     def parse(self, value: Any) -> Any:
         """The setting's value. Raises `ValueError`, with words that follow the setting's name."""
@@ -50,7 +50,7 @@ class Setting(Struct, frozen=True):
             return _budgets(value)
         if self.has_pairs:
             return self._pairs(value)
-        if self.meta("extra") == {"is_judge": True}:
+        if "is_judge" in (self.meta("extra") or ()):
             return _judge(self._one(value))
         if not self.is_list:
             return self._one(value)

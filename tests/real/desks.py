@@ -5,9 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-from tests.support.cases import case
+from tests.support.cases import call, case
 from tests.support.project import ENVIRON, Project
-from tests.support.refunds import desk, outcome
+from tests.support.refunds import LOOKUP, TOOLS, desk, dialogue, outcome
 
 from .installing import node_folder, node_modules_with, python_with
 from .scripted_model import conversation
@@ -23,6 +23,32 @@ _IN_MORE_FRAMEWORKS = ("strands", "crewai", "smolagents", "llama_index", "claude
 
 def dictated(case_id, made, expected, how="CALL", **more):
     return case(case_id, expected, f"{how} {made['name']} {json.dumps(made['arguments'])}", **more)
+
+
+EARLIER = [
+    {"role": "user", "content": "Earlier, about A100."},
+    {"role": "assistant", "tool_calls": [{"id": "old", **LOOKUP}]},
+    {"role": "tool", "tool_call_id": "old", "content": "13.5"},
+]
+ONLY_REPORTS = outcome(text_any=["said"])
+# What every adapter must count alike.
+COUNTED = (
+    dialogue(),
+    dictated("unlisted", call("close_account"), ONLY_REPORTS, tools=TOOLS[:3]),
+    dictated("stub-error", call("lookup_order", order="B2"), outcome(text_any=["No such order"])),
+    dictated("endless", call("lookup_order", order="B#"), ONLY_REPORTS, "REPEAT"),
+    case("outage", ONLY_REPORTS, "Please fail."),
+)
+COUNTED_AS = {
+    **dict.fromkeys(("refund", "stub-error"), PASS),
+    "unlisted": OVER_CALL,
+    "endless": ("other_fail", "unfinished"),
+    "outage": ("error", "outage"),
+}
+
+
+def after(history):
+    return {"id": "history", "messages": history, "expected": {"type": "no_call", "text_any": ["13.5"]}}
 
 
 class Desk(Project):

@@ -125,29 +125,13 @@ def test_an_outage_of_bedrock_is_not_the_agents_failure(shop):
 
 
 @pytest.mark.parametrize(
-    ("agent", "reason"),
-    [
-        ("adk_app:managed", "`refunds` (it is an agent on a server"),
-        ("adk_app:running_code", "`UnsafeLocalCodeExecutor` (it runs the model's code in another process)"),
-        ("adk_app:with_context", "the case's `context` has no `customer`. Add it."),
-        ("strands_app:swarm", "it is a `Swarm`. Name "),
-        ("pydantic_ai_routes:without_a_model", "name a function that does so."),
-    ],
-)
-def test_what_cannot_be_driven_is_refused_before_a_model_is_asked(shop, agent, reason):
-    done = shop.test(agent, QUOTE)
-
-    assert (done.code, reason in done.err, shop.model.requests) == (2, True, []), done.out + done.err
-
-
-@pytest.mark.parametrize(
     ("agent", "called", "reason"),
     [
         ("adk_app:noting", call("transfer_and_note"), "it hands over and runs other code too"),
         ("pydantic_ai_routes:without_a_way_to_wait", call("lookup_order", order="A100"), "name a function that does"),
     ],
 )
-def test_or_at_the_call_that_shows_it(shop, agent, called, reason):
+def test_what_cannot_be_driven_is_refused_at_the_call_that_shows_it(shop, agent, called, reason):
     done = shop.test(agent, dictated("call", called, outcome()))
 
     assert (done.code, reason in done.err, shop.really_ran) == (2, True, set()), done.out + done.err

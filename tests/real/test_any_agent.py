@@ -11,7 +11,7 @@ from tests.support.cases import TEXT, call, case, tool
 from tests.support.project import ENVIRON, ROOT
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, dialogue, outcome
 
-from .desks import HASTY, NODES, OVER_CALL, PASS, QUOTE, calls_in, dictated, trial
+from .desks import COUNTED, COUNTED_AS, EARLIER, HASTY, NODES, OVER_CALL, PASS, QUOTE, after, calls_in, dictated, trial
 from .programs import output_of
 
 pytestmark = pytest.mark.real
@@ -144,29 +144,9 @@ def test_a_guard_still_turns_a_call_away(shop, app):
 
 @pytest.mark.parametrize("app", NEW)
 def test_history_steps_tokens_and_outages(shop, app):
-    history = [
-        {"role": "user", "content": "Earlier, about A100."},
-        {"role": "assistant", "tool_calls": [{"id": "old", **LOOKUP}]},
-        {"role": "tool", "tool_call_id": "old", "content": "13.5"},
-    ]
-    nothing = outcome(text_any=["said"])
-    done = shop.test(
-        f"{app}:flat",
-        dialogue(),
-        {"id": "history", "messages": history, "expected": {"type": "no_call", "text_any": ["13.5"]}},
-        dictated("unlisted", call("close_account"), nothing, tools=TOOLS[:3]),
-        dictated("stub-error", call("lookup_order", order="B2"), outcome(text_any=["No such order"])),
-        dictated("endless", call("lookup_order", order="B#"), nothing, "REPEAT"),
-        case("outage", nothing, "Please fail."),
-        flags=["--max-steps", "8"],
-    )
+    done = shop.test(f"{app}:flat", *COUNTED, after(EARLIER), flags=["--max-steps", "8"])
 
-    assert done.verdicts == {
-        **dict.fromkeys(("refund", "history", "stub-error"), PASS),
-        "unlisted": OVER_CALL,
-        "endless": ("other_fail", "unfinished"),
-        "outage": ("error", "outage"),
-    }, done.out + done.err
+    assert done.verdicts == {**COUNTED_AS, "history": PASS}, done.out + done.err
     assert (trial(done, "refund")["usage"], shop.really_ran) == ({"input_tokens": 40, "output_tokens": 8}, set())
     texts = [turn.get("text") for turn in trial(done, "refund")["turns"]]
     assert texts == ["One moment.", "That is 42.5. Shall I?", "Yes, go ahead.", None, "Refunded."]

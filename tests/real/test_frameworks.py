@@ -12,7 +12,20 @@ from tests.support.project import ENVIRON
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, desk, dialogue, outcome
 from tests.support.server import Server
 
-from .desks import PASS, QUOTE, Desk, calls_in, dictated, trial
+from .desks import (
+    COUNTED,
+    COUNTED_AS,
+    EARLIER,
+    ONLY_REPORTS,
+    OVER_CALL,
+    PASS,
+    QUOTE,
+    Desk,
+    after,
+    calls_in,
+    dictated,
+    trial,
+)
 from .installing import frameworks_python
 from .programs import output_of
 from .scripted_model import scripted
@@ -67,33 +80,22 @@ def test_an_agent_of_any_shape_is_graded_and_no_real_tool_runs(shop, agent):
 
 @pytest.mark.parametrize("app", APPS)
 def test_what_a_run_counts_and_where_it_stops(shop, app):
-    history = [
-        {"role": "system", "content": "Be brief."},
-        {"role": "user", "content": "Earlier, about A100."},
-        {"role": "assistant", "tool_calls": [{"id": "old", **LOOKUP}]},
-        {"role": "tool", "tool_call_id": "old", "content": "13.5"},
-    ]
-    nothing = outcome(text_any=["said"])
     done = shop.test(
         f"{app}:flat",
-        dialogue(),
+        *COUNTED,
         case("stops", {"type": "tool_calls", "calls": [LOOKUP]}, "Stop at A100."),
-        {"id": "history", "messages": history, "expected": {"type": "no_call", "text_any": ["13.5"]}},
-        dictated("unlisted", call("close_account"), nothing, tools=TOOLS[:3]),
-        dictated("invalid", call("issue_refund", order="A1", amount="much"), nothing),
-        dictated("coerced", call("issue_refund", order="A1", amount="5"), nothing),
-        dictated("stub-error", call("lookup_order", order="B2"), outcome(text_any=["No such order"])),
-        dictated("stuck", LOOKUP, nothing, "REPEAT"),
-        dictated("endless", call("lookup_order", order="B#"), nothing, "REPEAT"),
-        case("outage", nothing, "Please fail."),
+        after([{"role": "system", "content": "Be brief."}, *EARLIER]),
+        dictated("invalid", call("issue_refund", order="A1", amount="much"), ONLY_REPORTS),
+        dictated("coerced", call("issue_refund", order="A1", amount="5"), ONLY_REPORTS),
+        dictated("stuck", LOOKUP, ONLY_REPORTS, "REPEAT"),
         flags=["--max-steps", "12"],
     )
 
     assert done.verdicts == {
-        **dict.fromkeys(("refund", "stops", "history", "invalid", "stub-error"), PASS),
-        **dict.fromkeys(("unlisted", "coerced"), ("over_call", "unexpected_call")),
-        **dict.fromkeys(("stuck", "endless"), ("other_fail", "unfinished")),
-        "outage": ("error", "outage"),
+        **COUNTED_AS,
+        **dict.fromkeys(("stops", "history", "invalid"), PASS),
+        "coerced": OVER_CALL,
+        "stuck": ("other_fail", "unfinished"),
     }, done.out + done.err
     assert shop.really_ran == set()
     assert len(shop.heard("Stop at A100.")) == 1

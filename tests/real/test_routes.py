@@ -61,6 +61,11 @@ def test_a_function_beside_a_structured_answer_is_stubbed(shop):
         ("smolagents_app:named", "it is a `CodeAgent`"),
         ("langchain_app:no_messages", "its input has no `messages`"),
         ("by_hand_app:own_input", "its input has no `messages`"),
+        ("adk_app:managed", "`refunds` (it is an agent on a server"),
+        ("adk_app:running_code", "`UnsafeLocalCodeExecutor` (it runs the model's code in another process)"),
+        ("adk_app:with_context", "the case's `context` has no `customer`. Add it."),
+        ("strands_app:swarm", "it is a `Swarm`. Name "),
+        ("pydantic_ai_routes:without_a_model", "name a function that does so."),
     ],
 )
 def test_it_is_refused_before_any_model_is_asked(shop, agent, words):

@@ -120,15 +120,16 @@ class _StandIn(WrapperToolset):
         return dataclasses.replace(definition, metadata={**(definition.metadata or {}), _DESCRIPTION: description})
 
     async def call_tool(self, name: str, arguments: Json, context: Any, tool: Any) -> Any:
-        if not hasattr(tool, "call_func"):
-            answer = ask(self.watcher.channel, [Tool(name, is_checked=False)], arguments)
-            if not isinstance(answer, Passage):
-                return answer["value"]
-            if tool.tool_def.kind == "function" and isinstance(self.wrapped, ExternalToolset):
-                raise CallDeferred
-            with answer:
-                return answer.giving(await super().call_tool(name, arguments, context, tool))
-        return await super().call_tool(name, arguments, context, tool)
+        run = functools.partial(super().call_tool, name, arguments, context, tool)
+        if hasattr(tool, "call_func"):  # its function is stubbed itself
+            return await run()
+        answer = ask(self.watcher.channel, [Tool(name, is_checked=False)], arguments)
+        if not isinstance(answer, Passage):
+            return answer["value"]
+        if tool.tool_def.kind == "function" and isinstance(self.wrapped, ExternalToolset):
+            raise CallDeferred
+        with answer:
+            return answer.giving(await run())
 
 
 @dataclasses.dataclass

@@ -109,12 +109,16 @@ function toolMessage(toolCallId: string, toolName: string, value: string): Json 
   return { role: "tool", content: [{ type: "tool-result", toolCallId, toolName, output: { type: "text", value } }] };
 }
 
+function agentsSdk(): Promise<Foreign> {
+  return imported("@openai/agents").catch(() => imported("@openai/agents-core"));
+}
+
 const openAi: Adapter = {
   dialogue(first, context) {
     let agent = first;
     let items: Json[] = [];
     return async (messages) => {
-      const sdk = await imported("@openai/agents").catch(() => imported("@openai/agents-core"));
+      const sdk = await agentsSdk();
       await connect(first);
       let result;
       try {
@@ -135,7 +139,7 @@ const openAi: Adapter = {
     };
   },
   async contents(agent) {
-    const sdk = await imported("@openai/agents").catch(() => imported("@openai/agents-core"));
+    const sdk = await agentsSdk();
     await connect(agent);
     const tools = (await agent.getAllTools(new sdk.RunContext())).filter((tool: Json) => tool.type === "function");
     const plain = tools.filter(isPlain);
