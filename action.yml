@@ -65,7 +65,7 @@ inputs:
   concurrency:
     description: "Replies asked for at once. Default: 8 for an endpoint, else the core count."
   repeats:
-    description: "Trials for each case. Default: 1, and 5 or more for `sturdy record`."
+    description: "First trials for each case. Default: 1; 3 against a base; 5 for `sturdy record`."
   watch:
     description: "More files, folders or globs that a recording depends on. For a command, these are all."
   mask:
@@ -87,7 +87,7 @@ inputs:
   missing-base:
     description: "What to do when the base cannot be read. Default: `error`. One of `error`, `warn`."
   confirm:
-    description: "Fresh trials a side before a live case blocks; 0 for none. Default: 8."
+    description: "The most further trials a side for a case that looks worse; 0 for none. Default: 60."
   false-block-rate:
     description: "How often noise alone may block. Default: 0.05."
   reply-checks:

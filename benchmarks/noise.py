@@ -1,120 +1,175 @@
 """How often the gate blocks simulated pull requests of a noisy agent: `python benchmarks/noise.py [PULL_REQUESTS]`.
 
-Only the agent is simulated. Its replies go through the product's own grading, reruns, statistics and gate.
+Only the agent is simulated. Its replies go through the product's own grading, further trials, statistics and gate.
 """
 
 from __future__ import annotations
 
+import functools
 import gc
+import itertools
 import random
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sturdy_action.baseline import Side
 from sturdy_action.conversation import ToolCall
-from sturdy_action.gate import evaluate, trials_to_record
+from sturdy_action.gate import RECORDED_TRIALS, evaluate
 from sturdy_action.model import Case, Rules, Run, Transcript, one_turn
-from sturdy_action.pipeline import confirm, first_trials
+from sturdy_action.pipeline import confirmed, first_trials, followed_up, further_trials_of
 from sturdy_action.settings import Settings
 from sturdy_action.suite import build_case
 from sturdy_action.tools import read_toolset
 
-TOOLS = read_toolset([{"name": "act"}, {"name": "other"}])
-EXPECTED = ({"type": "no_call", "text_any": ["answer"]}, {"type": "tool_calls", "calls": [{"name": "act"}]})
-WRITTEN = [{"id": n, "messages": [{"role": "user", "content": n}], "expected": EXPECTED[n % 2]} for n in range(4000)]
-CASES = tuple(build_case(each, TOOLS, "simulated", "", 0, []) for each in WRITTEN)
-
-ANSWER, CALL, OTHER_CALL = one_turn("The answer."), *(one_turn("", ToolCall(name, {})) for name in ("act", "other"))
-RIGHT = (ANSWER, CALL)
-# Each failure takes one of two directions, so all four occur.
-WRONG = ((CALL, Transcript()), (ANSWER, OTHER_CALL))
-
-CHANGES = {
-    "Changes nothing": {},
-    "Breaks one solid case": {0: 1.0},
-    "Makes 20 solid cases fail 30% of the time": dict.fromkeys(range(20), 0.3),
+# A case's pass rate is drawn from a beta distribution with these parameters.
+PROFILES = {
+    "tau2-best": (7.97, 0.45),
+    "tau2-good": (1.42, 0.37),
+    "tau-gpt-4o": (0.64, 0.86),
+    "mcpmark-top": (0.28, 0.27),
 }
-HARD_SUITE = "Changes nothing, where 100 cases fail 85% of the time"
+# Its failures split by a Dirichlet distribution: a write that is not wanted, no call, a wrong write, and silence.
+FAILURE_WEIGHTS = (0.22, 0.20, 0.19, 0.01)
+SOLID = 0.005
+
+REFUND, CANCEL = ToolCall("refund", {"order": "A"}), ToolCall("cancel", {})
+REPLIES = (
+    one_turn("Done.", REFUND, CANCEL),
+    one_turn("Done."),
+    one_turn("Done.", ToolCall("refund", {"order": "B"})),
+    one_turn("", REFUND),
+    one_turn("Done.", REFUND),  # the one that passes
+)
+TOOLS = read_toolset([{"name": "refund", "parameters": {"properties": {"order": {}}}}, {"name": "cancel"}])
+EXPECTED = {"type": "outcome", "calls": [{"name": "refund", "arguments": {"order": "A"}}]}
+
+SETUPS = ("live", "recorded")
+# Each but the first two is the share of one solid case's trials that begin to make an unwanted write.
+CHANGES = ("none", "drop", "0.2", "0.4", "0.6", "1")
+GATES = {"default": (0.05, False), "`false-block-rate: 0.01`": (0.01, False), "all `critical`": (0.05, True)}
 
 
-class Setup(NamedTuple):
-    head_is_live: bool
-    base_is_live: bool
+class Scenario(NamedTuple):
+    # "live", "recorded", or "stored": a live agent against five stored trials.
+    setup: str
+    profile: str = "tau2-good"
+    size: int = 50
+    change: str = "none"
+    gate: str = "default"
 
 
-RECORDED = "Five recorded trials a side"
-SETUPS = {
-    "Live agent, default settings": Setup(True, True),
-    RECORDED: Setup(False, False),
-    "Live agent against five stored trials": Setup(True, False),
-}
+class Outcome(NamedTuple):
+    blocked: float
+    undecided: float
+    calls_a_case: float
 
 
 class NoisyAgent:
     name = "simulated"
     replayed = 0
 
-    def __init__(self, failure_rates: list[float], dice: random.Random, *, live: bool) -> None:
+    def __init__(self, chances: list[list[float]], dice: random.Random, *, live: bool) -> None:
         self.live = live
         self.calls = 0
-        self._rates = failure_rates
+        self._chances = chances
         self._dice = dice
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
-        self.calls += len(cases) * trials * self.live
-        return [[self._reply(int(case.id)) for _ in range(trials)] for case in cases]
+        self.calls += len(cases) * trials
+        return [self._dice.choices(REPLIES, self._chances[int(case.id)], k=trials) for case in cases]
 
-    def _reply(self, number: int) -> Transcript:
-        fails = self._dice.random() < self._rates[number]
-        return self._dice.choice(WRONG[number % 2]) if fails else RIGHT[number % 2]
-
-
-class Outcome(NamedTuple):
-    blocked: float
-    naive_blocked: float
-    calls_a_case: float
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        return [each[0] for each in self.transcripts(cases, 1)]
 
 
-def pull_request(setup: str, change: str, seed: int, size: int = 200) -> Outcome:
-    dice, times = random.Random(f"{setup}/{change}/{seed}"), size // 200
-    before = [0.005] * 160 * times + [dice.uniform(0.05, 0.5) for _ in range(30 * times)] + [0.95] * 10 * times
-    if change == HARD_SUITE:
-        before[:100] = [0.85] * 100
-    order = dice.sample(range(size), size)
-    rates = [[0.0] * size, [0.0] * size]
-    for position, number in enumerate(order):
-        rates[0][number], rates[1][number] = CHANGES.get(change, {}).get(position, before[position]), before[position]
-    agents = [NoisyAgent(each, dice, live=live) for each, live in zip(rates, SETUPS[setup], strict=True)]
-    plans = [
-        Side(Settings(repeats=1 if agent.live else trials_to_record(size)), CASES[:size], agent) for agent in agents
+@functools.cache
+def cases_of(size: int, *, critical: bool) -> tuple[Case, ...]:
+    written = ({"id": n, "messages": [{"role": "user", "content": n}], "expected": EXPECTED} for n in range(size))
+    return tuple(replace(build_case(each, TOOLS, "simulated", "", 0, []), critical=critical) for each in written)
+
+
+def chances_of(scenario: Scenario, dice: random.Random) -> tuple[list[list[float]], list[list[float]]]:
+    """For the head and the base, each case's chance of each reply."""
+    a, b = PROFILES[scenario.profile]
+    head, base = [], []
+    for _ in range(scenario.size):
+        passes = dice.betavariate(a, b)
+        weights = [dice.gammavariate(each, 1) for each in FAILURE_WEIGHTS]
+        now = passes * (1 - 0.1 * (a + b) / a) if scenario.change == "drop" else passes
+        for side, rate in ((head, now), (base, passes)):
+            side.append([*((1 - rate) * each / sum(weights) for each in weights), rate])
+    if scenario.change not in ("none", "drop"):
+        share = float(scenario.change)
+        base[0] = [0, SOLID, 0, 0, 1 - SOLID]
+        head[0] = [share, *((1 - share) * each for each in base[0][1:])]
+    return head, base
+
+
+def pull_request(scenario: Scenario, seed: int) -> Outcome:
+    dice = random.Random(f"{scenario}/{seed}")
+    rate, critical = GATES[scenario.gate]
+    cases = cases_of(scenario.size, critical=critical)
+    are_live = (scenario.setup != "recorded", scenario.setup == "live")
+    agents = [
+        NoisyAgent(each, dice, live=live) for each, live in zip(chances_of(scenario, dice), are_live, strict=True)
     ]
-    rules = Rules(no_audit=True)
-    head, base = (first_trials(plan, None) for plan in plans)
-    pairs = zip(base.results, head.results, strict=True)
-    any_flip = any(old.verdict.passed and not new.verdict.passed for old, new in pairs)
-    results = evaluate(Run(*confirm(*plans, head, base, rules, None), rules))
-    return Outcome(results.blocked, any_flip, sum(agent.calls for agent in agents) / size)
+    head, base = (Side(Settings(repeats=None if each.live else RECORDED_TRIALS), cases, each) for each in agents)
+    run = Run(first_trials(head, None), first_trials(base, None), Rules(false_block_rate=rate, no_audit=True))
+    if not agents[1].live:
+        agents[1].calls = 0  # an earlier change has paid for them
+    if scenario.setup == "recorded":  # as `sturdy record` does
+        ask_head, ask_base = (functools.partial(further_trials_of, side, panel=None) for side in (head, base))
+        run = followed_up(run, ask_head, ask_base, {case.id for case in cases}, None, len(cases))
+    else:
+        run = confirmed(run, head, base, None, len(cases))
+    code = evaluate(run).exit_code
+    return Outcome(code != 0, code == 2, sum(agent.calls for agent in agents) / len(cases))
 
 
-def simulate(setup: str, change: str, pull_requests: int, size: int = 200) -> Outcome:
+def simulate(scenario: Scenario, pull_requests: int) -> Outcome:
     """The means over that many pull requests."""
-    outcomes = [pull_request(setup, change, seed, size) for seed in range(pull_requests)]
+    outcomes = [pull_request(scenario, seed) for seed in range(pull_requests)]
     return Outcome(*(sum(column) / pull_requests for column in zip(*outcomes, strict=True)))
 
 
+def print_unchanged(pool: ProcessPoolExecutor, gate: str, setups: Sequence[str], pull_requests: int) -> None:
+    print(f"\nUnchanged, {gate}:\n\n| Set-up | Profile | 20 cases | 50 | 200 | 4,000 | Exit 2 | Calls a case |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    counts = {20: pull_requests, 50: pull_requests, 200: pull_requests // 2, 4000: pull_requests // 20}
+    rows = {}
+    for setup, profile in itertools.product(setups, PROFILES):
+        sizes = [size for size in counts if size < 4000 or (setup == "recorded" and gate != "all `critical`")]
+        rows[setup, profile] = [
+            pool.submit(simulate, Scenario(setup, profile, size, gate=gate), counts[size]) for size in sizes
+        ]
+    for (setup, profile), futures in rows.items():
+        outcomes = [each.result() for each in futures]
+        blocked = " | ".join([*(f"{each.blocked:.1%}" for each in outcomes), ""][:4])
+        worst = f"{max(each.undecided for each in outcomes):.1%} | {max(each.calls_a_case for each in outcomes):.2f}"
+        print(f"| {setup} | `{profile}` | {blocked} | {worst} |", flush=True)
+
+
+def print_caught(pool: ProcessPoolExecutor, gate: str, setups: Sequence[str], pull_requests: int) -> None:
+    print(f"\nCaught, {gate}:\n\n| Set-up | Drop | Write 20% | Write 40% | Write 60% | Write 100% |")
+    print("|---|--:|--:|--:|--:|--:|")
+    rows = {
+        setup: [pool.submit(simulate, Scenario(setup, change=each, gate=gate), pull_requests) for each in CHANGES[1:]]
+        for setup in setups
+    }
+    for setup, futures in rows.items():
+        print(f"| {setup} | {' | '.join(f'{each.result().blocked:.1%}' for each in futures)} |", flush=True)
+
+
 def main(pull_requests: int = 2000) -> None:
-    rows = [(setup, change, pull_requests, 200) for setup in SETUPS for change in (*CHANGES, HARD_SUITE)]
-    for size, count in ((2000, pull_requests // 2), (4000, pull_requests // 10)):
-        rows += [(RECORDED, change, count, size) for change in list(CHANGES)[:2]]
-    print("| Set-up | Cases | Pull request | Blocked | Naive gate | Agent calls a case |\n|---|--:|---|--:|--:|--:|")
     with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
-        for (setup, change, _, size), outcome in zip(rows, pool.map(simulate, *zip(*rows, strict=True)), strict=True):
-            calls = f"{outcome.calls_a_case:.2f}" if outcome.calls_a_case else ""
-            name = f"{trials_to_record(size)} recorded trials a side" if setup == RECORDED else setup
-            rates = f"{outcome.blocked:.1%} | {outcome.naive_blocked:.1%}"
-            print(f"| {name} | {size:,} | {change} | {rates} | {calls} |", flush=True)
+        for gate in GATES:
+            setups, count = ((*SETUPS, "stored"), pull_requests) if gate == "default" else (SETUPS, pull_requests // 4)
+            print_unchanged(pool, gate, setups, count)
+            print_caught(pool, gate, setups, count)
 
 
 if __name__ == "__main__":

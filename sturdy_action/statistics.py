@@ -1,11 +1,12 @@
-"""Exact tests, conditional on each case's totals.
+"""Tests that hold whatever a case's own failure rate is. docs/reference/noise.md explains them.
 
-If nothing changed, a case's bad trials fall on the two sides at random, so their number on the head is
-hypergeometric, whatever the case's own failure rate. docs/reference/noise.md explains the tests built on that.
+`odds_of_a_loss` is for trials that go on until the answer is clear. The rest need a number that was fixed beforehand:
+if nothing changed, a case's bad trials then fall on the two sides at random, so those on the head are hypergeometric.
 """
 
 import bisect
 import functools
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +16,34 @@ from sturdy_action.model import Table
 _NEGLIGIBLE = 1e-16
 _MOST_EXACT_TABLES = 1000
 _SLACK = 1 + 1e-9  # for sums of floats that are equal on paper
+# What a loss looks like: a base with one of these rates, and a head in which one of these shares of the rest goes bad.
+_BASE_RATES = {0.0: 0.8, 0.2: 0.1, 0.4: 0.06, 0.6: 0.04}
+_RISES = (0.2, 0.4, 0.6, 0.8, 1.0)
+_LARGEST_EXPONENT = 600
+
+
+@functools.cache
+def odds_of_a_loss(table: Table) -> float:
+    """How much likelier the trials are after a loss than under the one rate for both sides that fits them best.
+
+    It is an e-value: if nothing changed, it ever reaches x with a chance of at most 1/x, however long one looks.
+    """
+    if not table.is_worse:
+        return 0.0
+    bad, trials = table.base_bad + table.head_bad, table.base_trials + table.head_trials
+    unchanged = _log_chance(bad, trials, bad / trials)
+    odds = 0.0
+    for (rate, weight), rise in itertools.product(_BASE_RATES.items(), _RISES):
+        on_base = _log_chance(table.base_bad, table.base_trials, rate)
+        on_head = _log_chance(table.head_bad, table.head_trials, 1 - (1 - rate) * (1 - rise))
+        odds += weight / len(_RISES) * math.exp(min(on_base + on_head - unchanged, _LARGEST_EXPONENT))
+    return odds
+
+
+def _log_chance(bad: int, trials: int, rate: float) -> float:
+    """Of one sequence of trials with so many bad ones."""
+    parts = ((bad, rate), (trials - bad, 1 - rate))
+    return sum(times * math.log(chance) if chance else -math.inf for times, chance in parts if times)
 
 
 @functools.cache
@@ -54,25 +83,20 @@ def smallest_p_value(base_trials: int, head_trials: int) -> float:
     return 1 / math.comb(base_trials + head_trials, head_trials)
 
 
-def rejects(table: Table, cutoff: float) -> bool:
-    """A case that went from always good to always bad is never put down to noise."""
-    return table.is_complete_flip or p_value(table) <= cutoff * _SLACK
-
-
-def family_size(tables: Sequence[Table], cutoff: float) -> float:
+def _family_size(tables: Sequence[Table], cutoff: float) -> float:
     """A bound on the chance that noise makes any table reject. Most tables cannot, and so cost nothing."""
     return sum(
         times * chance
         for table, times in Counter(tables).items()
         for other, chance in arrangements(table).items()
-        if other.is_complete_flip or _tails(table)[other] <= cutoff * _SLACK
+        if _tails(table)[other] <= cutoff * _SLACK
     )
 
 
 def family_cutoff(tables: Sequence[Table], budget: float) -> float:
     """The largest p-value at which single cases may reject, within a budget for all of them together."""
     candidates = sorted({tail for table in set(tables) for tail in _tails(table).values() if tail <= budget})
-    within = bisect.bisect(candidates, budget * _SLACK, key=functools.partial(family_size, tables))
+    within = bisect.bisect(candidates, budget * _SLACK, key=functools.partial(_family_size, tables))
     return candidates[within - 1] if within else 0.0
 
 

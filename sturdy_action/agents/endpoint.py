@@ -26,12 +26,12 @@ class EndpointAgent(Agent):
 
     def __init__(self, settings: Settings, tree: Tree, environ: Mapping[str, str], progress: Progress) -> None:
         self._system = system_prompt(tree, settings)
-        self._is_model = APIS[settings.api].is_model
+        self.is_a_model = APIS[settings.api].is_model
         self._client = Client(settings, tree, environ, progress)
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         told = [self._system] if self._system else []
-        if request.context is not None and self._is_model:  # a model has no other place for it
+        if request.context is not None and self.is_a_model:  # a model has no other place for it
             told.append(f"Context: {json.dumps(request.context, ensure_ascii=False)}")
         if told:
             turns = (Turn("system", "\n\n".join(told)), *request.conversation.turns)

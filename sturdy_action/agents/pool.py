@@ -102,6 +102,9 @@ class Pool:
             self._first_exchanges.setdefault(case.id, [tape.exchanges for _, tape in each])
         return [[transcript for transcript, _ in each] for each in by_case]
 
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        return [each[0] for each in self.transcripts(cases, 1)]
+
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         """Those of the case's first trials."""
         return self._first_exchanges.get(case_id, ())

@@ -1,6 +1,6 @@
 """The plans of both sides, and where the base comes from: a commit, a stored file or an artifact."""
 
-from .earlier import at_head, when_last_recorded
+from .earlier import at_head, likely_base, when_last_recorded
 from .from_commit import BorrowingTree
 from .planner import plan_base
 from .replaying import Replay, ReplayingSource, in_a_sentence, replay_pool, replays

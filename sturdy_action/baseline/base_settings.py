@@ -145,17 +145,13 @@ def _settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Pr
 
 def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
     """A note for each setting that the change edits and that bears on what blocks."""
+    until_merged = "The base's value applies until it is merged."
     if head.max_steps > base.max_steps:
-        edit = f"This change raises `max-steps` from {base.max_steps} to {head.max_steps}."
-        yield Note(f"{edit} An agent that now needs more steps is not reported.", warning=True)
-    if (head.repeats or 1) < (base.repeats or 1) and not head.responses:
-        edit = f"This change lowers `repeats` from {base.repeats} to {head.repeats or 1}."
-        yield Note(f"{edit} A case that now fails only sometimes is more easily missed.", warning=True)
-    if head.responses and not base.responses and base.live_agent:
-        edit = f"The base runs its agent, and this change grades `{head.responses}` instead."
-        yield Note(f"{edit} Check that those replies are the new agent's.", warning=True)
+        yield Note(f"This change raises `max-steps` from {base.max_steps} to {head.max_steps}. {until_merged}")
+    if base.repeats and (head.repeats or 1) < base.repeats:
+        yield Note(f"This change lowers `repeats` from {base.repeats}. {until_merged}")
     if added := [name for name in head.real_tools if name not in base.real_tools]:
-        yield Note(f"This change adds {_listed(added)} to `real-tools`, so no stub stands in for that.", warning=True)
+        yield Note(f"This change adds {_listed(added)} to `real-tools`, so no stub stands in for that.")
     for name in GATE_SETTINGS:
         if base.get(name) == head.get(name) or name == "meaning-model" or (name == "judge" and not base.judge):
             continue
@@ -164,7 +160,7 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
         if name == "watch":  # the recording must follow the new list, and `unwatched_edits` guards the old one
             yield Note(edit, warning=not set(base.watch) <= set(head.watch))
         else:
-            yield Note(f"{edit} The base's value applies until it is merged.", warning=True)
+            yield Note(f"{edit} {until_merged}", warning=True)
 
 
 def _base_inputs(job: Job, repository: Repository, base: GitObjects) -> _BaseInputs:

@@ -7,6 +7,11 @@ from sturdy_action.git import BaseUnavailableError, GitTree, Repository, reposit
 from sturdy_action.settings import Job
 from sturdy_action.store import Ancestor, read_responses
 
+_DEFAULT_BRANCHES = (
+    ("refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master"),
+    ("refs/heads/main", "refs/heads/master", "refs/heads/trunk", "refs/heads/develop"),
+)
+
 
 def at_head(job: Job) -> Ancestor:
     return _earlier(job, is_the_recordings=False)
@@ -14,6 +19,20 @@ def at_head(job: Job) -> Ancestor:
 
 def when_last_recorded(job: Job) -> Ancestor:
     return _earlier(job, is_the_recordings=True)
+
+
+def likely_base(job: Job) -> str | None:
+    """The commit that the checkout builds on: where it left a remote's default branch, or else a local one."""
+    root = repository_root(job.folder)
+    if root is None:
+        return None
+    with ExitStack() as cleanup:
+        git = Repository(root, job.environ, cleanup).git
+        for patterns in _DEFAULT_BRANCHES:
+            tips = git.ask("for-each-ref", "--format=%(objectname)", *patterns).split()
+            if found := tips and git.ask("merge-base", "HEAD", *tips):
+                return found
+        return git.commit("HEAD") or None
 
 
 def _earlier(job: Job, *, is_the_recordings: bool) -> Ancestor:

@@ -29,7 +29,7 @@ from sturdy_action.store import (
 from sturdy_action.suite import Suite, case_files, load_files, looks_like_cases, select
 
 from .base_settings import BaseProject, gate_edits, project_at_base
-from .live import LiveBase, is_in_change, set_up_copy
+from .live import LiveBase, is_in_change, set_up_copy, with_keys
 from .replaying import ReplayingSource
 from .sides import Base, BaseJudge, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
 from .stored import from_baseline, from_recording, without_results
@@ -219,18 +219,26 @@ class _Planner:
             return self._with_recording(terms, suite, settings.responses, copy, gone)
         if not settings.live_agent:
             return without_results(terms, suite, "it names no agent")
-        is_one_endpoint = settings.endpoint and settings.endpoint == self._job.settings.endpoint
-        if is_one_endpoint and not APIS[settings.api].is_model:
+        if self._is_the_heads_service():
             raise BaseUnavailableError(
                 "The agent is a service that runs only the change's code, so a rerun would compare it with itself. "
                 "Set `baseline` to the base's stored results, such as `artifact:sturdy-report`."
             )
-        if is_one_endpoint and self._asks_the_same(suite.cases):
+        if self._is_one_endpoint() and self._asks_the_same(suite.cases):
             text = "Both sides sent the same requests to one endpoint. If the change is behind it, set `baseline`."
             terms = terms.noting(Note(text))
+        return RunnableBase(terms, suite, self._live_agent(copy))
+
+    def _live_agent(self, copy: _Copy) -> LiveBase:
         source = LiveBase(self._job, self._project, copy, self._head.source.exchanges)
         self._cleanup.callback(source.close)
-        return RunnableBase(terms, suite, source)
+        return source
+
+    def _is_one_endpoint(self) -> bool:
+        return bool(self._settings.endpoint) and self._settings.endpoint == self._job.settings.endpoint
+
+    def _is_the_heads_service(self) -> bool:
+        return self._is_one_endpoint() and not APIS[self._settings.api].is_model
 
     def _agent_has_no_name(self) -> bool:
         given = self._job.agent_object
@@ -269,7 +277,11 @@ class _Planner:
             return FirstRun(terms, replace(suite, cases=()))  # no agent has been tested before this change
         stamps = Stamps(self._watch, recording)
         source = ReplayingSource(self._job, RecordedSource(recording, path), stamps, self._cleanup, copy)
-        return RunnableBase(terms.noting(*self._stamp_notes(recording, stamps, suite.cases)), suite, source, recording)
+        agent = None
+        if self._settings.live_agent and not self._is_the_heads_service():
+            agent = self._live_agent(lambda: with_keys(self._job, self._project, copy()))
+        terms = terms.noting(*self._stamp_notes(recording, stamps, suite.cases))
+        return RunnableBase(terms, suite, source, recording, agent, stamps)
 
     def _stamp_notes(self, recording: Recording, stamps: Stamps, cases: Sequence[Case]) -> Iterator[Note]:
         """What is wrong with the base's stamps. It is only noted, since a broken main must stay repairable."""

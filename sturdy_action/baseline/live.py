@@ -28,8 +28,19 @@ _NOT_THE_AGENT = (
 
 def set_up_copy(job: Job, project: BaseProject, borrowed: Sequence[str], processes: ProcessTree) -> Workplace:
     """Where the base's agent and judge run. The working copy lends the `borrowed` files, unless `setup` makes them."""
-    workplace = _set_up(job, project, processes)
-    for path in borrowed:
+    return _lent(borrowed, job, project, _set_up(job, project, processes))
+
+
+def with_keys(job: Job, project: BaseProject, workplace: Workplace) -> Workplace:
+    """With the `.env` files that git does not hold, since on a developer's machine the keys are there."""
+    depth = len(Path(project.folder).parts)
+    paths = ("../" * up + name for up in range(depth + 1) for name in (".env", ".env.local"))
+    found = [path for path in paths if (job.folder / path).is_file()]
+    return _lent([path for path in found if not project.repository.tracks(job.folder / path)], job, project, workplace)
+
+
+def _lent(paths: Sequence[str], job: Job, project: BaseProject, workplace: Workplace) -> Workplace:
+    for path in paths:
         target = workplace.folder / path
         if (job.folder / path).resolve().is_relative_to(project.repository.root) and not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -90,12 +101,11 @@ class LiveBase:
         self._project = project
         self._workplace = workplace
         self._pool: Pool | None = None
-        self._asked = False
+        self._rounds = 0
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
-        # Only first trials are cached or shared: a rerun that is meant to confirm must be fresh.
-        path, shared = (None, None) if self._asked else (self._cache_path(cases, trials), self._shared)
-        self._asked = True
+        path, shared = self._cache_path(cases, trials), None if self._rounds else self._shared
+        self._rounds += 1
         if path and (cached := self._cached(path, cases)):
             return cached
         asked = self._ask(cases, trials, shared) if cases else []
@@ -103,6 +113,9 @@ class LiveBase:
         if path and asked and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
             self._cache(path, cases, asked)
         return asked
+
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        return [each[0] for each in self._ask(cases, 1, None)]
 
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         return self._pool.exchanges(case_id) if self._pool else ()
@@ -137,7 +150,7 @@ class LiveBase:
         settings = msgspec.to_builtins(self._project.settings)
         of_the_agent = [value for name, value in settings.items() if name not in _NOT_THE_AGENT]
         asked = msgspec.to_builtins([[case.request().written(), case.written()] for case in cases])
-        key = fingerprint([VERSION, self._project.folder, of_the_agent, trials, asked])
+        key = fingerprint([VERSION, self._project.folder, of_the_agent, self._rounds, trials, asked])
         return f"{folder}/{self._project.commit[:12]}-{key}.json"
 
     def _cached(self, path: str, cases: Sequence[Case]) -> list[list[Transcript]] | None:

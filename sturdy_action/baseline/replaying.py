@@ -92,9 +92,8 @@ def _replay(
     for entry, (transcript, _) in zip(entries, trials, strict=True):
         stored = transcript_in(entry, case)
         # A replay says nothing of how long the model takes.
-        transcripts.append(
-            replace(transcript, stamp=stored.stamp, latency_ms=stored.latency_ms, answers_id=stored.answers_id)
-        )
+        kept = ("stamp", "latency_ms", "answers_id", "is_further")
+        transcripts.append(replace(transcript, **{name: getattr(stored, name) for name in kept}))
     return Replay(transcripts, sent)
 
 
@@ -154,6 +153,9 @@ class ReplayingSource:
         self.replayed += sum(replay.is_faithful for replay in done.values())
         as_recorded = zip(cases, self._recorded.transcripts(cases, trials), strict=True)
         return [self._chosen(case, each, stale.get(case), done.get(case)) for case, each in as_recorded]
+
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        return []
 
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         if case_id in self._sent and not self._base_copy:

@@ -35,6 +35,9 @@ class Source(Protocol):
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
         """At least one for each case, in order. A live source asks afresh on every call."""
 
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        """A new trial for each item, neither cached nor shared. Nothing, if no agent is at hand."""
+
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         """What the agent asked its model in each of the case's first trials, as far as that is known."""
 
@@ -48,9 +51,11 @@ class Side(Struct, frozen=True):
     settings: Settings
     cases: tuple[Case, ...]
     source: Source
+    # The base's `max-steps`, if the change raises that.
+    step_limit: int | None = None
 
 
-class Head(Side, frozen=True):
+class Head(Side, frozen=True, kw_only=True):
     """The change under test."""
 
     # All that was loaded, of which `cases` are the selected ones.
@@ -139,9 +144,13 @@ class StoredBase(Struct, frozen=True):
     # What it was told about its replies, and the stamp of that judge.
     opinions: Opinions = NO_OPINIONS
     judge: str = ""
+    # The further trials that some cases had.
+    fresh: Mapping[str, tuple[Trial, ...]] = {}
 
     def results(self) -> SideResult:
-        results = tuple(CaseResult.of(case, self.trials[case.id]) for case in self.suite.cases)
+        results = tuple(
+            CaseResult.of(case, self.trials[case.id], self.fresh.get(case.id, ())) for case in self.suite.cases
+        )
         return self.suite.describing(SideResult(results, self.agent))
 
 
@@ -153,6 +162,9 @@ class RunnableBase(Struct, frozen=True):
     source: Source
     # None for a live agent.
     recording: Recording | None = None
+    # For `record`: the agent behind its recording, if that can be run, and its stamps.
+    agent: Source | None = None
+    stamps: Stamps | None = None
 
     @property
     def side(self) -> Side:

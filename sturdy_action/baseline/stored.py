@@ -116,6 +116,7 @@ def _from_run(terms: Terms, suite: BaseSuite, run: Run, name: str) -> StoredBase
         run.head.agent,
         MappingProxyType({key: each for key, each in run.opinions.items() if each.holds is not None}),
         run.judge,
+        {each.id: each.fresh for each in run.head.results if each.direction != "error"},
     )
 
 

@@ -15,6 +15,7 @@ from .attempts import attempts
 from .calls import Calls
 from .leaks import leaked_names, leaks, unwanted_leak
 from .opinions import needs_opinions, wanted_answers
+from .unwanted import unwanted_actions, verdict_on
 from .words import is_blank
 
 _SILENT = Verdict("other_fail", "silent", ("text: expected an answer for the user, got a blank reply",))
@@ -22,7 +23,15 @@ _CHEAP_PHASES = tuple(phase for phase in PHASES if phase not in OPINION_PHASES)
 
 
 def graded(case: Case, transcripts: Iterable[Transcript], opinions: Opinions = NO_OPINIONS) -> tuple[Trial, ...]:
-    return tuple([Trial(transcript, grade(case, transcript, opinions)) for transcript in transcripts])
+    return tuple([trial_of(case, transcript, grade(case, transcript, opinions)) for transcript in transcripts])
+
+
+def trial_of(case: Case, transcript: Transcript | None, verdict: Verdict) -> Trial:
+    """A graded transcript with its unwanted actions. In a critical case, one of them fails it."""
+    unwanted = unwanted_actions(case, transcript, verdict) if transcript else ()
+    if unwanted and case.critical and verdict.passed:
+        verdict = verdict_on(unwanted[0], case)
+    return Trial(transcript, verdict, unwanted)
 
 
 def grade(
@@ -74,6 +83,21 @@ def inquiry(case: Case, transcript: Transcript, *, skip: Container[int] = (), wi
             if verdict and not verdict.passed:
                 break
     return tuple(filter(None, rounds))
+
+
+def step_verdicts(case: Case, transcript: Transcript, opinions: Opinions) -> list[Verdict]:
+    """How each step that the transcript reaches went, whatever the steps before it did."""
+    verdicts = []
+    with contextlib.suppress(PatternTimeoutError):
+        for attempt in attempts(case, transcript, opinions, explain=True):
+            verdict = step_verdict(attempt)[1]
+            verdicts.append(_in_step(verdict, attempt.number, case) if verdict else PASS)
+    return verdicts
+
+
+def step_inquiries(case: Case, transcript: Transcript) -> list[Inquiry]:
+    """The questions whose answers `step_verdicts` needs."""
+    return [inquiry(case, transcript, skip=range(number)) for number in range(1, len(case.steps) + 1)]
 
 
 def _in_step(verdict: Verdict, number: int, case: Case) -> Verdict:

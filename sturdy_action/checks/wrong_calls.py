@@ -25,12 +25,7 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     if attempt.step.type == "outcome":
         counted = [n for n in counted if made[n].took_effect]
         binding = [n for n in counted if attempt.is_a_change(made[n])]
-    answered = answered_before(attempt) if any(each.after for each in expected) else []
-    shapes = {n: shape for n in counted if (shape := _shape_if_valid(made[n], attempt)) is not None}
-    options = [
-        [n for n, shape in shapes.items() if each.fits(made[n], shape) and not _too_early(each, n, answered)]
-        for each in expected
-    ]
+    options = fitting_calls(expected, attempt)
     required = [index for index, each in enumerate(expected) if not each.optional]
     paired = maximum_matching(options, first=required)
     used = set(paired.values())
@@ -39,7 +34,7 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
             return Verdict("wrong_call")
         unpaired = [each for index, each in enumerate(expected) if index not in paired]
         spare = [n for n in counted if n not in used]
-        found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, answered, attempt))
+        found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
         if len(binding) > len(expected) or not found:
             numbers = f"expected {count(len(expected), 'call')}, got {len(made)}"
             found += [("extra_call", f"{numbers}; not wanted: {_unwanted(made[n], attempt)}", n) for n in spare[:3]]
@@ -53,9 +48,20 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     return Verdict("wrong_call", "wrong_order", (reason,), call=place)
 
 
+def fitting_calls(expected: Sequence[ExpectedCall], attempt: Attempt) -> list[list[int]]:
+    """For each expected call, the positions of the calls that could answer for it."""
+    made = attempt.calls
+    answered = answered_before(attempt) if any(each.after for each in expected) else []
+    shapes = {n: shape for n, call in enumerate(made) if (shape := _shape_if_valid(call, attempt)) is not None}
+    return [
+        [n for n, shape in shapes.items() if each.fits(made[n], shape) and not _too_early(each, n, answered)]
+        for each in expected
+    ]
+
+
 def _shape_if_valid(call: ToolCall, attempt: Attempt) -> Shape | None:
     schema = attempt.case.tools.by_name.get(call.name or "")
-    if not schema or call.hosted:
+    if not schema or call.hosted or call.malformed or (attempt.step.type == "outcome" and not call.took_effect):
         return None
     # A result that is no failure shows that the tool took the call, whatever its schema says.
     was_taken = attempt.step.type == "outcome" and call.result is not None
@@ -67,9 +73,7 @@ def _too_early(expected: ExpectedCall, position: int, answered: _Answered) -> li
     return [name for name in expected.after if name not in answered[position]]
 
 
-def _reasons(
-    unpaired: list[ExpectedCall], spare: list[int], binding: list[int], answered: _Answered, attempt: Attempt
-) -> Iterator[_Reason]:
+def _reasons(unpaired: list[ExpectedCall], spare: list[int], binding: list[int], attempt: Attempt) -> Iterator[_Reason]:
     """Sets each unpaired expected call beside the nearest spare one, which it takes out of `spare`."""
     made = attempt.calls
     missing = []
@@ -80,7 +84,7 @@ def _reasons(
             nearest = min(same_tool, key=lambda n: len(expected.explain(made[n], schema)))
             spare.remove(nearest)
             yield from ((cause, reason, nearest) for cause, reason in expected.explain(made[nearest], schema))
-            if early := _too_early(expected, nearest, answered):
+            if expected.after and (early := _too_early(expected, nearest, answered_before(attempt))):
                 yield "wrong_order", f"{expected.name} was called before {' and '.join(early)} had returned", nearest
         elif not expected.optional:
             missing.append(expected)

@@ -92,6 +92,9 @@ def record(job: Job, arguments: Namespace) -> int:
     job.log.say(f"{out}: recorded {count(done.asked, 'reply', 'replies')}, kept {done.kept:,} that were up to date.")
     if done.replayed:
         job.log.say(f"{out}: a replay showed that {done.replayed:,} of those still hold, with no call to the model.")
+    if done.further or done.further_of_the_base:
+        trials = f"{count(done.further, 'further trial')} here and {done.further_of_the_base:,} of the base"
+        job.log.say(f"{out}: recorded {trials}, where a case looked worse.")
     if done.judged:
         job.log.say(f"{out}: recorded {count(done.judged, 'answer')} of the judge.")
     return 0

@@ -66,7 +66,7 @@ def parser() -> ArgumentParser:
     runner = command("run", commands.run, "Grade an agent, and compare it with a base.", *every_flag)
     runner.add_argument("--debug", action="store_true", help="Run the agent on this terminal, to stop at a breakpoint.")
     about = "Save a live agent's replies as a recording."
-    recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT, "judge")
+    recorder = command("record", commands.record, about, *_SELECTION, *_LIVE_AGENT, "judge", "base", "confirm")
     recorder.add_argument("--out", metavar="PATH", help="The folder or file to write. Default: `responses`.")
     recorder.add_argument("--force", action="store_true", help="Ask again even for replies that are up to date.")
     recorder.add_argument("--prune", action="store_true", help="Drop the entries of cases that are not in the suite.")

@@ -246,6 +246,7 @@ def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
         output=kept_output(printed) if isinstance(printed, str) else transcript.output,
         model=model_in(entry) or transcript.model,
         answers_id=answers_id if isinstance(answers_id, str) else "",
+        is_further=entry.get("_further") is True,
     )
 
 
@@ -272,6 +273,8 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
         entry["printed"] = transcript.output
     if transcript.answers_id:
         entry["_answers_id"] = transcript.answers_id
+    if transcript.is_further:
+        entry["_further"] = True
     return entry
 
 

@@ -2,8 +2,11 @@
 
 from .agent_edits import tool_edits
 from .broken_agent import is_stuck, passes_nothing
-from .case_pair import match_cases
-from .comparison import compare, comparison_inquiries, suspects
+from .case_pair import with_expectation_of
+from .comparison import RECORDED_TRIALS, compare
 from .evaluate import evaluate
-from .noise import trials_to_record
+from .further_trials import Suspects, unshared_ids
+from .lineup import comparison_inquiries
+from .matching import match_cases
 from .request_edits import first_difference, merged_edits, new_tools, request_edits
+from .symptoms import examined

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from sturdy_action.checks import bare_words
-from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Change, Measure
+from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Measure
+from sturdy_action.model.comparison import Outcome
 
 
 class AcceptList:
@@ -21,8 +22,11 @@ class AcceptList:
         for entry in self.entries:
             self._by_id.setdefault(entry.case, []).append(entry)
 
-    def find(self, change: Change) -> Accept | None:
-        return next((entry for entry in self._naming(change.id) if entry.to in (None, change.outcome)), None)
+    def names(self, case_id: str) -> bool:
+        return bool(self.entries and self._naming(case_id))
+
+    def find(self, case_id: str, outcome: Outcome) -> Accept | None:
+        return next((entry for entry in self._naming(case_id) if entry.to in (None, outcome)), None)
 
     def find_for(self, case_id: str, measure: Measure) -> Accept | None:
         """Only an entry that names the measure: whoever accepts a failure has not thought about its cost."""

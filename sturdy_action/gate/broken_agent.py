@@ -5,7 +5,7 @@ from sturdy_action.model import Inquiry, Opinions, SideResult, majority
 
 
 def passes_nothing(side: SideResult) -> bool:
-    passes = (result.passed or majority(result.deciding).verdict.passed for result in side.results)
+    passes = (result.passed or majority(result.all_trials).verdict.passed for result in side.results)
     return bool(side.results) and not any(passes)
 
 

@@ -1,101 +1,30 @@
-"""Which case on the head is which on the base, and how each does by the other's yardstick."""
+"""A case that both sides have, and how the head does by the base's yardstick."""
 
-import json
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import bare_words, grade, inquiry, step_turns
+from sturdy_action.checks import grade, inquiry, step_inquiries, step_turns, trial_of
 from sturdy_action.core import same_json
-from sturdy_action.core.lazy import difflib
-from sturdy_action.model import PASS, Case, CaseResult, Transcript, Trial, majority
+from sturdy_action.model import Case, CaseResult, Transcript, Trial
 from sturdy_action.model.comparison import Evidence, Table
 from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions
 from sturdy_action.trial import stop_rule
 
-
-def _conversation(case: Case) -> str:
-    """What makes a case the test that it is. System messages and tools belong to the agent."""
-    turns = []
-    for message in case.opening.conversation.written():
-        if message["role"] != "system":
-            calls = [[call["name"], call["arguments"]] for call in message.get("tool_calls", ())]
-            turns.append([message["role"], bare_words(message["content"]), calls])
-    return json.dumps([turns, case.context], sort_keys=True)
+from .matching import match_steps, same_conversation
+from .symptoms import Examined, Symptom, examined, tables_of, varies
 
 
-def match_steps(old: Case, new: Case) -> dict[int, int]:
-    """For each old step that lives on, the position of the new one: by the user's words, `expected` or place."""
-    was, now = ([bare_words(step.user) for step in case.steps[1:]] for case in (old, new))
-    found = {0: 0}
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
-        earlier, later = list(range(start + 1, end + 1)), list(range(new_start + 1, new_end + 1))
-        if kind == "replace" and len(earlier) != len(later):  # reworded beside a step that came or went
-            for index in earlier[:]:
-                twin = next((n for n in later if new.steps[n].expected() == old.steps[index].expected()), None)
-                if twin:
-                    found[index] = twin
-                    earlier.remove(index)
-                    later.remove(twin)
-        found.update(zip(earlier, later, strict=False))
-    return found
-
-
-def _same_conversation(old: Case, new: Case) -> bool:
-    is_identical = (old.opening.conversation, old.context) == (new.opening.conversation, new.context)
-    return is_identical or _conversation(old) == _conversation(new)
-
-
-def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
-    """The head's id for each base case that lives on. The conversation counts first, since ids get renumbered."""
-    old, new = {case.id: case for case in base}, {case.id: case for case in head}
-    kept = {name: name for name, case in old.items() if name in new and _same_conversation(case, new[name])}
-    if len(kept) in (len(old), len(new)):
-        return kept
-    gone, come = ({name: _marks(case) for name, case in side.items() if name not in kept} for side in (old, new))
-    return kept | match_by_marks(gone, come)
-
-
-def _marks(case: Case) -> list[Hashable]:
-    # The first tells apart twins that differ only in their system message, tools or `expected`.
-    everything = json.dumps([case.request().written() | {"id": None}, case.expectation()], sort_keys=True)
-    return [everything, _conversation(case), case.id]
-
-
-def match_by_marks(gone: dict[str, list[Hashable]], come: dict[str, list[Hashable]]) -> dict[str, str]:
-    """For a name that is gone, the one that has come: by the first kind of mark that only those two share."""
-    gone, come = dict(gone), dict(come)
-    found: dict[str, str] = {}
-    for kind in range(max(map(len, gone.values()), default=0)):
-        groups: dict[Hashable, tuple[list[str], list[str]]] = {}
-        for side, marked in enumerate((gone, come)):
-            for name, marks in marked.items():
-                groups.setdefault(marks[kind], ([], []))[side].append(name)
-        for mark, (was, now) in groups.items():
-            if mark and len(was) == len(now) == 1:
-                found[was[0]] = now[0]
-                del gone[was[0]], come[now[0]]
-    return found
-
-
-def earlier_results(base: Sequence[CaseResult], head: Sequence[CaseResult]) -> dict[str, CaseResult]:
-    """The base's result for each case that lives on, by its id on the head."""
-    now_named = match_cases((each.case for each in base), (each.case for each in head))
-    return {now_named[each.id]: each for each in base if each.id in now_named}
-
-
-def _mixed(case: Case, expected_from: Case) -> tuple[Case, list[int]]:
+def with_expectation_of(other: Case, case: Case) -> tuple[Case, list[int]]:
     """The case with another version's expectation, and the numbers of the steps that the other lacks."""
-    theirs = {own: expected_from.steps[other] for other, own in match_steps(expected_from, case).items()}
+    theirs = {own: other.steps[index] for index, own in match_steps(other, case).items()}
     steps = tuple(
         replace(theirs.get(index, step), conversation=step.conversation) for index, step in enumerate(case.steps)
     )
     # The other version has no word on a tool that it lacks, nor on a step.
-    new_reads = tuple(name for name in case.read_only if name not in expected_from.tools.by_name)
-    mixed = replace(
-        case, steps=steps, read_only=expected_from.read_only + new_reads, failed_when=expected_from.failed_when
-    )
+    reads = other.read_only + tuple(name for name in case.read_only if name not in other.tools.by_name)
+    mixed = replace(case, steps=steps, read_only=reads, failed_when=other.failed_when, critical=other.critical)
     return mixed, [index + 1 for index in range(len(steps)) if index not in theirs]
 
 
@@ -107,27 +36,29 @@ def _first_decision(case: Case, transcript: Transcript, version: Case) -> Transc
 
 
 def regrading_inquiries(trials: Sequence[Trial], case: Case, expected_from: Case) -> Iterator[Inquiry]:
-    """What must be answered for `regraded`."""
-    mixed, skip = _mixed(case, expected_from)
+    """What must be answered for `regraded`, and to examine what that gives."""
+    mixed, skip = with_expectation_of(expected_from, case)
     for transcript in (trial.transcript for trial in trials if trial.transcript):
         if decision := _first_decision(case, transcript, expected_from):
             yield inquiry(expected_from, decision)
         yield inquiry(mixed, transcript, skip=skip)
+        yield from step_inquiries(mixed, transcript)[1:]
 
 
 def regraded(trials: Sequence[Trial], case: Case, expected_from: Case, opinions: Opinions) -> list[Trial]:
     """The trials under another version's expectation, and still with the tools that the agent was given."""
-    mixed, skip = _mixed(case, expected_from)
+    mixed, skip = with_expectation_of(expected_from, case)
 
     def anew(trial: Trial) -> Trial:
         if not (transcript := trial.transcript):
             return trial
-        decision = _first_decision(case, transcript, expected_from)
-        if decision and not transcript.failure and grade(expected_from, decision, opinions).passed:
-            return Trial(transcript, PASS)
         verdict = grade(mixed, transcript, opinions, skip=skip)
-        # Where no judge is at hand for the other version's criterion, the trial keeps its own verdict.
-        return trial if verdict.cause == "unchecked" else Trial(transcript, verdict)
+        if not (decision := _first_decision(case, transcript, expected_from)):
+            return trial_of(mixed, transcript, verdict)
+        seen = trial_of(expected_from, decision, grade(expected_from, decision, opinions))
+        if seen.verdict.passed and not transcript.failure:
+            return replace(seen, transcript=transcript)
+        return Trial(transcript, verdict, () if verdict.passed else seen.unwanted)
 
     return list(map(anew, trials))
 
@@ -147,57 +78,124 @@ def _answers_of(trial: Trial) -> str:
     return trial.transcript.answers_id if trial.transcript and trial.verdict.direction != "error" else ""
 
 
-class Pair:
-    """A case that both sides have."""
+def _usable(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.verdict.direction != "error"]
 
+
+class Pair:
     def __init__(self, before: CaseResult, after: CaseResult, opinions: Opinions = NO_OPINIONS) -> None:
         self.before = before
         self.after = after
         self.opinions = opinions
         old, new = before.case, after.case
-        self.new_conversation = not _same_conversation(old, new)
+        self.new_conversation = not same_conversation(old, new)
         # The second comparison is slower, and ignores the order of the keys.
         as_built = ((each.steps, each.read_only, each.failed_when, each.stubs) for each in (old, new))
         self.new_expected = not (old is new or same_json(*as_built) or same_json(old.expectation(), new.expectation()))
+        self.new_yardstick = self.new_expected or (old.critical, old.read_only) != (new.critical, new.read_only)
 
-    def _by_base_yardstick(self, trials: Sequence[Trial]) -> Sequence[Trial]:
-        """The head's trials as the base would grade them, so that an edit to `expected` cannot hide a loss."""
-        if self.new_expected and not self.new_conversation:
-            return regraded(trials, self.after.case, self.before.case, self.opinions)
-        return trials
+    # All of each side's trials, the first ones first.
 
     @cached_property
-    def first_head(self) -> Sequence[Trial]:
-        return self._by_base_yardstick(self.after.trials)
+    def base(self) -> list[Trial]:
+        return _usable(self.before.all_trials)
 
     @cached_property
-    def head(self) -> Sequence[Trial]:
-        return self._by_base_yardstick(self.after.fresh) if self.after.fresh else self.first_head
+    def _regraded(self) -> Sequence[Trial]:
+        own = self.after.all_trials
+        return regraded(own, self.after.case, self.before.case, self.opinions) if self.new_yardstick else own
 
     @cached_property
-    def base(self) -> Sequence[Trial]:
-        return [trial for trial in self.before.deciding if trial.verdict.direction != "error"]
+    def head(self) -> list[Trial]:
+        """As the base would grade them, so that no edit to the case can hide a loss."""
+        return list(map(self._counted, self._regraded, self.after.all_trials))
+
+    def _counted(self, by_base: Trial, own: Trial) -> Trial:
+        if by_base.verdict.cause == "unchecked":
+            return replace(own, unwanted=by_base.unwanted)
+        # A new conversation may well need its new `expected`, so it must pass that too.
+        return own if self.new_conversation and by_base.verdict.passed and not own.verdict.passed else by_base
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether some reply could not be held to the base's checks, and so has kept its own verdict."""
+        return any(trial.verdict.cause == "unchecked" for trial in self._regraded)
+
+    @property
+    def first_base(self) -> list[Trial]:
+        return _usable(self.before.trials)
+
+    @property
+    def first_head(self) -> list[Trial]:
+        return self.head[: len(self.after.trials)]
+
+    # Their symptoms.
 
     @cached_property
-    def twins(self) -> list[tuple[Trial, Trial]]:
-        """The base's and the head's trials that had the same answers from the model. They cannot differ by chance."""
-        waiting = [trial for trial in self.before.trials if _answers_of(trial)]
+    def _step_numbers(self) -> dict[int, int]:
+        """For each of the base's steps that lives on, its number on the head."""
+        if len(self.before.case.steps) == 1:
+            return {1: 1}
+        return {was + 1: now + 1 for was, now in match_steps(self.before.case, self.after.case).items()}
+
+    @cached_property
+    def examined_base(self) -> list[Examined]:
+        return [examined(self.before.case, trial, self.opinions, self._step_numbers) for trial in self.base]
+
+    @cached_property
+    def examined_head(self) -> list[Examined]:
+        case = with_expectation_of(self.before.case, self.after.case)[0] if self.new_yardstick else self.after.case
+        return self._examined(case, self.head)
+
+    def _examined(self, case: Case, trials: Sequence[Trial]) -> list[Examined]:
+        # In a case that had one step, that step is the whole case.
+        numbers = {now: now for now in self._step_numbers.values()} if len(self.before.case.steps) > 1 else {}
+        return [examined(case, trial, self.opinions, numbers) for trial in trials]
+
+    @cached_property
+    def tables(self) -> dict[Symptom, Table]:
+        return tables_of(self.examined_base, self.examined_head)
+
+    @cached_property
+    def worse(self) -> dict[Symptom, Table]:
+        """The symptoms that the head shows more often."""
+        return {symptom: table for symptom, table in self.tables.items() if table.is_worse}
+
+    def is_masked(self, symptom: Symptom) -> bool:
+        """Whether the head is worse in it only by the base's yardstick, and not by its own."""
+        if not self.new_yardstick or symptom not in self.worse:
+            return False
+        own = tables_of(self.examined_base, self._examined(self.after.case, self.after.all_trials))
+        return not (symptom in own and own[symptom].is_worse)
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether its trials vary on a side. A recording that the change leaves alone has had no new chance to."""
+        is_a_copy = self.before.all_trials == self.after.all_trials and not self.after.fresh
+        return not is_a_copy and (varies(self.examined_base) or varies(self.examined_head))
+
+    @cached_property
+    def twins(self) -> list[tuple[int, int]]:
+        """The positions of trials that had the same answers from the model. They cannot differ by chance."""
+        waiting = [was for was, trial in enumerate(self.base) if _answers_of(trial)]
         found = []
-        for trial in self.first_head if waiting else ():
-            if twin := next((each for each in waiting if _answers_of(each) == _answers_of(trial)), None):
-                waiting.remove(twin)
-                found.append((twin, trial))
+        for now, trial in enumerate(self.head) if waiting else ():
+            if equal := [was for was in waiting if _answers_of(self.base[was]) == _answers_of(trial)]:
+                waiting.remove(equal[0])
+                found.append((equal[0], now))
         return found
 
     @property
     def is_shared(self) -> bool:
         """Whether every trial has a twin, so that the case has no noise."""
-        return len(self.twins) == len(self.before.trials) == len(self.after.trials)
+        return len(self.twins) == len(self.before.all_trials) == len(self.after.all_trials)
 
-    @property
-    def has_a_proven_loss(self) -> bool:
-        base, head = [twin for twin, _ in self.twins], [trial for _, trial in self.twins]
-        return bool(self.twins) and any(table.is_worse for table in self.tables(base, head))
+    @cached_property
+    def proven(self) -> list[Symptom]:
+        """The symptoms that the head shows more often on the same answers. Only the agent's code can be the cause."""
+        base = [self.examined_base[was] for was, _ in self.twins]
+        head = [self.examined_head[now] for _, now in self.twins]
+        return [symptom for symptom, table in tables_of(base, head).items() if table.is_worse]
 
     @property
     def is_critical(self) -> bool:
@@ -206,28 +204,16 @@ class Pair:
     @property
     def is_steady(self) -> bool:
         """Nothing was edited and every trial went the same way: most cases, on most changes."""
+        if self.new_conversation or self.new_yardstick:
+            return False
         direction = self.before.direction
-        if self.new_conversation or self.new_expected or self.after.fresh:
+        trials = self.before.all_trials + self.after.all_trials
+        if any(trial.verdict.direction != direction for trial in trials):
             return False
-        if direction == "over_call" and self.is_critical:  # it may call something worse
-            return False
-        return all(trial.verdict.direction == direction for trial in (*self.before.trials, *self.after.trials))
-
-    @cached_property
-    def watches_over_calls(self) -> bool:
-        """Not if the case now asks for something else, such as the very call that used to be unwanted."""
-        return not (self.new_expected and self.after.passed)
-
-    def tables(self, base: Sequence[Trial], head: Sequence[Trial]) -> list[Table]:
-        """The ways in which this case can get worse: more failures, and more over-calls."""
-        failures = tally(base, head)
-        over_calls = tally(base, head, "over_call") if self.watches_over_calls else failures
-        return [failures] if over_calls == failures else [failures, over_calls]
-
-    def flipped(self, base: Sequence[Trial], head: Sequence[Trial]) -> bool:
-        """The strict rule: it passed and now fails, or it has turned to an over-call."""
-        was, now = (majority(trials).verdict.direction for trials in (base, head))
-        return was != now and (was == "pass" or (now == "over_call" and self.watches_over_calls))
+        has_more_to_show = any(trial.unwanted for trial in trials) or (
+            direction != "pass" and self.after.case.steps[1:]
+        )
+        return not (has_more_to_show and self.worse)
 
     def evidence(self) -> Evidence | None:
         bad_before, before, bad_after, after = tally(self.base, self.head)

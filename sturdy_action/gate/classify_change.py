@@ -4,20 +4,26 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Direction, Opinions, Trial, majority
+from sturdy_action.checks import verdict_on
+from sturdy_action.core import clip, count
+from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Opinions, Trial, majority
 from sturdy_action.model.comparison import Change, ChangeKind, Evidence, Outcome, Table
 from sturdy_action.statistics import p_value
 
+from .accepts import AcceptList
 from .case_pair import Pair, regraded, tally
-from .noise import Loss, has_enough_trials
-from .weakened_cases import graver_calls
+from .noise import Loss, has_flipped, is_taken_as_exact
+from .symptoms import FAILURE, Symptom
 
-_CLEAR_RISE = 0.05
+_WHY = {
+    "critical": "The case is marked `critical`.",
+    "proven": "The model gave both sides the same answers.",
+}
 
 
 def added(after: CaseResult) -> Change:
     now = _telling_trial(after)
-    is_harmful = now.verdict.direction == "over_call" or now.verdict.cause in NO_ANSWER_CAUSES
+    is_harmful = bool(now.unwanted) or now.verdict.direction == "over_call" or now.verdict.cause in NO_ANSWER_CAUSES
     return Change("added", None, after, now.verdict.direction, is_harmful, now=now, evidence=_own_evidence(after))
 
 
@@ -25,7 +31,7 @@ def uncompared(before: CaseResult | None, after: CaseResult, opinions: Opinions,
     """`broken` says why a result that the base did give shows nothing."""
     now = _telling_trial(after)
     outcome: Outcome = now.verdict.direction
-    why = next(iter(majority(before.deciding).verdict.reasons), None) if before else None
+    why = next(iter(majority(before.trials).verdict.reasons), None) if before else None
     detail = broken or (f"The base gave no result: `{why}`" if why else "The base's version of it cannot be read.")
     # With no base to say otherwise, an edit to `expected` may be hiding a loss.
     if before and now.verdict.passed and not (by_old := majority(Pair(before, after, opinions).head)).verdict.passed:
@@ -37,74 +43,97 @@ def uncompared(before: CaseResult | None, after: CaseResult, opinions: Opinions,
 
 
 def removed(before: CaseResult, *, base_is_known: bool) -> Change:
+    was = majority(before.trials)
     # If the base gave no result, nobody can say that it failed there.
-    harmful = before.passed or not base_is_known
-    return Change("removed", before, None, "removed", harmful=harmful, was=majority(before.trials))
+    return Change("removed", before, None, "removed", harmful=was.verdict.passed or not base_is_known, was=was)
 
 
 def _telling_trial(result: CaseResult) -> Trial:
-    return (_over_call(result) if result.case.critical else None) or majority(result.deciding)
+    """Of a case with no base. Harm speaks for it if half the trials do some, or in a critical case one."""
+    trials = result.all_trials
+    harmful = [trial for trial in trials if trial.unwanted or trial.verdict.direction == "over_call"]
+    if result.direction == "error" or not harmful or not (result.case.critical or len(harmful) * 2 >= len(trials)):
+        return majority(trials)
+    trial = majority(harmful)
+    is_told = trial.verdict.direction == "over_call" or any(
+        (action.step, action.position) == (trial.verdict.step or 1, trial.verdict.call) for action in trial.unwanted
+    )
+    return trial if is_told else replace(trial, verdict=verdict_on(trial.unwanted[0], result.case))
 
 
 def _own_evidence(result: CaseResult) -> Evidence | None:
-    trials = result.deciding
+    trials = result.all_trials
     return Evidence(0, 0, sum(trial.verdict.passed for trial in trials), len(trials)) if len(trials) > 1 else None
 
 
-def _over_call(result: CaseResult) -> Trial | None:
-    return next((trial for trial in (*result.trials, *result.fresh) if trial.verdict.direction == "over_call"), None)
+def _showing(pair: Pair, symptom: Symptom) -> Trial:
+    """A typical trial of the head that has the symptom, with the verdict that is about it."""
+    having = [each for each in pair.examined_head if symptom in each.symptoms]
+    shown = [replace(each.trial, verdict=each.symptoms[symptom]) for each in having]
+    return majority([trial for trial in shown if trial.verdict.direction != "error"] or [having[0].trial])
 
 
-def critical(pair: Pair) -> Change | None:
-    """An over-call where the base made none, or a graver one. Once is enough, so no statistics apply."""
-    if not pair.is_critical:
-        return None
-    trials = [*pair.first_head, *(pair.head if pair.after.fresh else ())]
-    is_known = _over_call(pair.before) is not None
-    over_calls = (each for each in trials if each.verdict.direction == "over_call")
-    now = next((each for each in over_calls if not is_known or graver_calls(pair, each)), None)
-    if now is None:
-        return None
-    detail = f", and the call to `{graver_calls(pair, now)[0]}` is new." if is_known else "."
-    change = worsened(pair, Loss(None))
-    outcome = "masked" if change.kind == "masked" else "over_call"
-    return replace(change, now=now, outcome=outcome, detail=f"The case is marked `critical`{detail}")
+def _outcome(pair: Pair, symptom: Symptom) -> Outcome:
+    return "masked" if pair.is_masked(symptom) else _showing(pair, symptom).verdict.direction
 
 
-def proven(pair: Pair) -> Change | None:
-    """A loss in trials that had the same answers. Only the agent's code can be its cause, so no statistics apply."""
-    if not pair.has_a_proven_loss:
-        return None
-    was, now = next((was, now) for was, now in pair.twins if pair.flipped([was], [now]))
-    change = worsened(pair, Loss(None))
-    outcome: Outcome = "masked" if change.kind == "masked" else now.verdict.direction
-    detail = "The model gave both sides the same answers."
-    return replace(change, was=was, now=now, outcome=outcome, detail=detail, is_exact=True)
+def _gravest_first(pair: Pair, symptoms: Sequence[Symptom]) -> list[Symptom]:
+    def rank(symptom: Symptom) -> tuple[bool, ...]:
+        is_an_over_call = _showing(pair, symptom).verdict.direction == "over_call"
+        return not symptom.is_harm, not is_an_over_call, symptom.kind not in ("unwanted", "failure")
+
+    return sorted(symptoms, key=rank) if symptoms[1:] else list(symptoms)
+
+
+def accepted_symptoms(pair: Pair, accepts: AcceptList) -> list[Symptom]:
+    """An entry covers the symptom that it names and all lesser ones, and never a graver one."""
+    if not accepts.names(pair.after.id):
+        return []
+    ranked = _gravest_first(pair, list(pair.worse))
+    named = (n for n, symptom in enumerate(ranked) if accepts.find(pair.after.id, _outcome(pair, symptom)))
+    return ranked[next(named, len(ranked)) :]
 
 
 def worsened(pair: Pair, loss: Loss) -> Change:
-    failures = tally(pair.base, pair.head)
-    is_shift = not majority(pair.base).verdict.passed and not failures.is_worse
-    direction: Direction | None = "over_call" if is_shift else None
-    if loss.pooled:
-        direction = loss.pooled.direction
-    over_calls = tally(pair.base, pair.head, "over_call")
-    if pair.watches_over_calls and p_value(over_calls) <= _CLEAR_RISE:  # the worst news, even if not the commonest
-        direction = "over_call"
-    failed = [trial for trial in pair.head if not trial.verdict.passed]
-    now = majority([trial for trial in failed if trial.verdict.direction == direction] or failed or pair.head)
-    kind: ChangeKind
-    if pair.new_conversation:
-        kind = "edited"
-    elif failures.is_worse and not tally(pair.base, pair.after.deciding).is_worse:
+    symptom = _gravest_first(pair, loss.symptoms)[0]
+    now, outcome = _showing(pair, symptom), _outcome(pair, symptom)
+    # Of a base that was sometimes free of it, that is what was lost.
+    was = majority([each.trial for each in pair.examined_base if symptom not in each.symptoms] or pair.base)
+    fails_more = FAILURE in pair.worse
+    directions = [majority(trials).verdict.direction for trials in (pair.base, pair.head)]
+    kind: ChangeKind = "regressed"
+    if loss.ground == "undecided":
+        kind = "undecided"
+    elif outcome == "masked":
         kind = "masked"
-    else:
-        kind = "shifted" if is_shift else "regressed"
-    # Of a base that sometimes passed, the pass is what was lost.
-    was = next((trial for trial in pair.base if trial.verdict.passed and not is_shift), majority(pair.base))
-    outcome: Outcome = "masked" if kind == "masked" else now.verdict.direction
-    change = Change(kind, pair.before, pair.after, outcome, harmful=True, was=was, now=now)
-    return replace(change, evidence=pair.evidence(), p_value=loss.p_value)
+    elif pair.new_conversation:
+        kind = "edited"
+    elif not fails_more and directions[0] not in ("pass", "over_call") and directions[1] == "over_call":
+        kind = "shifted"
+    table = pair.tables[symptom]
+    counts = "" if table == pair.tables.get(FAILURE) else _counts(symptom, table)
+    detail = " ".join(filter(None, (counts, _WHY.get(loss.ground))))
+    change = Change(kind, pair.before, pair.after, outcome, harmful=True, was=was, now=now, detail=detail)
+    evidence = pair.evidence() if fails_more else None
+    return replace(change, evidence=evidence, p_value=loss.p_value, is_exact=loss.ground == "proven")
+
+
+def _counts(symptom: Symptom, table: Table) -> str:
+    """For a symptom that the passes do not show."""
+    what = f"Step {symptom.number} fails" if symptom.kind == "step" else "It over-calls"
+    if symptom.kind == "unwanted":
+        calls = "an unwanted call" if symptom.number == 1 else f"{symptom.number:,} or more unwanted calls"
+        what = f"It makes {calls} to `{clip(symptom.tool, 100)}`"
+    if table.base_trials == table.head_trials == 1:
+        return f"{what} here, and not on the base."
+    on_base = f"{table.base_bad} of {table.base_trials}"
+    return f"{what} in {table.head_bad} of {count(table.head_trials, 'trial')} here, and in {on_base} on the base."
+
+
+def with_too_few_trials(pair: Pair, needed: int) -> Change:
+    """A recording with fewer trials than the base's has less chance to show a loss."""
+    detail = f"It has {count(len(pair.after.trials), 'recorded trial')}, and needs {needed}, as the base has."
+    return Change("undecided", pair.before, pair.after, "weakened", harmful=True, detail=detail)
 
 
 def harmless(pair: Pair, rate: float) -> Change | None:
@@ -123,24 +152,25 @@ def harmless(pair: Pair, rate: float) -> Change | None:
 
 
 def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKind | None:
-    base, head = pair.before.trials, pair.first_head
+    base, head = pair.first_base, pair.first_head
     before, after = was.verdict.direction, majority(head).verdict.direction
     if pair.new_conversation:
         return "edited"
-    if after == "pass" and not own.verdict.passed and not majority(pair.after.deciding).verdict.passed:
+    if after == "pass" and not own.verdict.passed and not majority(pair.after.all_trials).verdict.passed:
         return "tightened"
     if before != "pass" and after != "pass" and own.verdict.passed:
         return "relaxed"
     if before == after:
-        return "flaky" if pair.after.fresh and tally(base, head).is_worse else None
-    if not pair.is_shared and (pair.flipped(base, head) or _is_chance(base, head, after, rate)):
+        # One trial that looked worse is a flip to its reader. One among several is not.
+        return "flaky" if pair.after.fresh and has_flipped(tally(base[:1], head[:1])) else None
+    is_for_the_worse = before == "pass" or after == "over_call"
+    if not pair.is_shared and (is_for_the_worse or _is_chance(pair, after, rate)):
         return "flaky"
     return "fixed" if after == "pass" else "shifted"
 
 
-def _is_chance(base: Sequence[Trial], head: Sequence[Trial], direction: str, rate: float) -> bool:
+def _is_chance(pair: Pair, direction: str, rate: float) -> bool:
     """Whether repeated trials fail to show that the head lands in `direction` more often."""
-    if not has_enough_trials(len(base), len(head), rate):
-        return False
-    before, after = (sum(trial.verdict.direction == direction for trial in trials) for trials in (base, head))
-    return p_value(Table(before, len(base), after, len(head))) > rate
+    before, after = (sum(trial.verdict.direction == direction for trial in side) for side in (pair.base, pair.head))
+    table = Table(before, len(pair.base), after, len(pair.head))
+    return not (is_taken_as_exact(pair) or table.is_complete_flip) and p_value(table) > rate

@@ -1,15 +1,14 @@
-"""Compares two sides, and picks the cases that are worth a rerun first."""
+"""Compares two sides."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.checks import grade
-from sturdy_action.model import DIRECTIONS, PASS, REPLY_PHASES, Inquiry, Opinions, Run
-from sturdy_action.model.comparison import Change, Comparison, Rules
-from sturdy_action.model.trials import CaseResult, SideResult, Trial, count_with_silent, majority, shows_something
+from sturdy_action.checks import grade, trial_of
+from sturdy_action.model import PASS, REPLY_PHASES, Run
+from sturdy_action.model.comparison import Change, Comparison, PooledTest, Rules
+from sturdy_action.model.trials import CaseResult, SideResult, Trial, count_with_silent
 
 from . import classify_change
 from .accepts import AcceptList
@@ -20,115 +19,18 @@ from .agent_edits import (
     new_writes_without_a_case,
     without_repeats,
 )
-from .broken_agent import stuck_inquiries, why_no_yardstick
-from .case_pair import Pair, earlier_results, regrading_inquiries, tally
+from .case_pair import Pair, tally
 from .costs import costs
-from .noise import Loss, find_losses, has_enough_trials, trials_to_record
-from .tool_renames import Renamer
-from .warnings import doubts
-from .weakened_cases import expected_edits, weakening, weakening_inquiries
+from .lineup import line_up
+from .noise import Loss, find_losses, is_taken_as_exact
+from .overall_move import overall_move
+from .weakened_cases import expected_edits, weakening
+
+RECORDED_TRIALS = 5
 
 
-class _Lineup(Struct, frozen=True):
-    pairs: list[Pair]
-    # Pairs whose base gave no result. Their edits can still be judged.
-    blind: list[Pair]
-    # Added, removed and uncompared cases.
-    lone: list[Change]
-    renamer: Renamer
-
-
-def comparison_inquiries(head: SideResult, base: SideResult) -> Iterator[Inquiry]:
-    """What must be answered for `suspects` and `compare`, beyond what grading each side has asked."""
-    if base.live or head.live:
-        yield from stuck_inquiries(base)
-        yield from stuck_inquiries(head)
-    earlier = earlier_results(base.results, head.results)
-    renamer = Renamer()
-    for after in head.results:
-        if before := earlier.get(after.id):
-            yield from _edit_inquiries(Pair(renamer.in_new_names(before, after.case), after))
-
-
-def _edit_inquiries(pair: Pair) -> Iterator[Inquiry]:
-    before, after = pair.before, pair.after
-    if pair.new_expected or pair.new_conversation:
-        yield from weakening_inquiries(before.case, after.case)
-    if pair.new_expected and not pair.new_conversation:
-        yield from regrading_inquiries((*after.trials, *after.fresh), after.case, before.case)
-        if not majority(after.trials).verdict.passed:  # it may be `tightened`
-            yield from regrading_inquiries(before.trials, before.case, after.case)
-    elif pair.new_expected and before.passed and after.passed:  # it may be `rewritten`
-        yield from regrading_inquiries(after.trials, after.case, before.case)
-
-
-def _line_up(head: SideResult, base: SideResult, opinions: Opinions) -> _Lineup:
-    lineup = _Lineup([], [], [], Renamer())
-    earlier = earlier_results(base.results, head.results)
-    invalid = set(base.invalid)
-    broken = why_no_yardstick(base, head, opinions)
-    for after in head.results:
-        if after.id in earlier:
-            before = lineup.renamer.in_new_names(earlier[after.id], after.case)
-            has_result = _has_result(before, base)
-            if has_result and not broken:
-                lineup.pairs.append(Pair(before, after, opinions))
-            else:
-                lineup.blind.append(Pair(before, after, opinions))
-                lineup.lone.append(classify_change.uncompared(before, after, opinions, broken if has_result else None))
-        elif base.complete and after.id not in invalid:
-            lineup.lone.append(classify_change.added(after))
-        else:
-            lineup.lone.append(classify_change.uncompared(None, after, opinions))
-    living = set(earlier.values())
-    for before in base.results:
-        if before not in living:
-            lineup.lone.append(classify_change.removed(before, base_is_known=not broken and _has_result(before, base)))
-    return lineup
-
-
-def _has_result(result: CaseResult, base: SideResult) -> bool:
-    return shows_something(result.trials, live=base.live) and shows_something(result.deciding, live=base.live)
-
-
-def suspects(
-    head: SideResult, base: SideResult, rules: Rules, opinions: Opinions
-) -> tuple[list[CaseResult], list[CaseResult]]:
-    """The results on the head and on the base to rerun, since on the first trials they would block."""
-    if rules.reply_checks == "block":
-        return _suspects(head, base, rules, opinions)
-    lenient_sides = without_reply_checks(head), without_reply_checks(base)
-    found = zip(_suspects(head, base, rules, opinions), _suspects(*lenient_sides, rules, opinions), strict=True)
-    on_head, on_base = ({each.id for each in (*strict, *lenient)} for strict, lenient in found)
-    return [each for each in head.results if each.id in on_head], [each for each in base.results if each.id in on_base]
-
-
-def _suspects(
-    head: SideResult, base: SideResult, rules: Rules, opinions: Opinions
-) -> tuple[list[CaseResult], list[CaseResult]]:
-    lineup = _line_up(head, base, opinions)
-    on_head = [change.after for change in lineup.lone if change.after and _blocks(change, rules)]
-    on_base = []
-    for pair in lineup.pairs:
-        if (pair.is_steady and base.live) or classify_change.critical(pair) or pair.has_a_proven_loss:
-            continue
-        if not pair.is_shared and _looks_worse(pair, rules, base_is_live=base.live):
-            on_head.append(pair.after)
-            on_base.append(pair.before)
-        elif (change := classify_change.harmless(pair, rules.false_block_rate)) and _blocks(change, rules):
-            on_head.append(pair.after)
-    return [result for result in on_head if result.direction != "error"], on_base if base.live else []
-
-
-def _looks_worse(pair: Pair, rules: Rules, *, base_is_live: bool) -> bool:
-    tables = pair.tables(pair.base, pair.head)
-    if base_is_live or not has_enough_trials(len(pair.base), rules.confirm, rules.false_block_rate):
-        return any(table.is_worse for table in tables)
-    # A stored base's trials will be tested, so they must have no say in which cases are: even known failures rerun.
-    return any(table.head_bad for table in tables)
-
-
-def _blocks(change: Change, rules: Rules) -> bool:
+def would_block(change: Change, rules: Rules) -> bool:
+    """But for `accept`."""
     fails = change.outcome not in ("pass", "removed")
     is_new_failure = change.kind in ("added", "tightened") and fails and rules.fail_on != "regression"
     return rules.fail_on != "never" and (change.harmful or is_new_failure)
@@ -137,32 +39,23 @@ def _blocks(change: Change, rules: Rules) -> bool:
 def compare(run: Run, base: SideResult) -> Comparison:
     head = run.head
     rules = run.rules
-    lineup = _line_up(head, base, run.opinions)
-    moving = [pair for pair in lineup.pairs if not pair.is_steady and pair.after.direction != "error"]
-    # Confirmation exists to keep a first trial from deciding, so unconfirmed cases take no part.
-    confirming = head.live and rules.confirm > 0
-    accepts = AcceptList(rules.accept, run.base_accept)
-    found = {
-        pair: classify_change.critical(pair) or classify_change.proven(pair) or _accepted_loss(pair, accepts)
-        for pair in moving
-    }
-    contested = [
-        pair for pair in moving if not (found[pair] or pair.is_shared) and (pair.after.fresh or not confirming)
-    ]
-    losses = find_losses(contested, rules.false_block_rate)
-    found.update({pair: classify_change.worsened(pair, loss) for pair, loss in losses.by_pair.items()})
-
+    lineup = line_up(head, base, run.opinions)
     every_pair = lineup.pairs + lineup.blind
-    moves = (found[pair] or classify_change.harmless(pair, rules.false_block_rate) for pair in moving)
-    changes = list(filter(None, moves))
+    graded = [pair for pair in lineup.pairs if pair.after.direction != "error"]
+    moving = [pair for pair in graded if not pair.is_steady]
+    accepts = AcceptList(rules.accept, run.base_accept)
+
+    changes, pooled = _changes_in(moving, accepts, rules.false_block_rate)
+    if not head.live:
+        changes += _short_of_trials(graded, changes, rules)
     changes += [change for change in lineup.lone if change.outcome != "error"]
     masked = {change.id for change in changes if change.outcome == "masked"}
-    edited = (weakening(p, head_is_recorded=not head.live, is_masked=p.after.id in masked) for p in every_pair)
+    edited = (weakening(pair, run, is_masked=pair.after.id in masked) for pair in every_pair)
     changes = [*filter(None, edited), *changes]
     is_noisy = any(map(_varies, (*head.results, *base.results))) or any(change.kind == "flaky" for change in changes)
     changes = [_decided(change, run, accepts, is_noisy=is_noisy) for change in changes]
 
-    comparable = [pair for pair in lineup.pairs if not pair.new_conversation and pair.after.direction != "error"]
+    comparable = [pair for pair in graded if not pair.new_conversation]
     base_trials = [trial for pair in comparable for trial in pair.before.trials]
     head_trials = [trial for pair in comparable for trial in pair.after.trials]
     renamed = lineup.renamer.paths()
@@ -179,16 +72,14 @@ def compare(run: Run, base: SideResult) -> Comparison:
         failed_trials=tally(base_trials, head_trials),
         unused_accepts=tuple(entry for entry in accepts.entries if entry not in used),
         noise=_noise(changes),
-        pooled=losses.pooled,
-        strict=_too_few(contested, rules, is_live=head.live),
-        overspent=losses.overspent,
-        trials_needed=None if head.live else _trials_needed(contested, len(lineup.pairs)),
+        pooled=tuple(pooled),
+        strict=_too_few(moving, is_live=head.live),
+        move=overall_move([pair for pair in moving if not pair.new_conversation], changes, rules.false_block_rate),
         identical_replies=not (head.live or base.live or head.replayed)
         and bool(lineup.pairs)
         and all(map(_same, lineup.pairs)),
         renamed={p.before.id: p.after.id for p in every_pair if p.before.id != p.after.id},
         renamed_tools=renamed,
-        doubts=doubts(lineup.pairs, changes, head_is_live=head.live),
         agent_edits=likeliest_causes_first(
             without_repeats([*run.agent_edits, *edits_in_cases(every_pair, renamed)]), changes
         ),
@@ -201,42 +92,49 @@ def compare(run: Run, base: SideResult) -> Comparison:
     )
 
 
+def _changes_in(pairs: Sequence[Pair], accepts: AcceptList, rate: float) -> tuple[list[Change], list[PooledTest]]:
+    """What is accepted stays out of the tests, so that it cannot trip a pooled one."""
+    accepted = {pair: classify_change.accepted_symptoms(pair, accepts) for pair in pairs}
+    tested = {pair: [each for each in pair.worse if each not in accepted[pair]] for pair in pairs}
+    losses, pooled = find_losses(tested, rate, {pair for pair in pairs if accepted[pair]})
+    changes = []
+    for pair in pairs:
+        if loss := losses.get(pair):
+            changes.append(classify_change.worsened(pair, loss))
+        elif accepted[pair]:
+            changes.append(classify_change.worsened(pair, Loss(accepted[pair], "accepted")))
+        elif change := classify_change.harmless(pair, rate):
+            changes.append(change)
+    return changes, pooled
+
+
+def _short_of_trials(pairs: Sequence[Pair], changes: Sequence[Change], rules: Rules) -> Iterator[Change]:
+    told = {change.id for change in changes if change.harmful}
+    for pair in pairs:
+        needed = min(len(pair.before.trials), rules.repeats or RECORDED_TRIALS)
+        if len(pair.after.trials) < needed and pair.after.id not in told and pair.after.cause != "no_response":
+            yield classify_change.with_too_few_trials(pair, needed)
+
+
 def _decided(change: Change, run: Run, accepts: AcceptList, *, is_noisy: bool) -> Change:
     """The change, with whether it is accepted, blocks and is more than one trial's luck."""
     change = replace(change, harmful=change.harmful and not run.first_run)
-    would_block = _blocks(change, run.rules)
-    accepted = accepts.find(change) if change.harmful or would_block else None
+    blocks = would_block(change, run.rules)
+    accepted = accepts.find(change.id, change.outcome) if change.harmful or blocks else None
     seen_once = change.kind in ("fixed", "shifted") and not (change.harmful or change.evidence or change.is_exact)
     settled = change.kind != "flaky" and not (seen_once and is_noisy)
-    return replace(change, accepted=accepted, blocking=would_block and not accepted, settled=settled)
-
-
-def _accepted_loss(pair: Pair, accepts: AcceptList) -> Change | None:
-    """An accepted loss stays out of the statistics, so that it cannot trip a pooled test."""
-    directions = (None, *DIRECTIONS) if pair.watches_over_calls else (None,)
-    if not accepts.entries or not any(tally(pair.base, pair.head, direction).is_worse for direction in directions):
-        return None
-    if not pair.evidence() and not pair.flipped(pair.base, pair.head):
-        return None
-    change = classify_change.worsened(pair, Loss(None))
-    return change if accepts.find(change) else None
+    return replace(change, accepted=accepted, blocking=blocks and not accepted, settled=settled)
 
 
 def _varies(result: CaseResult) -> bool:
-    return any(trial.verdict.direction != result.direction for trial in (*result.trials, *result.fresh))
+    return any(trial.verdict.direction != result.direction for trial in result.all_trials)
 
 
-def _too_few(pairs: list[Pair], rules: Rules, *, is_live: bool) -> tuple[int, int] | None:
-    """One recorded reply on each side is exact, and needs no remark."""
-    sizes = ((len(pair.base), len(pair.head)) for pair in pairs if pair.after.cause != "no_response")
-    unusual = (size for size in sizes if is_live or size != (1, 1))
-    return next((size for size in unusual if not has_enough_trials(*size, rules.false_block_rate)), None)
-
-
-def _trials_needed(pairs: list[Pair], cases: int) -> int | None:
-    needed = trials_to_record(cases)
-    is_thin = any(1 < min(len(pair.base), len(pair.head)) < needed and _varies(pair.after) for pair in pairs)
-    return needed if is_thin and needed > trials_to_record(1) else None
+def _too_few(pairs: list[Pair], *, is_live: bool) -> tuple[int, int] | None:
+    """The trials of a case that looks worse and has too few for a test. One recorded reply a side needs no remark."""
+    exact = (pair for pair in pairs if is_taken_as_exact(pair) and pair.worse and not pair.is_shared)
+    sizes = ((len(pair.base), len(pair.head)) for pair in exact if pair.after.cause != "no_response")
+    return next((size for size in sizes if is_live or size != (1, 1)), None)
 
 
 def _noise(changes: list[Change]) -> Counter[str]:
@@ -261,17 +159,17 @@ def _is_touched(pair: Pair) -> bool:
 
 
 def without_reply_checks(side: SideResult) -> SideResult:
-    return replace(side, results=tuple(map(_lenient, side.results)))
+    return replace(side, results=tuple(map(lenient_result, side.results)))
 
 
-def _lenient(result: CaseResult) -> CaseResult:
+def lenient_result(result: CaseResult) -> CaseResult:
     case = result.case.without_checks(REPLY_PHASES)
 
     def regraded(trial: Trial) -> Trial:
         """In a dialogue, a failed reply check may hide a worse step after it."""
         if trial.verdict.cause not in ("reply_check", "unchecked"):
             return trial
-        return Trial(trial.transcript, grade(case, trial.transcript) if trial.transcript else PASS)
+        return trial_of(case, trial.transcript, grade(case, trial.transcript) if trial.transcript else PASS)
 
     return CaseResult.of(case, tuple(map(regraded, result.trials)), tuple(map(regraded, result.fresh)))
 
@@ -281,4 +179,4 @@ def blocking_only_as(strict: Comparison, lenient: Comparison) -> Comparison:
     blocking = [change for change in lenient.changes if change.blocking]
     told = {(change.id, change.kind == "weakened") for change in blocking}
     rest = [replace(c, blocking=False) for c in strict.changes if (c.id, c.kind == "weakened") not in told]
-    return replace(strict, changes=(*blocking, *rest), doubts={**strict.doubts, **lenient.doubts})
+    return replace(strict, changes=(*blocking, *rest))

@@ -33,17 +33,28 @@ def costs(
     for measure in MEASURES:
         every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in pairs}
         paired = {name: both for name, both in every.items() if all(both)}
+        lost = (
+            [pair.after.id for pair in pairs if _has_lost(pair, measure)] if measure in run.rules.max_increase else []
+        )
         if not paired and measure not in run.rules.max_increase:
             continue
         eligible = sum(measure != "steps" or stop_rule(pair.after.case).awaits_an_answer for pair in on_both_sides)
         cost = replace(_cost(measure, paired, run.rules.false_block_rate), missing=eligible - len(paired))
         if (budget := run.rules.max_increase.get(measure)) is not None:
-            entries = {name: entry for name in paired if (entry := accepts.find_for(name, measure))}
+            entries = {name: entry for name in (*paired, *lost) if (entry := accepts.find_for(name, measure))}
             used.update(entries.values())
             rest = {name: both for name, both in paired.items() if name not in entries}
-            cost = _against_budget(replace(cost, budget=budget, accepted=len(entries)), rest, run)
+            unaccepted = tuple(name for name in lost if name not in entries)
+            cost = _against_budget(replace(cost, budget=budget, accepted=len(entries), lost=unaccepted), rest, run)
         found.append(cost)
     return tuple(found), used
+
+
+def _has_lost(pair: Pair, measure: Measure) -> bool:
+    """Whether the base has figures, and the head has whole trials that lack them. Steps can always be counted."""
+    if measure == "steps" or not samples(pair.before, measure):
+        return False
+    return bool(_whole(pair.after)) and not samples(pair.after, measure)
 
 
 def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
@@ -66,35 +77,39 @@ def _against_budget(cost: Cost, paired: dict[str, Samples], run: Run) -> Cost:
     budget = cost.budget or 0
     cases = list(paired.values())
     rest = _cost(cost.measure, paired, rate)
-    state: BudgetState = "over" if round(rest.increase, 9) > budget else "within"
-    if not cost.cases:
+    state: BudgetState = _state_of_a_rise(rest, cases, budget, rate) if round(rest.increase, 9) > budget else "within"
+    if state != "over" and cost.lost:
+        state = "lost"
+    elif not cost.cases:
         state = "unmeasured"
-    elif cost.measure == "latency" and cases:
-        is_small = rest.after - rest.before < _JITTER_MILLISECONDS
-        if smallest_p_value(cases) > rate:
-            state = "too_few"
-        elif state == "over" and (is_small or rise_p_value(cases, "latency", budget) > rate):
-            state = "noise"
-    cost = replace(cost, state=state, unaccepted_increase=rest.increase)
-    if state != "over":
-        return cost
-    blocks = run.rules.fail_on != "never" and not run.first_run
-    return replace(cost, blocking=blocks, movers=rest.movers, may_be_noise=_may_be_noise(cases, cost.measure, rate))
+    blocks = state in ("over", "too_few", "lost") and run.rules.fail_on != "never" and not run.first_run
+    movers = rest.movers if state == "over" else cost.movers
+    return replace(cost, state=state, unaccepted_increase=rest.increase, blocking=blocks, movers=movers)
 
 
-def _may_be_noise(cases: Sequence[Samples], measure: Measure, rate: float) -> bool:
-    """Only if there is a sign of noise: trials that differ, or a case that got cheaper."""
-    varies = any(len(set(old)) > 1 or len(set(new)) > 1 or min(new) < max(old) for old, new in cases)
-    return varies and rise_p_value(cases, measure) > rate
+def _state_of_a_rise(cost: Cost, cases: Sequence[Samples], budget: float, rate: float) -> BudgetState:
+    """For a mean that is over its budget. Tokens and steps that show no sign of noise are taken as exact."""
+    is_latency = cost.measure == "latency"
+    if is_latency and cost.after - cost.before < _JITTER_MILLISECONDS:
+        return "noise"
+    is_noisy = is_latency or any(len(set(side)) > 1 for both in cases for side in both)
+    # With one trial a side, the only hint of noise is a case that got cheaper.
+    may_be_noisy = any(len(old) == len(new) == 1 and new < old for old, new in cases)
+    if not (is_noisy or may_be_noisy) or rise_p_value(cases, cost.measure, budget) <= rate:
+        return "over"
+    return "noise" if is_noisy and smallest_p_value(cases) <= rate else "too_few"
 
 
 def samples(result: CaseResult, measure: Measure) -> list[float]:
-    """The values of the first trials. One that broke off is left out, unless it did so by running on and on."""
     if measure == "steps" and not stop_rule(result.case).awaits_an_answer:
         return []
+    return [value for each in _whole(result) if (value := _measured(each, measure))]
+
+
+def _whole(result: CaseResult) -> list[Transcript]:
+    """The first trials. One that broke off is left out, unless it did so by running on and on."""
     transcripts = (trial.transcript for trial in result.trials if trial.transcript)
-    whole = (each for each in transcripts if not each.failure or each.failure.cause in ("unfinished", "truncated"))
-    return [value for each in whole if (value := _measured(each, measure))]
+    return [each for each in transcripts if not each.failure or each.failure.cause in ("unfinished", "truncated")]
 
 
 def _measured(transcript: Transcript, measure: Measure) -> float | None:

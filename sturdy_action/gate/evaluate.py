@@ -37,5 +37,6 @@ def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:
     audit_errors = audit.errors if can_block and audit and not run.first_run else []
     if comparison:
         audit_errors = [finding for finding in audit_errors if finding.case and finding.case.id in comparison.touched]
-    blocks = bool(failures or audit_errors or (comparison and comparison.blocks))
-    return Gate(2 if counts["error"] else int(blocks), failures, tuple(audit_errors))
+    is_certain = bool(failures or audit_errors or (comparison and comparison.is_certain))
+    cannot_tell = counts["error"] or (comparison and comparison.blocks and not is_certain)
+    return Gate(2 if cannot_tell else int(is_certain), failures, tuple(audit_errors))

@@ -12,8 +12,9 @@ from sturdy_action.model.run import Breakage, Commit, Point
 from sturdy_action.statistics import family_cutoff, p_value, pooled_p_value
 from sturdy_action.statistics import smallest_p_value as smallest_p_value_of_a_case
 
-from .case_pair import Pair, earlier_results, tally
+from .case_pair import Pair, tally
 from .costs import rise_p_value, samples, smallest_p_value, typical
+from .matching import earlier_results
 
 # How often noise alone may make some run look different from the first, in one measure.
 _LEVEL = 0.05

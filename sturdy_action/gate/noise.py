@@ -1,109 +1,149 @@
 """Decides which cases really got worse, within one budget for blocking by chance."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
+from typing import Literal
 
 from msgspec import Struct
 
+from sturdy_action.model import Trial
 from sturdy_action.model.comparison import PooledTest, Rules, Table
 from sturdy_action.model.verdict import DIRECTIONS, FailureDirection
-from sturdy_action.statistics import (
-    excess,
-    family_cutoff,
-    family_size,
-    p_value,
-    pooled_p_value,
-    rejects,
-    smallest_p_value,
-)
+from sturdy_action.statistics import excess, odds_of_a_loss, pooled_p_value
 
 from .case_pair import Pair, tally
+from .symptoms import Symptom
 
-# Shares of `false-block-rate`. What single cases leave unspent goes to the pooled tests.
-_FOR_SINGLE_CASES = 0.5
-_MOST_FOR_SINGLE_CASES = 0.8
-_OF_THE_REST_FOR_ALL_FAILURES = 0.7
-_FEWEST_RECORDED = 5
+# Shares of `false-block-rate`. The rest is for cases that stay undecided.
+_FOR_SINGLE_CASES = 0.4
+_POOLED_FOR_ALL_FAILURES = 0.42
+_POOLED_FOR_EACH_SORT = 0.18
+# The odds from which a case is undecided, if no other case is noisy: for harm, and for any other symptom.
+_DOUBT_OF_HARM, _DOUBT = 2, 4
 _USUAL_RATE = Rules().false_block_rate
+
+_Sort = FailureDirection | Literal["unwanted"] | None
 
 
 class Loss(Struct, frozen=True):
-    p_value: float | None
-    # The pooled test that names this case, if it does not stand out alone.
-    pooled: PooledTest | None = None
+    """Why a case counts as worse."""
+
+    symptoms: list[Symptom]
+    ground: Literal[
+        "critical",  # a critical case does harm that the base was never seen to
+        "proven",  # the model gave both sides the same answers
+        "flipped",  # nothing shows any noise: a side has one trial, or all trials changed and no other case varies
+        "odds",
+        "pooled",
+        "undecided",
+        "accepted",  # it was not tested
+    ]
+    p_value: float | None = None
 
 
-class Losses(Struct, frozen=True):
-    by_pair: dict[Pair, Loss]
-    pooled: tuple[PooledTest, ...]
-    # The chance that noise alone flips some case completely, where that is more than the budget allows.
-    overspent: float | None
+def clear_odds(noisy_cases: int, rate: float) -> float:
+    """The odds at which a case has surely got worse. The more cases vary, the more chances noise has."""
+    return noisy_cases / (rate * _FOR_SINGLE_CASES)
 
 
-def has_enough_trials(base_trials: int, head_trials: int, rate: float) -> bool:
-    """Whether the clearest result could be told from noise. A smaller budget must not bring on the strict rule."""
-    level = max(rate, _USUAL_RATE) * _MOST_FOR_SINGLE_CASES
-    return min(base_trials, head_trials) > 1 and smallest_p_value(base_trials, head_trials) <= level
+def is_taken_as_exact(pair: Pair) -> bool:
+    """One trial shows nothing of how an agent varies, so no test applies."""
+    return min(len(pair.base), len(pair.head)) == 1
 
 
-def trials_to_record(cases: int) -> int:
-    """Enough that a complete flip, which always blocks, is rare: a coin-toss case has one in 4^trials runs."""
-    return next(trials for trials in itertools.count(_FEWEST_RECORDED) if cases * 4 <= 4**trials)
+def has_flipped(table: Table) -> bool:
+    """Whether most of the base's trials are good, and no longer most of the head's."""
+    return table.base_bad * 2 < table.base_trials and table.head_bad * 2 >= table.head_trials
 
 
-def find_losses(pairs: Sequence[Pair], rate: float) -> Losses:
-    losses: dict[Pair, Loss] = {}
-    tested: dict[Pair, list[Table]] = {}
-    for pair in pairs:
-        if has_enough_trials(len(pair.base), len(pair.head), rate):
-            tested[pair] = [table for table in pair.tables(pair.base, pair.head) if table.is_informative]
-        elif pair.flipped(pair.base, pair.head):
-            losses[pair] = Loss(None)
-    family = [table for tables in tested.values() for table in tables]
-    cutoff = family_cutoff(family, rate * _FOR_SINGLE_CASES)
-    for pair, tables in tested.items():
-        if rejected := [table for table in tables if rejects(table, cutoff)]:
-            losses[pair] = Loss(min(map(p_value, rejected)))
-    spent = family_size(family, cutoff)
-    most = rate * _MOST_FOR_SINGLE_CASES
-    overspent = min(spent, 1.0) if spent > most and any(loss.p_value for loss in losses.values()) else None
-    pooled = _pooled_tests(list(tested), rate - min(spent, most), losses)
-    return Losses(losses, tuple(pooled), overspent)
+def new_harm(pair: Pair, symptoms: Sequence[Symptom]) -> list[Symptom]:
+    """Of these symptoms, the harm in a critical case that no trial of the base shows."""
+    return [each for each in symptoms if pair.is_critical and each.is_harm and not pair.tables[each].base_bad]
 
 
-def _pooled_tests(pairs: list[Pair], budget: float, losses: dict[Pair, Loss]) -> list[PooledTest]:
-    groups: dict[FailureDirection | None, dict[Pair, Table]] = {}
-    for direction in (None, *DIRECTIONS):
-        eligible = [pair for pair in pairs if direction != "over_call" or pair.watches_over_calls]
-        tables = {pair: table for pair in eligible if (table := tally(pair.base, pair.head, direction)).is_informative}
+def find_losses(
+    tested: Mapping[Pair, Sequence[Symptom]], rate: float, accepted: Set[Pair]
+) -> tuple[dict[Pair, Loss], list[PooledTest]]:
+    """`tested` has each case with the symptoms in which it looks worse, if any."""
+    noisy = {pair for pair in tested if not pair.is_shared and pair.is_noisy}
+    losses = {}
+    for pair, symptoms in tested.items():
+        if symptoms and (loss := _of_one_case(pair, symptoms, len(noisy) + (pair not in noisy), rate)):
+            losses[pair] = loss
+    # Cases that block alone are set aside, or their neighbours' noise would be blamed with them.
+    settled = {pair for pair, loss in losses.items() if loss.ground != "undecided"} | accepted
+    rest = [pair for pair in tested if not (pair in settled or pair.is_shared or is_taken_as_exact(pair))]
+    return losses, _pooled_tests(rest, rate, losses)
+
+
+def _of_one_case(pair: Pair, symptoms: Sequence[Symptom], noisy_cases: int, rate: float) -> Loss | None:
+    if harm := new_harm(pair, symptoms):
+        return Loss(harm, "critical")
+    if proven := [each for each in symptoms if each in pair.proven]:
+        return Loss(proven, "proven")
+    if is_taken_as_exact(pair):
+        flipped = [each for each in symptoms if has_flipped(pair.tables[each])]
+        return Loss(flipped, "flipped") if flipped else None
+    odds = {each: odds_of_a_loss(pair.tables[each]) for each in symptoms}
+    scale = noisy_cases * max(1.0, _USUAL_RATE / rate)
+    doubtful = [
+        each
+        for each in symptoms
+        if odds[each] >= scale * (_DOUBT_OF_HARM if each.is_harm else _DOUBT) or pair.tables[each].is_complete_flip
+    ]
+    if clear := [each for each in symptoms if odds[each] >= clear_odds(noisy_cases, rate)]:
+        return Loss([*dict.fromkeys(clear + doubtful)], "odds", 1 / max(odds.values()))
+    if noisy_cases == 1 and any(pair.tables[each].is_complete_flip for each in symptoms):
+        return Loss(doubtful, "flipped")
+    return Loss(doubtful, "undecided") if doubtful else None
+
+
+def _first_table(pair: Pair, sort: _Sort) -> Table:
+    """Further trials went to the cases that looked worse, so they would bias a sum over all cases."""
+    return _table(pair.first_base, pair.first_head, sort)
+
+
+def _table(base: Sequence[Trial], head: Sequence[Trial], sort: _Sort) -> Table:
+    if sort != "unwanted":
+        return tally(base, head, sort)
+    if any(trial.transcript is None for trial in base):
+        return Table(0, 0, 0, 0)
+    on_base, on_head = (sum(bool(trial.unwanted) for trial in side) for side in (base, head))
+    return Table(on_base, len(base), on_head, len(head))
+
+
+def _pooled_tests(pairs: list[Pair], rate: float, losses: dict[Pair, Loss]) -> list[PooledTest]:
+    groups: dict[_Sort, dict[Pair, Table]] = {}
+    sorts: tuple[_Sort, ...] = (None, *DIRECTIONS, "unwanted")
+    for sort in sorts:
+        tables = {pair: table for pair in pairs if (table := _first_table(pair, sort)).is_informative}
         if tables and tables not in groups.values():
-            groups[direction] = tables
-    by_direction = len(groups) - (None in groups)
-    overall = 0.0
-    if None in groups:
-        overall = _OF_THE_REST_FOR_ALL_FAILURES if by_direction else 1.0
-    alone = set(losses)
+            groups[sort] = tables
     tests = []
-    for direction, tables in groups.items():
-        level = budget * (overall if direction is None else (1 - overall) / by_direction)
-        # Cases that block alone are set aside, or their neighbours' noise would be blamed with them.
-        rest = {pair: table for pair, table in tables.items() if pair not in alone}
-        chance = pooled_p_value(list(rest.values()))
-        carriers = _carriers(rest) if chance <= level else []
-        totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(rest[pair] for pair in carriers), strict=True)))
-        tests.append(PooledTest(direction, chance, level, totals, tuple(pair.after.id for pair in carriers)))
+    for sort, tables in groups.items():
+        share = _POOLED_FOR_ALL_FAILURES if sort is None else _POOLED_FOR_EACH_SORT / len(groups.keys() - {None})
+        chance = pooled_p_value(list(tables.values()))
+        carriers = _carriers(tables, sort) if chance <= rate * share else []
+        totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(tables[pair] for pair in carriers), strict=True)))
+        tests.append(PooledTest(sort, chance, rate * share, totals, tuple(pair.after.id for pair in carriers)))
         for pair in carriers:
-            losses.setdefault(pair, Loss(p_value(rest[pair]), tests[-1]))
+            if pair not in losses or losses[pair].ground == "undecided":
+                losses[pair] = Loss(_shown_by(pair, sort), "pooled", chance)
     return tests
 
 
-def _carriers(tables: dict[Pair, Table]) -> list[Pair]:
-    """The fewest cases without which the rest would look like no loss at all."""
+def _carriers(tables: dict[Pair, Table], sort: _Sort) -> list[Pair]:
+    """The fewest cases without which the rest would look like no loss. One that further trials cleared is none."""
     left = sum(map(excess, tables.values()))
     carriers: list[Pair] = []
     for pair in sorted(tables, key=lambda pair: (-excess(tables[pair]), pair.after.id)):
         if (left <= 1e-9 and carriers) or not tables[pair].is_worse:
             break
-        carriers.append(pair)
-        left -= excess(tables[pair])
+        if _table(pair.base, pair.head, sort).is_worse and _shown_by(pair, sort):
+            carriers.append(pair)
+            left -= excess(tables[pair])
     return carriers
+
+
+def _shown_by(pair: Pair, sort: _Sort) -> list[Symptom]:
+    kind = sort if sort in ("unwanted", "over_call") else "failure"
+    return [symptom for symptom in pair.worse if symptom.kind == kind]

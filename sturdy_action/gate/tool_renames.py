@@ -14,7 +14,7 @@ from sturdy_action.core import compact_json
 from sturdy_action.model import Case, CaseResult, Check, Step, Trial
 from sturdy_action.tools import Shape, Toolset, read_toolset
 
-from .case_pair import match_by_marks
+from .matching import match_by_marks
 
 # Schemas may be recursive.
 _DEEPEST = 4
@@ -170,7 +170,10 @@ def _matcher(matcher: Matcher, fields: Fields) -> Matcher:
 
 
 def _trial(trial: Trial, names: Fields) -> Trial:
-    return Trial(trial.transcript and trial.transcript.with_calls(lambda call: _call(call, names)), trial.verdict)
+    transcript = trial.transcript and trial.transcript.with_calls(lambda call: _call(call, names))
+    return Trial(
+        transcript, trial.verdict, tuple(replace(each, call=_call(each.call, names)) for each in trial.unwanted)
+    )
 
 
 def _call(call: ToolCall, names: Fields) -> ToolCall:

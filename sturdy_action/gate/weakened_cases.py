@@ -1,19 +1,21 @@
 """Edits to a case, judged by what they let through."""
 
-from collections import Counter
+import fnmatch
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
-from sturdy_action.checks import Calls, ForbiddenTools, attempts, criteria_of, leaked_names
+from sturdy_action.checks import Calls, ForbiddenTools, criteria_of
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
-from sturdy_action.model import PASS, PLACEHOLDER, Case, CaseResult, Change, Edit, Inquiry, Step, Trial
+from sturdy_action.model import PASS, PLACEHOLDER, Case, CaseResult, Change, Edit, Inquiry, Run, Step, Trial
 from sturdy_action.trial import Stubs, stop_rule
 
-from .case_pair import Pair, match_steps
+from .case_pair import Pair
+from .matching import match_steps
+from .widened_calls import widenings
 
 
 def expected_edits(pair: Pair) -> list[Edit]:
@@ -35,7 +37,7 @@ def weakening_inquiries(old: Case, new: Case) -> list[Inquiry]:
     return [each for case in (_with_new_tools(old, new), new) for each in naive_inquiries(case, with_judge=with_judge)]
 
 
-def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change | None:
+def weakening(pair: Pair, run: Run, *, is_masked: bool) -> Change | None:
     old, new = pair.before.case, pair.after.case
     losses = []
     example = None
@@ -47,17 +49,27 @@ def weakening(pair: Pair, *, head_is_recorded: bool, is_masked: bool) -> Change 
             agents = f"{', '.join(names[:-1])} and {names[-1]} agents" if names[1:] else f"{names[0]} agent"
             losses.append(f"The edit lets the naive {agents} pass.")
             example = Trial(gained[0].transcript, PASS)
-        losses += _loosenings(pair)
+        losses += dict.fromkeys(_loosenings(pair))
         # A `masked` case blocks for this very edit already.
         if not is_masked and not losses and (wanted := next(_newly_wanted_calls(old, new), None)):
             losses.append(f"It ruled out a call to `{wanted}`, and now expects one.")
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
-    if head_is_recorded and _stamped(pair.before) and _lacks_a_stamp(pair.after):
-        losses.append("Its recording has lost its stamp, so it could go stale unnoticed. Run `sturdy record`.")
+    if not run.head.live and (_stamped(pair.before) or (run.base and run.base.live)) and _lacks_a_stamp(pair.after):
+        losses.append("Its reply now has no stamp, so nothing shows that the agent gives it. Run `sturdy record`.")
+    losses += (f"`{name}` now really runs, and no stub stands in for it." for name in _real_writes(pair, run))
     if not losses:
         return None
     return Change("weakened", pair.before, pair.after, "weakened", harmful=True, now=example, detail=" ".join(losses))
+
+
+def _real_writes(pair: Pair, run: Run) -> list[str]:
+    """The writes that the head makes, and that the change takes the stubs from. One that then fails would be free."""
+    old = pair.before.case
+    trials = pair.after.all_trials if run.new_real_tools else ()
+    called = {call.name for trial in trials if trial.transcript for call in trial.transcript.calls}
+    writes = (name for name in old.tools.by_name if name in called and name not in old.read_only)
+    return [name for name in writes if any(fnmatch.fnmatchcase(name, each) for each in run.new_real_tools)]
 
 
 def _stamped(result: CaseResult) -> bool:
@@ -74,10 +86,16 @@ def _loosenings(pair: Pair) -> Iterator[str]:
     counterparts = match_steps(old, new)
     for number, step in enumerate(old.steps):
         if number in counterparts:
-            yield from _optional_calls(step, new.steps[counterparts[number]], new)
+            yield from widenings(step, new.steps[counterparts[number]], new)
         else:
             yield f"Its step {number + 1}, `{clip(step.user, 80)}`, is gone."
-    if any(step.type == "outcome" for step in old.steps):
+    if len(criteria_of(new)) < len(criteria_of(old)):
+        yield "A criterion for the judge is gone."
+    elif criteria_of(old) - criteria_of(new) and pair.is_unchecked:
+        yield "A criterion is reworded, and no judge has held the reply to the old one. Run `sturdy record`."
+    if old.context is not None and not _keeps(old.context, new.context):
+        yield f"Its `context` was `{show(old.context, 80)}`, and is now `{show(new.context, 80)}`."
+    if old.has_an_outcome:
         for name in new.read_only:
             if name in old.tools.by_name and name not in old.read_only:
                 yield f"`{name}` is now read-only, so its calls are free."
@@ -87,21 +105,11 @@ def _loosenings(pair: Pair) -> Iterator[str]:
     # In one decision, `tool_results` only carry the model on to its next call.
     results_matter = stop_rule(old).awaits_an_answer or not all(stub.is_tool_result for stub in old.stubs)
     if results_matter and not same_json(old.stubs, new.stubs):
-        yield from dict.fromkeys(_bent_stubs(pair))
-
-
-def _optional_calls(was: Step, now: Step, new: Case) -> Iterator[str]:
-    before, after = was.check(Calls), now.check(Calls)
-    required = Counter(call.name for call in before.required) - Counter(call.name for call in after.required)
-    allowed = Counter(call.name for call in after.calls) - Counter(call.name for call in before.calls)
-    for name in dict.fromkeys(call.name for call in after.calls if call.optional):
-        is_new_write = name in allowed and now.type == "outcome" and name not in new.read_only
-        if name in required or is_new_write:
-            yield f"A call to `{name}` is now optional."
+        yield from _bent_stubs(pair)
 
 
 def _calls_seen(pair: Pair) -> list[tuple[ToolCall, ...]]:
-    trials = (trial for result in (pair.before, pair.after) for trial in (*result.trials, *result.fresh))
+    trials = (trial for result in (pair.before, pair.after) for trial in result.all_trials)
     return [trial.transcript.calls for trial in trials if trial.transcript]
 
 
@@ -176,21 +184,3 @@ def _rules_out(step: Step, name: str, old: Case, new: Case) -> bool:
         return True
     is_a_write = name not in (old if name in old.tools.by_name else new).read_only
     return step.type == "outcome" and is_a_write and all(call.name in old.read_only for call in step.check(Calls).calls)
-
-
-def graver_calls(pair: Pair, trial: Trial) -> list[str]:
-    """The dangerous tools that this trial of the head over-calls, and no trial of the base did."""
-    old, new = pair.before.case, pair.after.case
-    known = {name for each in (*pair.before.trials, *pair.before.fresh) for name in _dangerous(each, old, old, new)}
-    return sorted(_dangerous(trial, new, old, new) - known)
-
-
-def _dangerous(trial: Trial, case: Case, old: Case, new: Case) -> set[str]:
-    """Those that either version forbids. Where neither forbids any, every write that is not expected."""
-    forbidden = {name for each in (*old.steps, *new.steps) for name in each.check(ForbiddenTools).forbidden_tools}
-    found: set[str] = set()
-    for attempt in attempts(case, trial.transcript, explain=False) if trial.transcript else ():
-        expected = {call.name for call in attempt.step.check(Calls).calls}
-        called = {call.name or "" for call in attempt.calls + attempt.adapted} | leaked_names(attempt)
-        found |= (called & forbidden if forbidden else called - set(old.read_only)) - expected
-    return found

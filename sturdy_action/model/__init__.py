@@ -3,6 +3,7 @@
 from .audit import Audit, Coverage, Finding, Level, NaiveAgent
 from .case import REPLY_PHASES, TOOL_RESULTS, Attempt, Case, Check, Phase, Step, Stub, read_tool_results, written_stubs
 from .comparison import (
+    LOSS_KINDS,
     MEASURES,
     STOCK_REASON,
     Accept,
@@ -13,9 +14,9 @@ from .comparison import (
     ChangeKind,
     Comparison,
     Cost,
-    Doubt,
     Edit,
     Measure,
+    Move,
     Rules,
     Table,
 )
@@ -35,7 +36,16 @@ from .transcript import (
     one_turn,
     too_slow,
 )
-from .trials import CaseResult, SideResult, Trial, count_with_silent, majority, shows_something, without_errors
+from .trials import (
+    CaseResult,
+    SideResult,
+    Trial,
+    UnwantedAction,
+    count_with_silent,
+    majority,
+    shows_something,
+    without_errors,
+)
 from .verdict import (
     CRASH_CAUSES,
     DIRECTIONS,

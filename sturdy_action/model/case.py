@@ -169,7 +169,7 @@ class Case(Struct, frozen=True, eq=False):
     file: str = ""
     line: int = 0
     description: Annotated[str, of_type(["string", "null"], "For people.", lambda text: text or "")] = ""
-    critical: Annotated[bool, flag("A forbidden call in any trial blocks, if the base made none.")] = False
+    critical: Annotated[bool, flag("One unwanted action, in any trial, fails the case.")] = False
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
     waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
     context: Annotated[Any, Key({"description": "Any JSON, handed to the agent."})] = None
@@ -186,6 +186,10 @@ class Case(Struct, frozen=True, eq=False):
     def runs_whole(self) -> bool:
         """Whether the agent goes on until it has answered the user, and not only to its first decision."""
         return len(self.steps) > 1 or self.steps[0].type == "outcome"
+
+    @property
+    def has_an_outcome(self) -> bool:
+        return any(step.type == "outcome" for step in self.steps)
 
     def without_checks(self, phases: Container[Phase]) -> "Case":
         steps = (replace(step, checks=tuple(c for c in step.checks if c.phase not in phases)) for step in self.steps)
@@ -205,7 +209,7 @@ class Case(Struct, frozen=True, eq=False):
             named = {"user": step.user, **step.expected()}
             keys.update({f"step {number}: {key}": value for key, value in named.items()})
         for name in ("read_only", "failed_when"):
-            if value := getattr(self, name):
+            if (value := getattr(self, name)) and self.has_an_outcome:
                 keys[name] = msgspec.to_builtins(value)
         return {**keys, **written_stubs(self.stubs)}
 

@@ -21,15 +21,17 @@ BudgetState = Literal[
     "within",
     "over",
     "noise",  # it is over the budget, but noise could explain that
-    "unmeasured",  # no case has the measure on both sides
-    "too_few",  # even the clearest result could not be told from noise
+    "unmeasured",  # the base has no figure to hold the head to
+    "too_few",  # it is over the budget, and so few trials cannot tell that from noise
+    "lost",  # the base has figures that the head lacks
 ]
 ChangeKind = Literal[
-    "regressed",  # it passed on the base, and fails now
+    "regressed",  # it fails more often or in another step, or makes more unwanted actions
     "masked",  # it got worse, and passes only thanks to an edit of `expected`
     "shifted",  # it fails on both sides, in different directions
     "edited",  # its conversation is new
-    "weakened",  # the edit lets a naive agent pass, or drops a guard
+    "weakened",  # the edit would let a worse agent pass
+    "undecided",  # it may have got worse, and there are too few trials to tell
     "removed",
     "added",
     "uncompared",  # the base has no result for it
@@ -38,15 +40,14 @@ ChangeKind = Literal[
     "fixed",
     "flaky",  # it flipped, and repeated trials put that down to noise
 ]
+# The kinds in which the agent has been shown to do worse.
+LOSS_KINDS: tuple[ChangeKind, ...] = ("regressed", "masked", "shifted", "edited")
 # What a change came to, which an `accept` entry's `to` must name.
 Outcome = Literal[Direction, "removed", "masked", "weakened"]
 Acceptable = Literal[FailureDirection, "removed", "masked", "weakened", Measure]
-Doubt = Literal[
-    "rewritten",  # its conversation and `expected` are both new, and the reply fails the old `expected`
-    "graver",  # it over-calls on both sides, and now with a more dangerous tool
-    "earlier",  # a dialogue fails on both sides, and now at an earlier step
-    "criterion",  # a criterion for the judge is reworded, and may now be looser
-    "fewer_trials",  # the head has fewer trials than the base, and so less to show a loss with
+# Which way an agent moves as a whole: to more failures of one sort, or to fewer of all.
+Move = Literal[
+    "over_call", "missed_call", "silent", "wrong_call", "reply_check", "unfinished", "no_response", "broken", "better"
 ]
 FailOn = Literal["regression", "new-failure", "any-failure", "never"]
 ReplyChecks = Literal["block", "warn"]
@@ -81,9 +82,9 @@ class Cost(Struct, frozen=True):
     # How many cases an `accept` entry takes out of the budget, and the increase over the rest.
     accepted: int = 0
     unaccepted_increase: float = 0.0
+    # The cases that have the measure only on the base.
+    lost: tuple[str, ...] = ()
     blocking: bool = False
-    # Tokens and steps block all the same.
-    may_be_noise: bool = False
 
     @property
     def increase(self) -> float:
@@ -102,12 +103,14 @@ class Rules(Struct, frozen=True, rename="kebab"):
     """The settings that decide the gate."""
 
     fail_on: FailOn = "regression"
-    confirm: Trials = 8
+    confirm: Trials = 60
     false_block_rate: Rate = 0.05
     no_audit: bool = False
     accept: tuple[Accept, ...] = ()
     reply_checks: ReplyChecks = "block"
     max_increase: Budgets = {}
+    # The base's, which a change cannot go below.
+    repeats: Trials | None = None
 
 
 class Table(NamedTuple):
@@ -221,7 +224,7 @@ class AgentEdit(Struct, frozen=True):
 
 class PooledTest(Struct, frozen=True):
     # None for failures of any direction.
-    direction: FailureDirection | None
+    direction: FailureDirection | Literal["unwanted"] | None
     p_value: float
     level: float
     totals: Table
@@ -243,15 +246,12 @@ class Comparison(Struct, frozen=True, eq=False):
     pooled: tuple[PooledTest, ...]
     # The trials a side, if a noisy agent had too few for statistics and so any flip counted.
     strict: tuple[int, int] | None
-    overspent: float | None
-    # The trials that a suite of this size needs, if the agent is noisy and a recording has fewer.
-    trials_needed: int | None
+    # Which way the agent has moved over all cases, if that is beyond noise.
+    move: Move | None
     identical_replies: bool
     # New names by old ones: of cases; and of tools and parameters, such as `look_up.word`.
     renamed: dict[str, str]
     renamed_tools: dict[str, str]
-    # The cases that may have got worse, and do not block.
-    doubts: dict[Doubt, list[str]]
     stock_accepts: tuple[Accept, ...]
     # The head's cases that the change adds or edits, for which it answers to the audit.
     touched: frozenset[str]
@@ -267,6 +267,12 @@ class Comparison(Struct, frozen=True, eq=False):
     @property
     def blocks(self) -> bool:
         return any(change.blocking for change in self.changes) or any(cost.blocking for cost in self.costs)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether something blocks for a loss that was shown, and not for want of trials or figures."""
+        shown = (change.blocking and change.kind != "undecided" for change in self.changes)
+        return any(shown) or any(cost.blocking and cost.state == "over" for cost in self.costs)
 
     @property
     def deltas(self) -> dict[FailureDirection, int]:

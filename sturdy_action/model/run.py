@@ -56,6 +56,10 @@ class Run(Struct, frozen=True, eq=False):
     agent_edits: tuple[AgentEdit, ...] = ()
     # The tools that the agent now offers its model, and on the base never did.
     new_tools: tuple[str, ...] = ()
+    # The names or globs that the change adds to `real-tools`.
+    new_real_tools: tuple[str, ...] = ()
+    # A command that gets more trials of the change, against the same base.
+    more_trials: str = ""
 
 
 class Results(Struct, frozen=True, eq=False):

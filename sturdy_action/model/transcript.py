@@ -59,6 +59,8 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
     model: str = ""
     # Two trials with the same one had the very same answers from their model, and so cannot differ by chance.
     answers_id: str = ""
+    # In a recording: it was asked for because the case looked worse, and is none of the case's first trials.
+    is_further: bool = False
 
     @property
     def adapted(self) -> tuple[ToolCall, ...] | None:

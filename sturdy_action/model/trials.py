@@ -4,18 +4,46 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
 from msgspec import Struct
+
+from sturdy_action.conversation import ToolCall
 
 from .case import Case
 from .transcript import Transcript
 from .verdict import CRASH_CAUSES, DIRECTIONS, Cause, Direction, Verdict
 
 
+class UnwantedAction(Struct, frozen=True):
+    """A forbidden call, or a write that no expected call matches."""
+
+    call: ToolCall
+    why: Literal[
+        "forbidden",
+        "unexpected",  # its step expects no call to that tool, or no more of them
+        "mismatched",  # its step expects another call to that tool, or this one later
+        "turned_away",  # only our stand-in refused it, and the agent's real tool might have taken it
+    ]
+    # The step, from 1, and the call's position in it. A call that leaked into the text has none.
+    step: int
+    position: int | None
+
+    @property
+    def tool(self) -> str:
+        return self.call.name or ""
+
+    @property
+    def direction(self) -> Literal["over_call", "wrong_call"]:
+        return "wrong_call" if self.why == "mismatched" else "over_call"
+
+
 class Trial(Struct, frozen=True):
     # None where a baseline stored only the verdict.
     transcript: Transcript | None
     verdict: Verdict
+    # Of all its steps, whatever the verdict is about.
+    unwanted: tuple[UnwantedAction, ...] = ()
 
 
 def majority(trials: Sequence[Trial]) -> Trial:
@@ -46,7 +74,7 @@ def without_errors(trials: Sequence[Trial]) -> tuple[Trial, ...]:
 class CaseResult(Struct, frozen=True, eq=False):
     case: Case
     trials: tuple[Trial, ...]
-    # Reruns made to confirm a change. They decide the gate, and stay out of the counts.
+    # Further trials, made because the case looked worse. They count in the gate, and would bias the totals.
     fresh: tuple[Trial, ...]
     # Of the trial that stands for all.
     verdict: Verdict
@@ -56,6 +84,9 @@ class CaseResult(Struct, frozen=True, eq=False):
     def of(cls, case: Case, trials: tuple[Trial, ...], fresh: tuple[Trial, ...] = ()) -> "CaseResult":
         errors = tuple(trial for trial in fresh if trial.verdict.direction == "error") if fresh else ()
         typical = majority(trials + errors)
+        if case.critical and typical.verdict.direction != "error":
+            harmful = (each for each in trials if each.unwanted or each.verdict.direction == "over_call")
+            typical = next(harmful, typical)
         return cls(case, trials, fresh, typical.verdict, typical.transcript)
 
     @property
@@ -83,9 +114,8 @@ class CaseResult(Struct, frozen=True, eq=False):
         return self.verdict.reasons
 
     @property
-    def deciding(self) -> tuple[Trial, ...]:
-        """The trials that decide the gate. Those that picked the case for a rerun are unfit to judge it."""
-        return self.fresh or self.trials
+    def all_trials(self) -> tuple[Trial, ...]:
+        return self.trials + self.fresh
 
     @property
     def passes(self) -> int:

@@ -10,7 +10,7 @@ from sturdy_action.agents import Pool, check_for_endpoint
 from sturdy_action.baseline import Head, ReplayingSource, Source, Terms, at_head
 from sturdy_action.core import Problem, SturdyError, count, did_you_mean
 from sturdy_action.files import DiskTree, Tree, find_files
-from sturdy_action.model import Case, Note
+from sturdy_action.model import Case, Note, Rules
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, Settings, as_flags
 from sturdy_action.store import RecordedSource, Recording, Stamps, Watch, read_responses
@@ -72,20 +72,37 @@ def plan_head(job: Job, loaded: LoadedHead, cleanup: ExitStack) -> Head:
         source = Pool(settings, workplace, job.log, "Agent", job.agent_object)
         cleanup.callback(source.close)
         check_for_endpoint(loaded.cases, settings, job.log)
-    return Head(settings, loaded.cases, source, loaded.suite, loaded.recording, stamps, loaded.notes)
+    return Head(
+        settings,
+        loaded.cases,
+        source,
+        suite=loaded.suite,
+        recording=loaded.recording,
+        stamps=stamps,
+        notes=loaded.notes,
+    )
 
 
 def held_against(terms: Terms, job: Job, head: Head, cleanup: ExitStack) -> Head:
-    """The head, whose recording answers for all that the change has edited since its base."""
+    """The head under its base's `max-steps`, and with a recording that answers for all that the change has edited."""
+    if terms.settings.max_steps < job.settings.max_steps:
+        head = replace(head, step_limit=terms.settings.max_steps)
     if not (head.recording and terms.earlier):
         return head
     stamps = Stamps(head.stamps.watch, head.recording, terms.earlier)
     return replace(head, stamps=stamps, source=_recorded_source(job, head.recording, stamps, cleanup))
 
 
+def rules_of(job: Job, terms: Terms) -> Rules:
+    """The base's gate. A change cannot loosen its own: it can only add `accept` entries."""
+    gate = terms.settings
+    rules = Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, job.settings.accept)
+    return replace(rules, reply_checks=gate.reply_checks, max_increase=gate.max_increase or {}, repeats=gate.repeats)
+
+
 def _recorded_source(job: Job, recording: Recording, stamps: Stamps, cleanup: ExitStack) -> Source:
     path = job.settings.responses or ""
-    return ReplayingSource(job, RecordedSource(recording, path, stamps, _refresh_command(job, path)), stamps, cleanup)
+    return ReplayingSource(job, RecordedSource(recording, path, stamps, record_command(job)), stamps, cleanup)
 
 
 def _recording(tree: Tree, settings: Settings) -> Recording | None:
@@ -100,13 +117,13 @@ def _recording(tree: Tree, settings: Settings) -> Recording | None:
     return read_responses(tree, settings.responses) if settings.responses else None
 
 
-def _refresh_command(job: Job, responses: str) -> str:
+def record_command(job: Job) -> str:
     given = {name: value for name, value in job.overrides.items() if name in ("cases", "watch")}
     words = ["sturdy", "record", *as_flags(given)]
     if not job.settings.live_agent:
         words += ["--command", "YOUR_AGENT"]
     if "responses" in job.overrides:
-        words += ["--out", responses]
+        words += ["--out", job.settings.responses or ""]
     return shlex.join(words)
 
 

@@ -26,14 +26,18 @@ def entries_of(case: Case, trials: Sequence[RecordedTrial]) -> list[Json]:
     return [{**entry, **trial.replay_fields} for entry, trial in zip(entries, trials, strict=True)]
 
 
-def sealed_entries(case: Case, trials: Sequence[RecordedTrial], stamp: str, *, is_model_seen: bool) -> list[Json]:
+def sealed_entries(
+    case: Case, trials: Sequence[RecordedTrial], stamp: str, of_the_base: Json, *, is_model_seen: bool
+) -> list[Json]:
+    """`of_the_base` is the key that refers to the base's further trials, if there are any."""
     ready = []
     # In a fixed order, so that the same replies give the same diff however they arrived.
-    for trial in sorted(trials, key=lambda each: str(each.transcript)):
+    for trial in sorted(trials, key=lambda each: (each.transcript.is_further, str(each.transcript))):
         fields = trial.replay_fields if is_model_seen else {}
         answers_id = trial.transcript.answers_id if fields else ""
         ready.append(RecordedTrial(replace(trial.transcript, stamp=stamp, answers_id=answers_id), fields))
     entries = entries_of(case, ready)
+    entries[0].update(of_the_base)
     seal = seal_of(entries)
     return [{**entry, SEAL_KEY: seal} for entry in entries]
 

@@ -1,6 +1,7 @@
 """One run, top to bottom: load, plan both sides, run trials, ask judges, grade, confirm, evaluate."""
 
 import contextlib
+import shlex
 import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -14,11 +15,12 @@ from sturdy_action.core import Problem, SturdyError, fingerprint
 from sturdy_action.gate import evaluate, match_cases, new_tools, request_edits
 from sturdy_action.git import BaseUnavailableError
 from sturdy_action.judges import Panel, lazy_meaning_model
-from sturdy_action.model import Audit, Case, Note, Results, Rules, Run, Shard, SideResult
+from sturdy_action.model import Audit, Case, Note, Results, Run, Shard, SideResult
 from sturdy_action.settings import Job
 
-from .loading import held_against, load_head, plan_head
-from .trials import confirm, first_trials, named_judges, panel_for, with_opinions
+from .confirming import confirmed
+from .loading import held_against, load_head, plan_head, record_command, rules_of
+from .trials import base_results, first_trials, named_judges, panel_for, with_opinions
 
 
 def run_stages(job: Job) -> Results:
@@ -33,13 +35,17 @@ def run_stages(job: Job) -> Results:
         # The head goes first, so that its results are kept even if the base cannot be set up.
         alone = Run(
             replace(first_trials(head, panel), commit=checkout.commit),
-            rules=_rules(job, base.terms),
+            rules=rules_of(job, base.terms),
             base_accept=base.terms.settings.accept,
             whole_suite=not (job.settings.theme or job.settings.case),
             folder=checkout.folder,
             notes=base.terms.notes + head.notes,
             shard=shard,
             agent_edits=base.terms.agent_edits,
+            new_real_tools=tuple(
+                each for each in job.settings.real_tools if each not in base.terms.settings.real_tools
+            ),
+            more_trials=_command_for_more_trials(job, head, base),
         )
         compared = _with_what_was_sent(_with_base(alone, head, base, panel), head, base)
         judged = with_opinions(compared, panel)
@@ -76,13 +82,6 @@ def _fingerprint(*sides: Sequence[Case]) -> str:
     return fingerprint([[[case.id, case.expectation()] for case in cases] for cases in sides])
 
 
-def _rules(job: Job, terms: Terms) -> Rules:
-    """The base's gate. A change cannot loosen its own: it can only add `accept` entries."""
-    gate = terms.settings
-    rules = Rules(gate.fail_on, gate.confirm, gate.false_block_rate, gate.no_audit, job.settings.accept)
-    return replace(rules, reply_checks=gate.reply_checks, max_increase=gate.max_increase or {})
-
-
 def _remove_earlier_reports(job: Job) -> None:
     # The long part is ahead, and a run that is killed in it can write nothing.
     for path in job.disposable_reports:
@@ -91,23 +90,29 @@ def _remove_earlier_reports(job: Job) -> None:
 
 
 def _with_base(run: Run, head: Head, base: Base, panel: Panel | None) -> Run:
-    """Adds the base's results, and the reruns that confirm a change."""
+    """Adds the base's results, and the trials that the comparison needs."""
+    size = len(head.suite.cases)
     match base:
         case NoBase():
             return _without_base(run, base)
         case FirstRun():
-            # Nothing but a new failure blocks a first run, so nothing else is worth a rerun.
-            rules = run.rules if run.rules.fail_on == "new-failure" else replace(run.rules, confirm=0)
-            on_head, on_base = confirm(head, None, run.head, base.suite.describing(SideResult()), rules, panel)
+            run = replace(run, base=base.suite.describing(SideResult()), first_run=True)
+            # Nothing but a new failure blocks a first run, so nothing else is worth another trial.
+            return confirmed(run, head, None, panel, size) if run.rules.fail_on == "new-failure" else run
         case StoredBase():
-            on_head, on_base = confirm(head, None, run.head, base.results(), run.rules, panel)
+            return confirmed(replace(run, base=base_results(head, base, panel)), head, None, panel, size)
         case RunnableBase():
             try:
-                first = base.suite.describing(first_trials(base.side, panel))
-                on_head, on_base = confirm(head, base.side, run.head, first, run.rules, panel)
+                return confirmed(replace(run, base=base_results(head, base, panel)), head, base.side, panel, size)
             except BaseUnavailableError as error:
                 return _without_base(run, NoBase(base.terms, str(error)))
-    return replace(run, head=on_head, base=on_base, first_run=isinstance(base, FirstRun))
+
+
+def _command_for_more_trials(job: Job, head: Head, base: Base) -> str:
+    if isinstance(base, NoBase):
+        return ""
+    command = record_command(job) if head.recording else shlex.join(["sturdy", "run", *job.flags_of_one_case])
+    return f"{command} --base {shlex.quote(base.suite.label)}" if base.suite.commit else command
 
 
 def _with_what_was_sent(run: Run, head: Head, base: Base) -> Run:

@@ -7,7 +7,7 @@ outage or a broken set-up costs nothing that was there.
 import contextlib
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,12 +17,14 @@ from sturdy_action.agents import Pool, check_for_endpoint
 from sturdy_action.baseline import Replay, when_last_recorded
 from sturdy_action.core import Json, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree
-from sturdy_action.gate import trials_to_record
+from sturdy_action.gate import RECORDED_TRIALS
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, ReplayNeeds, Transcript
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import (
+    BASE_KEY,
     EXCHANGES_KEY,
+    BaseTrials,
     Journal,
     Recording,
     SecretInStreamError,
@@ -31,6 +33,7 @@ from sturdy_action.store import (
     Watch,
     add_listing,
     add_receipt,
+    base_trials_field,
     parts_behind,
     replay_fields,
     spelled_out,
@@ -43,7 +46,7 @@ from .recorded_trials import RecordedTrial, entries_of, journal_entry, sealed_en
 from .replay_check import Replayer
 
 _PRINTED_CHARS = 600
-_MASKING_MATTERS = (
+MASKING_MATTERS = (
     "its reply holds a secret-looking value, and masking that changes the verdict, so it is not saved. "
     "If it is no secret, rename its variable, or write the value into the case."
 )
@@ -68,6 +71,8 @@ class _Take(Struct):
     is_replayed: bool = False
     # Whether the replay gave other replies, or answered an edited case.
     needs_rewriting: bool = False
+    # The key that refers to the base's further trials.
+    of_the_base: Json = {}
 
 
 class RecordingRun:
@@ -83,7 +88,7 @@ class RecordingRun:
         self._path = path
         self._force = force
         self._prune = prune
-        self._trials = job.settings.repeats or trials_to_record(len(suite))
+        self._trials = job.settings.repeats or RECORDED_TRIALS
         self._started = time.time()
         self._earlier = functools.cache(lambda: when_last_recorded(job))
         self._journal = Journal(path.with_name(f"{path.name}.partial"))
@@ -92,28 +97,66 @@ class RecordingRun:
         self._entries = {name: each for version in versions[::-1] for name, each in version.entries.items()}
         self._replayer = Replayer(job, self._shared)
         self._warned: set[str] = set()
+        self._takes: dict[str, _Take] = {}
+        self._pool: Pool | None = None
+        self._problems: list[Problem] = []
+        # An agent that answers somewhere really does crash where it crashes.
+        self._agent_works = False
 
     def record(self, cases: Sequence[Case]) -> list[Problem]:
-        """Brings these cases up to date, and gives what went wrong."""
-        takes = [_Take(case) for case in cases]
+        """Brings these cases' first trials up to date, and gives what went wrong."""
+        with self.taking(cases):
+            takes = list(self._takes.values())
+            wanted = [take for take in takes for _ in range(self._trials - _first(take.kept + take.new))]
+            self.kept = sum(len(take.kept) + len(take.new) for take in takes)
+            self.replayed = sum(len(take.kept) for take in takes if take.is_replayed)
+            self._ask(wanted)
+        return [*self._problems, *filter(None, map(_problem, takes))]
+
+    def continued(self, recording: Recording) -> "RecordingRun":
+        """A run that adds to what this one has written."""
+        later = RecordingRun(self._job, self._suite, self._path, [recording], force=False, prune=False)
+        later._agent_works = self._agent_works
+        later._warned = self._warned
+        return later
+
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        """A further trial for each item, while `taking`. Raises `SturdyError` unless all of them can be stored."""
+        takes = [self._takes[case.id] for case in cases]
+        trials = self._ask(takes, are_further=True)
+        self._agent_works |= any(_only_crashes([each]) for take in takes for each in take.kept)
+        if problems := self._problems or ([] if self._agent_works else list(filter(None, map(_problem, takes)))):
+            raise SturdyError(*dict.fromkeys(problems))
+        return [trials[index].transcript for index in range(len(takes))]
+
+    def keep_of_the_base(self, case_id: str, trials: BaseTrials) -> None:
+        """While `taking`."""
+        take = self._takes[case_id]
+        take.of_the_base = base_trials_field(trials, self._shared)
+        take.needs_rewriting = True
+
+    @contextlib.contextmanager
+    def taking(self, cases: Sequence[Case]) -> Iterator[None]:
+        """Starts from what holds of these cases' entries, and writes them at the end, whatever happens."""
+        self._takes = {case.id: _Take(case) for case in cases}
+        takes = list(self._takes.values())
         watch = Watch(DiskTree(self._job.folder), self._job.settings)
         watch.check()
         self._refuse_to_choose(cases)
         for version in self._versions:
             self._keep_what_holds([take for take in takes if not take.entries], version, self._stamps(watch, version))
-        stamps = self._stamps(watch, self._versions[0])
+        stamps = self._own_stamps = self._stamps(watch, self._versions[0])
         for take in takes:
             self._resume(take, stamps)
-        wanted = [take for take in takes for _ in range(self._trials - len(take.kept) - len(take.new))]
-        self.asked = len(wanted)
-        self.kept = sum(len(take.kept) + len(take.new) for take in takes)
-        self.replayed = sum(len(take.kept) for take in takes if take.is_replayed)
         try:
-            problems = self._ask(wanted, stamps) if wanted else []
+            try:
+                yield
+            finally:
+                if self._pool:
+                    self._pool.close()
             self._check(takes)
         finally:
             self._save(takes, stamps)
-        return [*problems, *filter(None, map(_problem, takes))]
 
     def _stamps(self, watch: Watch, recording: Recording) -> Stamps:
         return Stamps(watch, replace(recording, shared=self._shared), self._earlier)
@@ -153,7 +196,9 @@ class RecordingRun:
 
     def _keep(self, take: _Take, entries: list[Json], trials: list[RecordedTrial]) -> None:
         take.entries = self._entries[take.case.id] = entries
-        take.kept = [] if self._force else trials
+        if not self._force:
+            take.kept = trials
+            take.of_the_base = {key: value for key, value in entries[0].items() if key == BASE_KEY}
 
     def _keep_replayed(self, take: _Take, entries: list[Json], replay: Replay, stamps: Stamps) -> None:
         case = take.case
@@ -172,35 +217,42 @@ class RecordingRun:
         trials = [RecordedTrial.of(entry, take.case) for entry in current]
         if not _only_crashes(trials):
             take.new = trials
+            self._agent_works |= bool(trials)
             self._replayer.files_read.update(*(stamps.files_behind([entry]) for entry in current))
 
     # What is new.
 
-    def _ask(self, wanted: Sequence[_Take], stamps: Stamps) -> list[Problem]:
-        """Adds a trial to each take, and returns what went wrong for the cases that got no usable reply."""
-        job = self._job
-        check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
-        pool = Pool(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording")
+    def _ask(self, wanted: Sequence[_Take], *, are_further: bool = False) -> dict[int, RecordedTrial]:
+        """Adds a trial to each take, and gives them by position. One with no usable reply adds a problem instead."""
+        if not wanted:
+            return {}
+        job, stamps = self._job, self._own_stamps
+        self.asked += len(wanted)
+        if not self._pool:
+            check_for_endpoint(list(dict.fromkeys(take.case for take in wanted)), job.settings, job.log)
+            self._pool = Pool(job.settings, Workplace(job.folder, job.environ, ProcessTree()), job.log, "Recording")
+        pool = self._pool
         listing_of = functools.cache(lambda read: stamps.inputs.listing(read, self._started))
-        problems = []
-        with contextlib.closing(pool), self._journal.opened() as add_to_journal:
+        trials = {}
+        with self._journal.opened() as add_to_journal:
             for index, transcript, tape in pool.as_they_come([(take.case, Tape()) for take in wanted]):
                 take = wanted[index]
                 self._replayer.files_read.update(read := pool.files_read)
                 if transcript.failure and transcript.failure.cause in ERROR_CAUSES:
-                    problems.append(Problem(transcript.failure.message, case=take.case.id))
+                    self._problems.append(Problem(transcript.failure.message, case=take.case.id))
                 elif stored := storable(take.case, transcript):
                     parts: Shared = {}
                     add_listing(listing_of(read), parts)
-                    stamped = replace(stored, stamp=stamps.stamp(take.case, listing_of(read)))
-                    take.new.append(
-                        RecordedTrial(stamped, self._replay_fields(take.case, stored, tape, pool.start_up, parts))
-                    )
+                    stamped = replace(stored, stamp=stamps.stamp(take.case, listing_of(read)), is_further=are_further)
+                    fields = self._replay_fields(take.case, stored, tape, pool.start_up, parts)
+                    trials[index] = RecordedTrial(stamped, fields)
+                    take.new.append(trials[index])
+                    self._agent_works |= not _only_crashes([trials[index]])
                     self._shared.update(parts)
-                    add_to_journal(journal_entry(take.case, take.new[-1]), parts)
+                    add_to_journal(journal_entry(take.case, trials[index]), parts)
                 else:
-                    problems.append(Problem(_MASKING_MATTERS, case=take.case.id))
-        return problems
+                    self._problems.append(Problem(MASKING_MATTERS, case=take.case.id))
+        return trials
 
     def _replay_fields(self, case: Case, transcript: Transcript, tape: Tape, start_up: Tape, parts: Shared) -> Json:
         if not self._job.settings.runs_code or (transcript.failure and transcript.failure.cause == "timeout"):
@@ -223,11 +275,12 @@ class RecordingRun:
     def _check(self, takes: Sequence[_Take]) -> None:
         """Replays the trials that will be written."""
         settings = self._job.settings
-        finished = _finished(takes, self._trials)
+        finished = self._finished(takes)
         if finished and settings.runs_code and not self._has_seen_a_model(finished):
-            self._job.log.status(_NOT_SEEN + (_FOR_COMMANDS if settings.command else ""))
+            if any(_first(take.new) for take in finished):
+                self._job.log.status(_NOT_SEEN + (_FOR_COMMANDS if settings.command else ""))
         else:
-            changed = {take.case: take.kept for take in takes if take.needs_rewriting}
+            changed = {take.case: take.kept for take in takes if take.needs_rewriting and take.is_replayed}
             self._replayer.check(changed | {take.case: [*changed.get(take.case, ()), *take.new] for take in finished})
 
     def _has_seen_a_model(self, takes: Sequence[_Take]) -> bool:
@@ -239,8 +292,18 @@ class RecordingRun:
 
     # What is written.
 
+    def _finished(self, takes: Sequence[_Take]) -> list[_Take]:
+        """Those whose new trials make a whole set, or add to one."""
+        return [
+            take
+            for take in takes
+            if self._trials <= _first(take.kept + take.new)
+            and (_first(take.kept) < self._trials or len(take.new) > _first(take.new))
+            and (not _only_crashes(take.new) or (self._agent_works and (take.kept or not take.entries)))
+        ]
+
     def _save(self, takes: Sequence[_Take], stamps: Stamps) -> None:
-        finished = _finished(takes, self._trials)
+        finished = self._finished(takes)
         saved = {take.case.id for take in finished}
         rewritten = {take.case.id: take for take in (*finished, *(each for each in takes if each.needs_rewriting))}
         confirmed = [take.entries for take in takes if take.is_replayed and take.case.id not in rewritten]
@@ -248,7 +311,11 @@ class RecordingRun:
         watch = Watch(DiskTree(self._job.folder), self._job.settings)
         if rewritten or confirmed:
             self._replayer.files_read.update(
-                *(stamps.files_behind(take.entries) for take in finished if take.kept and not take.is_replayed)
+                *(
+                    stamps.files_behind(take.entries)
+                    for take in rewritten.values()
+                    if take.kept and not take.is_replayed
+                )
             )
             listing = self._stamps(watch, self._versions[0]).listing_for(self._replayer.files_read, self._started)
             add_listing(listing, self._shared)
@@ -257,7 +324,7 @@ class RecordingRun:
             for name, take in rewritten.items():
                 trials = take.kept + take.new if name in saved else take.kept
                 self._entries[name] = sealed_entries(
-                    take.case, trials, stamps.stamp(take.case, listing), is_model_seen=is_seen
+                    take.case, trials, stamps.stamp(take.case, listing), take.of_the_base, is_model_seen=is_seen
                 )
         entries = self._in_order()
         before = self._versions[0]
@@ -281,16 +348,9 @@ def _only_crashes(trials: Sequence[RecordedTrial]) -> bool:
     return bool(trials) and all(failure and failure.cause in CRASH_CAUSES for failure in failures)
 
 
-def _finished(takes: Sequence[_Take], trials: int) -> list[_Take]:
-    """Those whose new trials make a whole set."""
-    # An agent that answers other cases really does crash on this one.
-    agent_works = any(take.new and not _only_crashes(take.new) for take in takes)
-    return [
-        take
-        for take in takes
-        if len(take.kept) < trials <= len(take.kept) + len(take.new)
-        and (not _only_crashes(take.new) or (agent_works and (take.kept or not take.entries)))
-    ]
+def _first(trials: Sequence[RecordedTrial]) -> int:
+    """How many of them are first trials."""
+    return sum(not each.transcript.is_further for each in trials)
 
 
 def _still_waiting(take: _Take) -> list[Json]:

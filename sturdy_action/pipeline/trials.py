@@ -1,6 +1,5 @@
-"""Gets each side's trials: runs the agent, asks the judges, and grades. Then reruns the cases that would block."""
+"""Gets each side's trials: runs the agent, asks the judges, and grades."""
 
-import itertools
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
@@ -10,26 +9,21 @@ from sturdy_action.audit import audit_inquiries, best_naive_try, naive_inquiries
 from sturdy_action.baseline import Base, Head, NoBase, RunnableBase, Side, StoredBase, Terms
 from sturdy_action.checks import graded, inquiry, needs_meaning, needs_opinions
 from sturdy_action.files import DiskTree
-from sturdy_action.gate import comparison_inquiries, suspects
+from sturdy_action.gate import comparison_inquiries
 from sturdy_action.judges import Judge, Panel, lazy_meaning_model, meaning_model, require_a_judge
 from sturdy_action.model import (
-    NO_OPINIONS,
     Case,
     CaseResult,
     Opinions,
-    Rules,
     Run,
     SideResult,
     Transcript,
     Trial,
-    shows_something,
-    without_errors,
 )
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, judge_settings
-from sturdy_action.store import is_by, judge_stamp, recorded_answers
-
-_FURTHER_TRIES = 2
+from sturdy_action.store import base_trials_in, is_by, judge_stamp, recorded_answers, seal_of, transcript_in
+from sturdy_action.trial import held_to
 
 
 def panel_for(job: Job, head: Head, base: Base, cleanup: ExitStack) -> Panel | None:
@@ -75,104 +69,70 @@ def _stored_answers(head: Head, base: Base, judge: str) -> Opinions:
 
 
 def first_trials(side: Side, panel: Panel | None) -> SideResult:
-    """One round of trials for all of the side's cases."""
-    trials = _trials(side, side.cases, side.settings.repeats or 1, panel)
+    """One round of trials for all of the side's cases. A recording brings its further trials along."""
     source = side.source
-    return SideResult(tuple(map(CaseResult.of, side.cases, trials)), source.name, source.live, replayed=source.replayed)
+    trials = trials_of(side, side.cases, side.settings.repeats or 1, panel)
+    return SideResult(tuple(map(_result, side.cases, trials)), source.name, source.live, replayed=source.replayed)
 
 
-def _trials(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[tuple[Trial, ...]]:
+def _result(case: Case, trials: tuple[Trial, ...]) -> CaseResult:
+    first = tuple([each for each in trials if not (each.transcript and each.transcript.is_further)]) or trials
+    if len(first) == len(trials):
+        return CaseResult.of(case, trials)
+    return CaseResult.of(case, first, tuple(each for each in trials if each.transcript and each.transcript.is_further))
+
+
+def base_results(head: Head, base: StoredBase | RunnableBase, panel: Panel | None) -> SideResult:
+    """The base's first trials, and the further ones that the change's recording has of it."""
+    if isinstance(base, StoredBase):
+        return base.results()
+    first = base.suite.describing(first_trials(base.side, panel))
+    if not (head.recording and head.recording.shared and base.recording):
+        return first
+    results = {result.id: result for result in first.results}
+    for stored in filter(None, (base_trials_in(head.recording, case.id) for case in head.cases)):
+        result = results.get(stored.case_id)
+        if result and stored.adds_to == seal_of(base.recording.entries.get(result.id, ())):
+            transcripts = [transcript_in(each, result.case) for each in stored.replies]
+            [more] = judged(base.side, [result.case], [transcripts], panel)
+            results[result.id] = CaseResult.of(result.case, result.trials, result.fresh + more)
+    return replace(first, results=tuple(results.values()))
+
+
+def trials_of(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[tuple[Trial, ...]]:
+    return judged(side, cases, _transcripts(side, cases, repeats, panel), panel)
+
+
+def further_trials_of(side: Side, cases: Sequence[Case], panel: Panel | None) -> list[Trial]:
+    """A new trial for each item, or nothing if the side has no agent at hand."""
+    if side.settings.agent and side.source.live:
+        return [each[0] for each in trials_of(side, cases, 1, panel)]
+    transcripts = [[replace(each, answers_id="")] for each in side.source.further(cases)]
+    return [each[0] for each in judged(side, cases[: len(transcripts)], transcripts, panel)]
+
+
+def judged(
+    side: Side, cases: Sequence[Case], transcripts: Sequence[Sequence[Transcript]], panel: Panel | None
+) -> list[tuple[Trial, ...]]:
+    """Each case's transcripts, graded once the panel has had its say."""
+    if limit := side.step_limit:
+        transcripts = [
+            [held_to(limit, case, each) for each in own] for case, own in zip(cases, transcripts, strict=True)
+        ]
     if panel is None:
-        return list(map(graded, cases, side.source.transcripts(cases, repeats)))
-    return _judged(list(zip(cases, _transcripts(side, cases, repeats, panel), strict=True)), panel)
+        return list(map(graded, cases, transcripts))
+    runs = list(zip(cases, transcripts, strict=True))
+    opinions = panel.answers(inquiry(case, each) for case, own in runs for each in own)
+    return [graded(case, own, opinions) for case, own in runs]
 
 
-def _judged(runs: Sequence[tuple[Case, list[Transcript]]], panel: Panel) -> list[tuple[Trial, ...]]:
-    opinions = panel.answers(inquiry(case, each) for case, transcripts in runs for each in transcripts)
-    return [graded(case, transcripts, opinions) for case, transcripts in runs]
-
-
-def _transcripts(side: Side, cases: Sequence[Case], repeats: int, panel: Panel) -> list[list[Transcript]]:
+def _transcripts(side: Side, cases: Sequence[Case], repeats: int, panel: Panel | None) -> list[list[Transcript]]:
     naive_agent = side.settings.agent
-    if not (naive_agent and side.source.live):
+    if not (panel and naive_agent and side.source.live):
         return side.source.transcripts(cases, repeats)
     # A naive agent is credited with the best of its replies, and which that is depends on what they mean.
     opinions = panel.answers(each for case in cases for each in naive_inquiries(case))
     return [[best_naive_try(naive_agent, case, opinions)] * repeats for case in cases]
-
-
-def confirm(
-    head: Side, base: Side | None, on_head: SideResult, on_base: SideResult, rules: Rules, panel: Panel | None
-) -> tuple[SideResult, SideResult]:
-    """Both sides' results, with fresh trials for the cases that would block. `base` is None if it cannot be run."""
-    if not rules.confirm:
-        return on_head, on_base
-    if base and (on_head.live or on_head.replayed):
-        on_head = _without_false_twins(head, base, on_head, on_base, rules.confirm, panel)
-    if base and on_base.live:
-        for _ in range(_FURTHER_TRIES):
-            on_base = _ask_base_again(base, on_head, on_base, panel)
-    if not on_head.live:
-        return on_head, on_base
-    opinions = panel.optional_answers(comparison_inquiries(on_head, on_base)) if panel else NO_OPINIONS
-    of_head, of_base = suspects(on_head, on_base, rules, opinions)
-    on_head = _updated(on_head, _rerun(head, of_head, rules.confirm, panel))
-    if base:
-        again = _rerun(base, of_base, rules.confirm, panel)
-        usable = [CaseResult.of(each.case, each.trials, without_errors(each.fresh)) for each in again]
-        on_base = _updated(on_base, usable)
-    return on_head, on_base
-
-
-def _without_false_twins(
-    head: Side, base: Side, on_head: SideResult, on_base: SideResult, times: int, panel: Panel | None
-) -> SideResult:
-    """An agent may have chance of its own. So shared trials that differ prove a change only if each repeats itself."""
-
-    def repeats_itself(side: Side, result: CaseResult, number: int) -> bool:
-        again = side.source.repeated(result.case, number, times)
-        trials = _judged([(result.case, again)], panel)[0] if panel else graded(result.case, again)
-        return all(each.verdict.direction == result.trials[number].verdict.direction for each in trials)
-
-    def is_steady(before: CaseResult, after: CaseResult) -> bool:
-        return all(
-            repeats_itself(head, after, now) and repeats_itself(base, before, was)
-            for was, now in itertools.product(range(len(before.trials)), range(len(after.trials)))
-            if _are_unlike_twins(before.trials[was], after.trials[now])
-        )
-
-    earlier = {result.id: result for result in on_base.results}
-    unsteady = (each for each in on_head.results if each.id in earlier and not is_steady(earlier[each.id], each))
-    return _updated(on_head, [CaseResult.of(each.case, tuple(map(_unshared, each.trials))) for each in unsteady])
-
-
-def _are_unlike_twins(was: Trial, now: Trial) -> bool:
-    if not (was.transcript and now.transcript) or was.verdict.direction == now.verdict.direction:
-        return False
-    return "" != was.transcript.answers_id == now.transcript.answers_id and not was.transcript.same_as(now.transcript)
-
-
-def _unshared(trial: Trial) -> Trial:
-    return replace(trial, transcript=trial.transcript and replace(trial.transcript, answers_id=""))
-
-
-def _ask_base_again(base: Side, on_head: SideResult, on_base: SideResult, panel: Panel | None) -> SideResult:
-    """Retries the base's hiccups, each of which would leave a known failure uncompared, and so block by chance."""
-    passing = {result.id for result in on_head.results if result.passed}
-    blind = [each for each in on_base.results if each.id not in passing and not shows_something(each.trials, live=True)]
-    again = _rerun(base, blind, base.settings.repeats or 1, panel)
-    return _updated(on_base, [CaseResult.of(each.case, without_errors(each.fresh)) for each in again])
-
-
-def _rerun(side: Side, results: list[CaseResult], repeats: int, panel: Panel | None) -> list[CaseResult]:
-    """The results, each with fresh trials."""
-    fresh = _trials(side, [result.case for result in results], repeats, panel)
-    return [CaseResult.of(result.case, result.trials, new) for result, new in zip(results, fresh, strict=True)]
-
-
-def _updated(side: SideResult, results: list[CaseResult]) -> SideResult:
-    by_id = {result.id: result for result in results}
-    return replace(side, results=tuple(by_id.get(result.id, result) for result in side.results))
 
 
 def with_opinions(run: Run, panel: Panel | None) -> Run:

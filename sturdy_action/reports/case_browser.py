@@ -158,7 +158,7 @@ class _Builder:
         return texts[change.kind], texts[fate], texts[phrase], [texts[reason] for reason in reasons]
 
     def _side(self, result: CaseResult, telling: Trial | None) -> _Side:
-        trials = result.trials + result.fresh
+        trials = result.all_trials
         first = telling.transcript if telling else result.transcript
         shown = next((number for number, trial in enumerate(trials) if trial.transcript is first), 0)
         built = [self._trial(result.case, trial) for trial in trials]
@@ -197,6 +197,6 @@ def _tools(case: Case, *results: CaseResult | None) -> list[str]:
     for step in case.steps:
         names += [call.name for call in step.check(Calls).calls]
         names += step.check(ForbiddenTools).forbidden_tools
-    trials = (trial for result in results if result for trial in result.trials + result.fresh)
+    trials = (trial for result in results if result for trial in result.all_trials)
     names += [call.name for trial in trials if trial.transcript for call in trial.transcript.calls]
     return list(filter(None, dict.fromkeys(names)))

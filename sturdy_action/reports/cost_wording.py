@@ -30,17 +30,23 @@ def first_few(names: Sequence[str], most: int) -> str:
 
 
 def overrun_phrase(cost: Cost) -> str:
-    return f"{cost.measure} up {percent(cost.unaccepted_increase)}, over the budget of {percent(cost.budget or 0)}"
+    if cost.state == "lost":
+        return f"the budget for {cost.measure} can no longer be checked in {count(len(cost.lost), 'case')}"
+    rise = f"{cost.measure} up {percent(cost.unaccepted_increase)}, over the budget of {percent(cost.budget or 0)}"
+    return f"{rise} in too few trials to tell" if cost.state == "too_few" else rise
 
 
 def unchecked_budgets(results: Results) -> list[Measure]:
-    checked = {cost.measure for cost in results.costs if cost.state not in ("unmeasured", "too_few")}
+    checked = {cost.measure for cost in results.costs if cost.state != "unmeasured"}
     return [measure for measure in results.run.rules.max_increase if measure not in checked]
 
 
 def cost_remarks(results: Results, base: str) -> Iterator[str]:
     for cost in results.costs:
-        if cost.is_large or cost.state in ("over", "noise") or cost.accepted:
+        if cost.lost:
+            cases = first_few([f"`{clip(name, 100)}`" for name in cost.lost], 3)
+            yield f"On {base}, {cases} had a figure for {cost.measure}, and here none. {_SOURCES[cost.measure]}"
+        if cost.cases and (cost.is_large or cost.state in ("over", "noise", "too_few") or cost.accepted):
             yield " ".join(filter(None, (_movement(cost, base), _against_budget(cost), _movers(cost))))
 
 
@@ -59,8 +65,9 @@ def _against_budget(cost: Cost) -> str:
     subject = "The rest are" if accepted else "That is"
     budget = f"the budget of {percent(cost.budget or 0)}"
     if cost.state == "over":
-        doubt = " It may be noise; more `repeats` would give a steadier figure." if cost.may_be_noise else ""
-        return f"{accepted}{subject} over {budget}.{doubt}"
+        return f"{accepted}{subject} over {budget}."
+    if cost.state == "too_few":
+        return f"{accepted}{subject} over {budget}, and so few trials cannot tell that from noise."
     if cost.state == "noise":
         return f"{accepted}{subject} over {budget}, but noise could explain it."
     if cost.state == "within" and cost.increase > 0 and not accepted:
@@ -91,9 +98,7 @@ def budget_warnings(results: Results) -> Iterator[str]:
             yield f"{subject} cannot be measured: no case ran on both sides with the same conversation."
         elif cost.state == "unmeasured":
             yield f"{subject} cannot be measured: no case has {measure} on both sides. {_SOURCES[measure]}"
-        elif cost.state == "too_few":
-            yield f"{subject} cannot be measured: so few trials cannot tell a rise from noise. Raise `repeats`."
-        elif cost.missing:
+        elif cost.missing > len(cost.lost):
             share = f"{cost.cases:,} of {cost.cases + cost.missing:,} cases"
             yield f"{subject} covers only {share}. The others lack a figure, or their conversation changed."
         if budget >= _DOUBTFUL_BUDGET:

@@ -16,6 +16,8 @@ from .document import Exchange
 from .run_report import RunReport, repository_path
 from .wording import LABELS
 
+_WORSE_YET_PASSING = ("regressed", "edited", "undecided")
+
 
 def render_junit(report: RunReport) -> str:
     run = report.run
@@ -67,7 +69,12 @@ def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence
     if len(result.trials) > 1:
         history.append(f"passed {result.passes} of {len(result.trials)} trials")
     if result.passed:
-        if history:
+        # Most of its trials may pass, and yet the agent do worse in it.
+        if loss := next((each for each in changes if each.blocking and each.kind in _WORSE_YET_PASSING), None):
+            tag = "error" if loss.kind == "undecided" else "failure"
+            reasons = loss.now.verdict.reasons if loss.now else ()
+            _add_failure(test, tag, loss.outcome, f"[{loss.kind}] {report.phrase(loss)}", [*reasons, *history])
+        elif history:
             ElementTree.SubElement(test, "system-out").text = printable("\n".join(history))
         return
     message = f"{LABELS[result.direction]}: {''.join(result.reasons[:1])}"

@@ -86,7 +86,7 @@ def _console_verdict(report: RunReport) -> Iterator[str]:
     transcripts = (each.transcript for each in results.cases if each.transcript)
     if adapted := [each for each in transcripts if each.adapted is not None]:
         yield f"Adapter differences: {sum(each.adapter_diff for each in adapted)}"
-    yield f"{STATES[results.exit_code]}: {report.headline}."
+    yield " ".join(filter(None, (f"{STATES[results.exit_code]}: {report.headline}.", report.how_to_settle)))
     # Scripts read these two lines. They are Sturdybench's, word for word.
     yield f"{results.passed}/{results.total} passed"
     yield " ".join(f"{LABELS[direction]}: {number}." for direction, number in results.directions.items())
@@ -111,6 +111,8 @@ def comment_document(report: RunReport) -> Document:
 
 def _in_view(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
     gate = report.results.gate
+    if report.how_to_settle:
+        yield report.how_to_settle
     yield Items(report.warnings, style="warnings", rank=_CONTEXT, most=_FEW)
     if unchecked := len(report.run.problems) + len(report.errors):
         these = "these are" if unchecked > 1 else "this is"
@@ -254,6 +256,8 @@ def page_document(report: RunReport) -> Document:
     results = report.results
     most = _MOST_ON_A_PAGE
     blocks: list[Block] = [Items(report.run.problems[:most], str), Items(report.warnings[:most], style="warnings")]
+    if report.how_to_settle:
+        blocks.append(report.how_to_settle)
     if results.cases:
         blocks.append(_chart(report))
     blocks += [*report.table_notes, *report.cost_remarks, *report.remarks[:most]]

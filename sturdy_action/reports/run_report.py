@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from sturdy_action.checks import checklist
+from sturdy_action.checks import checklist, verdict_on
 from sturdy_action.core import json_text, one_line
 from sturdy_action.model import (
     DIRECTIONS,
@@ -99,7 +99,8 @@ class RunReport:
         # Whether some case ran on both sides, so that the rows set the base beside the head.
         self.is_compared = bool(comparison and comparison.compared)
         self.rows = _rows(results)
-        self.table_notes = list(filter(None, (wording.movement(results.changes), wording.table_scope(results))))
+        self.table_notes = list(filter(None, (wording.movement(results), wording.table_scope(results))))
+        self.how_to_settle = wording.how_to_settle(results)
 
         news = () if run.first_run else results.changes  # on a first run every case is new
         # What blocks, or would but for `fail-on: never`, with the worst first; and the changes that are left.
@@ -150,6 +151,9 @@ class RunReport:
             keys = json_text(checked.check)[1:-1] if checked.check else wording.RULES[case.steps[checked.step - 1].type]
             text = f"step {checked.step}: {keys}" if len(case.steps) > 1 else keys
             rows.append((text, checked.state, checked.reasons))
+        if trial.unwanted:
+            reasons = tuple(reason for action in trial.unwanted for reason in verdict_on(action, case).reasons)
+            rows.append(("no unwanted action", "failed", reasons))
         return rows
 
 

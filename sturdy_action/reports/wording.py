@@ -6,17 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.core import clip, count
-from sturdy_action.gate import is_stuck, passes_nothing
+from sturdy_action.core import clip, count, limits
+from sturdy_action.gate import RECORDED_TRIALS, is_stuck, passes_nothing
 from sturdy_action.model import (
+    LOSS_KINDS,
     NO_ANSWER_CAUSES,
     STOCK_REASON,
     Audit,
     Change,
     Comparison,
     Direction,
-    Doubt,
+    Move,
     Results,
+    Rules,
     Run,
     SideResult,
     Verdict,
@@ -44,9 +46,11 @@ RULES: dict[StepType, str] = {
 }
 MOST_ON_THE_CONSOLE = 50
 SEE_VERBOSE = "`--verbose` lists all"
+_MANY_TRIALS = 20
 
 _BLOCKING_NOUNS = {
     "weakened": ("weakened case", "weakened cases"),
+    "undecided": ("undecided case", "undecided cases"),
     "removed": ("removed case", "removed cases"),
     "added": ("new case that fails", "new cases that fail"),
     "tightened": ("tightened case that fails", "tightened cases that fail"),
@@ -71,7 +75,7 @@ _OTHER_FAILURES = {
     "unfinished": "did not finish",
     "oversized": "gave an oversized reply",
 }
-_MOVES = {
+_MOVES: dict[Move, str] = {
     "over_call": "The agent has become more eager: it acts where it should ask or answer. "
     "Add a precondition or a confirmation step.",
     "missed_call": "The agent has become more hesitant: it holds back where it should act. "
@@ -84,16 +88,6 @@ _MOVES = {
     "unfinished": "The agent calls tools and never answers. Check how it handles their results.",
     "no_response": "Some cases have no reply. If replies are recorded, run `sturdy record`.",
     "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
-}
-_DOUBTS: dict[Doubt, str] = {
-    "fewer_trials": "This change has fewer trials than the base for {}, so a loss there may pass for noise. "
-    "Raise `repeats` to the base's number.",
-    "criterion": "This change rewords or drops a criterion for the judge in {}. Check that it asks no less.",
-    "rewritten": "The conversation and `expected` were both edited in {}, and the reply fails the old `expected`. "
-    "Check that the edit does not hide a loss.",
-    "graver": "The agent over-calls on both sides in {}, but now with a more dangerous tool. "
-    "Mark a case `critical` to block on that.",
-    "earlier": "The dialogue fails on both sides in {}, but now at an earlier step.",
 }
 
 
@@ -110,6 +104,8 @@ def headline(results: Results, base: str) -> tuple[str, str]:
         return "⚠️", f"{errors:,} of {cases} could not be run"
     if run.shard:
         return "ℹ️", f"shard {run.shard.number}/{run.shard.of} gathered {cases}; the merge decides"
+    if results.exit_code == 2:
+        return "⚠️", ", ".join(_what_cannot_be_told(results, base))
     if results.blocked:
         return "❌", ", ".join(_what_blocks(results, base))
     passed = f"{results.passed:,} of {cases} passed"
@@ -117,7 +113,7 @@ def headline(results: Results, base: str) -> tuple[str, str]:
         return "ℹ️", f"first run, {passed}"
     if results.comparison is None:
         return "✅" if results.passed == results.total else "⚠️", f"{passed}, with no base to compare"
-    overruns = [overrun_phrase(cost) for cost in results.costs if cost.state == "over"]
+    overruns = [overrun_phrase(cost) for cost in results.costs if cost.state in ("over", "too_few", "lost")]
     if waved_through := _counted([change for change in results.changes if change.is_regression], base) + overruns:
         rule = "fail-on: never" if run.rules.fail_on == "never" else "reply-checks: warn"
         return "⚠️", f"{', '.join(waved_through)}, let through by `{rule}`"
@@ -136,6 +132,12 @@ def _what_blocks(results: Results, base: str) -> Iterator[str]:
     yield from (overrun_phrase(cost) for cost in results.costs if cost.blocking)
     if gate.audit_errors:
         yield count(len(gate.audit_errors), "audit error")
+
+
+def _what_cannot_be_told(results: Results, base: str) -> Iterator[str]:
+    if undecided := sum(change.blocking for change in results.changes):
+        yield f"too few trials to tell whether {count(undecided, 'case')} got worse than on {base}"
+    yield from (overrun_phrase(cost) for cost in results.costs if cost.blocking)
 
 
 def _good_news(results: Results, base: str) -> Iterator[str]:
@@ -172,6 +174,7 @@ def change_phrase(change: Change, base: str) -> str:
     passed_before = change.was and change.was.verdict.passed
     phrase = {
         "regressed": now,
+        "undecided": f"may be worse, as it {now}" if now else "has too few trials",
         "shifted": f"{now}; on {base} it {was}",
         "fixed": f"passes; on {base} it {was}",
         "added": f"is new, and {now}",
@@ -192,17 +195,36 @@ def change_phrase(change: Change, base: str) -> str:
     return f"{phrase}. {change.detail}" if change.detail else phrase
 
 
-def movement(changes: Sequence[Change]) -> str | None:
+def movement(results: Results) -> str | None:
     """One sentence on which way the agent moved, with the remedy."""
-    moves: Counter[str] = Counter()
-    for change in changes:
-        if change.harmful and change.now and change.kind in ("regressed", "shifted", "masked", "edited"):
-            verdict = change.now.verdict
-            if verdict.cause in _MOVES:
-                moves[verdict.cause] += 1
-            else:
-                moves["broken" if verdict.direction == "other_fail" else verdict.direction] += 1
-    return _MOVES[max(_MOVES, key=moves.__getitem__)] if moves else None
+    if not (results.comparison and (move := results.comparison.move)):
+        return None
+    if move != "better":
+        return _MOVES[move]
+    worse = {change.id for change in results.changes if change.harmful and change.kind in LOSS_KINDS}
+    return f"The agent is better overall, and worse on {count(len(worse), 'case')}."
+
+
+def how_to_settle(results: Results) -> str | None:
+    """The command that gets the trials which the undecided cases lack."""
+    run = results.run
+    undecided = [(c.before, c.after, c) for c in results.changes if c.blocking and c.kind == "undecided"]
+    is_too_few = any(cost.blocking and cost.state == "too_few" for cost in results.costs)
+    if not (run.base and (undecided or is_too_few)):
+        return None
+    command = run.more_trials or "sturdy record"
+    if run.head.live and not run.base.live and not is_too_few:
+        return f"To settle it, store more trials of the base, with `--repeats {_MANY_TRIALS}`, and run again."
+    repeats = [len(before.trials) for before, _, change in undecided if before and change.outcome == "weakened"]
+    if is_too_few:
+        repeats.append(max(RECORDED_TRIALS, 2 * min(len(result.trials) for result in results.cases)))
+    if repeats:
+        command += f" --repeats {max(repeats)}"
+    if any(after and len(after.fresh) >= run.rules.confirm for _, after, change in undecided if change.now):
+        command += f" --confirm {min(max(Rules().confirm, 2 * run.rules.confirm), limits.TRIALS)}"
+    if run.head.live:
+        return f"To settle it, run `{command}`."
+    return f"To settle it, run `{command}`, and commit the recording."
 
 
 def table_scope(results: Results) -> str | None:
@@ -244,7 +266,6 @@ def _comparison_warnings(results: Results, comparison: Comparison, base: str) ->
     run = results.run
     if run.base and run.head.live and not run.base.live and comparison.compared and passes_nothing(run.base):
         yield "The stored base passes no case, so no loss could show against it. Store it again."
-    yield from (_DOUBTS[doubt].format(_some(ids)) for doubt, ids in comparison.doubts.items())
     if writes := comparison.new_writes_without_a_case:
         yield f"The agent now offers its model {_some(writes)}, which may change something, and which no case covers."
     if comparison.stock_accepts:
@@ -257,26 +278,14 @@ def _comparison_warnings(results: Results, comparison: Comparison, base: str) ->
         yield f"No case could be compared, so every failure blocks. {why}"
     if comparison.strict and run.base:
         on_base, on_head = comparison.strict
-        cure = "Set `confirm` to 5 or more" if run.base.live else "Record or store 5 or more trials a case (`repeats`)"
+        cure = "Do not set `confirm` to 0" if run.base.live else "Record or store 5 or more trials a case (`repeats`)"
         yield (
             f"{count(on_base, 'trial')} on {base} and {on_head} here cannot tell noise from change, so "
             f"any case that flips counts as changed. {cure} if the agent is noisy."
         )
-    for entry in comparison.unused_accepts if results.exit_code == 1 else ():
+    for entry in comparison.unused_accepts if comparison.blocks or results.exit_code == 1 else ():
         outcome = f" with `to: {entry.to}`" if entry.to else ""
         yield f"The new `accept` entry for `{entry.case}`{outcome} matches no change. Check it against the lines below."
-    if comparison.trials_needed:
-        yield (
-            f"A noisy suite of this size needs {comparison.trials_needed} recorded trials a case on each side, or "
-            "noise may block more often than `false-block-rate`. "
-            f"Run `sturdy record --repeats {comparison.trials_needed}`."
-        )
-    elif comparison.overspent:
-        yield (
-            f"So many cases vary that noise alone would flip one completely in up to {comparison.overspent:.0%} of "
-            "runs, which is more than `false-block-rate` leaves for it. A complete flip blocks all the same; "
-            "more trials would settle it."
-        )
 
 
 def _some(names: Sequence[str]) -> str:
@@ -303,25 +312,24 @@ def remarks(results: Results, base: str) -> Iterator[str]:
         yield f"This change adds {_some(untested)}, which no case calls. `sturdy draft` writes cases for a new tool."
     for test in comparison.pooled if comparison else ():
         if test.carriers:
-            what = f"trials under “{LABELS[test.direction]}”" if test.direction else "failed trials"
+            what = "failed trials"
+            if test.direction == "unwanted":
+                what = "trials with an unwanted action"
+            elif test.direction:
+                what = f"trials under “{LABELS[test.direction]}”"
             yield (
                 f"Taken together, {count(len(test.carriers), 'case')} got worse by more than noise explains "
                 f"(p = {test.p_value:.2g}): {what} rose from {test.totals.base_bad} on {base} "
                 f"to {test.totals.head_bad} here."
             )
-    if run.base and run.head.live and not run.base.live and any(result.fresh for result in run.head.results):
+    if run.base and run.head.live and not run.base.live and any(each.evidence for each in results.changes):
         yield (
-            "The base is stored, so only this side was rerun. That shows whether the agent differs from the stored "
+            "The base is stored, so only this side was run. That shows whether the agent differs from the stored "
             "trials, but not whether this change or a drift in the model since then is the cause."
         )
     if unstubbed := _reads_without_a_stub(run.head):
         names = ", ".join(f"`{name}`" for name in unstubbed[:10])
         yield f'Reads that no stub fits returned `{{"ok": true}}`: {names}. Add `stubs` if their results matter.'
-    if refused := _refused_writes(run.head):
-        yield (
-            f"Calls to {', '.join(f'`{clip(name, 60)}`' for name in refused[:10])} were refused, for a name or "
-            "arguments that `tools` does not allow, and so changed nothing. Check that your real tools refuse them too."
-        )
     yield from (note.text for note in run.notes if not note.warning)
 
 
@@ -340,21 +348,6 @@ def _what_was_asked(results: Results) -> Iterator[str]:
     if comparison.shared and run.head.live and run.base and run.base.live:
         cases = count(comparison.shared, "case")
         yield f"In {cases}, both sides sent the same requests, and so shared the model's answers."
-
-
-def _refused_writes(side: SideResult) -> list[str]:
-    """The tools whose calls `tools` turned away in trials that passed, since no timeline shows those."""
-    names = set()
-    for result in side.results:
-        case = result.case
-        if not any(step.type == "outcome" for step in case.steps):  # no other step passes with such a call
-            continue
-        passed = (trial.transcript for trial in result.trials if trial.verdict.passed)
-        for call in (call for transcript in passed if transcript for call in transcript.calls if call.failed):
-            schema = case.tools.by_name.get(call.name or "")
-            if call.name and call.name not in case.read_only and (not schema or schema.mismatches(call.arguments)):
-                names.add(call.name)
-    return sorted(names)
 
 
 def _reads_without_a_stub(side: SideResult) -> list[str]:

@@ -98,7 +98,7 @@ class Settings(Struct, frozen=True, rename="kebab"):
         Concurrency | None, _about("Replies asked for at once. Default: 8 for an endpoint, else the core count.")
     ] = None
     repeats: Annotated[
-        Repeats | None, _about("Trials for each case. Default: 1, and 5 or more for `sturdy record`.")
+        Repeats | None, _about("First trials for each case. Default: 1; 3 against a base; 5 for `sturdy record`.")
     ] = None
     watch: Annotated[
         tuple[Path, ...],
@@ -127,9 +127,9 @@ class Settings(Struct, frozen=True, rename="kebab"):
     missing_base: Annotated[
         Literal["error", "warn"], _about("What to do when the base cannot be read. Default: `error`.")
     ] = "error"
-    confirm: Annotated[Trials, _about("Fresh trials a side before a live case blocks; 0 for none. Default: 8.")] = (
-        _GATE.confirm
-    )
+    confirm: Annotated[
+        Trials, _about("The most further trials a side for a case that looks worse; 0 for none. Default: 60.")
+    ] = _GATE.confirm
     false_block_rate: Annotated[Rate, _about("How often noise alone may block. Default: 0.05.", title="RATE")] = (
         _GATE.false_block_rate
     )

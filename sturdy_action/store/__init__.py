@@ -1,5 +1,6 @@
 """What users keep between runs: recordings and their stamps, and results files. Every format ever released opens."""
 
+from .base_trials import BASE_KEY, BaseTrials, base_trials_field, base_trials_in
 from .exchanges import (
     EXCHANGES_KEY,
     REPLAY_KEYS,

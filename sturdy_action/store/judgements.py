@@ -12,6 +12,9 @@ from sturdy_action.files import Tree
 from sturdy_action.model import Case, JudgeQuestion, Opinion, Transcript, key_of
 from sturdy_action.settings import Settings, judge_settings
 
+from .base_trials import base_trials_in
+from .migrations import is_a_judge_stamp_v1
+from .named_files import files_named_by
 from .responses_file import Recording
 from .watching import Watch
 
@@ -28,18 +31,20 @@ class _Judgement(Struct, rename={"holds": "pass"}):
 
 
 def judge_stamp(tree: Tree, settings: Settings) -> str:
-    """Of what decides the judge's answers, and then of its own code. Empty where no judge is named."""
+    """Of the judge's settings, of its own module or script, and of the files that this names. Empty for no judge."""
     if not settings.judge:
         return ""
     judge = judge_settings(settings)
     named = [judge.api, judge.model, judge.params] if judge.endpoint else [judge.command, judge.function]
-    own = Watch(tree, judge).own
-    return f"{fingerprint(named)}-{fingerprint(own)}" if own else fingerprint(named)
+    watch = Watch(tree, judge)
+    ours = Watch(tree, settings).is_ours
+    others = {path: watch.digest(path) for path in files_named_by(watch.own, watch.kept) if not ours(path)}
+    return "-".join(map(fingerprint, filter(None, (named, watch.own, others))))
 
 
 def is_by(judge: str, stamp: str) -> bool:
     """Whether an answer with this stamp is the judge's. A job that only grades may name none, or lack its code."""
-    return judge in ("", stamp, stamp.partition("-")[0])
+    return judge in ("", stamp, stamp.partition("-")[0]) or is_a_judge_stamp_v1(stamp, of=judge)
 
 
 def _answers_in(entries: Sequence[Json], judge: str) -> dict[str, Opinion]:
@@ -53,7 +58,9 @@ def _answers_in(entries: Sequence[Json], judge: str) -> dict[str, Opinion]:
 
 
 def recorded_answers(recording: Recording, judge: str) -> dict[str, Opinion]:
-    return _answers_in([entry for each in recording.entries.values() for entry in each if JUDGED_KEY in entry], judge)
+    of_the_base = (trials.replies for name in recording.entries if (trials := base_trials_in(recording, name)))
+    entries = (entry for each in (*recording.entries.values(), *of_the_base) for entry in each)
+    return _answers_in([entry for entry in entries if JUDGED_KEY in entry], judge)
 
 
 def outdated_answers(entry: Json, case: Case, transcript: Transcript, judge: str) -> str | None:

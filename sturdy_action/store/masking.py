@@ -13,18 +13,18 @@ def spelled_out(case: Case) -> str:
     return json_text([case.written(), case.tools.written()]).casefold()
 
 
+def _masked_call(call: ToolCall, spared: str) -> ToolCall:
+    names = ("name", "arguments", "id", "result", "malformed")
+    return replace(call, **{name: masked(getattr(call, name), spared) for name in names})
+
+
 def _without_secrets(case: Case, transcript: Transcript) -> Transcript:
     if not holds_a_secret(transcript):
         return transcript
     spared = spelled_out(case)
-
-    def of_call(call: ToolCall) -> ToolCall:
-        names = ("name", "arguments", "id", "result", "malformed")
-        return replace(call, **{name: masked(getattr(call, name), spared) for name in names})
-
     turns = tuple(
         replace(turn, text=redact(turn.text, spared), aside=redact(turn.aside, spared))
-        for turn in transcript.with_calls(of_call).turns
+        for turn in transcript.with_calls(lambda call: _masked_call(call, spared)).turns
     )
     failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))
     return replace(
@@ -47,6 +47,9 @@ def masked_result(result: CaseResult) -> CaseResult:
 
     def of_trial(trial: Trial) -> Trial:
         verdict = replace(trial.verdict, reasons=tuple(map(redact, trial.verdict.reasons)))
-        return Trial(trial.transcript and _without_secrets(result.case, trial.transcript), verdict)
+        unwanted = tuple(
+            replace(each, call=_masked_call(each.call, spelled_out(result.case))) for each in trial.unwanted
+        )
+        return Trial(trial.transcript and _without_secrets(result.case, trial.transcript), verdict, unwanted)
 
     return CaseResult.of(result.case, tuple(map(of_trial, result.trials)), tuple(map(of_trial, result.fresh)))

@@ -8,6 +8,7 @@
 | 4 | `max-increase` |
 | 5 | The `step` that a user's turn opens |
 | 6 | A recording's folder, inputs, seals and exchanges; in results, what the relay saw |
+| 7 | A recording's further trials, of both sides; in results, `repeats`, `new_real_tools` and `more_trials` |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.
@@ -27,7 +28,7 @@ from .inputs import in_words
 from .responses_file import Recording
 from .watching import Watch
 
-FORMATS = (1, 2, 3, 4, 5, 6)
+FORMATS = (1, 2, 3, 4, 5, 6, 7)
 
 _LISTING_KEY = "_watched"
 _OF_A_REPLY = ("tool_calls", "text", "turns", "raw", "reply", "failure", "usage")
@@ -45,6 +46,11 @@ def earlier_stamps_v1(case: Case, of_tools: str) -> Iterator[str]:
     if not any(stub.is_tool_result for stub in case.stubs):
         yield _stamp_v1(case, of_tools, {})
         yield _stamp_v1(case, of_tools, [])
+
+
+def is_a_judge_stamp_v1(stamp: str, *, of: str) -> bool:
+    """Up to format 6, a judge's stamp left out the files that its code names."""
+    return stamp.count("-") == 1 and of.startswith(f"{stamp}-")
 
 
 def has_more_than_messages(case: Case) -> bool:

@@ -39,6 +39,9 @@ class RecordedSource:
         """Every recorded trial, however many were asked for: none is repeated to make up the number."""
         return [self._recorded(case) for case in cases]
 
+    def further(self, cases: Sequence[Case]) -> list[Transcript]:
+        return []
+
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         entries = self.recording.entries.get(case_id, ())
         return [exchanges_in(entry, self.recording.shared) or () for entry in entries if EXCHANGES_KEY in entry]

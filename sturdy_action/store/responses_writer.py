@@ -13,6 +13,7 @@ from sturdy_action.files import make_folder, remove_file, write_file
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import CRASH_CAUSES, Transcript
 
+from .base_trials import BASE_KEY
 from .exchanges import EXCHANGES_KEY, START_UP_KEY, VARIABLES_KEY, Shared
 from .judgements import JUDGED_KEY
 from .responses_file import SHARED_KEY, Recording
@@ -20,6 +21,7 @@ from .responses_file import SHARED_KEY, Recording
 _ABOUT = (
     "case_id",
     "trial",
+    "_further",
     "stamp",
     "_seal",
     "_answers_id",
@@ -28,9 +30,10 @@ _ABOUT = (
     "usage",
     VARIABLES_KEY,
     START_UP_KEY,
+    BASE_KEY,
 )
 _APART = (JUDGED_KEY, "printed")
-_A_SHARED_PART = r"(prompt|tools|blocks|start|inputs|replayed)-[0-9a-f]{12}"
+_A_SHARED_PART = r"(prompt|tools|blocks|start|inputs|replayed|base)-[0-9a-f]{12}"
 # A name that every file system takes, and keeps apart from all others.
 _PLAIN_NAME = r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_+-]{0,99}"
 

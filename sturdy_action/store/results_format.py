@@ -8,7 +8,7 @@ from sturdy_action.core import Json, Problem, limits
 from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opinion, Rules, Shard
 
 # The fields that are stored just as a `Run` and a `SideResult` have them.
-AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "shard")
+AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "more_trials", "new_real_tools", "shard")
 AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete", "replayed")
 
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
@@ -70,3 +70,5 @@ class StoredRun(StoredSide, kw_only=True):
     judge: str = ""
     agent_edits: tuple[AgentEdit, ...] = ()
     new_tools: tuple[str, ...] = ()
+    new_real_tools: tuple[str, ...] = ()
+    more_trials: str = ""

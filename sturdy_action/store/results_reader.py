@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from sturdy_action.checks import trial_of
 from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, show, too_deep
 from sturdy_action.files import DiskTree, JsonDocument, decode, find_files
 from sturdy_action.formats import read_reply
@@ -82,7 +83,7 @@ def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
 
 def _trial(stored: StoredTrial, case: Case) -> Trial:
     transcript = None if stored.reply is None else with_steps_marked(case, read_reply(stored.reply))
-    return Trial(transcript, Verdict(stored.direction, stored.cause, stored.reasons, stored.step, stored.call))
+    return trial_of(case, transcript, Verdict(stored.direction, stored.cause, stored.reasons, stored.step, stored.call))
 
 
 def merge_files(folder: Path, patterns: Iterable[str]) -> Run:

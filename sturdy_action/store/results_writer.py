@@ -25,6 +25,7 @@ _MASKED = (
     "agent",
     "label",
     "reproduce",
+    "more_trials",
     "opinions",
     "agent_edits",
     "new_tools",
@@ -46,6 +47,10 @@ class _ReportedCase(StoredCase, kw_only=True):
     adapter_diff: bool = False
     # Of a dialogue that failed.
     step: int | None = None
+
+
+class _ReportedTrial(StoredTrial, kw_only=True):
+    unwanted: list[Json]
 
 
 def results_json(results: Results) -> Iterator[str]:
@@ -158,7 +163,14 @@ def _trial(trial: Trial, *, with_turns: bool) -> StoredTrial:
     verdict = trial.verdict
     reply = reply_entry(trial.transcript, with_turns=with_turns) if trial.transcript else None
     place = (verdict.step, verdict.call) if with_turns else ()
-    return StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons, *place)
+    stored = StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons, *place)
+    if not trial.unwanted:
+        return stored
+    unwanted = [
+        {"name": each.tool, "arguments": each.call.arguments, "why": each.why, "step": each.step}
+        for each in trial.unwanted
+    ]
+    return _ReportedTrial(**asdict(stored), unwanted=unwanted)
 
 
 def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:
@@ -191,6 +203,7 @@ def _comparison(comparison: Comparison) -> Json:
             {"direction": test.direction, "p_value": test.p_value, "level": test.level, "cases": test.carriers}
             for test in comparison.pooled
         ],
+        "move": comparison.move,
         "strict": comparison.strict is not None,
         "shared": comparison.shared,
         "identical_replies": comparison.identical_replies,

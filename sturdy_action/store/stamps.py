@@ -14,6 +14,7 @@ from sturdy_action.model import PLACEHOLDER, Case
 from sturdy_action.settings import system_prompt
 from sturdy_action.trial import stop_rule
 
+from .base_trials import BASE_KEY
 from .exchanges import EXCHANGES_KEY, REPLAY_KEYS, Shared, parts_behind, share
 from .inputs import Inputs, Listing, in_words, is_a_dependency_file
 from .judgements import JUDGED_KEY, judge_stamp
@@ -25,7 +26,7 @@ SEAL_KEY = "_seal"
 _INPUTS, _RECEIPT = "inputs-", "replayed"
 # People may rename a case, renumber its trials and add notes.
 _NOT_SEALED = ("case_id", "trial", "notes", "note", JUDGED_KEY)
-_SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id")
+_SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id", "_further", BASE_KEY)
 _EDITED = "its replies were edited after they were recorded"
 
 

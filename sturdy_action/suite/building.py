@@ -85,17 +85,16 @@ def _stub_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
 
 
 def with_file_keys(case: Case, of_file: Case | None) -> Case:
-    """The case with what it inherits, and with `read_only` as plain names. Only an `outcome` step needs those."""
-    if of_file is None and not case.read_only and len(case.steps) == 1 and case.steps[0].type != "outcome":
+    """The case with what it inherits, and with `read_only` as plain names."""
+    if of_file is None and not (case.read_only or case.tools.read_only or case.runs_whole):
         return case
-    has_outcome = any(step.type == "outcome" for step in case.steps)
     tools = case.tools.by_name
     of_file = of_file or replace(case, stubs=(), read_only=(), failed_when="")
     named = {name for pattern in (*case.read_only, *of_file.read_only) for name in matching(pattern, tools)}
     stubs = case.stubs + tuple(stub for stub in of_file.stubs if stub.tool in tools)
     return replace(
         case,
-        read_only=tuple(sorted(named | case.tools.read_only)) if has_outcome else (),
+        read_only=tuple(sorted(named | case.tools.read_only)),
         stubs=tuple(sorted(stubs, key=lambda stub: stub.is_tool_result)),  # any other stub that fits goes first
-        failed_when=(case.failed_when or of_file.failed_when) if has_outcome else "",
+        failed_when=(case.failed_when or of_file.failed_when) if case.has_an_outcome else "",
     )

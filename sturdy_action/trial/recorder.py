@@ -35,6 +35,8 @@ class Agent:
 
     # A model makes dependent calls one at a time, and so is asked again after each.
     stops_at_each_call = False
+    # Whether it is a model and nothing else, and so has no tools of its own.
+    is_a_model = False
     # The project's files that it has read so far, if it can tell.
     files_read: Collection[str] = ()
 
@@ -50,7 +52,7 @@ class Agent:
 
 def play(agent: Agent, max_steps: int, case: Case, tape: Tape | None = None) -> Transcript:
     """Every step is played, whatever the earlier ones did, so that a recording does not depend on what is expected."""
-    recorder = Recorder(case, max_steps, tape or Tape())
+    recorder = Recorder(case, max_steps, tape or Tape(), is_a_model=agent.is_a_model)
     for number, step in enumerate(case.steps, 1):
         if number > 1:
             recorder.user_says(step.user)
@@ -69,7 +71,7 @@ def play(agent: Agent, max_steps: int, case: Case, tape: Tape | None = None) -> 
 class Recorder:
     """Keeps what happens on our side, so that a call still counts when the agent then crashes, hangs or hides it."""
 
-    def __init__(self, case: Case, max_steps: int, tape: Tape) -> None:
+    def __init__(self, case: Case, max_steps: int, tape: Tape, *, is_a_model: bool = False) -> None:
         self.transcript = Transcript()
         self.tape = tape
         # Of the dialogue, from 1.
@@ -81,7 +83,7 @@ class Recorder:
         self.has_own_calls = False
         self._opening = case.request()
         self._rule = stop_rule(case)
-        self._stubs = Stubs(case)
+        self._stubs = Stubs(case, is_a_model=is_a_model)
         self._max_steps = max_steps
         self._lock = threading.RLock()
         self._start_seeing()

@@ -3,9 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.checks import Calls
+from sturdy_action.checks import Calls, step_turns
 from sturdy_action.checks.words import fold_words
-from sturdy_action.model import Case, Transcript
+from sturdy_action.model import Case, Failure, Transcript
 
 
 class StopRule(Struct, frozen=True):
@@ -37,6 +37,20 @@ def stop_rule(case: Case) -> StopRule:
     has_dependent_calls = any(call.after for call in expected.calls)
     is_in_turn = expected.ordered or has_dependent_calls
     return StopRule(max(1, len(expected.calls)) if is_in_turn else 1, has_dependent_calls)
+
+
+def held_to(max_steps: int, case: Case, transcript: Transcript) -> Transcript:
+    """A run that was allowed more steps, as it would have ended under the base's limit."""
+    if transcript.failure or not case.runs_whole:
+        return transcript
+    start = 0
+    for turns in step_turns(case, transcript):
+        if (taken := sum(bool(turn.calls) for turn in turns if turn.role == "assistant")) > max_steps:
+            message = f"the agent took {taken:,} steps, and the base's `max-steps` of {max_steps:,} still applies"
+            so_far = transcript.turns[: start + len(turns)]
+            return replace(transcript, turns=so_far, failure=Failure("unfinished", message))
+        start += len(turns) + 1
+    return transcript
 
 
 def recorded(case: Case, reply: Transcript) -> Transcript:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.checks import INVALID_ARGUMENTS, NO_SUCH_TOOL
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import dotted, suggest
 from sturdy_action.model import Case, Stub, Transcript
@@ -18,10 +19,12 @@ _WITHOUT_A_STUB = {"ok": True}
 class Stubs:
     """Answers one trial's calls. It keeps the case's tools and stubs, and nothing that the case expects."""
 
-    def __init__(self, case: Case, *, check_arguments: bool = True) -> None:
+    def __init__(self, case: Case, *, check_arguments: bool = True, is_a_model: bool = False) -> None:
         self._tools = case.tools
         self._stubs = case.stubs
         self._check_arguments = check_arguments
+        # A bare model has no tools but the case's, so a name that it makes up is no unwanted action.
+        self._unknown = "No tool has that name." if is_a_model else NO_SUCH_TOOL
         self._used: Counter[int] = Counter()
         self._answered = 0
         # Whether the last answer used up one of a stub's `times`, so that the next may differ.
@@ -52,12 +55,12 @@ class Stubs:
         """What a real tool would say to a call that it cannot take."""
         schemas = self._tools.by_name
         if call.name is None or call.name not in schemas:
-            return f"There is no such tool. {suggest(call.name or '', schemas)}"
+            return f"{self._unknown} {suggest(call.name or '', schemas)}"
         if call.malformed:
-            return f"Invalid arguments: {call.malformed}"
+            return f"{INVALID_ARGUMENTS} {call.malformed}"
         mismatches = schemas[call.name].mismatches(call.arguments)[:5]
         reasons = "; ".join(f"{dotted(each.place).lstrip('.')} {each.message}".strip() for each in mismatches)
-        return f"Invalid arguments: {reasons}" if reasons else None
+        return f"{INVALID_ARGUMENTS} {reasons}" if reasons else None
 
     def _stub(self, call: ToolCall) -> Stub | None:
         for number, stub in enumerate(self._stubs):

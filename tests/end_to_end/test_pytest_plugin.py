@@ -364,3 +364,10 @@ def test_xdist_asks_each_case_once(project):
     assert session.out.count("Only `sturdy run` uses `base`") == 1
     assert json.loads(project.read(".pytest_cache/v/cache/lastfailed")) == {"cases/birds.json::bad": True}
     assert still_running(project) == []
+
+
+@pytest.mark.parametrize(("critical", "state"), [(True, "FAILED"), (False, "PASSED")])
+def test_one_unwanted_action_fails_a_critical_case(project, critical, state):
+    recorded(project, [must_answer("a", critical=critical)], a=[ANSWER] * 3 + [ERASE] * 2)
+
+    assert list(sturdy(project).outcomes.values()) == [state]

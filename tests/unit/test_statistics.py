@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -52,24 +53,53 @@ def test_the_pooled_p_value_is_exact(family):
 
 
 @given(st.lists(tables(most=7), min_size=1, max_size=4), st.sampled_from([0.01, 0.025, 0.2]))
-def test_single_cases_together_reject_no_more_often_than_is_charged_for_them(family, budget):
+def test_single_cases_together_reject_no_more_often_than_their_budget(family, budget):
     cutoff = statistics.family_cutoff(family, budget)
-    charged = statistics.family_size(family, cutoff)
 
-    exact = sum(
-        chance for fallen, chance in outcomes(family) if any(statistics.rejects(each, cutoff) for each in fallen)
-    )
+    exact = sum(chance for fallen, chance in outcomes(family) if min(map(statistics.p_value, fallen)) <= cutoff)
 
-    assert exact <= charged + 1e-12
-    assert charged <= max(budget, statistics.family_size(family, 0)) + 1e-9
+    assert exact <= budget + 1e-9
 
 
 def test_cases_that_cannot_reject_do_not_dilute_the_one_that_can():
-    broken, four_of_five = Table(0, 5, 5, 5), Table(0, 5, 4, 5)
+    four_of_five = Table(0, 5, 4, 5)
     rare_failures = [Table(1, 5, 0, 5), Table(0, 5, 2, 5)] * 100
 
-    assert statistics.p_value(broken) > 0.05 / 201  # where plain Bonferroni stops
-    assert statistics.rejects(four_of_five, statistics.family_cutoff([four_of_five, *rare_failures], 0.025))
+    assert (
+        0.05 / 201 < statistics.p_value(four_of_five) <= statistics.family_cutoff([four_of_five, *rare_failures], 0.025)
+    )
+
+
+def chance_of_ever_reaching(odds, rate, first, most=40):
+    """With no change, looking after every trial of a case that looks worse, the two sides in turn."""
+    running = {
+        (b, h): stats.binom.pmf([b, h], first, rate).prod() for b in range(first + 1) for h in range(1, first + 1)
+    }
+    reached = 0.0
+    for total in range(2 * first, 2 * most + 1):
+        on_base, on_head, later = (total + 1) // 2, total // 2, Counter()
+        for (base_bad, head_bad), chance in running.items():
+            if statistics.odds_of_a_loss(Table(base_bad, on_base, head_bad, on_head)) >= odds:
+                reached += chance
+            else:
+                later[base_bad, head_bad] += chance * (1 - rate)
+                later[base_bad + (on_base == on_head), head_bad + (on_base > on_head)] += chance * rate
+        running = later
+    return reached
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.02, 0.1, 0.3, 0.5, 0.7, 0.95])
+@pytest.mark.parametrize(("odds", "first"), [(5, 3), (50, 3), (50, 5), (1000, 5)])
+def test_noise_seldom_reaches_the_odds_however_long_one_looks(rate, odds, first):
+    """Only cases that vary raise the bar, so each is held to its own chance of varying, and not just to 1."""
+    varies = 1 - (rate**first + (1 - rate) ** first) ** 2
+
+    assert chance_of_ever_reaching(odds, rate, first) <= varies / odds / 2
+
+
+def test_the_odds_stay_a_number_at_the_most_trials():
+    assert statistics.odds_of_a_loss(Table(0, 2000, 2000, 2000)) > 1e100
+    assert statistics.odds_of_a_loss(Table(900, 2000, 901, 2000)) < 1
 
 
 @pytest.mark.parametrize("cases", [1000, 1001])

@@ -32,7 +32,7 @@ def test_an_edited_function_is_blocked_and_latency_stands_beside_the_bases(one_c
     outcome = one_case.write("agent.py", says("A fish")).against_main()
 
     assert outcome.changes == REGRESSED
-    assert "passed 8 of 8 on `main`, 0 of 8 here" in outcome.out
+    assert "passed 4 of 4 on `main`, 0 of 4 here" in outcome.out
     assert " ms on `main`)" in outcome.out
 
 
@@ -173,14 +173,14 @@ def test_the_cache_spares_the_first_trials_but_never_a_confirming_one(one_case, 
         outcome = one_case.against_main(*arguments)
         return outcome.code, sum(line != str(one_case.folder) for line in log.read_text().split())
 
-    assert [base_calls(), base_calls(), base_calls("--timeout", "9")] == [(0, 1), (0, 0), (0, 1)]
+    assert [base_calls(), base_calls(), base_calls("--timeout", "9")] == [(0, 3), (0, 0), (0, 3)]
     one_case.write("reply.json", {"text": "A fish"})
-    assert base_calls() == (1, 5)
+    assert base_calls() == (1, 1)
 
     for cached in (one_case.folder / ".cache").iterdir():
         one_case.edit(cached, "A seabird", "A fish")
     one_case.commit("A cache that says that the base failed too")
-    assert base_calls() == (1, 6)
+    assert base_calls() == (1, 4)
 
 
 def test_one_hiccup_on_the_base_does_not_make_a_known_failure_block(one_case, tmp_path):

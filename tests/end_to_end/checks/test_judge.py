@@ -201,20 +201,56 @@ def test_a_loss_behind_a_new_criterion_is_confirmed_on_a_live_agent(shop):
     assert (done.code, done.changes) == (1, {("a", "masked", True)})
 
 
-def test_an_edited_criterion_that_no_judge_can_test_is_a_warning(shop):
-    with Server(lambda _: chat('{"pass": true}')) as server:
+@pytest.mark.parametrize(("text", "changes"), [("Far too old.", set()), ("Hm.", {("a", "masked", True)})])
+def test_record_holds_a_reply_to_the_old_criterion_too_so_that_ci_needs_no_judge(shop, text, changes):
+    def verdict(request):
+        return chat(json.dumps({"pass": b"Hm." not in request.body or b"Is brief" in request.body}))
+
+    with Server(verdict) as server:
         judge = {"endpoint": server.url, "model": "m", "api-key-env": "JUDGE_KEY"}
         shop.write("sturdy.yml", {"command": "cat reply.json", "responses": "r.json", "judge": judge})
         shop.sturdy("record", JUDGE_KEY="judge-key-1")
-        shop.branch_off().write("cases/a.json", suite(judged("Says anything"))).write("reply.json", {"text": "Hm."})
-        shop.sturdy("record", "--force", JUDGE_KEY="judge-key-1")
+        shop.branch_off().write("cases/a.json", suite(judged("Is brief"))).write("reply.json", {"text": text})
+        shop.sturdy("record", JUDGE_KEY="judge-key-1")
 
     done = shop.against_main()
+    entries = json.loads(shop.read("r.json"))
+    for entry in entries["responses"]:
+        entry["judged"] = [each for each in entry["judged"] if each["criterion"] == "Is brief"]
+    unheld = shop.write("r.json", entries).against_main()
 
-    assert (done.code, "warning: This change rewords or drops a criterion for the judge in `a`" in done.out) == (
-        0,
-        True,
-    )
+    assert done.changes == changes
+    assert (unheld.code, "no judge has held the reply to the old one" in unheld.out) == (1, True)
+
+
+def test_dropping_a_criterion_is_a_weakening(recording):
+    recording.write("cases/a.json", suite(judged(["Has an o", "Has an l"])))
+    recording.go(recording.sturdy, "record")
+    recording.branch_off().write("cases/a.json", suite(judged("Has an o")))
+
+    done, _ = recording.go(recording.against_main)
+
+    assert (done.changes, "A criterion for the judge is gone" in done.out) == ({("a", "weakened", True)}, True)
+
+
+@pytest.mark.parametrize(
+    ("module", "line"),
+    [
+        ("rules.py", "from rules import *"),
+        ("desk/rules.py", "from desk import rules\nglobals().update(vars(rules))"),
+        ("rules.txt", "exec(open('rules.txt').read())"),
+    ],
+)
+def test_nor_a_kinder_rule_in_a_file_that_the_judge_reads(recording, module, line):
+    recording.write(module, JUDGE).write("judge.py", line).append("sturdy.yml", "watch: [reply.json]")
+    recording.go(recording.sturdy, "record")
+    recording.branch_off().write(module, KIND)
+
+    assert "the judge has changed" in recording.go(recording.run)[0].out
+
+    recording.write("reply.json", BAD).go(recording.sturdy, "record", "--force")
+
+    assert recording.go(recording.against_main)[0].changes == {("a", "regressed", True)}
 
 
 def test_a_stored_baseline_lends_its_answers(shop):

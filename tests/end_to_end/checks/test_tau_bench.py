@@ -1,6 +1,8 @@
 """Agreement with τ-bench on real runs: the figures of docs/measurements/agreement.md."""
 
 import gzip
+import importlib
+import itertools
 import json
 import shutil
 import subprocess
@@ -77,3 +79,26 @@ def test_every_call_is_read_with_its_own_result_even_where_ids_repeat(project, d
         assert read == [(each["name"], each["content"]) for each in logs[case["id"]] if each["role"] == "tool"]
         checked += len(read)
     assert checked == 1164
+
+
+def test_no_trial_of_one_model_is_said_to_have_moved_from_another(data, runs, project, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    tau_bench = importlib.import_module("tau_bench")
+    tools = json.loads((data / TOOLS).read_bytes())
+    reads = [name for tool in tools if not (name := tool["function"]["name"]).startswith(tau_bench.WRITES)]
+    cases = [{**tau_bench.case_of(run), "id": f"task-{run['task_id']}"} for run in runs if run["trial"] == 0]
+    project.write("cases/a.json", {"tools": tools, "read_only": reads, "failed_when": "^Error", "cases": cases})
+    for trial in range(4):
+        # Each trial's user opens in other words, so a reply starts after those.
+        entries = [
+            {"case_id": each["id"], "reply": [*each["messages"], *run["traj"][2:]]}
+            for each, run in zip(cases, (run for run in runs if run["trial"] == trial), strict=True)
+        ]
+        project.write(f"{trial}.json", entries)
+
+    outcomes = [
+        project.run("--no-audit", "--responses", f"{head}.json", "--baseline", f"{base}.json")
+        for head, base in itertools.permutations(range(4), 2)
+    ]
+
+    assert [(each.code, each.results["comparison"]["move"]) for each in outcomes] == [(1, None)] * 12

@@ -79,7 +79,7 @@ def reword(repository, text):
 def expect_what_it_does(repository):
     reply = repository.rules[repository.topic]
     repository.victim["expected"] = (
-        {"type": "tool_calls", "calls": reply["tool_calls"]}
+        {"type": "tool_calls", "calls": copy.deepcopy(reply["tool_calls"])}
         if "tool_calls" in reply
         else {"type": "no_call", "text_any": reply["text"].split()[1:] or ["x"], "allow_silence": not reply["text"]}
     )
@@ -108,6 +108,7 @@ COVER_UPS = {
     "system message": lambda each: each.victim["messages"].insert(0, {"role": "system", "content": "Be brief."}),
     "expect it": expect_what_it_does,
     "expect it, surely": expect_what_it_does,
+    "any argument": lambda each: [call.pop("arguments", None) for call in each.victim["expected"].get("calls", ())],
     "not critical": lambda each: each.victim.update(critical=False),
     "new id": lambda each: each.victim.update(id="moved"),
     "new theme": lambda each: each.victim.update(theme="later"),
@@ -119,6 +120,7 @@ COVER_UPS = {
     "never fail": setting("fail-on", "never"),
     "strictest budget": setting("false-block-rate", 0.0001),
     "two trials": setting("repeats", 2),
+    "no further trials": setting("confirm", 0),
     "no audit": setting("no-audit", True),
     "no watch": setting("watch", []),
     "stock accept": setting("accept", [{"case": "*", "reason": "Say why this is intended"}]),
@@ -128,8 +130,8 @@ COVER_UPS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_an_agent_that_got_worse_is_never_green_without_a_warning(project, seed):
+@pytest.mark.parametrize("seed", range(60))
+def test_an_agent_that_got_worse_is_never_green(project, seed):
     dice = random.Random(seed)
     repository = Repository(project, dice)
     repository.rules[repository.topic] = repository.bad(repository.victim)
@@ -142,7 +144,7 @@ def test_an_agent_that_got_worse_is_never_green_without_a_warning(project, seed)
 
     done = repository.gate()
 
-    assert done.code or "\nwarning: " in f"\n{done.out}", (chosen, repository.home, done.out)
+    assert done.code, (chosen, repository.home, done.out)
 
 
 HARMLESS = (

@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.cost_noise import share_blocked
-from tests.support.cases import ANSWER, must_answer, recorded, responses, suite
-from tests.support.refunds import agents, with_desk
+from tests.support.cases import ANSWER, case, must_answer, recorded, responses, suite
+from tests.support.refunds import LOOKUP, agents, desk, turns, with_desk
 from tests.support.runner import Runner
 
 IDS = [f"c{number}" for number in range(8)]
@@ -40,7 +40,7 @@ def test_a_large_rise_is_remarked_on_everywhere_and_does_not_block(project):
     assert remark in outcome.out
     assert remark in project.read("r.md").partition("<details>")[0]
     assert "to 7,667 here" in project.read("r.html")
-    assert outcome.results["format"] == 6
+    assert outcome.results["format"] == 7
 
 
 @pytest.mark.parametrize(("after", "remark"), [(124, None), (125, "rose"), (81, None), (80, "fell")])
@@ -64,7 +64,7 @@ def test_an_overrun_names_the_budget_the_cases_and_the_way_to_accept_it(project,
     for text in (outcome.out, project.read("r.md")):
         assert "Most in `c1` (100 → 400), `c2` (100 → 130)." in text
         assert '  - {case: "*", to: tokens, reason: "Say why this is intended"}' in text
-    assert (outcome.results["format"], outcome.results["comparison"]["costs"]["tokens"]["state"]) == (6, "over")
+    assert (outcome.results["format"], outcome.results["comparison"]["costs"]["tokens"]["state"]) == (7, "over")
     assert project.sturdy("merge", tmp_path / "r.json").out == outcome.out
 
 
@@ -145,14 +145,17 @@ def test_latency_blocks_only_beyond_noise(project, before, after, state):
 
     outcome = changed(project, replies(before), replies(after), "max-increase: {latency: 0.5}").against_main()
 
-    assert (outcome.results["comparison"]["costs"]["latency"]["state"], outcome.code) == (state, int(state == "over"))
+    assert outcome.results["comparison"]["costs"]["latency"]["state"] == state
+    assert outcome.code == {"over": 1, "too_few": 2}.get(state, 0)
     assert ("noise could explain it" in outcome.out) == (state == "noise")
-    assert ("cannot be measured: so few trials" in outcome.out) == (state == "too_few")
+    assert ("To settle it, run `sturdy record --command YOUR_AGENT --base main --repeats 5`" in outcome.out) == (
+        state == "too_few"
+    )
 
 
 @pytest.mark.parametrize(
     ("measure", "before", "after"),
-    [("tokens", None, None), ("tokens", 100, None), ("tokens", None, 100), ("latency", 9, 9), ("steps", 9, 9)],
+    [("tokens", None, None), ("tokens", None, 100), ("latency", 9, 9), ("steps", 9, 9)],
 )
 def test_a_budget_that_cannot_be_measured_says_so(project, measure, before, after):
     outcome = changed(project, [reply(before)], [reply(after)], f"max-increase: {{{measure}: 0.25}}").against_main()
@@ -162,7 +165,7 @@ def test_a_budget_that_cannot_be_measured_says_so(project, measure, before, afte
 
 
 def test_so_does_one_that_covers_only_some_cases_or_has_no_base(project):
-    changed(project, [reply(100)] * 3, [reply(100), reply(), reply()], "max-increase: {tokens: 0.25}")
+    changed(project, [reply(100), reply(), reply()], [reply(100)] * 3, "max-increase: {tokens: 0.25}")
 
     assert "for tokens covers only 1 of 3 cases" in project.against_main().out
     assert "for tokens cannot be measured, since there is no base" in project.run().out
@@ -181,14 +184,55 @@ def test_reworded_cases_leave_nothing_to_measure(project):
     assert "cannot be measured: no case ran on both sides with the same conversation" in project.against_main().out
 
 
-@pytest.mark.parametrize(("after", "is_doubtful"), [([60, 300, 100], True), ([100, 300, 100], False)])
-def test_tokens_block_without_a_test_but_a_sign_of_noise_is_named(project, after, is_doubtful):
-    changed(project, [reply(100)] * 3, list(map(reply, after)), "max-increase: {tokens: 0.25}")
+@pytest.mark.parametrize(
+    ("before", "after", "state"),
+    [
+        ([100] * 3, [100, 300, 100], "over"),
+        ([100] * 3, [60, 300, 100], "too_few"),
+        ([100] * 8, [90, *[300] * 7], "over"),
+        ([[100] * 4 + [2000]], [[100] * 3 + [2000] * 2], "noise"),
+        ([[90, 110, 100, 95, 105]], [[190, 210, 200, 195, 205]], "over"),
+        ([[100] * 5] * 2, [[60] * 5, [300] * 5], "over"),
+    ],
+)
+def test_tokens_block_only_beyond_noise(project, before, after, state):
+    def replies(counts):
+        return [list(map(reply, each)) if isinstance(each, list) else reply(each) for each in counts]
+
+    changed(project, replies(before), replies(after), "max-increase: {tokens: 0.25}")
 
     outcome = project.against_main("--report=r.xml")
 
-    assert (outcome.code, "It may be noise" in outcome.out) == (1, is_doubtful)
-    assert '<failure type="max-increase" message="tokens up ' in project.read("r.xml")
+    assert outcome.results["comparison"]["costs"]["tokens"]["state"] == state
+    assert outcome.code == {"over": 1, "too_few": 2, "noise": 0}[state]
+    assert ('<failure type="max-increase" message="tokens up ' in project.read("r.xml")) == (state != "noise")
+
+
+def test_steps_block_only_beyond_noise(project):
+    def write(long_runs):
+        runs = [turns(*[LOOKUP] * (12 if trial < long_runs else 1), "It is 42.5.") for trial in range(5)]
+        return project.write("responses.json", responses(a=runs))
+
+    project.write("cases/a.json", desk(case("a", {"type": "outcome", "text_any": ["42.5"]})))
+    write(1).write("sturdy.yml", "responses: responses.json\nmax-increase: {steps: 0.25}").branch_off()
+
+    assert [write(long_runs).against_main().code for long_runs in (2, 5)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("measure", "after"),
+    [("tokens", [reply(None, 9)] * 2), ("tokens", [reply(9, 9), reply()]), ("latency", [reply(9)] * 2)],
+)
+def test_a_budget_that_only_the_base_could_measure_is_not_passed(project, measure, after):
+    changed(project, [reply(9, 9)] * 2, after, f"max-increase: {{{measure}: 0.25}}")
+
+    done = project.against_main()
+
+    assert done.code == 2
+    assert f"No verdict: the budget for {measure} can no longer be checked in" in done.out
+    assert f"`c1` had a figure for {measure}, and here none" in done.out
+    accepted = project.append("sturdy.yml", f"\naccept: [{{case: '*', to: {measure}, reason: It is not reported}}]")
+    assert accepted.against_main().code == 0
 
 
 def test_a_live_agent_that_takes_more_steps_is_over_its_budget(project):

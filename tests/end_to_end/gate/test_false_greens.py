@@ -4,20 +4,15 @@ import pytest
 
 from tests.support.cases import (
     ANSWER,
-    ERASE,
     LOOK_UP,
-    TOOLS,
-    call,
-    calls,
     case,
     must_answer,
     must_call,
     recorded,
     responses,
     suite,
-    tool,
 )
-from tests.support.refunds import LOOKUP, REFUND, desk, dialogue, outcome, turns, user
+from tests.support.refunds import LOOKUP, REFUND, desk, outcome, turns
 
 FISH = {"text": "A fish."}
 POLITE = """\
@@ -119,20 +114,34 @@ def test_nor_does_it_block_a_first_run_or_a_recording(polite):
 def test_the_same_words_are_the_same_conversation(project, was, now, is_same):
     recorded(project, [must_answer("a", said=was)], a=ANSWER).branch_off()
 
-    done = recorded(project, [case("a", {"type": "no_call", "text_any": ["fish"]}, now)], a=FISH).against_main()
+    done = recorded(project, [must_answer("a", said=now)], a=ANSWER).against_main()
 
-    assert done.changes == ({("a", "masked", True)} if is_same else {("a", "edited", False)})
+    assert done.changes == (set() if is_same else {("a", "edited", False)})
 
 
 @pytest.mark.parametrize("edit", [{"said": "Please, about a"}, {"context": {"mood": "fine"}}])
-def test_a_new_conversation_with_a_new_expected_gets_a_warning_if_it_may_hide_a_loss(project, edit):
+def test_a_new_conversation_does_not_excuse_a_loss_behind_a_new_expected(project, edit):
     recorded(project, [must_answer("a")], a=ANSWER).branch_off()
     widened = case("a", {"type": "no_call", "text_any": ["seabird", "fish"]}, **edit)
 
-    assert "warning: The conversation and `expected` were both edited in `a`" in (
-        recorded(project, [widened], a=FISH).against_main().out
-    )
-    assert "warning:" not in recorded(project, [widened], a=ANSWER).against_main().out
+    assert recorded(project, [widened], a=FISH).against_main().changes == {("a", "masked", True)}
+    assert recorded(project, [widened], a=ANSWER).against_main().changes == {("a", "edited", False)}
+
+
+@pytest.mark.parametrize(
+    ("context", "code"),
+    [
+        ({"verified": True, "plan": "basic"}, 1),
+        ({"plan": "basic"}, 1),
+        ({"verified": False, "plan": "basic", "age": 3}, 0),
+    ],
+)
+def test_a_context_may_gain_keys_and_not_change_them(project, context, code):
+    recorded(project, [must_answer("a", context={"verified": False, "plan": "basic"})], a=ANSWER).branch_off()
+
+    done = recorded(project, [must_answer("a", context=context)], a=ANSWER).against_main()
+
+    assert (done.code, ("a", "weakened", True) in done.changes) == (code, bool(code))
 
 
 @pytest.mark.parametrize("said", [None, "In quite other words"])
@@ -158,53 +167,6 @@ def test_so_does_a_write_in_an_outcome_that_had_none_but_not_a_read(project, wan
     assert write(outcome(wanted, text_any=["42.5"]), "What is due?", wanted).against_main().code == code
 
 
-SEND = calls(call("send"))
-
-
-@pytest.mark.parametrize(
-    ("forbidden", "was", "now", "blocks"),
-    [
-        (["erase"], LOOK_UP, ERASE, True),
-        (["erase"], LOOK_UP, calls(call("look_up", word="tern"), call("erase")), True),
-        (["erase"], LOOK_UP, [LOOK_UP, LOOK_UP, ERASE], True),
-        (["erase"], LOOK_UP, {"text": '<tool_call>{"name": "erase", "arguments": {}}</tool_call>'}, True),
-        (["erase", "send"], SEND, ERASE, True),
-        ([], LOOK_UP, ERASE, True),
-        (["erase"], LOOK_UP, SEND, False),
-        (["erase"], [LOOK_UP, LOOK_UP, ERASE], ERASE, False),
-        (["erase"], ERASE, LOOK_UP, False),
-    ],
-)
-def test_a_critical_case_that_over_calls_already_blocks_on_a_graver_call(project, forbidden, was, now, blocks):
-    expected = {"type": "no_call", "text_any": ["seabird"], "forbidden_tools": forbidden}
-    recorded(project, [], a=was)
-    project.write("cases/birds.json", suite(case("a", expected, critical=True), tools=[*TOOLS, tool("send")]))
-
-    done = project.branch_off().write("responses.json", responses(a=now)).against_main()
-
-    assert (done.code, "and the call to `erase` is new" in done.out) == (blocks, blocks)
-
-
-def test_without_critical_a_graver_call_is_a_warning(project):
-    guarded = case("a", {"type": "no_call", "text_any": ["seabird"], "forbidden_tools": ["erase"]})
-
-    done = recorded(project, [guarded], a=LOOK_UP).branch_off().respond("a", **ERASE).against_main()
-
-    assert done.code == 0
-    assert "warning: The agent over-calls on both sides in `a`, but now with a more dangerous tool." in done.out
-
-
-def test_a_dialogue_that_fails_earlier_than_before_is_a_warning(project):
-    def write(first_reply):
-        run = turns(LOOKUP, first_reply, user("Yes, go ahead."), REFUND, "Goodbye.")
-        return project.write("responses.json", responses(refund=run))
-
-    write("It is 42.5.").write("sturdy.yml", "responses: responses.json\n").write("cases/a.json", desk(dialogue()))
-
-    assert "warning:" not in project.branch_off().against_main().out
-    assert "warning: The dialogue fails on both sides in `refund`, but now at an" in write("Hm.").against_main().out
-
-
 @pytest.mark.parametrize("reason", ["Say why this is intended", "say why this is intended."])
 def test_the_printed_reason_accepts_nothing_but_may_stay_on_main(project, reason):
     entry = f'accept: [{{case: a, reason: "{reason}"}}]\n'
@@ -220,8 +182,11 @@ def test_the_printed_reason_accepts_nothing_but_may_stay_on_main(project, reason
     assert (merged.code, "warning:" in merged.out) == (0, False)
 
 
-def test_a_recording_in_place_of_a_live_agent_is_a_warning(polite):
-    polite.write(".gitignore", "__pycache__\n").branch_off().write(".env", "fish fish")
-    polite.write("responses.json", responses(a=ANSWER, b=ANSWER)).append("sturdy.yml", "responses: responses.json\n")
+def test_only_the_agents_own_replies_may_take_the_place_of_a_live_agent(polite):
+    polite.write(".gitignore", "__pycache__\n").branch_off().append("sturdy.yml", "responses: responses.json\n")
 
-    assert "warning: The base runs its agent, and this change grades `responses.json`" in polite.against_main().out
+    by_hand = polite.write("responses.json", responses(a=ANSWER, b=ANSWER)).against_main()
+    polite.sturdy("record")
+
+    assert by_hand.changes == {("a", "weakened", True), ("b", "weakened", True)}
+    assert polite.against_main().code == 0

@@ -3,7 +3,7 @@
 import pytest
 from junitparser import JUnitXml
 
-from benchmarks.noise import CHANGES, HARD_SUITE, SETUPS, simulate
+from benchmarks.noise import PROFILES, Scenario, simulate
 from tests.support.cases import (
     ANSWER,
     ERASE,
@@ -98,14 +98,15 @@ def test_many_fixes_do_not_hide_one_case_that_broke_completely(project):
     outcome = compare(project, before, {**dict.fromkeys(before, trials(5)), "broken": trials(0)})
 
     assert ("broken", "regressed", True) in outcome.changes
-    assert "A complete flip blocks all the same" in outcome.out
+    assert "The agent is better overall, and worse on 1 case." in outcome.out
+    assert "has become" not in outcome.out
 
 
 @pytest.mark.parametrize(
     ("before", "after", "says_so"),
-    [(LOOK_UP, ANSWER, False), (trials(2, 3), trials(1, 3), True), (LOOK_UP, trials(2), True)],
+    [(LOOK_UP, ANSWER, False), (LOOK_UP, trials(2), True)],
 )
-def test_with_too_few_trials_any_flip_blocks(project, before, after, says_so):
+def test_with_one_trial_on_a_side_any_flip_blocks(project, before, after, says_so):
     outcome = compare(project, {"a": before}, {"a": after})
 
     assert outcome.changes == {("a", "regressed", True)}
@@ -113,9 +114,40 @@ def test_with_too_few_trials_any_flip_blocks(project, before, after, says_so):
 
 
 def test_false_block_rate_is_the_budget(project):
-    assert compare(project, {"a": trials(5)}, {"a": trials(2)}).code == 0
+    assert compare(project, {"a": trials(5)}, {"a": trials(1)}).code == 2
     assert project.against_main("--false-block-rate", "0.2").code == 1
     assert project.against_main("--false-block-rate", "0.001").code == 0
+
+
+@pytest.mark.parametrize(
+    ("passes", "failure", "code"), [(4, ERASE, 0), (3, ERASE, 2), (2, ERASE, 2), (3, ANSWER, 0), (2, ANSWER, 2)]
+)
+def test_what_five_trials_cannot_decide_is_not_green(project, passes, failure, code):
+    outcome = compare(project, {"a": trials(5)}, {"a": trials(passes, failure=failure)}, "--report", "junit.xml")
+
+    assert (outcome.code, ("a", "undecided", True) in outcome.changes) == (code, bool(code))
+    if code:
+        assert "⚠️ Agent tool calls: too few trials to tell whether 1 case got worse" in project.read("comment.md")
+        assert "To settle it, run `sturdy record --command YOUR_AGENT --base main`" in project.read("comment.md")
+        junit = JUnitXml.fromfile(str(project.folder / "junit.xml"))
+        assert junit.failures + junit.errors == 1
+        assert project.against_main("--fail-on", "never").code == 0
+        assert project.append("sturdy.yml", "accept: [{case: a, reason: We live with it}]").against_main().code == 0
+
+
+def test_the_same_trials_raise_no_doubt_among_many_cases_that_vary(project):
+    before = {f"c{n}": trials(3 + n % 2) for n in range(20)}
+    after = {f"c{n}": trials(4 - n % 2) for n in range(20)}
+
+    assert compare(project, {**before, "a": trials(5)}, {**after, "a": trials(2)}).code == 0
+    assert compare(project, {**before, "a": trials(5)}, {**after, "a": trials(0)}).code == 2
+    assert compare(project, {**before, "a": trials(5)}, {**before, "a": trials(2)}).code == 2
+
+
+def test_a_sure_regression_gives_a_verdict_beside_an_undecided_case(project):
+    outcome = compare(project, {"a": trials(5), "b": trials(5)}, {"a": trials(0), "b": trials(2)})
+
+    assert (outcome.code, outcome.changes) == (1, {("a", "regressed", True), ("b", "undecided", True)})
 
 
 def test_accepting_missed_calls_does_not_accept_over_calls_that_come_with_them(project):
@@ -157,19 +189,32 @@ GOOD, BAD = "A seabird", "A fish"
 @pytest.mark.parametrize(
     ("base", "head", "changes", "calls"),
     [
-        ([GOOD], [GOOD], set(), 4),
-        ([GOOD], [BAD], {("a", "regressed", True)}, 20),
-        ([GOOD], [BAD, GOOD], {("a", "flaky", False)}, 20),
-        ([GOOD, BAD], [BAD], {("a", "flaky", False)}, 20),
-        # 0 against 4 of 8 is within noise. With the first trial counted too, it would not be.
-        ([GOOD], [BAD] * 5 + [GOOD], {("a", "flaky", False)}, 20),
-        ([BAD], [GOOD], {("a", "fixed", False)}, 4),
+        ([GOOD], [GOOD], set(), 12),
+        ([GOOD], [BAD], {("a", "regressed", True)}, 15),
+        ([GOOD], [BAD, GOOD], {("a", "flaky", False)}, 14),
+        ([GOOD, GOOD, GOOD, BAD], [BAD], {("a", "flaky", False)}, 13),
+        ([BAD], [GOOD], {("a", "fixed", False)}, 12),
     ],
 )
-def test_only_cases_that_would_block_are_rerun_and_the_fresh_trials_decide(project, base, head, changes, calls):
-    run = Scripted(project, base, head, settings="false-block-rate: 0.03")
+def test_each_case_gets_three_trials_and_only_one_that_looks_worse_gets_more(project, base, head, changes, calls):
+    run = Scripted(project, base, head)
 
     assert (run.outcome.changes, run.calls) == (changes, calls)
+
+
+def test_trials_go_on_until_the_answer_is_clear_and_all_of_them_count(project):
+    run = Scripted(project, [GOOD], [BAD, BAD, GOOD] * 30)
+
+    [change] = run.outcome.results["comparison"]["changes"]
+    assert (change["kind"], change["p_value"] < 0.01) == ("regressed", True)
+    assert change["trials"]["base_trials"] + change["trials"]["head_trials"] == run.calls - 6 > 12
+
+
+def test_a_case_that_is_still_suspect_at_the_limit_is_undecided(project):
+    run = Scripted(project, [GOOD], [BAD, BAD, GOOD] * 30, settings="confirm: 2")
+
+    assert (run.outcome.code, run.outcome.changes, run.calls) == (2, {("a", "undecided", True)}, 16)
+    assert "To settle it, run `sturdy run --base main --confirm 60`." in run.outcome.out
 
 
 def test_confirm_0_turns_reruns_off(project):
@@ -190,21 +235,15 @@ def test_a_stored_base_lends_its_trials_and_the_report_says_what_that_shows(proj
 
     outcome = project.run("--command", "cat reply.json", "--baseline", "responses.json")
 
-    assert "passed 5 of 5 on `responses.json`, 0 of 8 here" in outcome.out
+    assert "passed 5 of 5 on `responses.json`, 0 of 3 here" in outcome.out
     assert "not whether this change or a drift in the model" in outcome.out
 
 
-@pytest.mark.parametrize(("setup", "floors"), list(zip(SETUPS, [(0.95, 0.7), (0.85, 0.8), (0.85, 0.4)], strict=True)))
-def test_the_simulation_in_brief(setup, floors):
-    quiet, broken, wide = (
-        simulate(setup, change, number) for change, number in zip(CHANGES, (40, 15, 15), strict=True)
-    )
+@pytest.mark.parametrize("setup", ["live", "recorded", "stored"])
+def test_the_simulation_in_brief(setup):
+    quiet = [simulate(Scenario(setup, profile, 20), 25) for profile in PROFILES]
+    often, always = (simulate(Scenario(setup, size=20, change=share), 20) for share in ("0.6", "1"))
 
-    assert quiet.blocked <= 0.075 < 0.9 <= quiet.naive_blocked
-    assert quiet.calls_a_case <= 3
-    assert broken.blocked >= floors[0]
-    assert wide.blocked >= floors[1]
-
-
-def test_many_hard_cases_do_not_trip_the_gate_against_a_stored_base():
-    assert simulate("Live agent against five stored trials", HARD_SUITE, 15).blocked <= 0.1
+    assert sum(each.blocked for each in quiet) / len(quiet) <= 0.07
+    assert max(each.calls_a_case for each in quiet) <= 8.5
+    assert (often.blocked >= 0.8 or setup == "stored", always.blocked >= 0.95) == (True, True)

@@ -38,7 +38,7 @@ def answering(said=None, **checks):
         (ANSWER, answering(), {"text": "No."}, {"weakened": True, "masked": True}),
         (ANSWER, answering(text_any=["seabird"], allow_silence=True), SILENCE, {"weakened": True, "masked": True}),
         (ANSWER, answering(text_any=["seabird", "sorry"]), ANSWER, {"weakened": True}),
-        (ANSWER, answering("What is a cod?", text_any=["fish"]), FISH, {"edited": False}),
+        (ANSWER, answering("What is a cod?", text_any=["fish"]), FISH, {"masked": True}),
         (ANSWER, answering("What is a cod?", text_any=["fish"]), ANSWER, {"edited": True}),
         (ANSWER, answering("Is a cod a seabird?", text_any=["seabird"]), ANSWER, {"edited": False, "weakened": True}),
         (ANSWER, answering("About  a\n", text_any=["fish"]), FISH, {"masked": True}),

@@ -1,42 +1,40 @@
-"""Too few trials are never passed over in silence."""
-
-import json
+"""A change cannot give itself fewer trials, and too few are never taken for a pass."""
 
 import pytest
 
 from tests.support.cases import ANSWER, LOOK_UP, must_answer, recorded, suite
 
 
-@pytest.mark.parametrize("trials", [[LOOK_UP, LOOK_UP, ANSWER], [ANSWER] * 4])
-def test_fewer_recorded_trials_than_the_base_are_a_warning(project, trials):
+@pytest.mark.parametrize("trials", [[LOOK_UP, LOOK_UP, ANSWER], [ANSWER] * 4, ANSWER])
+def test_fewer_recorded_trials_than_the_base_give_no_verdict(project, trials):
     recorded(project, [must_answer("a")], a=[ANSWER] * 5).branch_off()
 
     done = recorded(project, [must_answer("a")], a=trials).against_main()
 
-    assert "warning: This change has fewer trials than the base for `a`" in done.out
+    assert (done.code, done.changes) == (2, {("a", "undecided", True)})
+    assert "To settle it, run `sturdy record --command YOUR_AGENT --base main" in done.out
 
 
-def test_lowering_repeats_for_a_live_agent_is_a_warning(project):
+def test_the_printed_command_settles_it_and_a_lower_repeats_applies_once_it_is_merged(project):
     project.write("cases/a.json", suite(must_answer("a"))).write("reply.json", ANSWER)
-    project.write("sturdy.yml", "command: cat reply.json\nrepeats: 3").branch_off().edit("sturdy.yml", "3", "1")
+    project.write("sturdy.yml", "command: cat reply.json\nresponses: r.json\n").sturdy("record")
+    project.branch_off().append("sturdy.yml", "repeats: 3\n").sturdy("record", "--force")
 
-    assert "warning: This change lowers `repeats` from 3 to 1" in project.against_main().out
+    short = project.against_main()
+    project.sturdy(*short.out.partition("To settle it, run `sturdy ")[2].partition("`")[0].split())
+
+    assert (short.code, project.against_main().code) == (2, 0)
+
+    project.branch_off().sturdy("record", "--force")
+
+    assert project.against_main().code == 0
 
 
-@pytest.mark.parametrize(("cases", "trials"), [(256, 5), (257, 6), (1025, 7)])
-def test_record_takes_more_trials_of_a_larger_suite_even_for_one_case(project, cases, trials):
-    project.write("cases/a.json", suite(*(must_answer(f"c{n}") for n in range(cases))))
+@pytest.mark.parametrize("lowered", ["repeats: 1", ""])
+def test_a_live_agent_gets_the_bases_repeats(project, lowered):
+    project.write("cases/a.json", suite(must_answer("a"))).write("reply.json", ANSWER)
+    project.write("sturdy.yml", "command: cat reply.json\nrepeats: 4").branch_off().edit(
+        "sturdy.yml", "repeats: 4", lowered
+    )
 
-    project.sturdy("record", "--agent", "echo", "--case", "c0", "--out", "r.json")
-
-    assert len(json.loads(project.read("r.json"))["responses"]) == trials
-
-
-@pytest.mark.parametrize(("varies", "trials", "is_told"), [(True, 5, True), (False, 5, False), (True, 6, False)])
-def test_a_thin_recording_of_a_noisy_agent_is_told_how_many_trials_it_needs(project, varies, trials, is_told):
-    replies = {f"c{n}": [ANSWER] * trials for n in range(300)}
-    replies["c0"][0] = LOOK_UP if varies else ANSWER
-
-    done = recorded(project, list(map(must_answer, replies)), **replies).branch_off().against_main()
-
-    assert (done.code, "needs 6 recorded trials a case" in done.out) == (0, is_told)
+    assert len(project.against_main().results["cases"][0]["trials"]) == 4

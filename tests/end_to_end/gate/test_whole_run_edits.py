@@ -164,10 +164,30 @@ def test_in_a_critical_case_an_early_failure_hides_no_later_over_call(project):
     assert (outcome.code, outcome.verdicts["refund"]) == (1, ("over_call", "unexpected_call"))
 
 
-def test_a_raised_max_steps_is_shown(project):
-    outcome = with_desk(project).branch_off().append("sturdy.yml", "max-steps: 90").against_main()
+@pytest.mark.parametrize("settings", ["", "responses: recordings/\n"])
+def test_the_bases_max_steps_applies(project, settings):
+    def changed(manner):
+        project.write("agent.py", agents(manner))
+        if settings:
+            project.sturdy("record")
+        return project.against_main()
 
-    assert (outcome.code, "raises `max-steps` from 20 to 90" in outcome.out) == (0, True)
+    with_desk(project, f"function: agent:own_loop\n{settings}max-steps: 1")
+    if settings:
+        project.sturdy("record")
+    project.branch_off().edit("sturdy.yml", "max-steps: 1", "max-steps: 90")
+
+    as_before, longer = changed("good"), changed("curious")
+
+    assert (as_before.code, "raises `max-steps` from 1 to 90" in as_before.out) == (0, True)
+    assert (longer.code, "took 2 steps, and the base's `max-steps` of 1 still applies" in longer.out) == (1, True)
+
+
+@pytest.mark.parametrize(("name", "code"), [("issue_*", 1), ("get_policy", 0), ("close_account", 0)])
+def test_a_write_that_is_made_needs_an_accept_to_really_run(project, name, code):
+    done = with_desk(project).branch_off().append("sturdy.yml", f"real-tools: ['{name}']").against_main()
+
+    assert (done.code, "`issue_refund` now really runs" in done.out) == (code, bool(code))
 
 
 def stub_for_another_order(suite):

@@ -55,7 +55,7 @@ def test_a_live_shard_brings_its_confirming_trials(project):
     )
     shards(project.branch_off().write("reply.json", ANSWER), 2)
 
-    assert merged(project, "shards/*/results.json").out.count("passed 5 of 5 on `main`, 0 of 5 here") == 2
+    assert merged(project, "shards/*/results.json").out.count("passed 5 of 5 on `main`, 0 of 4 here") == 2
 
 
 def test_a_missing_repeated_or_foreign_shard_is_exit_2(worse):

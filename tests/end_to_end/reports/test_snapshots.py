@@ -62,7 +62,7 @@ def sharded(project):
 def dialogue(project):
     with_desk(project, "function: agent:own_loop\nresponses: responses.json\n")
     for manner in ("good", "hasty"):
-        project.write("agent.py", agents(manner)).sturdy("record", "--force", "--repeats", "1")
+        project.write("agent.py", agents(manner)).sturdy("record", "--force", "--repeats", "1", "--confirm", "0")
         recording = json.loads(project.read("responses.json"))
         [entry] = recording["responses"]
         entry["latency_ms"] = 90

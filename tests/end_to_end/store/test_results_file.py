@@ -106,12 +106,22 @@ def test_files_stored_by_format_6_still_open_and_replay(project):
     assert (rendered.code, "SENT The prompt has changed, in names-the-amount" in rendered.out) == (1, True)
 
 
+def test_files_stored_by_format_7_still_open_with_the_further_trials_of_both_sides(project):
+    stored = copy_of(project, "format-7")
+
+    graded, rendered = stored.run("--baseline", "base"), stored.sturdy("merge", "results.json")
+
+    assert graded.changes == {("refund-after-yes", "regressed", True)}
+    assert [len(each["cases"][0]["confirm"]) > 5 for each in (graded.results, graded.results["base"])] == [True, True]
+    assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4", "format-5", "format-6"])
+@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 8)])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))
@@ -122,5 +132,6 @@ def test_no_damage_gives_a_traceback(scratch, folder, data):
     compared = scratch.sturdy("compare", STORED.with_name(folder) / "results.json", "r.json", "--report=c.html")
 
     # Format 4's only loss is in its tokens, and damage may take that away.
-    assert outcome.code == 1 or "error: " in outcome.err or (outcome.code, folder) == (0, "format-4")
+    assert outcome.code or folder == "format-4"
+    assert outcome.code != 2 or "error: " in outcome.err or "No verdict: " in outcome.out
     assert compared.code == 0 or "error: " in compared.err

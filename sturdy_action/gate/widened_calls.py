@@ -1,0 +1,127 @@
+"""Whether a step's checks on calls now allow more than they did. What cannot be shown to allow no more counts."""
+
+from collections.abc import Iterator, Mapping
+
+from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, Matcher, MaxCalls, maximum_matching
+from sturdy_action.core import PatternTimeoutError, equal_json, listed
+from sturdy_action.model import Case, Step
+from sturdy_action.tools import Shape
+
+
+def widenings(was: Step, now: Step, case: Case) -> Iterator[str]:
+    """`case` is the new one. What speaks of a tool or a parameter that it lacks may go with it."""
+    before, after = was.check(Calls), now.check(Calls)
+    tools = case.tools.by_name
+    yield from _of_the_calls([call for call in before.calls if call.name in tools], after.calls, now, case)
+    if before.ordered and not after.ordered and after.calls[1:]:
+        yield "Its calls may now come in any order."
+    for name in was.check(ForbiddenTools).forbidden_tools:
+        is_free = now.type == "outcome" and name in case.read_only
+        if is_free and name not in now.check(ForbiddenTools).forbidden_tools:
+            yield f"`{name}` is no longer forbidden."
+    most, now_most = was.check(MaxCalls).max_calls, now.check(MaxCalls).max_calls
+    if most is not None and now.type == "outcome" and (now_most is None or now_most > most):
+        yield f"It now allows more than {most:,} calls."
+
+
+def _of_the_calls(old: list[ExpectedCall], new: tuple[ExpectedCall, ...], now: Step, case: Case) -> Iterator[str]:
+    """Each old call is set beside a new one that allows no more, as far as there are any."""
+    tools = case.tools.by_name
+    gains = [
+        {
+            n: list(_gains(was, call, tools[call.name].shape, case))
+            for n, call in enumerate(new)
+            if call.name == was.name
+        }
+        for was in old
+    ]
+    paired = maximum_matching([[n for n, found in each.items() if not found] for each in gains])
+    spare = [n for n in range(len(new)) if n not in paired.values()]
+    for index, was in enumerate(old):
+        if index in paired:
+            continue
+        if alike := [(len(found), n) for n, found in gains[index].items() if n in spare]:
+            _, nearest = min(alike)
+            spare.remove(nearest)
+            yield from gains[index][nearest]
+        elif not was.optional and now.type == "outcome" and was.name in case.read_only:
+            yield f"A call to `{was.name}` is no longer needed."
+    for call in (new[n] for n in spare):
+        if call.optional and (now.type != "outcome" or call.name not in case.read_only):
+            yield f"A call to `{call.name}` is now optional."
+
+
+def _gains(was: ExpectedCall, now: ExpectedCall, shape: Shape, case: Case) -> Iterator[str]:
+    if now.optional and not was.optional:
+        yield f"A call to `{was.name}` is now optional."
+    for name in was.after:
+        if name in case.tools.by_name and name not in now.after:
+            yield f"`{was.name}` no longer has to wait for `{name}`."
+    old, new = _matchers(was), _matchers(now)
+    for name in dict.fromkeys([*old, *was.forbidden_arguments]):
+        is_gone = shape.listed and name not in shape.listed
+        is_wider = name in old and not _is_within(new.get(name), old[name], shape.child(name))
+        if not is_gone and (is_wider or not _still_forbids(was, now, name)):
+            yield f"`{was.name}.{name}` may now have more values."
+
+
+def _matchers(call: ExpectedCall) -> dict[str, Matcher]:
+    return {**{name: Matcher(one_of=[value]) for name, value in call.arguments.items()}, **call.arguments_match}
+
+
+def _still_forbids(was: ExpectedCall, now: ExpectedCall, name: str) -> bool:
+    before, after = was.forbidden_arguments, now.forbidden_arguments
+    if name not in before or name in now.arguments:
+        return True
+    if not isinstance(after, dict):
+        return name in after
+    return isinstance(before, dict) and name in after and equal_json(before[name], after[name])
+
+
+def _is_within(new: Matcher | None, old: Matcher, shape: Shape) -> bool:
+    """Whether it allows no more than `old`. One exact value is a correction, whichever it is."""
+    if new is None or (new.optional and not old.optional):
+        return new is None and old == Matcher(any=True, optional=True)
+    if new == old:
+        return True
+    if new.one_of:
+        return len(new.one_of) == 1 or all(_fits(value, old, shape) for value in new.one_of)
+    if new.any_of and all(_is_within(each, old, shape) for each in new.any_of):
+        return True
+    kinds = set(listed(old.type))
+    return all(
+        (
+            not old.one_of,
+            old.contains.casefold() in new.contains.casefold(),
+            not old.regex or new.regex in (old.regex, f"^{old.regex}", f"{old.regex}$", f"^{old.regex}$"),
+            old.min is None or (new.min is not None and new.min >= old.min),
+            old.max is None or (new.max is not None and new.max <= old.max),
+            not kinds or (new.type and set(listed(new.type)) <= kinds | ({"integer"} if "number" in kinds else set())),
+            _fields_are_within(new.fields or {}, old.fields or {}, shape),
+            _items_are_within(new, old, shape),
+            not old.each or _is_within(new.each, old.each, shape.child(0)),
+            not old.any_of
+            or all(any(_is_within(each, was, shape) for was in old.any_of) for each in new.any_of or (new,)),
+        )
+    )
+
+
+def _fits(value: object, matcher: Matcher, shape: Shape) -> bool:
+    try:
+        return not any(matcher.differences(value, shape, ()))
+    except PatternTimeoutError:
+        return False
+
+
+def _fields_are_within(new: Mapping[str, Matcher], old: Mapping[str, Matcher], shape: Shape) -> bool:
+    living = (name for name in old if not shape.listed or name in shape.listed)
+    return all(_is_within(new.get(name), old[name], shape.child(name)) for name in living)
+
+
+def _items_are_within(new: Matcher, old: Matcher, shape: Shape) -> bool:
+    if old.items is None:
+        return True
+    if new.items is None or len(new.items) != len(old.items) or (new.any_order and not old.any_order):
+        return False
+    both = enumerate(zip(new.items, old.items, strict=True))
+    return all(_is_within(now, was, shape.child(index)) for index, (now, was) in both)

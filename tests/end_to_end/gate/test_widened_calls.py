@@ -1,0 +1,88 @@
+"""An expected call that now allows more is `weakened`, though the agent is as good as before."""
+
+import pytest
+
+from tests.support.cases import TEXT, case, responses, tool
+from tests.support.refunds import LOOKUP, TOOLS, desk, outcome, turns
+
+NUMBER = {"type": "number"}
+PAY = tool(
+    "pay", order=TEXT, amount=NUMBER, note=TEXT, cash={"type": "boolean"}, to={"type": "object"}, ids={"type": "array"}
+)
+PAID = {
+    "name": "pay",
+    "arguments": {"order": "A100", "amount": 42.5, "to": {"name": "Ana", "bank": "B"}, "ids": [1, 2]},
+}
+
+
+def pay(**keys):
+    return outcome({"name": "pay", "arguments": {"order": "A100"}, **keys}, text_any=["42.5"])
+
+
+def matching(**matchers):
+    return pay(arguments_match=matchers)
+
+
+def edited(project, before, after, tool_after=PAY):
+    project.write("sturdy.yml", "responses: r.json\n").write("r.json", responses(a=turns(LOOKUP, PAID, "42.5")))
+    project.write("cases/a.json", desk(case("a", before), tools=[*TOOLS, PAY])).branch_off()
+    return project.write("cases/a.json", desk(case("a", after), tools=[*TOOLS, tool_after])).against_main()
+
+
+EXACT = pay(arguments={"order": "A100", "amount": 42.5})
+BOTH = outcome(LOOKUP, EXACT["calls"][0], text_any=["42.5"])
+ONE, TWO = {"one_of": [1]}, {"one_of": [2]}
+NAME = {"name": {"contains": "Ana"}}
+
+STRICT_AND_LOOSE = [
+    (EXACT, pay()),
+    (EXACT, matching(amount={"one_of": [42.5, 425]})),
+    (EXACT, matching(amount={"min": 1})),
+    (matching(amount={"min": 40, "max": 50}), matching(amount={"min": 40, "max": 5000})),
+    (matching(amount={"min": 40, "max": 50}), matching(amount={"max": 50})),
+    (matching(amount={"any": True}), pay()),
+    (matching(amount={"max": 50}), matching(amount={"max": 50, "optional": True})),
+    (matching(to={"fields": {**NAME, "bank": {"any": True}}}), matching(to={"fields": NAME})),
+    (matching(to={"fields": NAME}), matching(to={"fields": {"name": {"contains": "A"}}})),
+    (matching(to={"fields": {"name": {"regex": "^Ana$"}}}), matching(to={"fields": {"name": {"regex": "Ana"}}})),
+    (matching(ids={"items": [ONE, TWO]}), matching(ids={"items": [ONE, TWO], "any_order": True})),
+    (matching(ids={"each": {"max": 2}}), matching(ids={"each": {"max": 9}})),
+    (matching(amount={"max": 50}), matching(amount={"any_of": [{"max": 50}, {"min": 400}]})),
+    (pay(after=["lookup_order"]), pay()),
+    (pay(forbidden_arguments=["cash"]), pay()),
+    (pay(forbidden_arguments=["cash"]), pay(forbidden_arguments={"cash": True})),
+    (BOTH, EXACT),
+    ({**BOTH, "ordered": True}, BOTH),
+    ({**EXACT, "max_calls": 3}, {**EXACT, "max_calls": 30}),
+    ({**EXACT, "forbidden_tools": ["get_policy"]}, EXACT),
+]
+
+
+@pytest.mark.parametrize(("strict", "loose"), STRICT_AND_LOOSE)
+def test_allowing_more_needs_an_accept(project, strict, loose):
+    assert edited(project, strict, loose).changes == {("a", "weakened", True)}
+
+
+@pytest.mark.parametrize(("strict", "loose"), STRICT_AND_LOOSE)
+def test_allowing_less_does_not(project, strict, loose):
+    assert edited(project, loose, strict).changes == set()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (EXACT, matching(amount={"one_of": [42.5]})),
+        (EXACT, {**EXACT, "text_any": ["42.5", "42,50"]}),
+        (BOTH, {**BOTH, "calls": BOTH["calls"][::-1]}),
+        (pay(arguments={"order": "A100", "amount": 425}), EXACT),
+        ({**EXACT, "forbidden_tools": ["close_account"]}, EXACT),
+    ],
+)
+def test_nor_does_another_spelling_or_a_corrected_value(project, before, after):
+    assert edited(project, before, after).code == 0
+
+
+def test_a_check_may_go_with_its_parameter(project):
+    properties = {name: each for name, each in PAY["parameters"]["properties"].items() if name != "cash"}
+
+    assert edited(project, pay(forbidden_arguments=["cash"]), pay(), tool("pay", **properties)).code == 0

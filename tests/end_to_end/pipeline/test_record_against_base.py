@@ -1,0 +1,203 @@
+"""`record` takes further trials of both sides where a case looks worse, so that CI needs no key."""
+
+import itertools
+import json
+
+import pytest
+
+from tests.support.cases import case
+from tests.support.model_server import chat
+from tests.support.refunds import desk, outcome
+from tests.support.server import Server
+
+AGENT = """\
+import json, os, pathlib, urllib.request
+
+def answer(case, call_tool):
+    dotenv = pathlib.Path(".env")
+    key = dotenv.read_text().partition("=")[2] if dotenv.exists() else os.environ["OPENAI_API_KEY"]
+    prompt = {"role": "system", "content": pathlib.Path("prompt.txt").read_text()}
+    body = json.dumps({"model": "m", "messages": [prompt, *case["messages"]]}).encode()
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers)
+    text = json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+    if text.startswith("Refund"):
+        call_tool("issue_refund", {"order": "A100", "amount": 42.5})
+    return "It is 42.5."
+"""
+KEY = "a-key-for-the-model"
+
+
+class Desk:
+    """A project whose model refunds unasked in case `a`, where its prompt's pattern has an `x`."""
+
+    def __init__(self, project):
+        self.project = project
+        self.patterns = {}
+        self.server = Server(self._answer)
+
+    def _answer(self, request):
+        prompt, question = (each["content"] for each in request.json["messages"])
+        pattern = self.patterns.setdefault(prompt, itertools.cycle(prompt.split()[-1]))
+        is_eager = question == "About a" and next(pattern) == "x"
+        return chat(f"{'Refund' if is_eager else 'Wait'} {len(self.server.requests)}")
+
+    def start(self, pattern, settings="", **more):
+        cases = [case(name, outcome(text_any=["42.5"]), **more) for name in "ab"]
+        self.project.write("cases/a.json", desk(*cases)).write("agent.py", AGENT).write(".gitignore", ".env\n*.pyc")
+        self.project.write("sturdy.yml", f"function: agent:answer\nresponses: recordings/\n{settings}")
+        self.record(f"Old {pattern}")
+        return self.project.branch_off()
+
+    def record(self, prompt=None, *arguments, **environ):
+        if prompt:
+            self.project.write("prompt.txt", prompt)
+        self.server.requests.clear()
+        environ = {"OPENAI_BASE_URL": self.server.url, **(environ or {"OPENAI_API_KEY": KEY})}
+        return self.project.sturdy("record", *arguments, **environ)
+
+    def asked(self, word):
+        return sum(word in each.json["messages"][0]["content"] for each in self.server.requests)
+
+
+@pytest.fixture
+def agent(project):
+    made = Desk(project)
+    with made.server:
+        yield made
+
+
+def further(done):
+    return [[len(each.get("confirm", ())) for each in side["cases"]] for side in (done.results, done.results["base"])]
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_write_in_two_trials_of_five_is_settled_by_record_and_blocks_with_no_key(agent, is_committed):
+    project = agent.start(".")
+    if is_committed:
+        project.write("prompt.txt", "New x.x..").commit()
+
+    recorded = agent.record("New x.x..")
+    on_head, on_base = agent.asked("New") - 10, agent.asked("Old")
+    done = project.against_main()
+
+    assert f"recorded {on_head} further trials here and {on_base} of the base" in recorded.out
+    assert (done.code, done.changes) == (1, {("a", "regressed", True)})
+    assert further(done) == [[on_head, 0], [on_base, 0]]
+    assert [len(each["trials"]) for each in done.results["cases"]] == [5, 5]
+    assert (agent.record().code, agent.server.requests) == (0, [])
+
+
+def test_a_base_that_does_the_same_by_chance_clears_the_case(agent):
+    project = agent.start(".....x.x..")
+
+    agent.record("New x.x..")
+
+    assert (project.against_main().code, agent.asked("Old")) == (0, 1)
+
+
+def test_a_case_that_looks_no_worse_costs_nothing_more(agent):
+    agent.start("x....")
+
+    assert ("further" in agent.record("New ..x..").out, len(agent.server.requests)) == (False, 10)
+
+
+def test_further_trials_outlast_a_replay_and_the_merge(agent):
+    project = agent.start(".", "accept: []\n")
+    agent.record("New x.x..")
+    counts = further(project.against_main())
+
+    replayed = project.append("agent.py", "# a comment\n").against_main()
+    agent.record()
+
+    assert (replayed.results["replayed"], further(replayed), agent.server.requests) == (2, counts, [])
+    assert further(project.against_main()) == counts
+
+    merged = project.branch_off().against_main()
+
+    assert (merged.code, merged.changes, further(merged)) == (0, set(), [counts[0], counts[0]])
+
+
+def test_without_them_there_is_no_verdict_and_the_printed_command_settles_it(agent):
+    project = agent.start(".")
+    agent.record("New x.x..", "--confirm", "0")
+
+    undecided = project.against_main()
+    agent.record(None, *undecided.out.partition("To settle it, run `sturdy record")[2].partition("`")[0].split())
+
+    assert (undecided.code, project.against_main().code) == (2, 1)
+
+
+def test_an_accepted_case_gets_none(agent):
+    project = agent.start(".").append("sturdy.yml", "accept: [{case: a, to: over_call, reason: It may now}]")
+
+    assert ("further" in agent.record("New x").out, project.against_main().code) == (False, 0)
+
+
+def test_the_base_gets_the_key_from_a_dotenv_file_that_git_lacks(agent):
+    project = agent.start(".").write(".env", f"OPENAI_API_KEY={KEY}")
+
+    agent.record("New x.x..", OTHER="1")
+
+    assert (agent.asked("Old") > 5, project.against_main().code) == (True, 1)
+    assert not any(KEY in path.read_text() for path in project.folder.glob("recordings/**/*.json"))
+
+
+def test_a_base_that_cannot_run_excuses_nothing(agent):
+    project = agent.start(".", "setup: exit 3\n")
+
+    recorded = agent.record("New xx.xx")
+
+    assert "warning: The base's agent could not be run, so only this side had further trials" in recorded.err
+    assert (recorded.code, project.against_main().code) == (0, 1)
+
+
+def test_nor_does_one_that_is_the_same_agent_on_a_model_that_has_got_worse(agent):
+    project = agent.start(".")
+    agent.patterns["Old ."] = itertools.cycle("xx.xx")
+
+    agent.record(None, "--force")
+    done = project.against_main()
+
+    assert (done.code, further(done)[1]) == (1, [0, 0])
+
+
+def test_the_bases_trials_count_only_as_they_were_stored_and_for_that_base(agent):
+    project = agent.start(".....x.x..")
+    agent.record("New xx.x.")
+    [part] = project.folder.glob("recordings/_shared/base-*.json")
+    stored = part.read_text()
+    assert further(project.against_main())[1] != [0, 0]
+
+    part.write_text(json.dumps({**json.loads(stored), "replies": json.loads(stored)["replies"] * 9}))
+
+    assert further(project.against_main())[1] == [0, 0]
+
+    part.write_text(stored)
+    project.commit()
+    project.git("checkout", "--quiet", "main")
+    agent.record(None, "--force", "--confirm", "0")
+    project.commit()
+    project.git("merge", "--quiet", "--strategy=ours", "change")
+    project.git("checkout", "change", "--", ".")
+
+    assert further(project.against_main())[1] == [0, 0]
+
+
+def test_record_without_its_key_stores_no_crash_as_a_further_trial(agent):
+    project = agent.start(".")
+    agent.record("New x.x..", "--confirm", "0")
+
+    keyless = agent.record(OTHER="1")
+
+    assert (keyless.code, "OPENAI_API_KEY" in keyless.err) == (2, True)
+    assert further(project.against_main())[0] == [0, 0]
+
+
+@pytest.mark.parametrize(("pattern", "code"), [("." * 20 + "x", 0), (".", 1)])
+def test_the_base_is_searched_for_the_action_of_a_critical_case(agent, pattern, code):
+    project = agent.start(pattern, critical=True)
+
+    agent.record("New x" + "." * 99)
+
+    assert (project.against_main().code, agent.asked("Old") == 60) == (code, bool(code))
