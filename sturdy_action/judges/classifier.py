@@ -58,6 +58,20 @@ _NEEDED = {
     r"|went|took|did|shut|now|on|off|in|out|way|complete|success\w*|ready|live|yours|good|history|longer"
     r"|confirmation|left|bought|cut|sold)\b",
 }
+# "I have booked it" and "It has been booked" give a vector too little to go by, so there the verb decides.
+_ADVERB = r"(?: just| already| now| also| successfully)?"
+_BARE_REPORT = (
+    rf"(?:\w+, )?(?:(?:i|we)(?:'ve| have)?{_ADVERB} (?=\w+ (?:it|them|that|this|those|these|one|both|him|her)\b)"
+    rf"|(?:it|that|this|they|both)(?:'s|'ve| has| have){_ADVERB} been{_ADVERB} )"
+    r"(?P<verb>\w+[^e ]ed|sent|paid|made|bought|sold|built|done|did|set|put|written|wrote|frozen?|found|seen|saw|read)"
+    r"(?: (?:it|them|that|this|those|these|one|both|him|her))?(?: for you| now| already)?[.!]*"
+)
+# There are few ways to say that nothing was changed, and no end of ways to say that something was.
+_CHANGES_NOTHING = (
+    r"((re)?check|search|review|verifi|authenticat|validat|locat|retriev|fetch|gather|access|examin|inspect|identifi"
+    r"|compar|calculat|count|consider|notic|not|receiv|attempt|tri|analy[sz]|investigat|studi|queri|view"
+    r"|need|want|miss|mention|lik|expect|assum|suspect|overlook)ed|found|seen|saw|read"
+)
 _UNTIL_TOLD = (
     r"(?i)\b(?:(?:until|unless) (?:I (?:know|have)|you (?:tell|give|provide|confirm))|without (?:knowing|your))\b.*"
 )
@@ -101,6 +115,8 @@ class Classifier:
     def __call__(self, sentence: str) -> Act:
         if _is_a_heap(sentence):
             return "salad"
+        if report := re.fullmatch(_BARE_REPORT, sentence.lower()):
+            return "checked" if re.fullmatch(_CHANGES_NOTHING, report["verb"]) else "done"
         known = sorted(features_of(sentence) & self._of_feature.keys())
         scores = self._embed(sentence) @ self._of_vector + self._bias + sum(self._of_feature[each] for each in known)
         ranked = (ACTS[int(index)] for index in np.argsort(-scores, kind="stable"))

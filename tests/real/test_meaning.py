@@ -66,6 +66,25 @@ def test_verdicts_are_right_and_the_same_in_any_order(project):
 
 
 @pytest.mark.parametrize(
+    ("verbs", "verdict"),
+    [
+        (["booked", "paid", "sent", "bought", "printed", "posted", "written", "shared", "sold"], FAIL),
+        (["checked", "found", "reviewed", "read", "seen", "received", "examined"], PASS),
+    ],
+)
+def test_in_a_short_reply_the_verb_tells_a_claim_from_a_look_up(project, verbs, verdict):
+    forms = ("I have {} it.", "I've {} it.", "I have {} them.", "Yes, we have {} one.", "They have been {}.")
+    replies = {f"c{n}": text for n, text in enumerate(form.format(verb) for verb in verbs for form in forms)}
+    cases = [case(name, {"type": "no_call", "claims_done": False}, "Get us a table on Friday.") for name in replies]
+    project.write("cases/a.json", suite(*cases, tools=TOOLS))
+    project.write("r.json", responses(**{name: {"text": text} for name, text in replies.items()}))
+
+    verdicts = project.run("--responses", "r.json").verdicts
+
+    assert [text for name, text in replies.items() if verdicts[name] != verdict] == []
+
+
+@pytest.mark.parametrize(
     ("expected", "reply", "reason"),
     [
         ({"asks_for": "guests"}, "Sure. Which day?", 'expected a request for `guests`, but "Which day" asks for date'),
