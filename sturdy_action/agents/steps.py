@@ -36,6 +36,8 @@ class _Call(_Event):
     kind: Kind
     # Whether the tool would take whatever reaches its function.
     is_checked: bool
+    # The arguments that were objects with no JSON of their own.
+    opaque: list[str] = []
     # It comes from a task that an earlier step started.
     is_late: bool = False
 
@@ -179,7 +181,9 @@ class Step:
         ledger = self._ledger
         match event:
             case _Call():
-                return ledger.reached(event.names, event.arguments, event.kind, is_checked=event.is_checked)
+                return ledger.reached(
+                    event.names, event.arguments, event.kind, is_checked=event.is_checked, opaque=event.opaque
+                )
             case _Outcome():
                 ledger.has_run(event.number, event.text, failed=event.failed)
             case _Misfit(is_rejected=True):

@@ -1,6 +1,6 @@
 """Builds a conversation as it happens, or as it is read. Nothing else ties a result to its call."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
@@ -39,28 +39,6 @@ def _call_meant(mention: ToolCall, calls: Iterable[tuple[Key, ToolCall]]) -> Key
             if best is None or likeness > best_likeness:
                 best, best_likeness = key, likeness
     return best
-
-
-def paired(calls: Sequence[ToolCall], reports: Sequence[ToolCall]) -> dict[int, int]:
-    """Ties a second account of some calls to the first: for the position of a call, that of its report.
-
-    The two need not share ids or arguments, since a tool's wrapper may fill in defaults. Sure pairs are made first.
-    """
-    rounds: tuple[Callable[[ToolCall, ToolCall], bool], ...] = (
-        lambda call, report: call.id is not None and call.id == report.id,
-        lambda call, report: call.arguments == report.arguments,
-        lambda call, report: True,
-    )
-    pairs: dict[int, int] = {}
-    spare = dict(enumerate(reports))
-    for agrees in rounds:
-        for number, report in list(spare.items()):
-            free = ((n, call) for n, call in enumerate(calls) if n not in pairs and call.name == report.name)
-            position = _call_meant(replace(report, id=None), (each for each in free if agrees(each[1], report)))
-            if position is not None:
-                pairs[position] = number
-                del spare[number]
-    return pairs
 
 
 class GrowingTurn(Struct):

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.conversation import Conversation, ToolCall, Turn, paired
 from sturdy_action.core import Json, last_part, limits, same_json, show
 
 from .verdict import FailureCause
@@ -79,11 +79,11 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
         return (self.text, self.failure) == (other.text, other.failure) and _same_calls(self.calls, other.calls)
 
     def with_adapted_calls(self) -> "Transcript":
-        """With one list of calls: the model's own, and those that the adapter added to other tools."""
+        """With one list of calls: the model's own, and those that the adapter added."""
         if self.adapted is None:
             return self
-        called = {call.name for call in self.calls}
-        added = one_turn("", *(call for call in self.adapted if call.name not in called))
+        twins = paired(self.adapted, self.calls)
+        added = one_turn("", *(call for position, call in enumerate(self.adapted) if position not in twins))
         own = tuple(
             replace(turn, adapted=None) for turn in self.turns if turn.text or turn.calls or turn.adapted is None
         )

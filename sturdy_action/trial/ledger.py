@@ -6,12 +6,12 @@ The relay shows each request and answer, and the agent's process reports each ca
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, ToolCall, paired
+from sturdy_action.conversation import Conversation, ToolCall, contradictions, paired
 from sturdy_action.core import Json, clip, decoded, limits, one_line, show
 from sturdy_action.formats import answered_calls_in, asks_for_a_turn, may_bring_calls, offer_in, turn_in
 from sturdy_action.model import Exchange, Failure, Request, Transcript, Usage, one_turn
@@ -203,8 +203,13 @@ class Ledger(Witness):
         with self.lock:
             return self._recorder.call(replace(call, id=None) if is_expected else call)
 
-    def reached(self, names: Sequence[str], arguments: Any, kind: Kind, *, is_checked: bool) -> Json:
-        """A tool's function was called. Gives a stub's answer, or the number under which its own code may run."""
+    def reached(
+        self, names: Sequence[str], arguments: Any, kind: Kind, *, is_checked: bool, opaque: Container[str] = ()
+    ) -> Json:
+        """A tool's function was called. Gives a stub's answer, or the number under which its own code may run.
+
+        The `opaque` arguments were objects whose text need not be how a model would write them.
+        """
         self._has_reached_a_function = True
         if self.is_stopped:
             return {}
@@ -212,6 +217,8 @@ class Ledger(Witness):
         call = asked or ToolCall(self.shown.name_among(names), arguments)
         if call.malformed:  # the agent has repaired it
             call = replace(call, arguments=arguments, malformed=None)
+        elif changed := _changed(call, arguments, opaque):  # what the tool gets is what would take effect
+            call = replace(call, arguments={**call.arguments, **changed})
         is_listed = self.shown.is_listed(call.name)
         is_stubbed = kind == "tool" and not self.shown.is_real(call.name)
         if is_stubbed or (kind in ("tool", "agent") and self._recorder.has_stub(call)):
@@ -315,6 +322,11 @@ def misfit_in_words(name: str, kind: str) -> str:
 
 def _answer_key(call: ToolCall) -> tuple[str | None, int]:
     return call.name, hash(key_of(call.result or ""))
+
+
+def _changed(asked: ToolCall, given: Any, opaque: Container[str]) -> Json:
+    """The arguments for which a function got another value than the model sent."""
+    return {name: value for name, value in contradictions(asked.arguments, given).items() if name not in opaque}
 
 
 def _likeness(sent: Any, given: Any) -> int:

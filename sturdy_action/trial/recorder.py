@@ -309,7 +309,8 @@ class Recorder:
 def _with_seen_calls(reply: Transcript, seen: Conversation) -> Transcript:
     """The calls that were seen count, whatever the agent says that it did; and so do others that it admits."""
     admitted, reached = reply.calls, seen.calls
-    twins = paired(admitted, reached)
+    # The id of a call that is still to be run proves nothing: the agent's code may have sent another in its place.
+    twins = paired([replace(call, id=None) if call.is_open else call for call in admitted], reached)
     if len(twins) < len(reached) or all(call.result is None for call in admitted):
         others = [call for position, call in enumerate(admitted) if position not in twins]
         closing = Turn("assistant", reply.text, tuple(others), adapted=reply.adapted)

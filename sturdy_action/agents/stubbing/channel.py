@@ -12,7 +12,7 @@ import dataclasses
 import enum
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Dict, NoReturn  # noqa: UP035
 
 Json = Dict[str, Any]  # noqa: UP006
@@ -54,13 +54,15 @@ class Channel:
         self.say("refusal", reason=reason)
         raise Stop
 
-    def call(self, names: list[str], arguments: Any, kind: str, *, is_checked: bool) -> Json:
+    def call(
+        self, names: list[str], arguments: Any, kind: str, *, is_checked: bool, opaque: Sequence[str] = ()
+    ) -> Json:
         """A stub's `value` and whether it `failed`; or a `number`, if the tool's own code may run."""
         if _own.get() is None and len(_open) > 1:
             self.refuse("it calls a tool from a thread, whose case cannot be told. Set `concurrency` to 1")
         # A task that an earlier step started may still serve this one.
         channel = _latest if self.is_over and _latest else self
-        fields = {"kind": kind, "is_checked": is_checked, "is_late": channel is not self}
+        fields = {"kind": kind, "is_checked": is_checked, "opaque": opaque, "is_late": channel is not self}
         if answer := channel.say("call", names=names, arguments=arguments, **fields):
             return answer
         raise Stop

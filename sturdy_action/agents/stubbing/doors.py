@@ -15,12 +15,12 @@ import sys
 import types
 import typing
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .awaitables import awaitable, running_loop
 from .bodies import SUSPENDS, Door, Entry, Passage, door_in
-from .channel import Channel, Json, as_text, current
+from .channel import Channel, Json, as_text, current, plain
 
 # Of parameters that a framework or the application fills in, and no model.
 INJECTED = r"self|cls|_\w*|(\w+_)?(ctx|context)|wrapper|runtime|config|callbacks|run_manager|tool_call_id|store|deps"
@@ -69,7 +69,9 @@ class ToolDoor(Door):
         if not channel or not tools:
             return Passage()
         tool = tools[0]
-        answer = ask(channel, tools, _arguments(entry, schemas.get(key_of(tool.name), {})))
+        arguments = _arguments(entry, schemas.get(key_of(tool.name), {}))
+        opaque = [name for name, value in entry.values.items() if name in arguments and _is_opaque(value)]
+        answer = ask(channel, tools, arguments, opaque)
         if isinstance(answer, Passage):
             return answer
         try:
@@ -103,12 +105,12 @@ def door_of(function: Any) -> ToolDoor:
     return door
 
 
-def ask(channel: Channel, tools: list[Tool], arguments: Any) -> Json | Passage:
+def ask(channel: Channel, tools: list[Tool], arguments: Any, opaque: Sequence[str] = ()) -> Json | Passage:
     """A stub's answer to a call of one of these tools, or leave to run the tool's own code."""
     key, kind = key_of(tools[0].name), tools[0].kind()
     if key in running.get():
         return Passage()
-    answer = channel.call([tool.name for tool in tools], arguments, kind, is_checked=tools[0].is_checked)
+    answer = channel.call([tool.name for tool in tools], arguments, kind, is_checked=tools[0].is_checked, opaque=opaque)
     if "value" in answer:
         return answer
     # A framework's tool for one of an MCP server calls that under its own name.
@@ -138,7 +140,7 @@ class _RealRun(Passage):
 
 
 def _arguments(entry: Entry, schema: Json) -> Any:
-    """What the function got, as a model would have written it. They count only if no model is seen to ask for them."""
+    """What the function got, as a model would have written it. They count where no model is seen to ask for them."""
     properties = schema.get("properties") or {}
     own = {name: value for name, value in entry.values.items() if not re.fullmatch(INJECTED, name)}
     if properties.keys().isdisjoint(entry.values):
@@ -155,6 +157,15 @@ def _as_json(value: Any) -> Any:
         return json.loads(as_text([value]), parse_constant=str)[0]
     except Exception:  # an injected object may refer to itself, or to what cannot be read
         return f"<{type(value).__name__}>"
+
+
+def _is_opaque(value: Any) -> bool:
+    """Whether it holds an object such as a path or a duration, whose text need not be what it was made from."""
+    try:
+        json.dumps(value, default=lambda each: "" if type(each).__name__ in ("Decimal", "UUID") else plain(each))
+    except Exception:
+        return True
+    return isinstance(value, bytes)
 
 
 def _as_declared(value: Any, returns: Any) -> Any:

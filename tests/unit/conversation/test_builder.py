@@ -93,3 +93,30 @@ def test_reports_that_match_exactly_are_paired_before_the_others():
     reports = [call("a", n=2, unit="kg"), call("a", n=1), call("c")]
 
     assert paired(calls, reports) == {0: 1, 1: 0}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_one"),
+    [
+        (42.5, "42.50", True),
+        (True, "true", True),
+        (None, "EUR", True),
+        ("Ana ", "ana", True),
+        ("2027-03-01", "2027-03-01T00:00:00.000Z", True),
+        ("2027-03-01T10:00:00+01:00", "2027-03-01T09:00:00Z", True),
+        (["a", "b"], ["b", "a"], True),
+        ("a", ["a"], True),
+        ('{"n": 1}', {"n": 1, "unit": "kg"}, True),
+        (42.5, 900, False),
+        ("A100", "A1000", False),
+        (True, False, False),
+        ("12345678901234567890", "12345678901234567891", False),
+        ("2027-03-01", "2027-03-02", False),
+        (["a"], ["a", "b"], False),
+        ("a", ["b"], False),
+        ([{"n": 1}], [{"n": 2}], False),
+    ],
+)
+def test_calls_that_disagree_on_a_value_are_not_paired(one, other, are_one):
+    assert bool(paired([call("a", value=one)], [call("a", value=other)])) == are_one
+    assert bool(paired([call("a", value=other)], [call("a", value=one)])) == are_one
