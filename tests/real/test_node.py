@@ -96,7 +96,7 @@ def test_a_functions_body_is_entered_only_as_a_real_tool(node, looping, code, wa
 
 
 def test_a_real_tools_result_is_kept(node):
-    code = "const issueRefund = (order, amount) => 'Paid.';" + answering("issueRefund(1, 2)")
+    code = "const issueRefund = (order, amount) => 'Paid.';" + answering("issueRefund(args.order, args.amount)")
 
     assert calls_of(node(code, UNASKED, settings={"real-tools": "*"})) == [{**REFUND, "result": '"Paid."'}]
 
