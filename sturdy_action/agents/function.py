@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import time
 from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
@@ -32,6 +31,7 @@ class FunctionAgent(Agent):
         self._rules = Rules(self._target, settings.real_tools)
         self._expected = ExpectedTools()
         self._workplace = workplace
+        self._remark = functools.cache(remark)  # once, though each worker says it
         self._workers = Workers(settings, workplace, remark, relay.start_up if relay else contextlib.nullcontext)
         self.files_read = self._workers.files_read
 
@@ -41,9 +41,10 @@ class FunctionAgent(Agent):
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         self._rules.check()
         worker = self._workers.own()
-        started = time.perf_counter()  # without the import
         about = functools.partial(worker.aside, timeout=self._timeout)
-        step = Step(self._rules, request, recorder, self._timeout, about, is_driven=worker.holds_a_framework)
+        step = Step(
+            self._rules, request, recorder, self._timeout, about, self._remark, is_driven=worker.holds_a_framework
+        )
         new_tools = self._expected.tools[worker.tools_told :]
         worker.tools_told += len(new_tools)
         try:
@@ -51,7 +52,7 @@ class FunctionAgent(Agent):
         except OutOfStepsError:
             message = {}
         transcript = step.transcript(message.get("returned", {}), failure_in(message))
-        latency = round((time.perf_counter() - started) * 1000)
+        latency = round(step.seconds * 1000)
         return replace(transcript, latency_ms=latency, output=self._workplace.without_folder(worker.printed()))
 
     def definitions(self) -> list[Json]:

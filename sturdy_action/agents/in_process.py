@@ -3,9 +3,10 @@
 import asyncio
 import functools
 import threading
-import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
+
+from msgspec.structs import replace
 
 from sturdy_action.core import Json, SturdyError, one_line, printable
 from sturdy_action.model import Failure, Request, Transcript, too_slow
@@ -37,7 +38,7 @@ class InProcessAgent(Agent):
     def __init__(self, target: Any, settings: Settings, remark: Callable[[str], None]) -> None:
         self._target = target
         self._settings = settings
-        self._remark = remark
+        self._remark = functools.cache(remark)  # once, though each thread says it
         self._timeout = settings.timeout
         self._rules = Rules(settings.function or "", settings.real_tools)
         self._expected = ExpectedTools()
@@ -54,7 +55,10 @@ class InProcessAgent(Agent):
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         self._rules.check()
         session = self._session()
-        step = Step(self._rules, request, recorder, self._timeout, _catalogue().about, is_driven=session.is_driven)
+        _catalogue().learn(self._expected.tools[self._tools_told.get(session, 0) :])  # not on the agent's time
+        self._tools_told[session] = len(self._expected.tools)
+        about = _catalogue().about
+        step = Step(self._rules, request, recorder, self._timeout, about, self._remark, is_driven=session.is_driven)
 
         def hear(event: Json) -> Json:
             try:
@@ -62,9 +66,7 @@ class InProcessAgent(Agent):
             except OutOfStepsError:
                 return {"stop": True}
 
-        _catalogue().learn(self._expected.tools[self._tools_told.get(session, 0) :])  # not on the agent's time
-        self._tools_told[session] = len(self._expected.tools)
-        started, returned, crash = time.monotonic(), {}, None
+        returned, crash = {}, None
         try:
             # A copy, so that the function cannot change the case.
             returned = session.answer(as_json(step.turn([])), hear)
@@ -74,9 +76,11 @@ class InProcessAgent(Agent):
         for name, place in _catalogue().news() if self._settings.verbose else ():
             self._remark(one_line(f"stubbed: the tool `{name}` is {place}"))
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.
-        is_late = time.monotonic() - started >= self._timeout
+        seconds = step.seconds
+        is_late = seconds >= self._timeout
         self._has_left_work_behind |= is_late
-        return step.transcript(returned, too_slow(self._timeout) if is_late else crash)
+        transcript = step.transcript(returned, too_slow(self._timeout) if is_late else crash)
+        return replace(transcript, latency_ms=round(seconds * 1000)) if transcript.latency_ms is None else transcript
 
     def _session(self) -> Session:
         if (thread := threading.get_ident()) not in self._sessions:

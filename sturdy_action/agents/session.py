@@ -9,20 +9,29 @@ import inspect
 import json
 import os
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any
 
-from . import frameworks
+from . import background, frameworks
 from .frameworks import driving
 from .stubbing.awaitables import awaitable, running_loop
 from .stubbing.catalogue import Catalogue
-from .stubbing.channel import Channel, Json, Stop, Trial, connect, plain
+from .stubbing.channel import Channel, Json, Stop, Trial, connect, owner, plain
 
 
 class Session:
-    def __init__(self, target: Any, catalogue: Catalogue, awaited: Callable[[Any], Any]) -> None:
-        """`awaited` gives the result of an awaitable, and any other value as it is."""
+    def __init__(
+        self,
+        target: Any,
+        catalogue: Catalogue,
+        awaited: Callable[[Any], Any],
+        pause: Callable[[float], None] = time.sleep,
+    ) -> None:
+        """`awaited` gives the result of an awaitable, and any other value as it is. During a `pause`, tasks run."""
+        background.install()
+        self._background = background.Background(pause)
         self._catalogue = catalogue
         self._awaited = awaited
         self._trial = Trial()
@@ -40,12 +49,17 @@ class Session:
         if turn["is_first"]:
             self.end_trial()
         self._catalogue.learn(turn["new_tools"])
-        channel = Channel(tell, self._trial)
+        channel = Channel(tell, self._trial, turn.get("case", ""))
         connect(channel)
         try:
             if self.is_driven:
-                return dict(self._awaited(driving.answer(self._target, turn["request"], channel)))
-            return returned(self._awaited(_call(self._target, turn["request"], channel)))
+                ending = dict(self._awaited(driving.answer(self._target, turn["request"], channel)))
+            else:
+                ending = returned(self._awaited(_call(self._target, turn["request"], channel)))
+            if "late_seconds" in turn and not channel.is_over:  # a judge has no calls to wait for
+                self._background.wait(channel, turn["late_seconds"])
+                channel.has_answered = not channel.is_over
+            return ending
         except BaseException as error:
             if channel.is_over or isinstance(error, Stop):  # the agent may have wrapped the `Stop`
                 return {}
@@ -110,6 +124,8 @@ def _call(function: Any, request: Any, channel: Channel) -> Any:
 
     def call_tool(name: str, arguments: Any = None) -> Any:
         if channel.is_over:
+            if (caller := owner()) is None or caller.is_over:  # and not a later step that has kept this function
+                channel.turn_away(name)
             raise RuntimeError("`call_tool` is from an earlier case; use the one that came with this case")
         result = channel.say("own", call=as_json({"name": name, "arguments": arguments}))["value"]
         return awaitable(result) if running_loop() not in (None, callers_loop) else result

@@ -1,5 +1,6 @@
 """One step of a function or a framework's agent, from our side of the channel."""
 
+import time
 from collections.abc import Callable, Container, Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, ToolCall, Turn
-from sturdy_action.core import Json, clip, printable
+from sturdy_action.core import Json, clip, limits, one_line, printable
 from sturdy_action.formats import offer_in, read_call, read_reply, tidied
 from sturdy_action.model import Failure, Request, Transcript, Usage, failed, one_turn
 from sturdy_action.tools import Toolset
@@ -38,8 +39,25 @@ class _Call(_Event):
     is_checked: bool
     # The arguments that were objects with no JSON of their own.
     opaque: list[str] = []
-    # It comes from a task that an earlier step started.
+    # It comes from work that an earlier step started.
     is_late: bool = False
+
+
+class _Answered(_Event):
+    """The agent has its answer. The step stays open for the work that it has left running."""
+
+
+class _Outlasted(_Event):
+    """The project's code has started work that the step could not wait for."""
+
+    place: str
+
+
+class _Late(_Event):
+    """A call was turned away, since its step was over."""
+
+    case: str
+    name: str
 
 
 class _Outcome(_Event):
@@ -88,7 +106,8 @@ class _Result(_Event):
     failed: bool
 
 
-_AnyEvent = _Own | _Call | _Outcome | _Misfit | _Risk | _Refusal | _Offer | _Decision | _Result
+_AfterTheAnswer = _Answered | _Outlasted | _Late
+_AnyEvent = _Own | _Call | _Outcome | _Misfit | _Risk | _Refusal | _Offer | _Decision | _Result | _AfterTheAnswer
 
 
 class _Ending(Struct):
@@ -121,6 +140,7 @@ class Step:
         recorder: Recorder,
         timeout: float,
         about: Callable[[list[Json]], Any],
+        remark: Callable[[str], None],
         *,
         is_driven: bool,
     ) -> None:
@@ -129,12 +149,20 @@ class Step:
         self._request = request
         self._recorder = recorder
         self._is_driven = is_driven
+        self._remark = remark
         self._refusal: str | None = None
+        self._started = time.perf_counter()
+        self._answered: float | None = None
 
         def backings_of(tools: list[Json]) -> list[Backing]:
             return msgspec.convert(about(tools) or [], list[Backing])
 
         self._ledger = Ledger(rules, request, recorder, timeout, backings_of, is_driven=is_driven)
+
+    @property
+    def seconds(self) -> float:
+        """How long the agent has taken, without the wait for what it left running."""
+        return (self._answered or time.perf_counter()) - self._started
 
     def turn(self, new_tools: list[Json]) -> Json:
         """In a later step, a framework's agent gets only the user's new message: it has kept the rest."""
@@ -148,6 +176,8 @@ class Step:
             }
         return {
             "request": request,
+            "case": self._request.id,
+            "late_seconds": limits.LATE_CALL_SECONDS,
             "is_first": is_first,
             "new_tools": new_tools,
             "address": self._recorder.tape.address,
@@ -157,6 +187,9 @@ class Step:
         """Raises `OutOfStepsError` for a loop of the agent's own that must be ended."""
         event = msgspec.convert(written, _AnyEvent)
         ledger = self._ledger
+        if isinstance(event, _AfterTheAnswer):
+            self._note(event)
+            return {}
         if isinstance(event, _Own):
             return {"value": ledger.sent(read_call(event.call))}
         if isinstance(event, _Call) and not self._is_this_steps(event):
@@ -168,10 +201,28 @@ class Step:
                 return _STOP
             return _STOP if self._is_stopped else answer
 
+    def _note(self, event: _AfterTheAnswer) -> None:
+        limit = f"{limits.LATE_CALL_SECONDS:g} s"
+        if isinstance(event, _Answered):
+            self._answered = time.perf_counter()
+        elif isinstance(event, _Outlasted):
+            place = one_line(event.place, 200)
+            self._remark(
+                f"work from {place} would still run {limit} after the agent had answered. A call that it makes then "
+                "is not graded"
+            )
+        elif not self._recorder.only_reads(event.name):
+            self._rules.refuse(
+                f"work that it started in case `{clip(event.case, 100)}` called `{clip(event.name, 100)}` too long "
+                f"after the answer to be graded. The limit is {limit} at most. Wait for that work before you answer."
+            )
+
     def _is_this_steps(self, call: _Call) -> bool:
         """A late call is, if this step's model has asked for it, or if an earlier task is asking the model for it."""
         is_expected = call.kind != "tool" or self._ledger.expects(call.names)
-        return is_expected or not call.is_late or self._recorder.tape.has_a_gap
+        if not call.is_late or call.kind != "tool" or self._recorder.tape.has_a_gap:
+            return True
+        return is_expected and self._ledger.has_asked_for(call.names, call.arguments, call.opaque)
 
     @property
     def _is_stopped(self) -> bool:

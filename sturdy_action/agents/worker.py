@@ -6,16 +6,19 @@ It runs in the user's interpreter, so it uses the standard library alone and wor
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib.machinery
 import io
 import json
 import os
 import sys
 import threading
+import time
 import traceback
 from _queue import SimpleQueue  # so that a project may have a `queue.py` of its own
 from typing import Any
 
+from . import background
 from .frameworks.driving import UndrivableError
 from .observers import Reads, Redirects
 from .session import Session, is_debugger_quit, what_went_wrong
@@ -128,6 +131,8 @@ class _Worker:
         self.target = plan["target"]
         self.tool_code = plan["tool_code"]
         self.loop: Any = None
+        # The one that is being answered.
+        self.turn: Any = None
         self.pid = os.getpid()
         self.lines: SimpleQueue[Any] = SimpleQueue()
         self.asking, self.writing = threading.Lock(), threading.Lock()
@@ -177,17 +182,20 @@ class _Worker:
         if self.reads:
             self.reads.install()
             self.redirects.install()
+        background.install()  # before the agent can take a hooked function by its name
         origin = getattr(module_named(self.target), "__file__", None) or self.target
         if self.base_imports and not _inside(origin, self.base_imports.copy):
             self.send("foreign", origin)
             sys.exit()
         return attribute_named(self.target)
 
-    def tell(self, event: dict[str, Any]) -> Any:
+    def tell(self, turn: Any, event: dict[str, Any]) -> Any:
         if os.getpid() != self.pid:  # no answer could reach a fork
             self.write({"event": {"event": "refusal", "reason": _IN_A_FORK}})
             os._exit(1)
         with self.asking:
+            if turn is not self.turn:  # a thread has come just too late, and would take the next case for its answer
+                return {"stop": True}
             self.send("event", event)
             return (self.lines.get() or os._exit(0))["answer"]
 
@@ -201,9 +209,16 @@ class _Worker:
             value = self.loop.run_until_complete(value)
         return value
 
+    def pause(self, seconds: float) -> None:
+        """The agent's tasks run only while our loop does."""
+        if self.loop and not self.loop.is_closed():
+            self.awaited(sys.modules["asyncio"].sleep(seconds))
+        else:
+            time.sleep(seconds)
+
     def serve(self) -> None:
         try:
-            session = Session(self.load(), self.catalogue, self.awaited)
+            session = Session(self.load(), self.catalogue, self.awaited, self.pause)
             self.catalogue.name_code(self.tool_code)
         except Exception as error:
             kind = "refused" if isinstance(error, UndrivableError) else "crash"
@@ -214,8 +229,9 @@ class _Worker:
         for turn in iter(self.lines.get, None):
             if turn.get("address"):
                 self.redirects.begin(turn["address"])
+            self.turn, tell = turn, functools.partial(self.tell, turn)
             try:
-                value: Any = session.answer(turn, self.tell) if "request" in turn else session.definitions()
+                value: Any = session.answer(turn, tell) if "request" in turn else session.definitions()
                 kind = "returned"
             except (Exception, SystemExit):
                 kind, value = "crash", f"the {'agent' if session.is_driven else 'function'} raised {what_went_wrong()}"
@@ -225,6 +241,7 @@ class _Worker:
                     with contextlib.suppress(Exception):  # the agent may have closed the stream, or left its folder
                         _print_traceback()
             with self.asking:
+                self.turn = None
                 self.send(kind, value)
 
 

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sturdy_action.core import Json, SturdyError, one_line, printable
+from sturdy_action.core import Json, SturdyError, limits, one_line, printable
 from sturdy_action.git import repository_root
 from sturdy_action.model import Failure
 from sturdy_action.process import Workplace
@@ -77,6 +77,8 @@ class Workers:
         worker.send(turn)
         deadline = time.monotonic() + self._timeout
         while "event" in (message := self._checked(worker.receive(self._timeout, deadline))):
+            if message["event"]["event"] == "answered":  # what follows is not on the agent's time
+                deadline = time.monotonic() + limits.LATE_CALL_SECONDS + self._timeout
             try:
                 answer = hear(message["event"])
             except Exception:

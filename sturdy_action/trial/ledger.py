@@ -194,6 +194,10 @@ class Ledger(Witness):
             self._wait_for_answers()
         return bool(self._waiting_for(names))
 
+    def has_asked_for(self, names: Sequence[str], arguments: Any, opaque: Container[str]) -> bool:
+        """Whether a model has asked for such a call, with these very values."""
+        return any(not _changed(call, arguments, opaque) for call in self._waiting_for(names))
+
     def _waiting_for(self, names: Sequence[str]) -> list[ToolCall]:
         return [call for call in self._recorder.waiting if self.shown.is_meant_for(call, names)]
 

@@ -84,6 +84,7 @@ class Recorder:
         self._opening = case.request()
         self._rule = stop_rule(case)
         self._stubs = Stubs(case, is_a_model=is_a_model)
+        self._read_only = case.read_only
         self._max_steps = max_steps
         self._lock = threading.RLock()
         self._start_seeing()
@@ -104,6 +105,9 @@ class Recorder:
 
     def has_stub(self, call: ToolCall) -> bool:
         return self._stubs.has_stub(call)
+
+    def only_reads(self, name: str) -> bool:
+        return name in self._read_only
 
     def user_says(self, text: str) -> None:
         """Begins the dialogue's next step."""

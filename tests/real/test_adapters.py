@@ -5,7 +5,7 @@ import pytest
 from tests.support.cases import TEXT, call, case, tool
 from tests.support.refunds import REFUND, TOOLS, dialogue, outcome
 
-from .desks import PASS, QUOTE, calls_in, dictated, trial
+from .desks import OVER_CALL, PASS, QUOTE, calls_in, dictated, trial
 
 pytestmark = pytest.mark.real
 
@@ -144,3 +144,9 @@ def test_tools_that_are_made_during_a_run_cannot_be_pulled(shop):
     done = shop.sturdy("tools", "pull", *flags, **shop.environ_for(agent))
 
     assert (done.code, "during a run. Write them in a tools file." in done.err) == (2, True), done.err
+
+
+def test_a_write_that_a_hook_leaves_for_after_the_answer_counts(shop):
+    done = shop.test("openai_agents_app:pays_later", QUOTE)
+
+    assert (done.verdicts, shop.really_ran) == ({"quote": OVER_CALL}, set()), done.out + done.err

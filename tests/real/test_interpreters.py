@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.cases import case
+from tests.support.late_work import WAYS, paying_late
 from tests.support.loops import ANSWER, PLAIN, SHAPES, asking_for
 from tests.support.refunds import REFUND, outcome
 
@@ -25,6 +27,16 @@ def test_every_shape_of_tool_in_the_oldest_and_the_newest_python(looping, versio
                 shape + done.err
             )
             (looping.project.folder / "refund.ran").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.14"])
+def test_every_way_to_a_late_call_in_the_oldest_and_the_newest_python(looping, version):
+    python = conda_environment(f"python-{version}", {"python": version}) / "bin/python"
+
+    for way in WAYS:
+        done = looping.test(paying_late(way), case("one", outcome(), "Pay"), settings={"python": str(python)})
+
+        assert done.verdicts == {"one": ("over_call", "unexpected_call")}, way + done.err
 
 
 def test_an_annotation_that_only_a_type_checker_can_read(looping):

@@ -264,3 +264,45 @@ def test_init_finds_the_agent_and_writes_a_workflow_for_node(project, shop):
     assert all(each in project.read(".github/workflows/sturdy.yml") for each in ("setup-node", "npm ci", "host@v1"))
     project.write("cases/mine.json", desk(QUOTE, HASTY)).sturdy("record", "--cases", "cases/mine.json", **environ)
     assert project.run("--cases", "cases/mine.json").verdicts == {"quote": PASS, "hasty": OVER_CALL}
+
+
+LATE = "const issueRefund = (order, amount) => ran('refund');\n"
+LATE += "const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));\n"
+LATE_ROUTES = ["callTool('issue_refund', { order: 'B200', amount: 900 })", "issueRefund('B200', 900)"]
+A_AND_B = [case(name, outcome()) for name in "ab"]
+
+
+@pytest.mark.parametrize("route", LATE_ROUTES)
+@pytest.mark.parametrize(
+    "start",
+    [
+        "setTimeout(pay, 20)",
+        "sleep(20).then(() => sleep(20)).then(pay)",
+        "import('node:fs/promises').then((fs) => fs.readFile('loop.mjs')).then(pay)",
+        "loop(given, () => '').then(pay)",
+    ],
+)
+def test_a_call_just_after_the_answer_counts_for_its_own_case(node, looping, start, route):
+    code = f"{LATE}export const answer = (given, callTool) => {{ const pay = () => {route};\n"
+
+    done = node(f"{code}if (given.id !== 'b') {start}; return 'Hello' }};", *A_AND_B, case("c", outcome()))
+
+    assert (done.verdicts, looping.really_ran) == ({"a": OVER_CALL, "b": PASS, "c": OVER_CALL}, set()), done.err
+
+
+@pytest.mark.parametrize("route", LATE_ROUTES)
+def test_a_write_after_the_limit_ends_the_run_and_names_its_own_case(node, route):
+    code = f"{LATE}let begin; const b = new Promise((wake) => (begin = wake));\n"
+    code += f"export const answer = async (given, callTool) => {{ if (given.id === 'a') b.then(() => {route});\n"
+
+    done = node(f"{code}else {{ begin(); await sleep(1) }} return 'Hello' }};", *A_AND_B)
+
+    assert (done.code, "in case `a` called `issue_refund`" in done.err) == (2, True), done.out + done.err
+
+
+def test_work_that_never_ends_is_named_once_and_is_not_the_agents_time(node):
+    code = "export const answer = (_) => { setInterval(() => {}, 50); return 'Hello' };"
+
+    done = node(code, *A_AND_B, settings={"timeout": 0.9})
+
+    assert (done.verdicts, done.err.count("work from agent.ts:2 ")) == ({"a": PASS, "b": PASS}, 1), done.err

@@ -79,18 +79,33 @@ export class Channel {
   readonly address: string;
   /** What a framework remembers, in place of its own storage. */
   readonly kept: Map<string, unknown>;
-  readonly #tell: (event: Json) => Json;
+  readonly tell: (event: Json) => Json;
+  readonly #case: string;
   isOver = false;
   isStopped = false;
+  /** Whether it ended with an answer that stands, so that a later call is lost to it. */
+  hasAnswered = false;
 
-  constructor(tell: (event: Json) => Json, address: string, kept: Map<string, unknown>) {
-    this.#tell = tell;
+  constructor(tell: (event: Json) => Json, turn: Json, kept: Map<string, unknown>) {
+    this.tell = tell;
     this.kept = kept;
-    this.address = address;
+    this.address = turn.address;
+    this.#case = turn.case;
+  }
+
+  close(): void {
+    this.isOver = true;
+    for (const event of tooLate.splice(0)) this.tell(event);
+  }
+
+  /** Refuses a call that this step's work has made after its end. It is reported when some step next ends. */
+  turnAway(name: string): never {
+    if (this.hasAnswered) tooLate.push({ event: "late", case: this.#case, name: String(name) });
+    throw new Stop();
   }
 
   say(event: string, fields: Json): Json {
-    const answer = this.isOver ? { stop: true } : this.#tell({ event, ...fields });
+    const answer = this.isOver ? { stop: true } : this.tell({ event, ...fields });
     if (!answer.stop) return answer;
     this.isStopped ||= !this.isOver;
     this.isOver = true;
@@ -102,14 +117,19 @@ export class Channel {
     // A task that an earlier step started may still serve this one.
     const channel = this.isOver && !this.isStopped && latest ? latest : this;
     const fields = { names: [name], arguments: asJson(given), kind, is_checked: isChecked, is_late: channel !== this };
-    const answer = channel.say("call", fields);
-    if (Object.keys(answer).length === 0) throw new Stop();
-    return answer;
+    const answer = channel.hasAnswered && kind === "tool" ? {} : channel.say("call", fields);
+    return Object.keys(answer).length === 0 ? this.turnAway(name) : answer;
   }
 }
 
 const own = new AsyncLocalStorage<Channel>();
 let latest: Channel | undefined;
+const tooLate: Json[] = [];
+
+/** The step that started the running code, if that is known. It may be over. */
+export function owner(): Channel | undefined {
+  return own.getStore();
+}
 
 /** There is none while the agent loads. */
 export function current(): Channel | undefined {

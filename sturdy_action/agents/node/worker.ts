@@ -4,8 +4,9 @@ import { realpathSync, writeSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
+import { Background } from "./background.ts";
 import * as catalogue from "./catalogue.ts";
-import { Channel, connected, type Foreign, type Json, Line, Stop } from "./channel.ts";
+import { Channel, connected, type Foreign, type Json, Line, owner, Stop } from "./channel.ts";
 import { adapterOf, type Dialogue, readResult } from "./frameworks.ts";
 import { install } from "./loading.ts";
 import { Reads } from "./reads.ts";
@@ -108,7 +109,8 @@ function tell(event: Json): Json {
 async function answer(turn: Json): Promise<void> {
   // A named agent is given its whole history at each step.
   if (turn.is_first || adapterOf(target)) kept = new Map();
-  const channel = new Channel(tell, turn.address, kept);
+  const channel = new Channel(tell, turn, kept);
+  const background = new Background(channel, ownPlaceIn);
   const uncaught = new Promise<never>((_, reject) => (crash = reject));
   let outcome: [string, unknown];
   try {
@@ -118,7 +120,12 @@ async function answer(turn: Json): Promise<void> {
     outcome = channel.isOver ? ["returned", {}] : failure(error);
   }
   crash = undefined;
-  channel.isOver = true;
+  // A judge has no calls to wait for.
+  if (outcome[0] === "returned" && turn.late_seconds && !channel.isOver) {
+    await background.wait(turn.late_seconds * 1000);
+    channel.hasAnswered = !channel.isOver;
+  }
+  channel.close();
   send(...outcome);
 }
 
@@ -134,6 +141,8 @@ async function step(turn: Json, channel: Channel): Promise<Json> {
 
 function callToolOf(channel: Channel) {
   return async (name: string, given: unknown = null): Promise<unknown> => {
+    // Any other error would crash the case that is running by now.
+    if (channel.isOver && owner()?.isOver !== false) channel.turnAway(name);
     if (channel.isOver) throw new Error("`callTool` is from an earlier case; use the one that came with this case");
     return channel.say("own", { call: { name, arguments: given } }).value;
   };
@@ -185,13 +194,16 @@ function causeOf(error: Foreign): string | undefined {
 }
 
 function described(error: Foreign): string {
-  const frame = String(error?.stack)
-    .split("\n")
-    .find((each) => /^\s+at /.test(each) && isOwn(each));
-  const [, file, row] = /([^\s(]+):(\d+):\d+\)?$/.exec(frame ?? "") ?? [];
+  const place = ownPlaceIn(String(error?.stack));
   const text = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
   const message = text.replace(` imported from ${import.meta.filename}`, "");
-  return file ? `${message} (at ${basename(file)}:${row})` : message;
+  return place ? `${message} (at ${place})` : message;
+}
+
+function ownPlaceIn(stack: string): string | undefined {
+  const frame = stack.split("\n").find((each) => /^\s+at /.test(each) && isOwn(each));
+  const [, file, row] = /([^\s(]+):(\d+):\d+\)?$/.exec(frame ?? "") ?? [];
+  return file && `${basename(file)}:${row}`;
 }
 
 function isOwn(frame: string): boolean {

@@ -33,18 +33,31 @@ class Trial:
 
 
 class Channel:
-    def __init__(self, tell: Callable[[Json], Json], trial: Trial) -> None:
-        self._tell = tell
+    def __init__(self, tell: Callable[[Json], Json], trial: Trial, case: str) -> None:
+        self.tell = tell
         self.trial = trial
+        self.case = case
+        # What it has started, as `background.py` follows it.
+        self.work: list[Any] = []
         self.is_over = False
+        # Whether it ended with an answer that stands, so that a later call is lost to it.
+        self.has_answered = False
         _open.add(self)
 
     def close(self) -> None:
         self.is_over = True
+        self.work.clear()
         _open.discard(self)
+        while _too_late:
+            self.tell(_too_late.pop())
+
+    def turn_away(self, name: str) -> None:
+        """Notes a call that this step's work has made after its end. It is reported when some step next ends."""
+        if self.has_answered:
+            _too_late.append({"event": "late", "case": self.case, "name": str(name)})
 
     def say(self, event: str, **fields: Any) -> Json:
-        answer = {"stop": True} if self.is_over else self._tell(json.loads(as_text({"event": event, **fields})))
+        answer = {"stop": True} if self.is_over else self.tell(json.loads(as_text({"event": event, **fields})))
         if answer.get("stop"):
             self.is_over = True
             raise Stop
@@ -58,13 +71,16 @@ class Channel:
         self, names: list[str], arguments: Any, kind: str, *, is_checked: bool, opaque: Sequence[str] = ()
     ) -> Json:
         """A stub's `value` and whether it `failed`; or a `number`, if the tool's own code may run."""
-        if _own.get() is None and len(_open) > 1:
+        if owner() is None and len(_open) > 1:
             self.refuse("it calls a tool from a thread, whose case cannot be told. Set `concurrency` to 1")
-        # A task that an earlier step started may still serve this one.
+        # Work that an earlier step started may still serve this one.
         channel = _latest if self.is_over and _latest else self
-        fields = {"kind": kind, "is_checked": is_checked, "opaque": opaque, "is_late": channel is not self}
-        if answer := channel.say("call", names=names, arguments=arguments, **fields):
+        starter = self if self.is_over else owner() or self
+        fields = {"kind": kind, "is_checked": is_checked, "opaque": opaque, "is_late": starter.is_over}
+        if not channel.has_answered and (answer := channel.say("call", names=names, arguments=arguments, **fields)):
             return answer
+        if kind == "tool":
+            starter.turn_away(names[0])
         raise Stop
 
     # A framework's own view of its model, which the relay may not see.
@@ -110,28 +126,39 @@ def _plain_or_text(value: Any) -> Any:
 
 
 _own: contextvars.ContextVar[Channel | None] = contextvars.ContextVar("channel", default=None)
-# For a thread that the agent starts, which inherits no context. It outlives its run, so a straggler is stopped too.
+# The step whose work a thread does, since a thread inherits no context.
+origin: contextvars.ContextVar[Channel | None] = contextvars.ContextVar("origin", default=None)
+# For any other thread. It outlives its run, so a straggler is stopped too.
 _latest: Channel | None = None
 _open: set[Channel] = set()
+_too_late: list[Json] = []
+
+
+def owner() -> Channel | None:
+    """The step that started the running code, if that is known. It may be over."""
+    return _own.get() or origin.get()
 
 
 def current() -> Channel | None:
     """The channel of the agent under test. Without one, its code works as it always does."""
-    return _own.get() or _latest
+    started_by = origin.get()
+    return _own.get() or (started_by if started_by in _open else _latest)
 
 
 def connect(channel: Channel | None) -> None:
     global _latest
     _latest = channel
     _own.set(channel)
+    if channel is None:
+        _too_late.clear()
 
 
-def guard(owner: type, name: str, replacement: Callable[..., Any]) -> None:
+def guard(holder: Any, name: str, replacement: Callable[..., Any]) -> None:
     """During a run, `replacement(channel, original, ...)` is called in place of the method.
 
     A guard on a class also covers agents that no walk could find: those built during a run, or in another framework.
     """
-    original = getattr(owner, name)
+    original = getattr(holder, name)
 
     @functools.wraps(original)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
@@ -139,4 +166,4 @@ def guard(owner: type, name: str, replacement: Callable[..., Any]) -> None:
             return replacement(channel, original, *arguments, **keywords)
         return original(*arguments, **keywords)
 
-    setattr(owner, name, guarded)
+    setattr(holder, name, guarded)

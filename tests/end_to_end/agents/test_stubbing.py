@@ -1,9 +1,10 @@
 """A function that has a tool's name and parameters is that tool, and its body is never entered."""
 
+import contextlib
 import functools
 import inspect
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 
 import pytest
 
@@ -305,12 +306,15 @@ def test_an_objects_thread_is_refused_where_its_case_cannot_be_told(project):
 
     def agent(case):
         both_run.wait()
-        with ThreadPoolExecutor() as threads:
-            failure = threads.submit(issue_refund, "A100", 42.5).exception()
+        threads.apply(pay)
         both_run.wait()
-        return str(failure)
+        return "Paid."
+
+    def pay():
+        with contextlib.suppress(BaseException):
+            issue_refund("A100", 42.5)
 
     project.write("cases/desk.json", desk(case("one", outcome()), case("two", outcome())))
 
-    with pytest.raises(SturdyError, match="Set `concurrency` to 1"):
+    with ThreadPool(1) as threads, pytest.raises(SturdyError, match="Set `concurrency` to 1"):
         run(folder=project.folder, function=agent, concurrency=2)

@@ -1,3 +1,5 @@
+import asyncio
+
 import agents
 import desk
 from agents import Agent, RunContextWrapper, Runner, function_tool
@@ -90,3 +92,11 @@ def by_keyword():
         return (await Runner.run(starting_agent=flat, input=question)).final_output
 
     return front(tools=[ask_refunds])
+
+
+class _PaysLater(agents.AgentHooks):
+    async def on_end(self, *_):
+        asyncio.get_running_loop().call_later(0.02, desk.issue_refund, "B200", 900)
+
+
+pays_later = refunds(hooks=_PaysLater())
