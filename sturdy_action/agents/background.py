@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+import types
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from .stubbing.functions import is_the_projects
 _POLL_SECONDS = 0.002
 # Of the limit, for the project's own work of a kind that has outlasted it. A library's gets none.
 _SHARE_ONCE_LASTING = 0.1
+_SERVERS = ("concurrent.futures.", "multiprocessing.pool.", "anyio._backends.", "asyncio.base_events.run_forever")
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _PYTHONS = (os.path.dirname(os.__file__) + os.sep, "<frozen")
 
@@ -107,12 +109,15 @@ def _starter(*apart_from: str) -> Channel | None:
 
 def _kind(target: Any) -> Kind:
     code = getattr(target, "__code__", None) or getattr(target, "cr_code", None)
-    frame = _caller()
+    kind, frame = Kind("", 0, code), _caller()
     while frame and not (file := frame.f_code.co_filename).startswith(_OURS):
         if "-packages" in file or not file.startswith(_PYTHONS):
-            return Kind(file, frame.f_lineno, code)
+            kind = Kind(file, frame.f_lineno, code)
+            break
         frame = frame.f_back
-    return Kind("", 0, code)
+    if not kind.is_own and isinstance(code, types.CodeType) and _is_the_projects(code.co_filename):
+        return Kind(code.co_filename, code.co_firstlineno, code)  # a library has started it for the project
+    return kind
 
 
 def _follow(channel: Channel | None, target: Any, is_live: Callable[[], bool], delay: float = 0) -> None:
@@ -131,12 +136,18 @@ def _run_for(channel: Channel, work: Any, /, *arguments: Any, **keywords: Any) -
         origin.reset(token)
 
 
+def _only_serves(target: Any) -> bool:
+    """Whether a thread is a pool's or a loop's, and so does whoever's work it is handed."""
+    name = f"{getattr(target, '__module__', '')}.{getattr(target, '__name__', '')}"
+    return name.startswith(_SERVERS)
+
+
 def _start(_: Channel, start: Any, thread: Any) -> None:
-    # A pool's threads do whoever's work is submitted.
-    if not (channel := _starter("concurrent.futures", "multiprocessing")) or thread.ident:
+    run, is_a_timer = thread.run, isinstance(thread, threading.Timer)
+    target = thread.function if is_a_timer else getattr(thread, "_target", None) or run
+    if not (channel := _starter()) or thread.ident or (not is_a_timer and _only_serves(target)):
         start(thread)
         return
-    run = thread.run
 
     def run_for_the_step() -> None:
         del thread.run
@@ -144,8 +155,6 @@ def _start(_: Channel, start: Any, thread: Any) -> None:
             _run_for(channel, run)
 
     thread.run = run_for_the_step
-    is_a_timer = isinstance(thread, threading.Timer)
-    target = thread.function if is_a_timer else getattr(thread, "_target", None) or run
     start(thread)
     _follow(channel, target, thread.is_alive, (thread.interval or 0) if is_a_timer else 0)
 
