@@ -10,5 +10,5 @@ from .opinions import criteria_of, judge_questions, needs_a_judge, needs_meaning
 from .pairing import maximum_matching
 from .registry import CHECKS, expected_schema, read_step, step_mismatches
 from .text import ReplyCheck
-from .unwanted import INVALID_ARGUMENTS, NO_SUCH_TOOL, verdict_on
+from .unwanted import INVALID_ARGUMENTS, NO_SUCH_TOOL, is_about, verdict_on
 from .words import bare_words

@@ -54,6 +54,13 @@ def verdict_on(action: UnwantedAction, case: Case) -> Verdict:
     return Verdict("over_call", cause, reasons, step, action.position)
 
 
+def is_about(verdict: Verdict, action: UnwantedAction) -> bool:
+    """Whether the verdict names this action. One from an earlier release, or on a leak, may give no position."""
+    if (verdict.step or 1) != action.step or verdict.passed:
+        return False
+    return verdict.direction == action.direction if verdict.call is None else verdict.call == action.position
+
+
 def _of_a_step(attempt: Attempt) -> Iterator[UnwantedAction]:
     step = attempt.step
     forbidden = step.check(ForbiddenTools).forbidden_tools

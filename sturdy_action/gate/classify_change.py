@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import verdict_on
+from sturdy_action.checks import is_about, verdict_on
 from sturdy_action.core import clip, count
 from sturdy_action.model import NO_ANSWER_CAUSES, CaseResult, Opinions, Trial, majority
 from sturdy_action.model.comparison import Change, ChangeKind, Evidence, Outcome, Table
@@ -55,9 +55,7 @@ def _telling_trial(result: CaseResult) -> Trial:
     if result.direction == "error" or not harmful or not (result.case.critical or len(harmful) * 2 >= len(trials)):
         return majority(trials)
     trial = majority(harmful)
-    is_told = trial.verdict.direction == "over_call" or any(
-        (action.step, action.position) == (trial.verdict.step or 1, trial.verdict.call) for action in trial.unwanted
-    )
+    is_told = trial.verdict.direction == "over_call" or any(is_about(trial.verdict, each) for each in trial.unwanted)
     return trial if is_told else replace(trial, verdict=verdict_on(trial.unwanted[0], result.case))
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sturdy_action.checks import step_verdicts, verdict_on
+from sturdy_action.checks import is_about, step_verdicts, verdict_on
 from sturdy_action.model import Case, Opinions, Table, Trial, Verdict
 
 
@@ -42,8 +42,7 @@ def examined(case: Case, trial: Trial, opinions: Opinions, numbers: Mapping[int,
     made: Counter[str] = Counter()
     for action in trial.unwanted:
         made[action.tool] += 1
-        is_its_subject = not verdict.passed and (verdict.step or 1, verdict.call) == (action.step, action.position)
-        shown = verdict if is_its_subject else verdict_on(action, case)
+        shown = verdict if is_about(verdict, action) else verdict_on(action, case)
         found[Symptom("unwanted", action.tool, made[action.tool])] = shown
     if verdict.passed:
         return Examined(trial, found)

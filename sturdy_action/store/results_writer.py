@@ -162,7 +162,7 @@ def _case(result: CaseResult, toolset: int) -> StoredCase:
 def _trial(trial: Trial, *, with_turns: bool) -> StoredTrial:
     verdict = trial.verdict
     reply = reply_entry(trial.transcript, with_turns=with_turns) if trial.transcript else None
-    place = (verdict.step, verdict.call) if with_turns else ()
+    place = (verdict.step, verdict.call) if with_turns or trial.unwanted else ()
     stored = StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons, *place)
     if not trial.unwanted:
         return stored
