@@ -103,7 +103,9 @@ class Pool:
         return [[transcript for transcript, _ in each] for each in by_case]
 
     def further(self, cases: Sequence[Case]) -> list[Transcript]:
-        return [each[0] for each in self.transcripts(cases, 1)]
+        jobs = [(case, Tape()) for case in cases]
+        played = {index: transcript for index, transcript, _ in self.as_they_come(jobs, are_further=True)}
+        return [played[index] for index in range(len(cases))]
 
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         """Those of the case's first trials."""
@@ -115,9 +117,11 @@ class Pool:
         jobs = [(case, Tape(each, is_closed=True)) for each in known for _ in range(times)]
         return [transcript for _, transcript, _ in self._run(jobs)]
 
-    def as_they_come(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
+    def as_they_come(
+        self, jobs: Sequence[tuple[Case, Tape]], *, are_further: bool = False
+    ) -> Iterator[tuple[int, Transcript, Tape]]:
         """Each job's position, transcript and tape. The first exception stops the rest."""
-        return self._progress.over(self._run(jobs), len(jobs))
+        return self._progress.over(self._run(jobs), len(jobs), are_further=are_further)
 
     def _run(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
         self._agent.expect(dict.fromkeys(case.tools for case, _ in jobs))

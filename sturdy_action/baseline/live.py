@@ -108,14 +108,14 @@ class LiveBase:
         self._rounds += 1
         if path and (cached := self._cached(path, cases)):
             return cached
-        asked = self._ask(cases, trials, shared) if cases else []
+        asked = self._ask(cases, lambda pool: pool.transcripts(cases, trials, shared)) if cases else []
         causes = {transcript.failure.cause for each in asked for transcript in each if transcript.failure}
         if path and asked and causes.isdisjoint(ERROR_CAUSES + CRASH_CAUSES):
             self._cache(path, cases, asked)
         return asked
 
     def further(self, cases: Sequence[Case]) -> list[Transcript]:
-        return [each[0] for each in self._ask(cases, 1, None)]
+        return [each[0] for each in self._ask(cases, lambda pool: [[each] for each in pool.further(cases)])]
 
     def exchanges(self, case_id: str) -> Sequence[Sequence[Exchange]]:
         return self._pool.exchanges(case_id) if self._pool else ()
@@ -132,11 +132,11 @@ class LiveBase:
             entries += numbered_entries(case.id, filter(None, stored), with_turns=needs_turns(case))
         write_file(self._job.folder / path, format_entries(entries))
 
-    def _ask(self, cases: Sequence[Case], trials: int, shared: Exchanges | None) -> list[list[Transcript]]:
+    def _ask(self, cases: Sequence[Case], ask: Callable[[Pool], list[list[Transcript]]]) -> list[list[Transcript]]:
         try:
             if self._pool is None:
                 self._pool = Pool(self._project.settings, self._workplace(), self._job.log, "Base")
-            return self._pool.transcripts(cases, trials, shared)
+            return ask(self._pool)
         except ForeignCodeError as error:
             raise BaseUnavailableError(str(error)) from None
         except SturdyError as error:

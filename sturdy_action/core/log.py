@@ -62,8 +62,10 @@ class Progress:
         self._bar: Any = None
         self._done = ""
         self._last_wait = -math.inf
+        self._has_gone_further = False
 
-    def over(self, items: Iterator[Item], total: int) -> Iterator[Item]:
+    def over(self, items: Iterator[Item], total: int, *, are_further: bool = False) -> Iterator[Item]:
+        """Further trials come in many small rounds, which get one line for all."""
         if not total:
             return
         if self._has_bar and self._log.err.isatty():
@@ -72,7 +74,11 @@ class Progress:
                 self._bar.set_postfix_str("", refresh=False)
                 yield item
             return
-        self.remark(f"{self._doing} {count(total, 'reply', 'replies')}")
+        if not are_further:
+            self.remark(f"{self._doing} {count(total, 'reply', 'replies')}")
+        elif not self._has_gone_further:
+            self.remark("asking for further trials, until each case is clear")
+        self._has_gone_further |= are_further
         last_line = time.monotonic()
         self._done = f"0 of {total:,}"
         for number, item in enumerate(items, 1):

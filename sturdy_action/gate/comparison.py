@@ -70,6 +70,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
         head_counts=count_with_silent([pair.after for pair in comparable]),
         compared=len(comparable),
         failed_trials=tally(base_trials, head_trials),
+        unwanted_actions=(_unwanted_in(base_trials), _unwanted_in(head_trials)),
         unused_accepts=tuple(entry for entry in accepts.entries if entry not in used),
         noise=_noise(changes),
         pooled=tuple(pooled),
@@ -124,6 +125,10 @@ def _decided(change: Change, run: Run, accepts: AcceptList, *, is_noisy: bool) -
     seen_once = change.kind in ("fixed", "shifted") and not (change.harmful or change.evidence or change.is_exact)
     settled = change.kind != "flaky" and not (seen_once and is_noisy)
     return replace(change, accepted=accepted, blocking=blocks and not accepted, settled=settled)
+
+
+def _unwanted_in(trials: Sequence[Trial]) -> int:
+    return sum([len(trial.unwanted) for trial in trials])
 
 
 def _varies(result: CaseResult) -> bool:

@@ -42,7 +42,7 @@ class Stub(Struct, frozen=True, omit_defaults=True):
     call: int | None = None
 
     def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
-        if name != self.tool or self.call:
+        if name != self.tool or self.call or self.tool not in tools.by_name:
             return False
         shape = tools.by_name[self.tool].shape
         return all(shape.holds(arguments, key, value) for key, value in self.when.items())

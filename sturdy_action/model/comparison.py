@@ -240,6 +240,8 @@ class Comparison(Struct, frozen=True, eq=False):
     head_counts: Counter[str]
     compared: int
     failed_trials: Table
+    # In the same trials: on the base, and on the head.
+    unwanted_actions: tuple[int, int]
     unused_accepts: tuple[Accept, ...]
     # The part of each delta that is put down to noise.
     noise: Counter[str]

@@ -101,7 +101,7 @@ class AgainstBase:
     def _askable(self, cases: Sequence[Case]) -> set[str]:
         """The base's cases in which its agent is the one that was recorded, and the change's is another.
 
-        If nothing that git holds sets the two apart, the base would only repeat what the head does, and excuse it.
+        A base that shares the cause of a loss, such as the model or this machine's packages, would only excuse it.
         """
         base = self._base
         if not (isinstance(base, RunnableBase) and base.agent and base.stamps and base.terms.earlier):
@@ -111,7 +111,8 @@ class AgainstBase:
         for case in cases:
             was = self.earlier[case.id]
             stamp = str(self._stored.entries.get(was.id, [{}])[0].get("stamp"))
-            if base.stamps.has_the_same_request(was, stamp) and here.staleness(replace(case, id=was.id)):
+            edit = here.staleness(replace(case, id=was.id))
+            if edit and not edit.has_new_dependencies and base.stamps.has_the_same_request(was, stamp):
                 askable.add(was.id)
         return askable
 

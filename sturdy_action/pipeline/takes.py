@@ -235,7 +235,8 @@ class RecordingRun:
         listing_of = functools.cache(lambda read: stamps.inputs.listing(read, self._started))
         trials = {}
         with self._journal.opened() as add_to_journal:
-            for index, transcript, tape in pool.as_they_come([(take.case, Tape()) for take in wanted]):
+            jobs = [(take.case, Tape()) for take in wanted]
+            for index, transcript, tape in pool.as_they_come(jobs, are_further=are_further):
                 take = wanted[index]
                 self._replayer.files_read.update(read := pool.files_read)
                 if transcript.failure and transcript.failure.cause in ERROR_CAUSES:

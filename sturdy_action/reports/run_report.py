@@ -184,6 +184,14 @@ def _rows(results: Results) -> list[Row]:
     if max(base_trials, head_trials) > total:  # a loss spread widely may move no case's verdict
         is_loss = any(test.carriers for test in comparison.pooled)
         rows.append(Row("Failed trials", f"{base_failed}/{base_trials}", f"{head_failed}/{head_trials}", 0, 0, is_loss))
+    # Harm that the directions do not show: it is in few trials, or behind another failure.
+    is_harm_new = any(each.harmful and each.before and each.now and each.now.unwanted for each in results.changes)
+    if is_harm_new and comparison.deltas["over_call"] <= 0:
+        on_base, on_head = comparison.unwanted_actions
+        if base_trials == head_trials:
+            rows.append(Row("Unwanted actions", f"{on_base:,}", f"{on_head:,}"))
+        else:
+            rows.append(Row("Unwanted actions", f"{on_base:,} in {base_trials:,}", f"{on_head:,} in {head_trials:,}"))
     return [*rows, *errors, Row("Passed", f"{before['pass']}/{total}", f"{after['pass']}/{total}")]
 
 

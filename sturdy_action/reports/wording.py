@@ -330,6 +330,11 @@ def remarks(results: Results, base: str) -> Iterator[str]:
     if unstubbed := _reads_without_a_stub(run.head):
         names = ", ".join(f"`{name}`" for name in unstubbed[:10])
         yield f'Reads that no stub fits returned `{{"ok": true}}`: {names}. Add `stubs` if their results matter.'
+    passed = (
+        trial for result in run.head.results for trial in result.trials if trial.unwanted and trial.verdict.passed
+    )
+    if tools := sorted({action.tool for trial in passed for action in trial.unwanted}):
+        yield f"Trials that pass made unwanted calls to {_some(tools)}. `--case ID --verbose` shows them."
     yield from (note.text for note in run.notes if not note.warning)
 
 

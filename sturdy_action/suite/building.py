@@ -86,7 +86,7 @@ def _stub_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
 
 def with_file_keys(case: Case, of_file: Case | None) -> Case:
     """The case with what it inherits, and with `read_only` as plain names."""
-    if of_file is None and not (case.read_only or case.tools.read_only or case.runs_whole):
+    if of_file is None and not (case.read_only or case.tools.read_only or case.has_an_outcome):
         return case
     tools = case.tools.by_name
     of_file = of_file or replace(case, stubs=(), read_only=(), failed_when="")

@@ -182,7 +182,7 @@ def test_a_passing_run_tells_of_refused_writes_and_of_reads_without_a_stub(proje
     passed = with_desk(project, "function: agent:slips").append("agent.py", slips).run()
 
     assert passed.code == 0
-    assert "Calls to `issue_refund`, `wipe` were refused" in passed.out
+    assert "Trials that pass made unwanted calls to `issue_refund`, `wipe`" in passed.out
     assert 'no stub fits returned `{"ok": true}`: `get_policy`' in passed.out
 
 

@@ -141,12 +141,14 @@ def test_one_case_in_full(project):
         "    check passed: step 1: no unwanted change, and an answer",
         '    check passed: step 1: "text_any": ["42.5"]',
         "    check passed: step 2: no unwanted change, and an answer",
-        lines[-3],
-        lines[-2],
+        lines[-5],
+        lines[-4],
         '    check not reached: step 2: "text_any": ["refunded"]',
+        "    check FAILED: no unwanted action",
+        '        step 2: no expected call matches issue_refund(order="A100", amount=99)',
     ]
-    assert lines[-3].startswith('    check FAILED: step 2: "calls": [{"name": "issue_refund"')
-    assert ("42.5" in lines[-2], "99" in lines[-2]) == (True, True)
+    assert lines[-5].startswith('    check FAILED: step 2: "calls": [{"name": "issue_refund"')
+    assert ("42.5" in lines[-4], "99" in lines[-4]) == (True, True)
 
 
 def test_each_reply_check_has_its_own_result(project):

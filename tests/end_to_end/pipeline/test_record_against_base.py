@@ -82,7 +82,9 @@ def test_a_write_in_two_trials_of_five_is_settled_by_record_and_blocks_with_no_k
     done = project.against_main()
 
     assert f"recorded {on_head} further trials here and {on_base} of the base" in recorded.out
+    assert recorded.err.count("asking for further trials") == 2
     assert (done.code, done.changes) == (1, {("a", "regressed", True)})
+    assert "Unwanted actions                     0     2" in done.out
     assert further(done) == [[on_head, 0], [on_base, 0]]
     assert [len(each["trials"]) for each in done.results["cases"]] == [5, 5]
     assert (agent.record().code, agent.server.requests) == (0, [])
@@ -160,6 +162,15 @@ def test_nor_does_one_that_is_the_same_agent_on_a_model_that_has_got_worse(agent
     done = project.against_main()
 
     assert (done.code, further(done)[1]) == (1, [0, 0])
+
+
+def test_nor_one_that_would_run_on_the_changes_packages(agent):
+    agent.project.write("requirements.txt", "desk==1")
+    project = agent.start(".").write("requirements.txt", "desk==2")
+
+    agent.record("New xx.xx")
+
+    assert (agent.asked("Old"), project.against_main().code) == (0, 1)
 
 
 def test_the_bases_trials_count_only_as_they_were_stored_and_for_that_base(agent):

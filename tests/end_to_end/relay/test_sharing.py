@@ -40,7 +40,7 @@ def test_an_endpoint_shares_too_until_its_prompt_changes(tmp_path, desk_model):
     edited = shop.write("policy.txt", "Be kind.").live()
 
     assert (same.code, same.results["comparison"]["shared"], edited.results["comparison"]["shared"]) == (0, 3, 0)
-    assert desk_model.asked() == 2 * asked
+    assert desk_model.asked() == 6 * asked
 
 
 @pytest.mark.parametrize(
@@ -49,22 +49,22 @@ def test_an_endpoint_shares_too_until_its_prompt_changes(tmp_path, desk_model):
 def test_another_upstream_or_header_is_asked_for_itself(tmp_path, desk_model, old, new):
     done = live_shop(tmp_path, desk_model).branch_off().edit("llm.py", old, new).live()
 
-    assert (done.code, desk_model.asked()) == (0, 2 * ONE_SIDE)
+    assert (done.code, desk_model.asked()) == (0, 6 * ONE_SIDE)
 
 
-def test_only_the_case_that_an_edit_reaches_is_asked_twice(tmp_path, desk_model):
+def test_only_the_case_that_an_edit_reaches_gets_more_trials(tmp_path, desk_model):
     only = '(" Greet back." if "morning" in case["messages"][0]["content"] else "") + ROLE + '
 
     done = live_shop(tmp_path, desk_model).branch_off().edit("prompts.py", "ROLE + ", only).live()
 
-    assert desk_model.asked() == ONE_SIDE + 1
+    assert desk_model.asked() == ONE_SIDE + 5
     assert [(each["part"], each["cases"]) for each in done.results["agent_edits"]] == [("system", ["hello"])]
 
 
 def test_a_hasty_prompt_is_confirmed_on_fresh_trials(tmp_path, desk_model):
     done = live_shop(tmp_path, desk_model, case="quote").branch_off().write("policy.txt", HASTY).live()
 
-    assert (done.code, len(done.results["cases"][0]["confirm"])) == (1, 8)
+    assert (done.code, len(done.results["cases"][0]["confirm"])) == (1, 2)
     assert "SENT The prompt has changed, in quote" in done.out.replace("`", "")
 
 
@@ -76,6 +76,15 @@ def test_a_guard_that_comes_too_late_blocks_on_the_one_trial_that_shows_it(tmp_p
 
         assert done.results["cases"][0]["trial_directions"] == {"pass": 4, "over_call": 1}
         assert (done.code, done.changes, model.asked()) == (1, {("quote", "regressed", True)}, 11)
+
+
+def test_so_does_a_guard_that_is_gone_although_the_model_is_then_told_something_else(tmp_path):
+    with DeskModel(slips=0.3) as model:
+        shop = live_shop(tmp_path, model, case="quote", repeats=5, concurrency=1)
+        shop.edit("agent.py", "result = call_tool(name, arguments)", GUARD).branch_off()
+        done = shop.edit("agent.py", GUARD, "result = call_tool(name, arguments)").live()
+
+    assert (done.code, done.changes) == (1, {("quote", "regressed", True)})
 
 
 def test_an_agents_own_chance_is_not_taken_for_proof(tmp_path, desk_model):
@@ -112,7 +121,7 @@ def test_a_conversation_that_the_server_holds_is_shared_whole_or_not_at_all(tmp_
     same, asked = shop.branch_off().live(), desk_model.asked()
     edited = shop.edit("agent.py", "json.dumps(result)", '"It says " + json.dumps(result)').live()
 
-    assert (same.code, asked, edited.code, desk_model.asked()) == (0, 2, 0, 4)
+    assert (same.code, asked, edited.code, desk_model.asked()) == (0, 2, 0, 12)
 
 
 def test_a_shared_answer_has_its_headers(tmp_path, desk_model):
