@@ -65,7 +65,7 @@ def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
     is_large = max(before, after) >= min(before, after) * (1 + _LARGE[measure])
     if is_large and measure == "latency":
         rising = [both if after > before else (both[1], both[0]) for both in paired.values()]
-        is_large = abs(after - before) >= _JITTER_MILLISECONDS and rise_p_value(rising, measure) <= rate
+        is_large = abs(after - before) >= _JITTER_MILLISECONDS and rise_p_value(rising) <= rate
     moved = (each for each in cases if (each.after - each.before) * (after - before) > 0)
     movers = heapq.nlargest(_MOST_MOVERS, moved, key=lambda each: abs(each.after - each.before))
     return Cost(measure, len(cases), before, after, is_large, tuple(movers))
@@ -92,10 +92,10 @@ def _state_of_a_rise(cost: Cost, cases: Sequence[Samples], budget: float, rate: 
     is_latency = cost.measure == "latency"
     if is_latency and cost.after - cost.before < _JITTER_MILLISECONDS:
         return "noise"
-    is_noisy = is_latency or any(len(set(side)) > 1 for both in cases for side in both)
-    # With one trial a side, the only hint of noise is a case that got cheaper.
-    may_be_noisy = any(len(old) == len(new) == 1 and new < old for old, new in cases)
-    if not (is_noisy or may_be_noisy) or rise_p_value(cases, cost.measure, budget) <= rate:
+    # With one trial a side, noise shows only in the cases that got cheaper, as about half would.
+    cheaper = sum(len(old) == len(new) == 1 and new < old for old, new in cases)
+    is_noisy = is_latency or cheaper * 4 >= len(cases) or any(len(set(side)) > 1 for both in cases for side in both)
+    if not (is_noisy or cheaper) or rise_p_value(cases, budget) <= rate:
         return "over"
     return "noise" if is_noisy and smallest_p_value(cases) <= rate else "too_few"
 
@@ -133,11 +133,11 @@ def smallest_p_value(cases: Sequence[Samples]) -> float:
     return math.exp(-min(ways, _LARGEST_EXPONENT))
 
 
-def rise_p_value(cases: Sequence[Samples], measure: Measure, allowed: float = 0.0) -> float:
+def rise_p_value(cases: Sequence[Samples], allowed: float = 0.0) -> float:
     """The chance that noise gives such a rise, if the true one is the share `allowed`."""
     discounted = [(before, [value / (1 + allowed) for value in after]) for before, after in cases]
-    # Logarithms keep one stall from drowning the rest. Weighted, they also see a few cases that got far slower.
-    scorings = (_logarithms, _weighted_logarithms) if measure == "latency" else (list,)
+    # Logarithms keep one outlier from drowning the rest. Weighted, they also see a few cases that got far dearer.
+    scorings = (_logarithms, _weighted_logarithms)
     chance = len(scorings) * min(_permutation_p_value(discounted, scoring) for scoring in scorings)
     return min(1.0, max(chance, smallest_p_value(cases)))
 

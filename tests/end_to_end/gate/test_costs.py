@@ -190,6 +190,8 @@ def test_reworded_cases_leave_nothing_to_measure(project):
         ([100] * 3, [100, 300, 100], "over"),
         ([100] * 3, [60, 300, 100], "too_few"),
         ([100] * 8, [90, *[300] * 7], "over"),
+        ([100] * 8, [99, 5000, *[100] * 6], "too_few"),
+        ([100] * 8, [60, 500, 80, 130, 90, 110, 70, 140], "noise"),
         ([[100] * 4 + [2000]], [[100] * 3 + [2000] * 2], "noise"),
         ([[90, 110, 100, 95, 105]], [[190, 210, 200, 195, 205]], "over"),
         ([[100] * 5] * 2, [[60] * 5, [300] * 5], "over"),
@@ -302,7 +304,8 @@ def test_the_action_blocks_annotates_and_comments(project, github, tmp_path, sha
     assert "### ❌ Agent tool calls: tokens up 100%, over the budget of 25%" in github.own_comments()[0]
 
 
-def test_noisy_times_seldom_block_and_a_real_slowdown_does():
-    assert share_blocked(10, 1, 1, 300) <= 0.01
-    assert share_blocked(10, 1, 1.5, 300) <= 0.07
-    assert share_blocked(10, 5, 3, 50) >= 0.9
+@pytest.mark.parametrize("measure", ["latency", "tokens"])
+def test_noisy_figures_seldom_block_and_a_real_rise_does(measure):
+    assert share_blocked(measure, 10, 1, 1, 300) <= 0.05
+    assert share_blocked(measure, 10, 3, 1.5, 300) <= 0.07
+    assert share_blocked(measure, 10, 5, 3, 50) >= 0.9

@@ -133,7 +133,7 @@ def test_hostile_ids_themes_tools_arguments_and_replies_stay_text(tmp_path_facto
         "By",
         "Audit:",
     ]
-    assert [len(row) for row in page.xpath("//tr")] == [4] * 6 + [3] * (len(page.xpath("//tr")) - 6)
+    assert [len(row) for row in page.xpath("//tr")] == [4] * 7 + [3] * (len(page.xpath("//tr")) - 7)
     assert len(etree.parse(project.folder / "r.xml").xpath("//testcase")) == 6
     assert not re.search(r"(?m)^\s*::|##\[|[\x00-\x08\x0b-\x1f\x85\u2028]", outcome.out + outcome.err)
 
