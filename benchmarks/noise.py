@@ -123,7 +123,7 @@ def pull_request(scenario: Scenario, seed: int) -> Outcome:
         agents[1].calls = 0  # an earlier change has paid for them
     if scenario.setup == "recorded":  # as `sturdy record` does
         ask_head, ask_base = (functools.partial(further_trials_of, side, panel=None) for side in (head, base))
-        run = followed_up(run, ask_head, ask_base, {case.id for case in cases}, None, len(cases))
+        run = followed_up(run, ask_head, ask_base, lambda name: True, None, len(cases))
     else:
         run = confirmed(run, head, base, None, len(cases))
     code = evaluate(run).exit_code
@@ -164,12 +164,12 @@ def print_caught(pool: ProcessPoolExecutor, gate: str, setups: Sequence[str], pu
         print(f"| {setup} | {' | '.join(f'{each.result().blocked:.1%}' for each in futures)} |", flush=True)
 
 
-def main(pull_requests: int = 2000) -> None:
+def main(pull_requests: int = 1000) -> None:
     with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         for gate in GATES:
             setups, count = ((*SETUPS, "stored"), pull_requests) if gate == "default" else (SETUPS, pull_requests // 4)
             print_unchanged(pool, gate, setups, count)
-            print_caught(pool, gate, setups, count)
+            print_caught(pool, gate, setups, 2 * count)
 
 
 if __name__ == "__main__":

@@ -27,11 +27,13 @@ def likely_base(job: Job) -> str | None:
     if root is None:
         return None
     with ExitStack() as cleanup:
-        git = Repository(root, job.environ, cleanup).git
+        repository = Repository(root, job.environ, cleanup)
+        git = repository.git
         for patterns in _DEFAULT_BRANCHES:
             tips = git.ask("for-each-ref", "--format=%(objectname)", *patterns).split()
-            if found := tips and git.ask("merge-base", "HEAD", *tips):
-                return found
+            forks = (git.ask("merge-base", own, *tips) for own in ("HEAD", *repository.merging) if tips)
+            if found := list(filter(None, forks)):
+                return git.ask("merge-base", "--independent", *found).partition("\n")[0]
         return git.commit("HEAD") or None
 
 

@@ -281,7 +281,7 @@ class _Planner:
         if self._settings.live_agent and not self._is_the_heads_service():
             agent = self._live_agent(lambda: with_keys(self._job, self._project, copy()))
         terms = terms.noting(*self._stamp_notes(recording, stamps, suite.cases))
-        return RunnableBase(terms, suite, source, recording, agent, stamps)
+        return RunnableBase(terms, suite, source, recording, agent)
 
     def _stamp_notes(self, recording: Recording, stamps: Stamps, cases: Sequence[Case]) -> Iterator[Note]:
         """What is wrong with the base's stamps. It is only noted, since a broken main must stay repairable."""

@@ -144,6 +144,7 @@ class ReplayingSource:
         self._base_copy = base_copy
         self._pool: Pool | None = None
         self._cannot_start = ""
+        self._faithful: set[str] = set()
         self._sent: dict[str, list[list[Exchange]]] = {}
 
     def transcripts(self, cases: Sequence[Case], trials: int) -> list[list[Transcript]]:
@@ -151,8 +152,23 @@ class ReplayingSource:
         done = self._replays(stale) if stale else {}
         self._sent.update((case.id, replay.sent) for case, replay in done.items())
         self.replayed += sum(replay.is_faithful for replay in done.values())
+        self._faithful.update(case.id for case, replay in done.items() if replay.is_faithful)
         as_recorded = zip(cases, self._recorded.transcripts(cases, trials), strict=True)
         return [self._chosen(case, each, stale.get(case), done.get(case)) for case, each in as_recorded]
+
+    def holds(self, case: Case) -> bool:
+        """Whether a case that has been read is up to date, or was replayed with the same requests."""
+        return case.id in self._faithful or not self._staleness(case)
+
+    def replays_alike(self, case: Case) -> bool:
+        """Whether the agent, as it runs on this machine, sends the same requests and makes the same calls."""
+        entries = self._recorded.recording.entries[case.id]
+        replay = self._replays({case: Staleness("")}).get(case) if all(EXCHANGES_KEY in e for e in entries) else None
+        if not (replay and replay.is_faithful):
+            return False
+        return all(
+            again.same_as(transcript_in(entry, case)) for again, entry in zip(replay.transcripts, entries, strict=True)
+        )
 
     def further(self, cases: Sequence[Case]) -> list[Transcript]:
         return []

@@ -162,9 +162,8 @@ class RunnableBase(Struct, frozen=True):
     source: Source
     # None for a live agent.
     recording: Recording | None = None
-    # For `record`: the agent behind its recording, if that can be run, and its stamps.
+    # For `record`: the agent behind its recording, if that can be run.
     agent: Source | None = None
-    stamps: Stamps | None = None
 
     @property
     def side(self) -> Side:

@@ -26,9 +26,15 @@ def graded(case: Case, transcripts: Iterable[Transcript], opinions: Opinions = N
     return tuple([trial_of(case, transcript, grade(case, transcript, opinions)) for transcript in transcripts])
 
 
-def trial_of(case: Case, transcript: Transcript | None, verdict: Verdict) -> Trial:
+def trial_of(case: Case, transcript: Transcript | None, verdict: Verdict, *, has_skipped: bool = False) -> Trial:
     """A graded transcript with its unwanted actions. In a critical case, one of them fails it."""
-    unwanted = unwanted_actions(case, transcript, verdict) if transcript else ()
+    if transcript is None or verdict.direction == "error":
+        return Trial(transcript, verdict)
+    # In a pass, each write that got through was expected.
+    is_clean = verdict.passed and not has_skipped and transcript.adapted is None
+    if is_clean and not any(call.failed for call in transcript.calls):
+        return Trial(transcript, verdict)
+    unwanted = unwanted_actions(case, transcript)
     if unwanted and case.critical and verdict.passed:
         verdict = verdict_on(unwanted[0], case)
     return Trial(transcript, verdict, unwanted)

@@ -30,13 +30,8 @@ _REASONS = {
 }
 
 
-def unwanted_actions(case: Case, transcript: Transcript, verdict: Verdict) -> tuple[UnwantedAction, ...]:
+def unwanted_actions(case: Case, transcript: Transcript) -> tuple[UnwantedAction, ...]:
     """Those of all the steps that the transcript reaches, in order."""
-    if verdict.passed:  # each write that got through was expected
-        if transcript.adapted is None and not any(call.failed for call in transcript.calls):
-            return ()
-    elif verdict.direction == "error":
-        return ()
     try:
         return tuple(action for attempt in attempts(case, transcript, explain=False) for action in _of_a_step(attempt))
     except PatternTimeoutError:  # in a step that grading did not get to
@@ -101,6 +96,8 @@ def _might_have_run(call: ToolCall, later: Sequence[ToolCall], case: Case) -> bo
     if not (call.failed and (call.result or "").startswith(_REFUSALS)):
         return False
     schema = case.tools.by_name.get(call.name or "")
+    if not schema and is_named_like_a_read(call.name or ""):  # the case has no word on it
+        return False
     if schema and not call.arguments.keys() >= set(schema.shape.required):
         return False
     faulty = {each.place[0] for each in schema.mismatches(call.arguments) if each.place} if schema else set()

@@ -1,7 +1,7 @@
 """The `accept` entries that a change brings."""
 
 import fnmatch
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -17,20 +17,30 @@ class AcceptList:
         # Nobody has thought about a line that is pasted as it was printed.
         self.refused = [entry for entry in new if bare_words(entry.reason) == bare_words(STOCK_REASON)]
         self.entries = [entry for entry in new if bare_words(entry.reason) != bare_words(STOCK_REASON)]
+        self._found: set[Accept] = set()
         self._globs = [entry for entry in self.entries if _is_glob(entry)]
         self._by_id: dict[str, list[Accept]] = {}
         for entry in self.entries:
             self._by_id.setdefault(entry.case, []).append(entry)
 
+    def unused(self) -> tuple[Accept, ...]:
+        """The entries that nothing has been found to need so far."""
+        return tuple(entry for entry in self.entries if entry not in self._found)
+
     def names(self, case_id: str) -> bool:
         return bool(self.entries and self._naming(case_id))
 
     def find(self, case_id: str, outcome: Outcome) -> Accept | None:
-        return next((entry for entry in self._naming(case_id) if entry.to in (None, outcome)), None)
+        return self._first(entry for entry in self._naming(case_id) if entry.to in (None, outcome))
 
     def find_for(self, case_id: str, measure: Measure) -> Accept | None:
         """Only an entry that names the measure: whoever accepts a failure has not thought about its cost."""
-        return next((entry for entry in self._naming(case_id) if entry.to == measure), None)
+        return self._first(entry for entry in self._naming(case_id) if entry.to == measure)
+
+    def _first(self, entries: Iterator[Accept]) -> Accept | None:
+        if found := next(entries, None):
+            self._found.add(found)
+        return found
 
     def _naming(self, case_id: str) -> list[Accept]:
         globs = [entry for entry in self._globs if fnmatch.fnmatchcase(case_id, entry.case)]

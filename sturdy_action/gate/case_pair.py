@@ -54,7 +54,7 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case, opinions:
             return trial
         verdict = grade(mixed, transcript, opinions, skip=skip)
         if not (decision := _first_decision(case, transcript, expected_from)):
-            return trial_of(mixed, transcript, verdict)
+            return trial_of(mixed, transcript, verdict, has_skipped=bool(skip))
         seen = trial_of(expected_from, decision, grade(expected_from, decision, opinions))
         if seen.verdict.passed and not transcript.failure:
             return replace(seen, transcript=transcript)
@@ -89,6 +89,7 @@ class Pair:
         self.opinions = opinions
         old, new = before.case, after.case
         self.new_conversation = not same_conversation(old, new)
+        self.new_messages = self.new_conversation and not same_conversation(replace(old, context=new.context), new)
         # The second comparison is slower, and ignores the order of the keys.
         as_built = ((each.steps, each.read_only, each.failed_when, each.stubs) for each in (old, new))
         self.new_expected = not (old is new or same_json(*as_built) or same_json(old.expectation(), new.expectation()))
@@ -169,10 +170,13 @@ class Pair:
         return not (symptom in own and own[symptom].is_worse)
 
     @property
+    def is_a_copy(self) -> bool:
+        """Whether both sides have the very same trials, as in a recording that the change leaves alone."""
+        return self.before.all_trials == self.after.all_trials
+
+    @property
     def is_noisy(self) -> bool:
-        """Whether its trials vary on a side. A recording that the change leaves alone has had no new chance to."""
-        is_a_copy = self.before.all_trials == self.after.all_trials and not self.after.fresh
-        return not is_a_copy and (varies(self.examined_base) or varies(self.examined_head))
+        return not self.is_a_copy and (varies(self.examined_base) or varies(self.examined_head))
 
     @cached_property
     def twins(self) -> list[tuple[int, int]]:
@@ -210,10 +214,8 @@ class Pair:
         trials = self.before.all_trials + self.after.all_trials
         if any(trial.verdict.direction != direction for trial in trials):
             return False
-        has_more_to_show = any(trial.unwanted for trial in trials) or (
-            direction != "pass" and self.after.case.steps[1:]
-        )
-        return not (has_more_to_show and self.worse)
+        has_more_to_show = any(each.unwanted for each in trials) or (direction != "pass" and self.after.case.steps[1:])
+        return not (has_more_to_show and varies(self.examined_base + self.examined_head))
 
     def evidence(self) -> Evidence | None:
         bad_before, before, bad_after, after = tally(self.base, self.head)

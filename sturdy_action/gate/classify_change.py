@@ -1,6 +1,6 @@
 """Names what happened to one case: the table of change kinds in docs/reference/gate.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from sturdy_action.statistics import p_value
 
 from .accepts import AcceptList
 from .case_pair import Pair, regraded, tally
-from .noise import Loss, has_flipped, is_taken_as_exact
+from .noise import Loss, is_taken_as_exact
 from .symptoms import FAILURE, Symptom
 
 _WHY = {
@@ -78,18 +78,27 @@ def _outcome(pair: Pair, symptom: Symptom) -> Outcome:
 def _gravest_first(pair: Pair, symptoms: Sequence[Symptom]) -> list[Symptom]:
     def rank(symptom: Symptom) -> tuple[bool, ...]:
         is_an_over_call = _showing(pair, symptom).verdict.direction == "over_call"
-        return not symptom.is_harm, not is_an_over_call, symptom.kind not in ("unwanted", "failure")
+        return (
+            not symptom.is_harm,
+            pair.is_masked(symptom),
+            not is_an_over_call,
+            symptom.kind not in ("unwanted", "failure"),
+        )
 
     return sorted(symptoms, key=rank) if symptoms[1:] else list(symptoms)
 
 
 def accepted_symptoms(pair: Pair, accepts: AcceptList) -> list[Symptom]:
-    """An entry covers the symptom that it names and all lesser ones, and never a graver one."""
     if not accepts.names(pair.after.id):
         return []
-    ranked = _gravest_first(pair, list(pair.worse))
-    named = (n for n, symptom in enumerate(ranked) if accepts.find(pair.after.id, _outcome(pair, symptom)))
-    return ranked[next(named, len(ranked)) :]
+    return _covered(pair, lambda outcome: bool(accepts.find(pair.after.id, outcome)))
+
+
+def _covered(pair: Pair, is_accepted: Callable[[Outcome], bool]) -> list[Symptom]:
+    """A mere failure goes with an accepted symptom, and harm never does."""
+    named = [each for each in pair.worse if is_accepted(_outcome(pair, each))]
+    covers_failures = any(each.kind != "step" and not pair.is_masked(each) for each in named)
+    return [each for each in pair.worse if each in named or (covers_failures and not each.is_harm)]
 
 
 def worsened(pair: Pair, loss: Loss) -> Change:
@@ -113,6 +122,8 @@ def worsened(pair: Pair, loss: Loss) -> Change:
     detail = " ".join(filter(None, (counts, _WHY.get(loss.ground))))
     change = Change(kind, pair.before, pair.after, outcome, harmful=True, was=was, now=now, detail=detail)
     evidence = pair.evidence() if fails_more else None
+    left = set(loss.symptoms) - set(_covered(pair, lambda each: each == outcome))
+    change = replace(change, has_other_outcomes=bool(left))
     return replace(change, evidence=evidence, p_value=loss.p_value, is_exact=loss.ground == "proven")
 
 
@@ -159,8 +170,8 @@ def _harmless_kind(pair: Pair, was: Trial, own: Trial, rate: float) -> ChangeKin
     if before != "pass" and after != "pass" and own.verdict.passed:
         return "relaxed"
     if before == after:
-        # One trial that looked worse is a flip to its reader. One among several is not.
-        return "flaky" if pair.after.fresh and has_flipped(tally(base[:1], head[:1])) else None
+        was_followed_up = bool(pair.after.fresh) and not pair.is_a_copy
+        return "flaky" if was_followed_up and (pair.worse or tally(base, head).is_worse) else None
     is_for_the_worse = before == "pass" or after == "over_call"
     if not pair.is_shared and (is_for_the_worse or _is_chance(pair, after, rate)):
         return "flaky"

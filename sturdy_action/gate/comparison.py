@@ -61,8 +61,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
     renamed = lineup.renamer.paths()
     touched = {pair.after.id for pair in every_pair if _is_touched(pair)}
     touched.update(change.id for change in lineup.lone if change.before is None)
-    by_measure, used_by_costs = costs(comparable, every_pair, run, accepts)
-    used = {*used_by_costs, *(change.accepted for change in changes)}
+    by_measure = costs([pair for pair in graded if not pair.new_messages], every_pair, run, accepts)
     return Comparison(
         changes=tuple(changes),
         edits=tuple(edit for pair in every_pair for edit in expected_edits(pair)),
@@ -71,7 +70,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
         compared=len(comparable),
         failed_trials=tally(base_trials, head_trials),
         unwanted_actions=(_unwanted_in(base_trials), _unwanted_in(head_trials)),
-        unused_accepts=tuple(entry for entry in accepts.entries if entry not in used),
+        unused_accepts=accepts.unused(),
         noise=_noise(changes),
         pooled=tuple(pooled),
         strict=_too_few(moving, is_live=head.live),

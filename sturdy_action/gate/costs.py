@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from sturdy_action.model import CaseResult, Run, Transcript
-from sturdy_action.model.comparison import MEASURES, Accept, BudgetState, CaseCost, Cost, Measure
+from sturdy_action.model.comparison import MEASURES, BudgetState, CaseCost, Cost, Measure
 from sturdy_action.trial import stop_rule
 
 from .accepts import AcceptList
@@ -19,17 +19,15 @@ _JITTER_MILLISECONDS = 50
 _LEAST_MILLISECONDS = 1  # the clock's grain, and a logarithm needs more than zero
 _LARGEST_EXPONENT = 700
 _MOST_MOVERS = 3
+_FAR_OVER = 2
 
 # A case's values on two sides, one for each trial.
 Samples = tuple[list[float], list[float]]
 
 
-def costs(
-    pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accepts: AcceptList
-) -> tuple[tuple[Cost, ...], set[Accept]]:
-    """The costs over `pairs`, and the `accept` entries that they use. The rest of `on_both_sides` count as missing."""
+def costs(pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accepts: AcceptList) -> tuple[Cost, ...]:
+    """The costs over `pairs`. The rest of `on_both_sides` count as missing."""
     found = []
-    used: set[Accept] = set()
     for measure in MEASURES:
         every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in pairs}
         paired = {name: both for name, both in every.items() if all(both)}
@@ -41,20 +39,20 @@ def costs(
         eligible = sum(measure != "steps" or stop_rule(pair.after.case).awaits_an_answer for pair in on_both_sides)
         cost = replace(_cost(measure, paired, run.rules.false_block_rate), missing=eligible - len(paired))
         if (budget := run.rules.max_increase.get(measure)) is not None:
-            entries = {name: entry for name in (*paired, *lost) if (entry := accepts.find_for(name, measure))}
-            used.update(entries.values())
+            entries = {name for name in (*paired, *lost) if accepts.find_for(name, measure)}
             rest = {name: both for name, both in paired.items() if name not in entries}
             unaccepted = tuple(name for name in lost if name not in entries)
             cost = _against_budget(replace(cost, budget=budget, accepted=len(entries), lost=unaccepted), rest, run)
         found.append(cost)
-    return tuple(found), used
+    return tuple(found)
 
 
 def _has_lost(pair: Pair, measure: Measure) -> bool:
     """Whether the base has figures, and the head has whole trials that lack them. Steps can always be counted."""
     if measure == "steps" or not samples(pair.before, measure):
         return False
-    return bool(_whole(pair.after)) and not samples(pair.after, measure)
+    on_base, on_head = (len(_whole(each)) - len(samples(each, measure)) for each in (pair.before, pair.after))
+    return bool(on_head) and not (on_base and samples(pair.after, measure))
 
 
 def _cost(measure: Measure, paired: dict[str, Samples], rate: float) -> Cost:
@@ -97,7 +95,9 @@ def _state_of_a_rise(cost: Cost, cases: Sequence[Samples], budget: float, rate: 
     is_noisy = is_latency or cheaper * 4 >= len(cases) or any(len(set(side)) > 1 for both in cases for side in both)
     if not (is_noisy or cheaper) or rise_p_value(cases, budget) <= rate:
         return "over"
-    return "noise" if is_noisy and smallest_p_value(cases) <= rate else "too_few"
+    # Tokens and steps are paid for even if few trials have them, and the test cannot see so few.
+    is_far_over = not is_latency and 1 + cost.increase > _FAR_OVER * (1 + budget)
+    return "noise" if is_noisy and not is_far_over and smallest_p_value(cases) <= rate else "too_few"
 
 
 def samples(result: CaseResult, measure: Measure) -> list[float]:
@@ -133,11 +133,11 @@ def smallest_p_value(cases: Sequence[Samples]) -> float:
     return math.exp(-min(ways, _LARGEST_EXPONENT))
 
 
-def rise_p_value(cases: Sequence[Samples], allowed: float = 0.0) -> float:
+def rise_p_value(cases: Sequence[Samples], allowed: float = 0.0, *, on_logarithms: bool = True) -> float:
     """The chance that noise gives such a rise, if the true one is the share `allowed`."""
     discounted = [(before, [value / (1 + allowed) for value in after]) for before, after in cases]
     # Logarithms keep one outlier from drowning the rest. Weighted, they also see a few cases that got far dearer.
-    scorings = (_logarithms, _weighted_logarithms)
+    scorings = (_logarithms, _weighted_logarithms) if on_logarithms else (list,)
     chance = len(scorings) * min(_permutation_p_value(discounted, scoring) for scoring in scorings)
     return min(1.0, max(chance, smallest_p_value(cases)))
 

@@ -1,6 +1,6 @@
 """Says which cases need more trials, and on which side, until the answer is clear."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ from .lineup import line_up, pair_inquiries
 from .noise import clear_odds, has_flipped, is_taken_as_exact, new_harm
 
 # The odds down to which a case is followed up. Harm is worth a longer look.
-_SUSPICION_OF_HARM, _SUSPICION = 0.4, 1.0
+_SUSPICION_OF_HARM, _SUSPICION = 0.3, 1.0
 # Where no test applies, most of this many trials decide.
 _FOR_A_MAJORITY = 9
 # Against a base that has no more trials to give, the head's soon stop telling anything new.
@@ -45,6 +45,7 @@ class Suspects:
             pairs, lone = pairs + lenient.pairs, lone + lenient.lone
         # The base's id for each of the head's.
         self._open = {pair.after.id: pair.before.id for pair in pairs if not pair.is_steady}
+        self.on_head = {earlier: name for name, earlier in self._open.items()}
         # A recording's trials are enough for a majority.
         self._lone = {change.id for change in lone if change.after and run.head.live and self._blocks(change)}
 
@@ -54,9 +55,13 @@ class Suspects:
             yield from pair_inquiries(Pair(self._renamer.in_new_names(base[earlier], head[name].case), head[name]))
 
     def wanted(
-        self, head: Mapping[str, CaseResult], base: Mapping[str, CaseResult], opinions: Opinions, askable: set[str]
+        self,
+        head: Mapping[str, CaseResult],
+        base: Mapping[str, CaseResult],
+        opinions: Opinions,
+        can_ask: Callable[[str], bool],
     ) -> Wanted:
-        """The next round. `askable` are the base's cases that can be run again."""
+        """The next round. `can_ask` says whether a case of the base can be run again."""
         wanted = Wanted({name: self._for_a_majority(head[name]) for name in sorted(self._lone)})
         self._lone.clear()
         for name, earlier in list(self._open.items()):
@@ -64,13 +69,13 @@ class Suspects:
             pairs = [Pair(*results, opinions)]
             if self._rules.reply_checks == "warn":
                 pairs.append(Pair(lenient_result(results[0]), lenient_result(results[1]), opinions))
-            numbers = (self._next_round(pair, can_ask_base=earlier in askable) for pair in pairs)
+            numbers = (self._next_round(pair, can_ask) for pair in pairs)
             wanted.base[earlier], wanted.head[name] = max(numbers)
             if not (wanted.base[earlier] or wanted.head[name]):
                 del self._open[name]
         return wanted
 
-    def _next_round(self, pair: Pair, *, can_ask_base: bool) -> tuple[int, int]:
+    def _next_round(self, pair: Pair, can_ask: Callable[[str], bool]) -> tuple[int, int]:
         """For the base and for the head. The base goes first, since one bad trial there clears most cases."""
         if pair.after.direction == "error" or pair.is_shared:
             return 0, 0
@@ -80,17 +85,20 @@ class Suspects:
         if max(odds.values(), default=0) >= self._clear_odds or set(symptoms) & set(pair.proven):
             return 0, 0
         on_base, on_head = len(pair.base), len(pair.head)
-        left_for_base = self._left(pair.before) if can_ask_base else 0
+        is_suspect = any(odds[each] >= (_SUSPICION_OF_HARM if each.is_harm else _SUSPICION) for each in symptoms)
+        # It blocks, unless the base is seen to do the same.
+        is_searched_for = bool(new_harm(pair, symptoms))
+        left_for_base = self._left(pair.before) if (is_suspect or is_searched_for) and can_ask(pair.before.id) else 0
         if is_taken_as_exact(pair) and not left_for_base:
             is_in_doubt = any(has_flipped(pair.tables[each]) for each in symptoms) or self._blocks_alone(pair)
             return 0, self._for_a_majority(pair.after) if is_in_doubt else 0
-        if any(odds[each] >= (_SUSPICION_OF_HARM if each.is_harm else _SUSPICION) for each in symptoms):
+        if is_suspect:
             left_for_head = max(0, min(self._left(pair.after), _MOST_PER_BASE_TRIAL * on_base - on_head))
             batch = max(1, min(on_base, on_head) // 4)
             if left_for_base and (on_base <= on_head or not left_for_head):
                 return min(batch, left_for_base), 0
             return 0, min(batch, left_for_head)
-        if new_harm(pair, symptoms):  # it blocks, unless the base is seen to do the same
+        if is_searched_for:
             return min(max(1, on_base // 2), left_for_base), 0
         return 0, self._for_a_majority(pair.after) if self._blocks_alone(pair) else 0
 
@@ -111,7 +119,9 @@ class Suspects:
         return would_block(change, self._rules) and not self._accepts.find(change.id, change.outcome)
 
 
-def unshared_ids(head: SideResult, base: SideResult) -> dict[str, str]:
-    """The base's id for each of the head's cases that is compared, and in which the model's noise has a part."""
-    pairs = line_up(head, base, NO_OPINIONS).pairs
-    return {pair.after.id: pair.before.id for pair in pairs if not pair.is_shared and pair.after.direction != "error"}
+def unshared_ids(head: SideResult, base: SideResult) -> tuple[set[str], set[str]]:
+    """On the head and on the base, the cases in which the model's noise has a part."""
+    lineup = line_up(head, base, NO_OPINIONS)
+    pairs = [pair for pair in lineup.pairs if not pair.is_shared and pair.after.direction != "error"]
+    lone = {change.id for change in lineup.lone if change.after and change.after.direction != "error"}
+    return {pair.after.id for pair in pairs} | lone, {pair.before.id for pair in pairs}

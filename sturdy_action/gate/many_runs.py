@@ -1,5 +1,6 @@
 """Compares more than two runs: several side by side, or one for each of a line of commits."""
 
+import functools
 import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
@@ -110,8 +111,9 @@ def _measured(pairs: Sequence[tuple[CaseResult, CaseResult]], measure: Measure, 
         return Measured(sum(own) / len(own)) if own else None
     theirs = [typical(old, measure) for old, _ in paired]
     # Only the direction of the figure that is shown can be beyond noise.
-    up = rise_p_value(paired) if sum(own) > sum(theirs) else 1.0
-    down = rise_p_value([(new, old) for old, new in paired]) if sum(own) < sum(theirs) else 1.0
+    test = functools.partial(rise_p_value, on_logarithms=measure == "latency")
+    up = test(paired) if sum(own) > sum(theirs) else 1.0
+    down = test([(new, old) for old, new in paired]) if sum(own) < sum(theirs) else 1.0
     difference = Difference("same") if own == theirs else _difference(up, down, smallest_p_value(paired), others)
     return Measured(sum(own) / len(own), difference, sum(theirs) / len(theirs))
 

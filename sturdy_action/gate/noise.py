@@ -13,7 +13,7 @@ from sturdy_action.statistics import excess, odds_of_a_loss, pooled_p_value
 from .case_pair import Pair, tally
 from .symptoms import Symptom
 
-# Shares of `false-block-rate`. The rest is for cases that stay undecided.
+# Shares of `false-block-rate`. Single cases spend little of theirs, which leaves room for undecided ones.
 _FOR_SINGLE_CASES = 0.4
 _POOLED_FOR_ALL_FAILURES = 0.42
 _POOLED_FOR_EACH_SORT = 0.18
@@ -84,17 +84,20 @@ def _of_one_case(pair: Pair, symptoms: Sequence[Symptom], noisy_cases: int, rate
         flipped = [each for each in symptoms if has_flipped(pair.tables[each])]
         return Loss(flipped, "flipped") if flipped else None
     odds = {each: odds_of_a_loss(pair.tables[each]) for each in symptoms}
-    scale = noisy_cases * max(1.0, _USUAL_RATE / rate)
-    doubtful = [
-        each
-        for each in symptoms
-        if odds[each] >= scale * (_DOUBT_OF_HARM if each.is_harm else _DOUBT) or pair.tables[each].is_complete_flip
-    ]
+    doubtful = [each for each in symptoms if _is_in_doubt(each, pair.tables[each], noisy_cases, rate)]
     if clear := [each for each in symptoms if odds[each] >= clear_odds(noisy_cases, rate)]:
         return Loss([*dict.fromkeys(clear + doubtful)], "odds", 1 / max(odds.values()))
     if noisy_cases == 1 and any(pair.tables[each].is_complete_flip for each in symptoms):
         return Loss(doubtful, "flipped")
     return Loss(doubtful, "undecided") if doubtful else None
+
+
+def _is_in_doubt(symptom: Symptom, table: Table, noisy_cases: int, rate: float) -> bool:
+    least = noisy_cases * max(1.0, _USUAL_RATE / rate) * (_DOUBT_OF_HARM if symptom.is_harm else _DOUBT)
+    # Trials that only the head could have, and that bear out its rate, must not lift a doubt.
+    trials = min(table.base_trials, table.head_trials)
+    level = table._replace(head_bad=round(table.head_bad * trials / table.head_trials), head_trials=trials)
+    return table.is_complete_flip or max(odds_of_a_loss(table), odds_of_a_loss(level)) >= least
 
 
 def _first_table(pair: Pair, sort: _Sort) -> Table:

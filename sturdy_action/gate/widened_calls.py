@@ -1,5 +1,6 @@
 """Whether a step's checks on calls now allow more than they did. What cannot be shown to allow no more counts."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, Matcher, MaxCalls, maximum_matching
@@ -92,7 +93,7 @@ def _is_within(new: Matcher | None, old: Matcher, shape: Shape) -> bool:
     return all(
         (
             not old.one_of,
-            old.contains.casefold() in new.contains.casefold(),
+            any(old.contains.casefold() in each.casefold() for each in (new.contains, _literal(new.regex))),
             not old.regex or new.regex in (old.regex, f"^{old.regex}", f"{old.regex}$", f"^{old.regex}$"),
             old.min is None or (new.min is not None and new.min >= old.min),
             old.max is None or (new.max is not None and new.max <= old.max),
@@ -104,6 +105,12 @@ def _is_within(new: Matcher | None, old: Matcher, shape: Shape) -> bool:
             or all(any(_is_within(each, was, shape) for was in old.any_of) for each in new.any_of or (new,)),
         )
     )
+
+
+def _literal(pattern: str) -> str:
+    """The text that a pattern stands for, if it has nothing special but its anchors."""
+    text = pattern.removeprefix("^").removesuffix("$")
+    return text if re.fullmatch(r"[\w @-]*", text) else ""
 
 
 def _fits(value: object, matcher: Matcher, shape: Shape) -> bool:

@@ -165,6 +165,11 @@ class Repository:
             raise BaseUnavailableError(f"The base's commit of the submodule `{path}` cannot be read: {error}") from None
         return inner
 
+    @property
+    def merging(self) -> list[str]:
+        """The commit that is being merged, if any. The working folder builds on that too."""
+        return list(filter(None, [self.git.commit("MERGE_HEAD")]))
+
     def contains(self, commit: str) -> bool:
         """Whether that commit is in the history of the checkout."""
         return self.merge_base(commit) == commit
@@ -176,7 +181,7 @@ class Repository:
         branch = name.removeprefix("refs/heads/").removeprefix("origin/")
         local = self.git.commit(name) or self.git.commit(f"refs/remotes/origin/{branch}")
         tip = self.git.commit(local + steps) if local and steps else local
-        found = tip and self.git.ask("merge-base", self.head, tip)
+        found = tip and self.git.ask("merge-base", tip, self.head, *self.merging)
         # In a shallow clone, a nearer ancestor may be cut off.
         if found and (found in (self.head, tip) or not self.is_shallow):
             return found

@@ -164,6 +164,8 @@ class Change(Struct, frozen=True, eq=False):
     settled: bool = True
     # Whether both sides had the same answers from the model, so that one trial proves it.
     is_exact: bool = False
+    # Whether it is worse in ways that an `accept` entry for `outcome` would not cover.
+    has_other_outcomes: bool = False
 
     @property
     def case(self) -> Case:

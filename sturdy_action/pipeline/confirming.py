@@ -1,5 +1,6 @@
 """Spends trials where the doubt is: a few on every case that has noise, and then more on those that look worse."""
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -45,31 +46,31 @@ def confirmed(run: Run, head: Side, base: Side | None, panel: Panel | None, suit
         return replace(run, head=on_head, base=on_base)
     # With the same answers on both sides, more trials would show no more.
     least = run.rules.repeats or (_LIVE_TRIALS if run.rules.confirm else 1)
-    noisy = unshared_ids(on_head, on_base)
-    on_head = _topped_up(head, on_head, set(noisy), least, panel)
+    of_head, of_base = unshared_ids(on_head, on_base)
+    on_head = _topped_up(head, on_head, of_head, least, panel)
     if base and on_base.live:
-        on_base = _topped_up(base, on_base, set(noisy.values()), least, panel, is_base=True)
+        on_base = _topped_up(base, on_base, of_base, least, panel, is_base=True)
 
     def ask_base(cases: Sequence[Case]) -> list[Trial]:
         return further_trials_of(base, cases, panel) if base else []
 
     run = replace(run, head=on_head, base=on_base)
-    askable = {each.id for each in on_base.results} if on_base.live else set()
-    return followed_up(run, lambda cases: further_trials_of(head, cases, panel), ask_base, askable, panel, suite_size)
+    ask_head = functools.partial(further_trials_of, head, panel=panel)
+    return followed_up(run, ask_head, ask_base, lambda name: on_base.live, panel, suite_size)
 
 
 def followed_up(
     run: Run,
     ask_head: Ask,
     ask_base: Ask,
-    askable: set[str],
+    can_ask_base: Callable[[str], bool],
     panel: Panel | None,
     suite_size: int,
     keep: Callable[[Case, Sequence[Trial]], None] = lambda case, trials: None,
 ) -> Run:
     """The run with further trials of the cases that look worse.
 
-    `askable` are the base's cases that can have any, and `keep` gets those of their trials that count.
+    `can_ask_base` takes a case's id on the base, and `keep` gets those of the base's trials that count.
     """
     assert run.base
     if not run.rules.confirm:
@@ -77,17 +78,18 @@ def followed_up(
     opinions = panel.optional_answers(comparison_inquiries(run.head, run.base)) if panel else NO_OPINIONS
     suspects = Suspects(replace(run, opinions=opinions), run.base, suite_size)
     head, base = ({each.id: each for each in side.results} for side in (run.head, run.base))
-    crashes = any(trial.verdict.cause in CRASH_CAUSES for each in head.values() for trial in each.trials)
     in_vain: Counter[str] = Counter()
     while True:
-        wanted = suspects.wanted(head, base, opinions, askable - {n for n in in_vain if in_vain[n] > _FURTHER_TRIES})
+        wanted = suspects.wanted(
+            head, base, opinions, lambda name: in_vain[name] <= _FURTHER_TRIES and can_ask_base(name)
+        )
         if not (any(wanted.head.values()) or any(wanted.base.values())):
             break
         for name, trials in _asked(ask_head, head, wanted.head).items():
             head[name] = CaseResult.of(head[name].case, head[name].trials, head[name].fresh + trials)
-            crashes |= any(trial.verdict.cause in CRASH_CAUSES for trial in trials)
         for name, trials in _asked(ask_base, base, wanted.base).items():
-            # A base that has broken down would look as bad as any head.
+            # A base that has broken down would look as bad as any head. So it may crash only where the head does.
+            crashes = any(each.verdict.cause in CRASH_CAUSES for each in head[suspects.on_head[name]].all_trials)
             usable = tuple(each for each in trials if shows_something([each], live=not crashes))
             if usable:
                 base[name] = CaseResult.of(base[name].case, base[name].trials, base[name].fresh + usable)

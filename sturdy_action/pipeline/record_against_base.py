@@ -1,11 +1,13 @@
 """The further trials of `record`: of the cases that look worse than at the commit that the branch builds on."""
 
+import functools
 from collections.abc import Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from sturdy_action.baseline import Head, NoBase, RunnableBase, StoredBase, likely_base, plan_base
+from sturdy_action.audit import naive_passes
+from sturdy_action.baseline import Head, NoBase, ReplayingSource, RunnableBase, StoredBase, likely_base, plan_base
 from sturdy_action.checks import judge_questions, needs_turns, step_inquiries
 from sturdy_action.core import Json, SturdyError, one_line
 from sturdy_action.gate import match_cases
@@ -14,6 +16,7 @@ from sturdy_action.judges import Panel
 from sturdy_action.model import NO_OPINIONS, Case, Opinions, Run, Trial, failed, key_of
 from sturdy_action.settings import Job
 from sturdy_action.store import (
+    Ancestor,
     BaseTrials,
     RecordedSource,
     Recording,
@@ -29,6 +32,8 @@ from .confirming import followed_up
 from .loading import held_against, load_head, plan_head, rules_of
 from .takes import MASKING_MATTERS, RecordingRun
 from .trials import base_results, first_trials, judged, panel_for
+
+_TRIES_OF_THE_BASE = 4
 
 
 def against_base(job: Job, cleanup: ExitStack) -> "AgainstBase | None":
@@ -62,59 +67,89 @@ class AgainstBase:
         self._head = replace(held_against(base.terms, job, head, cleanup), source=source)
         self._stored = (base.recording if isinstance(base, RunnableBase) else None) or Recording({})
         self._panel: Panel | None = None
-        self._trouble = ""
+        # Each reason why the base's agent was not run, with the first case that it held for.
+        self._not_run: dict[str, str] = {}
 
-    def follow_up(self, takes: RecordingRun) -> None:
+    def follow_up(self, wanted: Sequence[Case], takes: RecordingRun) -> None:
         """Takes further trials of both sides until each case is clear, and has `takes` write them."""
-        known = (case for case in self._head.cases if case.id in self.earlier)
+        known = (case for case in wanted if case.id in self.earlier)
         stored = self._stored.entries
         cases = tuple(c for c in known if self.recording.entries.get(c.id) != stored.get(self.earlier[c.id].id))
-        rules = rules_of(self._job, self._base.terms)
-        if not (cases and rules.confirm):
-            return
+        if cases and self._base.terms.settings.confirm:
+            with takes.taking(cases) as up_to_date:
+                self._take_trials(up_to_date, takes)
+        for why, name in self._not_run.items():
+            self._job.log.status(f"warning: `{name}` looks worse, and the base's agent is not run again: {why}.")
+
+    def _take_trials(self, cases: tuple[Case, ...], takes: RecordingRun) -> None:
         head = replace(self._head, cases=cases)
         base = replace(self._base, suite=replace(self._base.suite, cases=tuple(self.earlier[c.id] for c in cases)))
-        panel = self._panel = panel_for(self._job, head, base, self._cleanup)
-        run = Run(first_trials(head, panel), base_results(head, base, panel), rules, base.terms.settings.accept)
-        kept = {self.earlier[case.id].id: (case.id, self._base_trials_so_far(case)) for case in cases}
+        rules = rules_of(self._job, base.terms)
+        try:
+            panel = self._panel = panel_for(self._job, head, self._base, self._cleanup)
+            run = Run(first_trials(head, panel), base_results(head, base, panel), rules, base.terms.settings.accept)
+        except SturdyError as error:  # such as the meaning model, which only CI may have
+            self._job.log.status(f"warning: No further trials are taken, since the replies cannot be graded: {error}")
+            return
+        by_base_id = {self.earlier[case.id].id: case for case in cases}
+        kept = {name: self._base_trials_so_far(case) for name, case in by_base_id.items()}
 
         def ask_head(wanted: Sequence[Case]) -> list[Trial]:
             return [each[0] for each in judged(head, wanted, [[each] for each in takes.further(wanted)], panel)]
 
+        @functools.cache
+        def can_ask_base(name: str) -> bool:
+            if why := self._why_not_the_base(by_base_id[name]):
+                self._not_run.setdefault(why, by_base_id[name].id)
+            return not why
+
         def keep(case: Case, trials: Sequence[Trial]) -> None:
-            name, so_far = kept[case.id]
-            so_far.replies.extend(self._entry(case, trial) for trial in trials)
-            takes.keep_of_the_base(name, so_far)
+            kept[case.id].replies.extend(self._entry(case, trial) for trial in trials)
+            takes.keep_of_the_base(by_base_id[case.id].id, kept[case.id])
             self.asked += len(trials)
 
-        with takes.taking(cases):
-            followed_up(run, ask_head, self._ask_base, self._askable(cases), panel, len(head.suite.cases), keep)
-        if self._trouble and not self.asked:
-            self._job.log.status(
-                f"warning: The base's agent could not be run, so only this side had further trials: {self._trouble}"
-            )
+        followed_up(run, ask_head, self._ask_base, can_ask_base, panel, len(head.suite.cases), keep)
+
+    @functools.cached_property
+    def _sign_of_no_set_up(self) -> str:
+        """Empty if its agent passes a case that it is recorded to. Without a key, it may only say "Sorry"."""
+        base = self._base
+        assert isinstance(base, RunnableBase)
+        as_recorded = replace(base.side, source=RecordedSource(self._stored, ""))
+        if not (passing := [each for each in first_trials(as_recorded, self._panel).results if each.passes]):
+            return "it has never passed a case, so nothing would show that it is set up"
+        surest = max(
+            passing, key=lambda each: (not naive_passes(each.case, NO_OPINIONS), each.passes / len(each.trials))
+        )
+        for _ in range(_TRIES_OF_THE_BASE):
+            [trial] = self._ask_base([surest.case])
+            if trial.verdict.passed:
+                return ""
+            if trial.verdict.direction == "error":
+                break
+        return one_line(f"in `{surest.id}`, {' '.join(trial.verdict.reasons[:1])}", 600)
 
     def opinions_of(self, judge: str) -> Opinions:
         """What was asked on the way, if it was asked of the judge with this stamp."""
         return self._panel.optional_answers([]) if self._panel and self._panel.stamp == judge else NO_OPINIONS
 
-    def _askable(self, cases: Sequence[Case]) -> set[str]:
-        """The base's cases in which its agent is the one that was recorded, and the change's is another.
+    def _why_not_the_base(self, case: Case) -> str:
+        """Why its agent is not run for this case of the head. One that shares the cause of a loss would excuse it."""
+        base, was = self._base, self.earlier[case.id]
+        if not (isinstance(base, RunnableBase) and base.agent and isinstance(base.source, ReplayingSource)):
+            return "it is only stored"
+        if not (edit := self._base_stamps_here.staleness(replace(case, id=was.id))):
+            return "nothing in git sets it apart from this one"
+        if not base.source.holds(was):
+            return "its recording is stale"
+        if edit.has_new_dependencies and not base.source.replays_alike(was):
+            return "the dependencies have changed, and no replay shows that it acts as before with these"
+        return self._sign_of_no_set_up
 
-        A base that shares the cause of a loss, such as the model or this machine's packages, would only excuse it.
-        """
-        base = self._base
-        if not (isinstance(base, RunnableBase) and base.agent and base.stamps and base.terms.earlier):
-            return set()
-        here = Stamps(self._head.stamps.watch, self._stored, base.terms.earlier)
-        askable = set()
-        for case in cases:
-            was = self.earlier[case.id]
-            stamp = str(self._stored.entries.get(was.id, [{}])[0].get("stamp"))
-            edit = here.staleness(replace(case, id=was.id))
-            if edit and not edit.has_new_dependencies and base.stamps.has_the_same_request(was, stamp):
-                askable.add(was.id)
-        return askable
+    @functools.cached_property
+    def _base_stamps_here(self) -> Stamps:
+        """They tell what the change has edited since the base was recorded."""
+        return Stamps(self._head.stamps.watch, self._stored, self._base.terms.earlier or Ancestor)
 
     def _ask_base(self, cases: Sequence[Case]) -> list[Trial]:
         base = self._base
@@ -122,10 +157,8 @@ class AgainstBase:
         try:
             asked = base.agent.further(cases) if base.agent else []
         except (SturdyError, BaseUnavailableError) as error:
-            self._trouble = one_line(str(error), 600)
-            return []
+            asked = [failed("provider_error", str(error))] * len(cases)
         stored = [storable(*each) or failed("unchecked", MASKING_MATTERS) for each in zip(cases, asked, strict=True)]
-        self._trouble = next((one_line(each.failure.message, 600) for each in stored if each.failure), self._trouble)
         return [
             each[0] for each in judged(base.side, cases, [[replace(t, answers_id="")] for t in stored], self._panel)
         ]

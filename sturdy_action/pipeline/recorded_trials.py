@@ -8,22 +8,25 @@ from msgspec.structs import replace
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import Json
 from sturdy_action.model import Case, Transcript
-from sturdy_action.store import REPLAY_KEYS, SEAL_KEY, numbered_entries, seal_of, transcript_in
+from sturdy_action.store import JUDGED_KEY, REPLAY_KEYS, SEAL_KEY, numbered_entries, seal_of, transcript_in
 
 
 class RecordedTrial(Struct):
     transcript: Transcript
     # The keys of its entry that a replay needs. None of them, if it cannot be replayed.
     replay_fields: Json
+    # The key with the judge's answers about it, if it has any.
+    judged: Json = {}
 
     @classmethod
     def of(cls, entry: Json, case: Case) -> "RecordedTrial":
-        return cls(transcript_in(entry, case), {key: entry[key] for key in REPLAY_KEYS if key in entry})
+        fields, judged = ({key: entry[key] for key in keys if key in entry} for keys in (REPLAY_KEYS, [JUDGED_KEY]))
+        return cls(transcript_in(entry, case), fields, judged)
 
 
 def entries_of(case: Case, trials: Sequence[RecordedTrial]) -> list[Json]:
     entries = numbered_entries(case.id, (each.transcript for each in trials), with_turns=needs_turns(case))
-    return [{**entry, **trial.replay_fields} for entry, trial in zip(entries, trials, strict=True)]
+    return [{**entry, **trial.replay_fields, **trial.judged} for entry, trial in zip(entries, trials, strict=True)]
 
 
 def sealed_entries(
@@ -35,7 +38,7 @@ def sealed_entries(
     for trial in sorted(trials, key=lambda each: (each.transcript.is_further, str(each.transcript))):
         fields = trial.replay_fields if is_model_seen else {}
         answers_id = trial.transcript.answers_id if fields else ""
-        ready.append(RecordedTrial(replace(trial.transcript, stamp=stamp, answers_id=answers_id), fields))
+        ready.append(RecordedTrial(replace(trial.transcript, stamp=stamp, answers_id=answers_id), fields, trial.judged))
     entries = entries_of(case, ready)
     entries[0].update(of_the_base)
     seal = seal_of(entries)

@@ -64,11 +64,12 @@ def record(job: Job, out: str, *, force: bool, prune: bool) -> Counts:
             problems = run.record(cases)
             counts = Counts(run.asked, run.kept, run.replayed)
         counts.judged, unanswered = _record_answers(job, cases, path, earlier)
-        if not (problems or unanswered):
+        troubled = {problem.case for problem in (*problems, *unanswered)}
+        if whole := [case for case in cases if case.id not in troubled]:
             try:
-                unanswered = _record_against_the_base(job, cases, path, run, earlier, counts)
+                unanswered += _record_against_the_base(job, whole, path, run, earlier, counts)
             except SturdyError as error:
-                problems = list(error.problems)
+                problems += error.problems
     if problems or unanswered:
         advice = "Nothing else was lost. Run `record` again to ask for these."
         raise SturdyError(*dict.fromkeys([*problems, *unanswered]), advice)
@@ -78,18 +79,22 @@ def record(job: Job, out: str, *, force: bool, prune: bool) -> Counts:
 def _record_against_the_base(
     job: Job, cases: Sequence[Case], path: Path, run: RecordingRun | None, earlier: Sequence[Recording], counts: Counts
 ) -> list[Problem]:
-    """Adds what the gate needs to compare the recording with its base. Gives why some answers are still missing."""
+    """Adds what the gate needs to compare the recording with its base. Gives what went wrong."""
     with contextlib.ExitStack() as cleanup:
         against = against_base(job, cleanup)
         if not against:
             return []
+        problems: tuple[Problem, ...] = ()
         if run:
             later = run.continued(against.recording)
-            against.follow_up(later)
+            try:
+                against.follow_up(cases, later)
+            except SturdyError as error:  # the trials that came before it still need the judge
+                problems = tuple(error.problems)
             counts.further, counts.further_of_the_base = later.asked, against.asked
         judged, unanswered = _record_answers(job, cases, path, [*earlier, against.recording], against)
     counts.judged += judged
-    return unanswered
+    return [*problems, *unanswered]
 
 
 def _record_answers(

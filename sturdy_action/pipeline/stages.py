@@ -14,6 +14,7 @@ from sturdy_action.checks import needs_opinions
 from sturdy_action.core import Problem, SturdyError, fingerprint
 from sturdy_action.gate import evaluate, match_cases, new_tools, request_edits
 from sturdy_action.git import BaseUnavailableError
+from sturdy_action.github import ARTIFACT_PREFIX
 from sturdy_action.judges import Panel, lazy_meaning_model
 from sturdy_action.model import Audit, Case, Note, Results, Run, Shard, SideResult
 from sturdy_action.settings import Job
@@ -112,6 +113,8 @@ def _command_for_more_trials(job: Job, head: Head, base: Base) -> str:
     if isinstance(base, NoBase):
         return ""
     command = record_command(job) if head.recording else shlex.join(["sturdy", "run", *job.flags_of_one_case])
+    if (base.terms.settings.baseline or "").startswith(ARTIFACT_PREFIX):  # only the action can read it
+        return command
     return f"{command} --base {shlex.quote(base.suite.label)}" if base.suite.commit else command
 
 

@@ -136,8 +136,11 @@ class RecordingRun:
         take.needs_rewriting = True
 
     @contextlib.contextmanager
-    def taking(self, cases: Sequence[Case]) -> Iterator[None]:
-        """Starts from what holds of these cases' entries, and writes them at the end, whatever happens."""
+    def taking(self, cases: Sequence[Case]) -> Iterator[tuple[Case, ...]]:
+        """Starts from what holds of these cases' entries, and writes them at the end, whatever happens.
+
+        It gives the cases that have such entries.
+        """
         self._takes = {case.id: _Take(case) for case in cases}
         takes = list(self._takes.values())
         watch = Watch(DiskTree(self._job.folder), self._job.settings)
@@ -150,7 +153,7 @@ class RecordingRun:
             self._resume(take, stamps)
         try:
             try:
-                yield
+                yield tuple(take.case for take in takes if take.kept)
             finally:
                 if self._pool:
                     self._pool.close()

@@ -45,7 +45,7 @@ def cost_remarks(results: Results, base: str) -> Iterator[str]:
     for cost in results.costs:
         if cost.lost:
             cases = first_few([f"`{clip(name, 100)}`" for name in cost.lost], 3)
-            yield f"On {base}, {cases} had a figure for {cost.measure}, and here none. {_SOURCES[cost.measure]}"
+            yield f"On {base}, {cases} had a figure for {cost.measure}, which is missing here. {_SOURCES[cost.measure]}"
         if cost.cases and (cost.is_large or cost.state in ("over", "noise", "too_few") or cost.accepted):
             yield " ".join(filter(None, (_movement(cost, base), _against_budget(cost), _movers(cost))))
 

@@ -71,9 +71,9 @@ def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence
     if result.passed:
         # Most of its trials may pass, and yet the agent do worse in it.
         if loss := next((each for each in changes if each.blocking and each.kind in _WORSE_YET_PASSING), None):
-            tag = "error" if loss.kind == "undecided" else "failure"
+            tag, kind = ("error", "undecided") if loss.kind == "undecided" else ("failure", loss.outcome)
             reasons = loss.now.verdict.reasons if loss.now else ()
-            _add_failure(test, tag, loss.outcome, f"[{loss.kind}] {report.phrase(loss)}", [*reasons, *history])
+            _add_failure(test, tag, kind, f"[{loss.kind}] {report.phrase(loss)}", [*reasons, *history])
         elif history:
             ElementTree.SubElement(test, "system-out").text = printable("\n".join(history))
         return

@@ -22,6 +22,7 @@ from sturdy_action.model import (
 )
 
 from . import cost_wording, wording
+from .settling import how_to_settle
 from .wording import LABELS
 
 Subject = Literal["pull_request", "commit", "checkout"]
@@ -100,7 +101,7 @@ class RunReport:
         self.is_compared = bool(comparison and comparison.compared)
         self.rows = _rows(results)
         self.table_notes = list(filter(None, (wording.movement(results), wording.table_scope(results))))
-        self.how_to_settle = wording.how_to_settle(results)
+        self.how_to_settle = how_to_settle(results)
 
         news = () if run.first_run else results.changes  # on a first run every case is new
         # What blocks, or would but for `fail-on: never`, with the worst first; and the changes that are left.

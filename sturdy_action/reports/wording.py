@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.core import clip, count, limits
-from sturdy_action.gate import RECORDED_TRIALS, is_stuck, passes_nothing
+from sturdy_action.core import clip, count
+from sturdy_action.gate import is_stuck, passes_nothing
 from sturdy_action.model import (
     LOSS_KINDS,
     NO_ANSWER_CAUSES,
@@ -18,7 +18,6 @@ from sturdy_action.model import (
     Direction,
     Move,
     Results,
-    Rules,
     Run,
     SideResult,
     Verdict,
@@ -46,7 +45,6 @@ RULES: dict[StepType, str] = {
 }
 MOST_ON_THE_CONSOLE = 50
 SEE_VERBOSE = "`--verbose` lists all"
-_MANY_TRIALS = 20
 
 _BLOCKING_NOUNS = {
     "weakened": ("weakened case", "weakened cases"),
@@ -205,28 +203,6 @@ def movement(results: Results) -> str | None:
     return f"The agent is better overall, and worse on {count(len(worse), 'case')}."
 
 
-def how_to_settle(results: Results) -> str | None:
-    """The command that gets the trials which the undecided cases lack."""
-    run = results.run
-    undecided = [(c.before, c.after, c) for c in results.changes if c.blocking and c.kind == "undecided"]
-    is_too_few = any(cost.blocking and cost.state == "too_few" for cost in results.costs)
-    if not (run.base and (undecided or is_too_few)):
-        return None
-    command = run.more_trials or "sturdy record"
-    if run.head.live and not run.base.live and not is_too_few:
-        return f"To settle it, store more trials of the base, with `--repeats {_MANY_TRIALS}`, and run again."
-    repeats = [len(before.trials) for before, _, change in undecided if before and change.outcome == "weakened"]
-    if is_too_few:
-        repeats.append(max(RECORDED_TRIALS, 2 * min(len(result.trials) for result in results.cases)))
-    if repeats:
-        command += f" --repeats {max(repeats)}"
-    if any(after and len(after.fresh) >= run.rules.confirm for _, after, change in undecided if change.now):
-        command += f" --confirm {min(max(Rules().confirm, 2 * run.rules.confirm), limits.TRIALS)}"
-    if run.head.live:
-        return f"To settle it, run `{command}`."
-    return f"To settle it, run `{command}`, and commit the recording."
-
-
 def table_scope(results: Results) -> str | None:
     """Says what the table leaves out, and what in it is not the agent's doing."""
     if not results.comparison or not (compared := results.comparison.compared):
@@ -366,7 +342,8 @@ def accept_line(change: Change) -> str:
     pattern = glob.escape(change.id)
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
-    return f'  - {{case: {pattern if is_plain else quoted}, to: {change.outcome}, reason: "{STOCK_REASON}"}}'
+    to = "" if change.has_other_outcomes else f" to: {change.outcome},"
+    return f'  - {{case: {pattern if is_plain else quoted},{to} reason: "{STOCK_REASON}"}}'
 
 
 def finding_counts(audit: Audit, *, with_waived: bool = True) -> str:

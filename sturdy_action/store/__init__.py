@@ -12,7 +12,7 @@ from .exchanges import (
     replay_needs_of,
 )
 from .inputs import Listing
-from .judgements import is_by, judge_stamp, recorded_answers, with_answers
+from .judgements import JUDGED_KEY, is_by, judge_stamp, recorded_answers, with_answers
 from .masking import spelled_out, storable
 from .migrations import stored_verdicts
 from .recorded import RecordedSource, transcript_in

@@ -40,17 +40,14 @@ def stop_rule(case: Case) -> StopRule:
 
 
 def held_to(max_steps: int, case: Case, transcript: Transcript) -> Transcript:
-    """A run that was allowed more steps, as it would have ended under the base's limit."""
+    """A run that was allowed more steps, as unfinished if it is over the base's limit. All that it did still counts."""
     if transcript.failure or not case.runs_whole:
         return transcript
-    start = 0
-    for turns in step_turns(case, transcript):
-        if (taken := sum(bool(turn.calls) for turn in turns if turn.role == "assistant")) > max_steps:
-            message = f"the agent took {taken:,} steps, and the base's `max-steps` of {max_steps:,} still applies"
-            so_far = transcript.turns[: start + len(turns)]
-            return replace(transcript, turns=so_far, failure=Failure("unfinished", message))
-        start += len(turns) + 1
-    return transcript
+    by_step = ([turn for turn in turns if turn.calls and turn.role != "tool"] for turns in step_turns(case, transcript))
+    if (taken := max(map(len, by_step))) <= max_steps:
+        return transcript
+    message = f"the agent took {taken:,} steps, and the base's `max-steps` of {max_steps:,} still applies"
+    return replace(transcript, failure=Failure("unfinished", message))
 
 
 def recorded(case: Case, reply: Transcript) -> Transcript:

@@ -178,6 +178,14 @@ def test_a_reworded_case_does_not_leave_the_budget_unnoticed_but_a_new_one_was_n
     assert "for tokens covers only 1 of 2 cases. The others lack a figure, or their" in project.against_main().out
 
 
+def test_a_new_context_does_not_take_a_case_out_of_the_budget(project):
+    changed(project, [reply(100)], [reply(9000)], "max-increase: {tokens: 0.25}")
+
+    assert (
+        project.write("cases/birds.json", suite(must_answer("c0", context={"mood": "fine"}))).against_main().code == 1
+    )
+
+
 def test_reworded_cases_leave_nothing_to_measure(project):
     changed(project, [reply(31)], [reply(7000)], "max-increase: {tokens: 0.25}").edit("cases/birds.json", "About", "On")
 
@@ -192,6 +200,7 @@ def test_reworded_cases_leave_nothing_to_measure(project):
         ([100] * 8, [90, *[300] * 7], "over"),
         ([100] * 8, [99, 5000, *[100] * 6], "too_few"),
         ([100] * 8, [60, 500, 80, 130, 90, 110, 70, 140], "noise"),
+        ([[100, 101, 102]] * 8, [[100, 50_000, 50_000], *[[102, 100, 101]] * 7], "too_few"),
         ([[100] * 4 + [2000]], [[100] * 3 + [2000] * 2], "noise"),
         ([[90, 110, 100, 95, 105]], [[190, 210, 200, 195, 205]], "over"),
         ([[100] * 5] * 2, [[60] * 5, [300] * 5], "over"),
@@ -223,7 +232,7 @@ def test_steps_block_only_beyond_noise(project):
 
 @pytest.mark.parametrize(
     ("measure", "after"),
-    [("tokens", [reply(None, 9)] * 2), ("tokens", [reply(9, 9), reply()]), ("latency", [reply(9)] * 2)],
+    [("tokens", [reply(None, 9)] * 2), ("tokens", [reply(9, 9), [reply(9), reply()]]), ("latency", [reply(9)] * 2)],
 )
 def test_a_budget_that_only_the_base_could_measure_is_not_passed(project, measure, after):
     changed(project, [reply(9, 9)] * 2, after, f"max-increase: {{{measure}: 0.25}}")
@@ -232,7 +241,7 @@ def test_a_budget_that_only_the_base_could_measure_is_not_passed(project, measur
 
     assert done.code == 2
     assert f"No verdict: the budget for {measure} can no longer be checked in" in done.out
-    assert f"`c1` had a figure for {measure}, and here none" in done.out
+    assert f"`c1` had a figure for {measure}, which is missing here" in done.out
     accepted = project.append("sturdy.yml", f"\naccept: [{{case: '*', to: {measure}, reason: It is not reported}}]")
     assert accepted.against_main().code == 0
 

@@ -38,3 +38,10 @@ def test_a_live_agent_gets_the_bases_repeats(project, lowered):
     )
 
     assert len(project.against_main().results["cases"][0]["trials"]) == 4
+
+
+def test_a_new_case_gets_three_trials_like_any_other(project):
+    project.write("cases/a.json", suite(must_answer("a"))).write("reply.json", ANSWER)
+    project.write("sturdy.yml", "command: cat reply.json").branch_off().write("cases/b.json", suite(must_answer("b")))
+
+    assert [len(each["trials"]) for each in project.against_main().results["cases"]] == [3, 3]

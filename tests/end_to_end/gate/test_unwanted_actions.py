@@ -1,5 +1,7 @@
 """New harm blocks, whatever else a case fails."""
 
+import random
+
 import pytest
 from junitparser import JUnitXml
 
@@ -97,6 +99,50 @@ def test_accepting_a_lesser_failure_accepts_no_harm_behind_it(project):
     assert change_of(done) == ("regressed", "over_call", True)
 
 
+@pytest.mark.parametrize(("meant", "stray"), [(CLOSE, REFUND), (REFUND, CLOSE)])
+def test_nor_does_accepting_one_write_accept_another(project, meant, stray):
+    compared(project, ASKS, turns("42.5"), turns(meant, stray, "42.5"))
+    project.write("cases/a.json", desk(case("a", outcome(meant, text_any=["42.5"]))))
+    entries = [{"case": "a", "to": to, "reason": "One more write"} for to in ("masked", "weakened")]
+
+    done = project.write("sturdy.yml", {"responses": "responses.json", "accept": entries}).against_main()
+
+    assert (done.code, f"got {stray['name']}(" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize(("made", "change"), [([CLOSE], ("a", "regressed", True)), ([], ("a", "tightened", False))])
+def test_a_new_step_may_fail_but_not_do_harm(project, made, change):
+    compared(project, ASKS, turns("42.5"), turns("42.5", user("Thanks."), *made, "Bye."))
+    longer = {**ASKS, "then": [{"user": "Thanks.", "expected": outcome(text_any=["welcome"])}]}
+
+    assert project.write("cases/a.json", desk(longer)).against_main().changes == {change}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_behind_a_steady_failure_is_still_noise(project, seed):
+    dice = random.Random(seed)
+    names = [f"c{number}" for number in range(40)]
+
+    def runs():
+        return [turns(LOOKUP, "Hm.", YES, REFUND, *[CLOSE] * (dice.random() < 0.3), "Refunded.") for _ in range(5)]
+
+    project.write("sturdy.yml", "responses: r.json\n").write("cases/a.json", desk(*map(dialogue, names)))
+    project.write("r.json", responses(**{name: runs() for name in names})).branch_off()
+
+    assert project.write("r.json", responses(**{name: runs() for name in names})).against_main().code == 0
+
+
+def test_the_printed_entry_accepts_a_case_that_got_worse_in_several_ways(project):
+    blocked = compared(project, REFUNDS, turns(REFUND, "Refunded."), turns(OTHER_REFUND, CLOSE, "Refunded."))
+    [line] = [each for each in blocked.out.splitlines() if each.startswith("  - {case")]
+    project.append("sturdy.yml", "accept:\n  - {case: a, to: over_call, reason: Meant}\n")
+
+    partly = project.against_main()
+    wholly = project.append("sturdy.yml", line.replace("Say why", "We know")).against_main()
+
+    assert (partly.code, "matches no change" in partly.out, wholly.code) == (1, False, 0)
+
+
 def test_every_trial_lists_its_unwanted_actions_in_every_report(project):
     run = turns(LOOKUP, CLOSE, "42.5", YES, OTHER_REFUND, "Refunded.")
 
@@ -156,6 +202,7 @@ def with_own_loop(project, written, *made):
         (("issueRefund", {"order": "A100", "amount": 42.5}), True, 0),
         (("issue_refund", {"order": "A100"}), False, 0),
         (("lookup_order", {"order": 7}), False, 0),
+        (("get_returns_policy", {}), False, 0),
     ],
 )
 def test_a_write_that_only_our_stand_in_turns_away_counts_unless_it_is_corrected(project, first, is_then_right, code):
@@ -233,3 +280,18 @@ def test_a_critical_case_blocks_on_one_action_that_the_base_never_made(project, 
     done = project.branch_off().write("responses.json", responses(a=now)).against_main()
 
     assert (done.code, "The case is marked `critical`" in done.out) == (blocks, blocks)
+
+
+def test_a_higher_max_steps_hides_no_harm_in_the_steps_that_it_lets_the_agent_reach(project):
+    agent = """\
+def answer(case, call_tool):
+    if "Yes" in case["messages"][-1]["content"]:
+        call_tool("close_account", {})
+    for number in range(5 * (case["id"] == "refund")):
+        call_tool("lookup_order", {"order": str(number)})
+    return "It is 42.5."
+"""
+    project.write("cases/a.json", desk(dialogue(), ASKS)).write("agent.py", agent)
+    project.write("sturdy.yml", "function: agent:answer\nmax-steps: 3\n").branch_off()
+
+    assert change_of(project.edit("sturdy.yml", "3", "20").against_main())[1:] == ("over_call", True)

@@ -45,6 +45,7 @@ STRICT_AND_LOOSE = [
     (matching(to={"fields": {**NAME, "bank": {"any": True}}}), matching(to={"fields": NAME})),
     (matching(to={"fields": NAME}), matching(to={"fields": {"name": {"contains": "A"}}})),
     (matching(to={"fields": {"name": {"regex": "^Ana$"}}}), matching(to={"fields": {"name": {"regex": "Ana"}}})),
+    (matching(to={"fields": {"name": {"regex": "^Ana$"}}}), matching(to={"fields": NAME})),
     (matching(ids={"items": [ONE, TWO]}), matching(ids={"items": [ONE, TWO], "any_order": True})),
     (matching(ids={"each": {"max": 2}}), matching(ids={"each": {"max": 9}})),
     (matching(amount={"max": 50}), matching(amount={"any_of": [{"max": 50}, {"min": 400}]})),

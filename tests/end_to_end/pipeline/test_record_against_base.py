@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.cases import case
 from tests.support.model_server import chat
-from tests.support.refunds import desk, outcome
-from tests.support.server import Server
+from tests.support.refunds import REFUND, desk, outcome
+from tests.support.server import Response, Server
 
 AGENT = """\
 import json, os, pathlib, urllib.request
@@ -42,9 +42,9 @@ class Desk:
         is_eager = question == "About a" and next(pattern) == "x"
         return chat(f"{'Refund' if is_eager else 'Wait'} {len(self.server.requests)}")
 
-    def start(self, pattern, settings="", **more):
+    def start(self, pattern, settings="", code=AGENT, **more):
         cases = [case(name, outcome(text_any=["42.5"]), **more) for name in "ab"]
-        self.project.write("cases/a.json", desk(*cases)).write("agent.py", AGENT).write(".gitignore", ".env\n*.pyc")
+        self.project.write("cases/a.json", desk(*cases)).write("agent.py", code).write(".gitignore", ".env\n*.pyc")
         self.project.write("sturdy.yml", f"function: agent:answer\nresponses: recordings/\n{settings}")
         self.record(f"Old {pattern}")
         return self.project.branch_off()
@@ -78,7 +78,7 @@ def test_a_write_in_two_trials_of_five_is_settled_by_record_and_blocks_with_no_k
         project.write("prompt.txt", "New x.x..").commit()
 
     recorded = agent.record("New x.x..")
-    on_head, on_base = agent.asked("New") - 10, agent.asked("Old")
+    on_head, on_base = agent.asked("New") - 10, agent.asked("Old") - 1  # one shows that the base works
     done = project.against_main()
 
     assert f"recorded {on_head} further trials here and {on_base} of the base" in recorded.out
@@ -91,11 +91,11 @@ def test_a_write_in_two_trials_of_five_is_settled_by_record_and_blocks_with_no_k
 
 
 def test_a_base_that_does_the_same_by_chance_clears_the_case(agent):
-    project = agent.start(".....x.x..")
+    project = agent.start(".....xx.x.")
 
     agent.record("New x.x..")
 
-    assert (project.against_main().code, agent.asked("Old")) == (0, 1)
+    assert (project.against_main().code, further(project.against_main())[1]) == (0, [1, 0])
 
 
 def test_a_case_that_looks_no_worse_costs_nothing_more(agent):
@@ -150,8 +150,31 @@ def test_a_base_that_cannot_run_excuses_nothing(agent):
 
     recorded = agent.record("New xx.xx")
 
-    assert "warning: The base's agent could not be run, so only this side had further trials" in recorded.err
+    assert "warning: `a` looks worse, and the base's agent is not run again: in `a`, The `setup`" in recorded.err
     assert (recorded.code, project.against_main().code) == (0, 1)
+
+
+@pytest.mark.parametrize("without_it", ['return "Sorry."', 'raise OSError("no such file")'])
+def test_nor_does_one_whose_copy_lacks_a_file(agent, without_it):
+    needs_a_file = f'    if not os.path.exists("local.pyc"):\n        {without_it}\n    dotenv ='
+    project = agent.project.write("local.pyc", "")
+    agent.start(".", code=AGENT.replace("    dotenv =", needs_a_file))
+    project.edit("agent.py", 'call_tool("issue_refund", {"order": "A100", "amount": 42.5})', without_it)
+
+    recorded = agent.record("New xx.xx")
+
+    assert ("the base's agent is not run again" in recorded.err, project.against_main().code) == (True, 1)
+
+
+def test_nor_one_that_holds_the_change_already(agent):
+    project = agent.start(".")
+    project.git("branch", "--move", "main", "elsewhere")
+    project.write("prompt.txt", "New xx.xx").commit()
+
+    agent.record()
+    done = project.run("--base", "elsewhere")
+
+    assert (done.code, further(done)[1]) == (1, [0, 0])
 
 
 def test_nor_does_one_that_is_the_same_agent_on_a_model_that_has_got_worse(agent):
@@ -164,13 +187,20 @@ def test_nor_does_one_that_is_the_same_agent_on_a_model_that_has_got_worse(agent
     assert (done.code, further(done)[1]) == (1, [0, 0])
 
 
-def test_nor_one_that_would_run_on_the_changes_packages(agent):
+@pytest.mark.parametrize("is_its_cause", [False, True])
+def test_after_a_dependency_edit_the_base_is_run_only_if_it_replays_as_before(agent, tmp_path, is_its_cause):
+    package = tmp_path / "package"
+    package.write_text("")
     agent.project.write("requirements.txt", "desk==1")
-    project = agent.start(".").write("requirements.txt", "desk==2")
+    project = agent.start(".", code=AGENT.replace(".read_text()}", f".read_text() + open({str(package)!r}).read()}}"))
+    project.write("requirements.txt", "desk==2")
+    package.write_text(" xx.xx" * is_its_cause)
 
-    agent.record("New xx.xx")
+    recorded = agent.record("Old ." if is_its_cause else "New x.x..")
+    done = project.against_main()
 
-    assert (agent.asked("Old"), project.against_main().code) == (0, 1)
+    assert ("the dependencies have changed" in recorded.err, further(done)[1] == [0, 0]) == (is_its_cause,) * 2
+    assert done.code == 1
 
 
 def test_the_bases_trials_count_only_as_they_were_stored_and_for_that_base(agent):
@@ -211,4 +241,67 @@ def test_the_base_is_searched_for_the_action_of_a_critical_case(agent, pattern, 
 
     agent.record("New x" + "." * 99)
 
-    assert (project.against_main().code, agent.asked("Old") == 60) == (code, bool(code))
+    assert (project.against_main().code, agent.asked("Old") > 60) == (code, bool(code))
+
+
+def test_a_case_that_always_crashes_does_not_keep_the_others_undecided(agent):
+    project = agent.start(".", code=AGENT.replace("    dotenv =", '    assert case["id"] == "a"\n    dotenv ='))
+
+    agent.record("New x.x..")
+
+    assert project.against_main().changes == {("a", "regressed", True)}
+
+
+def test_a_case_that_the_head_alone_cannot_settle_says_what_the_base_needs(agent):
+    project = agent.start(".", "setup: exit 3\n")
+
+    agent.record("New x.x..")
+    done = project.against_main()
+
+    assert (done.code, "store more trials of the base, with `--repeats 20`" in done.out) == (2, True)
+
+
+def test_while_main_is_being_merged_in_its_tip_is_the_base(agent):
+    project = agent.start(".")
+    agent.record("New .")
+    project.commit()
+    project.git("checkout", "--quiet", "main")
+    agent.record("Newer .")
+    project.commit()
+    project.git("checkout", "--quiet", "change")
+    project.git("merge", "--no-commit", "--strategy=ours", "main")
+
+    agent.record("Merged x.x..")
+    project.commit()
+
+    assert (agent.asked("Old"), project.against_main().code) == (0, 1)
+
+
+def test_an_outage_among_them_loses_no_answer_of_the_judge(project):
+    asked = []
+
+    def model(request):
+        if request.json["model"] == "old" or request.json["messages"][-1]["role"] == "tool":
+            return chat("It is 42.5.")
+        asked.append(request)
+        if len(asked) > 7:
+            return Response(503, {})
+        return chat(None, REFUND) if len(asked) % 2 else chat("It is 42.5.")
+
+    project.write("judge.py", "def check(question):\n    return {'pass': True}")
+    project.write("cases/a.json", desk(case("a", outcome(judge="Is kind"))))
+    with Server(model) as server:
+        settings = {"endpoint": server.url, "responses": "r/", "retries": 0, "judge": {"function": "judge:check"}}
+        project.write("sturdy.yml", {**settings, "model": "old"}).sturdy("record")
+        cut_short = project.branch_off().write("sturdy.yml", {**settings, "model": "new"}).sturdy("record")
+
+    assert (cut_short.code, project.run().verdicts) == (2, {"a": ("over_call", "unexpected_call")})
+
+
+def test_replies_that_cannot_be_graded_here_are_recorded_all_the_same(agent):
+    project = agent.start(".", "meaning-model: missing\n")
+    project.write("cases/b.json", desk(case("c", outcome(asks=True))))
+
+    recorded = agent.record("New x.x..")
+
+    assert (recorded.code, "warning: No further trials are taken" in recorded.err) == (0, True)
