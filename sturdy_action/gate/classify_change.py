@@ -120,11 +120,13 @@ def worsened(pair: Pair, loss: Loss) -> Change:
     table = pair.tables[symptom]
     counts = "" if table == pair.tables.get(FAILURE) else _counts(symptom, table)
     detail = " ".join(filter(None, (counts, _WHY.get(loss.ground))))
-    change = Change(kind, pair.before, pair.after, outcome, harmful=True, was=was, now=now, detail=detail)
-    evidence = pair.evidence() if fails_more else None
-    left = set(loss.symptoms) - set(_covered(pair, lambda each: each == outcome))
-    change = replace(change, has_other_outcomes=bool(left))
-    return replace(change, evidence=evidence, p_value=loss.p_value, is_exact=loss.ground == "proven")
+    return replace(
+        Change(kind, pair.before, pair.after, outcome, harmful=True, was=was, now=now, detail=detail),
+        evidence=pair.evidence() if fails_more else None,
+        p_value=loss.p_value,
+        is_exact=loss.ground == "proven",
+        has_other_outcomes=not set(loss.symptoms) <= set(_covered(pair, lambda each: each == outcome)),
+    )
 
 
 def _counts(symptom: Symptom, table: Table) -> str:

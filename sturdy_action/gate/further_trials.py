@@ -25,8 +25,8 @@ _MOST_PER_BASE_TRIAL = 6
 class Wanted(Struct):
     """Numbers of trials, by each side's own ids."""
 
-    head: dict[str, int] = {}
-    base: dict[str, int] = {}
+    head: dict[str, int]
+    base: dict[str, int]
 
 
 class Suspects:
@@ -45,6 +45,7 @@ class Suspects:
             pairs, lone = pairs + lenient.pairs, lone + lenient.lone
         # The base's id for each of the head's.
         self._open = {pair.after.id: pair.before.id for pair in pairs if not pair.is_steady}
+        # The reverse, also for those that are no longer open.
         self.on_head = {earlier: name for name, earlier in self._open.items()}
         # A recording's trials are enough for a majority.
         self._lone = {change.id for change in lone if change.after and run.head.live and self._blocks(change)}
@@ -62,7 +63,7 @@ class Suspects:
         can_ask: Callable[[str], bool],
     ) -> Wanted:
         """The next round. `can_ask` says whether a case of the base can be run again."""
-        wanted = Wanted({name: self._for_a_majority(head[name]) for name in sorted(self._lone)})
+        wanted = Wanted({name: self._for_a_majority(head[name]) for name in sorted(self._lone)}, {})
         self._lone.clear()
         for name, earlier in list(self._open.items()):
             results = self._renamer.in_new_names(base[earlier], head[name].case), head[name]

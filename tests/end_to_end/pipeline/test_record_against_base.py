@@ -299,8 +299,8 @@ def test_an_outage_among_them_loses_no_answer_of_the_judge(project):
 
 
 def test_replies_that_cannot_be_graded_here_are_recorded_all_the_same(agent):
-    project = agent.start(".", "meaning-model: missing\n")
-    project.write("cases/b.json", desk(case("c", outcome(asks=True))))
+    agent.project.write("cases/b.json", desk(case("c", outcome(asks=True))))
+    agent.start(".", "meaning-model: missing\n")
 
     recorded = agent.record("New x.x..")
 
