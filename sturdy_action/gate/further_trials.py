@@ -14,8 +14,8 @@ from .comparison import lenient_result, without_reply_checks, would_block
 from .lineup import line_up, pair_inquiries
 from .noise import clear_odds, has_flipped, is_taken_as_exact, new_harm
 
-# The odds down to which a case is followed up. Harm is worth a longer look.
-_SUSPICION_OF_HARM, _SUSPICION = 0.3, 1.0
+# The odds down to which a case is followed up. Harm is worth a longer look, above all where the base does none.
+_SUSPICION_OF_FIRST_HARM, _SUSPICION_OF_HARM, _SUSPICION = 0.25, 0.6, 1.0
 # Where no test applies, most of this many trials decide.
 _FOR_A_MAJORITY = 9
 # Against a base that has no more trials to give, the head's soon stop telling anything new.
@@ -86,7 +86,9 @@ class Suspects:
         if max(odds.values(), default=0) >= self._clear_odds or set(symptoms) & set(pair.proven):
             return 0, 0
         on_base, on_head = len(pair.base), len(pair.head)
-        is_suspect = any(odds[each] >= (_SUSPICION_OF_HARM if each.is_harm else _SUSPICION) for each in symptoms)
+        base_harms = any(each.is_harm and table.base_bad for each, table in pair.tables.items())
+        of_harm = _SUSPICION_OF_HARM if base_harms else _SUSPICION_OF_FIRST_HARM
+        is_suspect = any(odds[each] >= (of_harm if each.is_harm else _SUSPICION) for each in symptoms)
         # It blocks, unless the base is seen to do the same.
         is_searched_for = bool(new_harm(pair, symptoms))
         left_for_base = self._left(pair.before) if (is_suspect or is_searched_for) and can_ask(pair.before.id) else 0
