@@ -135,7 +135,7 @@ def test_a_call_before_the_users_yes_is_not_lined_up_with_the_same_call_after_it
 
     with opened(browser, report(project, "--base", "main")) as page:
         assert "issue_refund" in page.inner_text(".differs > div:last-child .wrong")
-        assert page.get_by_role("button", name="Rerun 8").count() == 2
+        assert [page.get_by_role("button", name=name).count() for name in ("Trial 3", "Rerun 1")] == [2, 2]
 
 
 def test_removed_and_renamed_cases_keep_their_base(browser, project):
