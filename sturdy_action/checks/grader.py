@@ -30,14 +30,23 @@ def trial_of(case: Case, transcript: Transcript | None, verdict: Verdict, *, has
     """A graded transcript with its unwanted actions. In a critical case, one of them fails it."""
     if transcript is None or verdict.direction == "error":
         return Trial(transcript, verdict)
-    # In a pass, each write that got through was expected.
-    is_clean = verdict.passed and not has_skipped and transcript.adapted is None
-    if is_clean and not any(call.failed for call in transcript.calls):
+    if verdict.passed and not has_skipped and _shows_all_its_calls(transcript):
         return Trial(transcript, verdict)
     unwanted = unwanted_actions(case, transcript)
     if unwanted and case.critical and verdict.passed:
         verdict = verdict_on(unwanted[0], case)
     return Trial(transcript, verdict, unwanted)
+
+
+def _shows_all_its_calls(transcript: Transcript) -> bool:
+    """Whether a pass speaks for every call. It does not for one that failed, nor for one that an adapter added."""
+    for turn in transcript.turns:
+        if turn.adapted is not None:
+            return False
+        for call in turn.calls:
+            if call.failed:
+                return False
+    return True
 
 
 def grade(

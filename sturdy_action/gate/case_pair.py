@@ -212,9 +212,11 @@ class Pair:
             return False
         direction = self.before.direction
         trials = self.before.all_trials + self.after.all_trials
-        if any(trial.verdict.direction != direction for trial in trials):
-            return False
-        has_more_to_show = any(each.unwanted for each in trials) or (direction != "pass" and self.after.case.steps[1:])
+        has_more_to_show = direction != "pass" and len(self.after.case.steps) > 1
+        for trial in trials:
+            if trial.verdict.direction != direction:
+                return False
+            has_more_to_show |= bool(trial.unwanted)
         return not (has_more_to_show and varies(self.examined_base + self.examined_head))
 
     def evidence(self) -> Evidence | None:

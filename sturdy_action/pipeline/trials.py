@@ -76,10 +76,9 @@ def first_trials(side: Side, panel: Panel | None) -> SideResult:
 
 
 def _result(case: Case, trials: tuple[Trial, ...]) -> CaseResult:
-    first = tuple([each for each in trials if not (each.transcript and each.transcript.is_further)]) or trials
-    if len(first) == len(trials):
-        return CaseResult.of(case, trials)
-    return CaseResult.of(case, first, tuple(each for each in trials if each.transcript and each.transcript.is_further))
+    """`record` writes a case's further trials last."""
+    further = tuple([each for each in trials[1:] if each.transcript and each.transcript.is_further])
+    return CaseResult.of(case, trials[: len(trials) - len(further)], further)
 
 
 def base_results(head: Head, base: StoredBase | RunnableBase, panel: Panel | None) -> SideResult:
