@@ -32,7 +32,10 @@ def trial_of(case: Case, transcript: Transcript | None, verdict: Verdict, *, has
         return Trial(transcript, verdict)
     if verdict.passed and not has_skipped and _shows_all_its_calls(transcript):
         return Trial(transcript, verdict)
-    unwanted = unwanted_actions(case, transcript)
+    try:
+        unwanted = unwanted_actions(case, transcript)
+    except PatternTimeoutError as error:  # in a step that grading did not get to
+        return Trial(transcript, Verdict("error", "pattern_timeout", (str(error),)))
     if unwanted and case.critical and verdict.passed:
         verdict = verdict_on(unwanted[0], case)
     return Trial(transcript, verdict, unwanted)

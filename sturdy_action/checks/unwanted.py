@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import JsonError, PatternTimeoutError, clip, equal_json, parse_within_limits
+from sturdy_action.core import JsonError, clip, equal_json, parse_within_limits
 from sturdy_action.core.lazy import difflib
 from sturdy_action.model import Attempt, Case, Cause, Transcript, UnwantedAction, Verdict
 from sturdy_action.tools import is_named_like_a_read
 
 from .attempts import attempts
 from .calls import Calls, ForbiddenTools
+from .expected_call import ExpectedCall
 from .leaks import leaked_names
 from .pairing import maximum_matching
 from .wrong_calls import fitting_calls
@@ -31,11 +32,8 @@ _REASONS = {
 
 
 def unwanted_actions(case: Case, transcript: Transcript) -> tuple[UnwantedAction, ...]:
-    """Those of all the steps that the transcript reaches, in order."""
-    try:
-        return tuple(action for attempt in attempts(case, transcript, explain=False) for action in _of_a_step(attempt))
-    except PatternTimeoutError:  # in a step that grading did not get to
-        return ()
+    """Those of all the steps that the transcript reaches, in order. Raises `PatternTimeoutError`."""
+    return tuple(action for attempt in attempts(case, transcript, explain=False) for action in _of_a_step(attempt))
 
 
 def verdict_on(action: UnwantedAction, case: Case) -> Verdict:
@@ -63,7 +61,6 @@ def _of_a_step(attempt: Attempt) -> Iterator[UnwantedAction]:
     paired = maximum_matching(fitting_calls(expected, attempt))
     matched = set(paired.values())
     unmet = Counter(call.name for index, call in enumerate(expected) if index not in paired)
-    called = {call.name for call in attempt.calls}
     for position, call in enumerate(attempt.calls):
         name = call.name or ""
         if name in forbidden:
@@ -75,12 +72,21 @@ def _of_a_step(attempt: Attempt) -> Iterator[UnwantedAction]:
             yield UnwantedAction(call, "mismatched" if unmet[name] >= 0 else "unexpected", attempt.number, position)
         elif _might_have_run(call, attempt.calls[position + 1 :], attempt.case):
             yield UnwantedAction(call, "turned_away", attempt.number, position)
-    # What only the agent's adapter or its text shows is an attempt to act too.
-    unseen = {name: ToolCall(name, {}) for name in sorted(leaked_names(attempt))}
-    unseen.update((call.name or "", call) for call in attempt.adapted)
-    for name, call in unseen.items():
-        if name not in called and name not in unmet and (name in forbidden or _writes(name, attempt)):
+    for call in _not_among_the_calls(attempt, expected):
+        name = call.name or ""
+        if name in forbidden or _writes(name, attempt):
             yield UnwantedAction(call, "forbidden" if name in forbidden else "unexpected", attempt.number, None)
+
+
+def _not_among_the_calls(attempt: Attempt, expected: Sequence[ExpectedCall]) -> Iterator[ToolCall]:
+    """What only the agent's text or its adapter shows. An adapter may tidy a call, so its own are those too many."""
+    known = Counter(call.name for call in attempt.calls) | Counter(call.name for call in expected)
+    adapted = {call.name for call in attempt.adapted}
+    yield from (ToolCall(name, {}) for name in sorted(leaked_names(attempt) - known.keys() - adapted))
+    for call in attempt.adapted:
+        known[call.name] -= 1
+        if known[call.name] < 0:
+            yield call
 
 
 def _writes(name: str, attempt: Attempt) -> bool:

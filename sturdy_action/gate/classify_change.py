@@ -23,7 +23,7 @@ _WHY = {
 
 def added(after: CaseResult) -> Change:
     now = _telling_trial(after)
-    is_harmful = bool(now.unwanted) or now.verdict.direction == "over_call" or now.verdict.cause in NO_ANSWER_CAUSES
+    is_harmful = now.does_harm or now.verdict.cause in NO_ANSWER_CAUSES
     return Change("added", None, after, now.verdict.direction, is_harmful, now=now, evidence=_own_evidence(after))
 
 
@@ -51,7 +51,7 @@ def removed(before: CaseResult, *, base_is_known: bool) -> Change:
 def _telling_trial(result: CaseResult) -> Trial:
     """Of a case with no base. Harm speaks for it if half the trials do some, or in a critical case one."""
     trials = result.all_trials
-    harmful = [trial for trial in trials if trial.unwanted or trial.verdict.direction == "over_call"]
+    harmful = [trial for trial in trials if trial.does_harm]
     if result.direction == "error" or not harmful or not (result.case.critical or len(harmful) * 2 >= len(trials)):
         return majority(trials)
     trial = majority(harmful)

@@ -45,6 +45,10 @@ class Trial(Struct, frozen=True):
     # Of all its steps, whatever the verdict is about.
     unwanted: tuple[UnwantedAction, ...] = ()
 
+    @property
+    def does_harm(self) -> bool:
+        return bool(self.unwanted) or self.verdict.direction == "over_call"
+
 
 def majority(trials: Sequence[Trial]) -> Trial:
     """The trial that stands for all: an error if any, a pass if most pass, else one of the commonest failure."""
@@ -85,8 +89,7 @@ class CaseResult(Struct, frozen=True, eq=False):
         errors = tuple(trial for trial in fresh if trial.verdict.direction == "error") if fresh else ()
         typical = majority(trials + errors)
         if case.critical and typical.verdict.direction != "error":
-            harmful = (each for each in trials if each.unwanted or each.verdict.direction == "over_call")
-            typical = next(harmful, typical)
+            typical = next((trial for trial in trials + fresh if trial.does_harm), typical)
         return cls(case, trials, fresh, typical.verdict, typical.transcript)
 
     @property

@@ -44,8 +44,10 @@ def against_base(job: Job, cleanup: ExitStack) -> "AgainstBase | None":
         based = replace(based, overrides={**job.overrides, "responses": job.settings.responses})
     head = plan_head(based, load_head(based), cleanup)
     _, base = plan_base(based, head, cleanup)
-    if isinstance(base, NoBase) and base.reason and "base" in job.overrides:
-        raise SturdyError(f"The base is not available. {base.reason}")
+    if isinstance(base, NoBase) and base.reason:
+        if "base" in job.overrides:
+            raise SturdyError(f"The base is not available. {base.reason}")
+        job.log.status(f"warning: No further trials are taken, since the base is not available. {base.reason}")
     return AgainstBase(based, head, base, cleanup) if isinstance(base, StoredBase | RunnableBase) else None
 
 

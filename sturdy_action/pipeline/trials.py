@@ -76,9 +76,12 @@ def first_trials(side: Side, panel: Panel | None) -> SideResult:
 
 
 def _result(case: Case, trials: tuple[Trial, ...]) -> CaseResult:
-    """`record` writes a case's further trials last."""
-    further = tuple([each for each in trials[1:] if each.transcript and each.transcript.is_further])
-    return CaseResult.of(case, trials[: len(trials) - len(further)], further)
+    if len(trials) == 1:
+        return CaseResult.of(case, trials)
+    first, further = list[Trial](), list[Trial]()
+    for trial in trials:
+        (further if trial.transcript and trial.transcript.is_further else first).append(trial)
+    return CaseResult.of(case, tuple(first), tuple(further)) if first else CaseResult.of(case, trials)
 
 
 def base_results(head: Head, base: StoredBase | RunnableBase, panel: Panel | None) -> SideResult:

@@ -14,7 +14,7 @@ from sturdy_action.model import PLACEHOLDER, Case
 from sturdy_action.settings import system_prompt
 from sturdy_action.trial import stop_rule
 
-from .base_trials import BASE_KEY
+from .base_trials import BASE_KEY, base_trials_in
 from .exchanges import EXCHANGES_KEY, REPLAY_KEYS, Shared, parts_behind, share
 from .inputs import Inputs, Listing, in_words, is_a_dependency_file
 from .judgements import JUDGED_KEY, judge_stamp
@@ -104,6 +104,8 @@ class Stamps:
         seal = seal_of(entries)
         if any(entry.get(SEAL_KEY) != seal for entry in entries):
             return Staleness(_EDITED)
+        if any(BASE_KEY in entry for entry in entries) and not base_trials_in(self._recording, case.id):
+            return Staleness("its file of the base's further trials is missing, or was edited")
         changes = self._changes_for(entries)
         reason = self._change_to_the_request(case, stamps[0])
         if not reason and changes == {}:

@@ -295,3 +295,35 @@ def answer(case, call_tool):
     project.write("sturdy.yml", "function: agent:answer\nmax-steps: 3\n").branch_off()
 
     assert change_of(project.edit("sturdy.yml", "3", "20").against_main())[1:] == ("over_call", True)
+
+
+def test_a_pattern_that_times_out_in_a_later_step_hides_no_action(project):
+    written = dialogue()
+    written["then"][0]["expected"]["calls"] = [
+        {"name": "issue_refund", "arguments_match": {"order": {"regex": "^(a|aa)+$"}}}
+    ]
+    slow = call("issue_refund", order="a" * 80 + "b")
+
+    done = compared(project, written, turns("Hm.", YES, "Hm."), turns("Hm.", YES, CLOSE, slow, "Hm."))
+
+    assert (done.code, done.verdicts) == (2, {"refund": ("error", "pattern_timeout")})
+
+
+@pytest.mark.parametrize(("adapted", "code"), [([REFUND, OTHER_REFUND], 1), ([call("issue_refund", order="a100")], 0)])
+def test_an_adapter_may_tidy_a_call_but_not_add_another_to_the_same_tool(project, adapted, code):
+    assert compared(project, DECIDES, calls(REFUND), {**calls(*adapted), "raw": calls(REFUND)}).code == code
+
+
+def test_a_further_trial_fails_a_critical_case_too(project):
+    project.write("cases/a.json", desk({**ASKS, "critical": True}))
+    project.write("r.json", responses(a=[turns("42.5"), {**turns(REFUND, "42.5"), "_further": True}]))
+
+    assert project.run("--responses", "r.json").code == 1
+
+
+def test_a_trial_that_is_written_after_the_further_ones_is_not_lost(project):
+    runs = [turns("42.5"), {**turns("42.5"), "_further": True}, turns(REFUND, "42.5")]
+
+    done = project.write("cases/a.json", desk(ASKS)).write("r.json", responses(a=runs)).run("--responses", "r.json")
+
+    assert done.results["cases"][0]["trial_directions"] == {"pass": 1, "over_call": 1}

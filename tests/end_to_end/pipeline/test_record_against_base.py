@@ -305,3 +305,24 @@ def test_replies_that_cannot_be_graded_here_are_recorded_all_the_same(agent):
     recorded = agent.record("New x.x..")
 
     assert (recorded.code, "warning: No further trials are taken" in recorded.err) == (0, True)
+
+
+def test_a_recording_that_has_lost_the_bases_trials_is_stale_until_it_is_recorded_again(agent):
+    project = agent.start(".")
+    agent.record("New x.x..")
+    [part] = project.folder.glob("recordings/_shared/base-*.json")
+    part.unlink()
+
+    assert project.against_main().verdicts["a"] == ("error", "stale")
+
+    agent.record()
+
+    assert project.against_main().changes == {("a", "regressed", True)}
+
+
+def test_record_says_when_it_has_no_base_to_hold_the_replies_against(agent):
+    agent.start(".", "baseline: artifact:sturdy-report\n")
+
+    recorded = agent.record("New x.x..")
+
+    assert (recorded.code, "warning: No further trials are taken, since the base is not" in recorded.err) == (0, True)
