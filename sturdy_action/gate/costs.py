@@ -31,14 +31,12 @@ def costs(pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accept
     for measure in MEASURES:
         every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in pairs}
         paired = {name: both for name, both in every.items() if all(both)}
-        lost = (
-            [pair.after.id for pair in pairs if _has_lost(pair, measure)] if measure in run.rules.max_increase else []
-        )
         if not paired and measure not in run.rules.max_increase:
             continue
         eligible = sum(measure != "steps" or stop_rule(pair.after.case).awaits_an_answer for pair in on_both_sides)
         cost = replace(_cost(measure, paired, run.rules.false_block_rate), missing=eligible - len(paired))
         if (budget := run.rules.max_increase.get(measure)) is not None:
+            lost = [pair.after.id for pair in pairs if _has_lost(pair, measure)]
             entries = {name for name in (*paired, *lost) if accepts.find_for(name, measure)}
             rest = {name: both for name, both in paired.items() if name not in entries}
             unaccepted = tuple(name for name in lost if name not in entries)
@@ -80,9 +78,9 @@ def _against_budget(cost: Cost, paired: dict[str, Samples], run: Run) -> Cost:
         state = "lost"
     elif not cost.cases:
         state = "unmeasured"
-    blocks = state in ("over", "too_few", "lost") and run.rules.fail_on != "never" and not run.first_run
     movers = rest.movers if state == "over" else cost.movers
-    return replace(cost, state=state, unaccepted_increase=rest.increase, blocking=blocks, movers=movers)
+    cost = replace(cost, state=state, unaccepted_increase=rest.increase, movers=movers)
+    return replace(cost, blocking=cost.fails_its_budget and run.rules.fail_on != "never" and not run.first_run)
 
 
 def _state_of_a_rise(cost: Cost, cases: Sequence[Samples], budget: float, rate: float) -> BudgetState:

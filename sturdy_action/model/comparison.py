@@ -90,6 +90,11 @@ class Cost(Struct, frozen=True):
     def increase(self) -> float:
         return self.after / self.before - 1 if self.before else 0.0
 
+    @property
+    def fails_its_budget(self) -> bool:
+        """Whether it blocks also depends on `fail-on`."""
+        return self.state in ("over", "too_few", "lost")
+
 
 class Accept(Struct, frozen=True):
     """Lets an intended change through the gate."""

@@ -31,7 +31,7 @@ from sturdy_action.store import (
 from .confirming import followed_up
 from .loading import held_against, load_head, plan_head, rules_of
 from .takes import MASKING_MATTERS, RecordingRun
-from .trials import base_results, first_trials, judged, panel_for
+from .trials import base_results, first_trials, judged_singly, panel_for
 
 _TRIES_OF_THE_BASE = 4
 
@@ -97,7 +97,7 @@ class AgainstBase:
         kept = {name: self._base_trials_so_far(case) for name, case in by_base_id.items()}
 
         def ask_head(wanted: Sequence[Case]) -> list[Trial]:
-            return [each[0] for each in judged(head, wanted, [[each] for each in takes.further(wanted)], panel)]
+            return judged_singly(head, wanted, takes.further(wanted), panel)
 
         @functools.cache
         def can_ask_base(name: str) -> bool:
@@ -161,9 +161,7 @@ class AgainstBase:
         except (SturdyError, BaseUnavailableError) as error:
             asked = [failed("provider_error", str(error))] * len(cases)
         stored = [storable(*each) or failed("unchecked", MASKING_MATTERS) for each in zip(cases, asked, strict=True)]
-        return [
-            each[0] for each in judged(base.side, cases, [[replace(t, answers_id="")] for t in stored], self._panel)
-        ]
+        return judged_singly(base.side, cases, [replace(each, answers_id="") for each in stored], self._panel)
 
     def _base_trials_so_far(self, case: Case) -> BaseTrials:
         name = self.earlier[case.id].id

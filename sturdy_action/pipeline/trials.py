@@ -109,8 +109,15 @@ def further_trials_of(side: Side, cases: Sequence[Case], panel: Panel | None) ->
     """A new trial for each item, or nothing if the side has no agent at hand."""
     if side.settings.agent and side.source.live:
         return [each[0] for each in trials_of(side, cases, 1, panel)]
-    transcripts = [[replace(each, answers_id="")] for each in side.source.further(cases)]
-    return [each[0] for each in judged(side, cases[: len(transcripts)], transcripts, panel)]
+    transcripts = [replace(each, answers_id="") for each in side.source.further(cases)]
+    return judged_singly(side, cases[: len(transcripts)], transcripts, panel)
+
+
+def judged_singly(
+    side: Side, cases: Sequence[Case], transcripts: Sequence[Transcript], panel: Panel | None
+) -> list[Trial]:
+    """As `judged`, with one transcript for each item."""
+    return [trial for [trial] in judged(side, cases, [[each] for each in transcripts], panel)]
 
 
 def judged(

@@ -111,7 +111,7 @@ def headline(results: Results, base: str) -> tuple[str, str]:
         return "ℹ️", f"first run, {passed}"
     if results.comparison is None:
         return "✅" if results.passed == results.total else "⚠️", f"{passed}, with no base to compare"
-    overruns = [overrun_phrase(cost) for cost in results.costs if cost.state in ("over", "too_few", "lost")]
+    overruns = [overrun_phrase(cost) for cost in results.costs if cost.fails_its_budget]
     if waved_through := _counted([change for change in results.changes if change.is_regression], base) + overruns:
         rule = "fail-on: never" if run.rules.fail_on == "never" else "reply-checks: warn"
         return "⚠️", f"{', '.join(waved_through)}, let through by `{rule}`"
