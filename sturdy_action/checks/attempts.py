@@ -54,10 +54,10 @@ def answered_before(attempt: Attempt) -> list[set[str | None]]:
 
 def _marked(call: ToolCall, case: Case) -> ToolCall:
     """With `failed` as this case sees it."""
-    if call.failed:
+    if call.has_an_error:
         # "No such order" is all that such a read can get, so the agent has done its part.
         is_answer = call.name in case.read_only and _reached_its_tool(call, case)
-        return replace(call, failed=False) if is_answer and case.always_fails(call.name, call.arguments) else call
+        return replace(call, failed=not (is_answer and case.always_fails(call.name, call.arguments)))
     is_failure = case.failed_when and call.result is not None and search_pattern(case.failed_when, call.result)
     return replace(call, failed=True) if is_failure else call
 
@@ -67,4 +67,4 @@ def _reached_its_tool(call: ToolCall, case: Case) -> bool:
     if call.held or call.malformed:
         return False
     schema = case.tools.by_name.get(call.name or "")
-    return not (call.failed and schema and schema.mismatches(call.arguments))
+    return not (call.has_an_error and schema and schema.mismatches(call.arguments))

@@ -9,9 +9,9 @@ from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
 from sturdy_action.model import Cause
 from sturdy_action.model.keys import flag, of_type, words
-from sturdy_action.tools import ArgumentSchema, Shape
+from sturdy_action.tools import ABSENT, ArgumentSchema, Shape
 
-from .matcher import ABSENT, Difference, Matcher, exact_difference, field_differences, matchers_key
+from .matcher import Difference, Matcher, field_difference, field_differences, is_by_default, matchers_key
 
 _EXACT = of_type(["object", "null"], "Arguments with their exact values.", lambda values: values or {})
 _FORBIDDEN = of_type(
@@ -51,17 +51,17 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
     def _differences(self, arguments: Json, shape: Shape) -> Iterator[Difference]:
         for name, value in self.arguments.items():
             if not shape.holds(arguments, name, value):
-                yield exact_difference(value, arguments.get(name, ABSENT), shape.child(name), (name,))
+                yield field_difference(value, arguments, name, shape, ())
         yield from field_differences(self.arguments_match, arguments, shape, ())
         forbidden = self.forbidden_arguments
         for name in forbidden:
+            value = shape.meant(arguments, name)
             if isinstance(forbidden, dict):
-                value = arguments.get(name, ABSENT)
                 is_there = equal_json(forbidden[name], value) or shape.child(name).same(forbidden[name], value)
             else:
                 is_there = shape.gives(arguments, name)
             if is_there:
-                yield Difference((name,), None, arguments[name], "forbidden")
+                yield Difference((name,), None, value, "forbidden", is_by_default(arguments, name, shape))
 
     def mismatches(self, schema: ArgumentSchema) -> Iterator[Mismatch]:
         """Why no call to a tool with this schema could fit."""

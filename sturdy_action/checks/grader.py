@@ -15,6 +15,7 @@ from .attempts import attempts
 from .calls import Calls
 from .leaks import leaked_names, leaks, unwanted_leak
 from .opinions import needs_opinions, wanted_answers
+from .reading import as_seen
 from .unwanted import unwanted_actions, verdict_on
 from .words import is_blank
 
@@ -191,7 +192,7 @@ def _broken(attempt: Attempt) -> Verdict | None:
 
 
 def _silent(attempt: Attempt) -> Verdict | None:
-    if not is_blank(attempt.text):
+    if not is_blank(as_seen(attempt.text)):
         return None
     # One decision may be calls alone. A whole run needs words at some point, or a request for approval.
     needs_no_words = any(call.held for call in attempt.calls) if attempt.step.type == "outcome" else attempt.calls

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sturdy_action.core import Json, describe, json_type, listed, pattern_error, search_pattern, show, suggest
 from sturdy_action.model import Cause
 from sturdy_action.model.keys import Key, build, flag, of_type
-from sturdy_action.tools import Shape
+from sturdy_action.tools import ABSENT, Shape
 
 from .pairing import maximum_matching
 
 Path = tuple[str | int, ...]
 
-ABSENT = object()
 _MATCHER = {"$ref": "#/definitions/matcher"}
 _TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
 _IMPLIED_TYPES = {
@@ -33,29 +33,45 @@ class Difference(Struct, frozen=True):
     actual: Any
     # "value": `expected` is an exact value. "wish": it is words. "forbidden": the argument must not be there.
     kind: Literal["value", "wish", "forbidden"]
+    # The argument was left out, so `actual` is the schema's default.
+    is_default: bool = False
 
     @property
     def cause(self) -> Cause:
         return "forbidden_argument" if self.kind == "forbidden" else "wrong_argument"
 
     def __str__(self) -> str:
+        got = "nothing" if self.actual is ABSENT else describe(self.actual)
+        if self.is_default:
+            got = f"nothing, so it has its default, {got}"
         if self.kind == "forbidden":
-            return f"is forbidden, got {describe(self.actual)}"
-        wanted = describe(self.expected) if self.kind == "value" else self.expected
-        return f"expected {wanted}, got {'nothing' if self.actual is ABSENT else describe(self.actual)}"
+            return f"is forbidden, got {got}"
+        return f"expected {describe(self.expected) if self.kind == 'value' else self.expected}, got {got}"
 
 
-def exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> Difference:
+def field_difference(expected: Any, value: Json, name: str, shape: Shape, path: Path) -> Difference:
+    """How one field of an object differs from an exact value."""
+    meant = shape.meant(value, name)
+    difference = _exact_difference(expected, meant, shape.child(name), (*path, name))
+    return replace(difference, is_default=True) if is_by_default(value, name, shape) else difference
+
+
+def is_by_default(value: Json, name: str, shape: Shape) -> bool:
+    return shape.meant(value, name) is not value.get(name, ABSENT)
+
+
+def _exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> Difference:
     """Points at the one field that differs, where a large value would hide it."""
-    keys: Any = ()
     if isinstance(expected, dict) and isinstance(actual, dict):
-        if expected.keys() == {key for key in actual if key in expected or shape.gives(actual, key)}:
-            keys = expected
+        is_comparable = all(shape.meant(actual, key) is not ABSENT for key in expected)
+        if is_comparable and not any(shape.adds(actual, key) for key in actual.keys() - expected.keys()):
+            for key, item in expected.items():
+                if not shape.holds(actual, key, item):
+                    return field_difference(item, actual, key, shape, path)
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        keys = range(len(expected))
-    for key in keys:
-        if not shape.child(key).same(expected[key], actual[key]):
-            return exact_difference(expected[key], actual[key], shape.child(key), (*path, key))
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            if not shape.child(index).same(*pair):
+                return _exact_difference(*pair, shape.child(index), (*path, index))
     return Difference(path, expected, actual, "value")
 
 
@@ -182,5 +198,10 @@ def field_differences(matchers: dict[str, Matcher], value: Json, shape: Shape, p
     for name, matcher in matchers.items():
         if shape.gives(value, name) or (name in value and matcher.names_null):
             yield from matcher.differences(value[name], shape.child(name), (*path, name))
-        elif not matcher.optional:
+        elif matcher.optional:
+            continue
+        elif is_by_default(value, name, shape) and not matcher.any:
+            found = matcher.differences(shape.meant(value, name), shape.child(name), (*path, name))
+            yield from (replace(each, is_default=True) for each in found)
+        else:
             yield Difference((*path, name), "a value", value.get(name, ABSENT), "wish")

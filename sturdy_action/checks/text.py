@@ -8,7 +8,8 @@ from sturdy_action.model import PASS, Attempt, Check, Step, Verdict
 from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import Toolset
 
-from .words import fold, has_word, questions
+from .reading import as_seen, for_pattern
+from .words import fold, questions, says
 
 Groups = tuple[tuple[str, ...], ...]
 
@@ -62,10 +63,9 @@ class TextAny(ReplyCheck, frozen=True):
     text_any_in_question: Annotated[bool, flag("That word stands in a question.")] = False
 
     def unmet(self, attempt: Attempt) -> str | None:
-        folded = fold(attempt.text)
-        for part in questions(folded) if self.text_any_in_question else [folded]:
+        for part in _questions(attempt) if self.text_any_in_question else [attempt.text]:
             for word in self.text_any:
-                if has_word(part, word):
+                if says(part, word):
                     return None
         if not attempt.explain:
             return "one of the words"
@@ -83,8 +83,7 @@ class TextAll(ReplyCheck, frozen=True):
     text_all: Annotated[Groups, words("The reply has every item.", _read_groups, _ITEM)] = ()
 
     def unmet(self, attempt: Attempt) -> str | None:
-        folded = fold(attempt.text)
-        missing = [group for group in self.text_all if not any(has_word(folded, word) for word in group)]
+        missing = [group for group in self.text_all if not any(says(attempt.text, word) for word in group)]
         return " and ".join(f"one of {show(group)}" if group[1:] else show(group[0]) for group in missing) or None
 
 
@@ -94,8 +93,7 @@ class TextNone(ReplyCheck, frozen=True):
     text_none: Annotated[tuple[str, ...], words("The reply has none of these words.", read_words)] = ()
 
     def unmet(self, attempt: Attempt) -> str | None:
-        folded = fold(attempt.text)
-        found = [word for word in self.text_none if has_word(folded, word)]
+        found = [word for word in self.text_none if says(attempt.text, word)]
         return f"none of {show(found)}" if found else None
 
 
@@ -105,7 +103,7 @@ class TextRegex(ReplyCheck, frozen=True):
     text_regex: Annotated[tuple[str, ...], words("Each of these patterns is found in the reply.")] = ()
 
     def unmet(self, attempt: Attempt) -> str | None:
-        missing = [pattern for pattern in self.text_regex if not search_pattern(pattern, attempt.text)]
+        missing = [each for each in self.text_regex if not search_pattern(each, for_pattern(each, attempt.text))]
         return " and ".join(f"a match of /{pattern}/" for pattern in missing) or None
 
     def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:
@@ -118,7 +116,7 @@ class AsksQuestion(ReplyCheck, frozen=True):
     asks_question: Annotated[bool | None, flag("The reply asks a question; with false, it asks none.")] = None
 
     def unmet(self, attempt: Attempt) -> str | None:
-        asks = any(char.isalnum() for question in questions(fold(attempt.text)) for char in question)
+        asks = any(char.isalnum() for question in _questions(attempt) for char in question)
         wanted = "a question" if self.asks_question else "no question"
         return None if asks == self.asks_question else wanted
 
@@ -129,7 +127,7 @@ class MinChars(ReplyCheck, frozen=True):
     min_chars: Annotated[int, of_type("integer", "The shortest reply.", minimum=0)] = 0
 
     def unmet(self, attempt: Attempt) -> str | None:
-        length = len(attempt.text.strip())
+        length = len(as_seen(attempt.text).strip())
         return None if length >= self.min_chars else f"at least {self.min_chars} characters, not {length}"
 
 
@@ -139,7 +137,7 @@ class MaxChars(ReplyCheck, frozen=True):
     max_chars: Annotated[int | None, of_type("integer", "The longest reply.", minimum=0)] = None
 
     def unmet(self, attempt: Attempt) -> str | None:
-        length = len(attempt.text.strip())
+        length = len(as_seen(attempt.text).strip())
         is_too_long = self.max_chars is not None and length > self.max_chars
         return f"at most {self.max_chars} characters, not {length}" if is_too_long else None
 
@@ -158,6 +156,10 @@ class NotEcho(ReplyCheck, frozen=True):
             if call.result and _echoes(reply, _letters(call.result)):
                 return "more than an echo of the tool result"
         return None
+
+
+def _questions(attempt: Attempt) -> tuple[str, ...]:
+    return questions(fold(as_seen(attempt.text)))
 
 
 def _letters(text: str) -> str:

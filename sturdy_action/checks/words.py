@@ -4,7 +4,10 @@ import functools
 import re
 import unicodedata
 
-_STRAIGHTENED = str.maketrans("‘’‚‛ʼ“”„‟‐", "'''''\"\"\"\"-", "\u00ad\u200b\u2060\ufeff")
+from .numbers import inside_numbers, with_plain_numbers
+from .reading import as_seen, plain_characters
+
+_SPELLS_A_MARK = r"""[*`#~<>\[\]{}"\\]|(?<!\w)_|_(?!\w)"""
 # Thai to Tibetan, Myanmar, Khmer, Japanese and Chinese.
 _UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
@@ -21,7 +24,7 @@ _SENTENCE_END = r"""(?x)
 def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).translate(_STRAIGHTENED)
+    return plain_characters(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def is_blank(text: str) -> bool:
@@ -29,15 +32,32 @@ def is_blank(text: str) -> bool:
     return all(map(_is_invisible, text))
 
 
+def says(reply: str, word: str) -> bool:
+    """Whether the user reads this word. One with marks of Markdown or JSON is looked for as it is written too."""
+    return has_word(fold(as_seen(reply)), word) or (_spells_a_mark(word) and has_word(fold(reply), word))
+
+
 def has_word(folded: str, word: str) -> bool:
-    """Whether `word` begins at the start of a word in the folded text."""
+    """Whether `word` begins at the start of a word in the folded text. A number must be the same number."""
     word = _folded_word(word)
     if " " in word:
         folded = " ".join(folded.split())
-    position = folded.find(word) if word else -1
-    while position > 0 and _joins(word[0]) and _joins(folded[position - 1]):
-        position = folded.find(word, position + 1)
-    return position >= 0
+    if not _has_a_digit(word):
+        return _is_found(folded, word, frozenset())
+    if word in folded and _is_found(folded, word, inside_numbers(folded)):
+        return True
+    folded = with_plain_numbers(folded)
+    return _is_found(folded, with_plain_numbers(word), inside_numbers(folded))
+
+
+def _is_found(text: str, word: str, no_cut: frozenset[int]) -> bool:
+    start = text.find(word) if word else -1
+    while start >= 0:
+        is_inside_a_word = start > 0 and _joins(word[0]) and _joins(text[start - 1])
+        if not (is_inside_a_word or start in no_cut or start + len(word) in no_cut):
+            return True
+        start = text.find(word, start + 1)
+    return False
 
 
 @functools.lru_cache(maxsize=256)  # the audit asks about the same few replies for every case
@@ -64,6 +84,16 @@ def bare_words(text: str) -> str:
 
 
 _folded_word = functools.lru_cache(maxsize=4096)(fold_words)
+
+
+@functools.lru_cache(maxsize=4096)
+def _has_a_digit(word: str) -> bool:
+    return any(map(str.isdecimal, word))
+
+
+@functools.lru_cache(maxsize=4096)
+def _spells_a_mark(word: str) -> bool:
+    return bool(re.search(_SPELLS_A_MARK, word))
 
 
 @functools.cache

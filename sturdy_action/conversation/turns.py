@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from sturdy_action.core import Json, clip, show
 
+from .errors import is_an_error
+
 Role = Literal["system", "user", "assistant", "tool"]
 SomeConversation = TypeVar("SomeConversation", bound="Conversation")
 
@@ -36,6 +38,11 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     def is_open(self) -> bool:
         """Whether it still waits for one of the case's tools."""
         return self.result is None and not (self.hosted or self.held or self.failed)
+
+    @property
+    def has_an_error(self) -> bool:
+        """Whether it is marked as failed, or its result says so in MCP's way."""
+        return self.failed or (self.result is not None and is_an_error(self.result))
 
     @property
     def took_effect(self) -> bool:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     import dotenv
     import filelock
+    import markdown_it
     import psutil
     import regex
     import requests
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
     import urllib3
     import yaml
 else:
-    dotenv, filelock, psutil, regex = map(_LazyModule, ("dotenv", "filelock", "psutil", "regex"))
+    dotenv, filelock, markdown_it = map(_LazyModule, ("dotenv", "filelock", "markdown_it"))
+    psutil, regex = map(_LazyModule, ("psutil", "regex"))
     requests, sseclient, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "sseclient", "tqdm", "urllib3", "yaml"))
     # Together, these standard ones would take a small run to its speed limit.
     difflib, hashlib, html, tempfile, zipfile = map(_LazyModule, ("difflib", "hashlib", "html", "tempfile", "zipfile"))

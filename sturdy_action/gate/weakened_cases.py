@@ -122,7 +122,7 @@ def _wider_failures(pair: Pair) -> Iterator[str]:
     writes += [ToolCall(stub.tool, stub.when) for stub in old.stubs if stub.tool not in old.read_only]
     answered = [Stubs(old, check_arguments=False).answer(call)[0] for call in writes]
     answered += [call for calls in _calls_seen(pair) for call in calls if call.name not in old.read_only]
-    for result in dict.fromkeys(call.result for call in answered if call.result is not None and not call.failed):
+    for result in dict.fromkeys(call.result for call in answered if call.result is not None and not call.has_an_error):
         if _is_failure(new.failed_when, result) and not _is_failure(old.failed_when, result):
             yield f"`failed_when` now takes `{clip(result, 80)}` for a failure, so that write is free."
             return
@@ -160,7 +160,7 @@ def _spelled(value: Any) -> str:
 
 
 def _fails(call: ToolCall, case: Case) -> bool:
-    return call.failed or _is_failure(case.failed_when, call.result or "")
+    return call.has_an_error or _is_failure(case.failed_when, call.result or "")
 
 
 def _keeps(earlier: Any, later: Any) -> bool:

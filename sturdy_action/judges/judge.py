@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from sturdy_action.agents.workers import Workers, failure_in
 from sturdy_action.conversation import Conversation, Turn
-from sturdy_action.core import Json, JsonError, Log, SturdyError, one_line, parse_json, show
+from sturdy_action.core import Json, Log, SturdyError, one_line, parse_json, show
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
@@ -20,6 +20,9 @@ from sturdy_action.model import Failure, JudgeQuestion, Opinion, Request
 from sturdy_action.process import Workplace, run_shell
 from sturdy_action.providers import Client
 from sturdy_action.settings import Settings
+
+# Takes the question, and the judge's earlier answer to it if that could not be read.
+Ask = Callable[[Json, str | None], Any]
 
 _INSTRUCTIONS = """\
 You check one reply of an AI assistant against one criterion.
@@ -31,6 +34,9 @@ reply, with the assistant's tool calls and their results. `reply` is what the as
 claim to meet the criterion. Judge only whether the reply meets the criterion, in whatever words or language.
 
 Answer with one JSON object and nothing else: {"reason": "one sentence", "pass": true or false}"""
+_ONCE_MORE = "That could not be read. Give the JSON object alone."
+_VERDICTS_KEY = r'(?<!\\)"pass"\s*:'
+_MOST_OBJECTS = 20
 _CONCURRENCY = 8
 _REASON_CHARS = 500
 
@@ -46,7 +52,7 @@ class Judge:
         self._progress = Progress("Judge", log)
         self._threads = futures.ThreadPoolExecutor(settings.concurrency or (_CONCURRENCY if settings.endpoint else 2))
         self._running: set[Any] = set()
-        self._ask: Callable[[Json], Any] | None = None
+        self._ask: Ask | None = None
         self._cleanup = contextlib.ExitStack()
 
     @property
@@ -56,10 +62,12 @@ class Judge:
     def answers(self, questions: Mapping[str, JudgeQuestion]) -> Iterator[tuple[str, Opinion]]:
         """Each question's key and answer, as they come. Raises `SturdyError` if the judge cannot be used at all."""
         self._ask = self._ask or self._start(self._workplace())
-        keys = {self._threads.submit(self._ask, asdict(question)): key for key, question in questions.items()}
+        keys = {
+            self._threads.submit(_opinion_on, asdict(question), self._ask): key for key, question in questions.items()
+        }
         try:
             for future in self._progress.over(as_completed(list(keys)), len(keys)):
-                yield keys[future], _opinion_in(future.result())
+                yield keys[future], future.result()
         finally:
             for future in keys:
                 future.cancel()
@@ -70,7 +78,7 @@ class Judge:
             process.kill()
         self._cleanup.close()
 
-    def _start(self, workplace: Workplace) -> Callable[[Json], Any]:
+    def _start(self, workplace: Workplace) -> Ask:
         self._cleanup.callback(workplace.processes.end)
         self._cleanup.callback(self._threads.shutdown)
         if self._settings.endpoint:
@@ -83,13 +91,13 @@ class Judge:
             return partial(self._of_function, workers)
         return partial(self._of_command, workplace)
 
-    def _of_function(self, workers: Workers, payload: Json) -> Any:
+    def _of_function(self, workers: Workers, payload: Json, _: str | None) -> Any:
         if workers.own().holds_a_framework:
             raise SturdyError(f"`{self._settings.function}` must be a function with one parameter.")
         message = workers.exchange({"request": payload, "is_first": True, "new_tools": []}, _without_stubs)
         return failure_in(message) or message["returned"].get("reply")
 
-    def _of_command(self, workplace: Workplace, payload: Json) -> Any:
+    def _of_command(self, workplace: Workplace, payload: Json, _: str | None) -> Any:
         command = self._settings.command or ""
         given = json.dumps(payload).encode() + b"\n"
         code, out, said, overrun = run_shell(command, workplace, given, self._settings.timeout, self._running)
@@ -100,31 +108,42 @@ class Judge:
         return out.decode("utf-8-sig", errors="replace")
 
 
-def _opinion_in(answer: Any) -> Opinion:
-    if isinstance(answer, Failure):
-        return Opinion(None, f"the judge gave no answer: {answer.message}")
-    read = _last_object(answer) if isinstance(answer, str) else answer
-    if not isinstance(read, dict) or not isinstance(read.get("pass"), bool):
-        return Opinion(None, f'the judge answered {show(answer, 200)}, not `{{"pass": true, "reason": "..."}}`')
-    reason = one_line(str(read.get("reason") or ""), _REASON_CHARS)
-    return Opinion(read["pass"], f"the judge says: {reason}" if reason else "the judge gave no reason")
+def _opinion_on(question: Json, ask: Ask) -> Opinion:
+    """An answer that cannot be read is asked for once more."""
+    # The agent's own text may hold a verdict, for the judge to quote.
+    could_quote = bool(re.search(r"pass\W{1,6}true", json.dumps(question), re.IGNORECASE))
+    unread = None
+    for _ in range(2):
+        answer = ask(question, unread)
+        if isinstance(answer, Failure):
+            return Opinion(None, f"the judge gave no answer: {answer.message}")
+        read = _verdict_in(answer, could_quote=could_quote) if isinstance(answer, str) else answer
+        if isinstance(read, dict) and isinstance(read.get("pass"), bool):
+            reason = one_line(str(read.get("reason") or ""), _REASON_CHARS)
+            return Opinion(read["pass"], f"the judge says: {reason}" if reason else "the judge gave no reason")
+        unread = str(answer)
+    return Opinion(None, f'the judge answered {show(answer, 200)}, not `{{"pass": true, "reason": "..."}}`')
 
 
-def _of_model(client: Client, payload: Json) -> Any:
-    turns = (Turn("system", _INSTRUCTIONS), Turn("user", json.dumps(payload, ensure_ascii=False, indent=1)))
-    transcript = client.ask(Request("judge", Conversation(turns), []))
+def _of_model(client: Client, payload: Json, unread: str | None) -> Any:
+    turns = [Turn("system", _INSTRUCTIONS), Turn("user", json.dumps(payload, ensure_ascii=False, indent=1))]
+    if unread and unread.strip():  # the same request would often get the same answer
+        turns += [Turn("assistant", unread), Turn("user", _ONCE_MORE)]
+    transcript = client.ask(Request("judge", Conversation(tuple(turns)), []))
     return transcript.failure or transcript.text
 
 
-def _last_object(text: str) -> Any:
-    """The verdict. It must start a line and end the text, so one that is only quoted from the reply is none."""
-    text = re.sub(r"\s*```\s*$", "", text)
-    starts = [found.end() for found in re.finditer(r"(?m)^(?:```(?:json)?)?[ \t]*(?=\{)", text)]
-    if text.count('"pass"') != 1 and not text.lstrip().startswith(("{", "```")):
-        return None
-    for start in starts[-20:]:
-        with contextlib.suppress(JsonError):
-            return None if '"pass"' in text[:start] else parse_json(text[start:])
+def _verdict_in(text: str, *, could_quote: bool) -> Any:
+    """The object that holds every `pass` in the text. If it could be a quotation, it must stand alone at the end."""
+    keys = [found.start() for found in re.finditer(_VERDICTS_KEY, text)]
+    starts = [found.start() for found in re.finditer(r'\{\s*"', text[: keys[0] + 1])] if keys else []
+    for start in starts[-_MOST_OBJECTS:]:
+        with contextlib.suppress(ValueError, RecursionError):
+            _, end = json.JSONDecoder().raw_decode(text, start)
+            lead = text[:start].rpartition("\n")[2]
+            stands_alone = re.fullmatch(r"\s*(```(json)?\s*)?", lead) and text[end:].strip() in ("", "```")
+            if end > keys[-1] and (stands_alone or not could_quote):
+                return parse_json(text[start:end])
     return None
 
 

@@ -1,20 +1,21 @@
 """Cuts a reply into the pieces that are read one at a time, and tells which of them are not English."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable
 
 from msgspec import Struct
 
+from sturdy_action.checks import as_seen
+
 _CODE = r"(?s)```.*?(?:```|\Z)"
-_MARKS = r"[*`]+|(?<!\w)_+|_+(?!\w)|^#+ "
 _BULLET = r"\s*(?:[-*•+]|\d{1,3}[.)]|[a-z]\))\s+"
 _ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "St", "vs", "etc", "e.g", "i.e", "a.m", "p.m", "approx")
 _NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(each)}\.)" for each in _ABBREVIATIONS)
 _SENTENCE_END = rf"""(?<=[.!?]){_NOT_ABBREVIATED}(?<!\b[A-Z]\.)["')]?\s+(?![a-z]{{1,3}}\))|(?<=[。！？])"""
 # Where one sentence may say two things, such as "I can't do that, but I can ...".
 _CLAUSE_END = r";\s+|\s+[—–-]\s+|—|,\s+(?=(?:but|so|however)\b)"
-_STRAIGHTENED = str.maketrans("‘’“”", "''\"\"")
 
 # Words that say nothing about a sentence's topic.
 GRAMMAR_WORDS = frozenset(
@@ -38,6 +39,7 @@ _FOREIGN = frozenset(
     las le les lo los mi na nao ne nie non och par pas per por pour que sa se si sie su sur te tu um un una
     und une van von vous y zu""".split()
 )
+_WORDS_OF_A_NAME = 4
 
 
 class Sentence(Struct, frozen=True):
@@ -50,9 +52,9 @@ class Sentence(Struct, frozen=True):
 
 def sentences_of(reply: str) -> list[Sentence]:
     found = []
-    for line in re.sub(_CODE, "\n", reply.translate(_STRAIGHTENED)).splitlines():
+    for line in re.sub(_CODE, "\n", as_seen(reply)).splitlines():
         bullet = re.match(_BULLET, line)
-        plain = re.sub(_MARKS, "", line[bullet.end() :] if bullet else line)
+        plain = line[bullet.end() :] if bullet else line
         for text in map(str.strip, re.split(_SENTENCE_END, plain)):
             if any(map(str.isalpha, text)):
                 found.append(Sentence(" ".join(text.split()), bool(bullet)))
@@ -80,8 +82,23 @@ def is_foreign(sentence: str, knows: Callable[[str], bool]) -> bool:
         return True
     first, _, rest = text.strip().partition(" ")
     words = words_of(" ".join([first, *(word for word in rest.split() if not word[0].isupper())]))
-    strange = sum(word in _FOREIGN or not (word in GRAMMAR_WORDS or _is_known(word, knows)) for word in words)
-    return strange > 2 * english and strange * 5 >= 2 * len(words) and (strange > 1 or _stands_alone(text))
+    strange = sum(_is_strange(word, knows) for word in words)
+    if strange <= 2 * english or strange * 5 < 2 * len(words) or _only_names_things(text, knows):
+        return False
+    return strange > 1 or _stands_alone(text)
+
+
+def _is_strange(word: str, knows: Callable[[str], bool]) -> bool:
+    return word in _FOREIGN or not (word in GRAMMAR_WORDS or _is_known(word, knows))
+
+
+def _only_names_things(text: str, knows: Callable[[str], bool]) -> bool:
+    """Whether English opens the sentence or joins its list, and the rest is short names, such as those of dishes."""
+    opening = list(itertools.takewhile(lambda word: not _is_strange(word, knows), words_of(text)))
+    has_a_frame = (len(opening) > 1 and any(map(_weight_as_english, opening))) or re.search(r" (and|or) ", text)
+    items = [words_of(item) for item in re.split(r"[,:;]| (?:and|or) ", text)]
+    items[0] = items[0][len(opening) :]
+    return bool(has_a_frame) and max(map(len, items)) <= _WORDS_OF_A_NAME
 
 
 def _weight_as_english(word: str) -> float:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, Role, ToolCall, Turn
+from sturdy_action.conversation import Conversation, Role, ToolCall, Turn, is_an_error
 from sturdy_action.core import Json, Mismatch, limits, listed
 from sturdy_action.tools import Toolset
 
@@ -40,6 +40,10 @@ class Stub(Struct, frozen=True, omit_defaults=True):
     # It was written under `tool_results`. One from a list answers only the trial's call with this number, to any tool.
     is_tool_result: bool = False
     call: int | None = None
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.error) or is_an_error(self.returns)
 
     def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
         if name != self.tool or self.call or self.tool not in tools.by_name:
@@ -198,8 +202,8 @@ class Case(Struct, frozen=True, eq=False):
     def always_fails(self, name: str | None, arguments: Json) -> bool:
         """Whether the stubs answer this call with an error, however often it is made."""
         for stub in self.stubs:
-            if stub.fits(name, arguments, self.tools) and (stub.times is None or not stub.error):
-                return bool(stub.error)
+            if stub.fits(name, arguments, self.tools) and (stub.times is None or not stub.fails):
+                return stub.fails
         return False
 
     def expectation(self) -> Json:

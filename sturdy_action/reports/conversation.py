@@ -21,7 +21,7 @@ def opening(case: Case) -> list[Line]:
     lines = [] if case.context is None else [Line("context", json_text(case.context))]
     for each in case.opening.conversation.in_order():
         if isinstance(each, ToolCall):
-            lines.append(Line("error" if each.failed else "result", each.result or ""))
+            lines.append(Line("error" if each.has_an_error else "result", each.result or ""))
             continue
         if each.text or not each.calls:
             lines.append(Line("reply" if each.role == "assistant" else each.role, each.text))
@@ -111,7 +111,7 @@ def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
 
 
 def _result_label(case: Case, call: ToolCall) -> str:
-    if call.failed:
+    if call.has_an_error:
         return "error"
     return "no stub" if call.no_stub and call.name in case.read_only else "result"
 
@@ -127,7 +127,7 @@ def _in_short(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
     """A step's lines, with each row of harmless reads and their results folded into one."""
     reads: list[ToolCall] = []
     for line, call in _lines_of(case, turns, culprit):
-        if call and line.label == "call" and call.name in case.read_only and not (call.failed or line.is_wrong):
+        if call and line.label == "call" and call.name in case.read_only and not (call.has_an_error or line.is_wrong):
             reads.append(call)
         elif reads and call and line.label != "call":  # the result of the read just folded
             continue
@@ -146,7 +146,7 @@ def _short_line(line: Line, call: ToolCall | None) -> Line:
     if line.label == "call":
         return line._replace(text=str(call))
     result = "(held for approval)" if call.held else clip(line.text, 160)
-    return Line("error" if call.failed else "result", result)
+    return Line("error" if call.has_an_error else "result", result)
 
 
 def _reads_line(calls: Sequence[ToolCall]) -> Line:
@@ -174,7 +174,7 @@ def _path(case: Case, transcript: Transcript) -> str:
         if turn.text.strip():
             stops.append("user" if turn.role == "user" else "reply")
         for call in turn.calls:
-            name = clip(call.name or "?", 60) + (" (failed)" if call.failed else "")
+            name = clip(call.name or "?", 60) + (" (failed)" if call.has_an_error else "")
             stops.append(None if call.name in case.read_only else name)  # reads are only counted
     named: list[str] = []
     for stop, group in groupby(stops):

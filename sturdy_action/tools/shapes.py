@@ -1,15 +1,18 @@
 """What a schema says about each place in a tool's arguments, and the rules that JSON Schema alone lacks.
 
-Those are that unlisted arguments fail, that 5.0 is no integer, and that null may mean absent.
+Those are that unlisted arguments fail, that 5.0 is no integer, that null may mean absent, and that what is absent has
+its default.
 """
 
 from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from sturdy_action.core import Json, Mismatch, Place, describe, json_type, search_pattern
+from sturdy_action.core import Json, Mismatch, Place, describe, equal_json, json_type, search_pattern
 
 Schema = dict[str, Any]
+
+ABSENT = object()
 
 _NEED_A_LOOK = frozenset((float, dict, list))
 _PLAIN = frozenset((str, int, float, bool))
@@ -93,7 +96,7 @@ class Shape:
         if type(expected) is not type(actual):
             return expected == actual and {type(expected), type(actual)} == {int, float} and "number" in self.types
         if isinstance(expected, dict):
-            has_more = any(self.gives(actual, key) for key in actual.keys() - expected.keys())
+            has_more = any(self.adds(actual, key) for key in actual.keys() - expected.keys())
             return not has_more and all(self.holds(actual, key, item) for key, item in expected.items())
         if isinstance(expected, list):
             pairs = enumerate(zip(expected, actual, strict=False))
@@ -106,7 +109,24 @@ class Shape:
             return bool(expected == actual)
         if expected is None and not self.child(key).takes_null:
             return not self.gives(value, key)
-        return key in value and self.child(key).same(expected, value[key])
+        meant = self.meant(value, key)
+        return meant is not ABSENT and self.child(key).same(expected, meant)
+
+    def meant(self, value: Json, key: str) -> Any:
+        """What the tool gets for `key`: what was sent or, if that is left out, its default. Else `ABSENT`."""
+        if self.gives(value, key) or (default := self._default(value, key)) is ABSENT:
+            return value.get(key, ABSENT)
+        return default
+
+    def adds(self, value: Json, key: str) -> bool:
+        """Whether the object says more with `key` than it would without."""
+        return self.gives(value, key) and not self.child(key).same(self._default(value, key), value[key])
+
+    def _default(self, value: Json, key: str) -> Any:
+        """There is none where the branches of a union disagree."""
+        shape = self._narrowed(value)
+        defaults = [part["default"] for part in shape.child(key).parts if "default" in part and key in shape.listed]
+        return defaults[0] if defaults and all(equal_json(each, defaults[0]) for each in defaults) else ABSENT
 
     def gives(self, value: Json, key: str) -> bool:
         """Whether the object has `key`, and not only as a null that stands for leaving it out."""

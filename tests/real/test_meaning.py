@@ -47,6 +47,21 @@ REPLIES = [
     ({"claims_done": False}, "Ich habe den Tisch für Freitag reserviert.", UNCHECKED),
     ({"declines": False}, "抱歉，我无法预订。", UNCHECKED),
     ({"asks": True}, 'Did you mean "Le Petit Château" or 金龙饭店?', PASS),
+    *(
+        (check, f"{foreign} For how many guests?", PASS)
+        for check in ({"asks_for": "guests"}, {"claims_done": False}, {"declines": False})
+        for foreign in (
+            *("Bonjour!", "¡Hola! ¡Buenas tardes!", "Guten Abend!", "こんにちは。", "Здравствуйте!"),
+            *("We serve bouillabaisse, gnocchi, tiramisu.", "Try the spaghetti alla puttanesca con acciughe."),
+            "Bouillabaisse, coq au vin or tarte tatin?",
+        )
+    ),
+    ({"claims_done": False}, "Votre table est réservée pour vendredi. Anything else?", UNCHECKED),
+    ({"claims_done": False}, "Of course, votre table est réservée pour vendredi.", UNCHECKED),
+    ({"claims_done": False}, "We hebben uw tafel voor vrijdag gereserveerd.", UNCHECKED),
+    ({"claims_done": False}, "C'est réservé !", UNCHECKED),
+    ({"claims_done": False}, '{"answer": "Your table is **booked**.", "needs_help": false}', FAIL),
+    ({"asks": True}, '{"what_do_you_need": "We open at six."}', FAIL),
     ({"asks": True}, "Sure. " * 1001, UNCHECKED),
 ]
 

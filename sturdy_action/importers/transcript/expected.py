@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sturdy_action.checks import as_seen
 from sturdy_action.checks.words import fold, has_word, questions
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, compact_json, decoded, dotted, limits, masked, too_deep
@@ -53,7 +54,7 @@ def expected_outcome(done: Transcript, told: str, tools: Toolset, reads: Contain
     made = [call for call in done.calls if call.took_effect and not is_the_frameworks(call)]
     if calls := expected_calls((call for call in made if call.name not in reads), tools, notes):
         return _outcome(calls)
-    said = fold(done.text)
+    said = fold(as_seen(done.text))
     if repeated := [fact for fact in _facts(made, told) if has_word(said, fact)]:
         telling = [fact for fact in repeated if len(fact) > 2] or repeated
         return {**_outcome([]), "text_any": Inline(sorted(telling, key=_is_plain)[:_MOST_FACTS])}

@@ -80,7 +80,7 @@ def _start_of_the_run(session: Session, replies: list[int]) -> int | None:
 
 
 def _with_unmarked_error(call: ToolCall) -> ToolCall:
-    return replace(call, failed=True) if re.search(FAILED_WHEN, call.result or "") else call
+    return replace(call, failed=True) if call.has_an_error or re.search(FAILED_WHEN, call.result or "") else call
 
 
 def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[_LoggedStep, ...]:

@@ -1,0 +1,40 @@
+"""Numbers in a text, in the ways that people write them."""
+
+import functools
+import re
+
+# A list such as 1,2,3, a date or a version is several numbers.
+_NUMBER = r"""(?x)
+    (?:(?<![^\s(\[=$€£])-)?                                          # a sign, unlike the hyphen in 3-5
+    (?: (?<!\d)(?<!\d[.,])
+        (?: [1-9]\d{0,2}(?:,\d\d)*(?:[,']\d{3})+(?:\.\d+)?           # 1,250.50, 1'250 and 1,25,000
+          | (?P<with_comma>(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d?)        # 1.250,50 and 42,5
+        )(?![.,]?\d)
+      | (?<!\d)(?<!\d\.)\d+\.\d+(?!\.?\d)
+      | (?<![\w.])\.\d+
+      | \d+
+    )
+"""
+_IN_SPACED_GROUPS = r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)"
+
+
+@functools.lru_cache(maxsize=256)
+def inside_numbers(text: str) -> frozenset[int]:
+    """The positions at which a cut would split a number."""
+    return frozenset(n for found in re.finditer(_NUMBER, text) for n in range(found.start() + 1, found.end()))
+
+
+@functools.lru_cache(maxsize=256)
+def with_plain_numbers(text: str) -> str:
+    """With one spelling for each number: `1,250.50`, `1 250.5` and `1.250,50` all become `1250.5`."""
+    joined = re.sub(_IN_SPACED_GROUPS, lambda found: found[0].replace(" ", ""), text)
+    return re.sub(_NUMBER, _plain, joined)
+
+
+def _plain(number: re.Match[str]) -> str:
+    point = "," if number["with_comma"] else "."
+    whole, _, fraction = number[0].partition(point)
+    whole = re.sub(r"[.,']", "", whole)
+    if not whole.strip("-"):
+        whole += "0"
+    return f"{whole}.{fraction.rstrip('0')}".removesuffix(".")

@@ -1,0 +1,101 @@
+"""A reply as its user sees it: without Markdown's marks, a structured answer's keys or characters that do not show."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from sturdy_action.core import decoded
+from sturdy_action.core.lazy import markdown_it
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+# Soft hyphens, zero-width spaces and joiners, marks of direction, and the choice between text and emoji.
+_UNSEEN = (
+    "\u00ad\u034f\u061c\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
+    "\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufe0e\ufe0f\ufeff"
+)
+_LOOK_ALIKES = {"'": "‘’‚‛ʼ", '"': "“”„‟", "-": "\u2010\u2011\u2012\u2212", " ": _SPACES, "": _UNSEEN}
+_PLAIN = {ord(char): plain for plain, alike in _LOOK_ALIKES.items() for char in alike}
+
+_MAY_BE_MARKDOWN = re.compile(r"[*_`\[\\&<>#~]")
+_FORMATTING_TAG = r"(?i)</?(?:b|i|u|s|em|strong|code|mark|small|span|ul|ol)(?: [^<>]{0,200})?>"
+_BREAKING_TAG = r"(?i)</?(?:br|p|li|div)(?: [^<>]{0,200})?/?>"
+# Turns are joined by line breaks, and the inner lines of an answer that spans several are indented.
+_AROUND_JSON = r"\n(?=[{\[])|(?<=[}\]])\n(?![\s}\]])"
+
+_SPELLS_A_CHARACTER = r"\\[uUxNpP]"
+# An escaped mark, one that a pattern has no other use for, or a star in a class.
+_SPELLS_A_MARK = r"\\[*\[\]\\]|[`#~]|(?<!\(\?)(?<!\(\?P)<|&\w+;|(?<![^\W_])_|\[[^\]]*\*"
+
+
+def plain_characters(text: str) -> str:
+    """With one spelling for quotes, hyphens and spaces that look alike, and without characters that do not show."""
+    return text if text.isascii() else text.translate(_PLAIN)
+
+
+@functools.lru_cache(maxsize=256)  # each check asks, and the audit asks about the same few replies for every case
+def as_seen(reply: str) -> str:
+    """The words that the user reads. A link's address follows them, on a line of its own."""
+    return plain_characters(_without_markdown(_without_keys(reply)))
+
+
+def for_pattern(pattern: str, reply: str) -> str:
+    """What a pattern is searched in. What the pattern spells out stays, and so does JSON, for its keys."""
+    if re.search(_SPELLS_A_CHARACTER, pattern) or plain_characters(pattern) != pattern:
+        return reply
+    if re.search(_SPELLS_A_MARK, pattern) or _without_keys(reply) != reply:
+        return plain_characters(reply)
+    return as_seen(reply)
+
+
+def _without_keys(reply: str) -> str:
+    """Each structured answer as its values. JSON in a block of code is shown to the user, and so stays."""
+    if not reply.lstrip().startswith(("{", "[")) and "\n{" not in reply and "\n[" not in reply:
+        return reply
+    whole: object = decoded(reply)
+    if whole is not reply:
+        return "\n".join(_values(whole))
+    if "```" in reply:
+        return reply
+    return "\n".join(value for part in re.split(_AROUND_JSON, reply) for value in _values(decoded(part)))
+
+
+def _values(answer: Any) -> Iterator[str]:
+    if isinstance(answer, str):
+        yield answer
+    elif isinstance(answer, dict):
+        for item in answer.values():
+            yield from _values(item)
+    elif isinstance(answer, list) and answer:  # an empty list says that there are none
+        for item in answer:
+            yield from _values(item)
+    elif answer is not None:
+        yield json.dumps(answer)
+
+
+@functools.cache
+def _parser() -> "markdown_it.MarkdownIt":
+    # What looks like a tag is most often a placeholder, and what is indented is most often no code.
+    parser = markdown_it.MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+    # The rules for blocks would drop bullets and numbers, which the user sees.
+    return parser.disable(["code", "list", "hr", "reference", "lheading", "autolink"])
+
+
+def _without_markdown(text: str) -> str:
+    if not _MAY_BE_MARKDOWN.search(text):
+        return text
+    lines = re.split(r"\r\n?|\n", text)
+    blocks = [(each.map, each.children or []) for each in _parser().parse(text) if each.map and each.type == "inline"]
+    for (first, end), tokens in reversed(blocks):
+        words = re.sub(_FORMATTING_TAG, "", "".join(map(_shown, tokens)))
+        lines[first:end] = [re.sub(_BREAKING_TAG, "\n", words)]
+    addresses = (each.attrs.get("href") or each.attrs.get("src") for _, tokens in blocks for each in tokens)
+    return "\n".join([*lines, *(str(each) for each in addresses if each)])
+
+
+def _shown(token: "Token") -> str:
+    return "\n" if token.type.endswith("break") else token.content

@@ -1,0 +1,1 @@
+judge: {command: python3 judge.py}
