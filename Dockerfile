@@ -16,12 +16,13 @@ RUN /opt/sturdy/bin/pip install --no-cache-dir --no-deps /src \
  && rm -rf /src
 
 # Built in, so that a meaning check needs no network. The hub is trusted as pip's index is. A runner that builds this
-# image and cannot reach the hub must still be able to run every other check.
+# image and cannot reach the hub must still be able to run every other check. A release may not do without it.
+ARG MEANING_MODEL=optional
 RUN SSL_CERT_FILE=$(/opt/sturdy/bin/pip config --global get global.cert 2>/dev/null || /opt/sturdy/bin/python -m certifi) \
     HF_HOME=/tmp/hub HF_HUB_DISABLE_XET=1 \
     /opt/sturdy/bin/python -I -m sturdy_action.judges.embedding /opt/meaning-model \
- || echo "The meaning model is not built in. It will be downloaded when a case needs it." \
-  ; rm -rf /tmp/hub
+ || { echo "The meaning model cannot be built in, and is $MEANING_MODEL."; [ "$MEANING_MODEL" = optional ]; } \
+ && rm -rf /tmp/hub
 
 # The second keeps a Python agent from leaving root's files in the workspace.
 ENV STURDY_CONTAINER=1 PYTHONDONTWRITEBYTECODE=1 STURDY_MEANING_MODEL=/opt/meaning-model

@@ -59,6 +59,7 @@ jobs:
         with:
           context: .
           platforms: linux/amd64,linux/arm64
+          build-args: MEANING_MODEL=required
           push: true
           tags: ${{ steps.plan.outputs.image }}
           labels: org.opencontainers.image.source=${{ github.server_url }}/${{ github.repository }}

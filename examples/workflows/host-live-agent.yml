@@ -37,6 +37,7 @@ jobs:
           key: sturdy-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
+        continue-on-error: true
         with:
           name: sturdy-report
           path: sturdy-report/

@@ -2,8 +2,10 @@
 
 import asyncio
 import functools
+import os
 import threading
 from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,9 +13,11 @@ from msgspec.structs import replace
 from sturdy_action.core import Json, SturdyError, one_line, printable
 from sturdy_action.model import Failure, Request, Transcript, too_slow
 from sturdy_action.settings import Settings
+from sturdy_action.settings.secrets import learn_variables
 from sturdy_action.tools import Toolset
 from sturdy_action.trial import Agent, OutOfStepsError, Recorder, Rules
 
+from .observers import quoted_variables
 from .session import Session, as_json, what_went_wrong
 from .steps import ExpectedTools, Step
 from .stubbing.awaitables import is_awaitable
@@ -71,8 +75,11 @@ class InProcessAgent(Agent):
             # A copy, so that the function cannot change the case.
             returned = session.answer(as_json(step.turn([])), hear)
         except (Exception, SystemExit):
+            learn_variables({**os.environ, **quoted_variables()}, Path())
             subject = "agent" if session.is_driven else "function"
             crash = Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
+        else:
+            learn_variables(dict(os.environ), Path())
         for name, place in _catalogue().news() if self._settings.verbose else ():
             self._remark(one_line(f"stubbed: the tool `{name}` is {place}"))
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.

@@ -66,7 +66,6 @@ class Pool:
         from .in_process import InProcessAgent
 
         settings = self._settings
-        workplace.learn_secrets()
         if given:
             return InProcessAgent(given.function, settings, self._progress.remark)
         if settings.endpoint:

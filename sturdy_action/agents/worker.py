@@ -20,7 +20,7 @@ from typing import Any
 
 from . import background
 from .frameworks.driving import UndrivableError
-from .observers import Reads, Redirects
+from .observers import Reads, Redirects, quoted_variables, watch_holdings
 from .session import Session, is_debugger_quit, what_went_wrong
 from .stubbing.awaitables import is_awaitable
 from .stubbing.catalogue import Catalogue
@@ -130,12 +130,13 @@ class _Worker:
             sys.breakpointhook = self.skip_breakpoint
         self.target = plan["target"]
         self.tool_code = plan["tool_code"]
+        self.secret_files = plan["secret_files"]
         self.loop: Any = None
         # The one that is being answered.
         self.turn: Any = None
         self.pid = os.getpid()
         self.lines: SimpleQueue[Any] = SimpleQueue()
-        self.asking, self.writing = threading.Lock(), threading.Lock()
+        self.asking, self.writing = threading.Lock(), threading.RLock()
         self.base_imports = _BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
         self.reads: Any = plan["relay"] and Reads(plan["repository"])
         self.redirects: Any = plan["relay"] and Redirects(plan["relay"])
@@ -162,6 +163,10 @@ class _Worker:
             self.answers.write(b"\n" + json.dumps({"sturdy": 1, **message}).encode() + b"\n")
             self.answers.flush()
 
+    def holds(self, holding: dict[str, Any]) -> None:
+        if os.getpid() == self.pid:  # a fork may find the lock taken for good
+            self.write({"holds": holding})
+
     def listen(self) -> None:
         """Asides come while the agent is busy, so they are answered here."""
         for line in self.requests:
@@ -177,6 +182,7 @@ class _Worker:
         self.lines.put(None)
 
     def load(self) -> Any:
+        watch_holdings(self.secret_files, self.holds)
         if self.base_imports:
             self.base_imports.install()
         if self.reads:
@@ -221,6 +227,7 @@ class _Worker:
             session = Session(self.load(), self.catalogue, self.awaited, self.pause)
             self.catalogue.name_code(self.tool_code)
         except Exception as error:
+            self.holds({"variables": quoted_variables()})
             kind = "refused" if isinstance(error, UndrivableError) else "crash"
             self.send("quit" if self.has_terminal and is_debugger_quit() else kind, what_went_wrong())
             return
@@ -234,6 +241,7 @@ class _Worker:
                 value: Any = session.answer(turn, tell) if "request" in turn else session.definitions()
                 kind = "returned"
             except (Exception, SystemExit):
+                self.holds({"variables": quoted_variables()})
                 kind, value = "crash", f"the {'agent' if session.is_driven else 'function'} raised {what_went_wrong()}"
                 if self.has_terminal and is_debugger_quit():
                     kind = "quit"

@@ -16,6 +16,7 @@ from sturdy_action.process import Workplace
 from sturdy_action.process.running import end_tree
 from sturdy_action.process.worker import WorkerProcess
 from sturdy_action.settings import Settings
+from sturdy_action.settings.secrets import HOLDS_SECRETS
 
 from .runtimes import runtime_of
 
@@ -95,6 +96,7 @@ class Workers:
             "target": self._target,
             "tool_code": self._tool_code,
             "relay": relay,
+            "secret_files": HOLDS_SECRETS,
             "repository": str(repository_root(workplace.folder) or workplace.folder),
             "roots": workplace.import_roots(),
             "base_paths": workplace.base_paths and [str(workplace.base_paths.checkout), str(workplace.base_paths.copy)],

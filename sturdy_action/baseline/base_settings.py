@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Problem, SturdyError, add_listed_secrets, show
+from sturdy_action.core import Problem, SturdyError, show
 from sturdy_action.files import Tree, find_files, read_document
 from sturdy_action.git import GitObjects, GitTree, Repository
 from sturdy_action.github import ARTIFACT_PREFIX
@@ -137,7 +137,6 @@ def _settings_at_base(job: Job, tree: Tree, overrides: Values, problems: list[Pr
         # The change brings the first `sturdy.yml`. It may say where the suite is, but not how strict the gate is.
         where = {name: value for name, value in (job.in_file or {}).items() if name not in (*GATE_SETTINGS, "accept")}
         settings = settings_from(where, overrides, problems)
-    add_listed_secrets(settings.mask, job.environ)
     if problems:
         return settings_from({}, overrides, [])
     return replace(settings, python=settings.python or job.settings.python)

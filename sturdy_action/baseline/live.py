@@ -15,6 +15,7 @@ from sturdy_action.git import BaseUnavailableError, Repository
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Exchange, Transcript, failed
 from sturdy_action.process import BasePaths, ProcessTree, Workplace, run_shell
 from sturdy_action.settings import Job
+from sturdy_action.settings.secrets import ENV_FILES
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
 
 from .base_settings import BaseProject
@@ -34,7 +35,7 @@ def set_up_copy(job: Job, project: BaseProject, borrowed: Sequence[str], process
 def with_keys(job: Job, project: BaseProject, workplace: Workplace) -> Workplace:
     """With the `.env` files that git does not hold, since on a developer's machine the keys are there."""
     depth = len(Path(project.folder).parts)
-    paths = ("../" * up + name for up in range(depth + 1) for name in (".env", ".env.local"))
+    paths = ("../" * up + name for up in range(depth + 1) for name in ENV_FILES)
     found = [path for path in paths if (job.folder / path).is_file()]
     return _lent([path for path in found if not project.repository.tracks(job.folder / path)], job, project, workplace)
 

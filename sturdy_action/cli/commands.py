@@ -165,6 +165,7 @@ def pull(job: Job, arguments: Namespace) -> int:
 def import_cases(job: Job, arguments: Namespace) -> int:
     from sturdy_action.importers import import_bfcl, import_transcript  # see `compare`
 
+    job.check()
     tree = DiskTree(job.folder)
     if arguments.source == "bfcl":
         imported = import_bfcl(tree, arguments.questions, arguments.answers)

@@ -22,11 +22,11 @@ from .json_values import (
 from .log import Log
 from .patterns import PatternTimeoutError, pattern_error, search_pattern
 from .redaction import (
-    add_listed_secrets,
     add_secret,
     add_secrets_from,
     holds_a_secret,
     json_text,
+    list_as_secret,
     masked,
     redact,
     redacted_json,

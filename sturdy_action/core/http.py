@@ -8,10 +8,11 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from datetime import timezone
 from typing import Any
 
 from .errors import SturdyError
-from .lazy import futures, requests
+from .lazy import futures, requests, urllib3
 from .waiting import wait_for_any
 
 
@@ -28,7 +29,22 @@ def without_netrc(url: str) -> requests.Session:
             f"`{variable}` names `{session.verify}`, which is not there. Correct or unset it. The action's container "
             "sees only the workspace: copy the file into it, or use `sturdybench/action/host@v1`."
         )
+    if proxy := requests.utils.select_proxy(url, session.proxies):
+        _check_proxy(session, proxy)
     return session
+
+
+def _check_proxy(session: requests.Session, proxy: str) -> None:
+    """Its errors would otherwise pass for those of the address or the key."""
+    adapter: Any = session.get_adapter("http://")
+    try:
+        adapter.proxy_manager_for(proxy if "://" in proxy else f"http://{proxy}")
+    except (ValueError, urllib3.exceptions.HTTPError):
+        names = (name for name, value in os.environ.items() if name.lower().endswith("_proxy") and value == proxy)
+        fix = "Run `pip install PySocks`" if proxy.lower().startswith("socks") else "Write it as `http://host:port`"
+        raise SturdyError(
+            f"The proxy in `{next(names, 'all_proxy')}` cannot be used. {fix}, or name the host in `no_proxy`."
+        ) from None
 
 
 def exchange(
@@ -74,13 +90,16 @@ def _read_body(response: requests.Response, most: int, deadline: float) -> bytes
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks us to wait, given as a number or as a date."""
-    milliseconds = headers.get("retry-after-ms", "").strip()
-    if milliseconds.replace(".", "", 1).isdecimal():
-        return float(milliseconds) / 1000
-    value = headers.get("Retry-After", "").strip()
-    if value.replace(".", "", 1).isdecimal():
+    """The seconds that a server asks us to wait. No wait at all is no advice, since every try would go at once."""
+    waits = (_seconds(headers.get("retry-after-ms", "")) / 1000, _seconds(headers.get("Retry-After", "")))
+    return next((wait for wait in waits if wait > 0), None)
+
+
+def _seconds(value: str) -> float:
+    """From a number, or until a date."""
+    if value.strip().replace(".", "", 1).isdecimal():
         return float(value)
     with contextlib.suppress(ValueError, OverflowError):
-        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-    return None
+        date = email.utils.parsedate_to_datetime(value)
+        return date.replace(tzinfo=date.tzinfo or timezone.utc).timestamp() - time.time()  # HTTP means GMT
+    return 0

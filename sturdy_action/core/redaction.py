@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import json
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, urlsplit
@@ -26,6 +27,7 @@ _SECRET_NAME = (
 )
 _POINTER_NAME = r"(?i)[_-](FILE|PATH|DIR|SOCK|ENV|NAME)$|(?<!HOOK)[_-]URL$"
 _KEY_OF_DATA = r"(?i)(PARTITION|SORT|PRIMARY|FOREIGN|CACHE|HASH|RANGE|ROUTING|PROJECT|FIELD|FLAG|ID)_KEY$"
+_STOCK_PASSWORDS = r"(?i)postgres(ql)?|password|changeme|placeholder|required|optional|disabled|localhost|rabbitmq"
 _IN_A_URL = r"(?i)://[^/\s:@]*:([^/\s@]+)@|[?&](?:api[_-]?key|key|token|sig|code)=([^&\s'\"]+)"
 _IN_A_CONNECTION_STRING = r"(?i)(?:^|[; ])(?:password|pwd|\w*key|\w*secret)=([^;\s]+)"
 
@@ -45,33 +47,58 @@ _LOOKS = {
     "/services/T": r"(?<=/services/)T\w+/B\w+/\w{16,}",
     "/webhooks/": r"(?<=/webhooks/)\d{8,}/[\w-]{30,}",
     "PRIVATE KEY-----": r"(?<=PRIVATE KEY-----)(?:(?:\\[nr]|\s)+[A-Za-z0-9+/=]{16,})+",
+    "earer ": r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*",
+}
+# The same, for those that are known by what stands before them, which stays.
+_LOOKS_AFTER = {
+    "://": r"(://[^/\s:@]{0,200}:)((?=[^/\s@]{0,200}\d)[^/\s@\"'<>{}]{8,200})(?=@)",
+    "Basic ": r"([Aa]uthorization\W{1,8}Basic )([A-Za-z0-9+/]{12,}=*)",
+    "=": r"(?i)([?&](?:api[_-]?key|access_token|client_secret|password)=)((?=[\w.~%-]{0,200}\d)[\w.~%-]{16,})",
 }
 _SHORTEST_LOOK = 20  # an AWS key's id
 
 # Every spelling of every known secret, the longest first.
 _forms: list[str] = []
+# The variables that were seen, and those that `mask` names. Either may come first.
+_variables: set[tuple[str, str]] = set()
+_listed: set[str] = set()
+_learning = threading.RLock()
 
 
 def add_secret(secret: str, shortest: int = _SHORTEST) -> None:
     """Redact this value from now on, in all its spellings."""
+    global _forms
     secret = secret.strip()
-    if len(secret) >= shortest and secret not in _forms:
-        _forms[:] = sorted(_spellings(secret).union(_forms), key=len, reverse=True)
+    with _learning:
+        if len(secret) >= shortest and secret not in _forms:
+            # A new list, since another thread may be going through the old one.
+            _forms = sorted(_spellings(secret).union(_forms), key=len, reverse=True)
 
 
 def add_secrets_from(values: Mapping[str, str]) -> None:
-    """Redact whatever these variables hold that is secret by its name or its look."""
-    for name, value in values.items():
-        for secret in _secrets_in(name, value):
-            add_secret(secret)
+    """Redact whatever these variables hold that is secret: by its name, by its look, or because `mask` lists it."""
+    with _learning:
+        for name, value in values.items() - _variables:
+            _variables.add((name, value))
+            for secret in _secrets_in(name, value):
+                add_secret(secret)
+            if name in _listed:
+                _add_listed(value)
 
 
-def add_listed_secrets(names: Iterable[str], environ: Mapping[str, str]) -> None:
-    """These variables are secret, whatever they look like."""
-    for value in filter(None, map(environ.get, names)):
-        add_secret(value, _SHORTEST_LISTED)
-        for part in _parts_of(value):
-            add_secret(part)
+def list_as_secret(names: Iterable[str]) -> None:
+    """These variables are secret, whatever they look like and wherever they are set."""
+    with _learning:
+        _listed.update(names)
+        for name, value in _variables:
+            if name in _listed:
+                _add_listed(value)
+
+
+def _add_listed(value: str) -> None:
+    add_secret(value, _SHORTEST_LISTED)
+    for part in _parts_of(value):
+        add_secret(part)
 
 
 def redact(text: str, spared: str = "") -> str:
@@ -88,6 +115,8 @@ def redact(text: str, spared: str = "") -> str:
         return text
     for marker in filter(text.__contains__, _LOOKS):
         text = re.sub(_LOOKS[marker], lambda found: hidden(found[0]), text)
+    for marker in filter(text.__contains__, _LOOKS_AFTER):
+        text = re.sub(_LOOKS_AFTER[marker], lambda found: found[1] + hidden(found[2]), text)
     return text
 
 
@@ -138,8 +167,10 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
         found += [part for part in _parts_of(value) if re.search(r"[A-Za-z0-9+/]{16}", part)]
     for field, text in _fields(value):
         found += _secrets_in(field, text)
-    # A value such as "postgres" or "PLATFORM" is an ordinary word too.
-    yield from (each for each in found if not re.fullmatch(r"[a-z]{,11}|[A-Z]{,11}", each))
+    # A value such as "PLATFORM" is an ordinary word too. But many a real password is one word.
+    is_a_password = re.search(r"(?i)(PASSW(OR)?D|SECRET|_PASS|_PWD)$", name)
+    ordinary = _STOCK_PASSWORDS if is_a_password else r"[a-z]{,11}|[A-Z]{,11}"
+    yield from (each for each in found if not re.fullmatch(ordinary, each))
 
 
 def _is_named_as_a_secret(name: str, value: str) -> bool:

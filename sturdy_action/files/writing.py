@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from sturdy_action.core import Problem, SturdyError, fingerprint
-from sturdy_action.core.lazy import filelock, tempfile
+from sturdy_action.core import Problem, SturdyError
+from sturdy_action.core.lazy import filelock
 
 
 def write_file(path: Path, text: str | Iterable[str]) -> None:
@@ -21,8 +21,7 @@ def write_file(path: Path, text: str | Iterable[str]) -> None:
             scratch.chmod(path.stat().st_mode)
         scratch.replace(path)
     except OSError as error:
-        message = f"cannot be written: {error.strerror}. Choose a path that you may write to."
-        raise SturdyError(Problem(message, str(path))) from error
+        raise _unwritable(path, error) from error
     finally:
         with contextlib.suppress(OSError):
             scratch.unlink()
@@ -35,15 +34,33 @@ def remove_file(path: Path) -> None:
         raise SturdyError(Problem(f"cannot be removed: {error.strerror}. Check its rights.", str(path))) from error
 
 
-def locked(path: Path, on_wait: Callable[[], None]) -> contextlib.AbstractContextManager[object]:
-    """One process at a time. The lock's own file stays out of the project, since it cannot be removed safely."""
-    name = fingerprint([str(path.resolve()), os.getuid() if hasattr(os, "getuid") else 0])
-    lock = filelock.FileLock(Path(tempfile.gettempdir(), f"sturdy-{name}.lock"))
+@contextlib.contextmanager
+def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """One process at a time. The lock stands beside the path, since processes may share nothing else."""
+    path = path.resolve()
+    is_a_mount = path.is_dir() and not os.access(path.parent, os.W_OK)
+    file = (path if is_a_mount else path.parent) / f".{path.name}.lock.tmp"
+    lock = filelock.FileLock(file)
     try:
-        return lock.acquire(blocking=False)
-    except filelock.Timeout:
-        on_wait()
-        return lock.acquire()
+        make_folder(file.parent)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            on_wait()
+            lock.acquire()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    try:
+        yield
+    finally:
+        # While it is still held. The library notices if the file that it locks is gone, and makes another.
+        with contextlib.suppress(OSError):
+            file.unlink()
+        lock.release()
+
+
+def _unwritable(path: Path, error: OSError) -> SturdyError:
+    return SturdyError(Problem(f"cannot be written: {error.strerror}. Choose a path that you may write to.", str(path)))
 
 
 def make_folder(folder: Path) -> None:

@@ -147,7 +147,7 @@ def _error_in(answer: Answer) -> tuple[ApiError, float | None]:
     wait = retry_after(answer.headers)
     is_spent = answer.headers.get("x-ratelimit-remaining") == "0"
     is_limit = answer.status == 429 or (
-        answer.status == 403 and (wait is not None or is_spent or "rate limit" in message.lower())
+        answer.status == 403 and ("Retry-After" in answer.headers or is_spent or "rate limit" in message.lower())
     )
     if is_limit and wait is None:
         reset = answer.headers.get("x-ratelimit-reset", "")

@@ -4,11 +4,11 @@ The classifier's weights fit this one model, so each file is pinned by its hash.
 """
 
 import hashlib
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -30,12 +30,15 @@ class Embedder:
     """Gives a text its vector, of length 1."""
 
     def __init__(self, network: bytes, tokenizer: bytes) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read as the library loads
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         # Without this, a processor that lacks VNNI overflows in 8-bit sums, and so gives other vectors.
         options.add_session_config_entry("session.x64quantprecision", "1")
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # older releases know only this
         self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_buffer(tokenizer)
         self._tokenizer.no_padding()
@@ -79,7 +82,8 @@ def _from_the_hub(name: str) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise SturdyError(
             f"The meaning model cannot be downloaded ({one_line(str(error), 120)}). On a machine that reaches the "
-            f"model hub, run `{_DOWNLOAD} meaning-model`. Then set `meaning-model` to that folder."
+            f"model hub, run `pip install -U huggingface-hub` and `{_DOWNLOAD} meaning-model`. "
+            "Then set `meaning-model` to that folder."
         ) from None
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 from sturdy_action.baseline import BorrowingTree, Side
 from sturdy_action.checks import needs_opinions
-from sturdy_action.core import Problem, SturdyError, add_listed_secrets
+from sturdy_action.core import Problem, SturdyError
 from sturdy_action.files import DiskTree, Tree
 from sturdy_action.gate.many_runs import Follower
 from sturdy_action.git import BaseUnavailableError, GitTree, Repository, repository_root
@@ -75,7 +75,6 @@ def _graded(job: Job, tree: Tree, read: Read) -> tuple[SideResult, set[str]]:
     """The commit's results, by its own settings and cases, and the ids of the cases that are stale."""
     problems: list[Problem] = []
     settings = settings_from(read_settings_file(tree, problems) or {}, job.overrides, problems)
-    add_listed_secrets(settings.mask, job.environ)
     if problems:
         raise _GapError(problems[0])
     if not settings.responses or not tree.kind(settings.responses):

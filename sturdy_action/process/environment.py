@@ -1,14 +1,10 @@
 """Where an agent's process runs, and what it may see."""
 
-import contextlib
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
-
-from sturdy_action.core import add_secrets_from
-from sturdy_action.core.lazy import dotenv
 
 from .base_paths import BasePaths
 from .tree import ProcessTree
@@ -25,15 +21,6 @@ _HOST_ADVICE = (
     " The action's container has none of your job's runtimes or packages: "
     "use `sturdybench/action/host@v1`, which runs the agent in the job's own environment."
 )
-
-
-def variables_in(path: Path, *, interpolate: bool) -> dict[str, str]:
-    """Those that a `.env` file gives a value. A file that is missing or cannot be read has none."""
-    if os.path.isfile(path):
-        with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
-            values = dotenv.dotenv_values(stream=file, interpolate=interpolate)
-            return {name: value for name, value in values.items() if value}
-    return {}
 
 
 class Workplace(NamedTuple):
@@ -72,10 +59,6 @@ class Workplace(NamedTuple):
 
     def having(self, variables: Mapping[str, str]) -> "Workplace":
         return self._replace(environ={**self.environ, **variables})
-
-    def learn_secrets(self) -> None:
-        """An agent may load its keys from a `.env` file, and then print them."""
-        add_secrets_from(variables_in(self.folder / ".env", interpolate=False))
 
     def without_folder(self, printed: str) -> str:
         """Paths in a traceback are then the same on every machine, and on both sides."""

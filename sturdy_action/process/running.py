@@ -5,12 +5,14 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from sturdy_action.core import last_part, limits
 from sturdy_action.core.lazy import psutil, tempfile
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
+from sturdy_action.settings.secrets import learn_command, learn_variables
 
 from .environment import Workplace
 
@@ -39,6 +41,14 @@ def run_shell(
 ) -> Finished:
     """`running` holds the process meanwhile, so that another thread can end it."""
     running = set() if running is None else running
+    environ = workplace.environment()
+    learn_command(command, workplace.folder)
+
+    def look() -> Failure | None:
+        for variables in _environments(process.pid):
+            learn_variables(dict(variables.items() - environ.items()), workplace.folder)
+        return reason_to_stop()
+
     # Files, not pipes: a child left in the background cannot hold them open against us.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin)
@@ -47,7 +57,7 @@ def run_shell(
             workplace.with_base_paths(command),
             shell=True,
             cwd=workplace.folder,
-            env=workplace.environment(),
+            env=environ,
             stdin=given,
             stdout=out,
             stderr=None if workplace.has_terminal else err,
@@ -55,7 +65,7 @@ def run_shell(
         )
         running.add(process)
         try:
-            overrun = _wait(process, timeout, reason_to_stop, out, err)
+            overrun = _wait(process, timeout, look, out, err)
         finally:
             running.discard(process)
             end_tree(process)
@@ -79,6 +89,17 @@ def _wait(
             return too_slow(timeout)
         if reason := reason_to_stop():
             return reason
+
+
+def _environments(pid: int) -> Iterator[dict[str, str]]:
+    """Those of a process and all below it, since a wrapper may fetch keys for the program that it starts."""
+    # psutil would go through every process of the machine, each time that this is asked.
+    with contextlib.suppress(OSError):
+        pairs = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
+        yield {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in listing.read_text().split():
+                yield from _environments(int(child))
 
 
 def size_of(file: IO[bytes]) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 from sturdy_action.core import JsonError, limits, parse_json, printable
 from sturdy_action.core.lazy import tempfile
 from sturdy_action.model import TOO_MUCH_OUTPUT, Failure, too_slow
+from sturdy_action.settings.secrets import learn_file, learn_variables
 
 from .environment import Workplace
 from .running import end_tree, size_of, tail
@@ -22,10 +23,12 @@ class WorkerProcess:
     def __init__(self, command: list[str], workplace: Workplace, terminal: Sequence[int]) -> None:
         self._processes = workplace.processes
         self._log = tempfile.TemporaryFile(buffering=0)
+        self._folder = workplace.folder
+        self._given = workplace.environment()
         self.process = subprocess.Popen(
             command,
             cwd=workplace.folder,
-            env=workplace.environment(),
+            env=self._given,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -43,10 +46,20 @@ class WorkerProcess:
             while line := pipe.readline(limits.AGENT_OUTPUT_BYTES):
                 if re.match(rb'{"sturdy": ?1, ?"aside"', line):
                     self._asides.put(line)
+                elif re.match(rb'{"sturdy": ?1, ?"holds"', line):
+                    self._learn(line)
                 elif line.startswith(b'{"sturdy":'):  # a start-up hook may print before the worker takes over
                     self._lines.put(line)
         self._lines.put(b"")
         self._asides.put(b"")
+
+    def _learn(self, line: bytes) -> None:
+        """What the agent holds is known before any later line, or the worker's end, is."""
+        with contextlib.suppress(JsonError):
+            holding = parse_json(line.decode())["holds"]
+            learn_variables(dict(holding.get("variables", {}).items() - self._given.items()), self._folder)
+            if "file" in holding:
+                learn_file(self._folder / holding["file"], self._folder)
 
     def send(self, request: dict[str, Any]) -> None:
         self._log.truncate(0)

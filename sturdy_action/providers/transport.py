@@ -130,6 +130,8 @@ class Transport:
             return f"no answer within the `timeout` of {self._timeout:g} s"
         if isinstance(error, requests.exceptions.SSLError):
             return "its certificate was not accepted; set `REQUESTS_CA_BUNDLE` for a private one"
+        if isinstance(error, requests.exceptions.ProxyError):
+            return "its proxy cannot be reached, or refuses; check the `*_proxy` variables"
         return "the connection was refused or dropped"
 
     def close(self) -> None:

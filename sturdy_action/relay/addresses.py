@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sturdy_action.core import SturdyError
 from sturdy_action.files import DiskTree, find_files
 from sturdy_action.git import CheckoutTree, repository_root
-from sturdy_action.process import variables_in
+from sturdy_action.settings.secrets import ENV_FILES, variables_in
 
 
 class Vendor(NamedTuple):
@@ -54,7 +54,6 @@ VENDORS = (
 )
 
 _PLAIN_URL = r"https?://[^\s/@?#]+(/[^\s?#]*)?"
-_USUAL_FILES = (".env", ".env.local")
 _OTHER_FILES = tuple(place + name for place in ("", "*/", "*/*/") for name in (".env*", "*.env"))
 _NOT_CODE = r"(?i)^\.github/|\.(md|rst|example|sample|template|partial)$|ignore$"
 _LOADS_A_FILE = "a .env file"
@@ -132,7 +131,7 @@ class Addresses:
     def _usual_files(self) -> list[dict[str, str]]:
         """From the project's folder and those above it in its repository, the nearest last."""
         folders = [each for each in (*reversed(self._folder.parents), self._folder) if each.is_relative_to(self._root)]
-        return _read(folder / name for folder in folders for name in _USUAL_FILES)
+        return _read(folder / name for folder in folders for name in ENV_FILES)
 
     @cached_property
     def _other_files(self) -> list[dict[str, str]]:
@@ -164,4 +163,4 @@ def _signs_in(content: bytes) -> set[str]:
 
 
 def _read(paths: Iterable[Path]) -> list[dict[str, str]]:
-    return [variables_in(path, interpolate=True) for path in paths]
+    return list(map(variables_in, paths))

@@ -58,7 +58,6 @@ class Relay:
         self._replay_needs = replay_needs
         self._is_a_command = bool(settings.command)
         self._addresses = Addresses(workplace.folder, workplace.environ, settings.command or "", settings.responses)
-        add_secrets_from(self._addresses.values)
         # For a replay: a value for each variable that the agent needed. A true key is withheld.
         self.stand_ins = {
             name: self._stand_in(name, held) for name, held in (replay_needs or ReplayNeeds()).variables.items()

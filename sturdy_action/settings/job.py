@@ -8,11 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from sturdy_action.core import Log, Problem, SturdyError, add_listed_secrets, add_secrets_from
+from sturdy_action.core import Log, Problem, SturdyError
 from sturdy_action.files import DiskTree
 from sturdy_action.github import Client
 
 from .definitions import Settings
+from .secrets import learn_project
 from .sources import Values, as_flags, parse_overrides, read_settings_file, settings_from
 
 _OF_A_SUITE = ("case", "theme", "shard", "report", "verbose", "accept", "base", "baseline", "max-increase")
@@ -71,13 +72,12 @@ def read_job(
     folder: Path, given: Values, spelling: str, environ: Mapping[str, str], log: Log, *, with_file: bool = True
 ) -> Job:
     """The job for a folder. What is `given` and not None overrides the file. `spelling` is such as `--{}`."""
-    add_secrets_from(environ)
+    problems = learn_project(folder, environ)
     given = {name: value for name, value in given.items() if value is not None}
     agent = None
     if is_object(given.get("function")):
         agent = _agent_object(given["function"], folder)
         given["function"] = agent.name
-    problems: list[Problem] = []
     overrides = parse_overrides(given, folder, spelling, problems)
     in_file = read_settings_file(DiskTree(folder), problems) if with_file else None
     if agent and "responses" in overrides:
@@ -88,7 +88,6 @@ def read_job(
     if agent and "python" not in {**(in_file or {}), **overrides}:
         overrides["python"] = sys.executable  # the base needs the packages that the caller has
     settings = settings_from(in_file or {}, overrides, problems)
-    add_listed_secrets(settings.mask, environ)
     if not all(name.replace("-", "_").isidentifier() for name in settings.mask):  # it may be the secret itself
         problems.append(Problem("`mask` takes the names of variables, such as `ALERT_URL`, one to an item."))
     return Job(folder, environ, log, in_file, overrides, settings, settings.report, tuple(problems), agent)

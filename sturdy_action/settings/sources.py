@@ -12,10 +12,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sturdy_action.core import Problem, SturdyError, add_secrets_from, is_remark, suggest
+from sturdy_action.core import Problem, SturdyError, is_remark, list_as_secret, suggest
 from sturdy_action.files import Document, Tree, decode, load_document, read_document, read_text
 
-from .definitions import FILE_NAMES, JUDGE_KINDS, LIVE_AGENTS, Settings
+from .definitions import FILE_NAMES, LIVE_AGENTS, Settings
+from .secrets import learn_command
 from .values import SETTINGS
 
 Values = Mapping[str, Any]
@@ -31,8 +32,10 @@ def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -
     values = {**in_file, **overrides, "mask": (*in_file.get("mask", ()), *overrides.get("mask", ()))}
     if len(agents := [f"`{name}`" for name in LIVE_AGENTS if name in values]) > 1:
         problems.append(Problem(f"{' and '.join(agents)} each name an agent. Keep one."))
-    add_secrets_from({name: values[name] for name in ("endpoint", "command", "setup") if name in values})
-    add_secrets_from({name: value for name, value in values.get("judge", {}).items() if name in JUDGE_KINDS})
+    list_as_secret(values["mask"])
+    for holder in (values, values.get("judge", {})):
+        for name in holder.keys() & {"endpoint", "command", "setup"}:
+            learn_command(holder[name])
     return Settings(**{name.replace("-", "_"): value for name, value in values.items()})
 
 

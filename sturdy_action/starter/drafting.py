@@ -13,7 +13,7 @@ from sturdy_action.audit import audit_inquiries, audit_suite
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, Mismatch, SturdyError, count
 from sturdy_action.core.extras import has_extra
-from sturdy_action.files import DiskTree, find_files, write_file
+from sturdy_action.files import DiskTree, find_files, locked, write_file
 from sturdy_action.files.yaml_text import Inline, comment, yaml_lines
 from sturdy_action.judges import Panel, meaning_model
 from sturdy_action.model import NO_OPINIONS
@@ -56,6 +56,11 @@ class _Draft(NamedTuple):
 
 def write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
     """Writes a file for each tool that lacks cases, and yields what to tell the user."""
+    with locked(job.folder / out, lambda: job.log.status(f"Waiting for another `sturdy` to finish with {out}.")):
+        yield from _write_drafts(job, tools_file, out)
+
+
+def _write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
     tools = read_tools_file(DiskTree(job.folder), tools_file)
     if not tools.own_definitions:
         raise SturdyError(f"`{tools_file}` has no tools to draft cases for. Fill it with `sturdy tools pull`.")

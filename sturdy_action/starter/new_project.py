@@ -24,7 +24,7 @@ from sturdy_action.store import Recording, write_recording
 from sturdy_action.suite import load_suite, read_tools_file
 
 from .drafting import write_drafts
-from .pulling import ToolSource, pull_tools
+from .pulling import ToolSource, fetch_tools, save_tools
 from .workflow import workflow_for
 
 _HERE = Path(__file__).parent
@@ -33,7 +33,7 @@ _SCHEMA_LINE = (
     "# yaml-language-server: $schema=https://raw.githubusercontent.com/sturdybench/action/v1/schemas/cases.json\n"
 )
 _PLACEHOLDER_NOTE = "A placeholder, made from the case's own example. No agent gave it: `sturdy record` replaces it."
-_TOOLS_FILE = "tools.json"
+_TOOLS_FILES = ("tools.json", "sturdy-tools.json")
 _RECORDING = "recordings/"
 
 # For the search of a project, which runs none of its code.
@@ -55,8 +55,7 @@ def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full:
     folder = job.folder
     function = source.function
     if any(source):
-        tools_file = _TOOLS_FILE
-        yield pull_tools(job, source, tools_file).summary
+        tools_file = yield from _pulled(job, source)
     elif not (tools_file or full):
         tools_file, function = yield from _found(job)
     files = {}
@@ -95,6 +94,21 @@ def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full:
         yield "\nNext: `sturdy run`. To replace the placeholder responses, name your agent and run `sturdy record`."
 
 
+def _pulled(job: Job, source: ToolSource) -> Generator[str, None, str]:
+    """The file that has the source's tools. One that is there already is used if it has the same, and never changed."""
+    usual, other = _TOOLS_FILES
+    tools = fetch_tools(job, source)
+    if not os.path.lexists(job.folder / usual):
+        yield save_tools(job, tools, usual).summary
+        return usual
+    yield _line_about(usual, is_there=True)
+    with contextlib.suppress(SturdyError):  # it holds something else
+        if not save_tools(job, tools, usual, check=True).is_outdated:
+            return usual
+    yield save_tools(job, tools, other, check=os.path.lexists(job.folder / other)).summary
+    return other
+
+
 def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
     """The tools file and the agent to start from."""
     if tools_file := _likely_tools_file(job.folder):
@@ -103,13 +117,12 @@ def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
         yield f"Found the agent `{function}`."
     if function and not tools_file:
         try:
-            yield pull_tools(job, ToolSource(function=function), _TOOLS_FILE).summary
+            tools_file = yield from _pulled(job, ToolSource(function=function))
         except UntestableError:
             raise
         except SturdyError as error:
             yield f"Its tools could not be read, so the starter cases are about other tools. {error}"
             return None, None
-        return _TOOLS_FILE, function
     if not tools_file and (server := _likely_server(job.folder)):
         yield f"Found an MCP server. To start from its tools, run `sturdy init --mcp 'python {server}'`."
     return tools_file, function

@@ -2,21 +2,25 @@
 
 import contextlib
 import json
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, Problem, SturdyError, add_secrets_from, count, is_remark, masked, same_json
+from sturdy_action.core import Json, Place, Problem, SturdyError, clip, count, is_remark, masked, same_json
 from sturdy_action.core.extras import require_extra
-from sturdy_action.files import DiskTree, read_document, write_file
+from sturdy_action.files import DiskTree, read_document, read_text, write_file
 from sturdy_action.files.yaml_text import yaml_lines
 from sturdy_action.gate import tool_edits
 from sturdy_action.model import AgentEdit
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
+from sturdy_action.settings.secrets import learn_command
 from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, read_toolset
 from sturdy_action.tools.toolset import entries
+
+_PULLED_KEYS = ("name", "description", "parameters", "annotations")
 
 
 class ToolSource(NamedTuple):
@@ -34,9 +38,13 @@ class Pulled(NamedTuple):
 def pull_tools(job: Job, source: ToolSource, out: str, *, check: bool = False) -> Pulled:
     if not out.lower().endswith((".json", ".yaml", ".yml")):
         raise SturdyError(Problem("names no format for a tools file. End it in `.json` or `.yaml`.", out))
+    return save_tools(job, fetch_tools(job, source), out, check=check)
+
+
+def save_tools(job: Job, fetched: list[Json], out: str, *, check: bool = False) -> Pulled:
     earlier = _in_file(job, out)
     marks = {each["name"]: each for each in earlier or ()}
-    tools = [_written(each, marks.get(each["name"], {})) for each in _fetched(job, source)]
+    tools = [_written(each, marks.get(each["name"], {})) for each in fetched]
     tools.sort(key=lambda each: each["name"])
     try:
         edits = tool_edits(read_toolset(earlier or []), read_toolset(tools))
@@ -49,6 +57,8 @@ def pull_tools(job: Job, source: ToolSource, out: str, *, check: bool = False) -
         state = "is out of date"
     else:
         state = "was written"
+        if earlier is not None:
+            _refuse_any_loss(job, out)
         is_json = out.lower().endswith(".json")
         text = json.dumps(tools, indent=2, ensure_ascii=False) if is_json else "\n".join(yaml_lines(tools))
         write_file((job.folder / out).resolve(), f"{text}\n")
@@ -67,10 +77,38 @@ def _in_file(job: Job, path: str) -> list[Json] | None:
     return [each.written for each in entries(document.data) if "name" in each.written]
 
 
-def _fetched(job: Job, source: ToolSource) -> list[Json]:
+def _refuse_any_loss(job: Job, path: str) -> None:
+    """A file is replaced only if it holds nothing but what a pull writes or keeps."""
+    tree = DiskTree(job.folder)
+    document = read_document(tree, path)
+    data = document.data
+    lost = ""
+    place: Place = ()
+    if not isinstance(data, list):
+        lost = "more than a list of tools"
+    elif other := next(_other_keys(data), None):
+        lost, place = f"the key `{clip(other[1], 80)}`", other
+    elif read_text(tree, path).count("#") > json.dumps(data).count("#"):
+        lost = "a comment, which a `_note` key could hold"
+    if lost:
+        message = f"is not replaced, since that would lose {lost}. Choose another `--out`, or remove the file."
+        raise SturdyError(Problem(message, path, document.line(place)))
+
+
+def _other_keys(tools: list[Any]) -> Iterator[tuple[int, str]]:
+    for index, tool in enumerate(tools):
+        keys = tool if isinstance(tool, dict) else [str(tool)]
+        yield from ((index, key) for key in keys if key not in _PULLED_KEYS and not _is_the_users(key))
+
+
+def _is_the_users(key: str) -> bool:
+    return key == "read_only" or is_remark(key)
+
+
+def fetch_tools(job: Job, source: ToolSource) -> list[Json]:
     workplace = Workplace(job.folder, job.environ, ProcessTree())
     timeout = job.settings.timeout
-    add_secrets_from({name: value for name, value in source._asdict().items() if value and name != "function"})
+    learn_command(source.mcp or source.mcp_url or "", job.folder)
     if source.function:
         from sturdy_action.agents.function import FunctionAgent
 
@@ -94,6 +132,6 @@ def _written(tool: Json, earlier: Json) -> Json:
     """A tool as the file holds it, with the user's own mark and remarks from its earlier version."""
     schema = tool.get("inputSchema") or tool.get("parameters") or {"type": "object", "properties": {}}
     written = {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema}
-    own = {key: value for key, value in earlier.items() if key == "read_only" or is_remark(key)}
+    own = {key: value for key, value in earlier.items() if _is_the_users(key)}
     hints = {"annotations": tool["annotations"]} if tool.get("annotations") else {}
     return {**masked(written), **hints, **own}

@@ -15,6 +15,7 @@ jobs:
       - uses: sturdybench/action@v1
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
+        continue-on-error: true
         with:
           name: sturdy-report
           path: sturdy-report/

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -204,3 +205,18 @@ def test_it_grades_unchanged_inputs_and_replays_new_dependencies_after_setup(run
     assert "use `sturdybench/action/host@v1`, or install them with `setup`" in bumped.summary
     assert "The agent was replayed in 3 cases" in set_up.summary
     assert contents(runner.workspace).keys() == before.keys()
+
+
+def test_only_a_release_fails_to_build_without_the_meaning_model(image, project):
+    """The Dockerfile's step for the model, with a hub that is down."""
+    dockerfile = (ROOT / "Dockerfile").read_text("utf-8")
+    usual, step = re.search(r"(?s)\nARG MEANING_MODEL=(\w+)\nRUN (.*?)\n\n", dockerfile).groups()
+    of_a_release = re.search(r"build-args: MEANING_MODEL=(\w+)", (ROOT / ".github/workflows/release.yml").read_text())
+    nowhere = dict.fromkeys(("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY"), NOWHERE)
+
+    runs = [
+        image.run({WORKSPACE: project.folder}, {**nowhere, "MEANING_MODEL": each}, ["sh", "-c", step])
+        for each in (usual, of_a_release[1])
+    ]
+
+    assert [(each.returncode, "cannot be built in" in each.stdout) for each in runs] == [(0, True), (1, True)]

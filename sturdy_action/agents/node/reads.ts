@@ -66,13 +66,13 @@ export class Reads {
   }
 }
 
-function pathOf(given: unknown, last: string): string | undefined {
+export function pathOf(given: unknown, last: string): string | undefined {
   if (given instanceof URL) return given.protocol === "file:" ? resolve(fileURLToPath(given), last) : undefined;
   return typeof given === "string" || Buffer.isBuffer(given) ? resolve(String(given), last) : undefined;
 }
 
 /** Listens to each of these functions that the owner has, and to its `Sync` twin. */
-function before(owner: Foreign, names: string[], listen: (...given: Foreign[]) => unknown): void {
+export function before(owner: Foreign, names: string[], listen: (...given: Foreign[]) => unknown): void {
   for (const name of names.flatMap((each) => [each, `${each}Sync`]).filter((each) => each in owner)) {
     owner[name] = new Proxy(owner[name], {
       apply(original, self, given) {

@@ -8,6 +8,7 @@ import { Background } from "./background.ts";
 import * as catalogue from "./catalogue.ts";
 import { Channel, connected, type Foreign, type Json, Line, owner, Stop } from "./channel.ts";
 import { adapterOf, type Dialogue, readResult } from "./frameworks.ts";
+import { Holdings } from "./holdings.ts";
 import { install } from "./loading.ts";
 import { Reads } from "./reads.ts";
 import { redirect, type RelayPlan } from "./redirects.ts";
@@ -19,6 +20,7 @@ interface Plan {
   terminal: number[];
   relay: RelayPlan | null;
   repository: string;
+  secret_files: string;
   base_paths: [checkout: string, copy: string] | null;
 }
 
@@ -36,6 +38,7 @@ let kept = new Map<string, unknown>();
 /** Ends the current step with an error that nothing has caught. */
 let crash: ((error: unknown) => void) | undefined;
 
+const holdings = new Holdings(plan.secret_files, (holds) => line.write({ holds }));
 takeTheStreams();
 const line = new Line(answer, catalogue.about);
 try {
@@ -49,6 +52,7 @@ try {
 function takeTheStreams(): void {
   const output = new Writable({
     write(chunk: Buffer, _, done) {
+      holdings.look();
       writeSync(plan.terminal[1] ?? 2, chunk);
       done();
     },
@@ -98,6 +102,7 @@ async function load(): Promise<unknown> {
 }
 
 function send(kind: string, value: unknown): void {
+  holdings.look();
   line.write({ [kind]: value, read: reads.news(), stubbed: catalogue.news() });
 }
 

@@ -9,7 +9,7 @@ from tests.support.github import APP_TOKEN, BOT, LOGINS, NOT_ACCESSIBLE, NOT_FOU
 from tests.support.server import DROP, Response
 
 MARKER = "<!-- sturdy-action: -->"
-AT_ONCE = {"Retry-After": "0"}
+AT_ONCE = {"Retry-After": "0.001"}
 
 
 @pytest.fixture
@@ -145,6 +145,7 @@ def comment_with(github, token=TOKEN, **options):
         (Response(500), [1, 2, 4]),
         (DROP, [1, 2, 4]),
         (Response(429, {}, {"Retry-After": "7"}), [7, 7, 7]),
+        (Response(503, {}, {"Retry-After": "0"}), [1, 2, 4]),
         (Response(403, {"message": "You have exceeded a secondary rate limit"}), [60, 60, 60]),
         (Response(403, {}, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "1"}), [1, 1, 1]),
     ],

@@ -1,5 +1,8 @@
 import json
+import subprocess
+import sys
 import threading
+import time
 
 import pytest
 
@@ -7,12 +10,13 @@ from sturdy_action.core.http import retry_after
 from sturdy_action.formats import APIS
 from tests.support.cases import TEXT, call, case, must_answer, suite, tool
 from tests.support.model_server import SPEAKERS, chat, in_turn
+from tests.support.project import ENVIRON, NOWHERE
 from tests.support.server import DROP, Response, Server
 
 KEY = "sk-test-0123456789abcdef"
 SCHEMA = tool("", word=TEXT)["parameters"]
-BUSY = Response(429, {"error": {"message": "Slow down"}}, {"Retry-After": "0"})
-DOWN = Response(503, b"<html>Down</html>", {"Retry-After": "0"})
+BUSY = Response(429, {"error": {"message": "Slow down"}}, {"retry-after-ms": "1"})
+DOWN = Response(503, b"<html>Down</html>", {"retry-after-ms": "1"})
 
 HISTORY = {
     **case("a", {"type": "tool_calls", "calls": [call("birds.find", word="tern")]}),
@@ -187,10 +191,52 @@ def test_rate_limits_server_errors_and_dropped_connections_are_retried(one_case)
 
 
 @pytest.mark.parametrize(
-    ("header", "seconds"), [("7", 7), ("0.5", 0.5), ("Wed, 21 Oct 2015 07:28:00 GMT", 0), ("soon", None)]
+    ("header", "seconds"),
+    [("7", 7), ("0.5", 0.5), ("Wed, 21 Oct 2015 07:28:00 GMT", None), ("soon", None), ("0", None)],
 )
 def test_retry_after_is_seconds_or_a_date(header, seconds):
     assert retry_after({"Retry-After": header}) == seconds
+
+
+def test_a_date_without_a_zone_is_in_gmt():
+    program = (
+        "import time; from sturdy_action.core.http import retry_after\n"
+        "print(retry_after({'Retry-After': time.asctime(time.gmtime(time.time() + 1800))}))"
+    )
+
+    done = subprocess.run([sys.executable, "-c", program], env={**ENVIRON, "TZ": "PST8"}, capture_output=True)
+
+    assert 0 < float(done.stdout) <= 1800
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_wait_of_zero_is_backed_off_from_like_none(one_case, status):
+    """The limit lifts half a second after the first request, however slow this machine is."""
+    times = []
+
+    def answer(_):
+        times.append(time.monotonic())
+        return chat("A seabird") if times[-1] - times[0] > 0.5 else Response(status, {}, {"Retry-After": "0"})
+
+    assert ask(one_case, answer)[0].code == 0
+
+
+@pytest.mark.parametrize(
+    ("proxy", "said"),
+    [
+        ("socks5://127.0.0.1:9", "The proxy in `all_proxy` cannot be used. Run `pip install PySocks`"),
+        ("ftp://127.0.0.1:9", "The proxy in `all_proxy` cannot be used. Write it as `http://host:port`"),
+        ("http://127.0.0.1:9", "its proxy cannot be reached"),
+    ],
+)
+def test_a_proxy_that_cannot_be_used_is_named(one_case, proxy, said):
+    line = [sys.executable, "-m", "sturdy_action", "run", "--endpoint", NOWHERE, "--model", "m", "--retries", "0"]
+
+    done = subprocess.run(
+        line, cwd=one_case.folder, env={**ENVIRON, "all_proxy": proxy}, capture_output=True, text=True
+    )
+
+    assert (done.returncode, said in done.stdout + done.stderr) == (2, True)
 
 
 def test_an_outage_is_an_error_and_the_other_cases_do_not_each_wait_it_out(project):

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from sturdy_action.github import ApiError, Client, read_event
-from tests.support.cases import ANSWER, TOOLS, call, calls, must_answer, recorded, suite, tool, verdict
+from tests.support.cases import ANSWER, TEXT, TOOLS, call, calls, must_answer, recorded, suite, tool, verdict
 from tests.support.model_server import chat
 from tests.support.project import ENVIRON, ROOT
 from tests.support.server import Response, Server
@@ -36,7 +36,7 @@ def eventually(condition):
     return condition()
 
 
-def test_two_recordings_at_once_are_both_kept(project):
+def test_two_recordings_at_once_are_both_kept(project, tmp_path):
     released = threading.Event()
     for theme in "ab":
         project.write(f"cases/{theme}.json", suite(must_answer(theme), theme=theme))
@@ -45,13 +45,23 @@ def test_two_recordings_at_once_are_both_kept(project):
         project.write("sturdy.yml", {"endpoint": server.url, "model": "m", "responses": "r.json", "repeats": 1})
         first = start(project, "record", "--theme", "a")
         assert eventually(lambda: server.requests)
-        second = start(project, "record", "--theme", "b")
+        second = start(project, "record", "--theme", "b", env={**ENVIRON, "TMPDIR": str(tmp_path)})
         said = second.stderr.readline()
         released.set()
         codes = [(each.communicate(), each.returncode)[1] for each in (first, second)]
 
     assert (codes, said.startswith("Waiting for another `sturdy record`")) == ([0, 0], True)
     assert project.run().results["passed"] == 2
+    assert sorted(path.name for path in project.folder.iterdir()) == ["cases", "r.json", "sturdy.yml"]
+
+
+def test_drafts_at_once_give_one_suite(project):
+    project.write("tools.json", [tool(f"erase_{letter}", word=TEXT) for letter in "abcdefghijklmnopqrstuvwxy"])
+
+    drafting = [start(project, "draft", "--tools", "tools.json") for _ in range(3)]
+    codes = [(each.communicate(), each.returncode)[1] for each in drafting]
+
+    assert (codes, len(list(project.folder.glob("cases/*"))), project.sturdy("validate").code) == ([0, 0, 0], 25, 0)
 
 
 @pytest.mark.parametrize("exists", [True, False])

@@ -63,11 +63,52 @@ def test_a_server_that_gives_no_tools_leaves_the_file_alone(project, manner, tim
     assert (said in done.err, "Its last output: " in done.err) == (True, True), done.err
 
 
-@pytest.mark.parametrize("content", [suite(must_answer("a")), {"responses": []}, "{broken"])
-def test_a_file_that_holds_something_else_is_not_replaced(project, content):
+@pytest.mark.parametrize(
+    ("out", "content", "said"),
+    [
+        ("tools.json", suite(must_answer("a")), "holds cases"),
+        ("tools.json", {"responses": []}, "holds no list of tools"),
+        ("tools.json", "{broken", "is not valid JSON"),
+        ("tools.json", {"model": "m", "messages": [], "tools": [{"name": "a"}]}, "more than a list of tools"),
+        ("tools.json", [{"name": "Ana", "age": 3}], "would lose the key `age`"),
+        ("tools.json", [{"name": "ping"}, {"type": "web_search"}], "would lose the key `type`"),
+        ("tools.yaml", "- name: ping  # ask before you change this\n", "would lose a comment"),
+    ],
+)
+def test_a_file_that_holds_something_else_is_not_replaced(project, out, content, said):
+    before = project.write(out, content).read(out)
+
+    done = pull(project, out=out)
+
+    assert (done.code, project.read(out), said in done.err) == (2, before, True)
+
+
+@pytest.mark.parametrize("content", [[{"name": "mine", "description": "By hand."}], {"my": "settings"}, ""])
+def test_init_keeps_a_tools_file_and_drafts_from_its_own(project, content):
     before = project.write("tools.json", content).read("tools.json")
 
-    assert (pull(project).code, project.read("tools.json")) == (2, before)
+    def init(manner):
+        return project.sturdy("init", "--mcp", shlex.join([sys.executable, str(SERVER), manner]))
+
+    first = init("good")
+    own = project.read("sturdy-tools.json")
+    again = init("reworded")
+
+    assert (first.code, "kept    tools.json" in first.out, "sturdy-tools.json is out of date" in again.out) == (
+        0,
+        True,
+        True,
+    )
+    assert (project.read("tools.json"), project.read("sturdy-tools.json")) == (before, own)
+    assert ("../sturdy-tools.json" in project.read("cases/ping.yaml"), project.run().code) == (True, 0)
+
+
+def test_init_uses_a_tools_file_that_is_up_to_date(project):
+    pull(project)
+
+    done = project.sturdy("init", "--mcp", shlex.join([sys.executable, str(SERVER), "good"]))
+
+    assert (done.code, "../tools.json" in project.read("cases/ping.yaml")) == (0, True)
 
 
 def test_over_http_with_a_header(project):
