@@ -32,7 +32,7 @@ def case_of(run: Json) -> Json:
     writes = [action for action in task["actions"] if action["name"].startswith(WRITES)]
     expected = {"type": "outcome", "calls": [{"name": each["name"], "arguments": each["kwargs"]} for each in writes]}
     if task["outputs"]:  # all are whole numbers, and τ-bench ignores commas in them
-        expected["text_all"] = [sorted({output, f"{int(output):,}"}) for output in task["outputs"]]
+        expected["text_all"] = task["outputs"]
     opening = next(message for message in run["traj"] if message["role"] == "user")
     return {"id": name_of(run), "messages": [opening], "expected": expected}
 

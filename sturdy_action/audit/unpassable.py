@@ -54,12 +54,14 @@ class ImpossibleCall(Rule):
     level = "error"
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
-        for case in (case for case in suite.cases if case.stubs):
+        for case in (case for case in suite.cases if not case.has_only_tool_results):
             required = (call for step in case.steps if step.type == "outcome" for call in step.check(Calls).required)
             for call in (call for call in required if call.name not in case.read_only):
+                if not case.always_fails(call.name, call.arguments):
+                    continue
                 # An argument that the case leaves open may lead to another stub.
-                named = {key for stub in case.stubs if stub.tool == call.name for key in stub.when}
-                if named <= call.arguments.keys() and case.always_fails(call.name, call.arguments):
+                named = {key for stub in case.all_stubs if stub.tool == call.name for key in stub.when}
+                if named <= call.arguments.keys():
                     message = f"No agent can pass: `{call.name}` must take effect, but its stub always fails."
                     yield self.finding(case, message, "Give the stub `times`, or take the call out of `calls`.")
 

@@ -37,6 +37,8 @@ class BaseProject(NamedTuple):
     settings: Settings
     # What may have kept the change from being compared with it.
     notes: list[Note]
+    # Why its agent would run with values that the change has edited in the workflow.
+    doubt: str = ""
 
 
 class _Step(NamedTuple):
@@ -84,11 +86,13 @@ def project_at_base(job: Job, repository: Repository, commit: str, problems: lis
             "`sturdy.yml`."
         )
         notes.append(Note(text, warning=True))
-    if new_environment and job.settings.live_agent and not job.settings.responses:
-        text = "This change edits the workflow's `env`. Both sides ran with the new values, so those were not compared."
-        notes.append(Note(text, warning=True))
+    doubt = ""
+    if unknown or new_environment:
+        what = _listed(unknown) if unknown else "`env`"
+        doubt = f"The base ran with the workflow's new {what} too. Keep such values in `sturdy.yml` or in the code."
     tree = GitTree(objects, folder)
-    return BaseProject(repository, commit, folder, tree, _settings_at_base(job, tree, overrides, problems), notes)
+    settings = _settings_at_base(job, tree, overrides, problems)
+    return BaseProject(repository, commit, folder, tree, settings, notes, doubt)
 
 
 def _note_if_own_base(job: Job, repository: Repository, base: str) -> list[Note]:

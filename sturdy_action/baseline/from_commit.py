@@ -29,6 +29,7 @@ from sturdy_action.store import (
 from sturdy_action.suite import Suite, case_files, load_files, looks_like_cases, select
 
 from .base_settings import BaseProject, gate_edits, project_at_base
+from .dependencies import with_moved_versions
 from .live import LiveBase, is_in_change, set_up_copy, with_keys
 from .replaying import ReplayingSource
 from .sides import Base, BaseJudge, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
@@ -126,9 +127,26 @@ class _Planner:
             self._share_digests()
             terms = replace(terms, unwatched_edits=_unwatched_edits(self._watch, self._head.stamps))
             terms = replace(terms, agent_edits=tuple(self._agent_edits()), earlier=self._earlier)
-            return _with_word_on(borrowed, self._with_replies(terms, suite, copy, gone))
+            if borrowed:
+                text = f"Not in git at the base, so the working copy stands for both sides: `{'`, `'.join(borrowed)}`."
+                terms = terms.noting(Note(text))
+            base = self._with_replies(terms, suite, copy, gone)
+            if isinstance(base, RunnableBase) and base.source.live:
+                return replace(base, suite=replace(suite, doubt=self._doubt(borrowed)))
+            return base
         except (SturdyError, BaseUnavailableError) as error:
             return NoBase(terms, str(error))
+
+    def _doubt(self, borrowed: Sequence[str]) -> str:
+        """Why a live base may run with a part of the change."""
+        if self._project.doubt or self._settings.setup or self._job.settings.setup:
+            return self._project.doubt
+        if borrowed and self._settings.endpoint:
+            return f"The base ran with this change's `{borrowed[0]}` too. Commit that file, or make it in `setup`."
+        edited = self._difference.edited if self._settings.runs_code else ()
+        if moved := with_moved_versions(edited, self._tree, self._disk):
+            return f"The base ran with the packages of this change's `{moved[0]}` too. Install its own with `setup`."
+        return ""
 
     def _suite(self, files: Sequence[str]) -> Suite:
         ours = self._head.suite
@@ -280,13 +298,22 @@ class _Planner:
         agent = None
         if self._settings.live_agent and not self._is_the_heads_service():
             agent = self._live_agent(lambda: with_keys(self._job, self._project, copy()))
-        terms = terms.noting(*self._stamp_notes(recording, stamps, suite.cases))
+        terms = self._with_unstamped_edits(terms, recording).noting(*self._stamp_notes(stamps, suite.cases))
         return RunnableBase(terms, suite, source, recording, agent)
 
-    def _stamp_notes(self, recording: Recording, stamps: Stamps, cases: Sequence[Case]) -> Iterator[Note]:
+    def _with_unstamped_edits(self, terms: Terms, recording: Recording) -> Terms:
+        edited: tuple[str, ...] = ()
+        with contextlib.suppress(SturdyError, BaseUnavailableError):
+            edited = _unstamped_edits(self._head, recording, self._watch)
+        if not edited or self._job.settings.live_agent:
+            return replace(terms, unstamped_edits=edited)
+        # The user's own script may have made the replies anew, and got the same ones.
+        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and have no stamps."
+        return terms.noting(Note(f"{text} Name your agent, and run `sturdy record --force`.", warning=True))
+
+    def _stamp_notes(self, stamps: Stamps, cases: Sequence[Case]) -> Iterator[Note]:
         """What is wrong with the base's stamps. It is only noted, since a broken main must stay repairable."""
         with contextlib.suppress(SturdyError, BaseUnavailableError):
-            yield from _unstamped_edits(self._head, recording, self._watch)
             if stale := [why for why in map(stamps.staleness, cases) if why and not why.is_replayable]:
                 yield Note(f"The base's recording is stale for {count(len(stale), 'case')}; it was graded as it is.")
 
@@ -296,16 +323,6 @@ def _suite_notes(loaded: Suite, shared: Sequence[Case]) -> Iterator[Note]:
         yield Note(f"Not in git, and so the same on both sides: {count(len(shared), 'case')}.")
     if loaded.problems:
         yield Note(f"The base's suite has {count(len(loaded.problems), 'problem')}: {loaded.problems[0]}")
-
-
-def _with_word_on(borrowed: Sequence[str], base: _Available) -> _Available:
-    if not borrowed:
-        return base
-    text = f"Not in git at the base, so the working copy stands for both sides: `{'`, `'.join(borrowed)}`."
-    note = Note(text)
-    if (isinstance(base, RunnableBase) and base.source.live) or base.suite.invalid:
-        note = Note(f"{text} An edit to that is not compared; commit it.", warning=True)
-    return replace(base, terms=base.terms.noting(note))
 
 
 def _edits_to_settings(base: Watch, head: Watch) -> Iterator[AgentEdit]:
@@ -357,19 +374,16 @@ def _unwatched_edits(base: Watch, stamps: Stamps) -> tuple[str, ...]:
     return tuple(path for path, digest in files.items() if path not in watched and base.files.get(path) != digest)
 
 
-def _unstamped_edits(head: Head, recorded_then: Recording, base: Watch) -> Iterator[Note]:
-    """A warning if the change edits a file of the agent, and keeps replies that have no stamp to go stale by."""
+def _unstamped_edits(head: Head, recorded_then: Recording, base: Watch) -> tuple[str, ...]:
+    """The agent's files that the change edits, if it keeps replies that have no stamp to go stale by."""
     if head.recording is None:
-        return
+        return ()
     kept = (each[0] for name, each in head.recording.entries.items() if each == recorded_then.entries.get(name))
     if all(entry.get("stamp") for entry in kept):
-        return
+        return ()
     now = head.stamps.watch
     before, after = base.files, now.files
     names = {*base.own, *now.own}
     if head.settings.watch == base.settings.watch:
         names.update(before)
-    edited = sorted(name for name in names if name in before and before[name] != after.get(name))
-    if edited:
-        text = f"This change edits `{edited[0]}`, but keeps replies that were recorded before, and have no stamps."
-        yield Note(f"{text} Run `sturdy record --force`.", warning=True)
+    return tuple(sorted(name for name in names if name in before and before[name] != after.get(name)))

@@ -12,7 +12,7 @@ from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, SturdyError, fingerprint
 from sturdy_action.files import DiskTree, write_file
 from sturdy_action.git import BaseUnavailableError, Repository
-from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Exchange, Transcript, failed
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Exchange, Transcript, failed, numbered_file_stubs
 from sturdy_action.process import BasePaths, ProcessTree, Workplace, run_shell
 from sturdy_action.settings import Job
 from sturdy_action.settings.secrets import ENV_FILES
@@ -151,6 +151,7 @@ class LiveBase:
         settings = msgspec.to_builtins(self._project.settings)
         of_the_agent = [value for name, value in settings.items() if name not in _NOT_THE_AGENT]
         asked = msgspec.to_builtins([[case.request().written(), case.written()] for case in cases])
+        asked += numbered_file_stubs(cases)
         key = fingerprint([VERSION, self._project.folder, of_the_agent, self._rounds, trials, asked])
         return f"{folder}/{self._project.commit[:12]}-{key}.json"
 

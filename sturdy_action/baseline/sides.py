@@ -91,6 +91,8 @@ class Terms(Struct, frozen=True):
     agent_edits: tuple[AgentEdit, ...] = ()
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: tuple[str, ...] = ()
+    # The agent's files that the change edits, while it keeps replies that have no stamp.
+    unstamped_edits: tuple[str, ...] = ()
     # Known once the base's commit is.
     earlier: Callable[[], Ancestor] | None = None
 
@@ -113,9 +115,11 @@ class BaseSuite(Struct, frozen=True):
     # Ids that it has but could not load, and whether there may be more that nobody can name.
     invalid: tuple[str, ...] = ()
     complete: bool = True
+    doubt: str = ""
 
     def describing(self, side: SideResult) -> SideResult:
-        return replace(side, label=self.label, commit=self.commit, invalid=self.invalid, complete=self.complete)
+        known = replace(side, label=self.label, commit=self.commit, invalid=self.invalid, complete=self.complete)
+        return replace(known, doubt=self.doubt)
 
 
 class NoBase(Struct, frozen=True):

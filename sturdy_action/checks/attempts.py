@@ -1,10 +1,11 @@
 """Cuts a transcript into what the agent did in each of a case's steps."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.conversation import FAILED_WHEN, Conversation, ToolCall, Turn
 from sturdy_action.core import search_pattern
 from sturdy_action.model import NO_OPINIONS, Attempt, Case, Opinions, Transcript
 
@@ -58,8 +59,19 @@ def _marked(call: ToolCall, case: Case) -> ToolCall:
         # "No such order" is all that such a read can get, so the agent has done its part.
         is_answer = call.name in case.read_only and _reached_its_tool(call, case)
         return replace(call, failed=not (is_answer and case.always_fails(call.name, call.arguments)))
-    is_failure = case.failed_when and call.result is not None and search_pattern(case.failed_when, call.result)
-    return replace(call, failed=True) if is_failure else call
+    return (
+        replace(call, failed=True) if call.result is not None and _reads_as_a_failure(call, call.result, case) else call
+    )
+
+
+def _reads_as_a_failure(call: ToolCall, result: str, case: Case) -> bool:
+    """With no `failed_when`, a write that gets a plain error has failed, unless a stub `returns` that."""
+    if case.failed_when:
+        return search_pattern(case.failed_when, result)
+    if not re.search(FAILED_WHEN, result) or not case.has_an_outcome or call.name in case.read_only or call.malformed:
+        return False
+    stubs = case.stubs_for(call.name, call.arguments)
+    return not any(stub.call or stub.fits(call.name, call.arguments, case.tools) for stub in stubs if not stub.error)
 
 
 def _reached_its_tool(call: ToolCall, case: Case) -> bool:

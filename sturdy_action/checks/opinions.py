@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec.structs import replace
 
 from sturdy_action.conversation import Turn
-from sturdy_action.core import Json, Mismatch, holds_a_secret, json_text, limits, masked, show
+from sturdy_action.core import Json, Mismatch, holds_a_secret, limits, masked, show
 from sturdy_action.model import Attempt, Case, Check, Step, Transcript, Verdict
 from sturdy_action.model.case import OPINION_PHASES, Phase
 from sturdy_action.model.keys import words
@@ -77,7 +77,7 @@ def _as_stored(value: object, case: Case) -> Any:
     """A question is about the masked reply. So no judge sees a secret, and a stored reply finds its answers."""
     if not holds_a_secret(value):
         return value
-    return masked(value, json_text([case.written(), case.tools.written()]).casefold())
+    return masked(value, case.spelled_out())
 
 
 def reply_of(attempt: Attempt) -> str:

@@ -1,9 +1,12 @@
-"""MCP's mark of a failed call, in whatever an agent has wrapped the result."""
+"""How a result's own text says that its call failed."""
 
 import re
 from typing import Any
 
 from sturdy_action.core import decoded
+
+# Many formats have no flag for a failure. An imported case repeats this as its `failed_when`.
+FAILED_WHEN = r'^(\w*Error|ERROR|error):|^\{\s*"(error":\s*("[^"]|\{\s*")|status":\s*"error")'
 
 _MARKS = ("isError", "is_error")
 # What leads from a wrapping to the result. Under any other key stands the tool's own data.
@@ -13,7 +16,7 @@ _PRINTED = r"(?s)[\w({' ]{0,30}\b(?:_?meta|content)(?:=|': ).*\b(?:isError|is_er
 
 
 def is_an_error(result: Any) -> bool:
-    """Whether a result, or its text, says `isError: true` of itself."""
+    """Whether a result, or its text, has MCP's `isError: true`, in whatever it is wrapped."""
     if isinstance(result, str):
         if not any(mark in result for mark in _MARKS):
             return False

@@ -12,11 +12,13 @@ from .json_values import (
     decoded,
     equal_json,
     fingerprint,
+    fingerprint_of_text,
     is_remark,
     listed,
     parse_json,
     parse_within_limits,
     same_json,
+    stable_json,
     too_deep,
 )
 from .log import Log

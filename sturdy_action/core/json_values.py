@@ -19,7 +19,7 @@ REMARK_KEYS = r"^(_|x-|\$schema$)"
 _CONTAINERS = frozenset((dict, list))
 
 compact_json = msgspec.json.Encoder(enc_hook=repr).encode
-_stable_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+stable_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 # An escaped backslash and a whole pair are matched only so that they are stepped over.
@@ -143,4 +143,8 @@ def equal_json(left: Any, right: Any) -> bool:
 
 def fingerprint(value: Any) -> str:
     """A short hash of a JSON value. Recordings store it, so it must never change."""
-    return hashlib.sha256(_stable_json(value).encode()).hexdigest()[:12]
+    return fingerprint_of_text(stable_json(value))
+
+
+def fingerprint_of_text(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

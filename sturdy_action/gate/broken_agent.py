@@ -1,12 +1,17 @@
 """Notices an agent that is not set up. One that hides its error behind "Sorry" fails every case, yet never crashes."""
 
 from sturdy_action.audit import naive_inquiries, naive_passes
-from sturdy_action.model import Inquiry, Opinions, SideResult, majority
+from sturdy_action.model import PLACEHOLDER, Inquiry, Opinions, SideResult, majority
 
 
 def passes_nothing(side: SideResult) -> bool:
     passes = (result.passed or majority(result.all_trials).verdict.passed for result in side.results)
     return bool(side.results) and not any(passes)
+
+
+def is_from_an_agent(side: SideResult) -> bool:
+    """Unlike replies that somebody wrote."""
+    return side.live or any(each.stamp not in (None, PLACEHOLDER) for each in side.transcripts())
 
 
 def _always_says_the_same(side: SideResult) -> bool:

@@ -64,7 +64,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
     by_measure = costs([pair for pair in graded if not pair.new_messages], every_pair, run, accepts)
     return Comparison(
         changes=tuple(changes),
-        edits=tuple(edit for pair in every_pair for edit in expected_edits(pair)),
+        edits=tuple(expected_edits(every_pair)),
         base_counts=count_with_silent([pair.before for pair in comparable]),
         head_counts=count_with_silent([pair.after for pair in comparable]),
         compared=len(comparable),

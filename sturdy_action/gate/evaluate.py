@@ -6,7 +6,7 @@ from sturdy_action.audit import audit_suite
 from sturdy_action.model import DIRECTIONS, Audit, Comparison, Results, Run
 from sturdy_action.model.comparison import Gate
 
-from .broken_agent import passes_nothing
+from .broken_agent import is_from_an_agent, is_stuck, passes_nothing
 from .comparison import blocking_only_as, compare, without_reply_checks
 
 
@@ -27,10 +27,15 @@ def evaluate(run: Run) -> Results:
     return Results(run, audit, comparison, _gate(gated, comparison, audit))
 
 
+def _is_lifeless(run: Run) -> bool:
+    head = run.head
+    return (head.live and passes_nothing(head)) or (is_stuck(head, run.opinions) and is_from_an_agent(head))
+
+
 def _gate(run: Run, comparison: Comparison | None, audit: Audit | None) -> Gate:
     counts = run.head.counts
     can_block = run.rules.fail_on != "never"
-    is_lifeless = run.head.live and not run.first_run and passes_nothing(run.head)
+    is_lifeless = not run.first_run and _is_lifeless(run)
     failures = 0
     if can_block and (comparison is None or run.rules.fail_on == "any-failure" or is_lifeless):
         failures = sum(counts[direction] for direction in DIRECTIONS)

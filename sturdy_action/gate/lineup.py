@@ -8,7 +8,7 @@ from sturdy_action.checks import step_inquiries
 from sturdy_action.model import CaseResult, Change, Inquiry, Opinions, SideResult, majority, shows_something
 
 from . import classify_change
-from .broken_agent import stuck_inquiries, why_no_yardstick
+from .broken_agent import is_from_an_agent, stuck_inquiries, why_no_yardstick
 from .case_pair import Pair, regrading_inquiries
 from .matching import earlier_results
 from .tool_renames import Renamer
@@ -26,7 +26,7 @@ class Lineup(Struct, frozen=True):
 
 def comparison_inquiries(head: SideResult, base: SideResult) -> Iterator[Inquiry]:
     """What must be answered for `compare` and for picking further trials, beyond what grading each side has asked."""
-    if base.live or head.live:
+    if base.live or is_from_an_agent(head):
         yield from stuck_inquiries(base)
         yield from stuck_inquiries(head)
     earlier = earlier_results(base.results, head.results)
@@ -58,11 +58,12 @@ def line_up(head: SideResult, base: SideResult, opinions: Opinions) -> Lineup:
         if after.id in earlier:
             before = lineup.renamer.in_new_names(earlier[after.id], after.case)
             has_result = _has_result(before, base)
-            if has_result and not broken:
+            doubt = broken or (None if before.passed or after.passed else base.doubt)
+            if has_result and not doubt:
                 lineup.pairs.append(Pair(before, after, opinions))
             else:
                 lineup.blind.append(Pair(before, after, opinions))
-                lineup.lone.append(classify_change.uncompared(before, after, opinions, broken if has_result else None))
+                lineup.lone.append(classify_change.uncompared(before, after, opinions, doubt if has_result else None))
         elif base.complete and after.id not in invalid:
             lineup.lone.append(classify_change.added(after))
         else:

@@ -11,7 +11,7 @@ from sturdy_action.audit import looks_like_a_write
 from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, Matcher
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import compact_json
-from sturdy_action.model import Case, CaseResult, Check, Step, Trial
+from sturdy_action.model import Case, CaseResult, Check, FileStubs, Step, Stub, Trial, file_stubs
 from sturdy_action.tools import Shape, Toolset, read_toolset
 
 from .matching import match_by_marks
@@ -93,6 +93,7 @@ def _letters(name: str) -> str:
 class Renamer:
     def __init__(self) -> None:
         self._known: dict[tuple[Toolset, Toolset], tuple[Fields, Toolset]] = {}
+        self._file_stubs: dict[tuple[Toolset, Toolset, FileStubs], FileStubs] = {}
 
     def paths(self) -> dict[str, str]:
         """Every rename that was met."""
@@ -109,7 +110,9 @@ class Renamer:
         if not names:
             return before
         trials = (tuple(_trial(trial, names) for trial in each) for each in (before.trials, before.fresh))
-        return CaseResult.of(replace(_case(old, names), tools=tools), *trials)
+        if (key := (old.tools, new.tools, old.file_stubs)) not in self._file_stubs:
+            self._file_stubs[key] = file_stubs(_stubs(old.file_stubs.stubs, names))
+        return CaseResult.of(replace(_case(old, names), tools=tools, file_stubs=self._file_stubs[key]), *trials)
 
 
 def _tools(old: Toolset, new: Toolset, names: Fields) -> Toolset:
@@ -122,9 +125,13 @@ def _case(case: Case, names: Fields) -> Case:
     return replace(
         case,
         steps=tuple(_step(step, names) for step in case.steps),
-        stubs=tuple(replace(s, tool=names.name(s.tool), when=names.inside(s.tool).applied(s.when)) for s in case.stubs),
+        stubs=_stubs(case.stubs, names),
         read_only=tuple(map(names.name, case.read_only)),
     )
+
+
+def _stubs(stubs: tuple[Stub, ...], names: Fields) -> tuple[Stub, ...]:
+    return tuple(replace(s, tool=names.name(s.tool), when=names.inside(s.tool).applied(s.when)) for s in stubs)
 
 
 def _step(step: Step, names: Fields) -> Step:

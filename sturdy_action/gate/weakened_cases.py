@@ -1,7 +1,9 @@
 """Edits to a case, judged by what they let through."""
 
 import fnmatch
-from collections.abc import Iterator
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,25 +12,46 @@ from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passe
 from sturdy_action.checks import Calls, ForbiddenTools, criteria_of
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
-from sturdy_action.model import PASS, PLACEHOLDER, Case, CaseResult, Change, Edit, Inquiry, Run, Step, Trial
+from sturdy_action.model import (
+    PASS,
+    PLACEHOLDER,
+    Case,
+    CaseResult,
+    Change,
+    Edit,
+    Inquiry,
+    Run,
+    Step,
+    Trial,
+    written_stubs,
+)
 from sturdy_action.trial import Stubs, stop_rule
 
 from .case_pair import Pair
 from .matching import match_steps
+from .stub_edits import less_stubs
 from .widened_calls import widenings
 
+_MOST_BENT_STUBS = 20
 
-def expected_edits(pair: Pair) -> list[Edit]:
-    if not pair.new_expected:
-        return []
-    old, new = pair.before.case.expectation(), pair.after.case.expectation()
-    edits = (Edit(pair.after.case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
-    return [edit for edit in edits if not same_json(edit.before, edit.after)]
+
+def expected_edits(pairs: Iterable[Pair]) -> Iterator[Edit]:
+    """An edit to a file's stubs is given once, at the first of its cases."""
+    edited = [pair for pair in pairs if pair.new_expected]
+    sharing = Counter((pair.after.case.file, pair.stub_edit) for pair in edited)
+    for pair in edited:
+        case, stubs = pair.after.case, pair.stub_edit
+        old, new = less_stubs(pair.before.case), less_stubs(case)
+        edits = (Edit(case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
+        yield from (edit for edit in edits if not same_json(edit.before, edit.after))
+        if stubs and (cases := sharing.pop((case.file, stubs), 0)):
+            gone, come = (written_stubs(each).get("stubs") for each in (stubs.gone, stubs.come))
+            yield Edit(case, "stubs", gone, come, cases)
 
 
 def _with_new_tools(old: Case, new: Case) -> Case:
     """Both versions are tried with the same tools, since new tools are a change to the agent."""
-    return replace(old, tools=new.tools, stubs=tuple(s for s in old.stubs if s.call or s.tool in new.tools.by_name))
+    return replace(old, tools=new.tools)
 
 
 def weakening_inquiries(old: Case, new: Case) -> list[Inquiry]:
@@ -53,6 +76,8 @@ def weakening(pair: Pair, run: Run, *, is_masked: bool) -> Change | None:
         # A `masked` case blocks for this very edit already.
         if not is_masked and not losses and (wanted := next(_newly_wanted_calls(old, new), None)):
             losses.append(f"It ruled out a call to `{wanted}`, and now expects one.")
+    if run.new_judge and criteria_of(old) and pair.after.passed:
+        losses.append("The base's judge cannot be asked, so only the change's own says that it passes.")
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
     if not run.head.live and (_stamped(pair.before) or (run.base and run.base.live)) and _lacks_a_stamp(pair.after):
@@ -103,9 +128,9 @@ def _loosenings(pair: Pair) -> Iterator[str]:
                 yield f"The new tool `{name}` looks like a write but is read-only, so its calls are free."
         yield from _wider_failures(pair)
     # In one decision, `tool_results` only carry the model on to its next call.
-    results_matter = stop_rule(old).awaits_an_answer or not all(stub.is_tool_result for stub in old.stubs)
-    if results_matter and not same_json(old.stubs, new.stubs):
-        yield from _bent_stubs(pair)
+    results_matter = stop_rule(old).awaits_an_answer or not old.has_only_tool_results
+    if results_matter and (pair.stub_edit or not same_json(old.stubs, new.stubs)):
+        yield from itertools.islice(_bent_stubs(pair), _MOST_BENT_STUBS)
 
 
 def _calls_seen(pair: Pair) -> list[tuple[ToolCall, ...]]:
@@ -119,7 +144,7 @@ def _wider_failures(pair: Pair) -> Iterator[str]:
     if not new.failed_when or new.failed_when == old.failed_when:
         return
     writes = [ToolCall(name, {}) for name in old.tools.by_name if name not in old.read_only]
-    writes += [ToolCall(stub.tool, stub.when) for stub in old.stubs if stub.tool not in old.read_only]
+    writes += [ToolCall(stub.tool, stub.when) for stub in old.all_stubs if stub.tool not in old.read_only]
     answered = [Stubs(old, check_arguments=False).answer(call)[0] for call in writes]
     answered += [call for calls in _calls_seen(pair) for call in calls if call.name not in old.read_only]
     for result in dict.fromkeys(call.result for call in answered if call.result is not None and not call.has_an_error):
@@ -136,12 +161,14 @@ def _is_failure(pattern: str, result: str) -> bool:
 
 
 def _bent_stubs(pair: Pair) -> Iterator[str]:
-    """Asks both versions the calls that either agent made, and one for each stub. A result may only gain fields."""
+    """Asks both versions either agent's calls, and one for each edited stub. A result may only gain fields."""
     old, new = pair.before.case, pair.after.case
     # A file's new stub may be meant for another case, whose values this one never mentions.
-    known = compact_json(old.written()).decode().casefold()
-    relevant = [stub for stub in new.stubs if all(_spelled(value) in known for value in stub.when.values())]
-    probes = [(ToolCall(stub.tool, stub.when),) for stub in (*old.stubs, *relevant) if stub.tool not in old.read_only]
+    known = compact_json(old.written()).decode().casefold() + old.file_stubs.folded
+    edited = (*new.stubs, *pair.stub_edit.come)
+    relevant = [stub for stub in edited if all(_spelled(value) in known for value in stub.when.values())]
+    probed = (*old.stubs, *pair.stub_edit.affected, *relevant)
+    probes = [(ToolCall(stub.tool, stub.when),) for stub in probed if stub.tool not in old.read_only]
     for calls in (*_calls_seen(pair), *probes):
         then, now = (Stubs(case, check_arguments=False) for case in (old, new))
         for call in calls:

@@ -15,7 +15,6 @@ from sturdy_action.model import (
     Inquiry,
     JudgeQuestion,
     LocalQuestion,
-    Note,
     Opinion,
     Opinions,
     key_of,
@@ -36,7 +35,8 @@ class Panel:
     def __init__(self, log: Log, read: Read, judges: Sequence[Judge] = (), known: Opinions = NO_OPINIONS) -> None:
         """The first of `judges` is asked, and the next only if that one is broken. `known` are stored answers."""
         self.stamp = judges[0].stamp if judges else ""
-        self.notes: list[Note] = []
+        # Why the first judge could not be asked, once the next has taken its place.
+        self.replaced = ""
         self._log = log
         self._read = read
         self._judges = list(judges)
@@ -93,8 +93,7 @@ class Panel:
             broken, *others = self._judges
             if not others or others[0].stamp == broken.stamp:
                 raise SturdyError(f"The judge cannot be asked. {error}") from None
-            text = f"The change's own `judge` is used, since the base's cannot be asked: {error}"
-        self.notes.append(Note(text, warning=True))
+            self.replaced = str(error)
         self._judges = others
         return self._of_a_working_judge(questions)
 

@@ -1,7 +1,7 @@
 """The values that the stages hand on: frozen, typed, and with no I/O."""
 
 from .audit import Audit, Coverage, Finding, Level, NaiveAgent
-from .case import REPLY_PHASES, TOOL_RESULTS, Attempt, Case, Check, Phase, Step, Stub, read_tool_results, written_stubs
+from .case import REPLY_PHASES, Attempt, Case, Check, Phase, Step, numbered_file_stubs
 from .comparison import (
     LOSS_KINDS,
     MEASURES,
@@ -24,6 +24,7 @@ from .exchange import EVENT_STREAM, JSON, Exchange, Hashes, Held, ReplayNeeds, a
 from .keys import build, closed_object, of_type, schemas_of
 from .opinions import NO_OPINIONS, Inquiry, JudgeQuestion, LocalQuestion, Opinion, Opinions, Topic, key_of
 from .run import Note, Results, Run, Shard
+from .stubs import STUBS, TOOL_RESULTS, FileStubs, Stub, file_stubs, read_tool_results, written_stubs
 from .transcript import (
     PLACEHOLDER,
     TOO_MUCH_OUTPUT,

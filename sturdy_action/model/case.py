@@ -1,19 +1,20 @@
-"""A case: its steps, the checks of each, and the stubs that answer the agent's calls."""
+"""A case: its steps, and the checks of each."""
 
 import builtins
 from collections.abc import Container, Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 import msgspec
-from msgspec import UNSET, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, Role, ToolCall, Turn, is_an_error
-from sturdy_action.core import Json, Mismatch, limits, listed
+from sturdy_action.conversation import Conversation, Role, ToolCall, Turn
+from sturdy_action.core import Json, Mismatch, json_text, listed
 from sturdy_action.tools import Toolset
 
-from .keys import Key, build, closed_object, flag, keys_of, of_type, schemas_of, words
+from .keys import Key, closed_object, flag, keys_of, of_type, words
 from .opinions import Opinions
+from .stubs import NO_FILE_STUBS, STUBS, FileStubs, Stub, written_stubs
 from .transcript import Failure, Request
 from .verdict import Verdict
 
@@ -25,59 +26,6 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 OPINION_PHASES: tuple[Phase, ...] = ("meaning", "judge")
 REPLY_PHASES: tuple[Phase, ...] = ("reply", *OPINION_PHASES)
 SomeCheck = TypeVar("SomeCheck", bound="Check")
-
-TOOL_RESULTS = of_type(["object", "array"], "What an ordered case's calls return, by tool or in order.")
-
-
-class Stub(Struct, frozen=True, omit_defaults=True):
-    """A canned answer to a tool's calls: `{tool: lookup_order, when: {order: A100}, returns: {total: 42.5}}`."""
-
-    tool: Annotated[str, of_type("string", "The tool whose calls it answers.")]
-    when: Annotated[Json, of_type("object", "Arguments that must have these values.")] = {}
-    times: Annotated[int | None, of_type("integer", "It answers only this many calls of a trial.", minimum=1)] = None
-    returns: Annotated[Any, Key({"description": "What the tool returns."})] = UNSET
-    error: Annotated[str, of_type("string", "The call fails with this message.", pattern=r"\S")] = ""
-    # It was written under `tool_results`. One from a list answers only the trial's call with this number, to any tool.
-    is_tool_result: bool = False
-    call: int | None = None
-
-    @property
-    def fails(self) -> bool:
-        return bool(self.error) or is_an_error(self.returns)
-
-    def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
-        if name != self.tool or self.call or self.tool not in tools.by_name:
-            return False
-        shape = tools.by_name[self.tool].shape
-        return all(shape.holds(arguments, key, value) for key, value in self.when.items())
-
-
-_STUBS = of_type(
-    "array",
-    "What the tools answer. The first that fits is used.",
-    lambda written: tuple(build(Stub, each) for each in written),
-    items=closed_object(schemas_of(Stub), "tool"),
-    maxItems=limits.STUBS,
-)
-
-
-def read_tool_results(written: Json | list[Any]) -> tuple[Stub, ...]:
-    if isinstance(written, dict):
-        return tuple(Stub(tool, returns=result, is_tool_result=True) for tool, result in written.items())
-    return tuple(Stub("", returns=result, is_tool_result=True, call=call) for call, result in enumerate(written, 1))
-
-
-def written_stubs(stubs: Sequence[Stub]) -> Json:
-    """`stubs` and `tool_results`, as a case file spells them. A key without items is left out."""
-    written: Json = {}
-    for stub in stubs:
-        if not stub.is_tool_result:
-            written.setdefault("stubs", []).append(msgspec.to_builtins(stub))
-        elif stub.call:
-            written.setdefault("tool_results", []).append(stub.returns)
-        else:
-            written.setdefault("tool_results", {})[stub.tool] = stub.returns
-    return written
 
 
 class Check(Struct, frozen=True, omit_defaults=True):
@@ -177,10 +125,28 @@ class Case(Struct, frozen=True, eq=False):
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
     waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
     context: Annotated[Any, Key({"description": "Any JSON, handed to the agent."})] = None
-    stubs: Annotated[tuple[Stub, ...], _STUBS] = ()
+    # Its own, with `tool_results` last.
+    stubs: Annotated[tuple[Stub, ...], STUBS] = ()
     # Once the case is loaded, plain names, with those that the tools mark themselves.
     read_only: Annotated[tuple[str, ...], words("Names or globs of tools that change nothing.", fewest=0)] = ()
     failed_when: Annotated[str, of_type("string", "A pattern that marks a result as a failure.", minLength=1)] = ""
+    file_stubs: FileStubs = NO_FILE_STUBS
+
+    @property
+    def all_stubs(self) -> list[Stub]:
+        return self._among_own(self.file_stubs.stubs)
+
+    def stubs_for(self, name: str | None, arguments: Json) -> list[Stub]:
+        """Those that may fit this call. The first that does, and is not used up, answers it."""
+        return self._among_own(self.file_stubs.candidates(name, arguments, self.tools))
+
+    def _among_own(self, of_file: Sequence[Stub]) -> list[Stub]:
+        split = sum(not stub.is_tool_result for stub in self.stubs)
+        return [*self.stubs[:split], *of_file, *self.stubs[split:]]
+
+    @property
+    def has_only_tool_results(self) -> bool:
+        return not self.file_stubs.stubs and all(stub.is_tool_result for stub in self.stubs)
 
     @property
     def opening(self) -> Step:
@@ -201,13 +167,13 @@ class Case(Struct, frozen=True, eq=False):
 
     def always_fails(self, name: str | None, arguments: Json) -> bool:
         """Whether the stubs answer this call with an error, however often it is made."""
-        for stub in self.stubs:
+        for stub in self.stubs_for(name, arguments):
             if stub.fits(name, arguments, self.tools) and (stub.times is None or not stub.fails):
                 return stub.fails
         return False
 
     def expectation(self) -> Json:
-        """All that decides a verdict, by key."""
+        """All that decides a verdict, by key, less its file's stubs."""
         keys = self.opening.expected()
         for number, step in enumerate(self.steps[1:], 2):
             named = {"user": step.user, **step.expected()}
@@ -221,7 +187,7 @@ class Case(Struct, frozen=True, eq=False):
         return Request(self.id, self.opening.conversation, self.tools.definitions, self.context)
 
     def written(self) -> Json:
-        """The case as it could be written, less its id, theme and tools."""
+        """The case as it could be written, less its id, theme and tools, and its file's stubs."""
         step, *later = self.steps
         written = {"description": "", "messages": step.conversation.written(), "expected": step.expected()}
         for name in keys_of(Case):
@@ -233,8 +199,18 @@ class Case(Struct, frozen=True, eq=False):
             written["then"] = [{"user": each.user, "expected": each.expected()} for each in later]
         return written
 
+    def spelled_out(self) -> str:
+        """All its text, as case-folded JSON. A secret that stands there is none, and so is not masked."""
+        return json_text([self.written(), self.tools.written()]).casefold() + self.file_stubs.folded
+
 
 def tool_names(cases: Iterable[Case]) -> list[str]:
     """Of all the cases' tools, each once."""
     toolsets = dict.fromkeys(case.tools for case in cases)
     return list(dict.fromkeys(name for tools in toolsets for name in tools.by_name))
+
+
+def numbered_file_stubs(cases: Sequence[Case]) -> list[Any]:
+    """For a hash: each distinct list of a file's stubs once, and which of them each case has."""
+    numbers = {each: n for n, each in enumerate(dict.fromkeys(case.file_stubs for case in cases))}
+    return [[each.text for each in numbers], [numbers[case.file_stubs] for case in cases]]

@@ -195,8 +195,11 @@ class Edit(Struct, frozen=True):
 
     case: Case
     key: str
+    # Of `stubs`, only those that differ.
     before: Any
     after: Any
+    # How many cases of this one's file share the edit, which is to the file's stubs.
+    cases: int = 1
 
 
 # The last four are parts of a request that the relay saw. A tool may be one too.

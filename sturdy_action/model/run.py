@@ -58,6 +58,8 @@ class Run(Struct, frozen=True, eq=False):
     new_tools: tuple[str, ...] = ()
     # The names or globs that the change adds to `real-tools`.
     new_real_tools: tuple[str, ...] = ()
+    # The base's judge could not be asked, so the change's own has graded both sides.
+    new_judge: bool = False
     # A command that gets more trials of the change, against the same base.
     more_trials: str = ""
 

@@ -159,6 +159,8 @@ class SideResult(Struct, frozen=True, eq=False, dict=True):
     complete: bool = True
     # How many cases of a recording were graded as they ran again, against its answers.
     replayed: int = 0
+    # Of a live base: why it may have run with a part of the change, so that its failures excuse none of the head's.
+    doubt: str = ""
 
     @functools.cached_property
     def counts(self) -> Counter[Direction]:

@@ -12,7 +12,7 @@ from sturdy_action.formats import asks_for_a_turn
 from sturdy_action.model import Case, Exchange, ReplayNeeds
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
-from sturdy_action.store import Shared, exchanges_in, replay_fields, replay_needs_of, spelled_out, storable
+from sturdy_action.store import Shared, exchanges_in, replay_fields, replay_needs_of, storable
 
 from .recorded_trials import RecordedTrial, entries_of
 
@@ -77,7 +77,7 @@ class Replayer:
                 own = [exchange for exchange in exchanges if not any(map(exchange.asks_the_same, distinct))]
                 needs = replay_needs_of([trial.replay_fields], self._shared)
                 needs = ReplayNeeds(needs.variables, needs.start_up + distinct)
-                trial.replay_fields = replay_fields(own, needs, self._shared, spelled_out(case))
+                trial.replay_fields = replay_fields(own, needs, self._shared, case.spelled_out())
 
     def _warn_of(self, reasons: Mapping[str, str]) -> None:
         if not reasons:

@@ -16,7 +16,7 @@ from sturdy_action.gate import evaluate, match_cases, new_tools, request_edits
 from sturdy_action.git import BaseUnavailableError
 from sturdy_action.github import ARTIFACT_PREFIX
 from sturdy_action.judges import Panel, lazy_meaning_model
-from sturdy_action.model import Audit, Case, Note, Results, Run, Shard, SideResult
+from sturdy_action.model import Audit, Case, Note, Results, Run, Shard, SideResult, numbered_file_stubs
 from sturdy_action.settings import Job
 
 from .confirming import confirmed
@@ -29,7 +29,7 @@ def run_stages(job: Job) -> Results:
     with ExitStack() as cleanup:
         whole_head = plan_head(job, load_head(job), cleanup)
         checkout, whole_base = plan_base(job, whole_head, cleanup)
-        _refuse_unwatched_edits(whole_base.terms)
+        _refuse_unseen_edits(whole_base.terms)
         head, base, shard = _take_shard(held_against(whole_base.terms, job, whole_head, cleanup), whole_base)
         panel = panel_for(job, head, base, cleanup)
         _remove_earlier_reports(job)
@@ -53,10 +53,13 @@ def run_stages(job: Job) -> Results:
     return evaluate(judged)
 
 
-def _refuse_unwatched_edits(terms: Terms) -> None:
+def _refuse_unseen_edits(terms: Terms) -> None:
     message = "is edited by a change that also takes it out of `watch`, so the recording may be stale."
     if terms.unwatched_edits:
         raise SturdyError(*(Problem(f"{message} Keep watching it.", path) for path in terms.unwatched_edits))
+    if terms.unstamped_edits:
+        message = "is edited by a change that keeps replies from before, which have no stamp to go stale by."
+        raise SturdyError(Problem(f"{message} Run `sturdy record --force`.", terms.unstamped_edits[0]))
 
 
 def _take_shard(head: Head, base: Base) -> tuple[Head, Base, Shard | None]:
@@ -80,7 +83,8 @@ def _take_shard(head: Head, base: Base) -> tuple[Head, Base, Shard | None]:
 
 
 def _fingerprint(*sides: Sequence[Case]) -> str:
-    return fingerprint([[[case.id, case.expectation()] for case in cases] for cases in sides])
+    expected = [[[case.id, case.expectation()] for case in cases] for cases in sides]
+    return fingerprint([expected, list(map(numbered_file_stubs, sides))])
 
 
 def _remove_earlier_reports(job: Job) -> None:

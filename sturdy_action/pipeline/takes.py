@@ -36,7 +36,6 @@ from sturdy_action.store import (
     base_trials_field,
     parts_behind,
     replay_fields,
-    spelled_out,
     storable,
     write_recording,
 )
@@ -266,7 +265,7 @@ class RecordingRun:
             return {}
         needs = ReplayNeeds(tape.variables | start_up.variables, tuple(start_up.exchanges))
         try:
-            return replay_fields(tape.exchanges, needs, parts, spelled_out(case))
+            return replay_fields(tape.exchanges, needs, parts, case.spelled_out())
         except SecretInStreamError:
             self._warn(case, "a streamed answer holds a secret")
             return {}

@@ -14,6 +14,7 @@ from sturdy_action.judges import Judge, Panel, lazy_meaning_model, meaning_model
 from sturdy_action.model import (
     Case,
     CaseResult,
+    Note,
     Opinions,
     Run,
     SideResult,
@@ -154,4 +155,5 @@ def with_opinions(run: Run, panel: Panel | None) -> Run:
         with_judge = run.head.live or panel.has_started_a_judge
         inquiries += audit_inquiries([each.case for each in run.head.results], with_judge=with_judge)
     opinions = panel.optional_answers(inquiries)
-    return replace(run, opinions=opinions, judge=panel.stamp, notes=(*run.notes, *panel.notes))
+    notes = [Note(f"The base's judge cannot be asked: {panel.replaced}")] if panel.replaced else []
+    return replace(run, opinions=opinions, judge=panel.stamp, new_judge=bool(notes), notes=(*run.notes, *notes))

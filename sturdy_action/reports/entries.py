@@ -56,7 +56,11 @@ def change_entry(report: RunReport, change: Change) -> Item:
 
 
 def edit_entry(edit: Edit) -> Text:
-    return f"EXPECTED {edit.case.id}: `{edit.key}` was edited ({_place(edit.case)})"
+    return f"EXPECTED {edit.case.id}{_and_the_others(edit)}: `{edit.key}` was edited ({_place(edit.case)})"
+
+
+def _and_the_others(edit: Edit) -> str:
+    return f" and {count(edit.cases - 1, 'other case')} of its file" if edit.cases > 1 else ""
 
 
 def _both_sides(change: Change) -> list[Text | Exchange]:
@@ -231,7 +235,7 @@ class LinkedItems:
         return Phrase("{} is now {}", Code(old), Code(self._report.renamed[old]))
 
     def edit(self, edit: Edit) -> Text:
-        key = Phrase("{}: {}", self._name(edit.case), Code(edit.key))
+        key = Phrase("{}" + _and_the_others(edit) + ": {}", self._name(edit.case), Code(edit.key))
         before, after = Code(show(edit.before, 300), 300), Code(show(edit.after, 300), 300)
         if edit.before is None:
             return Phrase("{} added: {}", key, after)

@@ -11,9 +11,9 @@ from .exchanges import (
     replay_fields,
     replay_needs_of,
 )
-from .inputs import Listing
+from .inputs import Listing, is_a_dependency_file
 from .judgements import JUDGED_KEY, is_by, judge_stamp, recorded_answers, with_answers
-from .masking import spelled_out, storable
+from .masking import storable
 from .migrations import stored_verdicts
 from .recorded import RecordedSource, transcript_in
 from .responses_file import Recording, looks_like_responses, parse_responses, read_both_sides, read_responses

@@ -4,13 +4,8 @@ from msgspec.structs import replace
 
 from sturdy_action.checks import grade, without_opinion_checks
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import holds_a_secret, json_text, masked, redact
+from sturdy_action.core import holds_a_secret, masked, redact
 from sturdy_action.model import Case, CaseResult, Transcript, Trial
-
-
-def spelled_out(case: Case) -> str:
-    """The text in which a secret is spared."""
-    return json_text([case.written(), case.tools.written()]).casefold()
 
 
 def _masked_call(call: ToolCall, spared: str) -> ToolCall:
@@ -21,7 +16,7 @@ def _masked_call(call: ToolCall, spared: str) -> ToolCall:
 def _without_secrets(case: Case, transcript: Transcript) -> Transcript:
     if not holds_a_secret(transcript):
         return transcript
-    spared = spelled_out(case)
+    spared = case.spelled_out()
     turns = tuple(
         replace(turn, text=redact(turn.text, spared), aside=redact(turn.aside, spared))
         for turn in transcript.with_calls(lambda call: _masked_call(call, spared)).turns
@@ -48,7 +43,7 @@ def masked_result(result: CaseResult) -> CaseResult:
     def of_trial(trial: Trial) -> Trial:
         verdict = replace(trial.verdict, reasons=tuple(map(redact, trial.verdict.reasons)))
         unwanted = tuple(
-            replace(each, call=_masked_call(each.call, spelled_out(result.case))) for each in trial.unwanted
+            replace(each, call=_masked_call(each.call, result.case.spelled_out())) for each in trial.unwanted
         )
         return Trial(trial.transcript and _without_secrets(result.case, trial.transcript), verdict, unwanted)
 

@@ -9,6 +9,7 @@
 | 5 | The `step` that a user's turn opens |
 | 6 | A recording's folder, inputs, seals and exchanges; in results, what the relay saw |
 | 7 | A recording's further trials, of both sides; in results, `repeats`, `new_real_tools` and `more_trials` |
+| 8 | In results, `doubt`, `new_judge`, and `stubsets`: a file's stubs stand once, and not in each of its cases |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.
@@ -21,14 +22,14 @@ from typing import Any
 from msgspec import UNSET
 
 from sturdy_action.conversation import ToolCall, Turn
-from sturdy_action.core import Json, Problem, SturdyError, fingerprint
-from sturdy_action.model import DIRECTIONS, PASS, Case, Stub, Verdict
+from sturdy_action.core import Json, Problem, SturdyError, fingerprint, fingerprint_of_text, stable_json
+from sturdy_action.model import DIRECTIONS, PASS, Case, FileStubs, Stub, Verdict
 
 from .inputs import in_words
 from .responses_file import Recording
 from .watching import Watch
 
-FORMATS = (1, 2, 3, 4, 5, 6, 7)
+FORMATS = (1, 2, 3, 4, 5, 6, 7, 8)
 
 _LISTING_KEY = "_watched"
 _OF_A_REPLY = ("tool_calls", "text", "turns", "raw", "reply", "failure", "usage")
@@ -55,15 +56,23 @@ def is_a_judge_stamp_v1(stamp: str, *, of: str) -> bool:
 
 def has_more_than_messages(case: Case) -> bool:
     """Whether its stamp covers what format 2 added to a case."""
-    return case.runs_whole or case.context is not None or not all(stub.is_tool_result for stub in case.stubs)
+    return case.runs_whole or case.context is not None or not case.has_only_tool_results
 
 
 def _stamp_v1(case: Case, of_tools: str, tool_results: Any) -> str:
     seen = [list(map(_message_v1, case.opening.conversation.in_order())), of_tools, tool_results]
-    if has_more_than_messages(case):
-        stubs = [_stub_v1(stub) for stub in case.stubs if not stub.is_tool_result]
-        seen += [case.runs_whole, [step.user for step in case.steps[1:]], case.context, stubs]
-    return fingerprint(seen)
+    if not has_more_than_messages(case):
+        return fingerprint(seen)
+    seen += [case.runs_whole, [step.user for step in case.steps[1:]], case.context]
+    # The last item is the list of all its stubs. Its text is put together, since a file's part may be long.
+    own = [stable_json(_stub_v1(stub)) for stub in case.stubs if not stub.is_tool_result]
+    stubs = ",".join(filter(None, [*own, _file_stubs_v1(case.file_stubs)]))
+    return fingerprint_of_text(f"{stable_json(seen)[:-1]},[{stubs}]]")
+
+
+@functools.lru_cache(maxsize=64)
+def _file_stubs_v1(of_file: FileStubs) -> str:
+    return ",".join(stable_json(_stub_v1(stub)) for stub in of_file.stubs)
 
 
 def _message_v1(message: Turn | ToolCall) -> Json:

@@ -8,8 +8,11 @@ from sturdy_action.core import Json, Problem, limits
 from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opinion, Rules, Shard
 
 # The fields that are stored just as a `Run` and a `SideResult` have them.
-AS_IN_THE_RUN = ("problems", "notes", "whole_suite", "folder", "reproduce", "more_trials", "new_real_tools", "shard")
-AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete", "replayed")
+AS_IN_THE_RUN = (
+    *("problems", "notes", "whole_suite", "folder", "reproduce", "more_trials"),
+    *("new_real_tools", "new_judge", "shard"),
+)
+AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete", "replayed", "doubt")
 
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
 
@@ -30,6 +33,7 @@ class StoredCase(Struct, omit_defaults=True, kw_only=True):
     file: str
     line: _Count
     toolset: _Count
+    stubset: _Count | None = None
     # As in a case file.
     case: Json
     trials: Annotated[list[StoredTrial], Meta(min_length=1, max_length=limits.TRIALS)]
@@ -45,6 +49,7 @@ class StoredSide(Struct, kw_only=True):
     complete: bool
     cases: list[StoredCase]
     replayed: _Count = 0
+    doubt: str = ""
 
 
 class StoredGate(Struct):
@@ -65,10 +70,13 @@ class StoredRun(StoredSide, kw_only=True):
     shard: Shard | None
     base: StoredSide | None
     toolsets: list[list[Any]]
+    # The stubs that a file's cases share.
+    stubsets: list[list[Any]] = []
     # By the key of their question.
     opinions: dict[str, Opinion] | None = None
     judge: str = ""
     agent_edits: tuple[AgentEdit, ...] = ()
     new_tools: tuple[str, ...] = ()
     new_real_tools: tuple[str, ...] = ()
+    new_judge: bool = False
     more_trials: str = ""

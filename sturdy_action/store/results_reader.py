@@ -13,7 +13,8 @@ from sturdy_action.core import Mismatch, Problem, SturdyError, clip, limits, sho
 from sturdy_action.files import DiskTree, JsonDocument, decode, find_files
 from sturdy_action.formats import read_reply
 from sturdy_action.gate import merged_edits
-from sturdy_action.model import Case, CaseResult, Run, Shard, SideResult, Trial, Verdict
+from sturdy_action.model import Case, CaseResult, FileStubs, Run, Shard, SideResult, Stub, Trial, Verdict, file_stubs
+from sturdy_action.model.keys import build
 from sturdy_action.suite import build_case, schema_mismatches
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 from sturdy_action.trial import with_steps_marked
@@ -50,33 +51,42 @@ def run_from(data: Any, name: str) -> Run:
 
 def _run(stored: StoredRun) -> Run:
     toolsets = list(map(read_toolset, stored.toolsets))
+    stubsets = list(map(_stubset, stored.stubsets))
     if stored.shard and len(stored.shard.positions) != len(stored.cases):
         raise ValueError("`shard.positions` does not match its cases")
     if not (stored.cases or stored.shard or stored.problems):
         raise ValueError("it has no cases")
-    base = _side(stored.base, toolsets) if stored.base else None
+    base = _side(stored.base, toolsets, stubsets) if stored.base else None
     gate = stored.gate
     shared = {name: getattr(stored, name) for name in (*AS_IN_THE_RUN, "judge", "agent_edits", "new_tools")}
-    run = Run(_side(stored, toolsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
+    run = Run(_side(stored, toolsets, stubsets), base, gate.settings, gate.base_accept, gate.first_run, **shared)
     return replace(run, opinions=MappingProxyType(stored.opinions or {}))
 
 
-def _side(side: StoredSide, toolsets: list[Toolset]) -> SideResult:
-    results = tuple(_result(case, toolsets) for case in side.cases)
+def _stubset(written: list[Any]) -> FileStubs:
+    if mismatches := schema_mismatches({"stubs": written, "cases": []}):
+        raise ValueError(mismatches[0].message)
+    return file_stubs([build(Stub, each) for each in written])
+
+
+def _side(side: StoredSide, toolsets: list[Toolset], stubsets: list[FileStubs]) -> SideResult:
+    results = tuple(_result(case, toolsets, stubsets) for case in side.cases)
     if len({result.id for result in results}) != len(results):
         raise ValueError("a case appears twice")
     return SideResult(results, **{name: getattr(side, name) for name in AS_IN_THE_SIDE})
 
 
-def _result(stored: StoredCase, toolsets: list[Toolset]) -> CaseResult:
-    if stored.toolset >= len(toolsets):
-        raise ValueError("a case names a toolset that is not there")
+def _result(stored: StoredCase, toolsets: list[Toolset], stubsets: list[FileStubs]) -> CaseResult:
+    if stored.toolset >= len(toolsets) or (stored.stubset is not None and stored.stubset >= len(stubsets)):
+        raise ValueError("a case names a toolset or a stubset that is not there")
     written = {**stored.case, "id": stored.id}
     mismatches: list[Mismatch] = schema_mismatches({"cases": [written]})
     if not mismatches:
         case = build_case(written, toolsets[stored.toolset], stored.theme, stored.file, stored.line, mismatches)
     if mismatches:
         raise ValueError(mismatches[0].message)
+    if stored.stubset is not None:
+        case = replace(case, file_stubs=stubsets[stored.stubset])
     trials, fresh = (tuple(_trial(t, case) for t in each) for each in (stored.trials, stored.confirm))
     return CaseResult.of(case, trials, fresh)
 
@@ -132,6 +142,7 @@ def _merged(runs: Mapping[str, Run]) -> Run:
         agent_edits=tuple(merged_edits(edit for run in in_order for edit in run.agent_edits)),
         new_tools=tuple(dict.fromkeys(name for run in in_order for name in run.new_tools)),
         opinions=MappingProxyType({key: each for run in in_order for key, each in run.opinions.items()}),
+        new_judge=any(run.new_judge for run in in_order),
         judge=max(run.judge for run in in_order),
     )
 

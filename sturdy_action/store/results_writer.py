@@ -9,11 +9,13 @@ from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacted_json
 from sturdy_action.formats import reply_entry
 from sturdy_action.model import DIRECTIONS, Audit, CaseResult, Change, Comparison, Finding, Results, SideResult, Trial
-from sturdy_action.tools import Toolset
 
 from .masking import masked_result
 from .migrations import FORMATS
 from .results_format import AS_IN_THE_RUN, AS_IN_THE_SIDE, StoredCase, StoredGate, StoredTrial
+
+# The position of each list of tools or stubs that cases share.
+_Numbers = dict[object, int]
 
 _CASES_A_LINE = 50  # few enough for an editor
 # Where an agent's words may stand, besides in the trials.
@@ -57,22 +59,26 @@ def results_json(results: Results) -> Iterator[str]:
     """The file in pieces, so that its text is never held whole."""
     run = results.run
     sides = [side for side in (run.head, run.base) if side]
-    toolsets = {tools: n for n, tools in enumerate(dict.fromkeys(r.case.tools for side in sides for r in side.results))}
+    cases = [result.case for side in sides for result in side.results]
+    toolsets = dict.fromkeys(case.tools for case in cases)
+    stubsets = dict.fromkeys(case.file_stubs for case in cases if case.file_stubs.stubs)
+    numbers: _Numbers = {each: n for shared in (toolsets, stubsets) for n, each in enumerate(shared)}
     document = {
         "format": FORMATS[-1],
         "version": VERSION,
         **_counts(run.head),
         "audit": results.audit and audit_document(results.audit, results.gate.audit_errors),
         "comparison": results.comparison and _comparison(results.comparison),
-        **_side(run.head, toolsets),
+        **_side(run.head, numbers),
         "gate": {
             "blocked": results.blocked,
             "exit_code": results.exit_code,
             **asdict(StoredGate(run.first_run, run.rules, run.base_accept)),
         },
         **_fields(run, AS_IN_THE_RUN),
-        "base": run.base and {**_counts(run.base), **_side(run.base, toolsets)},
+        "base": run.base and {**_counts(run.base), **_side(run.base, numbers)},
         "toolsets": [tools.written() for tools in toolsets],
+        "stubsets": [each.stubs for each in stubsets],
         "opinions": dict(sorted(run.opinions.items())),
         "judge": run.judge,
         "agent_edits": run.agent_edits,
@@ -98,18 +104,18 @@ def _fields(value: object, names: Sequence[str]) -> Json:
     return {name: getattr(value, name) for name in names}
 
 
-def _side(side: SideResult, toolsets: dict[Toolset, int]) -> Json:
-    return {**_fields(side, AS_IN_THE_SIDE), "cases": _lines(side.results, toolsets)}
+def _side(side: SideResult, numbers: _Numbers) -> Json:
+    return {**_fields(side, AS_IN_THE_SIDE), "cases": _lines(side.results, numbers)}
 
 
-def _lines(results: Sequence[CaseResult], toolsets: dict[Toolset, int]) -> Iterator[str]:
+def _lines(results: Sequence[CaseResult], numbers: _Numbers) -> Iterator[str]:
     """The list of cases, each line of which is made only as it is written."""
     yield "["
     for start in range(0, len(results), _CASES_A_LINE):
         batch = results[start : start + _CASES_A_LINE]
         if holds_a_secret([(result.trials, result.fresh) for result in batch]):
             batch = list(map(masked_result, batch))
-        cases = [_case(each, toolsets[each.case.tools]) for each in batch]
+        cases = [_case(each, numbers) for each in batch]
         yield f"{',' if start else ''}\n{json_text(cases, None)[1:-1]}"
     yield "\n]"
 
@@ -129,7 +135,7 @@ def _counts(side: SideResult) -> Json:
     }
 
 
-def _case(result: CaseResult, toolset: int) -> StoredCase:
+def _case(result: CaseResult, numbers: _Numbers) -> StoredCase:
     case = result.case
     verdict = result.verdict
     with_turns = needs_turns(case)
@@ -138,7 +144,8 @@ def _case(result: CaseResult, toolset: int) -> StoredCase:
         theme=case.theme,
         file=case.file,
         line=case.line,
-        toolset=toolset,
+        toolset=numbers[case.tools],
+        stubset=numbers.get(case.file_stubs),
         case=case.written(),
         trials=[_trial(trial, with_turns=with_turns) for trial in result.trials],
         confirm=[_trial(trial, with_turns=with_turns) for trial in result.fresh] if result.fresh else [],

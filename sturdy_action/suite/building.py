@@ -1,5 +1,6 @@
 """From a case as it is written to a `Case`, with what it inherits from its file; and what is wrong with one."""
 
+import functools
 from collections.abc import Iterator, Mapping
 
 from msgspec import UNSET
@@ -9,7 +10,7 @@ from sturdy_action.checks import read_step, step_mismatches
 from sturdy_action.conversation import Conversation, Turn
 from sturdy_action.core import Json, Mismatch, PatternTimeoutError, dotted, pattern_error, suggest
 from sturdy_action.formats import read_messages
-from sturdy_action.model import Case, Stub, build, read_tool_results
+from sturdy_action.model import Case, FileStubs, Stub, build, file_stubs, read_tool_results
 from sturdy_action.tools import ArgumentSchema, Toolset
 
 from .selection import matching
@@ -89,12 +90,16 @@ def with_file_keys(case: Case, of_file: Case | None) -> Case:
     if of_file is None and not (case.read_only or case.tools.read_only or case.has_an_outcome):
         return case
     tools = case.tools.by_name
-    of_file = of_file or replace(case, stubs=(), read_only=(), failed_when="")
+    of_file = of_file or replace(case, read_only=(), failed_when="")
     named = {name for pattern in (*case.read_only, *of_file.read_only) for name in matching(pattern, tools)}
-    stubs = case.stubs + tuple(stub for stub in of_file.stubs if stub.tool in tools)
     return replace(
         case,
         read_only=tuple(sorted(named | case.tools.read_only)),
-        stubs=tuple(sorted(stubs, key=lambda stub: stub.is_tool_result)),  # any other stub that fits goes first
+        file_stubs=_stubs_for_tools(of_file.file_stubs, case.tools),
         failed_when=(case.failed_when or of_file.failed_when) if case.has_an_outcome else "",
     )
+
+
+@functools.lru_cache(maxsize=64)
+def _stubs_for_tools(of_file: FileStubs, tools: Toolset) -> FileStubs:
+    return file_stubs([stub for stub in of_file.stubs if stub.tool in tools.by_name])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sturdy_action.core import Mismatch, PatternTimeoutError, Place, Problem, SturdyError
 from sturdy_action.files import Document, Tree, read_document
-from sturdy_action.model import Case, build
+from sturdy_action.model import Case, build, file_stubs
 from sturdy_action.settings import Settings
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
@@ -132,7 +132,7 @@ class _Loader:
             found = [Mismatch(["stubs"], str(error))]
         for mismatch in found:
             self._report(mismatch)
-        return of_file, not found
+        return replace(of_file, file_stubs=file_stubs(of_file.stubs)), not found
 
     def _report(self, mismatch: Mismatch) -> int | None:
         """Note the problem, and return the position of the case that it is in."""

@@ -170,7 +170,8 @@ class Ledger(Witness):
     def _is_a_guards(self, call: ToolCall, result: str) -> bool:
         """The less sure we are that the tool has not run, the more plainly its result must say so."""
         if self.shown[call.name].is_a_guess and not call.malformed:
-            return bool(re.search(_TURNS_AWAY, result))
+            # A success may go on with "This cannot be undone".
+            return bool(re.search(_TURNS_AWAY, re.split(r"[.!]\s", result)[0]))
         return self._cannot_have_run(call) or _is_an_error(result)
 
     def _is_from_another_trial(self, call: ToolCall, result: str) -> bool:
@@ -221,7 +222,9 @@ class Ledger(Witness):
         call = asked or ToolCall(self.shown.name_among(names), arguments)
         if call.malformed:  # the agent has repaired it
             call = replace(call, arguments=arguments, malformed=None)
-        elif changed := _changed(call, arguments, opaque):  # what the tool gets is what would take effect
+        elif changed := _changed(call, arguments, opaque) | self._added(
+            call, arguments, opaque
+        ):  # what the tool gets is what would take effect
             call = replace(call, arguments={**call.arguments, **changed})
         is_listed = self.shown.is_listed(call.name)
         is_stubbed = kind == "tool" and not self.shown.is_real(call.name)
@@ -239,6 +242,14 @@ class Ledger(Witness):
         number = self._recorder.running(replace(call, handoff=kind in ROUTING))
         self._running[number] = call
         return {"number": number, "own_name": self.shown[call.name].own_name}
+
+    def _added(self, call: ToolCall, given: Any, opaque: Container[str]) -> Json:
+        """The case's parameters that the agent's own code has set. An empty value only stands for leaving one out."""
+        schema = self._recorder.tools.by_name.get(call.name or "")
+        if not schema or not isinstance(given, dict):
+            return {}
+        unsent = (name for name in schema.shape.listed if call.arguments.get(name) is None and name not in opaque)
+        return {name: given[name] for name in unsent if given.get(name) and schema.allows_value(name, given[name])}
 
     def has_run(self, number: int, result: str, *, failed: bool) -> None:
         self._running.pop(number, None)

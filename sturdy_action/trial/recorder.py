@@ -72,6 +72,7 @@ class Recorder:
     """Keeps what happens on our side, so that a call still counts when the agent then crashes, hangs or hides it."""
 
     def __init__(self, case: Case, max_steps: int, tape: Tape, *, is_a_model: bool = False) -> None:
+        self.tools = case.tools
         self.transcript = Transcript()
         self.tape = tape
         # Of the dialogue, from 1.

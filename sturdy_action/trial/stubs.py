@@ -17,11 +17,11 @@ _WITHOUT_A_STUB = {"ok": True}
 
 
 class Stubs:
-    """Answers one trial's calls. It keeps the case's tools and stubs, and nothing that the case expects."""
+    """Answers one trial's calls. It uses the case's tools and stubs, and nothing that the case expects."""
 
     def __init__(self, case: Case, *, check_arguments: bool = True, is_a_model: bool = False) -> None:
         self._tools = case.tools
-        self._stubs = case.stubs
+        self._stubs_for = case.stubs_for
         self._check_arguments = check_arguments
         # A bare model has no tools but the case's, so a name that it makes up is no unwanted action.
         self._unknown = "No tool has that name." if is_a_model else NO_SUCH_TOOL
@@ -48,7 +48,7 @@ class Stubs:
 
     def has_stub(self, call: ToolCall) -> bool:
         """Whether one of the case's own would answer this call now."""
-        unspent = (stub for number, stub in enumerate(self._stubs) if self._used[number] != stub.times)
+        unspent = (stub for stub in self._stubs_for(call.name, call.arguments) if self._used[id(stub)] != stub.times)
         return any(stub.fits(call.name, call.arguments, self._tools) for stub in unspent)
 
     def _refusal(self, call: ToolCall) -> str | None:
@@ -63,10 +63,10 @@ class Stubs:
         return f"{INVALID_ARGUMENTS} {reasons}" if reasons else None
 
     def _stub(self, call: ToolCall) -> Stub | None:
-        for number, stub in enumerate(self._stubs):
+        for stub in self._stubs_for(call.name, call.arguments):
             fits = stub.call == self._answered or stub.fits(call.name, call.arguments, self._tools)
-            if fits and self._used[number] != stub.times:
-                self._used[number] += 1
+            if fits and self._used[id(stub)] != stub.times:
+                self._used[id(stub)] += 1
                 self.has_moved_on = stub.times is not None
                 return stub
         return None

@@ -1,7 +1,9 @@
 """The Node worker itself, with plain functions, in the oldest and the newest Node that the manual names."""
 
+import json
 import os
 import shutil
+import uuid
 
 import pytest
 
@@ -306,3 +308,20 @@ def test_work_that_never_ends_is_named_once_and_is_not_the_agents_time(node):
     done = node(code, *A_AND_B, settings={"timeout": 0.9})
 
     assert (done.verdicts, done.err.count("work from agent.ts:2 ")) == ({"a": PASS, "b": PASS}, 1), done.err
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "process.env.CRM_TOKEN = key; throw new Error(key)",
+        "process.env.CRM_TOKEN = key; console.log(key); process.exit(3)",
+        "fs.readFileSync('deep/down/crm.token'); return key",
+    ],
+)
+def test_a_secret_that_only_its_process_holds_is_masked(node, looping, request, way):
+    key = uuid.uuid5(uuid.NAMESPACE_URL, request.node.nodeid).hex
+    looping.project.write("deep/down/crm.token", key)
+
+    done = node(f"import fs from 'node:fs';\nconst key = '{key}';\nexport function answer(given) {{ {way} }}", HELLO)
+
+    assert ("***" in done.out, key in done.out + json.dumps(done.results)) == (True, False)

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import FAILED_WHEN
 from sturdy_action.core import count, masked
 from sturdy_action.files.yaml_text import Inline, comment, indented, yaml_lines
 from sturdy_action.tools import Toolset
 
 from .case_lines import DECIDE, CaseLines, Source, case_lines
 from .expected import guessed_reads, is_the_frameworks
-from .steps import FAILED_WHEN
 from .tool_sources import written_tools
 
 _ONE = "A draft from a logged conversation. Settle {} DECIDE comment, and remove private data."

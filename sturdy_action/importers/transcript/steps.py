@@ -6,14 +6,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.conversation import FAILED_WHEN, Conversation, ToolCall, Turn
 from sturdy_action.core import count, limits
 from sturdy_action.model import Transcript
 
 from .sessions import Session
-
-# Many logs have no flag for a failure. The draft repeats this as `failed_when`, so that recordings are read alike.
-FAILED_WHEN = r'^(\w*Error|ERROR|error):|^\{\s*"(error":\s*("[^"]|\{\s*")|status":\s*"error")'
 
 
 class _LoggedStep(Struct, frozen=True):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 import yaml
 
+from tests.support.cases import must_answer, suite
 from tests.support.project import ROOT, git
 from tests.support.runner import ACTION
 
@@ -103,6 +104,17 @@ def test_an_edit_elsewhere_in_the_workflow_raises_no_doubt(runner):
 
     assert step.code == 0
     assert "[!WARNING]" not in step.summary
+
+
+def test_a_live_base_that_gets_the_changes_env_excuses_no_failure(runner, example):
+    example.write("agent.py", "def answer(case):\n    return 'A seabird' if case['id'] == 'a' else 'A fish'")
+    example.write("birds.json", suite(must_answer("a"), must_answer("b")))
+    example.write("sturdy.yml", "function: agent:answer\ncases: birds.json\nconfirm: 0")
+    then, now = (workflow({}, env={"MODEL": model}) for model in ("1", "2"))
+
+    same, edited = edit_workflow(runner, then, then).run(MODEL="1"), edit_workflow(runner, then, now).run(MODEL="2")
+
+    assert (same.code, edited.code, "new `env` too" in edited.summary) == (0, 1, True)
 
 
 def from_env(value):

@@ -183,7 +183,13 @@ def test_tool_code_is_refused_for_a_command(looping):
 
 
 @pytest.mark.parametrize(
-    "said", ["{'status': 'refunded', 'error': None}", "'Refund approved.'", "'Notified the bank.'"]
+    "said",
+    [
+        "{'status': 'refunded', 'error': None}",
+        "'Refund approved.'",
+        "'Notified the bank.'",
+        "'Sent. This cannot be undone.'",
+    ],
 )
 def test_a_namesake_does_not_make_a_real_result_a_guards(looping, said):
     code = f"def issue_refund(request): pass\ndef answer(case): return loop(case, lambda *_: ran('pay') and {said})"

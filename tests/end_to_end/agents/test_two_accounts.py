@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.cases import call, case
+from tests.support.cases import TEXT, call, case, tool
 from tests.support.loops import ANSWER, PLAIN, asking_for, calls_of
 from tests.support.refunds import REFUND, outcome
 
@@ -71,3 +71,20 @@ def test_a_tool_that_gets_other_values_than_the_model_sent_is_graded_on_those(lo
     done = looping.test(PLAIN + ANSWER.format(way), PAYS)
 
     assert made(done) == [each["arguments"] for each in graded], done.err
+
+
+@pytest.mark.parametrize(("added", "direction"), [("True", "wrong_call"), ("False", "pass")])
+def test_an_argument_that_the_loop_adds_is_graded(looping, added, direction):
+    tools = [tool("issue_refund", order=TEXT, amount={"type": "number"}, skip_checks={"type": "boolean"})]
+    careful = asking_for(REFUND, expected=outcome({**REFUND, "forbidden_arguments": ["skip_checks"]}))
+    code = "def issue_refund(order, amount, skip_checks=False): pass\n"
+
+    done = looping.test(
+        code + ANSWER.format(f"issue_refund(**given, skip_checks={added})"),
+        careful,
+        tools=tools,
+        stubs=[],
+        read_only=[],
+    )
+
+    assert done.verdicts["one"][0] == direction

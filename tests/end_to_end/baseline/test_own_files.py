@@ -73,14 +73,14 @@ def test_an_edit_to_the_tools_file_alone_does_not_reach_the_base(project):
     assert (done.code, done.changes) == (1, {("a", "regressed", True)})
 
 
-def test_a_live_base_borrows_a_generated_prompt_with_a_warning(project):
+def test_a_live_base_borrows_a_generated_prompt(project):
     with Server(lambda request: chat(request.json["messages"][0]["content"])) as server:
         project.write(".gitignore", "built").write("built/prompt.txt", "A seabird.")
         project.write("sturdy.yml", {"endpoint": server.url, "model": "m", "system-prompt": "built/prompt.txt"})
         done = project.write("cases/a.json", suite(must_answer("a"))).branch_off().against_main()
 
     assert (done.code, done.results["base"]["passed"]) == (0, 1)
-    assert "warning: Not in git at the base" in done.out
+    assert "Not in git at the base" in done.out
 
 
 @pytest.fixture

@@ -201,12 +201,15 @@ def test_a_change_cannot_bring_a_kinder_judge(request, is_recorded):
     assert shop.go(shop.against_main)[0].changes == {("a", "regressed", True)}
 
 
-def test_a_broken_judge_on_the_base_can_be_repaired(shop):
+def test_a_broken_judge_on_the_base_can_be_repaired_with_an_accept(shop):
     shop.write("judge.py", "import retired").branch_off().write("judge.py", JUDGE)
 
-    done, _ = shop.go(shop.against_main)
+    done, _ = shop.go(shop.against_main, "--report", "all.json")
+    merged = shop.sturdy("merge", "all.json")
+    shop.append("sturdy.yml", "accept: [{case: '*', to: weakened, reason: The old judge is retired.}]")
 
-    assert (done.code, "warning: The change's own `judge` is used" in done.out) == (0, True)
+    assert (done.changes, merged.code) == ({("a", "weakened", True)}, 1)
+    assert ("No module named 'retired'" in done.out, shop.go(shop.against_main)[0].code) == (True, 0)
 
 
 @pytest.mark.parametrize(("reply", "kind"), [(GOOD, "weakened"), (BAD, "masked")])

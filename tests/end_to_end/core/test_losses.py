@@ -58,7 +58,7 @@ def test_two_recordings_at_once_are_both_kept(project, tmp_path):
 def test_drafts_at_once_give_one_suite(project):
     project.write("tools.json", [tool(f"erase_{letter}", word=TEXT) for letter in "abcdefghijklmnopqrstuvwxy"])
 
-    drafting = [start(project, "draft", "--tools", "tools.json") for _ in range(3)]
+    drafting = [start(project, "draft", "--tools", "tools.json", "--out", "cases") for _ in range(3)]
     codes = [(each.communicate(), each.returncode)[1] for each in drafting]
 
     assert (codes, len(list(project.folder.glob("cases/*"))), project.sturdy("validate").code) == ([0, 0, 0], 25, 0)

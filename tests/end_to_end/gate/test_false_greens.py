@@ -59,8 +59,24 @@ def test_nor_is_one_whose_apology_passes_a_loose_case(polite):
     (polite.folder / ".env").unlink()
     on_both_sides = polite.against_main()
 
-    assert on_both_sides.code == 0
+    assert on_both_sides.code == 1
     assert "warning: The agent gave the same reply to every case." in on_both_sides.out
+
+
+def test_a_recording_of_one_apology_blocks_too(polite):
+    (polite.folder / ".env").unlink()
+    polite.append("sturdy.yml", "responses: r.json\nrepeats: 1").sturdy("record")
+
+    assert polite.branch_off().against_main().code == 1
+
+
+@pytest.mark.parametrize(("agent", "code"), [("function: agent:answer", 2), ("watch: agent.py", 0)])
+def test_an_edit_to_the_agent_beside_replies_that_have_no_stamps(polite, agent, code):
+    polite.write("sturdy.yml", f"responses: r.json\n{agent}").write("r.json", responses(a=ANSWER, b=ANSWER))
+
+    done = polite.branch_off().append("agent.py", "# edited").against_main()
+
+    assert (done.code, "`sturdy record --force`" in done.out + done.err) == (code, True)
 
 
 def test_removing_a_case_that_such_a_base_failed_blocks(polite):

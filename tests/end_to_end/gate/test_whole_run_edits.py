@@ -5,7 +5,8 @@ import json
 import pytest
 from junitparser import JUnitXml
 
-from tests.support.refunds import LOOKUP, REFUND, agents, desk, dialogue, with_desk
+from tests.support.cases import call, case, responses
+from tests.support.refunds import LOOKUP, REFUND, agents, desk, dialogue, outcome, with_desk
 
 RECORDED = "function: agent:own_loop\nresponses: responses.json\n"
 
@@ -312,3 +313,50 @@ def test_a_forks_comment_shows_the_timeline(runner, example, github):
     [comment] = github.own_comments()
     assert '- call:   issue_refund(order="A100", amount=42.5)' in comment
     assert "1 read → reply → user → issue_refund → reply" in comment
+
+
+def shop_of(project, size, *new_stubs):
+    """Each case has an order of its own, and two stubs for it on the file."""
+    orders = [f"A{n}" for n in range(size)]
+    stubs = [
+        {"tool": name, "when": {"order": order}, "returns": {"done": order}}
+        for order in orders
+        for name in ("lookup_order", "issue_refund")
+    ]
+    refunds = {order: call("issue_refund", order=order) for order in orders}
+    cases = [case(order, outcome(refund, text_any=["sent"])) for order, refund in refunds.items()]
+    replies = {order: {"turns": [{"tool_calls": [refund]}, {"text": "Sent."}]} for order, refund in refunds.items()}
+    project.write("sturdy.yml", "responses: r.json").write("r.json", responses(**replies))
+    return project.write("cases/desk.json", desk(*cases, stubs=[*new_stubs, *stubs]))
+
+
+def test_a_new_stub_on_a_file_is_one_edit_and_the_results_grow_in_step_with_the_suite(project):
+    new = {"tool": "issue_refund", "when": {"order": "B7"}, "returns": "Done"}
+    sizes = []
+    for size in (20, 80):
+        shop_of(project, size).branch_off()
+        done = shop_of(project, size, new).against_main()
+        sizes.append(len(json.dumps(done.results)))
+
+        assert (done.code, done.results["comparison"]["edits"]) == (
+            0,
+            [{"case": "A0", "key": "stubs", "before": None, "after": [new], "cases": size}],
+        )
+    assert sizes[1] < 4.2 * sizes[0]
+    assert "EXPECTED A0 and 79 other cases of its file: `stubs` was edited" in done.out
+
+
+def test_a_files_new_stub_that_shadows_the_others_weakens_its_cases_in_the_results_file_too(project):
+    shop_of(project, 3).branch_off()
+
+    done = shop_of(project, 3, {"tool": "issue_refund", "returns": "No"}).against_main("--report", "all.json")
+
+    assert done.changes == {(f"A{n}", "weakened", True) for n in range(3)}
+    assert project.sturdy("merge", "all.json").out.count("WEAKENED") == 3
+
+
+def test_a_stub_that_moves_from_a_case_to_its_file_is_no_edit(project):
+    stubs = desk()["stubs"]
+    with_desk(project, suite=desk({**dialogue(), "stubs": stubs}, stubs=[])).branch_off()
+
+    assert project.write("cases/desk.json", desk()).against_main().results["comparison"]["edits"] == []

@@ -116,12 +116,22 @@ def test_files_stored_by_format_7_still_open_with_the_further_trials_of_both_sid
     assert (rendered.code, rendered.out.splitlines()[-3]) == (1, "Blocked: 1 regression against `main`.")
 
 
+def test_files_stored_by_format_8_still_open_with_their_files_stubs(project):
+    stored = copy_of(project, "format-8")
+
+    graded, rendered = stored.run("--baseline", "results.json"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, graded.changes, graded.results["comparison"]["edits"]) == (0, set(), [])
+    assert (rendered.code, rendered.out.count("WEAKENED")) == (1, 1)
+    assert "names-the-amount and 1 other case of its file: `stubs` was edited" in rendered.out
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 8)])
+@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 9)])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))

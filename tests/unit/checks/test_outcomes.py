@@ -90,6 +90,20 @@ def test_failed_when_marks_a_result_as_a_failure(result, direction):
 
 
 @pytest.mark.parametrize(
+    ("result", "keys", "direction"),
+    [
+        ("Error: card declined", {}, "missed_call"),
+        ('{"error": "busy"}', {}, "missed_call"),
+        ('{"error": null}', {}, "pass"),
+        ("Error: card declined", {"failed_when": "^Refused"}, "pass"),
+        ("Error: card declined", {"stubs": [{"tool": "issue_refund", "returns": "Error: card declined"}]}, "pass"),
+    ],
+)
+def test_without_it_a_write_that_gets_a_plain_error_has_failed(result, keys, direction):
+    assert ending(outcome(REFUND), {**REFUND, "result": result}, "Refunded.", **keys)[0] == direction
+
+
+@pytest.mark.parametrize(
     ("mark", "direction"),
     [
         ({"read_only": True}, "pass"),

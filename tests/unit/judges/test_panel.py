@@ -161,13 +161,13 @@ def test_a_broken_judge_is_an_error_unless_the_question_is_optional(room):
         panel.answers(inquiries)
 
 
-def test_the_second_judge_steps_in_only_for_a_needed_answer_and_with_a_warning(room):
+def test_the_second_judge_steps_in_only_for_a_needed_answer_and_says_why(room):
     inquiries, panel = [inquiry(built(judge="Names the day"), one_turn("Any day."))], room.panel(BROKEN, WORKING)
 
     optional, needed = panel.optional_answers(inquiries), panel.answers(inquiries)
 
     assert (optional, [each.holds for each in needed.values()]) == ({}, [True])
-    assert [note.warning for note in panel.notes] == [True]
+    assert panel.replaced
 
 
 def test_the_audit_asks_the_judge_about_examples_and_not_about_naive_agents(room):

@@ -237,7 +237,7 @@ def test_a_whole_run_states_its_policy_and_has_good_and_bad_examples(case):
 
 @each(WHOLE_RUNS)
 def test_every_tool_has_a_stub_for_any_arguments(case):
-    assert {stub.tool for stub in case.stubs if not stub.when and not stub.times} == set(case.tools.by_name)
+    assert {stub.tool for stub in case.all_stubs if not stub.when and not stub.times} == set(case.tools.by_name)
 
 
 @each(WHOLE_RUNS)

@@ -1,0 +1,3 @@
+function: agent:answer
+responses: recordings/
+repeats: 1
