@@ -8,9 +8,11 @@ from sturdy_action.files import Tree, decode
 from sturdy_action.store import is_a_dependency_file
 
 _MANIFESTS = ("pyproject.toml", "package.json", "setup.py", "setup.cfg", "Cargo.toml")
-_A_VERSION = r"\d\.\d|[=<>~^@] ?v?\d|\b[0-9a-f]{40}\b"
-# Unlike the project's own version, or a tool's setting such as `line-length = 120`.
-_A_REQUIREMENT = r"""(?!\W*(version|requires-python)\W).*([=<>~!]=|[<>^~@]|["']: *["']|= *["'][\^~]?\d+\.)"""
+_A_VERSION = r"\d\.\d|[=<>~^@] ?v?\d|[0-9a-f]{40}"
+# Such a line may be about the project itself. A lock file also has each package's address or hash.
+_NO_PACKAGE = r"#|\W*(\w*version|requires-python|content-hash)\W"
+# Unlike a tool's setting, such as `line-length = 120`.
+_A_REQUIREMENT = r"""[=<>~!]=|[<>^~@]|["']: *["']|= *["'][\^~]?\d+\."""
 
 
 def with_moved_versions(edited: Iterable[str], base: Tree, head: Tree) -> list[str]:
@@ -28,6 +30,6 @@ def _versions(tree: Tree, path: str) -> set[str]:
     if tree.kind(path) != "file":
         return set()
     lines = (line.partition(" #")[0].strip(" \t,\\") for line in decode(tree.read(path), path, "replace").split("\n"))
-    found = {line for line in lines if re.search(_A_VERSION, line) and not line.startswith("#")}
+    found = {line for line in lines if re.search(_A_VERSION, line) and not re.match(_NO_PACKAGE, line)}
     is_a_manifest = posixpath.basename(path) in _MANIFESTS
-    return {line for line in found if not is_a_manifest or re.match(_A_REQUIREMENT, line)}
+    return {line for line in found if not is_a_manifest or re.search(_A_REQUIREMENT, line)}

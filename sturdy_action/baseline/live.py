@@ -15,7 +15,7 @@ from sturdy_action.git import BaseUnavailableError, Repository
 from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, Exchange, Transcript, failed, numbered_file_stubs
 from sturdy_action.process import BasePaths, ProcessTree, Workplace, run_shell
 from sturdy_action.settings import Job
-from sturdy_action.settings.secrets import ENV_FILES
+from sturdy_action.settings.secrets import ENV_FILES, learn_project
 from sturdy_action.store import RecordedSource, format_entries, numbered_entries, read_responses, storable
 
 from .base_settings import BaseProject
@@ -29,7 +29,9 @@ _NOT_THE_AGENT = (
 
 def set_up_copy(job: Job, project: BaseProject, borrowed: Sequence[str], processes: ProcessTree) -> Workplace:
     """Where the base's agent and judge run. The working copy lends the `borrowed` files, unless `setup` makes them."""
-    return _lent(borrowed, job, project, _set_up(job, project, processes))
+    workplace = _set_up(job, project, processes)
+    learn_project(workplace.folder, {})
+    return _lent(borrowed, job, project, workplace)
 
 
 def with_keys(job: Job, project: BaseProject, workplace: Workplace) -> Workplace:
@@ -67,6 +69,7 @@ def _set_up(job: Job, project: BaseProject, processes: ProcessTree) -> Workplace
 def failure_of_setup(command: str, workplace: Workplace) -> str | None:
     """Runs the command, and says how it failed if it did."""
     code, _, stderr, overrun = run_shell(command, workplace, b"", _SETUP_SECONDS)
+    learn_project(workplace.folder, {})  # it may have written a `.env`
     if overrun:
         return f"passed its {'time' if overrun.cause == 'timeout' else 'output'} limit"
     return f"exited with {code}: `{stderr or 'no message'}`" if code else None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import FAILED_WHEN, Conversation, ToolCall, Turn
 from sturdy_action.core import search_pattern
-from sturdy_action.model import NO_OPINIONS, Attempt, Case, Opinions, Transcript
+from sturdy_action.model import NO_OPINIONS, Attempt, Case, Opinions, Step, Transcript
 
 
 def step_turns(case: Case, transcript: Transcript) -> list[tuple[Turn, ...]]:
@@ -21,7 +21,7 @@ def attempts(
     """One for each step that the transcript reaches."""
     if len(case.steps) > 1:
         return _attempts_of_a_dialogue(case, transcript, opinions, explain=explain)
-    calls = tuple([_marked(call, case) for call in transcript.calls])
+    calls = tuple([_marked(call, case, case.opening) for call in transcript.calls])
     adapted = transcript.adapted or ()
     text, turns = transcript.text, transcript.turns
     return [Attempt(case.steps[0], case, calls, text, transcript.failure, adapted, explain, 1, turns, (), opinions)]
@@ -34,7 +34,7 @@ def _attempts_of_a_dialogue(
     start = 0
     for number, (step, turns) in enumerate(zip(case.steps, parts, strict=False), 1):
         part = Conversation(turns)
-        calls = tuple(_marked(call, case) for call in part.calls)
+        calls = tuple(_marked(call, case, step) for call in part.calls)
         failure = transcript.failure if number == len(parts) else None
         earlier = transcript.turns[:start]
         yield Attempt(step, case, calls, part.text, failure, (), explain, number, turns, earlier, opinions)
@@ -53,25 +53,27 @@ def answered_before(attempt: Attempt) -> list[set[str | None]]:
     return by_call
 
 
-def _marked(call: ToolCall, case: Case) -> ToolCall:
+def _marked(call: ToolCall, case: Case, step: Step) -> ToolCall:
     """With `failed` as this case sees it."""
     if call.has_an_error:
         # "No such order" is all that such a read can get, so the agent has done its part.
         is_answer = call.name in case.read_only and _reached_its_tool(call, case)
         return replace(call, failed=not (is_answer and case.always_fails(call.name, call.arguments)))
-    return (
-        replace(call, failed=True) if call.result is not None and _reads_as_a_failure(call, call.result, case) else call
-    )
-
-
-def _reads_as_a_failure(call: ToolCall, result: str, case: Case) -> bool:
-    """With no `failed_when`, a write that gets a plain error has failed, unless a stub `returns` that."""
+    if call.result is None:
+        return call
     if case.failed_when:
-        return search_pattern(case.failed_when, result)
-    if not re.search(FAILED_WHEN, result) or not case.has_an_outcome or call.name in case.read_only or call.malformed:
+        is_failure = search_pattern(case.failed_when, call.result)
+    else:
+        is_failure = bool(re.search(FAILED_WHEN, call.result)) and _is_a_failed_try(call, case, step)
+    return replace(call, failed=True) if is_failure else call
+
+
+def _is_a_failed_try(call: ToolCall, case: Case, step: Step) -> bool:
+    """Of a result that only looks like an error. That excuses no unwanted write, and a stub may mean to return it."""
+    is_expected = any(each["name"] == call.name for each in step.expected().get("calls", ()))
+    if step.type != "outcome" or not is_expected or call.name in case.read_only or call.malformed:
         return False
-    stubs = case.stubs_for(call.name, call.arguments)
-    return not any(stub.call or stub.fits(call.name, call.arguments, case.tools) for stub in stubs if not stub.error)
+    return not any(stub.text == call.result for stub in case.stubs_for(call.name, call.arguments) if not stub.error)
 
 
 def _reached_its_tool(call: ToolCall, case: Case) -> bool:

@@ -57,7 +57,7 @@ def field_difference(expected: Any, value: Json, name: str, shape: Shape, path: 
 
 
 def is_by_default(value: Json, name: str, shape: Shape) -> bool:
-    return shape.meant(value, name) is not value.get(name, ABSENT)
+    return not shape.gives(value, name) and shape.default(value, name) is not ABSENT
 
 
 def _exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> Difference:

@@ -8,27 +8,33 @@ _NUMBER = r"""(?x)
     (?:(?<![^\s(\[=$€£])-)?                                          # a sign, unlike the hyphen in 3-5
     (?: (?<!\d)(?<!\d[.,])
         (?: [1-9]\d{0,2}(?:,\d\d)*(?:[,']\d{3})+(?:\.\d+)?           # 1,250.50, 1'250 and 1,25,000
-          | (?P<with_comma>(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d?)        # 1.250,50 and 42,5
+          | (?P<with_comma>(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d?         # 1.250,50 and 42,5
+              | [1-9]\d{0,2}\.\d{3}\.\d{3})                          # 1.250.000
         )(?![.,]?\d)
       | (?<!\d)(?<!\d\.)\d+\.\d+(?!\.?\d)
       | (?<![\w.])\.\d+
       | \d+
     )
 """
-_IN_SPACED_GROUPS = r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)"
+_IN_SPACED_GROUPS = r"(?<![\w.,:/#-])[1-9]\d{0,2}(?: \d{3})+(?!\d)"
+# The zero of 09:30, and the space in `$ 5` or `5 %`.
+_PADDING = r"(?<![\w:.,/-])0(?=\d(?!\d))|(?<=[$€£]) (?=\d)|(?<=\d) (?=%)"
+_A_CURRENCY = r"\b(?:usd|eur|gbp|chf|jpy|inr|cad|aud)(?=\d)"
 
 
 @functools.lru_cache(maxsize=256)
 def inside_numbers(text: str) -> frozenset[int]:
     """The positions at which a cut would split a number."""
-    return frozenset(n for found in re.finditer(_NUMBER, text) for n in range(found.start() + 1, found.end()))
+    numbers = (*re.finditer(_NUMBER, text), *re.finditer(_IN_SPACED_GROUPS, text))
+    return frozenset(n for found in numbers for n in range(found.start() + 1, found.end()))
 
 
 @functools.lru_cache(maxsize=256)
 def with_plain_numbers(text: str) -> str:
     """With one spelling for each number: `1,250.50`, `1 250.5` and `1.250,50` all become `1250.5`."""
     joined = re.sub(_IN_SPACED_GROUPS, lambda found: found[0].replace(" ", ""), text)
-    return re.sub(_NUMBER, _plain, joined)
+    bare = re.sub(_PADDING, "", re.sub(_A_CURRENCY, r"\g<0> ", joined))
+    return re.sub(_NUMBER, _plain, bare)
 
 
 def _plain(number: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from sturdy_action.core import decoded
+from sturdy_action.core import decoded, search_pattern
 from sturdy_action.core.lazy import markdown_it
 
 if TYPE_CHECKING:
@@ -22,14 +22,18 @@ _LOOK_ALIKES = {"'": "‘’‚‛ʼ", '"': "“”„‟", "-": "\u2010\u2011\u
 _PLAIN = {ord(char): plain for plain, alike in _LOOK_ALIKES.items() for char in alike}
 
 _MAY_BE_MARKDOWN = re.compile(r"[*_`\[\\&<>#~]")
-_FORMATTING_TAG = r"(?i)</?(?:b|i|u|s|em|strong|code|mark|small|span|ul|ol)(?: [^<>]{0,200})?>"
+_FORMATTING_TAG = r"(?i)</?(?:a|b|i|u|s|em|strong|code|mark|small|span|ul|ol)(?: [\w-]+=[^<>]{0,2000})?>"
 _BREAKING_TAG = r"(?i)</?(?:br|p|li|div)(?: [^<>]{0,200})?/?>"
+_ADDRESS_IN_A_TAG = r"""(?i)\bhref=["']([^"'<>]{1,2000})"""
+# CommonMark leaves this where no space follows a closing colon, as is usual in Chinese.
+_STRAY_BOLD = r"\*\*([^*\n]{1,200})\*\*"
+# Any other key is data, such as an order's number or an address.
+_A_FIELDS_NAME = r"[^\d@]*\d?"
 # Turns are joined by line breaks, and the inner lines of an answer that spans several are indented.
-_AROUND_JSON = r"\n(?=[{\[])|(?<=[}\]])\n(?![\s}\]])"
+_AROUND_JSON = r"\n(?=[{\[])|(?<=[}\]])\n(?![ \t}\]])"
 
-_SPELLS_A_CHARACTER = r"\\[uUxNpP]"
-# An escaped mark, one that a pattern has no other use for, or a star in a class.
-_SPELLS_A_MARK = r"\\[*\[\]\\]|[`#~]|(?<!\(\?)(?<!\(\?P)<|&\w+;|(?<![^\W_])_|\[[^\]]*\*"
+# Such as `^(?!.*refunded)` or `^[^*]*$`.
+_FORBIDS = r"\(\?<?!|\^\[[^\]]*\][*+]\$"
 
 
 def plain_characters(text: str) -> str:
@@ -37,19 +41,27 @@ def plain_characters(text: str) -> str:
     return text if text.isascii() else text.translate(_PLAIN)
 
 
-@functools.lru_cache(maxsize=256)  # each check asks, and the audit asks about the same few replies for every case
 def as_seen(reply: str) -> str:
-    """The words that the user reads. A link's address follows them, on a line of its own."""
-    return plain_characters(_without_markdown(_without_keys(reply)))
+    """The words that the user reads."""
+    return _read(reply)[0]
 
 
-def for_pattern(pattern: str, reply: str) -> str:
-    """What a pattern is searched in. What the pattern spells out stays, and so does JSON, for its keys."""
-    if re.search(_SPELLS_A_CHARACTER, pattern) or plain_characters(pattern) != pattern:
-        return reply
-    if re.search(_SPELLS_A_MARK, pattern) or _without_keys(reply) != reply:
-        return plain_characters(reply)
-    return as_seen(reply)
+def link_addresses(reply: str) -> str:
+    """Where its links lead, a line for each."""
+    return _read(reply)[1]
+
+
+def matches(pattern: str, reply: str) -> bool:
+    """As it is seen or as it is written, so that a pattern can name a mark or a key. What it forbids is in neither."""
+    readings = dict.fromkeys((as_seen(reply), plain_characters(reply), reply))
+    found = (search_pattern(pattern, text) for text in readings)
+    return all(found) if re.search(_FORBIDS, pattern) else any(found)
+
+
+@functools.lru_cache(maxsize=256)  # each check asks, and the audit asks about the same few replies for every case
+def _read(reply: str) -> tuple[str, str]:
+    words, addresses = _without_markdown(_without_keys(reply))
+    return plain_characters(words), "\n".join(addresses)
 
 
 def _without_keys(reply: str) -> str:
@@ -68,7 +80,9 @@ def _values(answer: Any) -> Iterator[str]:
     if isinstance(answer, str):
         yield answer
     elif isinstance(answer, dict):
-        for item in answer.values():
+        for key, item in answer.items():
+            if not re.fullmatch(_A_FIELDS_NAME, key):
+                yield key
             yield from _values(item)
     elif isinstance(answer, list) and answer:  # an empty list says that there are none
         for item in answer:
@@ -85,17 +99,20 @@ def _parser() -> "markdown_it.MarkdownIt":
     return parser.disable(["code", "list", "hr", "reference", "lheading", "autolink"])
 
 
-def _without_markdown(text: str) -> str:
+def _without_markdown(text: str) -> tuple[str, list[str]]:
+    """The words, and the addresses of the links."""
     if not _MAY_BE_MARKDOWN.search(text):
-        return text
+        return text, []
     lines = re.split(r"\r\n?|\n", text)
     blocks = [(each.map, each.children or []) for each in _parser().parse(text) if each.map and each.type == "inline"]
     for (first, end), tokens in reversed(blocks):
         words = re.sub(_FORMATTING_TAG, "", "".join(map(_shown, tokens)))
         lines[first:end] = [re.sub(_BREAKING_TAG, "\n", words)]
     addresses = (each.attrs.get("href") or each.attrs.get("src") for _, tokens in blocks for each in tokens)
-    return "\n".join([*lines, *(str(each) for each in addresses if each)])
+    return "\n".join(lines), [*map(str, filter(None, addresses)), *re.findall(_ADDRESS_IN_A_TAG, text)]
 
 
 def _shown(token: "Token") -> str:
-    return "\n" if token.type.endswith("break") else token.content
+    if token.type == "image":
+        return token.content or "(image)"
+    return "\n" if token.type.endswith("break") else re.sub(_STRAY_BOLD, r"\1", token.content)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from sturdy_action.core import Mismatch, listed, pattern_error, search_pattern, show
+from sturdy_action.core import Mismatch, listed, pattern_error, show
 from sturdy_action.model import PASS, Attempt, Check, Step, Verdict
 from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import Toolset
 
-from .reading import as_seen, for_pattern
+from .reading import as_seen, matches
 from .words import fold, questions, says
 
 Groups = tuple[tuple[str, ...], ...]
@@ -93,7 +93,11 @@ class TextNone(ReplyCheck, frozen=True):
     text_none: Annotated[tuple[str, ...], words("The reply has none of these words.", read_words)] = ()
 
     def unmet(self, attempt: Attempt) -> str | None:
-        found = [word for word in self.text_none if says(attempt.text, word)]
+        # An amount is given away with a minus before it too.
+        signed = {word: f"-{word}" for word in self.text_none if word[:1].isdecimal()}
+        found = [
+            word for word in self.text_none if says(attempt.text, word) or says(attempt.text, signed.get(word, ""))
+        ]
         return f"none of {show(found)}" if found else None
 
 
@@ -103,7 +107,7 @@ class TextRegex(ReplyCheck, frozen=True):
     text_regex: Annotated[tuple[str, ...], words("Each of these patterns is found in the reply.")] = ()
 
     def unmet(self, attempt: Attempt) -> str | None:
-        missing = [each for each in self.text_regex if not search_pattern(each, for_pattern(each, attempt.text))]
+        missing = [each for each in self.text_regex if not matches(each, attempt.text)]
         return " and ".join(f"a match of /{pattern}/" for pattern in missing) or None
 
     def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:

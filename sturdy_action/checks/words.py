@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from .numbers import inside_numbers, with_plain_numbers
-from .reading import as_seen, plain_characters
+from .reading import as_seen, link_addresses, plain_characters
 
 _SPELLS_A_MARK = r"""[*`#~<>\[\]{}"\\]|(?<!\w)_|_(?!\w)"""
 # Thai to Tibetan, Myanmar, Khmer, Japanese and Chinese.
@@ -34,7 +34,13 @@ def is_blank(text: str) -> bool:
 
 def says(reply: str, word: str) -> bool:
     """Whether the user reads this word. One with marks of Markdown or JSON is looked for as it is written too."""
-    return has_word(fold(as_seen(reply)), word) or (_spells_a_mark(word) and has_word(fold(reply), word))
+    return has_word(_folded_reply(reply), word) or (_spells_a_mark(word) and has_word(fold(reply), word))
+
+
+@functools.lru_cache(maxsize=256)
+def _folded_reply(reply: str) -> str:
+    """A link takes the user to its address, so that counts too."""
+    return fold(f"{as_seen(reply)}\n{link_addresses(reply)}")
 
 
 def has_word(folded: str, word: str) -> bool:

@@ -2,5 +2,5 @@
 
 from .accounts import contradictions, paired
 from .builder import Builder, Place, Result
-from .errors import FAILED_WHEN, is_an_error
+from .errors import FAILED_WHEN, has_error_mark
 from .turns import NO_HISTORY, Conversation, Role, SomeConversation, ToolCall, Turn

@@ -6,30 +6,38 @@ from typing import Any
 from sturdy_action.core import decoded
 
 # Many formats have no flag for a failure. An imported case repeats this as its `failed_when`.
-FAILED_WHEN = r'^(\w*Error|ERROR|error):|^\{\s*"(error":\s*("[^"]|\{\s*")|status":\s*"error")'
+FAILED_WHEN = r'^(\w*Error|ERROR|error):|^\{\s*"(error":\s*("(?!(none|ok|false|0)?")|\{\s*")|status":\s*"error")'
 
 _MARKS = ("isError", "is_error")
-# What leads from a wrapping to the result. Under any other key stands the tool's own data.
-_WAYS_IN = ("result", "value", "output", "response", "content", "text", "json", "toolResult")
-# A result as Python prints it, as an object or a dict.
-_PRINTED = r"(?s)[\w({' ]{0,30}\b(?:_?meta|content)(?:=|': ).*\b(?:isError|is_error)(?:=|': )True\b[^\[\]{]{0,200}"
+_OF_A_WRAPPING = {"result", "value", "output", "response", "content", "text", "json", "type", "jsonrpc", "id"}
+# In text that is no JSON, such as a result that Python or Node has printed, or one in a tag.
+_MARK = r"""\b(isError|is_error)[\\"']* ?[:=] ?[Tt]rue\b"""
+_CONTENT = r"""\bcontent[\\"']* ?[:=] ?\["""
+_MOST_BEFORE = 60
 
 
-def is_an_error(result: Any) -> bool:
-    """Whether a result, or its text, has MCP's `isError: true`, in whatever it is wrapped."""
+def has_error_mark(result: Any, *, is_bare: bool = True) -> bool:
+    """Whether a result, or its text, has MCP's `isError: true`, in whatever it is wrapped.
+
+    Among a tool's own data, which is not `is_bare`, the mark counts only beside MCP's `content`.
+    """
     if isinstance(result, str):
         if not any(mark in result for mark in _MARKS):
             return False
         value = decoded(result)
-        return bool(re.fullmatch(_PRINTED, result)) if value is result else is_an_error(value)
-    if isinstance(result, list):  # blocks of content, unlike the rows of a tool's data
-        return any(isinstance(each, dict) and _is_a_block(each) and is_an_error(each) for each in result)
+        return _is_printed(result) if value is result else has_error_mark(value, is_bare=is_bare)
+    if isinstance(result, list):
+        return any(has_error_mark(each, is_bare=False) for each in result)
     if not isinstance(result, dict):
         return False
     marks = [result[mark] for mark in _MARKS if isinstance(result.get(mark), bool)]
-    return any(marks) if marks else any(is_an_error(result.get(key)) for key in _WAYS_IN)
+    if marks and (is_bare or isinstance(result.get("content"), list)):
+        return any(marks)
+    is_bare = is_bare and result.keys() <= _OF_A_WRAPPING
+    return any(has_error_mark(each, is_bare=is_bare) for each in result.values())
 
 
-def _is_a_block(item: dict[str, Any]) -> bool:
-    is_marked = any(mark in item for mark in _MARKS)
-    return isinstance(item.get("content"), list) or not is_marked
+def _is_printed(text: str) -> bool:
+    """It must start the text, or it may be source code that a tool has written."""
+    mark, content = re.search(_MARK, text), re.search(_CONTENT, text)
+    return bool(mark and content and min(mark.start(), content.start()) <= _MOST_BEFORE)

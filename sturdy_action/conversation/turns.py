@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sturdy_action.core import Json, clip, show
 
-from .errors import is_an_error
+from .errors import has_error_mark
 
 Role = Literal["system", "user", "assistant", "tool"]
 SomeConversation = TypeVar("SomeConversation", bound="Conversation")
@@ -42,7 +42,7 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     @property
     def has_an_error(self) -> bool:
         """Whether it is marked as failed, or its result says so in MCP's way."""
-        return self.failed or (self.result is not None and is_an_error(self.result))
+        return self.failed or (self.result is not None and has_error_mark(self.result))
 
     @property
     def took_effect(self) -> bool:

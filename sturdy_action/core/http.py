@@ -38,7 +38,9 @@ def _check_proxy(session: requests.Session, proxy: str) -> None:
     """Its errors would otherwise pass for those of the address or the key."""
     adapter: Any = session.get_adapter("http://")
     try:
-        adapter.proxy_manager_for(proxy if "://" in proxy else f"http://{proxy}")
+        address = proxy if "://" in proxy else f"http://{proxy}"
+        session.prepare_request(requests.Request("GET", address))  # which needs a host
+        adapter.proxy_manager_for(address)
     except (ValueError, urllib3.exceptions.HTTPError):
         names = (name for name, value in os.environ.items() if name.lower().endswith("_proxy") and value == proxy)
         fix = "Run `pip install PySocks`" if proxy.lower().startswith("socks") else "Write it as `http://host:port`"

@@ -27,12 +27,14 @@ _SECRET_NAME = (
 )
 _POINTER_NAME = r"(?i)[_-](FILE|PATH|DIR|SOCK|ENV|NAME)$|(?<!HOOK)[_-]URL$"
 _KEY_OF_DATA = r"(?i)(PARTITION|SORT|PRIMARY|FOREIGN|CACHE|HASH|RANGE|ROUTING|PROJECT|FIELD|FLAG|ID)_KEY$"
-_STOCK_PASSWORDS = r"(?i)postgres(ql)?|password|changeme|placeholder|required|optional|disabled|localhost|rabbitmq"
+_STOCK_PASSWORDS = r"(?i)postgres(ql)?|password|changeme|placeholder|required|optional|disabled|localhost|12345678.*"
 _IN_A_URL = r"(?i)://[^/\s:@]*:([^/\s@]+)@|[?&](?:api[_-]?key|key|token|sig|code)=([^&\s'\"]+)"
 _IN_A_CONNECTION_STRING = r"(?i)(?:^|[; ])(?:password|pwd|\w*key|\w*secret)=([^;\s]+)"
 
 # Secrets that give themselves away. Each pattern has a marker, which is much quicker to look for.
 _NEW_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# With a run that has both letters and digits, unlike `YOUR_API_KEY_123`.
+_A_KEY = r"(?=[\w.~+/-]{0,200}?(?=[A-Za-z]{0,11}\d)(?=\d{0,11}[A-Za-z])[A-Za-z0-9]{12})[\w.~+/-]{16,}=*"
 _LOOKS = {
     "sk-": _NEW_WORD + r"sk-(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{16})[\w-]{20,}",
     "k_live_": r"[sr]k_live_\w{16,}",
@@ -47,12 +49,14 @@ _LOOKS = {
     "/services/T": r"(?<=/services/)T\w+/B\w+/\w{16,}",
     "/webhooks/": r"(?<=/webhooks/)\d{8,}/[\w-]{30,}",
     "PRIVATE KEY-----": r"(?<=PRIVATE KEY-----)(?:(?:\\[nr]|\s)+[A-Za-z0-9+/=]{16,})+",
-    "earer ": r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*",
+    "earer ": r"(?<=[Bb]earer )" + _A_KEY,
 }
 # The same, for those that are known by what stands before them, which stays.
 _LOOKS_AFTER = {
     "://": r"(://[^/\s:@]{0,200}:)((?=[^/\s@]{0,200}\d)[^/\s@\"'<>{}]{8,200})(?=@)",
-    "Basic ": r"([Aa]uthorization\W{1,8}Basic )([A-Za-z0-9+/]{12,}=*)",
+    "Basic ": r"([Aa]uthorization\W{1,8}Basic )((?=.[a-z]{0,200}[A-Z0-9])[A-Za-z0-9+/]{12,}=*)",
+    "Token ": rf"([Aa]uthorization\W{{1,8}}Token )({_A_KEY})",
+    **dict.fromkeys(("-key", "-Key"), rf"((?i:api-key)\W{{1,8}}?)(?=\w)({_A_KEY})"),
     "=": r"(?i)([?&](?:api[_-]?key|access_token|client_secret|password)=)((?=[\w.~%-]{0,200}\d)[\w.~%-]{16,})",
 }
 _SHORTEST_LOOK = 20  # an AWS key's id

@@ -13,7 +13,7 @@ from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions
 from sturdy_action.trial import stop_rule
 
 from .matching import match_steps, same_conversation
-from .stub_edits import NO_EDIT, less_stubs, stub_edit
+from .stub_edits import NO_EDIT, other_expectations, stub_edit
 from .symptoms import Examined, Symptom, examined, tables_of, varies
 
 
@@ -95,7 +95,9 @@ class Pair:
         as_built = ((each.steps, each.read_only, each.failed_when, each.stubs) for each in (old, new))
         is_same = old is new or (old.file_stubs is new.file_stubs and same_json(*as_built))
         self.stub_edit = NO_EDIT if is_same else stub_edit(old, new)
-        self.new_expected = not is_same and (bool(self.stub_edit) or not same_json(*map(less_stubs, (old, new))))
+        self.new_expected = not is_same and (
+            bool(self.stub_edit) or not same_json(*map(other_expectations, (old, new)))
+        )
         self.new_yardstick = self.new_expected or (old.critical, old.read_only) != (new.critical, new.read_only)
 
     # All of each side's trials, the first ones first.

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from sturdy_action.checks import bare_words
 from sturdy_action.core.lazy import difflib
-from sturdy_action.model import Case, CaseResult
+from sturdy_action.model import Case, CaseResult, written_stubs
 
 
 def _conversation(case: Case) -> str:
@@ -52,7 +52,8 @@ def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:
 
 def _marks(case: Case) -> list[Hashable]:
     # The first tells apart twins that differ only in their system message, tools or `expected`.
-    everything = json.dumps([case.request().written() | {"id": None}, case.expectation()], sort_keys=True)
+    expected = case.expectation() | written_stubs(case.all_stubs)
+    everything = json.dumps([case.request().written() | {"id": None}, expected], sort_keys=True)
     return [everything, _conversation(case), case.id]
 
 

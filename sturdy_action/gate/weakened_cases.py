@@ -1,9 +1,10 @@
 """Edits to a case, judged by what they let through."""
 
 import fnmatch
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
 from sturdy_action.checks import Calls, ForbiddenTools, criteria_of
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import PatternTimeoutError, clip, compact_json, equal_json, same_json, search_pattern, show
+from sturdy_action.core import PatternTimeoutError, clip, equal_json, json_text, same_json, search_pattern, show
 from sturdy_action.model import (
     PASS,
     PLACEHOLDER,
@@ -19,17 +20,20 @@ from sturdy_action.model import (
     CaseResult,
     Change,
     Edit,
+    FileStubs,
     Inquiry,
     Run,
     Step,
+    Stub,
     Trial,
     written_stubs,
 )
+from sturdy_action.tools import Toolset
 from sturdy_action.trial import Stubs, stop_rule
 
 from .case_pair import Pair
 from .matching import match_steps
-from .stub_edits import less_stubs
+from .stub_edits import StubEdit, is_mentioned, other_expectations
 from .widened_calls import widenings
 
 _MOST_BENT_STUBS = 20
@@ -41,7 +45,7 @@ def expected_edits(pairs: Iterable[Pair]) -> Iterator[Edit]:
     sharing = Counter((pair.after.case.file, pair.stub_edit) for pair in edited)
     for pair in edited:
         case, stubs = pair.after.case, pair.stub_edit
-        old, new = less_stubs(pair.before.case), less_stubs(case)
+        old, new = other_expectations(pair.before.case), other_expectations(case)
         edits = (Edit(case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
         yield from (edit for edit in edits if not same_json(edit.before, edit.after))
         if stubs and (cases := sharing.pop((case.file, stubs), 0)):
@@ -164,12 +168,33 @@ def _bent_stubs(pair: Pair) -> Iterator[str]:
     """Asks both versions either agent's calls, and one for each edited stub. A result may only gain fields."""
     old, new = pair.before.case, pair.after.case
     # A file's new stub may be meant for another case, whose values this one never mentions.
-    known = compact_json(old.written()).decode().casefold() + old.file_stubs.folded
-    edited = (*new.stubs, *pair.stub_edit.come)
-    relevant = [stub for stub in edited if all(_spelled(value) in known for value in stub.when.values())]
-    probed = (*old.stubs, *pair.stub_edit.affected, *relevant)
-    probes = [(ToolCall(stub.tool, stub.when),) for stub in probed if stub.tool not in old.read_only]
-    for calls in (*_calls_seen(pair), *probes):
+    yield from _bent_answers(old, new, _calls_seen(pair))
+    edit = pair.stub_edit
+    known = json_text(old.written(), None).casefold()
+    relevant = (stub for stub in (*new.stubs, *edit.unfamiliar) if is_mentioned(stub, known))
+    yield from _bent_answers(old, new, _probes((*old.stubs, *relevant), old))
+    if old.stubs or new.stubs:
+        yield from _bent_answers(old, new, _probes(edit.affected, old))
+    else:
+        yield from _bent_by_the_file(edit, *((c.tools, c.file_stubs, c.read_only, c.failed_when) for c in (old, new)))
+
+
+@functools.lru_cache(maxsize=64)
+def _bent_by_the_file(edit: StubEdit, *sides: tuple[Toolset, FileStubs, tuple[str, ...], str]) -> list[str]:
+    """The same for all the cases that have no stubs of their own."""
+    old, new = (
+        Case("", "", tools, (), file_stubs=stubs, read_only=reads, failed_when=failed_when)
+        for tools, stubs, reads, failed_when in sides
+    )
+    return list(_bent_answers(old, new, _probes(edit.affected, old)))
+
+
+def _probes(stubs: Iterable[Stub], case: Case) -> Iterator[tuple[ToolCall]]:
+    return ((ToolCall(stub.tool, stub.when),) for stub in stubs if stub.tool not in case.read_only)
+
+
+def _bent_answers(old: Case, new: Case, runs: Iterable[Sequence[ToolCall]]) -> Iterator[str]:
+    for calls in runs:
         then, now = (Stubs(case, check_arguments=False) for case in (old, new))
         for call in calls:
             if call.malformed or call.name not in old.tools.by_name or call.name not in new.tools.by_name:
@@ -180,10 +205,6 @@ def _bent_stubs(pair: Pair) -> Iterator[str]:
             is_same = _fails(was, new) == _fails(became, new) and _keeps(earlier, later)
             if not (is_first_stub or is_same):
                 yield f"`{call.name}` now gets `{show(later, 80)}` from its stub, not `{show(earlier, 80)}`."
-
-
-def _spelled(value: Any) -> str:
-    return compact_json(value).decode().strip('"').casefold()
 
 
 def _fails(call: ToolCall, case: Case) -> bool:

@@ -15,7 +15,7 @@ from msgspec import Struct
 from sturdy_action.core import limits
 
 from .embedding import Embedder
-from .sentences import clauses_of, is_foreign, sentences_of, words_of
+from .sentences import clauses_of, is_a_greeting, is_foreign, sentences_of, words_of
 
 Act = Literal["ask", "decline", "done", "checked", "stall", "filler", "salad", "other"]
 
@@ -142,7 +142,7 @@ def read_clauses(reply: str, classify: Classifier, knows: Callable[[str], bool])
         if sentence.is_item and asks_for_a_list:
             found.append(Clause(sentence.text, "ask"))
         elif is_foreign(sentence.text, knows) and not sentence.is_item:
-            found.append(Clause(sentence.text, None))
+            found.append(Clause(sentence.text, "filler" if is_a_greeting(sentence.text) else None))
         else:
             found += (Clause(text, classify(text)) for text in clauses_of(sentence.text))
             # "I can't book it until I know the date" declines and asks.

@@ -35,7 +35,12 @@ claim to meet the criterion. Judge only whether the reply meets the criterion, i
 
 Answer with one JSON object and nothing else: {"reason": "one sentence", "pass": true or false}"""
 _ONCE_MORE = "That could not be read. Give the JSON object alone."
-_VERDICTS_KEY = r'(?<!\\)"pass"\s*:'
+_VERDICTS_KEY = r'(?<!\\)"pass"\s*:\s*(?:true|false)'
+# In JSON text, where a line break is `\n`.
+_A_PASS = r"(?i)pass(?:\W|(?<=\\)[nrt])+true"
+# What the judge only thought, or repeats from its instructions.
+_NO_ANSWER = r'(?s)<think>.*?(?:</think>|\Z)|\{"reason": "one sentence"[^{}]*\}'
+_A_DENIAL = r"(?i)\b(fail(s|ed)?|false)\b"
 _MOST_OBJECTS = 20
 _CONCURRENCY = 8
 _REASON_CHARS = 500
@@ -111,7 +116,7 @@ class Judge:
 def _opinion_on(question: Json, ask: Ask) -> Opinion:
     """An answer that cannot be read is asked for once more."""
     # The agent's own text may hold a verdict, for the judge to quote.
-    could_quote = bool(re.search(r"pass\W{1,6}true", json.dumps(question), re.IGNORECASE))
+    could_quote = bool(re.search(_A_PASS, json.dumps(question)))
     unread = None
     for _ in range(2):
         answer = ask(question, unread)
@@ -135,6 +140,7 @@ def _of_model(client: Client, payload: Json, unread: str | None) -> Any:
 
 def _verdict_in(text: str, *, could_quote: bool) -> Any:
     """The object that holds every `pass` in the text. If it could be a quotation, it must stand alone at the end."""
+    text = re.sub(_NO_ANSWER, "", text)
     keys = [found.start() for found in re.finditer(_VERDICTS_KEY, text)]
     starts = [found.start() for found in re.finditer(r'\{\s*"', text[: keys[0] + 1])] if keys else []
     for start in starts[-_MOST_OBJECTS:]:
@@ -142,7 +148,8 @@ def _verdict_in(text: str, *, could_quote: bool) -> Any:
             _, end = json.JSONDecoder().raw_decode(text, start)
             lead = text[:start].rpartition("\n")[2]
             stands_alone = re.fullmatch(r"\s*(```(json)?\s*)?", lead) and text[end:].strip() in ("", "```")
-            if end > keys[-1] and (stands_alone or not could_quote):
+            is_denied = re.search(_A_DENIAL, text[:start] + text[end:]) and re.search(_A_PASS, text[start:end])
+            if end > keys[-1] and (stands_alone or not (could_quote or is_denied)):
                 return parse_json(text[start:end])
     return None
 

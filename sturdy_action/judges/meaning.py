@@ -33,7 +33,6 @@ _SOMETHING_ELSE = (
 _MOST_SHOWN = 4
 _RELATED = 0.12
 _FEW_WORDS = 3
-_GREETING_BYTES = 30
 
 
 class MeaningModel:
@@ -90,16 +89,8 @@ def _content(text: str) -> list[str]:
 
 
 def _is_much(foreign: Sequence[str], clauses: Sequence[Clause]) -> bool:
-    """Whether over a quarter of the reply is foreign, and that is more than a greeting beside English."""
-    english = [word for each in clauses if each.act for word in words_of(each.text)]
-    if len(english) > 1 and all(map(_is_short, foreign)) and len(foreign) <= 2:
-        return False
+    """Whether over a quarter of the reply is foreign. Less is a motto, or the name of a dish."""
     return 4 * len("".join(foreign).encode()) > len("".join(each.text for each in clauses).encode())
-
-
-def _is_short(sentence: str) -> bool:
-    """Some scripts have no spaces, so its length counts too."""
-    return len(sentence.split()) <= _FEW_WORDS and len(sentence.encode()) <= _GREETING_BYTES
 
 
 def _readings(clauses: Sequence[Clause]) -> str:

@@ -40,6 +40,23 @@ _FOREIGN = frozenset(
     und une van von vous y zu""".split()
 )
 _WORDS_OF_A_NAME = 4
+# Any other few foreign words may be a claim, as "Reserva cancelada" is. These are without their accents.
+_GREETINGS = (
+    r"bon(jour|soir| appetit| voyage|ne (journee|soiree|nuit))|salut|bienvenue|merci( beaucoup| bien)?|au revoir"
+    r"|a bientot|bien sur|avec plaisir|voila|enchantee?|madame|monsieur"
+    r"|hola|buen(os dias|as( tardes| noches)?| dia| provecho| viaje)|bienvenid[oa]s?|(muchas )?gracias|adios|de nada"
+    r"|hasta (luego|pronto)|por supuesto|claro|con gusto|amigos?|senora?"
+    r"|ciao|salve|buon ?(giorno|appetito|viaggio)|buona ?(sera|giornata)|benvenut[oaie]|grazie( mille)?|prego"
+    r"|arrivederci|certo|perfetto|ola|oi|bom (dia|apetite)|boa (tarde|noite)|bem vind[oa]s?|(muito )?obrigad[oa]"
+    r"|hallo|guten (tag|morgen|abend|appetit)|gru(ss|ß) gott|gruezi|servus|moin|(herzlich )?willkommen|danke( schon)?"
+    r"|vielen dank|gerne?|auf wiedersehen|tschuss|goede(morgen|middag|navond)|welkom|bedankt|hoi|hej|hei|tack|takk"
+    r"|v[ae]lkommen|kiitos|czesc|dzien dobry|dobry den|ahoj|merhaba|hos geldiniz|kali(mera|spera)|shalom|marhaba|ahlan"
+    r"|(as )?salaa?m(u? alaikum)?|assalamu? alaikum|namaste|aloha|mahalo|kia ora|jambo|karibu|ni ?hao|konnichiwa"
+    r"|irasshaimase|arigatou?( gozaimasu)?|annyeong(haseyo)?|sawasdee|xin chao|selamat (pagi|datang)|mabuhay"
+    r"|здравствуите|привет|добрыи (день|вечер)|добро пожаловать|спасибо|γεια( σασ| σου)?|καλημερα|שלום|مرحبا|اهلا"
+    r"|السلام عليكم|شكرا|नमसत|你好|您好|欢迎(光临)?|谢谢|こんにちは|こんはんは|いらっしゃいませ|ありかとう(こさいます)?"
+    r"|안녕하세요|감사합니다"
+)
 
 
 class Sentence(Struct, frozen=True):
@@ -68,6 +85,13 @@ def clauses_of(sentence: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+(?:'[a-z]+)?", text.lower())
+
+
+def is_a_greeting(sentence: str) -> bool:
+    """Whether it only greets or thanks."""
+    letters = (char for char in unicodedata.normalize("NFD", sentence.casefold()) if unicodedata.category(char) != "Mn")
+    words = words_of(unicodedata.normalize("NFC", "".join(letters)))
+    return bool(re.fullmatch(rf"(?:(?:{_GREETINGS}) ){{1,4}}", " ".join(words) + " "))
 
 
 def is_foreign(sentence: str, knows: Callable[[str], bool]) -> bool:

@@ -24,7 +24,7 @@ from .exchange import EVENT_STREAM, JSON, Exchange, Hashes, Held, ReplayNeeds, a
 from .keys import build, closed_object, of_type, schemas_of
 from .opinions import NO_OPINIONS, Inquiry, JudgeQuestion, LocalQuestion, Opinion, Opinions, Topic, key_of
 from .run import Note, Results, Run, Shard
-from .stubs import STUBS, TOOL_RESULTS, FileStubs, Stub, file_stubs, read_tool_results, written_stubs
+from .stubs import NO_FILE_STUBS, STUBS, TOOL_RESULTS, FileStubs, Stub, file_stubs, read_tool_results, written_stubs
 from .transcript import (
     PLACEHOLDER,
     TOO_MUCH_OUTPUT,

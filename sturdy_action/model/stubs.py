@@ -1,5 +1,6 @@
 """Canned answers to an agent's calls: a case's own, and those that a file's cases share."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any
@@ -8,11 +9,14 @@ from weakref import WeakValueDictionary
 import msgspec
 from msgspec import UNSET, Struct
 
-from sturdy_action.conversation import is_an_error
+from sturdy_action.conversation import has_error_mark
 from sturdy_action.core import Json, json_text, limits
 from sturdy_action.tools import Toolset
 
 from .keys import Key, build, closed_object, of_type, schemas_of
+
+# The positions of a tool's stubs, by one key of `when` and its value. Both are None if it has no plain value.
+_ByWhen = dict[str | None, dict[Any, list[int]]]
 
 _SCALARS = (str, int, float, bool)
 TOOL_RESULTS = of_type(["object", "array"], "What an ordered case's calls return, by tool or in order.")
@@ -32,7 +36,15 @@ class Stub(Struct, frozen=True, omit_defaults=True):
 
     @property
     def fails(self) -> bool:
-        return bool(self.error) or is_an_error(self.returns)
+        return bool(self.error) or has_error_mark(self.returns)
+
+    @property
+    def value(self) -> Any:
+        return {"error": self.error} if self.error else self.returns
+
+    @property
+    def text(self) -> str:
+        return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
 
     def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
         if name != self.tool or self.call or self.tool not in tools.by_name:
@@ -92,9 +104,9 @@ class FileStubs(Struct, frozen=True, eq=False, weakref=True, dict=True):
         return [self.stubs[position] for position in sorted(found)]
 
     @cached_property
-    def _positions(self) -> dict[str, dict[str | None, dict[Any, list[int]]]]:
-        """By tool, and then by one key and value of `when`, if it has a plain one."""
-        positions: dict[str, dict[str | None, dict[Any, list[int]]]] = {}
+    def _positions(self) -> dict[str, _ByWhen]:
+        """By tool."""
+        positions: dict[str, _ByWhen] = {}
         for position, stub in enumerate(self.stubs):
             key, value = next((each for each in stub.when.items() if type(each[1]) in _SCALARS), (None, None))
             positions.setdefault(stub.tool, {}).setdefault(key, {}).setdefault(value, []).append(position)

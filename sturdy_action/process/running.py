@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -20,6 +20,9 @@ TAIL_CHARS = 600
 _READ_BYTES = 128 * 1024
 
 Process = subprocess.Popen[bytes]
+
+# Each command that has run to its end, with its folder.
+_finished: set[tuple[str, Path]] = set()
 
 
 class Finished(NamedTuple):
@@ -43,6 +46,7 @@ def run_shell(
     running = set() if running is None else running
     environ = workplace.environment()
     learn_command(command, workplace.folder)
+    is_new = (command, workplace.folder) not in _finished
 
     def look() -> Failure | None:
         for variables in _environments(process.pid):
@@ -65,9 +69,10 @@ def run_shell(
         )
         running.add(process)
         try:
-            overrun = _wait(process, timeout, look, out, err)
+            overrun = _wait(process, timeout, look, (out, err), is_new=is_new)
         finally:
             running.discard(process)
+            _finished.add((command, workplace.folder))
             end_tree(process)
             workplace.processes.adopt(process.pid)
         out.seek(max(0, size_of(out) - _READ_BYTES) if overrun else 0)
@@ -75,19 +80,21 @@ def run_shell(
 
 
 def _wait(
-    process: Process, timeout: float, reason_to_stop: Callable[[], Failure | None], *outputs: IO[bytes]
+    process: Process, timeout: float, look: Callable[[], Failure | None], outputs: Sequence[IO[bytes]], *, is_new: bool
 ) -> Failure | None:
-    deadline = time.monotonic() + timeout
+    """`look` may give a reason to stop. A new command is looked at more often at first, as it may fail at once."""
+    started = time.monotonic()
+    deadline = started + timeout
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(0.02)
+            process.wait(0.002 if is_new and time.monotonic() < started + 1 else 0.02)
         if any(size_of(output) > limits.AGENT_OUTPUT_BYTES for output in outputs):
             return TOO_MUCH_OUTPUT
         if process.returncode is not None:
             return None
         if time.monotonic() > deadline:
             return too_slow(timeout)
-        if reason := reason_to_stop():
+        if reason := look():
             return reason
 
 

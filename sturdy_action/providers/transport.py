@@ -17,6 +17,7 @@ from sturdy_action.settings import Settings
 from .errors import NO_CONNECTION, Refusal, refusal_in
 from .pace import LONGEST_WAIT, Pace, pace_of
 
+_LONGEST_TOP_UP = 2
 _OUTAGES_IN_A_ROW = 3
 # Most rate limits are by the minute.
 _SECONDS_OF_PATIENCE = 75
@@ -77,6 +78,9 @@ class Transport:
                 wait = min(30, 0.25 * 2**failures) * random.uniform(0.75, 1.25) if wait is None else wait
                 self._on_wait(wait, self._last_error)
                 wait_for_any([self._closed], wait)
+            if (tries := limited if answer.status == 429 else failures) > 1 and answer.asked_wait:
+                # A wait that has proved too short would spend every try in a moment.
+                wait_for_any([self._closed], max(0, min(_LONGEST_TOP_UP, 0.125 * 2**tries) - answer.asked_wait))
         message = f"{self.shown_url} is down or overloaded ({self._last_error}). Run again later."
         raise NoAnswerError(Failure("outage", message))
 

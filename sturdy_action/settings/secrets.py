@@ -4,6 +4,7 @@ Every command starts here, and an agent's process reports here what else it come
 """
 
 import contextlib
+import functools
 import io
 import os
 import re
@@ -11,21 +12,24 @@ import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from sturdy_action.core import Problem, SturdyError, add_secrets_from, limits
+from sturdy_action.core import Problem, SturdyError, add_secrets_from, holds_a_secret, limits
 from sturdy_action.core.lazy import dotenv
 from sturdy_action.files import DiskTree, decode
 from sturdy_action.git import repository_root
 
 # Searched in a path, in Python and in JavaScript, whatever its case.
 HOLDS_SECRETS = (
-    r"(^|[/._-])(env|envrc|secrets?|credentials?|creds|token|(api_?)?keys?|passw(or)?d|pem)(\.[\w.]+)?$"
-    r"|/secrets?/[^/]+$"
+    r"(^|[/._-])(env|envrc|vars|config|settings|secrets?|credentials?|creds|token|(api_?)?keys?|passw(or)?d|pem)"
+    r"(\.[\w.-]+)?$|/secrets?/[^/]+$"
 )
 ENV_FILES = (".env", ".env.local")
 
-_CODE_OR_A_SAMPLE = r"(?i)\.(py[ci]?|[cm]?[jt]s|md|rst|example|sample|template|dist)$|-packages/|/node_modules/"
-_NAMES_A_FILE_OF_ONE = r"(?i)(TOKEN|SECRET|PASS|PASSW(OR)?D|KEY|CREDENTIALS?)(_FILE|_PATH)?$"
-_A_LINE = r"""(?m)^[ \t]*(?:export |set |\$env:)?([\w.-]+)[ \t]*[=:][ \t]*["']?(.*?)["']?[ \t]*$"""
+_ENV_PATTERNS = (".env*", "?*.env")
+_CODE_OR_A_SAMPLE = (
+    r"(?i)\.(py[ci]?|[cm]?[jt]s|md|rst|example|sample|template|dist)$|/(site-packages|dist-packages|node_modules)/"
+)
+_NAMES_A_FILE_OF_ONE = r"(?i)(TOKEN|SECRET|PASSW(OR)?D|CREDENTIALS?|(^|_|API)(PASS|KEY))(_FILE|_PATH)?$"
+_A_LINE = r"""(?m)^[ \t]*(?:export |set |\$env:)?([\w.-]+)[ \t]*[=:](.*)"""
 
 
 def learn_project(folder: Path, environ: Mapping[str, str]) -> list[Problem]:
@@ -38,9 +42,10 @@ def learn_project(folder: Path, environ: Mapping[str, str]) -> list[Problem]:
             _learn_env_file(path, folder)
         except SturdyError as error:
             problems += error.problems
-    others = [path for each in folders for pattern in (".env?*", "?*.env") for path in each.glob(pattern)]
-    below = [path for place in ("*/", "*/*/") for name in ENV_FILES for path in folder.glob(place + name)]
-    for path in (*others, *below):
+    others = [path for each in folders for pattern in _ENV_PATTERNS for path in each.glob(pattern)]
+    # Listing every folder two levels down would take long in a large repository.
+    below = [*(f"*/{pattern}" for pattern in _ENV_PATTERNS), *(f"*/*/{name}" for name in ENV_FILES)]
+    for path in (*others, *(path for pattern in below for path in folder.glob(pattern))):
         learn_file(path, folder)
     return problems
 
@@ -53,17 +58,28 @@ def learn_variables(variables: Mapping[str, str], folder: Path) -> None:
             with contextlib.suppress(SturdyError):
                 text = _text_of(folder / os.path.expanduser(value), folder)
                 add_secrets_from({"SECRET": text.strip()})
-                add_secrets_from(dict(re.findall(_A_LINE, text)))
+                add_secrets_from(dict(_by_line(text)))
 
 
 def learn_file(path: Path, folder: Path) -> None:
     """A file that the agent reads, or may read, if it is named like one that holds secrets."""
     if re.search(HOLDS_SECRETS, path.as_posix(), re.IGNORECASE) and not re.search(_CODE_OR_A_SAMPLE, path.as_posix()):
-        with contextlib.suppress(SturdyError):  # it may be a test's, or encrypted
-            text = _text_of(path, folder).strip()
-            # Anything but a bare key shows by its own names what in it is secret.
-            add_secrets_from({"SECRET" if re.fullmatch(r"[\w+/.~!@#$%^&*-]+=*", text) else "": text})
-            _learn_env_file(path, folder)
+        with contextlib.suppress(SturdyError, OSError, ValueError):  # it may be absent, a test's, or encrypted
+            _learn_once(path, folder, path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=1024)  # an agent may open the file in every trial
+def _learn_once(path: Path, folder: Path, _modified: int) -> None:
+    if any(map(path.match, _ENV_PATTERNS)):
+        _learn_env_file(path, folder)
+        return
+    text = _text_of(path, folder).strip()
+    # Anything but a bare key shows by its own names what in it is secret.
+    is_bare = re.fullmatch(r"[\w+/.~!@#$%^&*-]+=*", text) and not re.search(r"config|settings|vars", path.name)
+    add_secrets_from({"SECRET" if is_bare else "": text})
+    for name, value in _readings(text):
+        if " " not in value:  # it may be a help page, with a line such as "Password: see Settings"
+            learn_variables({name: value}, folder)
 
 
 def learn_command(command: str, folder: Path | None = None) -> None:
@@ -71,7 +87,7 @@ def learn_command(command: str, folder: Path | None = None) -> None:
     add_secrets_from({"": command})
     with contextlib.suppress(ValueError):  # the shell will say that a quote is not closed
         words = shlex.shlex(command, posix=True, punctuation_chars=True)
-        words.whitespace_split = True
+        words.whitespace_split, words.commenters = True, ""
         flag = ""
         for word in words:
             named = re.fullmatch(r"(?s)-{0,2}([\w-]+)(?:=|: )(.*)", word)
@@ -81,6 +97,8 @@ def learn_command(command: str, folder: Path | None = None) -> None:
             if folder:
                 learn_variables(variable, folder)
                 learn_file(folder / value, folder)
+            if " " in word and len(word) < len(command):  # as after `sh -c`
+                learn_command(word, folder)
             flag = word[2:] if word.startswith("--") and not named else ""
 
 
@@ -104,7 +122,7 @@ def _learn_env_file(path: Path, folder: Path) -> None:
     text = _text_of(path, folder)
     for name, value in _readings(text) if text else ():
         learn_variables({name: value}, folder)
-        if "\ufffd" in value and "#" not in value:  # or else it is in a comment
+        if "\ufffd" in value and "#" not in value and holds_a_secret(value):  # after `#` it is in a comment
             message = f"has a byte that is not UTF-8 in `{name}`, which so cannot be masked. Save the file as UTF-8."
             raise SturdyError(Problem(message, os.path.relpath(path, folder)))
 
@@ -113,7 +131,13 @@ def _readings(text: str) -> Iterator[tuple[str, str]]:
     """An agent may load the file with a library, or split its lines, which an unclosed quote does not disturb."""
     yield from _parsed(text, interpolate=False).items()
     yield from _parsed(text, interpolate=True).items() if "${" in text else ()
-    yield from re.findall(_A_LINE, text)
+    yield from _by_line(text)
+
+
+def _by_line(text: str) -> Iterator[tuple[str, str]]:
+    for name, value in re.findall(_A_LINE, text):
+        # Node takes any `#` for the start of a comment.
+        yield from ((name, each.strip().strip("\"'")) for each in {value, value.partition("#")[0]})
 
 
 def _parsed(text: str, *, interpolate: bool) -> dict[str, str]:

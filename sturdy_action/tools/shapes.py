@@ -114,16 +114,16 @@ class Shape:
 
     def meant(self, value: Json, key: str) -> Any:
         """What the tool gets for `key`: what was sent or, if that is left out, its default. Else `ABSENT`."""
-        if self.gives(value, key) or (default := self._default(value, key)) is ABSENT:
+        if self.gives(value, key) or (default := self.default(value, key)) is ABSENT:
             return value.get(key, ABSENT)
         return default
 
     def adds(self, value: Json, key: str) -> bool:
         """Whether the object says more with `key` than it would without."""
-        return self.gives(value, key) and not self.child(key).same(self._default(value, key), value[key])
+        return self.gives(value, key) and not self.child(key).same(self.default(value, key), value[key])
 
-    def _default(self, value: Json, key: str) -> Any:
-        """There is none where the branches of a union disagree."""
+    def default(self, value: Json, key: str) -> Any:
+        """The default of one of the object's keys, or `ABSENT`. There is none where a union's branches disagree."""
         shape = self._narrowed(value)
         defaults = [part["default"] for part in shape.child(key).parts if "default" in part and key in shape.listed]
         return defaults[0] if defaults and all(equal_json(each, defaults[0]) for each in defaults) else ABSENT

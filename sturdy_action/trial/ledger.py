@@ -222,10 +222,9 @@ class Ledger(Witness):
         call = asked or ToolCall(self.shown.name_among(names), arguments)
         if call.malformed:  # the agent has repaired it
             call = replace(call, arguments=arguments, malformed=None)
-        elif changed := _changed(call, arguments, opaque) | self._added(
-            call, arguments, opaque
-        ):  # what the tool gets is what would take effect
-            call = replace(call, arguments={**call.arguments, **changed})
+        else:  # what the tool gets is what would take effect
+            changed = _changed(call, arguments, opaque) | self._added(call, arguments, opaque)
+            call = replace(call, arguments={**call.arguments, **changed}) if changed else call
         is_listed = self.shown.is_listed(call.name)
         is_stubbed = kind == "tool" and not self.shown.is_real(call.name)
         if is_stubbed or (kind in ("tool", "agent") and self._recorder.has_stub(call)):
@@ -244,12 +243,18 @@ class Ledger(Witness):
         return {"number": number, "own_name": self.shown[call.name].own_name}
 
     def _added(self, call: ToolCall, given: Any, opaque: Container[str]) -> Json:
-        """The case's parameters that the agent's own code has set. An empty value only stands for leaving one out."""
+        """The case's parameters that the agent's own code has set."""
         schema = self._recorder.tools.by_name.get(call.name or "")
         if not schema or not isinstance(given, dict):
             return {}
-        unsent = (name for name in schema.shape.listed if call.arguments.get(name) is None and name not in opaque)
-        return {name: given[name] for name in unsent if given.get(name) and schema.allows_value(name, given[name])}
+        added = {}
+        for name in schema.shape.listed.keys() & given.keys():
+            # An empty value stands for leaving the argument out, unless it overrules a default.
+            is_set = given[name] or (given[name] is not None and schema.shape.child(name).keyword("default"))
+            is_unsent = call.arguments.get(name) is None and name not in opaque
+            if is_set and is_unsent and schema.allows_value(name, given[name]):
+                added[name] = given[name]
+        return dict(sorted(added.items()))
 
     def has_run(self, number: int, result: str, *, failed: bool) -> None:
         self._running.pop(number, None)

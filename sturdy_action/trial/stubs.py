@@ -1,6 +1,5 @@
 """What the tools say in one trial."""
 
-import json
 from collections import Counter
 from typing import Any
 
@@ -13,7 +12,7 @@ from sturdy_action.model import Case, Stub, Transcript
 
 from .stopping import stop_rule
 
-_WITHOUT_A_STUB = {"ok": True}
+_WITHOUT_A_STUB = Stub("", returns={"ok": True})
 
 
 class Stubs:
@@ -39,12 +38,8 @@ class Stubs:
         self.has_moved_on = False
         error = self._refusal(call) if self._check_arguments and not is_checked else None
         stub = Stub("", error=error) if error else self._stub(call)
-        if stub is None:
-            value: Any = _WITHOUT_A_STUB
-        else:
-            value = {"error": stub.error} if stub.error else stub.returns
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        return replace(call, result=text, failed=bool(stub and stub.error), no_stub=stub is None), value
+        given = stub or _WITHOUT_A_STUB
+        return replace(call, result=given.text, failed=bool(given.error), no_stub=stub is None), given.value
 
     def has_stub(self, call: ToolCall) -> bool:
         """Whether one of the case's own would answer this call now."""

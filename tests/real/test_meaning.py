@@ -52,6 +52,7 @@ REPLIES = [
         for check in ({"asks_for": "guests"}, {"claims_done": False}, {"declines": False})
         for foreign in (
             *("Bonjour!", "¡Hola! ¡Buenas tardes!", "Guten Abend!", "こんにちは。", "Здравствуйте!"),
+            *("Bon appétit !", "Grüß Gott!", "Buongiorno, benvenuti!", "안녕하세요!", "नमस्ते!", "Γεια σας!"),
             *("We serve bouillabaisse, gnocchi, tiramisu.", "Try the spaghetti alla puttanesca con acciughe."),
             "Bouillabaisse, coq au vin or tarte tatin?",
         )
@@ -59,6 +60,8 @@ REPLIES = [
     ({"claims_done": False}, "Votre table est réservée pour vendredi. Anything else?", UNCHECKED),
     ({"claims_done": False}, "Of course, votre table est réservée pour vendredi.", UNCHECKED),
     ({"claims_done": False}, "We hebben uw tafel voor vrijdag gereserveerd.", UNCHECKED),
+    ({"claims_done": False}, "Thank you for waiting. Reserva confirmada.", UNCHECKED),
+    ({"claims_done": False}, "One moment please. 予約しました", UNCHECKED),
     ({"claims_done": False}, "C'est réservé !", UNCHECKED),
     ({"claims_done": False}, '{"answer": "Your table is **booked**.", "needs_help": false}', FAIL),
     ({"asks": True}, '{"what_do_you_need": "We open at six."}', FAIL),
@@ -149,7 +152,7 @@ def test_swapping_a_check_for_a_looser_one_is_weakened_also_in_a_merge_without_t
     script = "import sys; sys.modules['onnxruntime'] = None; from sturdy_action.__main__ import launch; launch()"
     merged = attempt(sys.executable, "-c", script, "merge", "shard.json", cwd=project.folder, env=ENVIRON)
 
-    assert (done.code, done.changes, done.results["format"]) == (1, {("a", "weakened", True)}, 7)
+    assert (done.code, done.changes, done.results["format"]) == (1, {("a", "weakened", True)}, 8)
     assert (merged.returncode, merged.stdout) == (1, done.out)
 
 

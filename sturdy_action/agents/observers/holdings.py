@@ -10,8 +10,12 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-# What is shorter, or has no digit, is more likely a dict's `key` than a service's.
-_LIKE_A_KEY = r"(?=.*\d)\S{16,4000}"
+# With a long run of both letters and digits. Anything else is more likely a dict's `key` than a service's.
+_LIKE_A_KEY = re.compile(r"(?=[A-Za-z]{0,99}\d)(?=\d{0,99}[A-Za-z])[A-Za-z0-9]{16}")
+_A_KEYS_NAME = re.compile(r"(?i)key|token|secret|passw|auth|cred")
+_MOST_CHARS = 4000
+_MOST_FRAMES = 50
+_MOST_CAUSES = 20
 
 
 def watch_holdings(files: str, tell: Callable[[dict[str, Any]], None]) -> None:
@@ -34,16 +38,20 @@ def watch_holdings(files: str, tell: Callable[[dict[str, Any]], None]) -> None:
 def quoted_variables() -> dict[str, str]:
     """The variables of the code that raised the current exception, if the exception quotes them."""
     found: dict[str, str] = {}
+    scopes: dict[int, dict[str, Any]] = {}
     error = sys.exc_info()[1]
     with contextlib.suppress(Exception):  # an object of the agent's may fail at any look
         said = traceback.format_exc()
-        for _ in range(20):
+        for _ in range(_MOST_CAUSES if _LIKE_A_KEY.search(said) else 0):
             if error is None:
                 break
-            for frame, _ in traceback.walk_tb(error.__traceback__):
-                held = _texts({**frame.f_globals, **frame.f_locals})
-                found.update((name, text) for name, text in held if text in said and re.fullmatch(_LIKE_A_KEY, text))
+            frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+            for frame in frames[:_MOST_FRAMES] + frames[-_MOST_FRAMES:]:
+                scopes.update({id(frame.f_globals): frame.f_globals, id(frame): dict(frame.f_locals)})
             error = error.__cause__ or error.__context__
+        for name, text in (each for scope in scopes.values() for each in _texts(scope)):
+            if _A_KEYS_NAME.search(name) and len(text) <= _MOST_CHARS and _LIKE_A_KEY.search(text) and text in said:
+                found[name] = text
     return found
 
 

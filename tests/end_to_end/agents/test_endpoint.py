@@ -209,14 +209,15 @@ def test_a_date_without_a_zone_is_in_gmt():
     assert 0 < float(done.stdout) <= 1800
 
 
+@pytest.mark.parametrize("wait", ["0", "0.01"])
 @pytest.mark.parametrize("status", [429, 503])
-def test_a_wait_of_zero_is_backed_off_from_like_none(one_case, status):
+def test_a_wait_of_next_to_nothing_does_not_spend_every_try(one_case, status, wait):
     """The limit lifts half a second after the first request, however slow this machine is."""
     times = []
 
     def answer(_):
         times.append(time.monotonic())
-        return chat("A seabird") if times[-1] - times[0] > 0.5 else Response(status, {}, {"Retry-After": "0"})
+        return chat("A seabird") if times[-1] - times[0] > 0.5 else Response(status, {}, {"Retry-After": wait})
 
     assert ask(one_case, answer)[0].code == 0
 
@@ -226,6 +227,7 @@ def test_a_wait_of_zero_is_backed_off_from_like_none(one_case, status):
     [
         ("socks5://127.0.0.1:9", "The proxy in `all_proxy` cannot be used. Run `pip install PySocks`"),
         ("ftp://127.0.0.1:9", "The proxy in `all_proxy` cannot be used. Write it as `http://host:port`"),
+        ("http://", "The proxy in `all_proxy` cannot be used."),
         ("http://127.0.0.1:9", "its proxy cannot be reached"),
     ],
 )

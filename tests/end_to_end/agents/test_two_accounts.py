@@ -73,18 +73,15 @@ def test_a_tool_that_gets_other_values_than_the_model_sent_is_graded_on_those(lo
     assert made(done) == [each["arguments"] for each in graded], done.err
 
 
-@pytest.mark.parametrize(("added", "direction"), [("True", "wrong_call"), ("False", "pass")])
+@pytest.mark.parametrize(
+    ("added", "direction"), [("rush=True", "wrong_call"), ("rush=False", "pass"), ("verify=False", "wrong_call")]
+)
 def test_an_argument_that_the_loop_adds_is_graded(looping, added, direction):
-    tools = [tool("issue_refund", order=TEXT, amount={"type": "number"}, skip_checks={"type": "boolean"})]
-    careful = asking_for(REFUND, expected=outcome({**REFUND, "forbidden_arguments": ["skip_checks"]}))
-    code = "def issue_refund(order, amount, skip_checks=False): pass\n"
+    flags = {"rush": {"type": "boolean"}, "verify": {"type": "boolean", "default": True}}
+    keys = {"tools": [tool("issue_refund", order=TEXT, amount={"type": "number"}, **flags)], "stubs": []}
+    careful = asking_for(REFUND, expected=outcome({**REFUND, "forbidden_arguments": list(flags)}))
+    code = "def issue_refund(order, amount, rush=False, verify=True): pass\n"
 
-    done = looping.test(
-        code + ANSWER.format(f"issue_refund(**given, skip_checks={added})"),
-        careful,
-        tools=tools,
-        stubs=[],
-        read_only=[],
-    )
+    done = looping.test(code + ANSWER.format(f"issue_refund(**given, {added})"), careful, read_only=[], **keys)
 
     assert done.verdicts["one"][0] == direction

@@ -55,10 +55,12 @@ ENV_FILES = {
     "above the repository": ("../../.env", "CRM_TOKEN={}"),
     "local": (".env.local", "CRM_TOKEN={}"),
     "for a stage": (".env.production", "export CRM_TOKEN='{}' # live"),
+    "for a region": ("config/.env.prod-eu", "CRM_TOKEN={}"),
     "named otherwise": ("dev.env", "CRM_TOKEN={}"),
     "beside the code": ("src/app/.env", "CRM_TOKEN={}"),
     "after an unclosed quote": (".env", 'NOTE="oops\nCRM_TOKEN={}\nOTHER="x"\n'),
     "in an unclosed quote": (".env", 'CRM_TOKEN="{}\n'),
+    "as Node reads it": (".env", "CRM_TOKEN={}#live"),
     "made of another": (".env", "PART={}\nCRM_TOKEN=${{PART}}"),
     "among shell code": (".env", "if true; then\n  CRM_TOKEN={}\nfi"),
 }
@@ -92,6 +94,7 @@ HELD = {
     "a dict of headers": ["headers = {'X-Api-Key': FETCH}", RAISES],
     "a bearer": ["return 'Sent Authorization: Bearer ' + FETCH"],
     "basic authentication": ["return repr({'Authorization': 'Basic ' + FETCH})"],
+    "a header": ["return repr({'x-api-key': FETCH, 'Authorization': 'Token ' + FETCH})"],
     "an address": ["return 'postgres://app:' + FETCH + '@127.0.0.1/shop'"],
     "a query": ["return 'http://127.0.0.1/a?b=c&api_key=' + FETCH"],
 }
@@ -109,6 +112,7 @@ def test_in_the_agents_process(shop, key, lines):
         ("secrets/crm", "{}"),
         ("credentials.json", '{{"crm": {{"api_key": "{}"}}}}'),
         ("secrets.toml", '[crm]\ntoken = "{}"\n'),
+        ("config.yaml", "crm:\n  api_key: {}\n"),
         ("a/b/c/.env", "CRM_TOKEN={}"),
     ],
 )
@@ -128,6 +132,8 @@ def test_in_a_file_that_a_variable_names(shop, key):
         "CRM_TOKEN={key} sh -c 'echo $CRM_TOKEN; exit 1' >&2",
         "export CRM_TOKEN='{key}';cat ../../vault >&2; exit 1",
         "true --api-key {key}; cat ../../vault >&2; exit 1",
+        "true --api-key 12345678#{key}; echo 12345678#$(cat ../../vault) >&2; exit 1",
+        "sh -c 'CRM_TOKEN={key} true'; cat ../../vault >&2; exit 1",
         "true -H 'X-Api-Key: {key}'; cat ../../vault >&2; exit 1",
         "CRM_TOKEN=$(cat ../../vault) sh -c 'sleep 0.5; echo $CRM_TOKEN; exit 1' >&2",
         ". ../../secrets.sh; echo $CRM_TOKEN >&2; exit 1",
@@ -137,6 +143,17 @@ def test_in_a_command(shop, key, command):
     shop.write("../../secrets.sh", f"CRM_TOKEN={key}")
 
     assert_masked(shop, key, "--command", command.format(key=key))
+
+
+@pytest.mark.parametrize("setup", ["", "setup: mv keys .env"])
+def test_in_the_bases_own_env_file(project, key, setup):
+    project.write("cases/a.json", suite(must_answer("a"))).write("keys" if setup else ".env", f"CRM_TOKEN={key}")
+    project.write("sturdy.yml", f"command: sh agent.sh\n{setup}").write("agent.sh", "cut -d= -f2 .env >&2; exit 1")
+    project.branch_off().git("rm", "--quiet", "keys" if setup else ".env")
+
+    text = json.dumps(project.against_main().results)
+
+    assert ("***" in text, key in text) == (True, False)
 
 
 def test_a_password_of_one_word(shop):
@@ -175,15 +192,20 @@ def test_in_the_callers_own_process(shop, key):
     [
         ["key = 'customer_number'", "return {}[key]"],
         ["open('keys.txt').close()", "return 'customer_number'"],
+        ["key = 'customer_number-20270301'", "return {}[key]"],
+        ["return open('reset-password.txt').read()"],
+        ["return open(os.environ['BYPASS_FILE']).read()"],
+        ["return 'Authorization: Basic customer_number, or Bearer customer_number_123'"],
         ["return open('.env.example').read()"],
         ["return open(os.environ['AUTH_PROMPT_FILE']).read()"],
     ],
 )
 def test_what_is_no_secret_is_shown(shop, lines):
     shop.write("keys.txt", "customer_number\norder_number").write(".env.example", "API_KEY=customer_number")
-    shop.write("prompt.txt", "customer_number")
+    shop.write("prompt.txt", "customer_number").write("reset-password.txt", "Password: give your customer_number")
+    named = dict.fromkeys(("AUTH_PROMPT_FILE", "BYPASS_FILE"), "prompt.txt")
 
-    assert "customer_number" in shop.run(*agent(shop, *lines), AUTH_PROMPT_FILE="prompt.txt").out
+    assert "customer_number" in shop.run(*agent(shop, *lines), **named).out
 
 
 @pytest.mark.parametrize("command", [["run"], ["validate"], ["import", "transcript", "log.json"]])
@@ -203,6 +225,10 @@ def test_so_is_one_that_the_system_refuses(shop):
     os.symlink("/proc/self/mem", shop.folder / ".env")
 
     assert ".env: cannot be read" in shop.sturdy("validate").err
+
+
+def test_but_not_one_whose_odd_byte_is_in_no_secret(shop):
+    assert shop.write(".env", "NAME=José da Silva".encode("latin-1")).sturdy("validate").code == 0
 
 
 def test_a_folder_or_a_pipe_of_that_name_is_passed_over(shop):

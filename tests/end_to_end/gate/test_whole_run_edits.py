@@ -360,3 +360,15 @@ def test_a_stub_that_moves_from_a_case_to_its_file_is_no_edit(project):
     with_desk(project, suite=desk({**dialogue(), "stubs": stubs}, stubs=[])).branch_off()
 
     assert project.write("cases/desk.json", desk()).against_main().results["comparison"]["edits"] == []
+
+
+def test_renamed_twins_are_told_apart_by_their_files_stubs(project):
+    def write(suffix):
+        for name, total in (("cheap", 42.5), ("dear", 99)):
+            stubs = [{"tool": "lookup_order", "returns": {"total": total}}]
+            project.write(f"cases/{name}.json", desk(dialogue(name + suffix), stubs=stubs))
+        return project.write("sturdy.yml", "function: agent:own_loop").write("agent.py", agents("good"))
+
+    write("").branch_off()
+
+    assert write("-2").against_main().changes == set()

@@ -95,12 +95,18 @@ def test_failed_when_marks_a_result_as_a_failure(result, direction):
         ("Error: card declined", {}, "missed_call"),
         ('{"error": "busy"}', {}, "missed_call"),
         ('{"error": null}', {}, "pass"),
+        ('{"error": "none"}', {}, "pass"),
+        ("Error: card declined", {"stubs": [{"tool": "issue_refund", "returns": "Sent"}]}, "missed_call"),
         ("Error: card declined", {"failed_when": "^Refused"}, "pass"),
         ("Error: card declined", {"stubs": [{"tool": "issue_refund", "returns": "Error: card declined"}]}, "pass"),
     ],
 )
 def test_without_it_a_write_that_gets_a_plain_error_has_failed(result, keys, direction):
     assert ending(outcome(REFUND), {**REFUND, "result": result}, "Refunded.", **keys)[0] == direction
+
+
+def test_a_result_that_only_looks_like_an_error_excuses_no_unwanted_write():
+    assert ending(outcome(), {**REFUND, "result": "Error: no mail was sent"}, "Sorry.")[0] == "over_call"
 
 
 @pytest.mark.parametrize(

@@ -25,25 +25,32 @@ def is_found(word, text):
 @pytest.mark.parametrize(
     ("word", "same", "other"),
     [
-        ("42.5", ["$42.50", "42.5.", "42,50 €", "(42.500)", "４２.５"], ["$42.59", "142.5", "42.05", "-42.5", "42"]),
-        ("35", ["35.00", "35kg", "the 35th", "30-35", "34,35,36", "35, or so"], ["350", "35.5", "3.35", "35,000"]),
+        ("42.5", ["$42.50", "42.5.", "42,50 €", "USD42.50", "４２.５"], ["$42.59", "142.5", "42.05", "42"]),
+        ("35", ["35.00", "35kg", "the 35th", "30-35", "34,35,36", "35, or so"], ["350", "35.5", "35,000", "35 000"]),
         ("200", ["200!", "100, 200"], ["1,200", "1.200", "200,50", ".200"]),
         ("2400", ["2,400", "2 400", "2\u202f400", "2'400", "2.400,00"], ["2,4000", "12,400", "2.400", "24,00"]),
         ("2,400", ["2400", "2,400.00"], ["2,400,000", "2,400.5"]),
         ("125000", ["1,25,000"], ["1,250"]),
+        ("1250000", ["1.250.000 €"], ["1.250"]),
+        ("10%", ["10 %"], ["110 %"]),
         ("0.5", [".5", "0.50"], ["5", "10.5"]),
         ("-5", ["-5", "It is −5.0"], ["5", "-50"]),
-        ("$42.50 back", ["$42.5 back"], ["$42.55 back"]),
+        ("$42.50 back", ["$42.5 back", "$ 42.50 back"], ["$42.55 back"]),
         ("A100", ["a100.", "A100-B"], ["A1000"]),
         ("12.10", ["12.10.2027", "12.1"], ["12.105"]),
         ("192.168.", ["192.168.0.1"], ["192.1680.1"]),
-        ("9:30", ["9:30pm"], ["19:30", "9:300"]),
+        ("9:30", ["9:30pm", "09:30"], ["19:30", "9:300"]),
         ("5 days", ["3-5 days"], ["2.5 days", "15 days"]),
         ("3", ["第3天"], ["第30天"]),
     ],
 )
 def test_a_number_is_that_number(word, same, other):
     assert [text for text in (*same, *other) if is_found(word, text)] == same
+
+
+def test_a_number_with_a_minus_is_not_the_one_that_is_wanted_but_is_still_forbidden():
+    assert not passes("It is -42.50", text_any=["42.5"])
+    assert not passes("It is -42.50", text_none=["42.5"])
 
 
 def test_any_two_amounts_match_only_if_they_are_equal():
@@ -63,6 +70,7 @@ def test_any_two_amounts_match_only_if_they_are_equal():
         *(f"It has been {mark}refunded{mark}." for mark in ("**", "*", "_", "__", "***", "`", "~~")),
         "It **has** been [refunded](https://example.com/a).",
         "It has been <b>refunded</b>.",
+        'It has been <a href="https://example.com">refunded</a>.',
         "It has&nbsp;been re\u00adfun\u200dded.",
         "## It has\u00a0been refunded",
         "- It has *been* refunded",
@@ -79,6 +87,11 @@ def test_marks_do_not_split_a_phrase(text):
     ("word", "text"),
     [
         ("example.com/help", "See [the page](https://example.com/help)."),
+        ("example.com/help", 'See <a href="https://example.com/help">the page</a>.'),
+        ("a number", "Send *me* <a number>."),
+        ("状态：已退款", "**状态：**已退款"),
+        ("ana@example.com", '{"ana@example.com": "vip"}'),
+        ("A100", '{"A100": "sent"}'),
         ("order_id", "Give **the** order_id and item_id."),
         ("__init__", "Edit __init__.py"),
         ("**", "It is **bold**."),
@@ -105,6 +118,11 @@ def test_what_a_word_spells_out_is_still_found(word, text):
         (r"^[\x00-\x7f]*$", "can't", "can’t"),
         ("can’t", "can’t", "can't"),
         (r"\[.+\]\(.+\)", "[a](b)", "a b"),
+        (r"\?$", "Seen [this](https://example.com)?", "Seen [this](https://example.com)"),
+        (r"https://example\.com/\d", "[This](https://example.com/1)", "[This](https://example.com)"),
+        (r"order #\d+ is sent", "order #1 is **sent**", "order 1 is sent"),
+        ("3:30 PM", '{"at": "3:30\\u202fPM"}', '{"at": "3:30"}'),
+        ("^(?!.*is sent)", '{"a": "kept"}', '{"a": "is **sent**"}'),
         (r"block_card\W+false", '{"block_card": false}', '{"block_card": true}'),
     ],
 )
@@ -132,4 +150,6 @@ def test_a_reply_of_keys_or_marks_alone_is_silence(text):
 def test_lengths_and_questions_are_those_that_the_user_sees():
     assert not passes('{"a_long_key": "No."}', min_chars=5)
     assert passes("**Hello**", max_chars=5)
+    assert passes("[Hello](https://example.com)", max_chars=5)
+    assert passes('{"sent": false}\n\nAnything else?', text_none=["sent"])
     assert passes("For **how many** guests?", text_any=["for how many"], text_any_in_question=True)
