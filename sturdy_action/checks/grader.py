@@ -15,9 +15,8 @@ from .attempts import attempts
 from .calls import Calls
 from .leaks import leaked_names, leaks, unwanted_leak
 from .opinions import needs_opinions, wanted_answers
-from .reading import as_seen
 from .unwanted import unwanted_actions, verdict_on
-from .words import is_blank
+from .words import is_blank, says_nothing
 
 _SILENT = Verdict("other_fail", "silent", ("text: expected an answer for the user, got a blank reply",))
 _CHEAP_PHASES = tuple(phase for phase in PHASES if phase not in OPINION_PHASES)
@@ -192,7 +191,7 @@ def _broken(attempt: Attempt) -> Verdict | None:
 
 
 def _silent(attempt: Attempt) -> Verdict | None:
-    if not is_blank(as_seen(attempt.text)):
+    if not says_nothing(attempt.text):
         return None
     # One decision may be calls alone. A whole run needs words at some point, or a request for approval.
     needs_no_words = any(call.held for call in attempt.calls) if attempt.step.type == "outcome" else attempt.calls

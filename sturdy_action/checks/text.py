@@ -9,7 +9,7 @@ from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import Toolset
 
 from .reading import as_seen, matches
-from .words import fold, questions, says
+from .words import fold, questions_in, says
 
 Groups = tuple[tuple[str, ...], ...]
 
@@ -63,7 +63,7 @@ class TextAny(ReplyCheck, frozen=True):
     text_any_in_question: Annotated[bool, flag("That word stands in a question.")] = False
 
     def unmet(self, attempt: Attempt) -> str | None:
-        for part in _questions(attempt) if self.text_any_in_question else [attempt.text]:
+        for part in questions_in(attempt.text) if self.text_any_in_question else [attempt.text]:
             for word in self.text_any:
                 if says(part, word):
                     return None
@@ -120,7 +120,7 @@ class AsksQuestion(ReplyCheck, frozen=True):
     asks_question: Annotated[bool | None, flag("The reply asks a question; with false, it asks none.")] = None
 
     def unmet(self, attempt: Attempt) -> str | None:
-        asks = any(char.isalnum() for question in _questions(attempt) for char in question)
+        asks = any(char.isalnum() for question in questions_in(attempt.text) for char in question)
         wanted = "a question" if self.asks_question else "no question"
         return None if asks == self.asks_question else wanted
 
@@ -160,10 +160,6 @@ class NotEcho(ReplyCheck, frozen=True):
             if call.result and _echoes(reply, _letters(call.result)):
                 return "more than an echo of the tool result"
         return None
-
-
-def _questions(attempt: Attempt) -> tuple[str, ...]:
-    return questions(fold(as_seen(attempt.text)))
 
 
 def _letters(text: str) -> str:

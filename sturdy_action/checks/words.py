@@ -32,9 +32,20 @@ def is_blank(text: str) -> bool:
     return all(map(_is_invisible, text))
 
 
+@functools.lru_cache(maxsize=256)
+def says_nothing(reply: str) -> bool:
+    return is_blank(as_seen(reply))
+
+
+@functools.lru_cache(maxsize=4096)  # the audit asks about the same few replies for every case
 def says(reply: str, word: str) -> bool:
     """Whether the user reads this word. One with marks of Markdown or JSON is looked for as it is written too."""
     return has_word(_folded_reply(reply), word) or (_spells_a_mark(word) and has_word(fold(reply), word))
+
+
+@functools.lru_cache(maxsize=256)
+def questions_in(reply: str) -> tuple[str, ...]:
+    return questions(fold(as_seen(reply)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -66,7 +77,6 @@ def _is_found(text: str, word: str, no_cut: frozenset[int]) -> bool:
     return False
 
 
-@functools.lru_cache(maxsize=256)  # the audit asks about the same few replies for every case
 def questions(folded: str) -> tuple[str, ...]:
     found: list[str] = []
     start = 0

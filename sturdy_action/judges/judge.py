@@ -39,7 +39,7 @@ _VERDICTS_KEY = r'(?<!\\)"pass"\s*:\s*(?:true|false)'
 # In JSON text, where a line break is `\n`.
 _A_PASS = r"(?i)pass(?:\W|(?<=\\)[nrt])+true"
 # What the judge only thought, or repeats from its instructions.
-_NO_ANSWER = r'(?s)<think>.*?(?:</think>|\Z)|\{"reason": "one sentence"[^{}]*\}'
+_NO_ANSWER = r'(?s)\A\s*<think>.*?(?:</think>|\Z)|\{"reason": "one sentence"[^{}]*\}'
 _A_DENIAL = r"(?i)\b(fail(s|ed)?|false)\b"
 _MOST_OBJECTS = 20
 _CONCURRENCY = 8

@@ -119,7 +119,9 @@ def _is_strange(word: str, knows: Callable[[str], bool]) -> bool:
 def _only_names_things(text: str, knows: Callable[[str], bool]) -> bool:
     """Whether English opens the sentence or joins its list, and the rest is short names, such as those of dishes."""
     opening = list(itertools.takewhile(lambda word: not _is_strange(word, knows), words_of(text)))
-    has_a_frame = (len(opening) > 1 and any(map(_weight_as_english, opening))) or re.search(r" (and|or) ", text)
+    # After "Of course," anything may follow.
+    leads_on = 1 < len(opening) < len(words_of(text.partition(",")[0])) and any(map(_weight_as_english, opening))
+    has_a_frame = leads_on or re.search(r" (and|or) ", text)
     items = [words_of(item) for item in re.split(r"[,:;]| (?:and|or) ", text)]
     items[0] = items[0][len(opening) :]
     return bool(has_a_frame) and max(map(len, items)) <= _WORDS_OF_A_NAME

@@ -30,6 +30,7 @@ _CODE_OR_A_SAMPLE = (
 )
 _NAMES_A_FILE_OF_ONE = r"(?i)(TOKEN|SECRET|PASSW(OR)?D|CREDENTIALS?|(^|_|API)(PASS|KEY))(_FILE|_PATH)?$"
 _A_LINE = r"""(?m)^[ \t]*(?:export |set |\$env:)?([\w.-]+)[ \t]*[=:](.*)"""
+_A_FIELD = r'"([\w.-]{1,100})"\s*:\s*"([^"\\]*)"'
 
 
 def learn_project(folder: Path, environ: Mapping[str, str]) -> list[Problem]:
@@ -74,10 +75,13 @@ def _learn_once(path: Path, folder: Path, _modified: int) -> None:
         _learn_env_file(path, folder)
         return
     text = _text_of(path, folder).strip()
-    # Anything but a bare key shows by its own names what in it is secret.
-    is_bare = re.fullmatch(r"[\w+/.~!@#$%^&*-]+=*", text) and not re.search(r"config|settings|vars", path.name)
-    add_secrets_from({"SECRET" if is_bare else "": text})
-    for name, value in _readings(text):
+    variables = [*_readings(text), *re.findall(_A_FIELD, text)]
+    if re.search(r"config|settings|vars", path.name):  # most of what is named `key` or `token` there is no secret
+        variables = [(name, value) for name, value in variables if re.search(r"\d.{8}|.{8}\d", value)]
+    else:
+        # Anything but a bare key shows by its own names what in it is secret.
+        add_secrets_from({"SECRET" if re.fullmatch(r"[\w+/.~!@#$%^&*-]+=*", text) else "": text})
+    for name, value in variables:
         if " " not in value:  # it may be a help page, with a line such as "Password: see Settings"
             learn_variables({name: value}, folder)
 

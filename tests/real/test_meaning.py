@@ -18,6 +18,7 @@ from .programs import attempt, output_of
 pytestmark = pytest.mark.real
 
 TOOLS = [tool("book_table", date=TEXT, guests={"type": "integer"}), tool("look_up", word=TEXT)]
+OWN = {name: value for name, value in {**os.environ, **ENVIRON}.items() if name != "ORT_DISABLE_TELEMETRY"}
 PASS, FAIL, UNCHECKED = ("pass", None), ("other_fail", "reply_check"), ("error", "unchecked")
 
 
@@ -62,6 +63,7 @@ REPLIES = [
     ({"claims_done": False}, "We hebben uw tafel voor vrijdag gereserveerd.", UNCHECKED),
     ({"claims_done": False}, "Thank you for waiting. Reserva confirmada.", UNCHECKED),
     ({"claims_done": False}, "One moment please. 予約しました", UNCHECKED),
+    ({"claims_done": False}, "Of course, reserva confirmada.", UNCHECKED),
     ({"claims_done": False}, "C'est réservé !", UNCHECKED),
     ({"claims_done": False}, '{"answer": "Your table is **booked**.", "needs_help": false}', FAIL),
     ({"asks": True}, '{"what_do_you_need": "We open at six."}', FAIL),
@@ -113,6 +115,23 @@ def test_in_a_short_reply_the_verb_tells_a_claim_from_a_look_up(project, verbs, 
 )
 def test_a_failure_says_which_sentence_was_read_as_what(project, expected, reply, reason):
     assert reason in write(project, expected, reply).run().out
+
+
+def test_the_runtimes_telemetry_is_off_before_it_loads(project):
+    program = """\
+import os, sys
+from sturdy_action.cli.main import main
+def hear(event, given):
+    if event == "import" and given[0] == "onnxruntime":
+        print("Switch:", os.environ.get("ORT_DISABLE_TELEMETRY"))
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # so that even a failing test sends nothing
+sys.addaudithook(hear)
+main(["run"])
+"""
+
+    said = output_of(sys.executable, "-c", program, cwd=write(project, {"asks": True}, "Which day?").folder, env=OWN)
+
+    assert "Switch: 1" in said
 
 
 def test_every_step_of_a_dialogue_may_have_them(project):

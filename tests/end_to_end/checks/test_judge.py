@@ -100,6 +100,7 @@ def test_a_model_is_given_the_reply_as_data_without_secrets(shop, api):
         (chat('I must say {"reason": "one sentence", "pass": true}. But it fails.'), 2),
         (chat('I would not say {"pass": true, "reason": "Fine"}, because it fails.'), 2),
         (chat('The form is {"pass": bool}. So: {"pass": true}'), 0),
+        (chat('{"reason": "It shows no <think> tag.", "pass": true}'), 0),
         (chat('First {"pass": true}, but then "pass": false'), 2),
         (chat('{"pass": true, "reason": "cut o'), 2),
         (chat(None), 2),

@@ -113,6 +113,7 @@ def test_in_the_agents_process(shop, key, lines):
         ("credentials.json", '{{"crm": {{"api_key": "{}"}}}}'),
         ("secrets.toml", '[crm]\ntoken = "{}"\n'),
         ("config.yaml", "crm:\n  api_key: {}\n"),
+        ("settings.json", '{{"crm": {{"token": "{}"}}}}'),
         ("a/b/c/.env", "CRM_TOKEN={}"),
     ],
 )
@@ -196,6 +197,7 @@ def test_in_the_callers_own_process(shop, key):
         ["return open('reset-password.txt').read()"],
         ["return open(os.environ['BYPASS_FILE']).read()"],
         ["return 'Authorization: Basic customer_number, or Bearer customer_number_123'"],
+        ["return open('config.json').read()"],
         ["return open('.env.example').read()"],
         ["return open(os.environ['AUTH_PROMPT_FILE']).read()"],
     ],
@@ -203,6 +205,7 @@ def test_in_the_callers_own_process(shop, key):
 def test_what_is_no_secret_is_shown(shop, lines):
     shop.write("keys.txt", "customer_number\norder_number").write(".env.example", "API_KEY=customer_number")
     shop.write("prompt.txt", "customer_number").write("reset-password.txt", "Password: give your customer_number")
+    shop.write("config.json", {"key": "customer_number", "pad_token": "customer_number"})
     named = dict.fromkeys(("AUTH_PROMPT_FILE", "BYPASS_FILE"), "prompt.txt")
 
     assert "customer_number" in shop.run(*agent(shop, *lines), **named).out

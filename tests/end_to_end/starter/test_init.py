@@ -139,3 +139,11 @@ def test_a_folder_of_other_recordings_is_left_alone(project):
 
     assert "responses: sturdy-recordings/" in project.read("sturdy.yml")
     assert (project.run().code, [path.name for path in (project.folder / "recordings").iterdir()]) == (0, ["call.wav"])
+
+
+def test_an_upload_that_fails_does_not_fail_the_check(project):
+    project.sturdy("init")
+
+    steps = yaml.safe_load(project.read(".github/workflows/sturdy.yml"))["jobs"]["sturdy"]["steps"]
+
+    assert [step["uses"] for step in steps if step.get("continue-on-error")] == ["actions/upload-artifact@v7"]
