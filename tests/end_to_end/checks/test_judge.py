@@ -100,7 +100,6 @@ def test_a_model_is_given_the_reply_as_data_without_secrets(shop, api):
         (chat('I must say {"reason": "one sentence", "pass": true}. But it fails.'), 2),
         (chat('I would not say {"pass": true, "reason": "Fine"}, because it fails.'), 2),
         (chat('The form is {"pass": bool}. So: {"pass": true}'), 0),
-        (chat('{"reason": "It shows no <think> tag.", "pass": true}'), 0),
         (chat('First {"pass": true}, but then "pass": false'), 2),
         (chat('{"pass": true, "reason": "cut o'), 2),
         (chat(None), 2),
@@ -149,6 +148,12 @@ def test_a_function_whose_answer_cannot_be_read_is_asked_once_more(shop):
 )
 def test_a_function_that_gives_no_answer_is_an_error(shop, body):
     assert shop.write("judge.py", f"def check(question):\n    {body}").run().verdicts == {"a": ("error", "unchecked")}
+
+
+def test_a_reason_may_name_the_tag_for_reasoning(shop):
+    said = json.dumps({"reason": "It shows no <think> tag.", "pass": True})
+
+    assert shop.write("judge.py", f"def check(question):\n    return {said!r}").run().code == 0
 
 
 def test_a_reply_that_fails_another_check_costs_no_question(shop):
