@@ -23,10 +23,13 @@ _A_CURRENCY = r"\b(?:usd|eur|gbp|chf|jpy|inr|cad|aud)(?=\d)"
 
 
 @functools.lru_cache(maxsize=256)
-def inside_numbers(text: str) -> frozenset[int]:
-    """The positions at which a cut would split a number."""
-    numbers = (*re.finditer(_NUMBER, text), *re.finditer(_IN_SPACED_GROUPS, text))
-    return frozenset(n for found in numbers for n in range(found.start() + 1, found.end()))
+def inside_numbers(text: str, *, only_sure: bool) -> frozenset[int]:
+    """The positions at which a cut would split a number. A minus or a space is not sure to be a part of one."""
+    # A group such as the last of `35 000` is no number by itself.
+    spaced = (found for found in re.finditer(_IN_SPACED_GROUPS, text) if not only_sure or " 0" in found[0])
+    numbers = [*re.finditer(_NUMBER, text), *spaced]
+    inside = (n for found in numbers for n in range(found.start() + 1, found.end()))
+    return frozenset(n for n in inside if not (only_sure and text[n - 1] == "-"))
 
 
 @functools.lru_cache(maxsize=256)

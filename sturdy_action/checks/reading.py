@@ -32,8 +32,8 @@ _A_FIELDS_NAME = r"[^\d@]*\d?"
 # Turns are joined by line breaks, and the inner lines of an answer that spans several are indented.
 _AROUND_JSON = r"\n(?=[{\[])|(?<=[}\]])\n(?![ \t}\]])"
 
-# Such as `^(?!.*refunded)` or `^[^*]*$`.
-_FORBIDS = r"\(\?<?!|\^\[[^\]]*\][*+]\$"
+# By a negative look-around, or by a class of characters between both anchors, as in `^[^*]*$`.
+_FORBIDS = r"(?s)\(\?<?!|((?<!\[)\^|\\A).*\[.*(\$|\\[Zz])"
 
 
 def plain_characters(text: str) -> str:
@@ -114,5 +114,7 @@ def _without_markdown(text: str) -> tuple[str, list[str]]:
 
 def _shown(token: "Token") -> str:
     if token.type == "image":
-        return token.content or "(image)"
-    return "\n" if token.type.endswith("break") else re.sub(_STRAY_BOLD, r"\1", token.content)
+        return token.content or "\N{OBJECT REPLACEMENT CHARACTER}"
+    if token.type == "text":
+        return re.sub(_STRAY_BOLD, r"\1", token.content)
+    return "\n" if token.type.endswith("break") else token.content

@@ -93,11 +93,7 @@ class TextNone(ReplyCheck, frozen=True):
     text_none: Annotated[tuple[str, ...], words("The reply has none of these words.", read_words)] = ()
 
     def unmet(self, attempt: Attempt) -> str | None:
-        # An amount is given away with a minus before it too.
-        signed = {word: f"-{word}" for word in self.text_none if word[:1].isdecimal()}
-        found = [
-            word for word in self.text_none if says(attempt.text, word) or says(attempt.text, signed.get(word, ""))
-        ]
+        found = [word for word in self.text_none if says(attempt.text, word, in_doubt=True)]
         return f"none of {show(found)}" if found else None
 
 
@@ -152,12 +148,12 @@ class NotEcho(ReplyCheck, frozen=True):
     not_echo: Annotated[bool, flag("The reply does not just repeat the user or a tool result.")] = False
 
     def unmet(self, attempt: Attempt) -> str | None:
-        reply = _letters(attempt.text)
+        readings = {_letters(attempt.text), _letters(as_seen(attempt.text))}
         for role, text in attempt.step.conversation.said():
-            if role in ("user", "tool") and _echoes(reply, _letters(text)):
+            if role in ("user", "tool") and any(_echoes(each, _letters(text)) for each in readings):
                 return f"more than an echo of {'the user' if role == 'user' else 'the tool result'}"
         for call in attempt.calls if attempt.step.type == "outcome" else ():
-            if call.result and _echoes(reply, _letters(call.result)):
+            if call.result and any(_echoes(each, _letters(call.result)) for each in readings):
                 return "more than an echo of the tool result"
         return None
 

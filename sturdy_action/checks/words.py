@@ -38,9 +38,11 @@ def says_nothing(reply: str) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)  # the audit asks about the same few replies for every case
-def says(reply: str, word: str) -> bool:
+def says(reply: str, word: str, *, in_doubt: bool = False) -> bool:
     """Whether the user reads this word. One with marks of Markdown or JSON is looked for as it is written too."""
-    return has_word(_folded_reply(reply), word) or (_spells_a_mark(word) and has_word(fold(reply), word))
+    if has_word(_folded_reply(reply), word, in_doubt=in_doubt):
+        return True
+    return _spells_a_mark(word) and has_word(fold(reply), word, in_doubt=in_doubt)
 
 
 @functools.lru_cache(maxsize=256)
@@ -54,17 +56,20 @@ def _folded_reply(reply: str) -> str:
     return fold(f"{as_seen(reply)}\n{link_addresses(reply)}")
 
 
-def has_word(folded: str, word: str) -> bool:
-    """Whether `word` begins at the start of a word in the folded text. A number must be the same number."""
+def has_word(folded: str, word: str, *, in_doubt: bool = False) -> bool:
+    """Whether `word` begins at the start of a word in the folded text. A number must be the same number.
+
+    `in_doubt` is the answer for a number that may be a part of another, as 350 is in `-350` or `12 350`.
+    """
     word = _folded_word(word)
     if " " in word:
         folded = " ".join(folded.split())
     if not _has_a_digit(word):
         return _is_found(folded, word, frozenset())
-    if word in folded and _is_found(folded, word, inside_numbers(folded)):
+    if word in folded and _is_found(folded, word, inside_numbers(folded, only_sure=in_doubt)):
         return True
     folded = with_plain_numbers(folded)
-    return _is_found(folded, with_plain_numbers(word), inside_numbers(folded))
+    return _is_found(folded, with_plain_numbers(word), inside_numbers(folded, only_sure=in_doubt))
 
 
 def _is_found(text: str, word: str, no_cut: frozenset[int]) -> bool:

@@ -27,7 +27,7 @@ _SECRET_NAME = (
 )
 _POINTER_NAME = r"(?i)[_-](FILE|PATH|DIR|SOCK|ENV|NAME)$|(?<!HOOK)[_-]URL$"
 _KEY_OF_DATA = r"(?i)(PARTITION|SORT|PRIMARY|FOREIGN|CACHE|HASH|RANGE|ROUTING|PROJECT|FIELD|FLAG|ID)_KEY$"
-_STOCK_PASSWORDS = r"(?i)postgres(ql)?|password|changeme|placeholder|required|optional|disabled|localhost|12345678.*"
+_STOCK_PASSWORDS = r"(?i)postgres(ql)?|password|changeme|placeholder|required|optional|disabled|localhost|123456789?"
 _IN_A_URL = r"(?i)://[^/\s:@]*:([^/\s@]+)@|[?&](?:api[_-]?key|key|token|sig|code)=([^&\s'\"]+)"
 _IN_A_CONNECTION_STRING = r"(?i)(?:^|[; ])(?:password|pwd|\w*key|\w*secret)=([^;\s]+)"
 

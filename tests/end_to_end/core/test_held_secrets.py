@@ -157,8 +157,9 @@ def test_in_the_bases_own_env_file(project, key, setup):
     assert ("***" in text, key in text) == (True, False)
 
 
-def test_a_password_of_one_word(shop):
-    assert_masked(shop, "bluewhale", "--command", "echo $DB_PASSWORD >&2; exit 1", DB_PASSWORD="bluewhale")
+@pytest.mark.parametrize("password", ["bluewhale", "12345678-quince"])
+def test_a_weak_password(shop, password):
+    assert_masked(shop, password, "--command", "echo $DB_PASSWORD >&2; exit 1", DB_PASSWORD=password)
 
 
 def test_every_command_knows_them(shop, key):

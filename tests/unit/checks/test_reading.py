@@ -53,6 +53,28 @@ def test_a_number_with_a_minus_is_not_the_one_that_is_wanted_but_is_still_forbid
     assert not passes("It is -42.50", text_none=["42.5"])
 
 
+def test_a_forbidden_number_is_found_where_a_space_may_or_may_not_join_it_to_another():
+    assert not passes("Order 12 350 euros", text_none=["350"])
+    assert not passes("Order 12 350 euros", text_none=["12350"])
+
+
+def test_a_wanted_number_is_not_found_there():
+    assert not passes("12 350", text_any=["350"])
+    assert not passes("12 350", text_all=["350"])
+
+
+def test_reading_adds_no_word_and_changes_no_code():
+    assert not passes("![](a.png)", text_any=["image"])
+    assert not passes("Use `2**3 + 4**5`.", text_any=["23"])
+
+
+def test_keys_do_not_hide_an_echo():
+    said = "Remove the old report."
+    reply = {"text": json.dumps({"final_answer_for_the_customer": said})}
+
+    assert not verdict({"type": "no_call", "not_echo": True}, reply, said=said).passed
+
+
 def test_any_two_amounts_match_only_if_they_are_equal():
     dice = random.Random(26)
     spellings = ("{:.2f}", "{:,.2f}", "{:,.10g}", "{:.10g}")
@@ -117,6 +139,10 @@ def test_what_a_word_spells_out_is_still_found(word, text):
         ("^[^*]*$", "Plain", "**Bold**"),
         (r"^[\x00-\x7f]*$", "can't", "can’t"),
         ("can’t", "can’t", "can't"),
+        (r"\A[^*]*\Z", "Plain", "**Bold**"),
+        ("^[^*]{1,50}$", "Plain", "**Bold**"),
+        (r"^[A-Za-z]+\.?$", "Plain", "**Bold**"),
+        (r"^[\x00-\x7f]{1,160}$", "can't", "can’t"),
         (r"\[.+\]\(.+\)", "[a](b)", "a b"),
         (r"\?$", "Seen [this](https://example.com)?", "Seen [this](https://example.com)"),
         (r"https://example\.com/\d", "[This](https://example.com/1)", "[This](https://example.com)"),
