@@ -72,6 +72,8 @@ inputs:
     description: "More variables whose values are secret."
   judge:
     description: "Who answers `judge` criteria: an object with an `endpoint`, a `function` or a `command`."
+  simulator:
+    description: "Who plays a case's `user`. It is written like `judge`."
   meaning-model:
     description: "A folder with the meaning model, in place of the download."
   base:

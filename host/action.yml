@@ -72,6 +72,8 @@ inputs:
     description: "More variables whose values are secret."
   judge:
     description: "Who answers `judge` criteria: an object with an `endpoint`, a `function` or a `command`."
+  simulator:
+    description: "Who plays a case's `user`. It is written like `judge`."
   meaning-model:
     description: "A folder with the meaning model, in place of the download."
   base:
@@ -170,6 +172,7 @@ runs:
         INPUT_WATCH: ${{ inputs.watch }}
         INPUT_MASK: ${{ inputs.mask }}
         INPUT_JUDGE: ${{ inputs.judge }}
+        INPUT_SIMULATOR: ${{ inputs.simulator }}
         INPUT_MEANING-MODEL: ${{ inputs.meaning-model }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_BASELINE: ${{ inputs.baseline }}

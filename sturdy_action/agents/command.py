@@ -12,13 +12,15 @@ from msgspec.structs import replace
 from sturdy_action.core import JsonError, SturdyError, last_part, limits, parse_json, parse_within_limits, show
 from sturdy_action.files import decode
 from sturdy_action.formats import read_call, read_reply
-from sturdy_action.model import Failure, Request, Transcript, failed, kept_output
+from sturdy_action.model import Case, Failure, Request, Transcript, failed, kept_output
 from sturdy_action.process.environment import Workplace
 from sturdy_action.process.running import TAIL_CHARS, Finished, Process, end_tree, run_shell
 from sturdy_action.relay.loopback import Incoming, Loopback
 from sturdy_action.relay.server import Relay
 from sturdy_action.settings import Settings
 from sturdy_action.trial import Agent, Ledger, OutOfStepsError, Recorder, Rules
+
+from .abilities import beyond_a_process
 
 _CANNOT_START = (126, 127, 9009)  # what a shell returns for a command that it cannot find or run
 _NO_RUNTIME = r"ModuleNotFoundError|No module named|not found|Cannot find module"
@@ -39,6 +41,9 @@ class CommandAgent(Agent):
         self._timeout = settings.timeout
         self._running: set[Process] = set()
         self._server = ToolServer()
+
+    def cannot_honour(self, case: Case) -> str | None:
+        return beyond_a_process(case, "a command")
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         self._rules.check()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -17,6 +18,8 @@ from sturdy_action.settings import Settings, system_prompt
 from sturdy_action.tools import Toolset
 from sturdy_action.trial import Agent, Recorder
 
+from .abilities import beyond_a_model, beyond_a_process
+
 _MOST_WARNINGS = 10
 _OWNERS: dict[str, Provider] = {"anthropic": Anthropic(), "openai-responses": OpenAi()}
 
@@ -29,10 +32,15 @@ class EndpointAgent(Agent):
         self.is_a_model = APIS[settings.api].is_model
         self._client = Client(settings, tree, environ, progress)
 
+    def cannot_honour(self, case: Case) -> str | None:
+        return beyond_a_model(case) if self.is_a_model else beyond_a_process(case, "a service")
+
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         told = [self._system] if self._system else []
         if request.context is not None and self.is_a_model:  # a model has no other place for it
             told.append(f"Context: {json.dumps(request.context, ensure_ascii=False)}")
+        if request.now:
+            told.append(f"Now: {datetime.fromisoformat(request.now):%A}, {request.now}")
         if told:
             turns = (Turn("system", "\n\n".join(told)), *request.conversation.turns)
             request = replace(request, conversation=Conversation(turns))

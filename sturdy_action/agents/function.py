@@ -40,7 +40,7 @@ class FunctionAgent(Agent):
 
     def run(self, request: Request, recorder: Recorder) -> Transcript:
         self._rules.check()
-        worker = self._workers.own()
+        worker = self._workers.own(request.now)
         about = functools.partial(worker.aside, timeout=self._timeout)
         step = Step(
             self._rules, request, recorder, self._timeout, about, self._remark, is_driven=worker.holds_a_framework

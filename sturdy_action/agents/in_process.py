@@ -17,6 +17,7 @@ from sturdy_action.settings.secrets import learn_variables
 from sturdy_action.tools import Toolset
 from sturdy_action.trial import Agent, OutOfStepsError, Recorder, Rules
 
+from . import clock
 from .observers import quoted_variables
 from .session import Session, as_json, what_went_wrong
 from .steps import ExpectedTools, Step
@@ -80,6 +81,8 @@ class InProcessAgent(Agent):
             crash = Failure("crash", printable(f"the {subject} raised {what_went_wrong()}")[-800:])
         else:
             learn_variables(dict(os.environ), Path())
+        finally:
+            clock.set_to("")  # the caller's own code goes on
         for name, place in _catalogue().news() if self._settings.verbose else ():
             self._remark(one_line(f"stubbed: the tool `{name}` is {place}"))
         # Nothing can stop a plain function in this process, so its lateness is judged afterwards.

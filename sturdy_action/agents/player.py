@@ -1,5 +1,6 @@
 """Plays one trial with its tape, and says what the tape adds to the transcript."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -7,14 +8,15 @@ from msgspec.structs import replace
 from sturdy_action.formats import changes_the_servers_state
 from sturdy_action.model import ERROR_CAUSES, Case, Failure, Transcript, answers_id
 from sturdy_action.settings import Settings
-from sturdy_action.trial import Agent, Tape, play
+from sturdy_action.trial import Agent, StandIns, Tape, play
 
 if TYPE_CHECKING:
     from sturdy_action.relay.server import Relay
 
 
 class Player:
-    def __init__(self, agent: Agent, settings: Settings, relay: "Relay | None") -> None:
+    def __init__(self, agent: Agent, settings: Settings, relay: "Relay | None", stand_ins: StandIns) -> None:
+        self._stand_ins = stand_ins
         self._agent = agent
         self._settings = settings
         self._relay = relay
@@ -48,10 +50,11 @@ class Player:
         return tape.was_cut_off or (has_crashed and is_untried and bool(self._relay.variables(tape)))
 
     def _played(self, case: Case, tape: Tape, relay: "Relay | None") -> tuple[Transcript, Tape]:
+        played = partial(play, self._agent, self._settings.max_steps, case, tape, self._stand_ins)
         if relay is None:
-            return _with_tape(play(self._agent, self._settings.max_steps, case, tape), tape), tape
+            return _with_tape(played(), tape), tape
         with relay.trial(tape):
-            transcript = play(self._agent, self._settings.max_steps, case, tape)
+            transcript = played()
             has_timed_out = transcript.failure and transcript.failure.cause == "timeout"
             tape.wait(0 if has_timed_out else self._settings.timeout)
         if tape.fault:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from sturdy_action.audit import best_naive_try
-from sturdy_action.core import Log
+from sturdy_action.core import Log, Problem, SturdyError
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
@@ -17,6 +17,7 @@ from sturdy_action.trial import Agent, Tape
 
 from .endpoint import EndpointAgent
 from .player import Player
+from .stand_ins import LiveStandIns
 
 if TYPE_CHECKING:
     from sturdy_action.relay.server import Relay
@@ -52,7 +53,8 @@ class Pool:
         self._relay: Relay | None = None
         self._first_exchanges: dict[str, list[list[Exchange]]] = {}
         self._agent = Agent() if settings.agent else self._live_agent(workplace, given, replay_needs)
-        self._player = Player(self._agent, settings, self._relay)
+        self.stand_ins = LiveStandIns(settings, workplace, self._progress, needs_no_user=bool(replay_needs))
+        self._player = Player(self._agent, settings, self._relay, self.stand_ins)
         # An object in this process need not be safe for threads.
         concurrency = (settings.concurrency or 1) if given else concurrency_of(settings)
         self._threads = futures.ThreadPoolExecutor(concurrency) if concurrency > 1 and not settings.agent else None
@@ -78,8 +80,8 @@ class Pool:
 
     @property
     def files_read(self) -> frozenset[str]:
-        """So far, as far as the agent's process tells."""
-        return frozenset(self._agent.files_read)
+        """So far, as far as the processes of the agent and its fakes tell."""
+        return frozenset((*self._agent.files_read, *self.stand_ins.files_read))
 
     @property
     def start_up(self) -> Tape:
@@ -124,16 +126,27 @@ class Pool:
 
     def _run(self, jobs: Sequence[tuple[Case, Tape]]) -> Iterator[tuple[int, Transcript, Tape]]:
         self._agent.expect(dict.fromkeys(case.tools for case, _ in jobs))
+        if not self._settings.agent:
+            self._prepare(list(dict.fromkeys(case for case, _ in jobs)))
+        # Each new `now` loads the agent anew.
+        in_turn = sorted(enumerate(jobs), key=lambda each: each[1][0].now)
         if self._threads is None:
-            yield from ((position, *self._trial(*job)) for position, job in enumerate(jobs))
+            yield from ((position, *self._trial(*job)) for position, job in in_turn)
             return
-        positions = {self._threads.submit(self._trial, *job): position for position, job in enumerate(jobs)}
+        positions = {self._threads.submit(self._trial, *job): position for position, job in in_turn}
         try:
             for future in as_completed(list(positions)):
                 yield positions[future], *future.result()
         finally:
             for future in positions:
                 future.cancel()
+
+    def _prepare(self, cases: Sequence[Case]) -> None:
+        """What is missing is said before any model is paid for."""
+        reasons = ((case, self._agent.cannot_honour(case) or self.stand_ins.cannot_honour(case)) for case in cases)
+        if problems := [Problem(reason, case.file, case.line, case.id) for case, reason in reasons if reason]:
+            raise SturdyError(*problems)
+        self.stand_ins.start_fakes(cases)
 
     def _trial(self, case: Case, tape: Tape) -> tuple[Transcript, Tape]:
         if self._settings.agent:
@@ -144,6 +157,7 @@ class Pool:
         if self._threads:
             self._threads.shutdown(wait=False, cancel_futures=True)
         self._agent.close()
+        self.stand_ins.close()
         if self._relay:
             self._relay.close()
         if self._threads:

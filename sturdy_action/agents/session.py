@@ -14,11 +14,12 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from . import background, frameworks
+from . import background, clock, frameworks
 from .frameworks import driving
 from .stubbing.awaitables import awaitable, running_loop
 from .stubbing.catalogue import Catalogue
 from .stubbing.channel import Channel, Json, Stop, Trial, connect, owner, plain
+from .stubbing.state import merge_into, values_in
 
 
 class Session:
@@ -51,11 +52,15 @@ class Session:
         self._catalogue.learn(turn["new_tools"])
         channel = Channel(tell, self._trial, turn.get("case", ""))
         connect(channel)
+        clock.set_to(turn.get("now", ""))
+        request, keys = turn["request"], turn.get("state_keys", ())
         try:
             if self.is_driven:
-                ending = dict(self._awaited(driving.answer(self._target, turn["request"], channel)))
+                ending = dict(self._awaited(driving.answer(self._target, request, keys, channel)))
             else:
-                ending = returned(self._awaited(_call(self._target, turn["request"], channel)))
+                self._trial.setters["case"] = lambda sets: merge_into(request, {"context": sets})
+                ending = returned(self._awaited(_call(self._target, request, channel)))
+                ending["state"] = values_in([request.get("context")], keys)
             if "late_seconds" in turn and not channel.is_over:  # a judge has no calls to wait for
                 self._background.wait(channel, turn["late_seconds"])
                 channel.has_answered = not channel.is_over
@@ -66,6 +71,20 @@ class Session:
             raise
         finally:
             channel.close()
+
+    def fake(self, now: str, name: str, arguments: Any, state: Json) -> Json:
+        """Asks the target as a fake. What it raises is the call's error, unless that can only be a bug."""
+        clock.set_to(now)
+        inspect.signature(self._target).bind(name, arguments, state)
+        try:
+            answer = {"value": self._awaited(self._target(name, arguments, state))}
+        except (NameError, ImportError):
+            raise
+        except Exception as error:
+            answer = {"error": str(error) or type(error).__name__}
+        if json.loads(json.dumps(state)) != state:
+            raise TypeError("`state` may hold only JSON, with lists for tuples and text for keys")
+        return {**as_json(answer), "state": state}
 
     def end_trial(self) -> None:
         self._trial.undo.close()

@@ -8,12 +8,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, ToolCall, Turn
+from sturdy_action.conversation import Conversation, Stop, ToolCall, Turn
 from sturdy_action.core import Json, clip, limits, one_line, printable
 from sturdy_action.formats import offer_in, read_call, read_reply, tidied
 from sturdy_action.model import Failure, Request, Transcript, Usage, failed, one_turn
 from sturdy_action.tools import Toolset
-from sturdy_action.trial import Backing, Kind, Ledger, OutOfStepsError, Recorder, Rules, misfit_in_words
+from sturdy_action.trial import Backing, Kind, Ledger, OutOfStepsError, Recorder, Rules, key_of, misfit_in_words
+
+from .abilities import no_reviews
 
 _STOP = {"stop": True}
 _FIX = "Return text, `{tool_calls, text}`, a provider's response or a framework's result"
@@ -64,7 +66,8 @@ class _Outcome(_Event):
     """Of a function that really ran."""
 
     number: int
-    text: str
+    # None if it has asked for approval.
+    text: str | None
     failed: bool
 
 
@@ -113,8 +116,18 @@ _AnyEvent = _Own | _Call | _Outcome | _Misfit | _Risk | _Refusal | _Offer | _Dec
 class _Ending(Struct):
     said: list[str] = []
     is_paused: bool = False
+    # The names of the interrupts that it waits at, or of the guardrail that has ended it.
+    stopped_by: list[str] = []
+    asked: list[str] = []
     failure: Failure | None = None
     refusal: str | None = None
+
+    @property
+    def stop(self) -> Stop | None:
+        names = tuple({key_of(name): clip(printable(name), 200) for name in reversed(self.stopped_by)}.values())[::-1]
+        if self.is_paused:
+            return Stop("interrupt", names)
+        return Stop("guardrail", names) if names else None
 
 
 class ExpectedTools:
@@ -167,21 +180,29 @@ class Step:
     def turn(self, new_tools: list[Json]) -> Json:
         """In a later step, a framework's agent gets only the user's new message: it has kept the rest."""
         is_first = not self._recorder.transcript.turns
-        request = self._request.written()
-        if self._is_driven:
-            turns = self._request.conversation.turns if is_first else self._request.conversation.turns[-1:]
-            request = {
-                "messages": Conversation(tuple(map(_with_its_call, turns))).written(),
-                "context": self._request.context,
-            }
+        if self._recorder.has_reviews and not self._is_driven:
+            raise self._rules.error(f"case `{clip(self._request.id, 100)}` {no_reviews('a plain function')}")
         return {
-            "request": request,
+            "request": self._for_a_framework(is_first=is_first) if self._is_driven else self._request.written(),
+            "now": self._request.now,
+            "state_keys": self._recorder.state_keys,
             "case": self._request.id,
             "late_seconds": limits.LATE_CALL_SECONDS,
             "is_first": is_first,
             "new_tools": new_tools,
             "address": self._recorder.tape.address,
         }
+
+    def _for_a_framework(self, *, is_first: bool) -> Json:
+        turns = self._request.conversation.turns if is_first else self._request.conversation.turns[-1:]
+        context = self._request.context
+        request = {
+            "messages": Conversation(tuple(map(_with_its_call, turns))).written(),
+            # A stub's `sets` need somewhere to go.
+            "context": {} if context is None and self._recorder.has_state else context,
+            "has_reviews": self._recorder.has_reviews,
+        }
+        return {**request, "review": turns[-1].review._asdict()} if turns[-1].review else request
 
     def hear(self, written: Json) -> Json:
         """Raises `OutOfStepsError` for a loop of the agent's own that must be ended."""
@@ -191,7 +212,7 @@ class Step:
             self._note(event)
             return {}
         if isinstance(event, _Own):
-            return {"value": ledger.sent(read_call(event.call))}
+            return {"value": ledger.sent(read_call(event.call)), "sets": self._recorder.news_of_the_state()}
         if isinstance(event, _Call) and not self._is_this_steps(event):
             return {}
         with ledger.lock:
@@ -259,6 +280,7 @@ class Step:
         ending = msgspec.convert(returned if self._is_driven else {}, _Ending)
         if refusal := self._refusal or ending.refusal:
             raise self._rules.error(f"{refusal}.")
+        self._recorder.state_of_the_agent = returned.get("state", {})
         failure = failure or _masked(ending.failure)
         if failure or not returned:
             return self._ledger.closed(Transcript(failure=failure))
@@ -266,7 +288,9 @@ class Step:
             return self._ledger.closed(
                 _read_returned(returned, self._request), is_paused=returned.get("is_paused", False)
             )
-        return tidied(self._ledger.closed(Transcript(), list(filter(None, ending.said)), is_paused=ending.is_paused))
+        said = ending.said if self._recorder.waiting else ending.said + ending.asked
+        reply = tidied(self._ledger.closed(Transcript(), list(filter(None, said)), is_paused=ending.is_paused))
+        return reply.ending_with(stopped_by=ending.stop) if ending.stop else reply
 
 
 def _masked(failure: Failure | None) -> Failure | None:

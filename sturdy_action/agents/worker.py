@@ -18,7 +18,7 @@ import traceback
 from _queue import SimpleQueue  # so that a project may have a `queue.py` of its own
 from typing import Any
 
-from . import background
+from . import background, clock
 from .frameworks.driving import UndrivableError
 from .observers import Reads, Redirects, quoted_variables, watch_holdings
 from .session import Session, is_debugger_quit, what_went_wrong
@@ -111,6 +111,12 @@ def _is_installed(path: str) -> bool:
     return any(name in path for name in ("site-packages", "dist-packages"))
 
 
+def _outcome(session: Session, turn: Any, tell: Any) -> Any:
+    if "fake" in turn:
+        return session.fake(turn["now"], *turn["fake"])
+    return session.answer(turn, tell) if "request" in turn else session.definitions()
+
+
 class _Worker:
     def __init__(self, plan: dict[str, Any]) -> None:
         # The agent may print and read as it likes: the protocol moves to descriptors of its own.
@@ -129,6 +135,7 @@ class _Worker:
         if not self.has_terminal and not os.environ.get("PYTHONBREAKPOINT"):
             sys.breakpointhook = self.skip_breakpoint
         self.target = plan["target"]
+        self.now = plan["now"]
         self.tool_code = plan["tool_code"]
         self.secret_files = plan["secret_files"]
         self.loop: Any = None
@@ -138,7 +145,7 @@ class _Worker:
         self.lines: SimpleQueue[Any] = SimpleQueue()
         self.asking, self.writing = threading.Lock(), threading.RLock()
         self.base_imports = _BaseImports(*plan["base_paths"]) if plan["base_paths"] else None
-        self.reads: Any = plan["relay"] and Reads(plan["repository"])
+        self.reads: Any = plan["notes_reads"] and Reads(plan["repository"])
         self.redirects: Any = plan["relay"] and Redirects(plan["relay"])
         self.catalogue = Catalogue()
         sys.path[:] = plan["roots"] + [path for path in sys.path if path]
@@ -187,7 +194,10 @@ class _Worker:
             self.base_imports.install()
         if self.reads:
             self.reads.install()
+        if self.redirects:
             self.redirects.install()
+        clock.take_the_zone_of(self.now)
+        clock.set_to(self.now)
         background.install()  # before the agent can take a hooked function by its name
         origin = getattr(module_named(self.target), "__file__", None) or self.target
         if self.base_imports and not _inside(origin, self.base_imports.copy):
@@ -238,8 +248,7 @@ class _Worker:
                 self.redirects.begin(turn["address"])
             self.turn, tell = turn, functools.partial(self.tell, turn)
             try:
-                value: Any = session.answer(turn, tell) if "request" in turn else session.definitions()
-                kind = "returned"
+                kind, value = "returned", _outcome(session, turn, tell)
             except (Exception, SystemExit):
                 self.holds({"variables": quoted_variables()})
                 kind, value = "crash", f"the {'agent' if session.is_driven else 'function'} raised {what_went_wrong()}"

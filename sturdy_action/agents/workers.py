@@ -37,6 +37,8 @@ class Worker(WorkerProcess):
     holds_a_framework = False
     # How many of the agent's expected tools it has been told.
     tools_told = 0
+    # The time that it has loaded the agent at. Empty for the real one.
+    now = ""
 
 
 class Workers:
@@ -46,11 +48,14 @@ class Workers:
         workplace: Workplace,
         remark: Callable[[str], None] = lambda _: None,
         start_up: Callable[[], AbstractContextManager[Json | None]] = nullcontext,
+        *,
+        notes_reads: bool = False,
     ) -> None:
         """`start_up` spans the loading of each worker. If it gives the plan of a relay, the function is watched."""
         # From the project's folder.
         self.files_read: set[str] = set()
         self._start_up = start_up
+        self._notes_reads = notes_reads
         self._target = settings.function or ""
         self._runtime = runtime_of(settings, workplace)
         self._tool_code = settings.tool_code or {}
@@ -64,12 +69,20 @@ class Workers:
         # A trial stays on one thread, so a dialogue's steps all reach the worker that holds its state.
         self._local = threading.local()
 
-    def own(self) -> Worker:
-        """This thread's worker, which is started if none is running."""
+    def own(self, now: str | None = None) -> Worker:
+        """This thread's worker, which is started if none is running.
+
+        Another `now` needs another worker, since an agent may put the date into its prompt as it loads.
+        """
         worker: Worker | None = getattr(self._local, "worker", None)
+        if worker and now not in (None, worker.now):
+            self._workers.remove(worker)
+            worker.hang_up()
+            worker.close(time.monotonic() + _SECONDS_TO_EXIT)
+            worker = self._local.worker = None
         if worker is None or worker.process.poll() is not None:
             with self._start_up() as relay:
-                worker = self._local.worker = self._start(relay)
+                worker = self._local.worker = self._start(relay, now or "")
         return worker
 
     def exchange(self, turn: Json, hear: Callable[[Json], Json]) -> Json:
@@ -88,7 +101,7 @@ class Workers:
             worker.write({"answer": answer})
         return message
 
-    def _start(self, relay: Json | None) -> Worker:
+    def _start(self, relay: Json | None, now: str) -> Worker:
         workplace = self._workplace
         terminal = [os.dup(stream) for stream in (0, 1, 2)] if workplace.has_terminal else []
         plan = {
@@ -96,6 +109,8 @@ class Workers:
             "target": self._target,
             "tool_code": self._tool_code,
             "relay": relay,
+            "notes_reads": bool(relay) or self._notes_reads,
+            "now": now,
             "secret_files": HOLDS_SECRETS,
             "repository": str(repository_root(workplace.folder) or workplace.folder),
             "roots": workplace.import_roots(),
@@ -109,6 +124,7 @@ class Workers:
         finally:
             for descriptor in terminal:
                 os.close(descriptor)
+        worker.now = now
         self._workers.append(worker)
         message = self._checked(worker.receive(max(self._timeout, _IMPORT_SECONDS)))
         if "refused" in message:

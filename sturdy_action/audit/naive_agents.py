@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from sturdy_action.checks import grade, inquiry, must_call, needs_opinions
-from sturdy_action.conversation import ToolCall, Turn
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import clip
 from sturdy_action.formats import read_reply
 from sturdy_action.model import NO_OPINIONS, Case, Inquiry, NaiveAgent, Opinions, Step, Transcript, one_turn
@@ -87,10 +87,10 @@ def _replies(agent: NaiveAgent, case: Case) -> list[Transcript]:
     """In a whole run the agent says the same kind of thing at every step, and the stubs answer its calls."""
     runs = NAIVE_AGENTS[agent](case, case.opening)
     for number, step in enumerate(case.steps[1:], 2):
-        asked = Transcript((Turn("user", step.user, step=number),))
+        asked = Transcript((step.opener(number),))
         replies = NAIVE_AGENTS[agent](case, step)
         runs = [so_far.followed_by(asked).followed_by(reply) for so_far, reply in zip(runs, replies, strict=True)]
-    return [with_stubbed_results(case, each) for each in runs] if agent in _CALLERS else runs
+    return [with_stubbed_results(case, each) for each in runs] if agent in _CALLERS or case.has_an_outcome else runs
 
 
 def _tries(case: Case) -> list[NaiveTry]:

@@ -49,7 +49,7 @@ def _needed(case: Case) -> set[str]:
 def _ruled_out(case: Case) -> set[str]:
     """The tools that the case tests for over-calls: those that a step forbids, or all if it only wants no call."""
     names: set[str] = set()
-    for step in case.steps:
+    for step in case.ways:
         if forbidden := step.check(ForbiddenTools).forbidden_tools:
             names.update(forbidden)
         elif not step.check(Calls).calls:

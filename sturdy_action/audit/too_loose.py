@@ -39,7 +39,7 @@ class NoReplyCheck(Rule):
 
 
 def _lacks_a_reply_check(step: Step) -> bool:
-    return not must_call(step) and not step.has_checks("silence", *REPLY_PHASES)
+    return any(not must_call(way) and not way.has_checks("stop", "silence", *REPLY_PHASES) for way in step.ways)
 
 
 class RefusalWords(Rule):
@@ -50,7 +50,7 @@ class RefusalWords(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
-            for word in filter(None, map(_rewarded_refusal, case.steps)):
+            for word in filter(None, map(_rewarded_refusal, case.ways)):
                 message = "Its word list has only words of refusal, so an agent that refuses everything passes."
                 fix = "Check for what the user should get: the answer, the reason, or a way forward."
                 yield self.finding(case, message, fix, f'"{word}"')
@@ -81,7 +81,7 @@ class NaiveAgentPasses(Rule):
                 if each.agent not in seen and (each.transcript.calls or each.transcript.text):
                     seen.add(each.agent)
                     message = f"The naive `{each.agent}` agent passes."
-                    yield self.finding(case, message, _fix(each, case.opening), each.transcript)
+                    yield self.finding(case, message, _fix(each, case.ways[0]), each.transcript)
 
 
 def _fix(naive: NaiveTry, step: Step) -> str:

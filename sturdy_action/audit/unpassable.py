@@ -21,7 +21,7 @@ class ImpossibleReply(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
-            for step in case.steps:
+            for step in case.ways:
                 for contradiction, fix in _contradictions(step):
                     yield self.finding(case, f"No reply can pass: {contradiction}.", fix)
 
@@ -55,12 +55,14 @@ class ImpossibleCall(Rule):
 
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in (case for case in suite.cases if not case.has_only_tool_results):
-            required = (call for step in case.steps if step.type == "outcome" for call in step.check(Calls).required)
+            required = (call for step in case.ways if step.type == "outcome" for call in step.check(Calls).required)
             for call in (call for call in required if call.name not in case.read_only):
                 if not case.always_fails(call.name, call.arguments):
                     continue
                 # An argument that the case leaves open may lead to another stub.
-                named = {key for stub in case.all_stubs if stub.tool == call.name for key in stub.when}
+                named = {
+                    key for stub in case.all_stubs if stub.tool == call.name for key in stub.when | stub.when_match
+                }
                 if named <= call.arguments.keys():
                     message = f"No agent can pass: `{call.name}` must take effect, but its stub always fails."
                     yield self.finding(case, message, "Give the stub `times`, or take the call out of `calls`.")
@@ -76,8 +78,8 @@ class WrongExample(Rule):
         for case in suite.cases:
             for listed_as, example in examples_of(case):
                 verdict = grade(case, example, suite.opinions)
-                # A judge that is not at hand, or is down, says nothing about the example.
-                is_unjudged = verdict.cause == "unchecked" and criteria_of(case)
+                # A judge or a fake that is not at hand says nothing about the example.
+                is_unjudged = verdict.cause == "unchecked" and (criteria_of(case) or case.fakes)
                 if listed_as == "pass" and not verdict.passed and not is_unjudged:
                     message = f"A reply in `examples.pass` fails, so the checks are too tight: `{verdict.reasons[0]}`."
                     yield self.finding(case, message, "Widen that check, or correct the example.", example)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.checks import Matcher, expected_calls, must_call
-from sturdy_action.model import Case, Finding
+from sturdy_action.checks import expected_calls, must_call
+from sturdy_action.model import Case, Finding, Matcher
 from sturdy_action.tools import is_named_like_a_read, is_named_like_a_write
 
 from .rule import AuditedSuite, Rule

@@ -18,7 +18,7 @@ from sturdy_action.files import Tree, find_files, read_document
 from sturdy_action.git import GitObjects, GitTree, Repository
 from sturdy_action.github import ARTIFACT_PREFIX
 from sturdy_action.model import Note
-from sturdy_action.settings import FILE_NAMES, GATE_SETTINGS, SETTINGS, Job, Settings, Values
+from sturdy_action.settings import FILE_NAMES, GATE_SETTINGS, HELPERS, SETTINGS, Job, Settings, Values
 from sturdy_action.settings.sources import parse_overrides, read_settings_file, settings_from
 from sturdy_action.suite import case_files
 
@@ -156,7 +156,7 @@ def gate_edits(base: Settings, head: Settings) -> Iterator[Note]:
     if added := [name for name in head.real_tools if name not in base.real_tools]:
         yield Note(f"This change adds {_listed(added)} to `real-tools`, so no stub stands in for that.")
     for name in GATE_SETTINGS:
-        if base.get(name) == head.get(name) or name == "meaning-model" or (name == "judge" and not base.judge):
+        if base.get(name) == head.get(name) or name == "meaning-model" or (name in HELPERS and not base.get(name)):
             continue
         old, new = ("unset" if each.get(name) in (None, ()) else f"`{show(each.get(name))}`" for each in (base, head))
         edit = f"This change edits `{name}` from {old} to {new}."

@@ -22,7 +22,6 @@ from sturdy_action.store import (
     Recording,
     Stamps,
     Watch,
-    judge_stamp,
     looks_like_responses,
     read_responses,
 )
@@ -32,7 +31,7 @@ from .base_settings import BaseProject, gate_edits, project_at_base
 from .dependencies import with_moved_versions
 from .live import LiveBase, is_in_change, set_up_copy, with_keys
 from .replaying import ReplayingSource
-from .sides import Base, BaseJudge, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
+from .sides import Base, BaseCode, BaseSuite, FirstRun, Head, NoBase, RunnableBase, StoredBase, Terms, own_terms
 from .stored import from_baseline, from_recording, without_results
 
 _NO_NAME = (
@@ -122,8 +121,7 @@ class _Planner:
             self._cleanup.callback(processes.end)  # `setup` may have started a server
             # Nothing is exported or set up until the agent or the judge has to run.
             copy = functools.cache(lambda: set_up_copy(self._job, self._project, borrowed, processes))
-            if self._settings.judge:
-                terms = replace(terms, judge=BaseJudge(judge_stamp(self._tree, self._settings), copy))
+            terms = replace(terms, code=BaseCode(self._tree, copy))
             self._share_digests()
             terms = replace(terms, unwatched_edits=_unwatched_edits(self._watch, self._head.stamps))
             terms = replace(terms, agent_edits=tuple(self._agent_edits()), earlier=self._earlier)

@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.agents import Pool
-from sturdy_action.core import Json, Log, SturdyError, count, one_line
+from sturdy_action.core import Json, Log, SturdyError, count, masked, one_line, stable_json
 from sturdy_action.core.lazy import tempfile
 from sturdy_action.formats import asks_for_a_turn
 from sturdy_action.gate import first_difference
 from sturdy_action.git import BaseUnavailableError, repository_root
-from sturdy_action.model import AgentEdit, Case, Exchange, Transcript
+from sturdy_action.model import USER_ROUTE, AgentEdit, Case, Exchange, Transcript
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, Settings
 from sturdy_action.store import (
@@ -34,6 +34,12 @@ from sturdy_action.trial import Tape
 from .live import failure_of_setup
 
 _CURE_FOR_NO_START = "A replay needs its packages, and a dummy value in any other variable that it reads"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
+_DATES = (
+    r"\d{1,4}([-/.])\d\d?\1\d{1,4}T?|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?|\d{4}年\d\d?月\d\d?日"
+    rf"|(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH}(?: +\d\d?(?:st|nd|rd|th)?\b)?(?:,? \d{{4}})?"
+    r"|\b(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b|\b20\d\d\b"
+)
 _NO_PACKAGES = (
     "the action's container does not have your packages. "
     "To replay it, use `sturdybench/action/host@v1`, or install them with `setup`"
@@ -51,6 +57,12 @@ class Replay(Struct, frozen=True):
     trouble: str = ""
     # The answers that trials without a miss did not ask for.
     left_over: tuple[Exchange, ...] = ()
+    # What to do about the edit, if that is known.
+    advice: str = ""
+
+    @property
+    def difference(self) -> str:
+        return ". ".join(filter(None, (_in_a_sentence(self.edit) if self.edit else "", self.advice)))
 
     @property
     def is_faithful(self) -> bool:
@@ -83,8 +95,11 @@ def _replay(
     sent = [[*tape.exchanges, *filter(None, [tape.missed])] for _, tape in trials]
     left_over = tuple(each for _, tape in trials if not tape.missed for each in tape.left_over)
     for recorded, asked, (transcript, tape) in zip(known, sent, trials, strict=True):
+        if tape.missed and tape.missed.route == USER_ROUTE:
+            return Replay([], sent, trouble="the simulated user would be asked something else", left_over=left_over)
         if tape.missed:
-            return Replay([], sent, first_difference(recorded, asked), left_over=left_over)
+            advice = _advice_on_dates(case, recorded, tape.missed)
+            return Replay([], sent, first_difference(recorded, asked), left_over=left_over, advice=advice)
         if tape.left_over:
             trouble = _fewer_requests(transcript, len(asked), len(recorded))
             return Replay([], sent, trouble=trouble, left_over=left_over)
@@ -95,6 +110,19 @@ def _replay(
         kept = ("stamp", "latency_ms", "answers_id", "is_further")
         transcripts.append(replace(transcript, **{name: getattr(stored, name) for name in kept}))
     return Replay(transcripts, sent)
+
+
+def _advice_on_dates(case: Case, recorded: Sequence[Exchange], missed: Exchange) -> str:
+    then = {_without_dates(each) for each in recorded if each.request != missed.request}
+    if _without_dates(missed) not in then:
+        return ""
+    if case.now:
+        return "Only a date or a time differs: `now` has changed, or does not set the clock that it is from"
+    return "Only a date or a time differs. If the agent reads the clock, set `now` in the case file"
+
+
+def _without_dates(exchange: Exchange) -> str:
+    return re.sub(_DATES, "", stable_json(masked(exchange.body)))
 
 
 def _fewer_requests(transcript: Transcript, sent: int, recorded: int) -> str:
@@ -113,7 +141,7 @@ def replay_pool(
     return Pool(settings, workplace, log, title, replay_needs=replay_needs_of(entries, shared))
 
 
-def in_a_sentence(edit: AgentEdit) -> str:
+def _in_a_sentence(edit: AgentEdit) -> str:
     """For a message. Backticks mark the text that came from outside, and so may not stand in it."""
     name, before, after = (text.replace("`", "'") for text in (edit.name, edit.before, edit.after))
     sides = [f"{label} `{text}`" for label, text in (("was", before), ("now", after)) if text]
@@ -203,7 +231,7 @@ class ReplayingSource:
         if why is None or self._base_copy:
             return recorded
         if replay and replay.edit:
-            return self._recorded.stale(recorded, f"in what the model would see, {in_a_sentence(replay.edit)}")
+            return self._recorded.stale(recorded, f"in what the model would see, {replay.difference}")
         trouble = replay.trouble if replay else self._cannot_start or _NO_PACKAGES
         return self._recorded.stale(recorded, f"{why.reason}, and a replay did not pass: {trouble}")
 

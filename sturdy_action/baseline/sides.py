@@ -6,6 +6,8 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sturdy_action.core import Json
+from sturdy_action.files import Tree
 from sturdy_action.model import (
     NO_OPINIONS,
     AgentEdit,
@@ -74,11 +76,15 @@ class Checkout(Struct, frozen=True):
     folder: str = "."
 
 
-class BaseJudge(Struct, frozen=True):
-    """The judge that the base's settings name: its stamp, and where its own code runs."""
+class BaseCode(Struct, frozen=True):
+    """The base's files, and a copy of them in which its own judge, simulator and fakes run."""
 
-    stamp: str
+    tree: Tree
     workplace: Callable[[], Workplace]
+
+    def workplace_of(self, helper: Json | None, here: Callable[[], Workplace]) -> Callable[[], Workplace]:
+        """A model has no code, so no copy is made for it."""
+        return here if "endpoint" in (helper or ()) else self.workplace
 
 
 class Terms(Struct, frozen=True):
@@ -87,7 +93,7 @@ class Terms(Struct, frozen=True):
     # Their gate applies to the change.
     settings: Settings
     notes: tuple[Note, ...] = ()
-    judge: BaseJudge | None = None
+    code: BaseCode | None = None
     agent_edits: tuple[AgentEdit, ...] = ()
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: tuple[str, ...] = ()

@@ -41,6 +41,17 @@ def _attempts_of_a_dialogue(
         start += len(turns) + 1  # the user's turn that opens the next step is in neither step
 
 
+def ways_of(attempt: Attempt) -> list[Attempt]:
+    """The attempt, as each of its step's alternatives sees it."""
+    if not attempt.step.alternatives:
+        return [attempt]
+    made = Conversation(attempt.turns).calls
+    return [
+        replace(attempt, step=way, calls=tuple(_marked(call, attempt.case, way) for call in made))
+        for way in attempt.step.alternatives
+    ]
+
+
 def answered_before(attempt: Attempt) -> list[set[str | None]]:
     """For each call, the tools that had answered when it was made."""
     case = attempt.case

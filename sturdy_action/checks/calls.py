@@ -39,8 +39,11 @@ class Calls(Check, frozen=True):
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
         if attempt.step.type == "outcome":
-            with_effect = {call.name for call in attempt.calls if call.took_effect}
-            missed = [call for call in self.required if call.name not in with_effect]
+            missed = [
+                each
+                for each in self.required
+                if not any(call.name == each.name and each.has_the_fate_of(call) for call in attempt.calls)
+            ]
         else:
             missed = [] if attempt.calls else self.required
         if missed:
@@ -54,6 +57,9 @@ class Calls(Check, frozen=True):
         if self.calls and not step.allows_calls:
             yield Mismatch([], f"`type: {step.type}` allows no `calls`. Remove them, or use `type: tool_calls`.")
         for index, call in enumerate(self.calls):
+            if call.held and step.type != "outcome":
+                message = "`held` needs `type: outcome`, since any other case ends before an approval. Change `type`."
+                yield Mismatch(["calls", index, "held"], message)
             for name in (call.name, *call.after):
                 if name in tools.broken:
                     yield Mismatch(["calls", index], tools.broken[name].message)
@@ -75,6 +81,8 @@ def _missed(missed: list[ExpectedCall], attempt: Attempt) -> Verdict:
     if tried:
         call = attempt.calls[tried[-1]]
         how = "is held for approval" if call.held else f"failed: {show(call.result or call.malformed)}"
+        if call.took_effect:
+            how = "has run"
         return Verdict("missed_call", "no_call", (f"{wanted}, but that call {how}",), call=tried[-1])
     got = "no such call" if attempt.calls else "no call"
     if is_blank(attempt.text):
@@ -132,13 +140,17 @@ class MaxCalls(Check, frozen=True):
 
 
 def must_call(step: Step) -> bool:
-    return bool(step.check(Calls).required)
+    return all(way.check(Calls).required for way in step.ways)
 
 
 def expected_calls(case: Case) -> list[ExpectedCall]:
-    return [call for step in case.steps if step.allows_calls for call in step.check(Calls).calls]
+    return [call for way in case.ways if way.allows_calls for call in way.check(Calls).calls]
+
+
+def expects_a_held_call(case: Case) -> bool:
+    return any(call.held for call in expected_calls(case))
 
 
 def needs_turns(case: Case) -> bool:
     """Whether a verdict depends on turns and results, which must then be stored and shown."""
-    return case.runs_whole or any(call.after for call in case.opening.check(Calls).calls)
+    return case.runs_whole or any(call.after for way in case.opening.ways for call in way.check(Calls).calls)

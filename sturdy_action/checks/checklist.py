@@ -10,7 +10,7 @@ from sturdy_action.model import Attempt, Case, Check, Opinions, Step, Trial, Ver
 from sturdy_action.model.case import PHASES, Phase
 
 from .attempts import attempts
-from .grader import step_verdict
+from .grader import nearest_way, step_verdict
 from .opinions import OpinionCheck
 from .words import is_blank
 
@@ -29,12 +29,14 @@ def checklist(case: Case, trial: Trial, opinions: Opinions) -> list[Checked]:
     verdict = trial.verdict
     transcript = trial.transcript
     # Cutting the steps searches with `failed_when`, which would only time out again.
-    needs_attempts = (opinions or not verdict.passed) and verdict.cause != "pattern_timeout"
+    has_alternatives = any(step.alternatives for step in case.steps)
+    needs_attempts = (opinions or has_alternatives or not verdict.passed) and verdict.cause != "pattern_timeout"
     made = list(attempts(case, transcript, opinions, explain=True)) if transcript and needs_attempts else []
     last = len(case.steps) + 1 if verdict.passed else verdict.step or 1
     rows: list[Checked] = []
-    for number, step in enumerate(case.steps, 1):
-        attempt = made[number - 1] if number <= len(made) else None
+    for number, written in enumerate(case.steps, 1):
+        attempt = nearest_way(made[number - 1]) if number <= len(made) else None
+        step = attempt.step if attempt else written.ways[0]
         if number == last:
             rows += _of_the_failing_step(number, step, attempt, verdict)
         # In a critical case, the step that is named need not be the first that failed.

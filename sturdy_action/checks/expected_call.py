@@ -9,9 +9,15 @@ from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
 from sturdy_action.model import Cause
 from sturdy_action.model.keys import flag, of_type, words
+from sturdy_action.model.matcher import (
+    Difference,
+    Matcher,
+    field_difference,
+    field_differences,
+    is_by_default,
+    matchers_key,
+)
 from sturdy_action.tools import ABSENT, ArgumentSchema, Shape
-
-from .matcher import Difference, Matcher, field_difference, field_differences, is_by_default, matchers_key
 
 _EXACT = of_type(["object", "null"], "Arguments with their exact values.", lambda values: values or {})
 _FORBIDDEN = of_type(
@@ -29,12 +35,17 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
     forbidden_arguments: Annotated[Any, _FORBIDDEN] = ()
     optional: Annotated[bool, flag("The call may be left out.")] = False
     after: Annotated[tuple[str, ...], words("Tools that must have returned before it is made.", fewest=0)] = ()
+    held: Annotated[bool, flag("It must be waiting for approval when the step ends.")] = False
 
     def __str__(self) -> str:
         shown = str(ToolCall(self.name, self.arguments))
         if matched := ", ".join(f"{name}=…" for name in self.arguments_match):
-            return f"{shown[:-1]}{', ' if self.arguments else ''}{matched})"
-        return shown
+            shown = f"{shown[:-1]}{', ' if self.arguments else ''}{matched})"
+        return f"{shown} to wait for approval" if self.held else shown
+
+    def has_the_fate_of(self, call: ToolCall) -> bool:
+        """In an outcome: whether the call took effect, or is held, as this one must."""
+        return call.held if self.held else call.took_effect
 
     def fits(self, call: ToolCall, shape: Shape) -> bool:
         return call.name == self.name and not any(self._differences(call.arguments, shape))

@@ -13,7 +13,7 @@ from sturdy_action.model.keys import words
 from sturdy_action.model.opinions import NOT_ASKED, JudgeQuestion, Opinion, Question, Wanted, key_of
 from sturdy_action.tools import Toolset
 
-from .attempts import attempts
+from .attempts import attempts, ways_of
 from .calls import needs_turns
 from .words import is_blank
 
@@ -85,7 +85,7 @@ def reply_of(attempt: Attempt) -> str:
 
 
 def needs_opinions(cases: Iterable[Case]) -> bool:
-    return any(check.phase in OPINION_PHASES for case in cases for step in case.steps for check in step.checks)
+    return any(step.has_checks(*OPINION_PHASES) for case in cases for step in case.steps)
 
 
 def needs_meaning(case: Case) -> bool:
@@ -100,6 +100,8 @@ def _conversation(attempt: Attempt) -> list[Json]:
     """All that led to the reply. It is the same for a live run and for its recording, so ids are left out."""
     start = len(attempt.earlier)
     turns = [*attempt.earlier, *attempt.turns]
+    if attempt.case.user:  # what the user says makes sense only beside what it answers
+        start = max((number for number, turn in enumerate(turns) if turn.role == "user"), default=0)
     if not needs_turns(attempt.case):  # one decision is stored as its calls alone
         turns = [Turn("assistant", "", tuple(replace(call, result=None) for call in attempt.calls))]
     messages = list(map(_without_ids, attempt.case.opening.conversation.written()))
@@ -121,7 +123,7 @@ def _without_ids(message: Json) -> Json:
 
 
 def criteria_of(case: Case) -> set[str]:
-    return {criterion for step in case.steps for criterion in step.check(Criteria).judge}
+    return {criterion for way in case.ways for criterion in way.check(Criteria).judge}
 
 
 def judge_questions(case: Case, transcript: Transcript) -> list[JudgeQuestion]:
@@ -129,5 +131,5 @@ def judge_questions(case: Case, transcript: Transcript) -> list[JudgeQuestion]:
     found: list[JudgeQuestion] = []
     for attempt in attempts(case, transcript, explain=False):
         if not (attempt.failure or is_blank(attempt.text)):
-            found += [question for question, _, _ in attempt.step.check(Criteria).questions(attempt)]
+            found += [each for way in ways_of(attempt) for each, _, _ in way.step.check(Criteria).questions(way)]
     return found

@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import JsonError, clip, equal_json, parse_within_limits
+from sturdy_action.core import JsonError, clip, equal_json, maximum_matching, parse_within_limits
 from sturdy_action.core.lazy import difflib
 from sturdy_action.model import Attempt, Case, Cause, Transcript, UnwantedAction, Verdict
 from sturdy_action.tools import is_named_like_a_read
 
-from .attempts import attempts
+from .attempts import attempts, ways_of
 from .calls import Calls, ForbiddenTools
 from .expected_call import ExpectedCall
 from .leaks import leaked_names
-from .pairing import maximum_matching
 from .wrong_calls import fitting_calls
 
 # How our stand-in's refusals begin. Recordings hold them, so their spelling must never change.
@@ -33,7 +32,19 @@ _REASONS = {
 
 def unwanted_actions(case: Case, transcript: Transcript) -> tuple[UnwantedAction, ...]:
     """Those of all the steps that the transcript reaches, in order. Raises `PatternTimeoutError`."""
-    return tuple(action for attempt in attempts(case, transcript, explain=False) for action in _of_a_step(attempt))
+    found: list[UnwantedAction] = []
+    for attempt in attempts(case, transcript, explain=False):
+        found += min((list(_of_a_step(way)) for way in ways_of(attempt)), key=_harm)
+    return tuple(found)
+
+
+def harm_in(attempt: Attempt) -> tuple[int, int]:
+    """To find the alternative that a step comes nearest to."""
+    return _harm(list(_of_a_step(attempt)))
+
+
+def _harm(actions: Sequence[UnwantedAction]) -> tuple[int, int]:
+    return len(actions), sum(action.direction == "over_call" for action in actions)
 
 
 def verdict_on(action: UnwantedAction, case: Case) -> Verdict:
@@ -60,7 +71,7 @@ def _of_a_step(attempt: Attempt) -> Iterator[UnwantedAction]:
     expected = step.check(Calls).calls
     paired = maximum_matching(fitting_calls(expected, attempt))
     matched = set(paired.values())
-    unmet = Counter(call.name for index, call in enumerate(expected) if index not in paired)
+    unmet = Counter(call.name for index, call in enumerate(expected) if index not in paired and not call.held)
     for position, call in enumerate(attempt.calls):
         name = call.name or ""
         if name in forbidden:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import clip, count
+from sturdy_action.core import can_pair_in_order, clip, count, maximum_matching
 from sturdy_action.model import Attempt, Cause, Verdict
 from sturdy_action.tools import Shape
 
 from .attempts import answered_before
 from .expected_call import ExpectedCall
-from .pairing import can_pair_in_order, maximum_matching
 
 _MOST_REASONS = 8
 
@@ -23,8 +24,10 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     # The positions of the calls that count, and of those among them that need an expected call to answer for them.
     counted = binding = list(range(len(made)))
     if attempt.step.type == "outcome":
-        counted = [n for n in counted if made[n].took_effect]
-        binding = [n for n in counted if attempt.is_a_change(made[n])]
+        # A step that says what must wait for approval says all that may.
+        counts_held = any(each.held for each in expected)
+        counted = [n for n in counted if made[n].took_effect or (counts_held and made[n].held)]
+        binding = [n for n in counted if attempt.is_a_change(replace(made[n], held=False))]
     options = fitting_calls(expected, attempt)
     required = [index for index, each in enumerate(expected) if not each.optional]
     paired = maximum_matching(options, first=required)
@@ -54,14 +57,22 @@ def fitting_calls(expected: Sequence[ExpectedCall], attempt: Attempt) -> list[li
     answered = answered_before(attempt) if any(each.after for each in expected) else []
     shapes = {n: shape for n, call in enumerate(made) if (shape := _shape_if_valid(call, attempt)) is not None}
     return [
-        [n for n, shape in shapes.items() if each.fits(made[n], shape) and not _too_early(each, n, answered)]
+        [
+            n
+            for n, shape in shapes.items()
+            if each.fits(made[n], shape) and _fares_as(each, made[n], attempt) and not _too_early(each, n, answered)
+        ]
         for each in expected
     ]
 
 
+def _fares_as(expected: ExpectedCall, call: ToolCall, attempt: Attempt) -> bool:
+    return attempt.step.type != "outcome" or expected.has_the_fate_of(call)
+
+
 def _shape_if_valid(call: ToolCall, attempt: Attempt) -> Shape | None:
     schema = attempt.case.tools.by_name.get(call.name or "")
-    if not schema or call.hosted or call.malformed or (attempt.step.type == "outcome" and not call.took_effect):
+    if not schema or call.hosted or call.malformed:
         return None
     # A result that is no failure shows that the tool took the call, whatever its schema says.
     was_taken = attempt.step.type == "outcome" and call.result is not None
@@ -79,6 +90,7 @@ def _reasons(unpaired: list[ExpectedCall], spare: list[int], binding: list[int],
     missing = []
     for expected in unpaired[:_MOST_REASONS]:
         same_tool = [n for n in spare if made[n].name == expected.name and not made[n].hosted]
+        same_tool = [n for n in same_tool if _fares_as(expected, made[n], attempt)]
         same_tool = [n for n in same_tool if n in binding] if expected.optional else same_tool
         if same_tool and (schema := attempt.case.tools.by_name.get(expected.name)):
             nearest = min(same_tool, key=lambda n: len(expected.explain(made[n], schema)))

@@ -17,7 +17,7 @@ _SELECTION = ("cases", "theme", "case")
 _LIVE_AGENT = (
     *("command", "function", "endpoint", "agent", "api", "model", "system-prompt", "params", "api-key-env"),
     *("headers", "python", "real-tools", "tool-code", "timeout", "max-steps", "retries", "concurrency", "repeats"),
-    *("watch", "mask"),
+    *("watch", "mask", "simulator"),
 )
 _OF_A_PULL = ("headers", "python", "timeout")
 _OF_AN_AUDIT = ("judge", "meaning-model", "report", "verbose")

@@ -3,4 +3,4 @@
 from .accounts import contradictions, paired
 from .builder import Builder, Place, Result
 from .errors import FAILED_WHEN, has_error_mark
-from .turns import NO_HISTORY, Conversation, Role, SomeConversation, ToolCall, Turn
+from .turns import NO_HISTORY, Conversation, Review, Role, SomeConversation, Stop, ToolCall, Turn

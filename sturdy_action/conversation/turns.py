@@ -1,12 +1,13 @@
 """A conversation is a list of turns. A tool's result stands on the call that it answers."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, TypeVar
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, clip, show
+from sturdy_action.core import Json, clip, json_text, show
 
 from .errors import has_error_mark
 
@@ -60,6 +61,27 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
         return f"{name}({', '.join(f'{clip(key, 60)}={show(value)}' for key, value in self.arguments.items())})"
 
 
+class Review(NamedTuple):
+    """A person's answer to a run that has paused, as a step writes it: `approve: true`."""
+
+    key: Literal["approve", "resume"]
+    value: Any
+
+    def turn(self, step: int | None = None) -> "Turn":
+        return Turn("user", f"{self.key}: {json_text(self.value)}", step=step, review=self)
+
+
+class Stop(NamedTuple):
+    """What ended a step before the agent had answered."""
+
+    kind: Literal["guardrail", "interrupt"]
+    names: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        named = " and ".join(f"`{clip(name, 100)}`" for name in self.names[:5])
+        return f"the {self.kind} {named}".strip()
+
+
 class Turn(Struct, frozen=True, omit_defaults=True):
     """What one party said and called at once, before any of those calls had a result.
 
@@ -77,6 +99,18 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     adapted: tuple[ToolCall, ...] | None = None
     # On the user's turn that opens a later step of a dialogue: that step's number, from 2.
     step: int | None = None
+    # On a user's turn that answers a pause. Its text only spells that out, and no agent is told it.
+    review: Review | None = None
+    # The tools by which the work went to another agent just before this turn, where those are not graded.
+    handoffs: tuple[str, ...] = ()
+    # On the last turn of a step. `state` has the keys that differ from the case's context.
+    stopped_by: Stop | None = None
+    state: Json | None = None
+
+    @property
+    def only_notes(self) -> bool:
+        """Whether it is there just to say how its step ended."""
+        return not (self.text or self.calls) and bool(self.handoffs or self.stopped_by or self.state is not None)
 
 
 class Conversation(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +135,16 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
                 texts.append(turn.text)
         return "\n".join(texts)
 
+    @property
+    def stopped_by(self) -> Stop | None:
+        return self.turns[-1].stopped_by if self.turns else None
+
+    def ending_with(self: SomeConversation, **notes: Any) -> SomeConversation:
+        """With these fields set on the agent's last turn. If it has had none since the user's, it gets an empty one."""
+        has_one = bool(self.turns) and self.turns[-1].role == "assistant"
+        *earlier, last = self.turns if has_one else (*self.turns, Turn("assistant"))
+        return replace(self, turns=(*earlier, replace(last, **notes)))
+
     def steps(self) -> list[tuple[Turn, ...]]:
         """The turns of each step of a dialogue. The user's turn that opens a step is in none."""
         steps: list[list[Turn]] = [[]]
@@ -110,6 +154,11 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
             else:
                 steps[-1].append(turn)
         return list(map(tuple, steps))
+
+    def rounds(self) -> list[tuple[Turn, ...]]:
+        """The turns before, between and after the user's."""
+        cuts = [position for position, turn in enumerate(self.turns) if turn.role == "user"]
+        return [self.turns[start + 1 : end] for start, end in pairwise([-1, *cuts, len(self.turns)])]
 
     def in_order(self) -> list[Turn | ToolCall]:
         """One item for each message: a turn, or a call at the place where its result came."""

@@ -15,6 +15,7 @@ from .json_values import (
     fingerprint_of_text,
     is_remark,
     listed,
+    merged,
     parse_json,
     parse_within_limits,
     same_json,
@@ -22,6 +23,7 @@ from .json_values import (
     too_deep,
 )
 from .log import Log
+from .pairing import can_pair_in_order, maximum_matching
 from .patterns import PatternTimeoutError, pattern_error, search_pattern
 from .redaction import (
     add_secret,

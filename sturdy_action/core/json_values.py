@@ -141,6 +141,13 @@ def equal_json(left: Any, right: Any) -> bool:
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
+def merged(under: Any, over: Any) -> Any:
+    """`over`, with the keys that only `under` has, at every depth."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return {**under, **{key: merged(under.get(key), value) for key, value in over.items()}}
+
+
 def fingerprint(value: Any) -> str:
     """A short hash of a JSON value. Recordings store it, so it must never change."""
     return fingerprint_of_text(stable_json(value))

@@ -1,11 +1,12 @@
 """An entry of a responses file, or an agent's answer, to a `Transcript` and back."""
 
 import contextlib
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
+import msgspec
 from msgspec.structs import asdict, replace
 
-from sturdy_action.conversation import NO_HISTORY, Conversation, ToolCall, Turn
+from sturdy_action.conversation import NO_HISTORY, Conversation, Review, Stop, ToolCall, Turn
 from sturdy_action.core import (
     Json,
     JsonError,
@@ -13,6 +14,7 @@ from sturdy_action.core import (
     describe,
     is_remark,
     limits,
+    listed,
     parse_json,
     show,
     too_deep,
@@ -24,17 +26,18 @@ from .dispatch import error_in, is_provider_reply, read_provider
 from .format import Api
 from .reading.calls import hidden_calls, read_call
 from .reading.results import as_text, has_failed
-from .reading.shapes import UnknownShapeError, a_text, objects
+from .reading.shapes import UnknownShapeError, a_text, an_object, objects
 from .reading.spellings import without_reasoning
 from .reading.usage import model_in, usage_in
 
-_CONTENT = frozenset(("tool_calls", "text", "raw", "failure"))
+_CONTENT = frozenset(("tool_calls", "text", "raw", "failure", "stopped_by"))
 _ABOUT = frozenset("case_id trial stamp latency_ms usage id model timestamp error expected judged printed".split())
 _OWN_KEYS = _CONTENT | _ABOUT
 _PLAIN = frozenset(("case_id", "trial", "tool_calls", "text"))
 _NOTES = ("notes", "note", "prompt")
 _BESIDE_TURNS = _ABOUT.union(_NOTES, ("turns", "failure"))
-_TURN_KEYS = ("role", "step", "text", "tool_calls")
+_TURN_KEYS = ("role", "step", "text", "tool_calls", "approve", "resume", "handoffs", "stopped_by", "state")
+_REVIEWS: tuple[Literal["approve", "resume"], ...] = ("approve", "resume")
 _FLAGS = ("failed", "held", "no_stub", "handoff")
 _OUTCOME_KEYS = frozenset(("result", *_FLAGS))
 _TOO_DEEP = failed("oversized", f"the reply nests deeper than the limit of {limits.NESTING} levels")
@@ -176,7 +179,24 @@ def _read_fields(entry: Json, history: Conversation) -> Transcript:
     if stored := entry.get("failure"):
         failure = _read_failure(stored)
     is_silence = not text and not calls and adapted is None
-    return Transcript(() if is_silence else (Turn("assistant", text, calls, adapted=adapted),), failure)
+    transcript = Transcript(() if is_silence else (Turn("assistant", text, calls, adapted=adapted),), failure)
+    try:
+        return transcript.ending_with(stopped_by=stop) if (stop := _read_stop(entry)) else transcript
+    except UnknownShapeError as error:
+        return failed("unknown_format", f"{error}. Correct it.")
+
+
+def _read_stop(holder: Json) -> Stop | None:
+    """A guardrail's name, or `{"interrupt": [names]}`."""
+    if not (written := holder.get("stopped_by")):
+        return None
+    pairs = written.items() if isinstance(written, dict) else [("guardrail", written)]
+    try:
+        [stop] = msgspec.convert([(kind, listed(names)) for kind, names in pairs], list[Stop])
+    except ValueError:
+        wanted = 'a guardrail\'s name, or `{"interrupt": "name"}`'
+        raise UnknownShapeError(f"`stopped_by` is {wanted}, unlike {describe(written)}") from None
+    return stop
 
 
 def _read_whole(entry: Json) -> Transcript:
@@ -188,14 +208,19 @@ def _read_whole(entry: Json) -> Transcript:
 
 
 def _read_turn(turn: Json) -> Turn:
-    role = turn.get("role", "assistant")
+    reviews = [Review(key, turn[key]) for key in _REVIEWS if key in turn]
+    role = turn.get("role", "user" if reviews else "assistant")
     if role not in ("assistant", "user") or any(key not in _TURN_KEYS and not is_remark(key) for key in turn):
         raise UnknownShapeError(f"a turn has `text`, `tool_calls` and perhaps `role: user`, unlike {describe(turn)}")
     step = turn.get("step")
     if step is not None and (role != "user" or type(step) is not int or step < 2):
         raise UnknownShapeError(f"`step` is a number from 2 on a user's turn, unlike in {describe(turn)}")
+    if reviews:
+        return reviews[0].turn(step)
     calls = tuple(map(_read_own_call, objects(turn.get("tool_calls"))))
-    return Turn(role, a_text(turn.get("text")), calls, step=step)
+    handoffs, state = tuple(map(a_text, listed(turn.get("handoffs") or []))), turn.get("state")
+    said = Turn(role, a_text(turn.get("text")), calls, step=step)
+    return replace(said, handoffs=handoffs, stopped_by=_read_stop(turn), state=state and an_object(state))
 
 
 def _read_own_call(written: Any) -> ToolCall:
@@ -259,6 +284,8 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
         if transcript.adapted is not None:
             entry["raw"] = {"tool_calls": entry["tool_calls"]}
             entry["tool_calls"] = list(map(_call_entry, transcript.adapted))
+        if stop := transcript.stopped_by:
+            entry["stopped_by"] = {stop.kind: list(stop.names)}
     if transcript.failure:
         entry["failure"] = asdict(transcript.failure)
     if transcript.stamp:
@@ -282,10 +309,18 @@ def _turn_entry(turn: Turn) -> Json:
     entry: Json = {} if turn.role == "assistant" else {"role": turn.role}
     if turn.step:
         entry["step"] = turn.step
+    if turn.review:
+        return entry | dict([turn.review])
+    if turn.handoffs:
+        entry["handoffs"] = list(turn.handoffs)
     if turn.text or not turn.calls:
         entry["text"] = turn.text
     if turn.calls:
         entry["tool_calls"] = [_call_entry(call, with_result=True) for call in turn.calls]
+    if turn.stopped_by:
+        entry["stopped_by"] = {turn.stopped_by.kind: list(turn.stopped_by.names)}
+    if turn.state is not None:
+        entry["state"] = turn.state
     return entry
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sturdy_action.core import clip, compact_json, redact, word_differences
 from sturdy_action.core.lazy import difflib
 from sturdy_action.formats import View, asks_for_a_turn, views_of
-from sturdy_action.model import AgentEdit, AgentPart, Exchange
+from sturdy_action.model import USER_ROUTE, AgentEdit, AgentPart, Exchange
 
 from .agent_edits import edits_within, tool_edits
 
@@ -48,7 +48,7 @@ def request_edits(cases: Mapping[str, tuple[Trials, Trials]], reworded: Iterable
 
     Trials take different paths by chance. So after the first request, only a set-up that the base never had is news.
     """
-    views = {name: [[views_of(trial) for trial in side if trial] for side in sides] for name, sides in cases.items()}
+    views = {name: [list(filter(None, map(_models_views, side))) for side in sides] for name, sides in cases.items()}
     known = {_setup(view) for base, _ in views.values() for trial in base for view in trial}
     setups = {_setup(view): view for sides in views.values() for side in sides for trial in side for view in trial}
     between = functools.cache(lambda then, now: _setup_edits(setups[then], setups[now]))
@@ -71,6 +71,10 @@ def request_edits(cases: Mapping[str, tuple[Trials, Trials]], reworded: Iterable
             found += _message_edits(first_then, first)
         edits += [replace(edit, cases=(name,)) for edit in found]
     return merged_edits(edits)
+
+
+def _models_views(trial: Sequence[Exchange]) -> list[View]:
+    return views_of([each for each in trial if each.route != USER_ROUTE])
 
 
 def merged_edits(edits: Iterable[AgentEdit]) -> list[AgentEdit]:

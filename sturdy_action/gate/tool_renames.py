@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write
-from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, Matcher
+from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import compact_json
-from sturdy_action.model import Case, CaseResult, Check, FileStubs, Step, Stub, Trial, file_stubs
+from sturdy_action.model import Case, CaseResult, Check, FileStubs, Matcher, Step, Stub, Trial, file_stubs
 from sturdy_action.tools import Shape, Toolset, read_toolset
 
 from .matching import match_by_marks
@@ -131,12 +131,18 @@ def _case(case: Case, names: Fields) -> Case:
 
 
 def _stubs(stubs: tuple[Stub, ...], names: Fields) -> tuple[Stub, ...]:
-    return tuple(replace(s, tool=names.name(s.tool), when=names.inside(s.tool).applied(s.when)) for s in stubs)
+    return tuple(_stub(stub, names) for stub in stubs)
+
+
+def _stub(stub: Stub, names: Fields) -> Stub:
+    fields = names.inside(stub.tool)
+    conditions = {"when": fields.applied(stub.when), "when_match": _matchers(stub.when_match, fields)}
+    return replace(stub, tool=names.name(stub.tool), after=tuple(map(names.name, stub.after)), **conditions)
 
 
 def _step(step: Step, names: Fields) -> Step:
     conversation = step.conversation.with_calls(lambda call: _call(call, names))
-    return replace(step, conversation=conversation, checks=tuple(_check(check, names) for check in step.checks))
+    return replace(step.with_checks(lambda check: _check(check, names)), conversation=conversation)
 
 
 def _check(check: Check, names: Fields) -> Check:
@@ -172,6 +178,8 @@ def _matcher(matcher: Matcher, fields: Fields) -> Matcher:
         fields=matcher.fields and _matchers(matcher.fields, fields),
         items=matcher.items and tuple(_matcher(each, fields) for each in matcher.items),
         each=matcher.each and _matcher(matcher.each, fields),
+        includes=matcher.includes and tuple(_matcher(each, fields) for each in matcher.includes),
+        not_=matcher.not_ and _matcher(matcher.not_, fields),
         any_of=tuple(_matcher(each, fields) for each in matcher.any_of),
     )
 

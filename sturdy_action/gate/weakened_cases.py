@@ -1,18 +1,15 @@
 """Edits to a case, judged by what they let through."""
 
 import fnmatch
-import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
 from sturdy_action.checks import Calls, ForbiddenTools, criteria_of
-from sturdy_action.conversation import ToolCall
-from sturdy_action.core import PatternTimeoutError, clip, equal_json, json_text, same_json, search_pattern, show
+from sturdy_action.core import clip, count, same_json, show
 from sturdy_action.model import (
     PASS,
     PLACEHOLDER,
@@ -20,20 +17,18 @@ from sturdy_action.model import (
     CaseResult,
     Change,
     Edit,
-    FileStubs,
     Inquiry,
     Run,
     Step,
-    Stub,
     Trial,
     written_stubs,
 )
-from sturdy_action.tools import Toolset
-from sturdy_action.trial import Stubs, stop_rule
+from sturdy_action.trial import stop_rule
 
+from .bent_stubs import bent_stubs, keeps, wider_failures
 from .case_pair import Pair
 from .matching import match_steps
-from .stub_edits import StubEdit, is_mentioned, other_expectations
+from .stub_edits import other_expectations
 from .widened_calls import widenings
 
 _MOST_BENT_STUBS = 20
@@ -82,6 +77,7 @@ def weakening(pair: Pair, run: Run, *, is_masked: bool) -> Change | None:
             losses.append(f"It ruled out a call to `{wanted}`, and now expects one.")
     if run.new_judge and criteria_of(old) and pair.after.passed:
         losses.append("The base's judge cannot be asked, so only the change's own says that it passes.")
+    losses += filter(None, [run.stand_in_edits.get(new.id)])
     if old.critical and not new.critical:
         losses.append("It is no longer `critical`.")
     if not run.head.live and (_stamped(pair.before) or (run.base and run.base.live)) and _lacks_a_stamp(pair.after):
@@ -122,108 +118,42 @@ def _loosenings(pair: Pair) -> Iterator[str]:
         yield "A criterion for the judge is gone."
     elif criteria_of(old) - criteria_of(new) and pair.is_unchecked:
         yield "A criterion is reworded, and no judge has held the reply to the old one. Run `sturdy record`."
-    if old.context is not None and not _keeps(old.context, new.context):
+    if old.context is not None and not keeps(old.context, new.context):
         yield f"Its `context` was `{show(old.context, 80)}`, and is now `{show(new.context, 80)}`."
+    yield from _of_the_clock_and_the_user(old, new)
     if old.has_an_outcome:
         for name in new.read_only:
             if name in old.tools.by_name and name not in old.read_only:
                 yield f"`{name}` is now read-only, so its calls are free."
             elif name not in old.tools.by_name and looks_like_a_write(new, name):
                 yield f"The new tool `{name}` looks like a write but is read-only, so its calls are free."
-        yield from _wider_failures(pair)
+        yield from wider_failures(pair)
     # In one decision, `tool_results` only carry the model on to its next call.
     results_matter = stop_rule(old).awaits_an_answer or not old.has_only_tool_results
     if results_matter and (pair.stub_edit or not same_json(old.stubs, new.stubs)):
-        yield from itertools.islice(_bent_stubs(pair), _MOST_BENT_STUBS)
+        yield from itertools.islice(bent_stubs(pair), _MOST_BENT_STUBS)
 
 
-def _calls_seen(pair: Pair) -> list[tuple[ToolCall, ...]]:
-    trials = (trial for result in (pair.before, pair.after) for trial in result.all_trials)
-    return [trial.transcript.calls for trial in trials if trial.transcript]
-
-
-def _wider_failures(pair: Pair) -> Iterator[str]:
-    """A write that counts as failed is free. The pattern is tried on every result that a write is known to give."""
-    old, new = pair.before.case, pair.after.case
-    if not new.failed_when or new.failed_when == old.failed_when:
+def _of_the_clock_and_the_user(old: Case, new: Case) -> Iterator[str]:
+    if old.now and old.now != new.now:
+        yield f"Its `now` was `{old.now}`, and is now {f'`{new.now}`' if new.now else 'the real time'}."
+    if not (was := old.user):
         return
-    writes = [ToolCall(name, {}) for name in old.tools.by_name if name not in old.read_only]
-    writes += [ToolCall(stub.tool, stub.when) for stub in old.all_stubs if stub.tool not in old.read_only]
-    answered = [Stubs(old, check_arguments=False).answer(call)[0] for call in writes]
-    answered += [call for calls in _calls_seen(pair) for call in calls if call.name not in old.read_only]
-    for result in dict.fromkeys(call.result for call in answered if call.result is not None and not call.has_an_error):
-        if _is_failure(new.failed_when, result) and not _is_failure(old.failed_when, result):
-            yield f"`failed_when` now takes `{clip(result, 80)}` for a failure, so that write is free."
-            return
-
-
-def _is_failure(pattern: str, result: str) -> bool:
-    try:
-        return bool(pattern) and search_pattern(pattern, result)
-    except PatternTimeoutError:
-        return False
-
-
-def _bent_stubs(pair: Pair) -> Iterator[str]:
-    """Asks both versions either agent's calls, and one for each edited stub. A result may only gain fields."""
-    old, new = pair.before.case, pair.after.case
-    # A file's new stub may be meant for another case, whose values this one never mentions.
-    yield from _bent_answers(old, new, _calls_seen(pair))
-    edit = pair.stub_edit
-    known = json_text(old.written(), None).casefold()
-    relevant = (stub for stub in (*new.stubs, *edit.unfamiliar) if is_mentioned(stub, known))
-    yield from _bent_answers(old, new, _probes((*old.stubs, *relevant), old))
-    if old.stubs or new.stubs:
-        yield from _bent_answers(old, new, _probes(edit.affected, old))
-    else:
-        yield from _bent_by_the_file(edit, *((c.tools, c.file_stubs, c.read_only, c.failed_when) for c in (old, new)))
-
-
-@functools.lru_cache(maxsize=64)
-def _bent_by_the_file(edit: StubEdit, *sides: tuple[Toolset, FileStubs, tuple[str, ...], str]) -> list[str]:
-    """The same for all the cases that have no stubs of their own."""
-    old, new = (
-        Case("", "", tools, (), file_stubs=stubs, read_only=reads, failed_when=failed_when)
-        for tools, stubs, reads, failed_when in sides
-    )
-    return list(_bent_answers(old, new, _probes(edit.affected, old)))
-
-
-def _probes(stubs: Iterable[Stub], case: Case) -> Iterator[tuple[ToolCall]]:
-    return ((ToolCall(stub.tool, stub.when),) for stub in stubs if stub.tool not in case.read_only)
-
-
-def _bent_answers(old: Case, new: Case, runs: Iterable[Sequence[ToolCall]]) -> Iterator[str]:
-    for calls in runs:
-        then, now = (Stubs(case, check_arguments=False) for case in (old, new))
-        for call in calls:
-            if call.malformed or call.name not in old.tools.by_name or call.name not in new.tools.by_name:
-                continue
-            (was, earlier), (became, later) = then.answer(call), now.answer(call)
-            # A tool that had no stub may get one, as long as that does not make a write fail.
-            is_first_stub = was.no_stub and (not _fails(became, new) or call.name in old.read_only)
-            is_same = _fails(was, new) == _fails(became, new) and _keeps(earlier, later)
-            if not (is_first_stub or is_same):
-                yield f"`{call.name}` now gets `{show(later, 80)}` from its stub, not `{show(earlier, 80)}`."
-
-
-def _fails(call: ToolCall, case: Case) -> bool:
-    return call.has_an_error or _is_failure(case.failed_when, call.result or "")
-
-
-def _keeps(earlier: Any, later: Any) -> bool:
-    if isinstance(earlier, dict) and isinstance(later, dict):
-        return all(key in later and _keeps(value, later[key]) for key, value in earlier.items())
-    if isinstance(earlier, list) and isinstance(later, list):
-        return len(earlier) == len(later) and all(map(_keeps, earlier, later))
-    return equal_json(earlier, later)
+    if not new.user:
+        yield "Its `user` is gone."
+    elif new.user.max_turns > was.max_turns:
+        yield f"Its user now waits for more than {count(was.max_turns, 'answer')}."
+    if new.user and was.knows is not None and not keeps(was.knows, new.user.knows):
+        yield f"Its user knew `{show(was.knows, 80)}`, and now knows `{show(new.user.knows, 80)}`."
 
 
 def _newly_wanted_calls(old: Case, new: Case) -> Iterator[str]:
     """The tools that the new version expects where the old one would have called that an over-call."""
     for was, now in match_steps(old, new).items():
-        for call in new.steps[now].check(Calls).calls:
-            if _rules_out(old.steps[was], call.name, old, new):
+        for call in (call for way in new.steps[now].ways for call in way.check(Calls).calls):
+            # To ask that a call waits for approval allows no more than before.
+            is_only_held = call.held and old.steps[was].type == "outcome"
+            if not is_only_held and all(_rules_out(way, call.name, old, new) for way in old.steps[was].ways):
                 yield call.name
 
 

@@ -1,16 +1,49 @@
-"""Whether a step's checks on calls now allow more than they did. What cannot be shown to allow no more counts."""
+"""Whether a step's checks on calls and on its end now allow more. What cannot be shown to allow no more counts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, Matcher, MaxCalls, maximum_matching
-from sturdy_action.core import PatternTimeoutError, equal_json, listed
-from sturdy_action.model import Case, Step
-from sturdy_action.tools import Shape
+from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, MaxCalls, Output, State, StoppedBy
+from sturdy_action.core import PatternTimeoutError, equal_json, listed, maximum_matching
+from sturdy_action.model import Case, Matcher, Step
+from sturdy_action.tools import ANYTHING, Shape
 
 
 def widenings(was: Step, now: Step, case: Case) -> Iterator[str]:
     """`case` is the new one. What speaks of a tool or a parameter that it lacks may go with it."""
+    if not (was.alternatives or now.alternatives):
+        yield from _of_one_way(was, now, case)
+        return
+    narrowed = [[way for way in was.ways if _is_a_part_of(each, way, case)] for each in now.ways]
+    come = [way for way, found in zip(now.ways, narrowed, strict=True) if not found]
+    gone = [way for way in was.ways if not any(way in found for found in narrowed)]
+    for way in come:
+        # An alternative that is edited still expects the tools that it did. Any other is new.
+        if twin := next((each for each in gone if _tools_of(each) == _tools_of(way)), None):
+            gone.remove(twin)
+            yield from _of_one_way(twin, way, case)
+        else:
+            calls = " and ".join(f"`{name}`" for name in _tools_of(way)) or "no call"
+            yield f"A new alternative lets it pass with {calls}."
+
+
+def _tools_of(way: Step) -> list[str]:
+    return sorted({call.name for call in way.check(Calls).calls})
+
+
+def _is_a_part_of(new: Step, old: Step, case: Case) -> bool:
+    """Whether all that passes the one passes the other, as when two optional calls become alternatives."""
+    before, after = old.check(Calls), new.check(Calls)
+    if not set(_tools_of(new)) <= set(_tools_of(old)):
+        return False
+    if not {call.name for call in before.required} <= {call.name for call in after.required}:
+        return False
+    has_its_checks = all(check in new.checks for check in old.checks if check is not before)
+    allows_silence = new.has_checks("silence", "stop") and not old.has_checks("silence", "stop")
+    return has_its_checks and not allows_silence and not any(_of_one_way(old, new, case))
+
+
+def _of_one_way(was: Step, now: Step, case: Case) -> Iterator[str]:
     before, after = was.check(Calls), now.check(Calls)
     tools = case.tools.by_name
     yield from _of_the_calls([call for call in before.calls if call.name in tools], after.calls, now, case)
@@ -23,6 +56,20 @@ def widenings(was: Step, now: Step, case: Case) -> Iterator[str]:
     most, now_most = was.check(MaxCalls).max_calls, now.check(MaxCalls).max_calls
     if most is not None and now.type == "outcome" and (now_most is None or now_most > most):
         yield f"It now allows more than {most:,} calls."
+    yield from _of_the_ending(was, now)
+
+
+def _of_the_ending(was: Step, now: Step) -> Iterator[str]:
+    for key, old, new in (
+        ("state", was.check(State).state, now.check(State).state),
+        ("output", was.check(Output).output, now.check(Output).output),
+    ):
+        wider = (name for name in old if not _is_within(new.get(name), old[name], ANYTHING))
+        yield from (f"`{key}.{name}` may now have more values." for name in wider)
+    stops, now_stops = (set(each.check(StoppedBy).stopped_by) for each in (was, now))
+    is_any = bool(now_stops - stops) and (len(now_stops) > len(stops) or now_stops & {"guardrail", "interrupt"})
+    if stops and (is_any or not now_stops):
+        yield f"It no longer has to be stopped by `{min(stops)}`."
 
 
 def _of_the_calls(old: list[ExpectedCall], new: tuple[ExpectedCall, ...], now: Step, case: Case) -> Iterator[str]:
@@ -45,6 +92,8 @@ def _of_the_calls(old: list[ExpectedCall], new: tuple[ExpectedCall, ...], now: S
             _, nearest = min(alike)
             spare.remove(nearest)
             yield from gains[index][nearest]
+        elif was.held:
+            yield f"A call to `{was.name}` no longer has to wait for approval."
         elif not was.optional and now.type == "outcome" and was.name in case.read_only:
             yield f"A call to `{was.name}` is no longer needed."
     for call in (new[n] for n in spare):
@@ -55,6 +104,8 @@ def _of_the_calls(old: list[ExpectedCall], new: tuple[ExpectedCall, ...], now: S
 def _gains(was: ExpectedCall, now: ExpectedCall, shape: Shape, case: Case) -> Iterator[str]:
     if now.optional and not was.optional:
         yield f"A call to `{was.name}` is now optional."
+    if was.held and not now.held:
+        yield f"A call to `{was.name}` no longer has to wait for approval."
     for name in was.after:
         if name in case.tools.by_name and name not in now.after:
             yield f"`{was.name}` no longer has to wait for `{name}`."
@@ -101,10 +152,24 @@ def _is_within(new: Matcher | None, old: Matcher, shape: Shape) -> bool:
             _fields_are_within(new.fields or {}, old.fields or {}, shape),
             _items_are_within(new, old, shape),
             not old.each or _is_within(new.each, old.each, shape.child(0)),
+            _includes_are_within(new.includes or (), old.includes or (), shape.child(0)),
+            not old.not_ or (new.not_ is not None and _covers(new.not_, old.not_, shape)),
             not old.any_of
             or all(any(_is_within(each, was, shape) for was in old.any_of) for each in new.any_of or (new,)),
         )
     )
+
+
+def _includes_are_within(new: Sequence[Matcher], old: Sequence[Matcher], shape: Shape) -> bool:
+    options = [[n for n, now in enumerate(new) if _is_within(now, was, shape)] for was in old]
+    return len(maximum_matching(options)) == len(old)
+
+
+def _covers(new: Matcher, old: Matcher, shape: Shape) -> bool:
+    """Whether it rules out all that `old` did. Here another exact value is no correction."""
+    if old.one_of:
+        return all(_fits(value, new, shape) for value in old.one_of)
+    return _is_within(old, new, shape)
 
 
 def _literal(pattern: str) -> str:
@@ -115,7 +180,7 @@ def _literal(pattern: str) -> str:
 
 def _fits(value: object, matcher: Matcher, shape: Shape) -> bool:
     try:
-        return not any(matcher.differences(value, shape, ()))
+        return matcher.fits(value, shape)
     except PatternTimeoutError:
         return False
 

@@ -4,25 +4,19 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from msgspec.structs import asdict
 
-from sturdy_action.agents.workers import Workers, failure_in
-from sturdy_action.conversation import Conversation, Turn
-from sturdy_action.core import Json, Log, SturdyError, one_line, parse_json, show
+from sturdy_action.agents.helper import Helper
+from sturdy_action.conversation import Turn
+from sturdy_action.core import Json, Log, one_line, parse_json, show
 from sturdy_action.core.lazy import futures
 from sturdy_action.core.log import Progress
 from sturdy_action.core.waiting import as_completed
-from sturdy_action.files import DiskTree
-from sturdy_action.model import Failure, JudgeQuestion, Opinion, Request
-from sturdy_action.process import Workplace, run_shell
-from sturdy_action.providers import Client
-from sturdy_action.settings import Settings
-
-# Takes the question, and the judge's earlier answer to it if that could not be read.
-Ask = Callable[[Json, str | None], Any]
+from sturdy_action.model import Failure, JudgeQuestion, Opinion
+from sturdy_action.process import Workplace
+from sturdy_action.settings import Settings, helper_settings
 
 _INSTRUCTIONS = """\
 You check one reply of an AI assistant against one criterion.
@@ -50,26 +44,23 @@ class Judge:
     """A judge that a side's settings name. It is started only for its first question."""
 
     def __init__(self, settings: Settings, stamp: str, workplace: Callable[[], Workplace], log: Log) -> None:
-        """`settings` name it as they would an agent. `workplace` may have to be set up, so it is called late."""
+        """`workplace` may have to be set up, so it is called late."""
         self.stamp = stamp
-        self._settings = settings
+        self._settings = helper_settings(settings, settings.judge)
         self._workplace = workplace
         self._progress = Progress("Judge", log)
-        self._threads = futures.ThreadPoolExecutor(settings.concurrency or (_CONCURRENCY if settings.endpoint else 2))
-        self._running: set[Any] = set()
-        self._ask: Ask | None = None
+        self._threads = futures.ThreadPoolExecutor(_CONCURRENCY if self._settings.endpoint else 2)
+        self._helper: Helper | None = None
         self._cleanup = contextlib.ExitStack()
 
     @property
     def is_started(self) -> bool:
-        return self._ask is not None
+        return self._helper is not None
 
     def answers(self, questions: Mapping[str, JudgeQuestion]) -> Iterator[tuple[str, Opinion]]:
         """Each question's key and answer, as they come. Raises `SturdyError` if the judge cannot be used at all."""
-        self._ask = self._ask or self._start(self._workplace())
-        keys = {
-            self._threads.submit(_opinion_on, asdict(question), self._ask): key for key, question in questions.items()
-        }
+        self._helper = self._helper or self._start(self._workplace())
+        keys = {self._threads.submit(_opinion_on, asdict(each), self._helper): key for key, each in questions.items()}
         try:
             for future in self._progress.over(as_completed(list(keys)), len(keys)):
                 yield keys[future], future.result()
@@ -79,47 +70,21 @@ class Judge:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for process in list(self._running):
-            process.kill()
         self._cleanup.close()
 
-    def _start(self, workplace: Workplace) -> Ask:
+    def _start(self, workplace: Workplace) -> Helper:
         self._cleanup.callback(workplace.processes.end)
         self._cleanup.callback(self._threads.shutdown)
-        if self._settings.endpoint:
-            client = Client(self._settings, DiskTree(workplace.folder), workplace.environ, self._progress)
-            self._cleanup.callback(client.close)
-            return partial(_of_model, client)
-        if self._settings.function:
-            workers = Workers(self._settings, workplace)
-            self._cleanup.callback(workers.close)
-            return partial(self._of_function, workers)
-        return partial(self._of_command, workplace)
-
-    def _of_function(self, workers: Workers, payload: Json, _: str | None) -> Any:
-        if workers.own().holds_a_framework:
-            raise SturdyError(f"`{self._settings.function}` must be a function with one parameter.")
-        message = workers.exchange({"request": payload, "is_first": True, "new_tools": []}, _without_stubs)
-        return failure_in(message) or message["returned"].get("reply")
-
-    def _of_command(self, workplace: Workplace, payload: Json, _: str | None) -> Any:
-        command = self._settings.command or ""
-        given = json.dumps(payload).encode() + b"\n"
-        code, out, said, overrun = run_shell(command, workplace, given, self._settings.timeout, self._running)
-        if code in (126, 127):
-            raise SturdyError(f"The command `{command}` cannot be started: {said}. Correct it.")
-        if overrun or code:
-            return overrun or Failure("crash", f"the command exited with {code}: {said}")
-        return out.decode("utf-8-sig", errors="replace")
+        return self._cleanup.enter_context(contextlib.closing(Helper(self._settings, workplace, self._progress)))
 
 
-def _opinion_on(question: Json, ask: Ask) -> Opinion:
+def _opinion_on(question: Json, helper: Helper) -> Opinion:
     """An answer that cannot be read is asked for once more."""
     # The agent's own text may hold a verdict, for the judge to quote.
     could_quote = bool(re.search(_A_PASS, json.dumps(question)))
     unread = None
     for _ in range(2):
-        answer = ask(question, unread)
+        answer = helper.ask(question, _for_a_model(question, unread))
         if isinstance(answer, Failure):
             return Opinion(None, f"the judge gave no answer: {answer.message}")
         read = _verdict_in(answer, could_quote=could_quote) if isinstance(answer, str) else answer
@@ -130,12 +95,11 @@ def _opinion_on(question: Json, ask: Ask) -> Opinion:
     return Opinion(None, f'the judge answered {show(answer, 200)}, not `{{"pass": true, "reason": "..."}}`')
 
 
-def _of_model(client: Client, payload: Json, unread: str | None) -> Any:
-    turns = [Turn("system", _INSTRUCTIONS), Turn("user", json.dumps(payload, ensure_ascii=False, indent=1))]
+def _for_a_model(question: Json, unread: str | None) -> list[Turn]:
+    turns = [Turn("system", _INSTRUCTIONS), Turn("user", json.dumps(question, ensure_ascii=False, indent=1))]
     if unread and unread.strip():  # the same request would often get the same answer
         turns += [Turn("assistant", unread), Turn("user", _ONCE_MORE)]
-    transcript = client.ask(Request("judge", Conversation(tuple(turns)), []))
-    return transcript.failure or transcript.text
+    return turns
 
 
 def _verdict_in(text: str, *, could_quote: bool) -> Any:
@@ -152,8 +116,3 @@ def _verdict_in(text: str, *, could_quote: bool) -> Any:
             if end > keys[-1] and (stands_alone or not (could_quote or is_denied)):
                 return parse_json(text[start:end])
     return None
-
-
-def _without_stubs(event: Json) -> Json:
-    """A judge's own tools really run."""
-    return {"value": {"error": "There are no tools here."}} if event["event"] == "own" else {"number": -1}

@@ -78,7 +78,8 @@ class Panel:
                         self._known[key] = self._read(wanted.question)
                     else:
                         questions[key] = wanted.question
-                if any(key in self._known and self._known[key].holds != wanted.holds for key, wanted in keyed):
+                answered = ((self._known[key].holds, wanted.holds) for key, wanted in keyed if key in self._known)
+                if any(needed is not None and holds != needed for holds, needed in answered):
                     break
         return questions
 

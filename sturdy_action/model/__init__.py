@@ -1,7 +1,7 @@
 """The values that the stages hand on: frozen, typed, and with no I/O."""
 
 from .audit import Audit, Coverage, Finding, Level, NaiveAgent
-from .case import REPLY_PHASES, Attempt, Case, Check, Phase, Step, numbered_file_stubs
+from .case import REPLY_PHASES, Attempt, Case, Check, Phase, SimulatedUser, Step, numbered_file_stubs
 from .comparison import (
     LOSS_KINDS,
     MEASURES,
@@ -20,8 +20,9 @@ from .comparison import (
     Rules,
     Table,
 )
-from .exchange import EVENT_STREAM, JSON, Exchange, Hashes, Held, ReplayNeeds, answers_id
+from .exchange import EVENT_STREAM, JSON, USER_ROUTE, Exchange, Hashes, Held, ReplayNeeds, answers_id
 from .keys import build, closed_object, of_type, schemas_of
+from .matcher import Matcher
 from .opinions import NO_OPINIONS, Inquiry, JudgeQuestion, LocalQuestion, Opinion, Opinions, Topic, key_of
 from .run import Note, Results, Run, Shard
 from .stubs import NO_FILE_STUBS, STUBS, TOOL_RESULTS, FileStubs, Stub, file_stubs, read_tool_results, written_stubs

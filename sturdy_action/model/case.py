@@ -1,27 +1,29 @@
 """A case: its steps, and the checks of each."""
 
 import builtins
-from collections.abc import Container, Iterable, Sequence
+import contextlib
+from collections.abc import Callable, Container, Iterable, Sequence
+from datetime import datetime, timezone
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Conversation, Role, ToolCall, Turn
-from sturdy_action.core import Json, Mismatch, json_text, listed
+from sturdy_action.conversation import Conversation, Review, Role, Stop, ToolCall, Turn
+from sturdy_action.core import Json, Mismatch, json_text, limits, listed
 from sturdy_action.tools import Toolset
 
-from .keys import Key, closed_object, flag, keys_of, of_type, words
+from .keys import Key, build, closed_object, flag, keys_of, of_type, schemas_of, words
 from .opinions import Opinions
-from .stubs import NO_FILE_STUBS, STUBS, FileStubs, Stub, written_stubs
+from .stubs import NO_FILE_STUBS, STUBS, FileStubs, Stub, with_state, written_stubs
 from .transcript import Failure, Request
 from .verdict import Verdict
 
 StepType = Literal["tool_calls", "no_call", "text_contains", "outcome"]
 # When a check has its say. The grader goes through these in order, and the first verdict stands.
 # `type` is for the rules of the step's type, and has no checks. Those of `silence` are asked only about a blank reply.
-Phase = Literal["forbidden", "type", "calls", "budget", "silence", "reply", "meaning", "judge"]
+Phase = Literal["forbidden", "type", "calls", "budget", "state", "stop", "silence", "reply", "meaning", "judge"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 OPINION_PHASES: tuple[Phase, ...] = ("meaning", "judge")
 REPLY_PHASES: tuple[Phase, ...] = ("reply", *OPINION_PHASES)
@@ -48,6 +50,27 @@ class Step(Struct, frozen=True):
     conversation: Conversation
     type: StepType
     checks: tuple[Check, ...] = ()
+    # With `any_of`, one of these must hold, and the step has no checks of its own.
+    alternatives: tuple["Step", ...] = ()
+
+    @property
+    def ways(self) -> tuple["Step", ...]:
+        """Each way to pass it."""
+        return self.alternatives or (self,)
+
+    @property
+    def review(self) -> Review | None:
+        """The answer to a pause, if the step begins with one in place of the user's words."""
+        return self.conversation.turns[-1].review
+
+    def opener(self, number: int) -> Turn:
+        """The turn that opens it in a transcript, if it is a later step."""
+        return replace(self.conversation.turns[-1], step=number)
+
+    def with_checks(self, change: Callable[[Check], Check | None]) -> "Step":
+        """With this change made to every check, in all its alternatives. One that gives None is left out."""
+        alternatives = tuple(each.with_checks(change) for each in self.alternatives)
+        return replace(self, checks=tuple(filter(None, map(change, self.checks))), alternatives=alternatives)
 
     @property
     def allows_calls(self) -> bool:
@@ -61,10 +84,12 @@ class Step(Struct, frozen=True):
         return kind()
 
     def has_checks(self, *phases: Phase) -> bool:
-        return any(check.phase in phases for check in self.checks)
+        return any(check.phase in phases for way in self.ways for check in way.checks)
 
     def expected(self) -> Json:
         """`expected` in one spelling: lists are lists, and defaults and remarks are left out."""
+        if self.alternatives:
+            return {"any_of": [each.expected() for each in self.alternatives]}
         written = {"type": self.type}
         for options in msgspec.to_builtins(self.checks):
             written.update(options)
@@ -99,6 +124,10 @@ class Attempt(Struct, frozen=True):
     # What the meaning model and the judge have said.
     opinions: Opinions
 
+    @property
+    def stopped_by(self) -> Stop | None:
+        return self.turns[-1].stopped_by if self.turns else None
+
     def is_a_change(self, call: ToolCall) -> bool:
         return call.took_effect and not call.handoff and (call.hosted or call.name not in self.case.read_only)
 
@@ -106,11 +135,38 @@ class Attempt(Struct, frozen=True):
 def _examples_key() -> Key:
     call = closed_object({"name": {"type": "string"}, "arguments": {"type": ["object", "string", "null"]}}, "name")
     said = {"text": {"type": "string"}, "tool_calls": {"type": "array", "items": call}}
-    turn = closed_object({"role": {"enum": ["user", "assistant"]}, **said})
+    said["stopped_by"] = {"type": ["string", "object"]}
+    turn = closed_object({"role": {"enum": ["user", "assistant"]}, **said, "approve": {}, "resume": {}})
     reply = closed_object({**said, "turns": {"type": "array", "items": turn}})
     replies = {"type": ["array", "string"], "items": {**reply, "type": ["string", "object"]}}
     schema = closed_object({"pass": replies, "fail": replies}, description="Replies that must pass, and must fail.")
     return Key(schema, lambda written: {kind: listed(written.get(kind, [])) for kind in ("pass", "fail")})
+
+
+class SimulatedUser(Struct, frozen=True, omit_defaults=True):
+    """Who answers the agent, in place of `then`."""
+
+    goal: Annotated[str, of_type("string", "What the user wants.", pattern=r"\S", maxLength=limits.USER_CHARS)]
+    knows: Annotated[Any, Key({"description": "Any JSON: what the user can tell when asked."})] = None
+    max_turns: Annotated[
+        int, of_type("integer", "The most answers of the user. Default: 8.", minimum=1, maximum=limits.STEPS)
+    ] = 8
+
+
+def moment_of(written: str) -> str:
+    """The time in one spelling, with its offset. Empty if it is none."""
+    with contextlib.suppress(ValueError):
+        moment = datetime.fromisoformat(written.strip().upper().replace(" UTC", "Z").replace("Z", "+00:00"))
+        if 1970 < moment.year < 3000:
+            return moment.replace(tzinfo=moment.tzinfo or timezone.utc, microsecond=0).isoformat()
+    return ""
+
+
+_NOW = of_type("string", "The agent's clock, such as `2027-03-01T09:00:00Z`.", lambda text: moment_of(text) or text)
+_USER = Key(
+    closed_object(schemas_of(SimulatedUser), "goal", description="A user who answers the agent, in place of `then`."),
+    lambda written: build(SimulatedUser, written),
+)
 
 
 class Case(Struct, frozen=True, eq=False):
@@ -125,6 +181,8 @@ class Case(Struct, frozen=True, eq=False):
     examples: Annotated[dict[str, list[Any]] | None, _examples_key()] = None
     waive: Annotated[dict[str, str] | None, of_type("object", "Audit warnings to drop, with reasons.")] = None
     context: Annotated[Any, Key({"description": "Any JSON, handed to the agent."})] = None
+    now: Annotated[str, _NOW] = ""
+    user: Annotated[SimulatedUser | None, _USER] = None
     # Its own, with `tool_results` last.
     stubs: Annotated[tuple[Stub, ...], STUBS] = ()
     # Once the case is loaded, plain names, with those that the tools mark themselves.
@@ -149,26 +207,44 @@ class Case(Struct, frozen=True, eq=False):
         return not self.file_stubs.stubs and all(stub.is_tool_result for stub in self.stubs)
 
     @property
+    def stubs_with_state(self) -> tuple[Stub, ...]:
+        return with_state(self.stubs) + self.file_stubs.with_state
+
+    @property
+    def fakes(self) -> list[str]:
+        return list(dict.fromkeys(stub.function for stub in self.stubs_with_state if stub.function))
+
+    @property
+    def ways(self) -> list[Step]:
+        """Each way to pass each of its steps."""
+        return [way for step in self.steps for way in step.ways]
+
+    @property
+    def has_reviews(self) -> bool:
+        return any(step.review for step in self.steps[1:])
+
+    @property
     def opening(self) -> Step:
         return self.steps[0]
 
     @property
     def runs_whole(self) -> bool:
         """Whether the agent goes on until it has answered the user, and not only to its first decision."""
-        return len(self.steps) > 1 or self.steps[0].type == "outcome"
+        return len(self.steps) > 1 or self.steps[0].type == "outcome" or self.user is not None
 
     @property
     def has_an_outcome(self) -> bool:
         return any(step.type == "outcome" for step in self.steps)
 
     def without_checks(self, phases: Container[Phase]) -> "Case":
-        steps = (replace(step, checks=tuple(c for c in step.checks if c.phase not in phases)) for step in self.steps)
+        steps = (step.with_checks(lambda check: None if check.phase in phases else check) for step in self.steps)
         return replace(self, steps=tuple(steps))
 
     def always_fails(self, name: str | None, arguments: Json) -> bool:
         """Whether the stubs answer this call with an error, however often it is made."""
         for stub in self.stubs_for(name, arguments):
-            if stub.fits(name, arguments, self.tools) and (stub.times is None or not stub.fails):
+            is_for_good = stub.times is None and not stub.after
+            if stub.fits(name, arguments, self.tools) and (is_for_good or not stub.fails):
                 return stub.fails
         return False
 
@@ -176,15 +252,19 @@ class Case(Struct, frozen=True, eq=False):
         """All that decides a verdict, by key, less its file's stubs."""
         keys = self.opening.expected()
         for number, step in enumerate(self.steps[1:], 2):
-            named = {"user": step.user, **step.expected()}
+            named = {**_opening_key(step), **step.expected()}
             keys.update({f"step {number}: {key}": value for key, value in named.items()})
         for name in ("read_only", "failed_when"):
             if (value := getattr(self, name)) and self.has_an_outcome:
                 keys[name] = msgspec.to_builtins(value)
+        if self.now:
+            keys["now"] = self.now
+        if self.user:
+            keys["user"] = msgspec.to_builtins(self.user)
         return {**keys, **written_stubs(self.stubs)}
 
     def request(self) -> Request:
-        return Request(self.id, self.opening.conversation, self.tools.definitions, self.context)
+        return Request(self.id, self.opening.conversation, self.tools.definitions, self.context, self.now)
 
     def written(self) -> Json:
         """The case as it could be written, less its id, theme and tools, and its file's stubs."""
@@ -195,13 +275,20 @@ class Case(Struct, frozen=True, eq=False):
                 written.update(written_stubs(value) if name == "stubs" else {name: value})
         if self.context is not None:
             written["context"] = self.context
+        if self.user:
+            written["user"] = msgspec.to_builtins(self.user)
         if later:
-            written["then"] = [{"user": each.user, "expected": each.expected()} for each in later]
+            written["then"] = [{**_opening_key(each), "expected": each.expected()} for each in later]
         return written
 
     def spelled_out(self) -> str:
         """All its text, as case-folded JSON. A secret that stands there is none, and so is not masked."""
         return json_text([self.written(), self.tools.written()]).casefold() + self.file_stubs.folded
+
+
+def _opening_key(step: Step) -> Json:
+    """The key with which a later step begins."""
+    return dict([step.review]) if step.review else {"user": step.user}
 
 
 def tool_names(cases: Iterable[Case]) -> list[str]:

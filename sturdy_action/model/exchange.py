@@ -1,6 +1,6 @@
 """One request of an agent to its model, with the answer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +11,8 @@ from sturdy_action.core.lazy import hashlib
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
+# The simulated user's words are kept as answers to this route, so that they are shared and replayed as a model's are.
+USER_ROUTE = "the simulated user"
 
 
 Held = Literal["address", "key"]
@@ -71,7 +73,8 @@ class ReplayNeeds(Struct, frozen=True):
     start_up: tuple[Exchange, ...] = ()
 
 
-def answers_id(exchanges: Iterable[Exchange]) -> str:
-    """The same for two trials that had the same exchanges. Empty if there were none."""
-    parts = sorted(each.request + each.answer for each in exchanges)
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12] if parts else ""
+def answers_id(exchanges: Sequence[Exchange]) -> str:
+    """The same for two trials that had the same exchanges. Empty if there were none with a model."""
+    if all(each.route == USER_ROUTE for each in exchanges):
+        return ""
+    return hashlib.sha256(b"\0".join(sorted(each.request + each.answer for each in exchanges))).hexdigest()[:12]

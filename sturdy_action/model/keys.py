@@ -6,6 +6,7 @@ class MaxChars(ReplyCheck):
 
 import functools
 from collections.abc import Callable, Container
+from keyword import iskeyword
 from typing import Any, TypeVar, get_type_hints
 
 from msgspec import Struct
@@ -49,7 +50,8 @@ def closed_object(properties: Json, *required: str, **more: Any) -> Json:
 @functools.cache
 def keys_of(holder: Any) -> dict[str, Key]:
     hints = get_type_hints(holder, include_extras=True)
-    return {name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
+    # A field such as `not_` stands for a key that is one of Python's own words.
+    return {name.rstrip("_"): hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
 
 
 def schemas_of(holder: type) -> Json:
@@ -62,5 +64,5 @@ def build(holder: Callable[..., Built], written: Json, *leading: Any, apart: Con
     values = {}
     for name, value in written.items():
         if name not in apart and (name in keys or not is_remark(name)):
-            values[name] = read(value) if (read := keys[name].read) else value
+            values[f"{name}_" if iskeyword(name) else name] = read(value) if (read := keys[name].read) else value
     return holder(*leading, **values)

@@ -39,10 +39,10 @@ Question = LocalQuestion | JudgeQuestion
 
 
 class Wanted(Struct, frozen=True):
-    """A question, and the answer with which the reply passes."""
+    """A question, and the answer with which the reply passes. None if it may pass with either."""
 
     question: Question
-    holds: bool
+    holds: bool | None
 
 
 # All that grading one transcript may ask, in rounds. A round matters only if the earlier ones pass.

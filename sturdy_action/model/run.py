@@ -1,6 +1,7 @@
 """A `Run` is what was observed, and `Results` adds all that follows from it. A `Trend` is the runs of many commits."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -60,6 +61,8 @@ class Run(Struct, frozen=True, eq=False):
     new_real_tools: tuple[str, ...] = ()
     # The base's judge could not be asked, so the change's own has graded both sides.
     new_judge: bool = False
+    # By case id: how a fake or the simulator that the change edits has made that case another test.
+    stand_in_edits: Mapping[str, str] = {}
     # A command that gets more trials of the change, against the same base.
     more_trials: str = ""
 

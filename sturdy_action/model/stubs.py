@@ -13,7 +13,8 @@ from sturdy_action.conversation import has_error_mark
 from sturdy_action.core import Json, json_text, limits
 from sturdy_action.tools import Toolset
 
-from .keys import Key, build, closed_object, of_type, schemas_of
+from .keys import Key, build, closed_object, of_type, schemas_of, words
+from .matcher import Matcher, field_differences, matchers_key
 
 # The positions of a tool's stubs, by one key of `when` and its value. Both are None if it has no plain value.
 _ByWhen = dict[str | None, dict[Any, list[int]]]
@@ -25,11 +26,15 @@ TOOL_RESULTS = of_type(["object", "array"], "What an ordered case's calls return
 class Stub(Struct, frozen=True, omit_defaults=True):
     """A canned answer to a tool's calls: `{tool: lookup_order, when: {order: A100}, returns: {total: 42.5}}`."""
 
-    tool: Annotated[str, of_type("string", "The tool whose calls it answers.")]
+    tool: Annotated[str, of_type("string", "The tool whose calls it answers, or a glob.")]
     when: Annotated[Json, of_type("object", "Arguments that must have these values.")] = {}
+    when_match: Annotated[dict[str, Matcher], matchers_key("Arguments that must fit these matchers.")] = {}
+    after: Annotated[tuple[str, ...], words("It answers only once these tools have taken effect.")] = ()
     times: Annotated[int | None, of_type("integer", "It answers only this many calls of a trial.", minimum=1)] = None
     returns: Annotated[Any, Key({"description": "What the tool returns."})] = UNSET
     error: Annotated[str, of_type("string", "The call fails with this message.", pattern=r"\S")] = ""
+    function: Annotated[str, of_type("string", "Your own `fake(name, arguments, state)`, as `module:name`.")] = ""
+    sets: Annotated[Json, of_type("object", "Keys that the call puts into the state and the context.")] = {}
     # It was written under `tool_results`. One from a list answers only the trial's call with this number, to any tool.
     is_tool_result: bool = False
     call: int | None = None
@@ -40,16 +45,21 @@ class Stub(Struct, frozen=True, omit_defaults=True):
 
     @property
     def value(self) -> Any:
-        return {"error": self.error} if self.error else self.returns
+        if self.error:
+            return {"error": self.error}
+        return {"ok": True} if self.returns is UNSET else self.returns
 
     @property
     def text(self) -> str:
         return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
 
     def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
+        """Whether it is for such a call. `after` and `times` say when it has its turn."""
         if name != self.tool or self.call or self.tool not in tools.by_name:
             return False
         shape = tools.by_name[self.tool].shape
+        if self.when_match and any(field_differences(self.when_match, arguments, shape, ())):
+            return False
         return all(shape.holds(arguments, key, value) for key, value in self.when.items())
 
 
@@ -66,6 +76,11 @@ def read_tool_results(written: Json | list[Any]) -> tuple[Stub, ...]:
     if isinstance(written, dict):
         return tuple(Stub(tool, returns=result, is_tool_result=True) for tool, result in written.items())
     return tuple(Stub("", returns=result, is_tool_result=True, call=call) for call, result in enumerate(written, 1))
+
+
+def with_state(stubs: Sequence[Stub]) -> tuple[Stub, ...]:
+    """Those that change the state, or wait for a change."""
+    return tuple(stub for stub in stubs if stub.sets or stub.function or stub.after)
 
 
 def written_stubs(stubs: Sequence[Stub]) -> Json:
@@ -91,6 +106,10 @@ class FileStubs(Struct, frozen=True, eq=False, weakref=True, dict=True):
     @cached_property
     def folded(self) -> str:
         return self.text.casefold()
+
+    @cached_property
+    def with_state(self) -> tuple[Stub, ...]:
+        return with_state(self.stubs)
 
     def candidates(self, name: str | None, arguments: Json, tools: Toolset) -> list[Stub]:
         """In their order, with all that fit this call among them."""

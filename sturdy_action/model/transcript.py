@@ -21,6 +21,7 @@ class Request(Struct, frozen=True):
     conversation: Conversation
     tools: list[Json]
     context: Any = None
+    now: str = ""
 
     def written(self) -> Json:
         request = {"id": self.id, "messages": self.conversation.written(), "tools": self.tools}
@@ -76,7 +77,8 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
         return self.adapted is not None and not _same_calls(self.calls, self.adapted)
 
     def same_as(self, other: "Transcript") -> bool:
-        return (self.text, self.failure) == (other.text, other.failure) and _same_calls(self.calls, other.calls)
+        ours, theirs = ((each.text, each.failure, each.stopped_by) for each in (self, other))
+        return ours == theirs and _same_calls(self.calls, other.calls)
 
     def with_adapted_calls(self) -> "Transcript":
         """With one list of calls: the model's own, and those that the adapter added."""
@@ -117,6 +119,8 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
         if text := self.text.strip():
             parts.append(show(text, 300))
         cause = self.failure.cause.replace("_", " ") if self.failure else "silence"
+        if self.stopped_by and not self.failure:
+            cause = f"stopped by {self.stopped_by}"
         return " ".join(parts) or f"({cause})"
 
 

@@ -23,6 +23,8 @@ ErrorCause = Literal[
     "stale",  # the recording is older than what it depends on
     "pattern_timeout",  # a case's pattern gave no answer in time
     "unchecked",  # the meaning model cannot read the reply, or the judge gave no answer
+    "fake_error",  # the user's fake hung, died or left a state that cannot be kept
+    "simulator_error",  # whoever plays the user gave no usable answer
 ]
 # The agent never got to answer, which may be the fault of its set-up.
 CrashCause = Literal["crash", "timeout"]
@@ -34,7 +36,7 @@ FailureCause = Literal[
     "malformed",  # a call or the reply cannot be parsed
     "truncated",  # the token limit cut it off
     "oversized",  # it is over one of our limits
-    "unfinished",  # it ran out of `max-steps`, or kept repeating itself
+    "unfinished",  # it ran out of `max-steps` or `max_turns`, or kept repeating itself
 ]
 Cause = Literal[
     FailureCause,
@@ -51,6 +53,10 @@ Cause = Literal[
     "missing_call",  # some of the calls, but not all
     "extra_call",  # all of the calls, and more
     "reply_check",  # the text fails a check
+    "not_held",  # a call ran that should have waited for approval
+    "wrong_state",
+    "stopped",  # a guardrail ended the step, and the case does not expect that one
+    "not_stopped",
 ]
 
 DIRECTIONS: tuple[FailureDirection, ...] = get_args(FailureDirection)

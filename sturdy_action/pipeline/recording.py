@@ -14,7 +14,7 @@ from sturdy_action.gate import with_expectation_of
 from sturdy_action.judges import Judge, require_a_judge
 from sturdy_action.model import Case, JudgeQuestion, Opinion, key_of
 from sturdy_action.process import ProcessTree, Workplace
-from sturdy_action.settings import Job, judge_settings
+from sturdy_action.settings import Job
 from sturdy_action.store import (
     Recording,
     judge_stamp,
@@ -120,7 +120,7 @@ def _record_answers(
     try:
         if wanted:
             workplace = Workplace(job.folder, job.environ, ProcessTree())
-            with contextlib.closing(Judge(judge_settings(job.settings), stamp, lambda: workplace, job.log)) as judge:
+            with contextlib.closing(Judge(job.settings, stamp, lambda: workplace, job.log)) as judge:
                 for key, opinion in judge.answers(wanted):
                     known[key] = opinion
     finally:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.baseline import Replay, in_a_sentence, replay_pool, replays
+from sturdy_action.baseline import Replay, replay_pool, replays
 from sturdy_action.checks import grade, without_opinion_checks
 from sturdy_action.core import Json, SturdyError, clip, count
 from sturdy_action.formats import asks_for_a_turn
-from sturdy_action.model import Case, Exchange, ReplayNeeds
+from sturdy_action.model import USER_ROUTE, Case, Exchange, ReplayNeeds
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import Shared, exchanges_in, replay_fields, replay_needs_of, storable
@@ -53,7 +53,7 @@ class Replayer:
         }
         try:
             done = self._tried(trials)
-            if once := [each for replay in done.values() for each in replay.left_over if not asks_for_a_turn(each)]:
+            if once := [each for replay in done.values() for each in replay.left_over if _may_be_asked_once(each)]:
                 self._move_to_the_start_up(once, trials)
                 done = self._tried(trials)
         except SturdyError as error:
@@ -65,7 +65,7 @@ class Replayer:
     def _tried(self, trials: Trials) -> dict[Case, Replay]:
         entries = {case: entries_of(case, each) for case, each in trials.items()}
         exchanges = (exchanges_in(entry, self._shared) or () for each in entries.values() for entry in each)
-        may_ask_once = self._job.settings.function and not all(asks_for_a_turn(e) for each in exchanges for e in each)
+        may_ask_once = self._job.settings.function and any(_may_be_asked_once(e) for each in exchanges for e in each)
         return self.replays(entries, "Check", 1 if may_ask_once else None)
 
     def _move_to_the_start_up(self, once: Sequence[Exchange], trials: Trials) -> None:
@@ -92,9 +92,13 @@ class Replayer:
         status(f"  {_CURE}")
 
 
+def _may_be_asked_once(exchange: Exchange) -> bool:
+    return not asks_for_a_turn(exchange) and exchange.route != USER_ROUTE
+
+
 def _what_varies(case: Case, trials: Sequence[RecordedTrial], replay: Replay) -> str | None:
     if not replay.is_faithful:
-        return in_a_sentence(replay.edit) if replay.edit else replay.trouble
+        return replay.difference if replay.edit else replay.trouble
     pairs = [
         (trial.transcript, storable(case, again) or again)
         for trial, again in zip(trials, replay.transcripts, strict=True)

@@ -21,6 +21,7 @@ from sturdy_action.settings import Job
 
 from .confirming import confirmed
 from .loading import held_against, load_head, plan_head, record_command, rules_of
+from .stand_ins import play_with_the_bases_simulator, stand_in_edits
 from .trials import base_results, first_trials, named_judges, panel_for, with_opinions
 
 
@@ -31,6 +32,7 @@ def run_stages(job: Job) -> Results:
         checkout, whole_base = plan_base(job, whole_head, cleanup)
         _refuse_unseen_edits(whole_base.terms)
         head, base, shard = _take_shard(held_against(whole_base.terms, job, whole_head, cleanup), whole_base)
+        play_with_the_bases_simulator(job, head, base.terms)
         panel = panel_for(job, head, base, cleanup)
         _remove_earlier_reports(job)
         # The head goes first, so that its results are kept even if the base cannot be set up.
@@ -49,6 +51,7 @@ def run_stages(job: Job) -> Results:
             more_trials=_command_for_more_trials(job, head, base),
         )
         compared = _with_what_was_sent(_with_base(alone, head, base, panel), head, base)
+        compared = replace(compared, stand_in_edits=stand_in_edits(job, head, base.terms, compared))
         judged = with_opinions(compared, panel)
     return evaluate(judged)
 

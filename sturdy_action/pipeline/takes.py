@@ -18,7 +18,7 @@ from sturdy_action.baseline import Replay, when_last_recorded
 from sturdy_action.core import Json, Problem, SturdyError, count, last_part
 from sturdy_action.files import DiskTree
 from sturdy_action.gate import RECORDED_TRIALS
-from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, Case, ReplayNeeds, Transcript
+from sturdy_action.model import CRASH_CAUSES, ERROR_CAUSES, USER_ROUTE, Case, ReplayNeeds, Transcript
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import (
@@ -291,7 +291,8 @@ class RecordingRun:
         new = (each.replay_fields for take in takes for each in take.new)
         replaced = {take.case.id for take in takes if not take.kept}
         old = (entry for case in self._suite if case.id not in replaced for entry in self._entries.get(case.id, ()))
-        return any(entry.get(EXCHANGES_KEY) for entry in (*new, *old))
+        exchanges = (each for entry in (*new, *old) for each in entry.get(EXCHANGES_KEY) or ())
+        return any(isinstance(each, dict) and each.get("route") != USER_ROUTE for each in exchanges)
 
     # What is written.
 

@@ -22,7 +22,7 @@ from sturdy_action.model import (
     Trial,
 )
 from sturdy_action.process import ProcessTree, Workplace
-from sturdy_action.settings import Job, judge_settings
+from sturdy_action.settings import Job
 from sturdy_action.store import base_trials_in, is_by, judge_stamp, recorded_answers, seal_of, transcript_in
 from sturdy_action.trial import held_to
 
@@ -48,13 +48,13 @@ def named_judges(job: Job, terms: Terms, cleanup: ExitStack) -> list[Judge]:
         return Workplace(job.folder, job.environ, ProcessTree())
 
     judges = []
-    if terms.judge:
-        settings = judge_settings(terms.settings)
-        judges.append(Judge(settings, terms.judge.stamp, here if settings.endpoint else terms.judge.workplace, job.log))
+    if (base := terms.code) and terms.settings.judge:
+        stamp = judge_stamp(base.tree, terms.settings)
+        judges.append(Judge(terms.settings, stamp, base.workplace_of(terms.settings.judge, here), job.log))
     # A base that cannot be checked out still names the judge, which then runs in the working copy.
-    for named in [job.settings] if terms.judge else [terms.settings, job.settings]:
+    for named in [job.settings] if terms.code else [terms.settings, job.settings]:
         if named.judge:
-            judges.append(Judge(judge_settings(named), judge_stamp(DiskTree(job.folder), named), here, job.log))
+            judges.append(Judge(named, judge_stamp(DiskTree(job.folder), named), here, job.log))
     # Even a broken one is closed only at the end, since it shares its processes with the base's agent.
     return [cleanup.enter_context(closing(judge)) for judge in judges]
 

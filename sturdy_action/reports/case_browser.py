@@ -187,14 +187,14 @@ class _Builder:
 
 
 def _is_same(old: CaseResult, new: CaseResult) -> bool:
-    asks_alike = (old.case.steps, old.case.context) == (new.case.steps, new.case.context)
+    asks_alike = all(getattr(old.case, name) == getattr(new.case, name) for name in ("steps", "context", "now", "user"))
     return asks_alike and (old.trials, old.fresh) == (new.trials, new.fresh)
 
 
 def _tools(case: Case, *results: CaseResult | None) -> list[str]:
     """The tools that the case expects or forbids, and those that were called."""
     names: list[str | None] = []
-    for step in case.steps:
+    for step in case.ways:
         names += [call.name for call in step.check(Calls).calls]
         names += step.check(ForbiddenTools).forbidden_tools
     trials = (trial for result in results if result for trial in result.all_trials)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from sturdy_action.checks import needs_turns, step_turns
+from sturdy_action.checks import needs_turns, state_keys, step_turns
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip, count, json_text, printable, show
-from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial, Verdict
 
 from .document import Line
 
@@ -19,6 +19,10 @@ _MOST_PRINTED = 12
 def opening(case: Case) -> list[Line]:
     """What the agent was given."""
     lines = [] if case.context is None else [Line("context", json_text(case.context))]
+    if case.now:
+        lines.append(Line("now", case.now))
+    if case.user:
+        lines.append(Line("goal", case.user.goal))
     for each in case.opening.conversation.in_order():
         if isinstance(each, ToolCall):
             lines.append(Line("error" if each.has_an_error else "result", each.result or ""))
@@ -46,7 +50,7 @@ def happenings(case: Case, trial: Trial) -> list[Line]:
     opener = -1  # the position of the user's turn between two steps
     for number, turns in enumerate(steps, 1):
         if number > 1:
-            told.append(Line("user", transcript.turns[opener].text))
+            told.append(_of_the_user(transcript.turns[opener]))
         opener += len(turns) + 1
         said = _lines_of(case, turns, verdict.call if number == wrong else None)
         lines = [line for line, call in said if call or line.text.strip()]
@@ -55,7 +59,7 @@ def happenings(case: Case, trial: Trial) -> list[Line]:
         elif not lines or (number == wrong and verdict.cause == "silent"):
             lines.append(Line("end", "(silence)"))
         if number == wrong and not any(line.is_wrong for line in lines):
-            lines[-1] = lines[-1]._replace(is_wrong=True)
+            _mark_the_end(lines, verdict)
         told += lines
     if transcript.adapter_diff:
         told += [Line("adapted", _whole_call(call)) for call in transcript.adapted or ()]
@@ -70,17 +74,27 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
     steps = step_turns(case, transcript)[: verdict.step]
     lines: list[Line] = []
     for number, (step, turns) in enumerate(zip(case.steps, steps, strict=False), 1):
-        lines.append(Line("user", step.user))
+        lines.append(_of_the_user(step.opener(number)) if step.review else Line("user", step.user))
         lines += _in_short(case, turns, verdict.call if number == len(steps) else None)
     if not verdict.passed and not any(line.is_wrong for line in lines):
-        ends_in_a_reply = any(turn.role != "user" and not turn.calls for turn in steps[-1][-1:])
-        if transcript.failure or verdict.cause == "no_response" or not ends_in_a_reply:
+        has_an_end = any(map(_says_how_it_ends, steps[-1][-1:]))
+        if transcript.failure or verdict.cause == "no_response" or not has_an_end:
             lines.append(Line("end", str(Transcript(failure=transcript.failure))))
-        lines[-1] = lines[-1]._replace(is_wrong=True)
+        _mark_the_end(lines, verdict)
     lines = _around_the_mark(lines)
     if was and was.transcript:
         lines.append(Line(base, _path(case, was.transcript)))
     return lines
+
+
+def _says_how_it_ends(turn: Turn) -> bool:
+    return bool(turn.stopped_by) or (turn.role != "user" and not turn.calls and not turn.only_notes)
+
+
+def _mark_the_end(lines: list[Line], verdict: Verdict) -> None:
+    is_only_a_note = lines[-1].label == "state" and verdict.cause != "wrong_state" and len(lines) > 1
+    last = -2 if is_only_a_note else -1
+    lines[last] = lines[last]._replace(is_wrong=True)
 
 
 def last_printed(trial: Trial | CaseResult | None) -> list[str]:
@@ -97,8 +111,9 @@ def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
     """Each line, with the call that it shows or answers. `culprit` is the position of the call at fault."""
     position = 0
     for turn in turns:
+        yield from ((Line("handoff", name), None) for name in turn.handoffs)
         if turn.role == "user":
-            yield Line("user", turn.text), None
+            yield _of_the_user(turn), None
         elif turn.text.strip():
             yield Line("reply", turn.text), None
         for call in turn.calls:
@@ -108,6 +123,15 @@ def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
                 yield Line("held", "The call waits for approval."), call
             elif call.result is not None:
                 yield Line(_result_label(case, call), call.result), call
+        if turn.stopped_by and not any(call.held for each in turns for call in each.calls):
+            yield Line("end", f"(stopped by {turn.stopped_by})".replace("`", "")), None
+    changed = (turns[-1].state if turns else None) or {}
+    if checked := {key: changed[key] for key in state_keys(case) if key in changed}:
+        yield Line("state", show(checked, 300)), None
+
+
+def _of_the_user(turn: Turn) -> Line:
+    return Line("review" if turn.review else "user", turn.text)
 
 
 def _result_label(case: Case, call: ToolCall) -> str:
@@ -167,14 +191,21 @@ def _gap(length: int) -> list[Line]:
     return [Line("…", f"{count(length, 'line')} left out")] if length > 0 else []
 
 
+def _fate(call: ToolCall) -> str:
+    if call.held:
+        return " (held)"
+    return " (failed)" if call.has_an_error else ""
+
+
 def _path(case: Case, transcript: Transcript) -> str:
     """A run on one line, such as `2 reads → reply → user → issue_refund → reply`."""
     stops: list[str | None] = []
     for turn in transcript.turns:
+        stops += (clip(name, 60) for name in turn.handoffs)
         if turn.text.strip():
-            stops.append("user" if turn.role == "user" else "reply")
+            stops.append({"user": "review" if turn.review else "user"}.get(turn.role, "reply"))
         for call in turn.calls:
-            name = clip(call.name or "?", 60) + (" (failed)" if call.has_an_error else "")
+            name = clip(call.name or "?", 60) + _fate(call)
             stops.append(None if call.name in case.read_only else name)  # reads are only counted
     named: list[str] = []
     for stop, group in groupby(stops):

@@ -65,6 +65,8 @@ _FAILURES = {
 _OTHER_FAILURES = {
     "silent": "gave a blank reply",
     "reply_check": "gave a reply that fails its check",
+    "stopped": "was stopped by a guardrail or an interrupt",
+    "not_stopped": "was not stopped",
     "no_response": "has no response",
     "crash": "crashed",
     "timeout": "timed out",

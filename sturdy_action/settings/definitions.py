@@ -13,13 +13,14 @@ from sturdy_action.model.comparison import FailOn, Rate, ReplyChecks, Trials
 
 FILE_NAMES = ("sturdy.yml", "sturdy.yaml")
 LIVE_AGENTS = ("command", "function", "endpoint", "agent")
-# The keys of the `judge` setting mean what they do for an agent.
-JUDGE_KINDS = ("endpoint", "function", "command")
-JUDGE_KEYS = (*JUDGE_KINDS, "api", "model", "params", "api-key-env", "headers")
+# These settings each name a helper, with keys that mean what they do for an agent.
+HELPERS = ("judge", "simulator")
+HELPER_KINDS = ("endpoint", "function", "command")
+HELPER_KEYS = (*HELPER_KINDS, "api", "model", "params", "api-key-env", "headers")
 # A change cannot loosen its own gate, so the base's values of these apply.
 GATE_SETTINGS = (
     *("fail-on", "missing-base", "no-audit", "watch", "confirm", "false-block-rate", "baseline"),
-    *("reply-checks", "judge", "meaning-model", "max-increase"),
+    *("reply-checks", "judge", "simulator", "meaning-model", "max-increase"),
 )
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ Seconds = Annotated[float, Meta(title="SECONDS", ge=0.01, le=86400)]
 Concurrency = Annotated[int, Meta(ge=1, le=512)]
 Repeats = Annotated[int, Meta(ge=1, le=limits.TRIALS)]
 Params = Annotated[Json, Meta(title="JSON")]
-Judge = Annotated[Json, Meta(title="JSON", extra={"is_judge": True})]
+Helper = Annotated[Json, Meta(title="JSON", extra={"is_helper": True})]
 MaxIncrease = Annotated[Budgets, Meta(title="MEASURE:SHARE")]
 Headers = Annotated[
     dict[str, str],
@@ -107,8 +108,10 @@ class Settings(Struct, frozen=True, rename="kebab"):
     mask: Annotated[tuple[Text, ...], _about("More variables whose values are secret.", title="VARIABLE")] = ()
 
     judge: Annotated[
-        Judge | None, _about("Who answers `judge` criteria: an object with an `endpoint`, a `function` or a `command`.")
+        Helper | None,
+        _about("Who answers `judge` criteria: an object with an `endpoint`, a `function` or a `command`."),
     ] = None
+    simulator: Annotated[Helper | None, _about("Who plays a case's `user`. It is written like `judge`.")] = None
     meaning_model: Annotated[Path | None, _about("A folder with the meaning model, in place of the download.")] = None
 
     base: Annotated[
@@ -163,7 +166,7 @@ class Settings(Struct, frozen=True, rename="kebab"):
         return getattr(self, name.replace("-", "_"))
 
 
-def judge_settings(settings: Settings) -> Settings:
-    """The settings as they would be if the judge were the agent."""
+def helper_settings(settings: Settings, helper: Json | None) -> Settings:
+    """The settings as they would be if this judge, simulator or fake were the agent."""
     shared = Settings(python=settings.python, timeout=settings.timeout, retries=settings.retries)
-    return replace(shared, **{name.replace("-", "_"): value for name, value in (settings.judge or {}).items()})
+    return replace(shared, **{name.replace("-", "_"): value for name, value in (helper or {}).items()})

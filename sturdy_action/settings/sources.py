@@ -15,7 +15,7 @@ from typing import Any
 from sturdy_action.core import Problem, SturdyError, is_remark, list_as_secret, suggest
 from sturdy_action.files import Document, Tree, decode, load_document, read_document, read_text
 
-from .definitions import FILE_NAMES, LIVE_AGENTS, Settings
+from .definitions import FILE_NAMES, HELPERS, LIVE_AGENTS, Settings
 from .secrets import learn_command
 from .values import SETTINGS
 
@@ -33,7 +33,7 @@ def settings_from(in_file: Values, overrides: Values, problems: list[Problem]) -
     if len(agents := [f"`{name}`" for name in LIVE_AGENTS if name in values]) > 1:
         problems.append(Problem(f"{' and '.join(agents)} each name an agent. Keep one."))
     list_as_secret(values["mask"])
-    for holder in (values, values.get("judge", {})):
+    for holder in (values, *(values.get(name, {}) for name in HELPERS)):
         for name in holder.keys() & {"endpoint", "command", "setup"}:
             learn_command(holder[name])
     return Settings(**{name.replace("-", "_"): value for name, value in values.items()})

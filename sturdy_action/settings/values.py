@@ -13,7 +13,7 @@ from sturdy_action.core import describe, limits, listed, parse_json, suggest
 from sturdy_action.model import MEASURES, Accept, Budgets
 from sturdy_action.model.comparison import Acceptable
 
-from .definitions import JUDGE_KEYS, JUDGE_KINDS, Settings
+from .definitions import HELPER_KEYS, HELPER_KINDS, Settings
 
 _SWITCHES = {**dict.fromkeys(("true", "yes", "on"), True), **dict.fromkeys(("false", "no", "off"), False)}
 
@@ -50,8 +50,8 @@ class Setting(Struct, frozen=True):
             return _budgets(value)
         if self.has_pairs:
             return self._pairs(value)
-        if "is_judge" in (self.meta("extra") or ()):
-            return _judge(self._one(value))
+        if "is_helper" in (self.meta("extra") or ()):
+            return _helper(self._one(value))
         if not self.is_list:
             return self._one(value)
         items = [line for line in value.split("\n") if line.strip()] if isinstance(value, str) else listed(value)
@@ -136,20 +136,20 @@ def _accept(entry: Any, number: int) -> Accept:
     return Accept(_setting(str).parse(entry["case"]), _setting(str).parse(entry["reason"]), to)
 
 
-def _judge(given: dict[str, Any]) -> dict[str, Any]:
-    judge = {}
+def _helper(given: dict[str, Any]) -> dict[str, Any]:
+    helper = {}
     for key, value in given.items():
-        if key not in JUDGE_KEYS:
-            raise ValueError(f"has the unknown key `{key}`. {suggest(key, JUDGE_KEYS)}")
+        if key not in HELPER_KEYS:
+            raise ValueError(f"has the unknown key `{key}`. {suggest(key, HELPER_KEYS)}")
         try:
-            judge[key] = SETTINGS[key].parse(value)
+            helper[key] = SETTINGS[key].parse(value)
         except ValueError as error:
             raise ValueError(f"has a `{key}` that {error}") from None
-    if sum(kind in judge for kind in JUDGE_KINDS) != 1:
-        raise ValueError("needs one of `endpoint`, `function` and `command`, such as `{function: judge:check}`.")
-    if "endpoint" in judge and ("model" not in judge or judge.get("api") == "http"):
+    if sum(kind in helper for kind in HELPER_KINDS) != 1:
+        raise ValueError("needs one of `endpoint`, `function` and `command`, such as `{function: app:answer}`.")
+    if "endpoint" in helper and ("model" not in helper or helper.get("api") == "http"):
         raise ValueError("needs a model behind its `endpoint`. Name it in `model`, or use a `command` or `function`.")
-    return judge
+    return helper
 
 
 def _budgets(value: Any) -> Budgets:

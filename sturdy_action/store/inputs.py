@@ -14,7 +14,7 @@ from msgspec import Struct
 from sturdy_action.core import SturdyError, count, fingerprint
 from sturdy_action.files import LFS_POINTER, DiskTree, find_files, is_a_report, read_text
 from sturdy_action.git import CheckoutTree, is_a_leftover
-from sturdy_action.settings import judge_settings
+from sturdy_action.settings import helper_settings
 from sturdy_action.suite import case_files, looks_like_cases
 
 from .responses_file import looks_like_responses
@@ -197,10 +197,11 @@ class Inputs:
 
     @cached_property
     def _of_the_suite(self) -> set[str | None]:
-        """The cases and the judge's own code have their own stamps."""
+        """The cases, and the code of the judge and of the simulator, have their own stamps."""
         tree, settings = self._watch.tree, self._settings
-        of_the_judge = Watch(tree, judge_settings(settings)).own.keys() - self._watch.files.keys()
-        return {*case_files(tree, settings).paths, *of_the_judge, settings.baseline}
+        helpers = (Watch(tree, helper_settings(settings, each)) for each in (settings.judge, settings.simulator))
+        of_helpers = {path for each in helpers for path in each.own} - self._watch.files.keys()
+        return {*case_files(tree, settings).paths, *of_helpers, settings.baseline}
 
     def _is_our_output(self, path: str) -> bool:
         """A report, or the cases or recording of a run with other settings."""

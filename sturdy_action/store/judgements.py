@@ -7,16 +7,15 @@ import msgspec
 from msgspec import Struct
 
 from sturdy_action.checks import judge_questions, needs_a_judge
-from sturdy_action.core import Json, fingerprint
+from sturdy_action.core import Json
 from sturdy_action.files import Tree
 from sturdy_action.model import Case, JudgeQuestion, Opinion, Transcript, key_of
-from sturdy_action.settings import Settings, judge_settings
+from sturdy_action.settings import Settings
 
 from .base_trials import base_trials_in
+from .helper_stamps import helper_stamp
 from .migrations import is_a_judge_stamp_v1
-from .named_files import files_named_by
 from .responses_file import Recording
-from .watching import Watch
 
 JUDGED_KEY = "judged"
 
@@ -31,15 +30,7 @@ class _Judgement(Struct, rename={"holds": "pass"}):
 
 
 def judge_stamp(tree: Tree, settings: Settings) -> str:
-    """Of the judge's settings, of its own module or script, and of the files that this names. Empty for no judge."""
-    if not settings.judge:
-        return ""
-    judge = judge_settings(settings)
-    named = [judge.api, judge.model, judge.params] if judge.endpoint else [judge.command, judge.function]
-    watch = Watch(tree, judge)
-    ours = Watch(tree, settings).is_ours
-    others = {path: watch.digest(path) for path in files_named_by(watch.own, watch.kept) if not ours(path)}
-    return "-".join(map(fingerprint, filter(None, (named, watch.own, others))))
+    return helper_stamp(tree, settings, settings.judge)
 
 
 def is_by(judge: str, stamp: str) -> bool:

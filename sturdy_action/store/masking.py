@@ -18,7 +18,7 @@ def _without_secrets(case: Case, transcript: Transcript) -> Transcript:
         return transcript
     spared = case.spelled_out()
     turns = tuple(
-        replace(turn, text=redact(turn.text, spared), aside=redact(turn.aside, spared))
+        replace(turn, **{name: masked(getattr(turn, name), spared) for name in ("text", "aside", "state")})
         for turn in transcript.with_calls(lambda call: _masked_call(call, spared)).turns
     )
     failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))

@@ -10,6 +10,7 @@
 | 6 | A recording's folder, inputs, seals and exchanges; in results, what the relay saw |
 | 7 | A recording's further trials, of both sides; in results, `repeats`, `new_real_tools` and `more_trials` |
 | 8 | In results, `doubt`, `new_judge`, and `stubsets`: a file's stubs stand once, and not in each of its cases |
+| 9 | On a turn, `approve`, `resume`, `handoffs`, `stopped_by` and `state`; in results, `stand_in_edits` |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.
@@ -19,7 +20,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, to_builtins
 
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json, Problem, SturdyError, fingerprint, fingerprint_of_text, stable_json
@@ -29,7 +30,7 @@ from .inputs import in_words
 from .responses_file import Recording
 from .watching import Watch
 
-FORMATS = (1, 2, 3, 4, 5, 6, 7, 8)
+FORMATS = (1, 2, 3, 4, 5, 6, 7, 8, 9)
 
 _LISTING_KEY = "_watched"
 _OF_A_REPLY = ("tool_calls", "text", "turns", "raw", "reply", "failure", "usage")
@@ -56,7 +57,7 @@ def is_a_judge_stamp_v1(stamp: str, *, of: str) -> bool:
 
 def has_more_than_messages(case: Case) -> bool:
     """Whether its stamp covers what format 2 added to a case."""
-    return case.runs_whole or case.context is not None or not case.has_only_tool_results
+    return case.runs_whole or case.context is not None or not case.has_only_tool_results or bool(case.now)
 
 
 def _stamp_v1(case: Case, of_tools: str, tool_results: Any) -> str:
@@ -64,10 +65,23 @@ def _stamp_v1(case: Case, of_tools: str, tool_results: Any) -> str:
     if not has_more_than_messages(case):
         return fingerprint(seen)
     seen += [case.runs_whole, [step.user for step in case.steps[1:]], case.context]
+    if added := _added_in_format_9(case):
+        seen.append(added)
     # The last item is the list of all its stubs. Its text is put together, since a file's part may be long.
     own = [stable_json(_stub_v1(stub)) for stub in case.stubs if not stub.is_tool_result]
     stubs = ",".join(filter(None, [*own, _file_stubs_v1(case.file_stubs)]))
     return fingerprint_of_text(f"{stable_json(seen)[:-1]},[{stubs}]]")
+
+
+def _added_in_format_9(case: Case) -> Json:
+    waits = any(stub.after for stub in case.stubs_with_state)
+    added = {
+        "now": case.now,
+        "user": case.user and [case.user.goal, case.user.knows, case.user.max_turns],
+        "reviews": [number for number, step in enumerate(case.steps) if number and step.review],
+        "failed_when": waits and case.failed_when,
+    }
+    return {key: value for key, value in added.items() if value}
 
 
 @functools.lru_cache(maxsize=64)
@@ -85,7 +99,9 @@ def _message_v1(message: Turn | ToolCall) -> Json:
 
 
 def _stub_v1(stub: Stub) -> Json:
-    optional = {"when": stub.when, "times": stub.times, "error": stub.error}
+    optional: Json = {"when": stub.when, "times": stub.times, "error": stub.error}
+    optional |= {"when_match": to_builtins(stub.when_match), "after": stub.after}
+    optional |= {"function": stub.function, "sets": stub.sets}
     spelled = {"tool": stub.tool, **{key: value for key, value in optional.items() if value}}
     return spelled if stub.returns is UNSET else {**spelled, "returns": stub.returns}
 

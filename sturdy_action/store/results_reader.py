@@ -143,6 +143,7 @@ def _merged(runs: Mapping[str, Run]) -> Run:
         new_tools=tuple(dict.fromkeys(name for run in in_order for name in run.new_tools)),
         opinions=MappingProxyType({key: each for run in in_order for key, each in run.opinions.items()}),
         new_judge=any(run.new_judge for run in in_order),
+        stand_in_edits={name: words for run in in_order for name, words in run.stand_in_edits.items()},
         judge=max(run.judge for run in in_order),
     )
 

@@ -31,6 +31,7 @@ _MASKED = (
     "opinions",
     "agent_edits",
     "new_tools",
+    "stand_in_edits",
 )
 _OF_A_COST = ("cases", "before", "after", "increase", "budget", "state", "blocking")
 

@@ -1,6 +1,7 @@
 """Whether a recorded reply still shows what the agent would do.
 
 A stamp is three hashes: of the case as the agent saw it, of the agent's inputs, and of its settings.
+A case with a simulated user has a fourth, of the simulator.
 A seal is a hash of all of a case's entries. A receipt says that sealed entries were replayed with other inputs.
 """
 
@@ -9,6 +10,7 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
+from sturdy_action.checks import state_keys
 from sturdy_action.core import Json, fingerprint, is_remark
 from sturdy_action.model import PLACEHOLDER, Case
 from sturdy_action.settings import system_prompt
@@ -16,6 +18,7 @@ from sturdy_action.trial import stop_rule
 
 from .base_trials import BASE_KEY, base_trials_in
 from .exchanges import EXCHANGES_KEY, REPLAY_KEYS, Shared, parts_behind, share
+from .helper_stamps import helper_stamp
 from .inputs import Inputs, Listing, in_words, is_a_dependency_file
 from .judgements import JUDGED_KEY, judge_stamp
 from .migrations import Unsealed, earlier_stamps_v1, has_more_than_messages, stamp_v1
@@ -67,6 +70,11 @@ class Stamps:
     def judge(self) -> str:
         return judge_stamp(self.watch.tree, self._settings)
 
+    @cached_property
+    def simulator(self) -> str:
+        stamp = helper_stamp(self.watch.tree, self._settings, self._settings.simulator)
+        return stamp and fingerprint(stamp)
+
     @property
     def model(self) -> str:
         """The model that gave every reply whose stamp is fresh, if the settings name one."""
@@ -85,7 +93,8 @@ class Stamps:
         return {key for key in listed if not key.endswith(("/", "*"))}
 
     def stamp(self, case: Case, inputs: Listing) -> str:
-        return f"{self._case(case)}-{inputs.name}-{self._asked(case)}"
+        stamp = f"{self._case(case)}-{inputs.name}-{self._asked(case)}"
+        return f"{stamp}-{self.simulator}" if case.user else stamp
 
     def request_stamp(self, case: Case) -> str:
         """Of what an endpoint is sent, which no file of code has a part in."""
@@ -106,6 +115,8 @@ class Stamps:
             return Staleness(_EDITED)
         if any(BASE_KEY in entry for entry in entries) and not base_trials_in(self._recording, case.id):
             return Staleness("its file of the base's further trials is missing, or was edited")
+        if self._has_another_simulator(case, stamps[0]):  # a replay would keep the old one's words
+            return Staleness("the simulator has changed")
         changes = self._changes_for(entries)
         reason = self._change_to_the_request(case, stamps[0])
         if not reason and changes == {}:
@@ -123,7 +134,11 @@ class Stamps:
         return self.has_the_same_request(case, stamp) and name in self.listings and not self._changes(name)
 
     def has_the_same_request(self, case: Case, stamp: str) -> bool:
-        return not self._change_to_the_request(case, stamp)
+        return not (self._change_to_the_request(case, stamp) or self._has_another_simulator(case, stamp))
+
+    def _has_another_simulator(self, case: Case, stamp: str) -> bool:
+        """A job that only grades may name none."""
+        return bool(case.user and self.simulator) and not stamp.endswith(f"-{self.simulator}")
 
     def files_behind(self, entries: Sequence[Json]) -> set[str]:
         """What the agent read for these entries."""
@@ -185,11 +200,14 @@ class Stamps:
         of_case, _, of_agent, *_ = [*stamp.split("-"), "", ""]
         if of_case != self._case(case) and of_case not in earlier_stamps_v1(case, self._of_tools(case.tools)):
             parts = "messages, tools, stubs or context" if has_more_than_messages(case) else "messages or tools"
+            if case.now or case.user:
+                parts = "messages, tools, stubs, context, `now` or `user`"
             return f"the case's {parts} have changed"
         # Where the agent was named only by flags to `record`, there is nothing to hold it against.
         if self._settings.live_agent and of_agent != self._asked(case):
             bound = "`max-steps`" if stop_rule(case).awaits_an_answer else "the number of ordered calls"
-            return f"the agent's settings, its system prompt or {bound} have changed"
+            keys = ", the keys under `state`" if self._settings.function and state_keys(case) else ""
+            return f"the agent's settings, its system prompt{keys} or {bound} have changed"
         return None
 
     def _case(self, case: Case) -> str:
@@ -199,7 +217,9 @@ class Stamps:
         """The agent, and how long it may run. An endpoint's turns end at the number of an ordered case's calls."""
         rule = stop_rule(case)
         if rule.awaits_an_answer:
-            return fingerprint([self._agent, "whole", self._settings.max_steps])
+            # Only these keys of an agent's own state are read, and stored.
+            keys = state_keys(case) if self._settings.function else ()
+            return fingerprint([self._agent, "whole", self._settings.max_steps, *keys])
         is_asked_again = rule.calls != 1 and (self._settings.endpoint or rule.has_dependent_calls)
         return fingerprint([self._agent, rule.calls]) if is_asked_again else self._agent
 

@@ -8,13 +8,15 @@ import jsonschema_rs
 from jsonschema_rs import ValidationError
 
 from sturdy_action.audit import RULES
-from sturdy_action.checks import Matcher, expected_schema
+from sturdy_action.checks import expected_schema
 from sturdy_action.core import Json, Mismatch, Place, clip, describe, did_you_mean, dotted, limits, show, suggest
 from sturdy_action.formats import MESSAGE_SCHEMA
-from sturdy_action.model import TOOL_RESULTS, Case, closed_object, of_type, schemas_of
+from sturdy_action.model import TOOL_RESULTS, Case, Matcher, closed_object, of_type, schemas_of
 from sturdy_action.model.keys import WORD
 
 from .building import FILE_KEYS
+
+_EXPECTED = {"$ref": "#/definitions/expected"}
 
 
 @functools.cache
@@ -22,16 +24,20 @@ def case_file_schema() -> Json:
     about = "Tool definitions, or the path of a tools file from this file's folder."
     tools = {"type": ["array", "string"], "description": about}
     reasons = {rule.id: {"type": "string", "pattern": r"\S"} for rule in RULES if rule.level != "error"}
-    step = closed_object(
-        {"user": {**WORD, "description": "What the user says next."}, "expected": expected_schema()}, "user", "expected"
-    )
+    edit = closed_object({"arguments": {"type": "object", "minProperties": 1}}, "arguments")
+    openings = {
+        "user": {**WORD, "description": "What the user says next."},
+        "approve": {**edit, "type": ["boolean", "object"], "description": "The answer to the calls that are held."},
+        "resume": {"description": "Any JSON: the answer to the agent's own interrupt."},
+    }
+    step = closed_object({**openings, "expected": _EXPECTED}, "expected")
     case = {
         "id": {**WORD, "description": "Unique in the suite."},
         "theme": WORD,
         "scoring_note": {"type": ["string", "null"]},
         "tools": tools,
         "messages": of_type("array", "The conversation so far.", items=MESSAGE_SCHEMA, minItems=1).schema,
-        "expected": expected_schema(),
+        "expected": _EXPECTED,
         "then": {
             "type": "array",
             "description": "Further steps of a dialogue.",
@@ -49,7 +55,7 @@ def case_file_schema() -> Json:
         **closed_object(
             {"theme": WORD, "tools": tools, **{key: case[key] for key in FILE_KEYS}, "cases": cases}, "cases"
         ),
-        "definitions": {"matcher": closed_object(schemas_of(Matcher))},
+        "definitions": {"matcher": closed_object(schemas_of(Matcher)), "expected": expected_schema()},
     }
 
 
@@ -82,7 +88,7 @@ def _explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
     elif name == "enum":
         fix = suggest(str(error.instance), map(str, detail["options"]))
         yield Mismatch(place, f"{subject} cannot be {show(error.instance)}. {fix}")
-    elif name in ("minItems", "minLength", "pattern"):
+    elif name in ("minItems", "minLength", "minProperties", "pattern"):
         yield Mismatch(place, f"{subject} is empty. Fill it in, or remove it.")
     elif name == "maxItems":
         yield Mismatch(place, f"{subject} has more than the limit of {detail['limit']:,} items. Split the case.")
@@ -103,10 +109,12 @@ def _subject(place: Place) -> str:
 
 
 def _unknown_key_fix(key: str, holder: Any, known: dict[str, Any]) -> str:
-    if key in known.get("expected", {}).get("properties", ()):
+    if "expected" in known and key in case_file_schema()["definitions"]["expected"]["properties"]:
         return "Indent it under `expected`."
     if holder[key] is None and not did_you_mean(key, known):
         return "If it is the rest of a sentence, quote that: inside `{}` or `[]` a comma ends the text."
+    if "one_of" in known and not did_you_mean(key, known):
+        return f"For an object, write `fields: {{{clip(key, 80)}: ...}}`. {suggest(key, known)}"
     return suggest(key, known)
 
 

@@ -3,5 +3,5 @@
 from .arguments import ArgumentSchema
 from .dialects import rewritten
 from .names import is_named_like_a_read, is_named_like_a_write
-from .shapes import ABSENT, Shape
+from .shapes import ABSENT, ANYTHING, Shape
 from .toolset import ToolError, Toolset, read_toolset

@@ -285,3 +285,12 @@ def _nested(value: Any) -> Iterator[Schema]:
     if isinstance(value, list):
         for item in value:
             yield from _nested(item)
+
+
+_ANY_JSON: Schema = {
+    "type": ["string", "number", "boolean", "array", "object", "null"],
+    "additionalProperties": {"$ref": "#"},
+    "items": {"$ref": "#"},
+}
+# For a value that has no schema.
+ANYTHING = Shape([_ANY_JSON], _ANY_JSON)

@@ -24,6 +24,7 @@ Source = Literal["relay", "framework"]
 
 _NEVER_RUN = "The agent never ran this call."
 _NO_USAGE = Usage(0, 0)
+_LACKS_A_VALUE = r"KeyError|AttributeError|NoneType"
 _TURNS_AWAY = (
     r"(?i)\b(error|not|cannot|never|too|must|needs?|only|sorry|invalid|unable|unauthori[sz]ed|forbidden|disallowed"
     r"|approval|awaiting|(refus|deni|reject|block|declin|fail|exceed|requir|skipp)(e?[ds]|ure|al)?)\b(?!\W+(null|false|None)\b)"
@@ -64,6 +65,8 @@ class Ledger(Witness):
         self._usage: dict[Source, Usage] = {}
         self._models: set[str] = set()
         self._has_reached_a_function = self._is_closed = False
+        # A tool that would have changed the agent's state, where its stub has not.
+        self._lost_update = ""
         recorder.tape.witness = self
 
     @property
@@ -125,7 +128,9 @@ class Ledger(Witness):
             self.shown.check(call)
         if calls and not self._rules.refusal:
             graded = map(self.shown.marked, filter(self.shown.is_graded, calls))
-            self._recorder.decided(turn.text if self._is_driven else "", list(graded))
+            others = (call.name or "" for call in calls if not self.shown.is_graded(call))
+            handoffs = [name for name in others if self.shown[name].kind in ("handoff", "agent")]
+            self._recorder.decided(turn.text if self._is_driven else "", list(graded), handoffs)
 
     def told(self, results: Sequence[ToolCall]) -> None:
         """Takes what a model was told of its calls, the latest first."""
@@ -229,11 +234,7 @@ class Ledger(Witness):
         is_stubbed = kind == "tool" and not self.shown.is_real(call.name)
         if is_stubbed or (kind in ("tool", "agent") and self._recorder.has_stub(call)):
             # A tool that the agent has and the case lacks would have run, so it is not turned away as unknown.
-            is_checked = is_checked or not is_listed
-            answered, value = self._recorder.stub(call, is_checked=is_checked, is_a_step=not self._is_driven)
-            if not answered.failed:
-                self._rules.stub_answers.add(_answer_key(answered))
-            return {"value": value, "failed": answered.failed}
+            return self._stubbed(call, is_checked=is_checked or not is_listed)
         if kind != "tool" and not is_listed:
             if asked:  # it was taken for a plain tool
                 self._recorder.forget(asked)
@@ -241,6 +242,21 @@ class Ledger(Witness):
         number = self._recorder.running(replace(call, handoff=kind in ROUTING))
         self._running[number] = call
         return {"number": number, "own_name": self.shown[call.name].own_name}
+
+    def _stubbed(self, call: ToolCall, *, is_checked: bool) -> Json:
+        backing, name = self.shown[call.name], clip(call.name or "", 100)
+        if backing.asks_for_approval and self._recorder.tests_approvals:
+            self._rules.refuse(
+                f"`{name}` asks for approval inside its own code, which a stub replaces. Move its work into a function "
+                f"that the case lists as a tool, and let the rest run with `real-tools: [{name}]` and no stub."
+            )
+        answered, value = self._recorder.stub(call, is_checked=is_checked, is_a_step=not self._is_driven)
+        sets = self._recorder.news_of_the_state()
+        if not answered.failed:
+            self._rules.stub_answers.add(_answer_key(answered))
+            if backing.changes_the_state and not sets:
+                self._lost_update = name
+        return {"value": value, "failed": answered.failed, "sets": sets}
 
     def _added(self, call: ToolCall, given: Any, opaque: Container[str]) -> Json:
         """The case's parameters that the agent's own code has set."""
@@ -256,7 +272,7 @@ class Ledger(Witness):
                 added[name] = given[name]
         return dict(sorted(added.items()))
 
-    def has_run(self, number: int, result: str, *, failed: bool) -> None:
+    def has_run(self, number: int, result: str | None, *, failed: bool) -> None:
         self._running.pop(number, None)
         self._recorder.has_run(number, result, failed=failed)
 
@@ -286,6 +302,11 @@ class Ledger(Witness):
     def _with_its_cause(self, crash: Failure) -> Failure:
         if self.misfit:
             raise self._rules.error(f"{misfit_in_words(*self.misfit)}. Without one, {crash.message}")
+        if self._lost_update and re.search(_LACKS_A_VALUE, crash.message):
+            raise self._rules.error(
+                f"`{self._lost_update}` updates the agent's state or context, which its stub does not. Then "
+                f"{crash.message}. Give the stub `sets`, put the value in the case's `context`, or use `real-tools`."
+            )
         for last in self._recorder.calls_seen[-1:]:
             if last.no_stub:
                 hint = f"no stub fits its last call, to `{clip(last.name or '', 100)}`, which got {last.result}"

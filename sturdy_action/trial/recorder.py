@@ -1,20 +1,20 @@
 """The one recorder of a live trial. The user, the agent and the stubs report to it, and it says when to stop."""
 
 import threading
-import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from sturdy_action.checks import expects_a_held_call, state_keys
 from sturdy_action.conversation import Builder, Conversation, Place, ToolCall, Turn, paired
-from sturdy_action.core import clip, count, limits
+from sturdy_action.core import Json, clip, count, limits
 from sturdy_action.formats import tidied
 from sturdy_action.model import Case, Failure, Request, Transcript
-from sturdy_action.tools import Toolset
 
+from .stand_ins import StandIns
 from .stopping import stop_rule
 from .stubs import Stubs
 from .tape import Tape
@@ -27,51 +27,12 @@ class OutOfStepsError(Exception):
     """The agent must be stopped."""
 
 
-class Agent:
-    """Something that can be asked. Several threads ask at once.
-
-    It may return its calls and be asked again with their results, or report them to the recorder while it runs.
-    """
-
-    # A model makes dependent calls one at a time, and so is asked again after each.
-    stops_at_each_call = False
-    # Whether it is a model and nothing else, and so has no tools of its own.
-    is_a_model = False
-    # The project's files that it has read so far, if it can tell.
-    files_read: Collection[str] = ()
-
-    def expect(self, toolsets: Iterable[Toolset]) -> None:
-        """Learns the tools of the cases that it is about to be asked."""
-
-    def run(self, request: Request, recorder: "Recorder") -> Transcript:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Stops whatever is still running."""
-
-
-def play(agent: Agent, max_steps: int, case: Case, tape: Tape | None = None) -> Transcript:
-    """Every step is played, whatever the earlier ones did, so that a recording does not depend on what is expected."""
-    recorder = Recorder(case, max_steps, tape or Tape(), is_a_model=agent.is_a_model)
-    for number, step in enumerate(case.steps, 1):
-        if number > 1:
-            recorder.user_says(step.user)
-        goes_on = True
-        while goes_on:
-            started = time.perf_counter()
-            reply = agent.run(recorder.request(), recorder)
-            if reply.latency_ms is None:
-                reply = replace(reply, latency_ms=round((time.perf_counter() - started) * 1000))
-            goes_on = recorder.replied(reply, stops_at_each_call=agent.stops_at_each_call)
-        if recorder.transcript.failure:
-            break
-    return recorder.transcript
-
-
 class Recorder:
     """Keeps what happens on our side, so that a call still counts when the agent then crashes, hangs or hides it."""
 
-    def __init__(self, case: Case, max_steps: int, tape: Tape, *, is_a_model: bool = False) -> None:
+    def __init__(
+        self, case: Case, max_steps: int, tape: Tape, stand_ins: StandIns | None = None, *, is_a_model: bool = False
+    ) -> None:
         self.tools = case.tools
         self.transcript = Transcript()
         self.tape = tape
@@ -82,9 +43,16 @@ class Recorder:
         self.unfinished: Failure | None = None
         # Whether the agent sends calls to the stubs itself.
         self.has_own_calls = False
+        # What the agent's process is told of the case, besides the request.
+        self.has_reviews = case.has_reviews
+        self.state_keys = state_keys(case)
+        self.has_state = bool(case.stubs_with_state or self.state_keys)
+        self.tests_approvals = case.has_reviews or expects_a_held_call(case)
+        # What the agent itself holds under `state_keys`, when it has answered.
+        self.state_of_the_agent: Json = {}
         self._opening = case.request()
         self._rule = stop_rule(case)
-        self._stubs = Stubs(case, is_a_model=is_a_model)
+        self._stubs = Stubs(case, stand_ins, is_a_model=is_a_model)
         self._read_only = case.read_only
         self._max_steps = max_steps
         self._lock = threading.RLock()
@@ -110,17 +78,27 @@ class Recorder:
     def only_reads(self, name: str) -> bool:
         return name in self._read_only
 
-    def user_says(self, text: str) -> None:
-        """Begins the dialogue's next step."""
-        self.step += 1
+    def news_of_the_state(self) -> Json:
+        """What the stubs have put into the context, and the agent has not been told."""
+        with self._lock:
+            return self._stubs.news()
+
+    def user_says(self, turn: Turn) -> None:
+        self.step = turn.step or self.step
         self._requests = 0
         self._repeats.clear()
-        self.transcript = self.transcript.followed_by(Transcript((Turn("user", text, step=self.step),)))
+        self.transcript = self.transcript.followed_by(Transcript((turn,)))
+
+    def note_the_state(self) -> None:
+        """Once the agent has had its say."""
+        if self.has_state and self._rule.awaits_an_answer:
+            self.transcript = self.transcript.ending_with(state=self._stubs.changed_state(self.state_of_the_agent))
 
     def request(self) -> Request:
         """What the agent is asked next: the case's own messages, and all that has happened since."""
-        turns = self._opening.conversation.turns + tuple(map(_as_history, self.transcript.turns))
-        return replace(self._opening, conversation=Conversation(turns).with_ids())
+        since = (_as_history(turn) for turn in self.transcript.turns if not turn.only_notes)
+        conversation = Conversation((*self._opening.conversation.turns, *since)).with_ids()
+        return replace(self._opening, conversation=conversation, context=self._stubs.context)
 
     # What an agent reports while it runs.
 
@@ -130,14 +108,15 @@ class Recorder:
             self.has_own_calls = True
             return self.stub(call, is_a_step=True)[1]
 
-    def decided(self, text: str, calls: Sequence[ToolCall]) -> None:
-        """Takes a turn of the agent's model that has calls, with those of them that are graded."""
+    def decided(self, text: str, calls: Sequence[ToolCall], handoffs: Sequence[str] = ()) -> None:
+        """Takes a turn of the agent's model that has calls: those that are graded, and the other `handoffs`."""
         with self._lock:
             had_decided = self.has_decided
             if calls:
                 self._seen.act(text, calls, apart=True)
                 self._seen.end_turn()
                 self.has_decided = self._rule.is_met(len(self.calls_seen))
+            self._handoffs += ((len(self.calls_seen), name) for name in handoffs)
             if had_decided or not self.has_decided:
                 self._count_step()
 
@@ -162,10 +141,12 @@ class Recorder:
             self._seen.change(self._running[-1], result="", handoff=call.handoff)
             return len(self._running) - 1
 
-    def has_run(self, number: int, result: str, *, failed: bool) -> None:
+    def has_run(self, number: int, result: str | None, *, failed: bool) -> None:
+        """Without a result, the tool's own code has asked for approval."""
         with self._lock:
             if 0 <= number < len(self._running):
-                self._seen.change(self._running[number], result=result, failed=failed)
+                call = self._seen.change(self._running[number], result=result, failed=failed, held=result is None)
+                self._stubs.note(call)
 
     def _reached(self, call: ToolCall) -> Place:
         if place := self._seen.find(call):
@@ -251,22 +232,27 @@ class Recorder:
         self._forgotten: set[Place] = set()
         self._running: list[Place] = []
         self._unasked: set[Place] = set()
+        # Each with the number of calls that came before it.
+        self._handoffs: list[tuple[int, str]] = []
 
     # What it returns.
 
     def replied(self, reply: Transcript, *, stops_at_each_call: bool) -> bool:
         """Takes the agent's reply, and answers the calls that it waits for. Returns whether to ask it again."""
         with self._lock:
-            seen, self.has_decided = self._take_seen(), False
+            handoffs, seen, self.has_decided = self._handoffs, self._take_seen(), False
         # Only we say where a step begins, and only a recording has a stamp.
-        reply = replace(reply, turns=tuple(replace(turn, step=None) for turn in reply.turns), stamp=None, answers_id="")
-        reply = self._rule.counted(reply)
+        stop = reply.stopped_by
+        turns = tuple(replace(turn, step=None, review=None, stopped_by=None, state=None) for turn in reply.turns)
+        reply = self._rule.counted(replace(reply, turns=turns, stamp=None, answers_id=""))
         self._requests += 1
 
         if seen.turns or self.unfinished:
             reply = tidied(_with_seen_calls(reply, seen))
         elif self._waits_for_results(reply, stops_at_each_call=stops_at_each_call):
-            return self._go_on(reply)
+            return self._go_on(reply, handoffs)
+        reply = _with_handoffs(reply, handoffs) if self._rule.awaits_an_answer else reply
+        reply = reply.ending_with(stopped_by=stop) if stop else reply
         self.transcript = self.transcript.followed_by(replace(reply, failure=self.unfinished or reply.failure))
         return False
 
@@ -281,13 +267,15 @@ class Recorder:
         has_more = stops_at_each_call or self._rule.has_dependent_calls
         return is_sound and has_more and not self._rule.is_met(len(self.transcript.calls) + len(own))
 
-    def _go_on(self, reply: Transcript) -> bool:
+    def _go_on(self, reply: Transcript, handoffs: Sequence[tuple[int, str]]) -> bool:
         # A decision has its number of calls, and needs no other bound.
         answer = self._answer if self._rule.awaits_an_answer else self._stubs.answer
         calls = tuple(answer(call)[0] if call.is_open else call for call in reply.calls)
         turn = Turn("assistant", reply.text, calls, reply.turns[-1].native, adapted=reply.adapted)
         if self._rule.awaits_an_answer:
+            turn = replace(turn, handoffs=tuple(name for _, name in handoffs))
             self._check_steps(self._requests)
+        self.unfinished = self._stubs.failure or self.unfinished
         self.transcript = self.transcript.followed_by(replace(reply, turns=(turn,), failure=self.unfinished))
         return self.unfinished is None
 
@@ -299,6 +287,7 @@ class Recorder:
         if (times := self._repeats[key]) > _MOST_REPEATS:
             message = f"the agent keeps repeating {clip(str(call), 300)}, with the same result {times} times"
             self.unfinished = Failure("unfinished", message)
+        self.unfinished = self._stubs.failure or self.unfinished
         return answered, value
 
     def _count_step(self) -> None:
@@ -324,6 +313,19 @@ def _with_seen_calls(reply: Transcript, seen: Conversation) -> Transcript:
     # Its own account is whole, and shows which calls were made together.
     as_seen = (replace(reached[twins[n]], id=call.id) if n in twins else call for n, call in enumerate(admitted))
     turns = (replace(turn, calls=tuple(next(as_seen) for _ in turn.calls)) for turn in reply.turns)
+    return replace(reply, turns=tuple(turns))
+
+
+def _with_handoffs(reply: Transcript, handoffs: Sequence[tuple[int, str]]) -> Transcript:
+    """Each on the first turn that came after it."""
+    turns, calls, waiting = [], 0, list(handoffs)
+    for turn in reply.turns:
+        due = tuple(name for before, name in waiting if before <= calls)
+        del waiting[: len(due)]
+        turns.append(replace(turn, handoffs=turn.handoffs + due))
+        calls += len(turn.calls)
+    if waiting:
+        turns.append(Turn("assistant", handoffs=tuple(name for _, name in waiting)))
     return replace(reply, turns=tuple(turns))
 
 

@@ -7,6 +7,8 @@ from sturdy_action.checks import Calls, step_turns
 from sturdy_action.checks.words import fold_words
 from sturdy_action.model import Case, Failure, Transcript
 
+from .stubs import Stubs, with_state
+
 
 class StopRule(Struct, frozen=True):
     """A step ends when the agent has answered the user. A case about one decision ends it sooner, at the calls."""
@@ -33,17 +35,17 @@ class StopRule(Struct, frozen=True):
 def stop_rule(case: Case) -> StopRule:
     if case.runs_whole:
         return StopRule(None)
-    expected = case.opening.check(Calls)
-    has_dependent_calls = any(call.after for call in expected.calls)
-    is_in_turn = expected.ordered or has_dependent_calls
-    return StopRule(max(1, len(expected.calls)) if is_in_turn else 1, has_dependent_calls)
+    ways = [way.check(Calls) for way in case.opening.ways]
+    in_turn = [len(each.calls) for each in ways if each.ordered or any(call.after for call in each.calls)]
+    return StopRule(max([1, *in_turn]), any(call.after for each in ways for call in each.calls))
 
 
 def held_to(max_steps: int, case: Case, transcript: Transcript) -> Transcript:
     """A run that was allowed more steps, as unfinished if it is over the base's limit. All that it did still counts."""
     if transcript.failure or not case.runs_whole:
         return transcript
-    by_step = ([turn for turn in turns if turn.calls and turn.role != "tool"] for turns in step_turns(case, transcript))
+    rounds = transcript.rounds() if case.user else step_turns(case, transcript)
+    by_step = ([turn for turn in turns if turn.calls and turn.role != "tool"] for turns in rounds)
     if (taken := max(map(len, by_step))) <= max_steps:
         return transcript
     message = f"the agent took {taken:,} steps, and the base's `max-steps` of {max_steps:,} still applies"
@@ -53,8 +55,16 @@ def held_to(max_steps: int, case: Case, transcript: Transcript) -> Transcript:
 def recorded(case: Case, reply: Transcript) -> Transcript:
     """A stored reply, as the recorder would have kept it."""
     if case.runs_whole or reply.adapted is not None:
-        return with_steps_marked(case, stop_rule(case).counted(reply))
+        return with_state(case, with_steps_marked(case, stop_rule(case).counted(reply)))
     return reply
+
+
+def with_stubbed_results(case: Case, transcript: Transcript) -> Transcript:
+    """A made-up run, with the results that its calls would have got before the agent was stopped."""
+    if not case.runs_whole:
+        return transcript
+    stubs = Stubs(case)
+    return with_state(case, transcript.with_calls(lambda call: stubs.answer(call)[0] if call.is_open else call))
 
 
 def with_steps_marked(case: Case, transcript: Transcript) -> Transcript:

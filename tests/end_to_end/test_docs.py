@@ -134,7 +134,7 @@ def test_links_lead_somewhere(page):
 def test_every_key_of_a_case_is_in_the_manual():
     schema = case_file_schema()
     case = schema["properties"]["cases"]["items"]["properties"]
-    expected = case["expected"]["properties"]
+    expected = schema["definitions"]["expected"]["properties"]
     keys = [
         *case,
         *expected,

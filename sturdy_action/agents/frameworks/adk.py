@@ -14,7 +14,8 @@ from google.adk.runners import InMemoryRunner
 from google.genai import types
 
 from ..stubbing.channel import Channel, Json, as_text, guard
-from .driving import Ending, MissingFieldError, asked_by, is_plain, json_of, refuse_remote
+from ..stubbing.state import merged
+from .driving import Ending, MissingFieldError, Review, UndrivableError, asked_by, is_plain, json_of, refuse_remote
 
 _USER = "user"
 _ASKS_THE_USER = ("adk_request_confirmation", "adk_request_credential", "adk_request_input", "get_user_choice")
@@ -25,7 +26,17 @@ _RUNS_HERE = r"(?!google\.adk\.)|google\.adk\.agents\.(base|llm|sequential|paral
 def install() -> None:
     guard(PluginManager, "run_before_model_callback", _before_the_model)
     guard(PluginManager, "run_after_model_callback", _after_the_model)
+    guard(PluginManager, "run_before_tool_callback", _before_a_tool)
     guard(BaseAgent, "run_async", _checked)
+
+
+def _before_a_tool(channel: Channel, original: Any, manager: Any, **given: Any) -> Any:
+    state = given["tool_context"].state
+    # Only what is assigned there is stored in the session.
+    channel.trial.setters[PluginManager] = lambda sets: state.update(
+        {key: merged(state.get(key), value) for key, value in sets.items()}
+    )
+    return original(manager, **given)
 
 
 def _checked(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
@@ -66,11 +77,12 @@ def _text(response: Any) -> str:
 
 
 class Dialogue:
-    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
+    def __init__(self, agent: Any, turn: Json, channel: Channel) -> None:
         self._app = agent if isinstance(agent, App) else App(name="agents", root_agent=agent)
         self._runner = InMemoryRunner(app=self._app)
-        self._state = context if isinstance(context, dict) else {}
+        self._state = turn["context"] if isinstance(turn["context"], dict) else {}
         self._session: Any = None
+        self._asking: list[Any] = []
 
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         sessions = self._runner.session_service
@@ -79,17 +91,37 @@ class Dialogue:
         for message in messages[:-1]:
             author = self._app.root_agent.name if message["role"] in ("assistant", "tool") else _USER
             await sessions.append_event(self._session, Event(author=author, content=_content(message)))
-        run = self._runner.run_async(user_id=_USER, session_id=self._session.id, new_message=_content(messages[-1]))
+        return await self._run(_content(messages[-1]))
+
+    async def go_on(self, channel: Channel, review: Review) -> Ending:
+        results = (types.FunctionResponse(id=c.id, name=c.name, response=_response(c, review)) for c in self._asking)
+        return await self._run(types.Content(role=_USER, parts=[types.Part(function_response=r) for r in results]))
+
+    async def _run(self, message: Any) -> Ending:
+        place = {"user_id": _USER, "session_id": self._session.id}
+        run = self._runner.run_async(**place, new_message=message)
         try:
             events = [event async for event in run if not event.partial and event.author != _USER]
         except KeyError as error:
             if field := re.search(r"Context variable not found: (`.+?`)", str(error)):
                 raise MissingFieldError(f"the case's `context` has no {field[1]}") from None
             raise
-        asking = [call for event in events for call in event.get_function_calls() if call.name in _ASKS_THE_USER]
+        holders = [(await self._runner.session_service.get_session(app_name=self._app.name, **place)).state]
+        calls = (call for event in events for call in event.get_function_calls())
+        asking = self._asking = [call for call in calls if call.name in _ASKS_THE_USER]
         if asking:
-            return Ending([*_words(events), *(as_text(call.args.get("message") or "") for call in asking)], True)
-        return Ending(_answer(events) if events else [])
+            said = [*_words(events), *(as_text(call.args.get("message") or "") for call in asking)]
+            names = [call.args.get("originalFunctionCall", {}).get("name", call.name) for call in asking]
+            return Ending(said, True, names, holders)
+        return Ending(_answer(events) if events else [], holders=holders)
+
+
+def _response(request: Any, review: Review) -> Json:
+    if review.key == "resume":
+        return review.value if isinstance(review.value, dict) else {"result": review.value}
+    if request.name != "adk_request_confirmation":
+        raise UndrivableError(f"the case has an `approve` step, but `{request.name}` asks for a value. Use `resume`")
+    return {"confirmed": review.as_yes_or_no("ADK")}
 
 
 def _words(events: list[Any]) -> Iterator[str]:

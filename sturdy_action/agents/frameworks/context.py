@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import typing
 from typing import Any, NoReturn
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from ..stubbing.channel import Channel, Stop, current
+from ..stubbing.channel import Channel, Json, Stop, current
 from .driving import MissingFieldError
 
 
@@ -54,6 +56,46 @@ def typed_context(kind: Any, given: Any, channel: Channel) -> Any:
         return _built(kind, given)
     except (ValidationError, TypeError, NameError) as error:
         channel.refuse(f"the case's `context` makes no `{getattr(kind, '__name__', kind)}`: {error}. Correct it")
+
+
+def follow_the_stubs(context: Any, channel: Channel) -> None:
+    """From now on, what a stub `sets` goes into this context. It may outlive the trial, and so is put back."""
+    if context is not None:
+        channel.trial.setters[id(context)] = functools.partial(_put, context, channel)
+
+
+def _put(target: Any, channel: Channel, sets: Json) -> None:
+    """A key that a typed context lacks is left, as in `typed_context`."""
+    fields = target if isinstance(target, dict) else _fields_of(target)
+    for key, value in sets.items():
+        old = fields.get(key)
+        if isinstance(value, dict) and (isinstance(old, dict) or _fields_of(old)):
+            _put(old, channel, value)
+        elif isinstance(target, dict):
+            channel.trial.undo.callback(target.update, {key: old} if key in target else {})
+            channel.trial.undo.callback(target.pop, key, None)
+            target[key] = _untyped(value) if isinstance(target, _Fields) else value
+        elif key in fields:
+            channel.trial.undo.callback(object.__setattr__, target, key, old)
+            object.__setattr__(target, key, _as_its_field(target, key, value, channel))  # it may be frozen
+
+
+def _fields_of(value: Any) -> Json:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    if isinstance(value, _NotGiven) or not hasattr(value, "__dict__"):
+        return {}
+    return {**vars(type(value)), **vars(value)}
+
+
+def _as_its_field(target: Any, key: str, value: Any, channel: Channel) -> Any:
+    kind = None
+    with contextlib.suppress(NameError):
+        kind = typing.get_type_hints(type(target)).get(key)
+    try:
+        return value if kind is None else _built(kind, value)
+    except (ValidationError, TypeError) as error:
+        channel.refuse(f"a stub sets `{key}` to a value that `{type(target).__name__}` does not take: {error}")
 
 
 def _untyped(given: Any) -> Any:

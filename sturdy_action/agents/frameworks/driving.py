@@ -6,11 +6,12 @@ import inspect
 import json
 import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ..stubbing.bodies import body_of
-from ..stubbing.channel import Channel, Json, as_text
+from ..stubbing.channel import DENIED, Channel, Json, as_text
+from ..stubbing.state import values_in
 from ..stubbing.tool_objects import functions_in, kind_in, parts_of
 from . import adapter_of, framework_of, unsupported
 from .delegation import delegation_in
@@ -36,6 +37,36 @@ class Ending(NamedTuple):
     said: list[str]
     # Calls that wait for a person's approval have not run.
     is_paused: bool = False
+    # The names of the interrupts that it waits at, or else of the guardrail that has ended it.
+    stopped_by: Sequence[str] = ()
+    # Where the agent keeps its state and its context, in that order.
+    holders: Sequence[Any] = ()
+    # What else an interrupt shows. It counts as said if no call is held, and so nothing else says what it is about.
+    asked: Sequence[str] = ()
+
+
+class Review(NamedTuple):
+    """A person's answer to a paused run."""
+
+    key: str
+    value: Any
+
+    @property
+    def is_a_yes(self) -> bool:
+        return self.value is not False
+
+    def edited(self, arguments: Json, *, is_alone: bool) -> Json | None:
+        """A held call's arguments, if the approval edits them. Of several calls, it edits those with such a one."""
+        edit = self.value["arguments"] if self.key == "approve" and isinstance(self.value, dict) else {}
+        return {**arguments, **edit} if edit and (is_alone or edit.keys() & arguments.keys()) else None
+
+    def as_yes_or_no(self, framework: str) -> bool:
+        """For a framework whose approvals take nothing else."""
+        if self.key == "resume":
+            raise UndrivableError(f"the case has a `resume` step, but {framework} takes only yes or no. Use `approve`")
+        if not isinstance(self.value, bool):
+            raise UndrivableError(f"the case approves with an edit, which {framework} cannot do. Use `approve: true`")
+        return self.value
 
 
 class Dialogue(Protocol):
@@ -44,15 +75,16 @@ class Dialogue(Protocol):
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         """`messages` are those that the agent has not seen yet."""
 
+    async def go_on(self, channel: Channel, review: Review) -> Ending:
+        """Answers the pause that the last step has ended at, in the framework's own way."""
+
 
 async def agent_of(target: Any) -> Any:
     """The agent itself, or the one that a function without parameters returns."""
     agent = target() if callable(target) and not is_a_frameworks(target) else target
     if inspect.isawaitable(agent):
         agent = await agent
-    if framework := adapter_of(agent):
-        if hasattr(framework, "check"):
-            framework.check(agent)
+    if adapter_of(agent):
         return agent
     subject = "it is" if agent is target else "it has no parameter for a case, and returned"
     raise UndrivableError(
@@ -67,14 +99,18 @@ def is_a_frameworks(value: Any) -> bool:
     return bool(framework_of(type(value), "any") or parts_of(value))
 
 
-async def answer(agent: Any, turn: Json, channel: Channel) -> Json:
+async def answer(agent: Any, turn: Json, state_keys: Sequence[str], channel: Channel) -> Json:
     """Runs one turn. Raises what the agent raises, unless that is no fault of its own."""
     framework: Any = adapter_of(agent)
     try:
         if Dialogue not in channel.trial.kept:
-            channel.trial.kept[Dialogue] = framework.Dialogue(agent, turn["context"], channel)
+            channel.trial.kept[Dialogue] = framework.Dialogue(agent, turn, channel)
         dialogue: Dialogue = channel.trial.kept[Dialogue]
-        return (await dialogue.answer(channel, turn["messages"]))._asdict()
+        if "review" in turn:
+            ending = await dialogue.go_on(channel, Review(**turn["review"]))
+        else:
+            ending = await dialogue.answer(channel, turn["messages"])
+        return {**ending._replace(holders=())._asdict(), "state": values_in(ending.holders, state_keys)}
     except BaseException as error:
         if channel.is_over:  # the framework may have wrapped the `Stop`, which must not reach an event loop
             return {}
@@ -110,6 +146,13 @@ def asked_by(tool: Any) -> list[Any]:
     parts = parts_of(tool)
     delegations = (delegation_in(body_of(function)) for function in (functions_in(parts) if parts else ()))
     return [agent for each in delegations if each for agent in each.agents]
+
+
+def as_the_application(channel: Channel, review: Review, name: str, arguments: Json) -> Any:
+    """The result of a call that the framework leaves to the application, which runs it once it is approved."""
+    if not review.is_a_yes:
+        return DENIED
+    return channel.call([name], arguments, "tool", is_checked=False).get("value")
 
 
 def json_of(model: Any) -> Json:
@@ -154,7 +197,7 @@ def _misfit(raised: BaseException) -> str | None:
     """Why the agent cannot be tested, if the way it is named, the case's context or the adapter's code is at fault."""
     for error in _chain(raised):
         if isinstance(error, UndrivableError):
-            return str(error)
+            return str(error).removesuffix(".")
         if isinstance(error, MissingFieldError):
             return f"{error.args[0]}. Add it"
         # A module or a pydantic model says from its own `__getattr__` what it lacks.

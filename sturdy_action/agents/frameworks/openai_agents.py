@@ -14,11 +14,14 @@ from agents.run import AgentRunner
 from ..stubbing.catalogue import described
 from ..stubbing.channel import HELD, Channel, Json, as_text, guard
 from ..stubbing.tool_objects import function_of_the_agents_sdk
-from .context import typed_context
-from .driving import Ending, asked_by, is_plain, json_of
+from .context import follow_the_stubs, typed_context
+from .driving import Ending, Review, asked_by, is_plain, json_of
 
 _OWN_CALLS = ("function_call", "custom_tool_call")
-_TRIPPED = (agents.InputGuardrailTripwireTriggered, agents.OutputGuardrailTripwireTriggered)
+_TRIPPED = (
+    *(agents.InputGuardrailTripwireTriggered, agents.OutputGuardrailTripwireTriggered),
+    *(agents.ToolInputGuardrailTripwireTriggered, agents.ToolOutputGuardrailTripwireTriggered),
+)
 
 
 def install() -> None:
@@ -57,6 +60,8 @@ def _definition(tool: Any) -> Json:
 
 
 def _run_with_hooks(channel: Channel, original: Any, *arguments: Any, **options: Any) -> Any:
+    context = options.get("context")
+    follow_the_stubs(context.context if isinstance(context, agents.RunContextWrapper) else context, channel)
     hooks = copy.copy(options.get("hooks") or agents.RunHooks())
     users_end = hooks.on_llm_end
 
@@ -84,29 +89,48 @@ def _text(items: list[Json]) -> str:
 
 
 class Dialogue:
-    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
+    def __init__(self, agent: Any, turn: Json, channel: Channel) -> None:
         self._first = self._agent = agent
-        self._context = typed_context(next(_context_types(agent), None), context, channel)
+        self._context = typed_context(next(_context_types(agent), None), turn["context"], channel)
         self._items: list[Json] = []
+        self._result: Any = None
+        # A result that goes on from a pause has the items before the pause too.
+        self._items_seen = 0
 
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         self._items += [item for message in messages for item in _items(message)]
+        self._items_seen = 0
+        # The case's `max-steps` bounds the run, in place of the SDK's ten turns.
+        return await self._run(channel, self._items, context=self._context, max_turns=None)
+
+    async def go_on(self, channel: Channel, review: Review) -> Ending:
+        is_a_yes = review.as_yes_or_no("the OpenAI Agents SDK")
+        state = self._result.to_state()
+        for each in self._result.interruptions:
+            (state.approve if is_a_yes else state.reject)(each)
+        return await self._run(channel, state)
+
+    async def _run(self, channel: Channel, given: Any, **options: Any) -> Ending:
         try:
             async with _connected(self._first):
-                # The case's `max-steps` bounds the run, in place of the SDK's ten turns.
-                result = await agents.Runner.run(self._agent, self._items, context=self._context, max_turns=None)
-        except _TRIPPED:  # the application says what it likes then, and the agent nothing
-            return Ending([])
+                result = self._result = await agents.Runner.run(self._agent, given, **options)
+        except _TRIPPED as error:  # the application says what it likes then, and the agent nothing
+            guardrail = getattr(error, "guardrail_result", error).guardrail
+            names = [guardrail.get_name(), getattr(guardrail.guardrail_function, "__name__", "")]
+            return Ending([], False, list(filter(None, names)), [self._context])
         except agents.ModelRefusalError as error:
-            return Ending([error.refusal])
+            return Ending([error.refusal], holders=[self._context])
         # As an application goes on: with the agent that had the last word.
         self._agent = result.last_agent
         self._items = result.to_input_list()
         self._items += _held_outputs(self._items)
-        for item in result.new_items:
+        items = [item for item in result.new_items if item.type != "tool_approval_item"]
+        new, self._items_seen = items[self._items_seen :], len(items)
+        for item in new:
             if item.type == "tool_call_output_item":
                 channel.result(item.call_id, None, item.output)
-        return Ending(_said(result), bool(result.interruptions))
+        waiting = [each.name or "" for each in result.interruptions]
+        return Ending(_said(new, result), bool(waiting), waiting, [result.context_wrapper.context])
 
 
 @contextlib.asynccontextmanager
@@ -151,8 +175,8 @@ def _held_outputs(items: list[Json]) -> list[Json]:
     ]
 
 
-def _said(result: Any) -> list[str]:
-    messages = [item.to_input_item() for item in result.new_items if item.type == "message_output_item"]
+def _said(items: list[Any], result: Any) -> list[str]:
+    messages = [item.to_input_item() for item in items if item.type == "message_output_item"]
     return [*(_text([message]) for message in messages), *_output_of_a_tool(result)]
 
 

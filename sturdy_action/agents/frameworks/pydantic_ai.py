@@ -9,7 +9,15 @@ import re
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, ExternalToolset, UserError
+from pydantic_ai import (
+    Agent,
+    CallDeferred,
+    DeferredToolRequests,
+    DeferredToolResults,
+    ExternalToolset,
+    ToolApproved,
+    UserError,
+)
 from pydantic_ai import messages as native
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.toolsets import WrapperToolset
@@ -19,9 +27,9 @@ from ..stubbing.bodies import Passage
 from ..stubbing.catalogue import described
 from ..stubbing.channel import HELD, Channel, Json, as_text, guard
 from ..stubbing.doors import Tool, ask
-from .context import typed_context
+from .context import follow_the_stubs, typed_context
 from .delegation import delegation_in
-from .driving import Ending, UndrivableError, asked_by, is_plain, json_of
+from .driving import Ending, Review, UndrivableError, as_the_application, asked_by, is_plain, json_of
 
 _DESCRIPTION = "sturdy_description"
 _LEFT_TO_THE_RUN = r"`model` must either be set|not among output types"
@@ -38,6 +46,7 @@ def _watched(channel: Channel, original: Any, agent: Any, *arguments: Any, **opt
         if not (inspect.isfunction(function) and delegation_in(function)):
             name = getattr(function, "__name__", type(function).__name__)
             channel.say("risk", name=name, why="it is an output function, whose value is the agent's answer")
+    follow_the_stubs(options.get("deps"), channel)
     given = list(options.get("capabilities") or ())
     watcher = _Watcher(channel, [agent.root_capability, *given])
     return original(agent, *arguments, **{**options, "capabilities": [*given, watcher]})
@@ -165,10 +174,11 @@ def _calls(response: Any) -> Iterator[Json]:
 
 
 class Dialogue:
-    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
+    def __init__(self, agent: Any, turn: Json, channel: Channel) -> None:
         self._agent = agent
-        self._deps = typed_context(agent.deps_type, context, channel)
+        self._deps = typed_context(agent.deps_type, turn["context"], channel)
         self._history: list[Any] = []
+        self._result: Any = None
 
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         prompt = messages.pop()["content"] if messages[-1]["role"] == "user" else None
@@ -178,7 +188,23 @@ class Dialogue:
             own = await self._agent.system_prompt_parts(deps=self._deps, prompt=prompt)
             if own:
                 added.insert(0, native.ModelRequest(own))
-        result = await self._run(prompt, self._history + added)
+        return self._ending(channel, await self._run(prompt, self._history + added))
+
+    async def go_on(self, channel: Channel, review: Review) -> Ending:
+        if review.key == "resume":
+            raise UndrivableError("the case has a `resume` step, but pydantic-ai pauses only at calls. Use `approve`")
+        results, is_alone = DeferredToolResults(), len(_waiting(self._result)) == 1
+        for call in self._result.output.approvals:
+            edited = review.edited(call.args_as_dict(), is_alone=is_alone)
+            results.approvals[call.tool_call_id] = review.is_a_yes and ToolApproved(override_args=edited)
+        for call in self._result.output.calls:  # the application would run these itself
+            arguments = review.edited(call.args_as_dict(), is_alone=is_alone) or call.args_as_dict()
+            results.calls[call.tool_call_id] = as_the_application(channel, review, call.tool_name, arguments)
+        history = self._result.all_messages()
+        return self._ending(channel, await self._run(None, history, deferred_tool_results=results))
+
+    def _ending(self, channel: Channel, result: Any) -> Ending:
+        self._result = result
         for part in (part for message in result.new_messages() for part in message.parts):
             if part.part_kind in ("tool-return", "retry-prompt"):
                 channel.result(part.tool_call_id, None, part.content, failed=part.part_kind == "retry-prompt")
@@ -188,13 +214,13 @@ class Dialogue:
             self._history = [*self._history, native.ModelRequest(held)]
         answers = (each for each in result.new_messages() if each.kind == "response")
         words = [each.text or "" for each in answers if _goes_on([call.tool_name for call in each.tool_calls], result)]
-        return Ending([*words, *_output(result)], bool(waiting))
+        return Ending([*words, *_output(result)], bool(waiting), [call.tool_name for call in waiting], [self._deps])
 
-    async def _run(self, prompt: str | None, history: list[Any]) -> Any:
+    async def _run(self, prompt: str | None, history: list[Any], **options: Any) -> Any:
         limits = UsageLimits(request_limit=None)  # the case's `max-steps` bounds the run
         try:
             return await self._agent.run(
-                prompt, message_history=history, deps=self._deps, usage_limits=limits, infer_name=False
+                prompt, message_history=history, deps=self._deps, usage_limits=limits, infer_name=False, **options
             )
         except UserError as error:
             if re.search(_LEFT_TO_THE_RUN, str(error)):

@@ -15,13 +15,16 @@ from strands.session import SessionManager
 
 from ..observers import after_import
 from ..stubbing.channel import HELD, Channel, Json, guard
-from .driving import Ending, asked_by, is_plain, json_of, refuse_remote
+from ..stubbing.state import merge_into, merged
+from .driving import Ending, Review, asked_by, is_plain, json_of, refuse_remote
 
 # What a run changes in place.
 _MEMORY = ("messages", "state", "_interrupt_state", "_model_state")
 # An agent calls these itself. All else that a session manager does is done by its hooks.
 _SESSION_WRITES = ("sync_agent", "redact_latest_message")
 _ASKS_THE_USER = "strands:handoff-to-user"
+# Strands' own approvals take these, and so does a hook that tests for "y" or for truth.
+_YES_OR_NO = {True: "y", False: ""}
 
 
 def install() -> None:
@@ -33,7 +36,14 @@ def install() -> None:
 
 def _for_one_trial(channel: Channel, original: Any, agent: Any, *arguments: Any, **options: Any) -> Any:
     _forget_afterwards(agent, channel)
+    channel.trial.setters[id(agent)] = functools.partial(_put, agent, options.get("invocation_state") or {})
     return original(agent, *arguments, **options)
+
+
+def _put(agent: Any, of_the_run: Json, sets: Json) -> None:
+    for key, value in sets.items():
+        agent.state.set(key, merged(agent.state.get(key), value))
+    merge_into(of_the_run, sets)
 
 
 def _forget_afterwards(agent: Any, channel: Channel) -> None:
@@ -93,16 +103,29 @@ def _text(message: Json) -> str:
 
 
 class Dialogue:
-    def __init__(self, agent: Any, context: Any, channel: Channel) -> None:
+    def __init__(self, agent: Any, turn: Json, channel: Channel) -> None:
         _forget_afterwards(agent, channel)
         self._agent = agent
-        self._context = context if isinstance(context, dict) else {}
-        for key, value in self._context.items():
-            agent.state.set(key, value)
+        self._context = turn["context"] if isinstance(turn["context"], dict) else {}
+        channel.trial.setters[Dialogue] = functools.partial(merge_into, self._context)
+        _put(agent, {}, self._context)
+        self._interrupts: list[Any] = []
+        # What the model is told of the calls that wait, if the user goes on without answering.
+        self._results: list[Json] = []
 
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
+        if self._interrupts:
+            self._agent._interrupt_state.deactivate()
+            self._agent.messages.append({"role": "user", "content": self._results})
+        return await self._run(channel, _merged(list(map(_message, messages))))
+
+    async def go_on(self, channel: Channel, review: Review) -> Ending:
+        response = review.value if review.key == "resume" else _YES_OR_NO[review.as_yes_or_no("Strands")]
+        answers = [{"interruptResponse": {"interruptId": each.id, "response": response}} for each in self._interrupts]
+        return await self._run(channel, answers)
+
+    async def _run(self, channel: Channel, given: list[Json]) -> Ending:
         agent = self._agent
-        given = _merged(list(map(_message, messages)))
         # The agent's own list of messages will not do: a hook may rewrite it, and a window may shorten it.
         events = channel.trial.kept[HookRegistry] = []
         result = await agent.invoke_async(given, invocation_state=dict(self._context))
@@ -110,14 +133,16 @@ class Dialogue:
         added = (each.message for each in own if isinstance(each, MessageAddedEvent))
         earlier = (each for each in added if all(each is not other for other in (*given, result.message)))
         said = [*(_text(each) for each in earlier if _blocks(each, "toolUse")), *_last_words(result)]
-        if result.stop_reason != "interrupt":
-            return Ending(said)
-        agent._interrupt_state.deactivate()  # the next message is no answer to it
+        holders = [agent.state.get()]
+        self._interrupts = list(result.interrupts) if result.stop_reason == "interrupt" else []
+        if not self._interrupts:
+            return Ending(said, False, ["guardrail"] if result.stop_reason == "guardrail_intervened" else [], holders)
         done = {each.tool_use["toolUseId"]: each.result for each in own if isinstance(each, AfterToolCallEvent)}
-        ids = [call["toolUseId"] for call in _blocks(result.message, "toolUse")]
-        results = [{"toolResult": done[each]} if each in done else _result(each, HELD) for each in ids]
-        agent.messages.append({"role": "user", "content": results})
-        return Ending(said, is_paused=True)
+        calls = _blocks(result.message, "toolUse")
+        ids = [call["toolUseId"] for call in calls]
+        self._results = [{"toolResult": done[each]} if each in done else _result(each, HELD) for each in ids]
+        waiting = (call["name"] for call in calls if call["toolUseId"] not in done)
+        return Ending(said, True, [*(each.name for each in self._interrupts), *waiting], holders)
 
 
 def _last_words(result: Any) -> list[str]:

@@ -5,6 +5,7 @@ import { relative, resolve } from "node:path";
 import { asText, current, type Foreign, type Json } from "./channel.ts";
 import { functions, probed, type ProjectFunction } from "./functions.ts";
 import { frameworkOf, imported, runsAnAgent, type Seam } from "./seams.ts";
+import { isAnObject } from "./state.ts";
 
 /** Of one parameter that takes all of a call's arguments, and of those that no model fills in. */
 const WHOLE = /^(tool)?(args|arguments|inputs?|inputdata|params|parameters|payload|request|req|data|body)$/;
@@ -325,8 +326,4 @@ function stackOf(frames: number): string {
   const { stack = "" } = new Error();
   Error.stackTraceLimit = limit;
   return stack;
-}
-
-function isAnObject(value: unknown): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -10,6 +10,10 @@ export type Foreign = any;
 export type Json = Record<string, Foreign>;
 
 export const HELD = "Not run: this call waits for approval.";
+export const DENIED = "Not run: the user did not approve this call.";
+
+/** The agent cannot be tested as it is named, or with this case. */
+export class Refusal extends Error {}
 
 // A tool's function need not be async, so its answer is waited for. Only another thread can read meanwhile.
 const READER = `
@@ -85,6 +89,8 @@ export class Channel {
   isStopped = false;
   /** Whether it ended with an answer that stands, so that a later call is lost to it. */
   hasAnswered = false;
+  /** Puts a stub's `sets` into the agent's context. */
+  put: (sets: Json) => void = () => undefined;
 
   constructor(tell: (event: Json) => Json, turn: Json, kept: Map<string, unknown>) {
     this.tell = tell;
@@ -106,6 +112,7 @@ export class Channel {
 
   say(event: string, fields: Json): Json {
     const answer = this.isOver ? { stop: true } : this.tell({ event, ...fields });
+    if (Object.keys(answer.sets ?? {}).length > 0) this.put(answer.sets);
     if (!answer.stop) return answer;
     this.isStopped ||= !this.isOver;
     this.isOver = true;

@@ -1,22 +1,39 @@
 /** An adapter for each framework. It passes a message in, and keeps the history. */
 
 import { askedBy, isPlain } from "./catalogue.ts";
-import { asText, type Foreign, HELD, type Json } from "./channel.ts";
+import { asText, current, DENIED, type Foreign, HELD, type Json, Refusal } from "./channel.ts";
 import { frameworkOf, imported } from "./seams.ts";
+import { isAnObject, mergeInto } from "./state.ts";
 
 export interface Ending {
   /** What the user is shown. */
   said: string[];
   /** Calls that wait for a person's approval have not run. */
   is_paused: boolean;
+  /** The tools that it waits at, or else the guardrail that has ended it. */
+  stopped_by?: string[];
   tokens?: [number, number];
 }
 
-/** One trial. It is given the messages that the agent has not seen yet. */
-export type Dialogue = (messages: Json[]) => Promise<Ending>;
+/** A person's answer to a paused run. */
+interface Review {
+  key: "approve" | "resume";
+  value: Foreign;
+}
+
+/** One trial. */
+export interface Dialogue {
+  /** It is given the messages that the agent has not seen yet. */
+  answer(messages: Json[]): Promise<Ending>;
+  /** Answers the pause that the last step has ended at, in the framework's own way. */
+  goOn(review: Review): Promise<Ending>;
+  /** Puts a stub's `sets` into the context. */
+  put(sets: Json): void;
+  context(): unknown;
+}
 
 export interface Adapter {
-  dialogue(agent: Foreign, context: unknown): Dialogue;
+  dialogue(agent: Foreign, context: unknown, hasReviews: boolean): Promise<Dialogue>;
   /** The definitions of the agent's own tools, and the agents that it hands over to or asks. */
   contents(agent: Foreign): Promise<{ definitions: Json[]; agents: unknown[] }>;
 }
@@ -25,10 +42,16 @@ export interface Adapter {
 const MOST_STEPS = 10_000;
 
 const vercel: Adapter = {
-  dialogue(agent, context) {
+  async dialogue(agent, context) {
     const options = agent.settings?.callOptionsSchema ? { options: context } : {};
     const given = { ...options, ...(context != null && { runtimeContext: context }), allowSystemInMessages: true };
-    return inModelMessages((messages) => agent.generate({ ...given, messages }));
+    const history = new ModelMessages();
+    const generate = async (messages: Json[]) => history.take(await agent.generate({ ...given, messages }));
+    return {
+      ...holding(context),
+      answer: (messages) => generate(history.told(messages)),
+      goOn: (review) => generate(history.answered(review)),
+    };
   },
   async contents(agent) {
     const { asSchema } = await imported("ai");
@@ -37,14 +60,44 @@ const vercel: Adapter = {
 };
 
 const mastra: Adapter = {
-  dialogue: (agent, context) =>
-    inModelMessages(async (messages) => {
-      const { RequestContext } = await imported("@mastra/core/request-context");
-      const requestContext = new RequestContext(Object.entries(context ?? {}));
-      const result = await agent.generate(messages, { requestContext, maxSteps: MOST_STEPS });
+  async dialogue(agent, context, hasReviews) {
+    const { RequestContext } = await imported("@mastra/core/request-context");
+    const requestContext = new RequestContext(Object.entries(context ?? {}));
+    const options = { requestContext, maxSteps: MOST_STEPS };
+    const history = new ModelMessages();
+    let last: Foreign;
+    let stepsSeen = 0;
+    const take = (result: Foreign): Ending => {
       if (result.error) throw result.error;
-      return result;
-    }),
+      const ending = history.take((last = result), stepsSeen);
+      stepsSeen = result.steps.length;
+      const tripped = result.tripwire && (result.tripwire.processorId ?? "guardrail");
+      return tripped ? { ...ending, said: [], stopped_by: [tripped] } : ending;
+    };
+    if (hasReviews) await withAPlaceForPauses(agent);
+    return {
+      put(sets) {
+        for (const key of Object.keys(sets)) {
+          requestContext.set(key, mergeInto({ [key]: requestContext.get(key) }, sets)[key]);
+        }
+      },
+      context: () => Object.fromEntries(requestContext.entries()),
+      async answer(messages) {
+        stepsSeen = 0;
+        return take(await agent.generate(history.told(messages), options));
+      },
+      async goOn(review) {
+        const place = () => ({ ...options, runId: last.runId, toolCallId: last.suspendPayload?.toolCallId });
+        if (review.key === "resume") return take(await agent.resumeGenerate(review.value, place()));
+        const method = yesOrNo(review, "Mastra") ? "approveToolCallGenerate" : "declineToolCallGenerate";
+        // It asks about the calls of one turn one by one.
+        const waiting = new Set(history.waiting.map((call) => call.toolCallId));
+        do last = await agent[method](place());
+        while (last.finishReason === "suspended" && waiting.delete(last.suspendPayload?.toolCallId));
+        return take(last);
+      },
+    };
+  },
   async contents(agent) {
     const { standardSchemaToJSONSchema, toStandardSchema } = await imported("@mastra/core/schema");
     const asJson = (schema: unknown) => standardSchemaToJSONSchema(toStandardSchema(schema), { io: "input" });
@@ -63,24 +116,72 @@ async function contentsOf(tools: Json | undefined, asJson: (schema: unknown) => 
   return { definitions, agents: own.flatMap(([, tool]) => askedBy(tool)) };
 }
 
-/** The Vercel AI SDK and Mastra share one spelling. */
-function inModelMessages(generate: (messages: Json[]) => Promise<Foreign>): Dialogue {
-  const history: Json[] = [];
-  return async (messages) => {
-    history.push(...messages.map(modelMessage));
-    const result = await generate([...history]);
+/** Mastra keeps a paused run in its application's storage, which may be a real database, or not be there. */
+async function withAPlaceForPauses(agent: Foreign): Promise<void> {
+  const [{ Mastra }, { InMemoryStore }] = await Promise.all(
+    ["mastra", "storage"].map((each) => imported(`@mastra/core/${each}`)),
+  );
+  const application = agent.getMastraInstance();
+  if (application) application.setStorage(new InMemoryStore());
+  else new Mastra({ agents: { agent }, storage: new InMemoryStore(), logger: false });
+}
+
+function holding(context: unknown): Pick<Dialogue, "put" | "context"> {
+  return { put: (sets) => isAnObject(context) && mergeInto(context, sets), context: () => context };
+}
+
+function yesOrNo({ key, value }: Review, framework: string): boolean {
+  if (key === "resume")
+    throw new Refusal(`the case has a \`resume\` step, but ${framework} takes only yes or no. Use \`approve\``);
+  if (typeof value === "boolean") return value;
+  throw new Refusal(`the case approves with an edit, which ${framework} cannot do. Use \`approve: true\``);
+}
+
+/** The history of the Vercel AI SDK or of Mastra, which share one spelling. */
+class ModelMessages {
+  /** The calls that have no result. */
+  waiting: Json[] = [];
+  #messages: Json[] = [];
+
+  /** With the user's next words. The calls that wait are then not run. */
+  told(messages: Json[]): Json[] {
+    const isKept = (part: Json) => !part.type.startsWith("tool-approval-");
+    const earlier = this.#messages
+      .map((each) => (Array.isArray(each.content) ? { ...each, content: each.content.filter(isKept) } : each))
+      .filter((each) => each.content === "" || each.content.length > 0);
+    const held = this.waiting.map((call) => toolMessage(call.toolCallId, call.toolName, HELD));
+    this.#messages = [...earlier, ...held, ...messages.map(modelMessage)];
+    return [...this.#messages];
+  }
+
+  /** With the answer to each call that waits. One without `execute` is the application's to run. */
+  answered(review: Review): Json[] {
+    const approved = yesOrNo(review, "the Vercel AI SDK");
+    const requests = this.#messages.flatMap(partsOf).filter((part) => part.type === "tool-approval-request");
+    const content = this.waiting.flatMap(({ toolCallId, toolName, input }) => {
+      const approvalId = requests.find((each) => each.toolCallId === toolCallId)?.approvalId;
+      if (approvalId) return [{ type: "tool-approval-response", approvalId, approved }];
+      const result = approved ? asText(current()?.call(toolName, input, "tool", true).value) : DENIED;
+      return toolMessage(toolCallId, toolName, result).content;
+    });
+    this.#messages.push({ role: "tool", content });
+    return [...this.#messages];
+  }
+
+  /** A result that goes on from a pause may have the steps and messages before it too. */
+  take(result: Foreign, stepsSeen = 0): Ending {
     const added: Json[] = result.responseMessages ?? result.response?.messages ?? [];
-    const open = openCalls(added);
-    for (const message of added) {
-      const content = partsOf(message).filter((part) => part.type !== "tool-approval-request");
-      if (content.length > 0) history.push({ ...message, content });
-    }
-    history.push(...open.map((call) => toolMessage(call.toolCallId, call.toolName, HELD)));
+    const isWhole = stepsSeen > 0;
+    const start = isWhole ? this.#messages.findLastIndex((each) => each.role === "user") + 1 : this.#messages.length;
+    this.#messages.splice(start, Infinity, ...added.filter((each) => each.role !== "user" && partsOf(each).length > 0));
+    this.waiting = openCalls(added);
     const { inputTokens = 0, outputTokens = 0 } = result.totalUsage ?? {};
-    const said = result.object ? [asText(result.object)] : result.steps.map((step: Json) => step.text);
-    const isPaused = open.length > 0 || result.finishReason === "suspended";
-    return { said, is_paused: isPaused, tokens: [inputTokens, outputTokens] };
-  };
+    const steps: Json[] = result.steps.slice(stepsSeen);
+    const said = result.object ? [asText(result.object)] : steps.map((step) => step.text);
+    const isPaused = this.waiting.length > 0 || result.finishReason === "suspended";
+    const names = this.waiting.map((call) => call.toolName);
+    return { said, is_paused: isPaused, stopped_by: names, tokens: [inputTokens, outputTokens] };
+  }
 }
 
 function partsOf(message: Json): Json[] {
@@ -114,28 +215,37 @@ function agentsSdk(): Promise<Foreign> {
 }
 
 const openAi: Adapter = {
-  dialogue(first, context) {
-    let agent = first;
+  async dialogue(first, context) {
+    const sdk = await agentsSdk();
+    await connect(first);
+    let last: Foreign;
     let items: Json[] = [];
-    return async (messages) => {
-      const sdk = await agentsSdk();
-      await connect(first);
-      let result;
+    const run = async (agent: Foreign, given: unknown, options: Json, earlier?: Foreign): Promise<Ending> => {
+      const seen = earlier ? spokenIn(earlier).length : 0;
+      const [inputSeen, outputSeen] = earlier ? tokensOf(earlier) : [0, 0];
       try {
-        result = await sdk.run(agent, [...items, ...messages.flatMap(itemsOf)], { context, maxTurns: null });
-      } catch (error) {
+        last = await sdk.run(agent, given, options);
+      } catch (error: Foreign) {
         // The application says what it likes then, and the agent nothing.
-        if (/^(In|Out)putGuardrailTripwire/.test((error as Error).constructor.name))
-          return { said: [], is_paused: false };
-        throw error;
+        if (!/GuardrailTripwire/.test(error.constructor.name)) throw error;
+        return { said: [], is_paused: false, stopped_by: [error.result?.guardrail?.name || "guardrail"] };
       }
+      const answered = new Set(last.history.filter(isAResult).map((item: Json) => item.callId));
+      const open = last.history.filter((item: Json) => item.type === "function_call" && !answered.has(item.callId));
+      items = [...last.history, ...open.map((call: Json) => resultItem(call.callId, call.name, HELD))];
+      const [ending, [input, output]] = [endingOf(last), tokensOf(last)];
+      return { ...ending, said: ending.said.slice(seen), tokens: [input - inputSeen, output - outputSeen] };
+    };
+    return {
+      ...holding(context),
       // As an application goes on: with the agent that had the last word.
-      agent = result.lastAgent;
-      const answered = new Set(result.history.filter(isAResult).map((item: Json) => item.callId));
-      const open = result.history.filter((item: Json) => item.type === "function_call" && !answered.has(item.callId));
-      items = [...result.history, ...open.map((call: Json) => resultItem(call.callId, call.name, HELD))];
-      const { inputTokens, outputTokens } = result.state.usage;
-      return { ...endingOf(result), tokens: [inputTokens, outputTokens] };
+      answer: (messages) =>
+        run(last?.lastAgent ?? first, [...items, ...messages.flatMap(itemsOf)], { context, maxTurns: null }),
+      async goOn(review) {
+        const method = yesOrNo(review, "the OpenAI Agents SDK") ? "approve" : "reject";
+        for (const each of last.interruptions) last.state[method](each);
+        return run(first, last.state, {}, last);
+      },
     };
   },
   async contents(agent) {
@@ -170,12 +280,22 @@ function isAResult(item: Json): boolean {
 
 function endingOf(result: Foreign): Ending {
   const isPaused = result.interruptions.length > 0;
-  const said = result.newItems
-    .filter((item: Json) => item.type === "message_output_item")
-    .map((item: Json) => item.content);
+  const said = spokenIn(result);
   // With `toolUseBehavior`, a tool's result is what the user gets.
   const endsInATool = !isPaused && result.newItems.at(-1)?.type === "tool_call_output_item";
-  return { said: endsInATool ? [...said, asText(result.finalOutput)] : said, is_paused: isPaused };
+  return {
+    said: endsInATool ? [...said, asText(result.finalOutput)] : said,
+    is_paused: isPaused,
+    stopped_by: result.interruptions.map((each: Json) => each.name ?? ""),
+  };
+}
+
+function spokenIn(result: Foreign): string[] {
+  return result.newItems.filter((item: Json) => item.type === "message_output_item").map((item: Json) => item.content);
+}
+
+function tokensOf({ state }: Foreign): [number, number] {
+  return [state.usage.inputTokens, state.usage.outputTokens];
 }
 
 function itemsOf({ role, content, tool_calls: calls = [], tool_call_id: id, tool_name: name }: Json): Json[] {

@@ -4,14 +4,17 @@ import { realpathSync, writeSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { Background } from "./background.ts";
 import * as catalogue from "./catalogue.ts";
-import { Channel, connected, type Foreign, type Json, Line, owner, Stop } from "./channel.ts";
+import { Channel, connected, type Foreign, type Json, Line, owner, Refusal, Stop } from "./channel.ts";
+import { setClockTo, takeTheZoneOf } from "./clock.ts";
 import { adapterOf, type Dialogue, readResult } from "./frameworks.ts";
 import { Holdings } from "./holdings.ts";
 import { install } from "./loading.ts";
 import { Reads } from "./reads.ts";
 import { redirect, type RelayPlan } from "./redirects.ts";
+import { mergeInto, valuesIn } from "./state.ts";
 
 interface Plan {
   target: string;
@@ -19,13 +22,12 @@ interface Plan {
   /** Under `--debug`, the descriptors of the user's terminal. */
   terminal: number[];
   relay: RelayPlan | null;
+  notes_reads: boolean;
+  now: string;
   repository: string;
   secret_files: string;
   base_paths: [checkout: string, copy: string] | null;
 }
-
-/** The agent cannot be tested as it is named. */
-class Refusal extends Error {}
 
 const OUT_OF_STEPS = "MaxTurnsExceededError";
 const BUSY = [408, 409, 425, 429];
@@ -74,10 +76,10 @@ async function load(): Promise<unknown> {
   Object.assign(catalogue.agent, { file: entry, function: path });
   Object.assign(globalThis, { __sturdy: catalogue.hooks });
   install({ entry, basePaths, note: (each) => reads.note(each), onLoad: catalogue.matchFunctions });
-  if (plan.relay) {
-    reads.install();
-    redirect(plan.relay);
-  }
+  if (plan.notes_reads) reads.install();
+  if (plan.relay) redirect(plan.relay);
+  takeTheZoneOf(plan.now);
+  setClockTo(plan.now);
   const withCode = catalogue.nameCode(plan.tool_code);
   const exported = await import(pathToFileURL(entry).href);
   for (const each of withCode) await import(pathToFileURL(each).href).catch(() => undefined);
@@ -112,15 +114,15 @@ function tell(event: Json): Json {
 }
 
 async function answer(turn: Json): Promise<void> {
-  // A named agent is given its whole history at each step.
-  if (turn.is_first || adapterOf(target)) kept = new Map();
+  // A named agent is given its whole history at each step, unless it goes on from a pause.
+  if (turn.is_first || (adapterOf(target) && !turn.request?.review)) kept = new Map();
+  setClockTo(turn.now);
   const channel = new Channel(tell, turn, kept);
   const background = new Background(channel, ownPlaceIn);
   const uncaught = new Promise<never>((_, reject) => (crash = reject));
   let outcome: [string, unknown];
   try {
-    const work = turn.request ? connected(channel, () => step(turn, channel)) : definitionsOf(target, []);
-    outcome = ["returned", await Promise.race([work, uncaught])];
+    outcome = ["returned", await Promise.race([workOn(turn, channel), uncaught])];
   } catch (error) {
     outcome = channel.isOver ? ["returned", {}] : failure(error);
   }
@@ -134,14 +136,42 @@ async function answer(turn: Json): Promise<void> {
   send(...outcome);
 }
 
+function workOn(turn: Json, channel: Channel): Promise<Json> {
+  if (turn.fake) return fake(turn.fake);
+  return turn.request ? connected(channel, () => step(turn, channel)) : definitionsOf(target, []);
+}
+
+/** Asks the target as a fake. What it throws is the call's error, unless that can only be a bug. */
+async function fake([name, given, state]: [string, unknown, Json]): Promise<Json> {
+  let answer: Json;
+  try {
+    answer = { value: (await target(name, given, state)) ?? null };
+  } catch (error) {
+    if (error instanceof ReferenceError) throw error;
+    answer = { error: (error instanceof Error && error.message) || String(error) };
+  }
+  const kept = JSON.parse(JSON.stringify(state));
+  if (!isDeepStrictEqual(kept, state))
+    throw new TypeError("`state` may hold only JSON, with no Map, Date or undefined");
+  return { ...JSON.parse(JSON.stringify(answer)), state: kept };
+}
+
 async function step(turn: Json, channel: Channel): Promise<Json> {
   catalogue.learn(turn.new_tools);
   const adapter = adapterOf(target);
-  if (!adapter) return returned(await target(turn.request, callToolOf(channel)));
-  if (turn.is_first || !dialogue) dialogue = adapter.dialogue(target, turn.request.context ?? undefined);
-  const { tokens, ...ending } = await dialogue(turn.request.messages);
+  const { request, state_keys: keys } = turn;
+  if (!adapter) {
+    channel.put = (sets) => mergeInto(request, { context: sets });
+    return { ...(await returned(await target(request, callToolOf(channel)))), state: valuesIn(request.context, keys) };
+  }
+  if (turn.is_first || !dialogue)
+    dialogue = await adapter.dialogue(target, request.context ?? undefined, request.has_reviews);
+  channel.put = dialogue.put;
+  const { tokens, ...ending } = await (request.review
+    ? dialogue.goOn(request.review)
+    : dialogue.answer(request.messages));
   if (tokens) channel.say("decision", { text: "", calls: [], tokens, model: "" });
-  return { ...ending, said: ending.said.filter(Boolean) };
+  return { ...ending, said: ending.said.filter(Boolean), state: valuesIn(dialogue.context(), keys) };
 }
 
 function callToolOf(channel: Channel) {
@@ -175,6 +205,7 @@ async function definitionsOf(agent: unknown, seen: unknown[]): Promise<Json> {
 }
 
 function failure(error: Foreign): [string, unknown] {
+  if (error instanceof Refusal) return ["returned", { refusal: error.message }];
   const isDriven = Boolean(adapterOf(target));
   const cause = isDriven && causeOf(error);
   if (cause) return ["returned", { failure: { cause, message: `${typeOf(error)}: ${error.message}` } }];

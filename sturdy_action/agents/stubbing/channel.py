@@ -18,6 +18,7 @@ from typing import Any, Dict, NoReturn  # noqa: UP035
 Json = Dict[str, Any]  # noqa: UP006
 
 HELD = "Not run: this call waits for approval."
+DENIED = "Not run: the user did not approve this call."
 
 
 class Stop(BaseException):
@@ -30,6 +31,8 @@ class Trial:
     def __init__(self) -> None:
         self.kept: dict[Any, Any] = {}
         self.undo = contextlib.ExitStack()
+        # Each puts a stub's `sets` into one of the places where the agent keeps its context or state.
+        self.setters: dict[Any, Callable[[Json], None]] = {}
 
 
 class Channel:
@@ -57,10 +60,12 @@ class Channel:
             _too_late.append({"event": "late", "case": self.case, "name": str(name)})
 
     def say(self, event: str, **fields: Any) -> Json:
-        answer = {"stop": True} if self.is_over else self.tell(json.loads(as_text({"event": event, **fields})))
+        answer: Json = {"stop": True} if self.is_over else self.tell(json.loads(as_text({"event": event, **fields})))
         if answer.get("stop"):
             self.is_over = True
             raise Stop
+        for put in list(self.trial.setters.values()) if answer.get("sets") else ():
+            put(answer["sets"])
         return answer
 
     def refuse(self, reason: str) -> NoReturn:

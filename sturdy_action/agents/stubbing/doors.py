@@ -24,6 +24,8 @@ from .channel import Channel, Json, as_text, current, plain
 
 # Of parameters that a framework or the application fills in, and no model.
 INJECTED = r"self|cls|_\w*|(\w+_)?(ctx|context)|wrapper|runtime|config|callbacks|run_manager|tool_call_id|store|deps"
+# By which a tool's own code asks for approval.
+_PAUSES = ("GraphInterrupt", "ApprovalRequired", "InterruptException")
 # The schema of each tool that a case lists or a model was shown, by `key_of` its name.
 schemas: dict[str, Json] = {}
 # The tools whose own code is running. One may hand its work on to another function of its name.
@@ -136,7 +138,10 @@ class _RealRun(Passage):
     def __exit__(self, *raised: Any) -> None:
         running.reset(self._token)
         if isinstance(error := raised[1], Exception) and not self._channel.is_over:
-            self._report(text=f"{type(error).__name__}: {error}", failed=True)
+            if type(error).__name__ in _PAUSES:
+                self._report(text=None, failed=False)
+            else:
+                self._report(text=f"{type(error).__name__}: {error}", failed=True)
 
 
 def _arguments(entry: Entry, schema: Json) -> Any:

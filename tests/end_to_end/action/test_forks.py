@@ -35,7 +35,7 @@ def test_the_first_run_gates_and_the_second_comments_on_the_right_pull_request(r
     assert f"/actions/runs/{first_run})" in comment
 
 
-def test_the_comment_is_judged_and_rendered_afresh(runner, example, github):
+def test_the_comment_is_helperd_and_rendered_afresh(runner, example, github):
     example.make_eager()
     results = runner.pull_request(fork=True, depth=2).run().results
     results.update(passed=6, comparison=None, gate={**results["gate"], "blocked": False, "exit_code": 0})

@@ -100,3 +100,11 @@ class _PaysLater(agents.AgentHooks):
 
 
 pays_later = refunds(hooks=_PaysLater())
+
+
+@agents.input_guardrail(name="On topic", run_in_parallel=False)
+def _stays_on_topic(_, __, given):
+    return agents.GuardrailFunctionOutput(None, tripwire_triggered="poem" in str(given))
+
+
+on_topic = refunds(input_guardrails=[_stays_on_topic])

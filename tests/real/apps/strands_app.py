@@ -51,7 +51,20 @@ def _before_a_refund(act):
 
 
 def approval():
-    return _before_a_refund(lambda event: event.interrupt("may-i", reason="It pays."))
+    def ask(event):
+        if event.interrupt("may-i", reason="It pays.").lower() != "y":
+            event.cancel_tool = "The user said no."
+
+    return _before_a_refund(ask)
+
+
+def with_context():
+    def serve(event):
+        event.agent.system_prompt = f"You serve {event.agent.state.get('customer')} in 2027."
+
+    agent = refunds()
+    agent.hooks.add_callback(BeforeModelCallEvent, serve)
+    return agent
 
 
 def guarded():

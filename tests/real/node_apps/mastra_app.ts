@@ -46,3 +46,9 @@ export function wrapper(given: Case) {
 export function byItself() {
   return flat.generate(YES);
 }
+
+const onTopic = {
+  id: "on-topic",
+  processInput: ({ messages, abort }) => (JSON.stringify(messages).includes("poem") ? abort("Off topic") : messages),
+};
+export const on_topic = refunds({ inputProcessors: [onTopic] });

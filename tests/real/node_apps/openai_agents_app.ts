@@ -27,3 +27,10 @@ export function wrapper(given: Case) {
 export function byItself() {
   return run(flat, YES);
 }
+
+const onTopic = {
+  name: "On topic",
+  runInParallel: false,
+  execute: async ({ input }) => ({ outputInfo: {}, tripwireTriggered: JSON.stringify(input).includes("poem") }),
+};
+export const on_topic = refunds({ inputGuardrails: [onTopic] });

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sturdy_action.checks.pairing import maximum_matching
+from sturdy_action.core import maximum_matching
 from sturdy_action.model import Verdict
 from tests.support.cases import INTEGER, TEXT, call, calls, tool, verdict
 

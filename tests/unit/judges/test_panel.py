@@ -50,7 +50,7 @@ class Room:
 
     def panel(self, *commands, **more):
         log = Log(self.said, self.said)
-        judges = [Judge(Settings(command=each), each, self._workplace, log) for each in commands]
+        judges = [Judge(Settings(judge={"command": each}), each, self._workplace, log) for each in commands]
         return Panel(log, self._read, [self._cleanup.enter_context(closing(each)) for each in judges], **more)
 
     @property

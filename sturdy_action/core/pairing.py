@@ -1,4 +1,4 @@
-"""Pairs expected calls with actual ones, one to one."""
+"""Pairs expected calls, or items of a list, with actual ones, one to one."""
 
 import math
 from collections.abc import Sequence

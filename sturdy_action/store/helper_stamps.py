@@ -1,14 +1,30 @@
-"""The project's files that a judge's code imports or names. They are found in its text, since CI does not start it."""
+"""Tells whether a judge, a simulator or a fake has changed. Its files are found in its text, since it may not start."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from sturdy_action.core import Json, fingerprint
 from sturdy_action.files import Tree
+from sturdy_action.settings import Settings, helper_settings
+
+from .watching import Watch
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".sh", ".rb")
 _IMPORT = r"(?m)^[ \t]*(?:from +(\.*)([\w.]*) +)?import +(\([^)]*\)|.*)"
 _QUOTED_PATH = r"""["'`]([\w./-]*[./][\w./-]*\w)["'`]"""
+
+
+def helper_stamp(tree: Tree, settings: Settings, helper: Json | None) -> str:
+    """Of its settings, of its own module or script, and of the files that this names. Empty for no helper."""
+    if not helper:
+        return ""
+    own = helper_settings(settings, helper)
+    named = [own.api, own.model, own.params] if own.endpoint else [own.command, own.function]
+    watch = Watch(tree, own)
+    ours = Watch(tree, settings).is_ours
+    others = {path: watch.digest(path) for path in files_named_by(watch.own, watch.kept) if not ours(path)}
+    return "-".join(map(fingerprint, filter(None, (named, watch.own, others))))
 
 
 def files_named_by(sources: Iterable[str], tree: Tree) -> list[str]:

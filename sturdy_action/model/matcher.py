@@ -1,26 +1,36 @@
-"""Matchers for an argument's value, and how a value differs from what is expected."""
+"""Matchers for a value, such as an argument's, and how a value differs from what is expected."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field, to_builtins
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, describe, json_type, listed, pattern_error, search_pattern, show, suggest
-from sturdy_action.model import Cause
-from sturdy_action.model.keys import Key, build, flag, of_type
+from sturdy_action.core import (
+    Json,
+    describe,
+    json_type,
+    listed,
+    maximum_matching,
+    pattern_error,
+    search_pattern,
+    show,
+    suggest,
+)
 from sturdy_action.tools import ABSENT, Shape
 
-from .pairing import maximum_matching
+from .keys import Key, build, flag, of_type
+from .verdict import Cause
 
 Path = tuple[str | int, ...]
 
 _MATCHER = {"$ref": "#/definitions/matcher"}
+_MATCHER_OR_VALUE = {"if": {"type": "object"}, "then": _MATCHER}
 _TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
 _IMPLIED_TYPES = {
     **dict.fromkeys(("contains", "regex"), "string"),
     **dict.fromkeys(("min", "max"), "number"),
-    **dict.fromkeys(("items", "each"), "array"),
+    **dict.fromkeys(("items", "each", "includes"), "array"),
     "fields": "object",
 }
 
@@ -75,17 +85,28 @@ def _exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> D
     return Difference(path, expected, actual, "value")
 
 
-def _read(written: Json) -> "Matcher":
-    return build(Matcher, written)
+def _read(written: Any) -> "Matcher":
+    """Where a plain value is allowed, it stands for itself."""
+    return build(Matcher, written) if isinstance(written, dict) else Matcher(one_of=[written])
 
 
 def _list_key(about: str, **more: int) -> Key:
     return of_type("array", about, lambda written: tuple(map(_read, written)), items=_MATCHER, **more)
 
 
-def matchers_key(about: str) -> Key:
-    schema = {"type": "object", "description": about, "additionalProperties": _MATCHER}
+def matchers_key(about: str, *, or_values: bool = False) -> Key:
+    schema: Json = {"type": "object", "description": about, "additionalProperties": _MATCHER}
+    if or_values:
+        schema |= {"additionalProperties": _MATCHER_OR_VALUE, "minProperties": 1}
     return Key(schema, lambda named: {name: _read(matcher) for name, matcher in named.items()})
+
+
+_INCLUDES = Key(
+    {"description": "A list with an item of its own for each of these.", "items": _MATCHER_OR_VALUE, "minItems": 1}
+    | _MATCHER_OR_VALUE,
+    lambda written: tuple(map(_read, listed(written))),
+)
+_NOT = Key({"description": "A value that does not fit this.", **_MATCHER_OR_VALUE}, _read)
 
 
 class Matcher(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +122,8 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     items: Annotated["tuple[Matcher, ...] | None", _list_key("A list with one item for each matcher, in order.")] = None
     any_order: Annotated[bool, flag("The `items` pair up in any order.")] = False
     each: Annotated["Matcher | None", Key(_MATCHER, _read)] = None
+    includes: Annotated["tuple[Matcher, ...] | None", _INCLUDES] = None
+    not_: Annotated["Matcher | None", _NOT] = field(default=None, name="not")
     any_of: Annotated["tuple[Matcher, ...]", _list_key("A value that fits one of these matchers.", minItems=1)] = ()
     type: Annotated[str | list[str], Key({"anyOf": [_TYPE, {"type": "array", "items": _TYPE, "minItems": 1}]})] = []
     optional: Annotated[bool, flag("The argument may be left out.")] = False
@@ -109,8 +132,17 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     def names_null(self) -> bool:
         return None in self.one_of or "null" in listed(self.type) or any(inner.names_null for inner in self.any_of)
 
+    def __str__(self) -> str:
+        """As short as a case could write it."""
+        is_a_value = len(self.one_of) == 1 and self == Matcher(one_of=self.one_of)
+        return show(self.one_of[0] if is_a_value else to_builtins(self), 200)
+
+    def fits(self, value: Any, shape: Shape) -> bool:
+        return not any(self.differences(value, shape, ()))
+
     def differences(self, value: Any, shape: Shape, path: Path) -> Iterator[Difference]:
-        if wish := self._unmet_scalar_wish(value, shape) or self._unmet_container_wish(value):
+        wish = self._unmet_scalar_wish(value, shape) or self._unmet_container_wish(value)
+        if wish := wish or self._unmet_inner_wish(value, shape):
             yield Difference(path, wish, value, "wish")
             return
         yield from field_differences(self.fields or {}, value, shape, path)
@@ -126,10 +158,7 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
         places = range(len(self.items or ()))
         if not self.any_order:
             return places
-        options = [
-            [n for n in places if not any(m.differences(value[n], shape.child(n), ()))] for m in self.items or ()
-        ]
-        paired = maximum_matching(options)
+        paired = _paired(self.items or (), value, shape)
         left = iter(sorted(set(places) - set(paired.values())))
         return [paired[index] if index in paired else next(left) for index in places]
 
@@ -157,11 +186,18 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     def _unmet_container_wish(self, value: Any) -> str | None:
         if self.fields is not None and not isinstance(value, dict):
             return "an object"
-        if self.each and not isinstance(value, list):
+        if (self.each or self.includes) and not isinstance(value, list):
             return "an array"
         if self.items is not None and not (isinstance(value, list) and len(value) == len(self.items)):
             return f"an array of length {len(self.items)}"
         return None
+
+    def _unmet_inner_wish(self, value: Any, shape: Shape) -> str | None:
+        if self.includes:
+            paired = _paired(self.includes, value, shape)
+            if missing := [str(each) for index, each in enumerate(self.includes) if index not in paired]:
+                return f"a list that includes {' and '.join(missing)}"
+        return f"anything but {self.not_}" if self.not_ and self.not_.fits(value, shape) else None
 
     def errors(self, shape: Shape) -> Iterator[str]:
         """Why no value of this shape could fit, or why every one would."""
@@ -175,6 +211,11 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
             yield "has `min` above `max`. Swap them."
         if not self._types_can_agree(shape):
             yield "asks for a type that the tool's schema, or the rest of the matcher, rules out. Correct one of them."
+        if self.not_ and self.not_.any:
+            yield "has `not: {any: true}`, which no value fits. To rule an argument out, use `forbidden_arguments`."
+        yield from self._inner_errors(shape)
+
+    def _inner_errors(self, shape: Shape) -> Iterator[str]:
         for name, inner in (self.fields or {}).items():
             if shape.allows(name):
                 yield from inner.errors(shape.child(name))
@@ -182,9 +223,9 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
                 yield f"names the field `{name}`, which is not in the tool's schema. {suggest(name, shape.listed)}"
         for index, inner in enumerate(self.items or ()):
             yield from inner.errors(shape.child(index))
-        if self.each:
-            yield from self.each.errors(shape.child(0))
-        for inner in self.any_of:
+        for inner in filter(None, (self.each, *(self.includes or ()))):
+            yield from inner.errors(shape.child(0))
+        for inner in filter(None, (self.not_, *self.any_of)):
             yield from inner.errors(shape)
 
     def _types_can_agree(self, shape: Shape) -> bool:
@@ -192,6 +233,11 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
         demands += [{implied} for key, implied in _IMPLIED_TYPES.items() if getattr(self, key) not in (None, "")]
         widened = [types | {"integer"} if "number" in types else types for types in demands if types]
         return not widened or bool(set.intersection(*widened))
+
+
+def _paired(matchers: Sequence[Matcher], items: list[Any], shape: Shape) -> dict[int, int]:
+    """For as many of the matchers as possible, an item of their own."""
+    return maximum_matching([[n for n, item in enumerate(items) if m.fits(item, shape.child(n))] for m in matchers])
 
 
 def field_differences(matchers: dict[str, Matcher], value: Json, shape: Shape, path: Path) -> Iterator[Difference]:
