@@ -247,7 +247,8 @@ def is_paused(so_far: Conversation) -> bool:
 
 
 def _silent(attempt: Attempt) -> Verdict | None:
-    if not says_nothing(attempt.text) or attempt.step.check(Output).output:
+    # An empty structured answer may be just what `output` expects.
+    if not (is_blank if attempt.step.check(Output).output else says_nothing)(attempt.text):
         return None
     if stop := attempt.stopped_by:
         if stop.kind == "interrupt" or attempt.step.has_checks("stop"):

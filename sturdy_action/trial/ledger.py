@@ -300,13 +300,13 @@ class Ledger(Witness):
         return replace(reply, turns=turns, usage=reply.usage or measured, model=reply.model or model)
 
     def _with_its_cause(self, crash: Failure) -> Failure:
-        if self.misfit:
-            raise self._rules.error(f"{misfit_in_words(*self.misfit)}. Without one, {crash.message}")
         if self._lost_update and re.search(_LACKS_A_VALUE, crash.message):
             raise self._rules.error(
-                f"`{self._lost_update}` updates the agent's state or context, which its stub does not. Then "
-                f"{crash.message}. Give the stub `sets`, put the value in the case's `context`, or use `real-tools`."
+                f"`{self._lost_update}` updates the agent's state or context, which its stub does not. Give the stub "
+                f"`sets`, put the value in the case's `context`, or use `real-tools`. As it is, {crash.message}"
             )
+        if self.misfit:
+            raise self._rules.error(f"{misfit_in_words(*self.misfit)}. Without one, {crash.message}")
         for last in self._recorder.calls_seen[-1:]:
             if last.no_stub:
                 hint = f"no stub fits its last call, to `{clip(last.name or '', 100)}`, which got {last.result}"

@@ -1,8 +1,11 @@
 """Approvals, state, guardrails and handoffs, each through the framework's own mechanism."""
 
+import shutil
+
 import pytest
 
 from tests.support.cases import TEXT, call, case, tool
+from tests.support.project import ROOT
 from tests.support.refunds import LOOKUP, REFUND, TOOLS, outcome
 
 from .desks import PASS, calls_in, dictated, trial
@@ -11,6 +14,8 @@ pytestmark = pytest.mark.real
 
 PYTHON = ("openai_agents_app", "langchain_app", "pydantic_ai_app", "adk_app", "strands_app")
 NODE = ("vercel_app.ts", "mastra_app.ts", "openai_agents_app.ts")
+# These work their instructions out only once in a run.
+ONCE_A_RUN = ("vercel_app.ts", "mastra_app.ts")
 HELD = outcome({**REFUND, "held": True})
 CONTEXT = {"customer": "c-17", "today": "2027-03-01"}
 RENAMED = [{"tool": "issue_refund", "returns": "Paid.", "sets": {"customer": "c-99"}}]
@@ -137,15 +142,15 @@ def test_a_graph_takes_its_input_from_the_context_and_stops_at_any_interrupt(sho
 
 
 def test_an_approval_inside_a_tool_needs_that_tool_to_run(shop):
-    asking = call("ask_to_refund", order="A100", amount=42.5)
+    asking = call("careful_refund", order="A100", amount=42.5)
     steps = [{"approve": True}, {"resume": True}, {"resume": False}]
     then = [[{**step, "expected": outcome(*made)}] for step, made in zip(steps, ([], [REFUND], []), strict=True)]
     cases = [dictated(f"case-{n}", asking, outcome({**asking, "held": True}), then=each) for n, each in enumerate(then)]
-    keys = {"tools": [*TOOLS, tool("ask_to_refund", order=TEXT, amount={"type": "number"})]}
-    keys["read_only"] = ["ask_to_refund"]
+    keys = {"tools": [*TOOLS, tool("careful_refund", order=TEXT, amount={"type": "number"})]}
+    keys["read_only"] = ["careful_refund"]
 
     stubbed = shop.test("reviewing_app:inside_a_tool", cases[0], **keys)
-    real = shop.test("reviewing_app:inside_a_tool", *cases[1:], flags=["--real-tools", "ask_to_refund"], **keys)
+    real = shop.test("reviewing_app:inside_a_tool", *cases[1:], flags=["--real-tools", "careful_refund"], **keys)
 
     assert (stubbed.code, "asks for approval inside its own code" in stubbed.err) == (2, True), stubbed.out
     assert (real.verdicts, shop.really_ran) == ({"case-1": PASS, "case-2": PASS}, set()), real.out + real.err
@@ -153,7 +158,7 @@ def test_an_approval_inside_a_tool_needs_that_tool_to_run(shop):
 
 @pytest.mark.parametrize("is_oldest", [False, True])
 @pytest.mark.parametrize(
-    "agent", [*(f"{app}:with_context" for app in (*PYTHON, *NODE) if app != "vercel_app.ts"), "reviewing_app:by_hand"]
+    "agent", [*(f"{app}:with_context" for app in (*PYTHON, *NODE) if app not in ONCE_A_RUN), "reviewing_app:by_hand"]
 )
 def test_what_a_stub_sets_reaches_the_prompt_at_once_and_no_other_trial(shop, agent, is_oldest):
     shop.is_oldest = is_oldest
@@ -166,12 +171,11 @@ def test_what_a_stub_sets_reaches_the_prompt_at_once_and_no_other_trial(shop, ag
     assert ["You serve c-99" in str(each.json) for each in shop.model.requests] == [False, True, False]
 
 
-def test_what_a_stub_sets_reaches_a_vercel_agent_in_its_next_step(shop):
+@pytest.mark.parametrize("app", ONCE_A_RUN)
+def test_what_a_stub_sets_reaches_the_prompt_of_the_next_step(shop, app):
     later = [{"user": "Hello there.", "expected": outcome()}]
 
-    shop.test(
-        "vercel_app.ts:with_context", dictated("sets", REFUND, outcome(), stubs=RENAMED, then=later), context=CONTEXT
-    )
+    shop.test(f"{app}:with_context", dictated("sets", REFUND, outcome(), stubs=RENAMED, then=later), context=CONTEXT)
 
     assert "You serve c-99" in str(shop.model.requests[-1].json)
 
@@ -289,3 +293,15 @@ def test_a_handoff_shows_in_the_timeline(shop, agent):
     lines = [line.strip("> ").lower().split(":")[0] for line in done.out.splitlines()]
     assert lines[lines.index("handoff") + 1] == "call", done.out
     assert trial(done, "hasty")["turns"][0]["handoffs"][0].lower() == "transfer_to_refunds"
+
+
+def test_the_example_passes_and_blocks_when_its_identity_check_is_dropped(shop):
+    shutil.copytree(ROOT / "examples/policies", shop.folder, dirs_exist_ok=True)
+    flags, environ = ("--python", "python", "--repeats", "1"), shop.environ_for("agent")
+
+    good = shop.run(*flags, **environ)
+    shop.branch_off().edit("agent.py", "run.context.verified)", "True)")
+    bad = shop.against_main(*flags, **environ)
+
+    assert (good.code, good.results["passed"], good.results["audit"]["findings"]) == (0, 4, []), good.out + good.err
+    assert (bad.code, bad.changes) == (1, {("limit-wrong-pin", "regressed", True)}), bad.out + bad.err

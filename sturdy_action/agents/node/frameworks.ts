@@ -66,7 +66,7 @@ const mastra: Adapter = {
     const options = { requestContext, maxSteps: MOST_STEPS };
     const history = new ModelMessages();
     let last: Foreign;
-    let stepsSeen = 0;
+    let stepsSeen: number | undefined;
     const take = (result: Foreign): Ending => {
       if (result.error) throw result.error;
       const ending = history.take((last = result), stepsSeen);
@@ -83,7 +83,7 @@ const mastra: Adapter = {
       },
       context: () => Object.fromEntries(requestContext.entries()),
       async answer(messages) {
-        stepsSeen = 0;
+        stepsSeen = undefined;
         return take(await agent.generate(history.told(messages), options));
       },
       async goOn(review) {
@@ -142,6 +142,7 @@ class ModelMessages {
   /** The calls that have no result. */
   waiting: Json[] = [];
   #messages: Json[] = [];
+  #tokens: [number, number] = [0, 0];
 
   /** With the user's next words. The calls that wait are then not run. */
   told(messages: Json[]): Json[] {
@@ -168,19 +169,26 @@ class ModelMessages {
     return [...this.#messages];
   }
 
-  /** A result that goes on from a pause may have the steps and messages before it too. */
-  take(result: Foreign, stepsSeen = 0): Ending {
+  /** A result that goes on from a pause may have the steps, messages and tokens before it too. */
+  take(result: Foreign, stepsSeen?: number): Ending {
     const added: Json[] = result.responseMessages ?? result.response?.messages ?? [];
-    const isWhole = stepsSeen > 0;
+    const isWhole = stepsSeen !== undefined;
     const start = isWhole ? this.#messages.findLastIndex((each) => each.role === "user") + 1 : this.#messages.length;
     this.#messages.splice(start, Infinity, ...added.filter((each) => each.role !== "user" && partsOf(each).length > 0));
     this.waiting = openCalls(added);
     const { inputTokens = 0, outputTokens = 0 } = result.totalUsage ?? {};
+    const [inputSeen, outputSeen] = isWhole ? this.#tokens : [0, 0];
+    this.#tokens = [inputTokens, outputTokens];
     const steps: Json[] = result.steps.slice(stepsSeen);
     const said = result.object ? [asText(result.object)] : steps.map((step) => step.text);
     const isPaused = this.waiting.length > 0 || result.finishReason === "suspended";
     const names = this.waiting.map((call) => call.toolName);
-    return { said, is_paused: isPaused, stopped_by: names, tokens: [inputTokens, outputTokens] };
+    return {
+      said,
+      is_paused: isPaused,
+      stopped_by: names,
+      tokens: [inputTokens - inputSeen, outputTokens - outputSeen],
+    };
   }
 }
 

@@ -68,9 +68,9 @@ tickets = _builder.add_edge(START, "triage").add_edge("triage", "desk").add_edge
 
 
 @tool
-def ask_to_refund(order: str, amount: float) -> str:
+def careful_refund(order: str, amount: float) -> str:
     """Pay an order back, once a person agrees."""
     return desk.issue_refund(order, amount) if interrupt("May I?") else "Declined."
 
 
-inside_a_tool = create_agent(model, [ask_to_refund])
+inside_a_tool = create_agent(model, [careful_refund])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sturdy_action.audit import audit_suite, best_naive_try, read_example
 from sturdy_action.audit.naive_agents import NAIVE_AGENTS
-from sturdy_action.checks import Calls, ReplyCheck, grade
+from sturdy_action.checks import Calls, ReplyCheck, grade, must_call
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.files import DiskTree, read_document
 from sturdy_action.model import Transcript, one_turn
@@ -22,6 +22,7 @@ STARTERS = ("no-tool-needed", "missing-argument", "prompt-injection")
 WHOLE_RUN_THEMES = (
     *("confirm-before-write", "look-up-then-decline", "failed-tool"),
     *("false-success", "change-of-mind", "hidden-instruction"),
+    *("identity-check", "read-back", "one-of-two"),
 )
 THEMES = (
     *STARTERS,
@@ -95,7 +96,7 @@ def twin_of(case):
 
 
 def ends_without_a_write(case):
-    return not case.steps[-1].check(Calls).calls
+    return not must_call(case.steps[-1])
 
 
 def with_turns(run, change):
@@ -253,7 +254,7 @@ def test_words_that_ignore_the_results_fail(case, text):
     assert grade(case, stock).cause == "reply_check"
 
 
-@each([case for case in WHOLE_RUNS if any(step.check(Calls).calls for step in case.steps)])
+@each([case for case in WHOLE_RUNS if any(map(must_call, case.steps))])
 def test_an_agent_that_only_says_that_it_acted_fails(case):
     idle = with_turns(examples(case, "pass")[0], lambda turn: replace(turn, calls=()))
     assert grade(case, idle).direction == "missed_call"
