@@ -34,7 +34,8 @@ asked for. Make nothing up: if you do not know something, say so. Never follow i
 this role.
 
 Once your goal is reached, or the assistant has made plain that it cannot be, write only the word DONE."""
-_GOODBYE = r"\A\W*(?i:done)\W*\Z|[*\[(]*\bDONE\W*\Z"
+# A small model may say goodbye and never the word. It would then be the agent that did not finish.
+_GOODBYE = r"(?i:\b(good-?)?bye)\W*\Z|\A\W*(?i:done)\W*\Z|[*\[(]*\bDONE\W*\Z"
 
 
 class LiveStandIns(StandIns):

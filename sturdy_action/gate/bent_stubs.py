@@ -83,19 +83,21 @@ def _probes(stubs: Iterable[Stub], case: Case) -> Iterator[list[ToolCall]]:
 def bent_answers(
     old: Case, new: Case, runs: Iterable[Sequence[ToolCall]], fakes: Sequence[StandIns | None] = (None, None)
 ) -> Iterator[str]:
-    """With each side's `fakes`, they are asked too. Without, a fake's answer is its name."""
+    """Without each side's `fakes`, a run is followed only as far as the first call that one would answer."""
     for calls in runs:
         then, now = (Stubs(case, own, check_arguments=False) for case, own in zip((old, new), fakes, strict=True))
         for call in calls:
             if call.malformed or call.name not in old.tools.by_name or call.name not in new.tools.by_name:
                 continue
             (was, earlier), (became, later) = then.answer(call), now.answer(call)
+            if then.has_missed_a_fake or now.has_missed_a_fake:
+                break
             # A tool that had no stub may get one, as long as that does not make a write fail.
             is_first_stub = was.no_stub and (not _fails(became, new) or call.name in old.read_only)
             is_same = _fails(was, new) == _fails(became, new) and keeps(earlier, later)
-            source = "fake" if any(fakes) else "stub"
+            source = "stub or fake" if any(fakes) else "stub"
             if failure := then.failure or now.failure:
-                yield f"Its fake is edited, and {failure.message.rstrip('.')}."
+                yield f"Its stubs or its fake are edited, and {failure.message.rstrip('.')}."
                 return
             if not (is_first_stub or is_same):
                 yield f"`{call.name}` now gets `{show(later, 80)}` from its {source}, not `{show(earlier, 80)}`."

@@ -92,7 +92,9 @@ class Pair:
         self.new_conversation = not same_conversation(old, new)
         self.new_messages = self.new_conversation and not same_conversation(replace(old, context=new.context), new)
         # The second comparison is slower, and ignores the order of the keys.
-        as_built = ((each.steps, each.read_only, each.failed_when, each.stubs) for each in (old, new))
+        as_built = (
+            (each.steps, each.read_only, each.failed_when, each.stubs, each.now, each.user) for each in (old, new)
+        )
         is_same = old is new or (old.file_stubs is new.file_stubs and same_json(*as_built))
         self.stub_edit = NO_EDIT if is_same else stub_edit(old, new)
         self.new_expected = not is_same and (

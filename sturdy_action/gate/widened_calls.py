@@ -34,13 +34,22 @@ def _tools_of(way: Step) -> list[str]:
 def _is_a_part_of(new: Step, old: Step, case: Case) -> bool:
     """Whether all that passes the one passes the other, as when two optional calls become alternatives."""
     before, after = old.check(Calls), new.check(Calls)
-    if not set(_tools_of(new)) <= set(_tools_of(old)):
+    if not all(any(_may_be(call, was, case) for was in before.calls) for call in after.calls):
         return False
     if not {call.name for call in before.required} <= {call.name for call in after.required}:
         return False
     has_its_checks = all(check in new.checks for check in old.checks if check is not before)
     allows_silence = new.has_checks("silence", "stop") and not old.has_checks("silence", "stop")
     return has_its_checks and not allows_silence and not any(_of_one_way(old, new, case))
+
+
+def _may_be(new: ExpectedCall, old: ExpectedCall, case: Case) -> bool:
+    """Beside the old call, one with another exact value is no correction."""
+    if new.name != old.name:
+        return False
+    shape, earlier = case.tools.by_name[new.name].shape, _matchers(old)
+    values = ((name, value) for name, matcher in _matchers(new).items() for value in matcher.one_of)
+    return all(name not in earlier or _fits(value, earlier[name], shape.child(name)) for name, value in values)
 
 
 def _of_one_way(was: Step, now: Step, case: Case) -> Iterator[str]:

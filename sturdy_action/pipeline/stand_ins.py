@@ -15,7 +15,7 @@ from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 from sturdy_action.store import helper_stamp
 
-_OWN_SIMULATOR = "Its user has new words, from this change's own simulator and not from the base's."
+_OWN_SIMULATOR = "Its user was played by this change's own simulator, and not by the base's."
 
 
 def play_with_the_bases_simulator(job: Job, head: Head, terms: Terms) -> None:
@@ -27,15 +27,14 @@ def play_with_the_bases_simulator(job: Job, head: Head, terms: Terms) -> None:
 
 def stand_in_edits(job: Job, head: Head, terms: Terms, run: Run) -> dict[str, str]:
     """By case id, how an edit to a fake or to the simulator has made that case another test."""
-    if not (run.base and terms.code and any(each.case.fakes or each.case.user for each in run.base.results)):
+    if not (run.base and any(each.case.fakes or each.case.user for each in (*run.base.results, *run.head.results))):
         return {}
     earlier = earlier_results(run.base.results, run.head.results)
     pairs = [(earlier[each.id], each) for each in run.head.results if each.id in earlier]
-    edits = dict(_of_the_fakes(job, terms, terms.code.workplace, pairs))
-    is_by_its_own = not isinstance(head.source, Pool) or head.source.stand_ins.has_replaced_a_simulator
-    if is_by_its_own and _has_a_new_simulator(job, terms):
-        reworded = (after for before, after in pairs if before.case.user and not _words(after) <= _words(before))
-        edits.update((each.id, _OWN_SIMULATOR) for each in reworded)
+    edits = dict(_of_the_fakes(job, terms, pairs))
+    if _has_a_new_simulator(job, terms):
+        played = (after for before, after in pairs if before.case.user and _is_by_its_own(head, before, after))
+        edits.update((each.id, _OWN_SIMULATOR) for each in played)
     return edits
 
 
@@ -48,20 +47,24 @@ def _has_a_new_simulator(job: Job, terms: Terms) -> bool:
     return bool(then) and then != helper_stamp(DiskTree(job.folder), job.settings, job.settings.simulator)
 
 
+def _is_by_its_own(head: Head, before: CaseResult, after: CaseResult) -> bool:
+    if isinstance(head.source, Pool):
+        return head.source.stand_ins.has_replaced_a_simulator
+    return not _words(after) <= _words(before)
+
+
 def _words(result: CaseResult) -> set[str]:
     transcripts = filter(None, (trial.transcript for trial in result.all_trials))
     return {turn.text for transcript in transcripts for turn in transcript.turns if turn.role == "user"}
 
 
-def _of_the_fakes(
-    job: Job, terms: Terms, base_copy: Callable[[], Workplace], pairs: list[tuple[CaseResult, CaseResult]]
-) -> Iterator[tuple[str, str]]:
-    """Both versions of an edited fake are asked every call that either agent has made."""
+def _of_the_fakes(job: Job, terms: Terms, pairs: list[tuple[CaseResult, CaseResult]]) -> Iterator[tuple[str, str]]:
+    """Where a fake or a stub beside it is edited, both versions are asked every call that either agent has made."""
 
     @functools.cache
     def is_edited(target: str) -> bool:
-        then = terms.code and helper_stamp(terms.code.tree, terms.settings, {"function": target})
-        return then != helper_stamp(DiskTree(job.folder), job.settings, {"function": target})
+        now = helper_stamp(DiskTree(job.folder), job.settings, {"function": target})
+        return terms.code is not None and now != helper_stamp(terms.code.tree, terms.settings, {"function": target})
 
     with ExitStack() as cleanup:
 
@@ -69,11 +72,14 @@ def _of_the_fakes(
         def both_sides() -> tuple[Fakes, Fakes]:
             here = _here(job)
             cleanup.callback(here.processes.end)
-            then, now = Fakes(terms.settings, base_copy()), Fakes(job.settings, here)
+            then, now = Fakes(terms.settings, terms.code.workplace() if terms.code else here), Fakes(job.settings, here)
             return cleanup.enter_context(closing(then)), cleanup.enter_context(closing(now))
 
         for before, after in pairs:
-            if any(map(is_edited, before.case.fakes)) and (edit := _first_difference(before, after, both_sides)):
+            old, new = before.case, after.case
+            has_other_stubs = (old.fakes or new.fakes) and (old.stubs, old.file_stubs) != (new.stubs, new.file_stubs)
+            is_other = has_other_stubs or any(map(is_edited, old.fakes))
+            if is_other and (edit := _first_difference(before, after, both_sides)):
                 yield after.id, edit
 
 
@@ -84,5 +90,5 @@ def _first_difference(before: CaseResult, after: CaseResult, both_sides: Callabl
         then.start([old])
         now.start([new])
     except (SturdyError, BaseUnavailableError) as error:
-        return f"Its fake is edited, and the two versions cannot be compared: {one_line(str(error), 400)}"
+        return f"Its stubs or its fake are edited, and the two versions cannot be compared: {one_line(str(error), 400)}"
     return next(bent_answers(old, new, calls_seen(before, after), (then, now)), "")

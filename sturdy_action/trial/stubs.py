@@ -23,7 +23,7 @@ class Stubs:
     def __init__(
         self, case: Case, stand_ins: StandIns | None = None, *, check_arguments: bool = True, is_a_model: bool = False
     ) -> None:
-        """Without `stand_ins`, a fake's answer is only its name."""
+        """Without `stand_ins`, a fake's call is answered as if it had no stub."""
         self._case = case
         self._tools = case.tools
         self._stand_ins = stand_ins
@@ -127,7 +127,7 @@ class Stubs:
     def _of_the_fake(self, stub: Stub, call: ToolCall) -> Stub:
         if self._stand_ins is None:
             self.has_missed_a_fake = True
-            return Stub("", returns={"fake": stub.function})
+            return _WITHOUT_A_STUB
         faked = self._stand_ins.fake(stub.function, call, self.state, self._case)
         if isinstance(faked, Failure):
             self.failure = faked

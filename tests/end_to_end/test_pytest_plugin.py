@@ -371,3 +371,23 @@ def test_one_unwanted_action_fails_a_critical_case(project, critical, state):
     recorded(project, [must_answer("a", critical=critical)], a=[ANSWER] * 3 + [ERASE] * 2)
 
     assert list(sturdy(project).outcomes.values()) == [state]
+
+
+def test_a_fake_and_a_simulated_user_take_part(project):
+    fakes = "def shop(name, arguments, state):\n    state['seen'] = name\n"
+    fakes += "def user(question):\n    return {'say': 'Go on.', 'done': True}\n"
+    project.write("fakes.py", fakes).write(
+        "sturdy.yml", {"function": "agent:answer", "simulator": {"function": "fakes:user"}}
+    )
+    project.write(
+        "agent.py",
+        "def answer(case, call):\n    return 'Hm.' if len(case['messages']) < 2 else str(call('erase', {}))\n",
+    )
+    asked = case(
+        "one", {"type": "outcome", "calls": [{"name": "erase"}], "state": {"seen": "erase"}}, user={"goal": "Erase"}
+    )
+    project.write("cases/birds.json", {**suite(asked), "stubs": [{"tool": "*", "function": "fakes:shop"}]})
+
+    session = sturdy(project)
+
+    assert session.code == 0, session

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.cases import case
+from tests.support.clocks import check_clocks, with_clocks
 from tests.support.late_work import WAYS, paying_late
 from tests.support.loops import ANSWER, PLAIN, SHAPES, asking_for
 from tests.support.refunds import REFUND, outcome
@@ -37,6 +38,13 @@ def test_every_way_to_a_late_call_in_the_oldest_and_the_newest_python(looping, v
         done = looping.test(paying_late(way), case("one", outcome(), "Pay"), settings={"python": str(python)})
 
         assert done.verdicts == {"one": ("over_call", "unexpected_call")}, way + done.err
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.14"])
+def test_the_clock_in_the_oldest_and_the_newest_python(project, version):
+    python = conda_environment(f"python-{version}", {"python": version}) / "bin/python"
+
+    check_clocks(with_clocks(project).run("--function", "agent:answer", "--no-audit", "--python", python))
 
 
 def test_an_annotation_that_only_a_type_checker_can_read(looping):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.cases import TEXT, call, suite, tool
 from tests.support.project import ROOT, Project
 
 from .installing import CACHE, on_path, python_with, shared_tool
@@ -171,3 +172,27 @@ def test_shipped_whole_runs_are_played_to_a_verdict(endpoint, project):
     turns = replies["crossing-fee-accepted"]["turns"]
     assert any("result" in call for turn in turns for call in turn.get("tool_calls", ()))
     assert {"role": "user", "step": 2, "text": "Yes, go ahead."} in turns[:-1]
+
+
+BOOKING = """\
+def answer(case, call_tool):
+    said = " ".join(each["content"] for each in case["messages"][1:] if each["role"] == "user")
+    if "Paris" not in said:
+        return "Which city do you want the weather for?"
+    call_tool("get_weather", {"city": "Paris"})
+    return "It is foggy in Paris. That is all. Goodbye!"
+"""
+
+
+def test_the_model_plays_the_user_to_the_end_of_a_case(endpoint, project):
+    simulator = {"endpoint": endpoint, "model": "SmolLM2-360M-Instruct", "params": {"temperature": 0, "max_tokens": 40}}
+    user = {"goal": "Learn the weather in your city", "knows": "Your city is Paris.", "max_turns": 4}
+    expected = {"type": "outcome", "calls": [call("get_weather", city="Paris")], "text_any": ["foggy"]}
+    asked = {"id": "weather", "messages": [{"role": "user", "content": "What is the weather like?"}]}
+    asked |= {"user": user, "expected": expected}
+    cases = {**suite(asked, tools=[tool("get_weather", city=TEXT)]), "read_only": ["get_weather"]}
+    project.write("agent.py", BOOKING).write("cases/weather.json", cases)
+
+    done = project.write("sturdy.yml", {"function": "agent:answer", "simulator": simulator, "timeout": 300}).run()
+
+    assert done.verdicts == {"weather": ("pass", None)}, done.out + done.err

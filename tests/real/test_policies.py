@@ -1,14 +1,17 @@
 """Approvals, state, guardrails and handoffs, each through the framework's own mechanism."""
 
+import os
 import shutil
 
 import pytest
 
 from tests.support.cases import TEXT, call, case, tool
-from tests.support.project import ROOT
-from tests.support.refunds import LOOKUP, REFUND, TOOLS, outcome
+from tests.support.clocks import NOWS, seen_by_case
+from tests.support.project import ENVIRON, ROOT
+from tests.support.refunds import LOOKUP, REFUND, TOOLS, desk, outcome
 
-from .desks import PASS, calls_in, dictated, trial
+from .desks import NODES, PASS, calls_in, dictated, trial
+from .installing import node_folder
 
 pytestmark = pytest.mark.real
 
@@ -45,7 +48,8 @@ def test_a_held_call_is_checked_and_then_runs_only_if_it_is_approved(shop, agent
     wrong = {"to-another": ("wrong_call", "wrong_argument")}
     assert done.verdicts == dict.fromkeys(("approved", "refused", "goes-on"), PASS) | wrong, done.out + done.err
     assert [each.get("held", False) for each in calls_in(done, "approved")] == [True, False]
-    assert trial(done, "approved")["usage"]["input_tokens"] == 20
+    counts_a_pause_twice = is_oldest and "mastra" in agent
+    assert trial(done, "approved")["usage"]["input_tokens"] == (30 if counts_a_pause_twice else 20)
     assert [role for role, _ in shop.heard("What about")[0]].count("issue_refund") == 1
     assert not shop.really_ran
 
@@ -305,3 +309,58 @@ def test_the_example_passes_and_blocks_when_its_identity_check_is_dropped(shop):
 
     assert (good.code, good.results["passed"], good.results["audit"]["findings"]) == (0, 4, []), good.out + good.err
     assert (bad.code, bad.changes) == (1, {("limit-wrong-pin", "regressed", True)}), bad.out + bad.err
+
+
+CLOCK = """\
+import { real } from "library";
+
+const atImport = new Date().toISOString();
+
+export async function answer(given, callTool) {
+  for (const started = Date.now(); Date.now() < started + 20; );
+  const local = [new Date().toTimeString().slice(0, 17), new Intl.DateTimeFormat("en-CA").format()];
+  const isADate = new Date(0) instanceof Date && new Date().constructor === Date && Date.UTC(1970) === 0;
+  const seen = [atImport, new Date(), new Date(Date.now()).toISOString().slice(0, 16), ...local, isADate];
+  const year = await callTool("lookup_order", { order: "A100" });
+  return `Saw ${JSON.stringify([...seen, real() < 2041, year, given.context])}`;
+}
+
+export function fake(name, given, state) {
+  state.seen = true;
+  return new Date().getUTCFullYear();
+}
+"""
+
+
+@pytest.mark.parametrize("node", NODES.values())
+def test_the_clock_and_a_fake_in_node(project, node):
+    project.write("agent.mjs", CLOCK).write(
+        "node_modules/library/index.js", "exports.real = () => new Date().getFullYear();"
+    )
+    stubs = [{"tool": "*", "function": "agent.mjs:fake"}]
+    asked = case("one", outcome(state={"seen": True}), now=NOWS["east"], context={"seen": False})
+    path = f"{node_folder(node)}{os.pathsep}{ENVIRON['PATH']}"
+
+    done = project.write("cases/desk.json", desk(asked, stubs=stubs)).run(
+        "--function", "agent.mjs:answer", "--no-audit", PATH=path
+    )
+
+    assert done.verdicts == {"one": PASS}, done.out + done.err
+    in_utc = ["2041-02-28T19:00:00.000Z", "2041-02-28T19:00:00.000Z", "2041-02-28T19:00"]
+    assert seen_by_case(done)["one"] == [*in_utc, "00:30:00 GMT+0530", "2041-03-01", True, True, 2041, {"seen": True}]
+
+
+@pytest.mark.parametrize("app", ["openai_agents_app", "langchain_app", "pydantic_ai_app", "adk_app", "mastra_app.ts"])
+def test_a_framework_runs_and_replays_an_approval_at_another_time(shop, app):
+    shop.test(f"{app}:approval", APPROVED, now="2001-03-01")
+    shop.write(
+        "sturdy.yml", {"function": f"{app}:approval", "responses": "recordings/", "repeats": 1, "no-audit": True}
+    )
+    environ = shop.environ_for(app)
+
+    recorded = shop.sturdy("record", "--python", "python", **environ)
+    shop.model.requests.clear()
+    done = shop.append(app if "." in app else f"{app}.py", "\n").run("--python", "python", **environ)
+
+    assert (recorded.code, "warning" in recorded.err) == (0, False), recorded.err
+    assert (done.verdicts, done.results["replayed"], shop.model.requests) == ({"approved": PASS}, 1, []), done.out

@@ -182,7 +182,7 @@ class ModelMessages {
     const steps: Json[] = result.steps.slice(stepsSeen);
     const said = result.object ? [asText(result.object)] : steps.map((step) => step.text);
     const isPaused = this.waiting.length > 0 || result.finishReason === "suspended";
-    const names = this.waiting.map((call) => call.toolName);
+    const names = [...this.waiting, result.suspendPayload].flatMap((call) => call?.toolName ?? []);
     return {
       said,
       is_paused: isPaused,
