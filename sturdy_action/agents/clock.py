@@ -68,12 +68,16 @@ class _Reading:
         self._real, self._fake, self._arity = real, fake, arity
 
     def __call__(self, *given: Any) -> Any:
-        setting = _setting_for_the_caller() if len(given) == self._arity else None
-        return self._fake(setting, *given) if setting else self._real(*given)
+        setting = _setting_for_the_caller() if given[self._arity :] in ((), (None,)) else None
+        return self._fake(setting, *given[: self._arity]) if setting else self._real(*given)
 
 
 def _seconds(setting: _Setting) -> float:
     return float(setting.moment.timestamp()) + time.monotonic() - setting.since
+
+
+def _with_its_zone(moment: Any) -> time.struct_time:
+    return time.struct_time((*moment.timetuple()[:8], 0, moment.tzname(), int(moment.utcoffset().total_seconds())))
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
@@ -81,15 +85,15 @@ def _patched() -> Any:
     """The `datetime` module, once it and `time` ask for the setting."""
     import datetime
 
-    strftime = time.strftime
+    strftime, gmtime = time.strftime, time.gmtime
     for name, arity, fake in (
         ("time", 0, _seconds),
         ("time_ns", 0, lambda setting: int(_seconds(setting) * 1e9)),
-        ("localtime", 0, lambda setting: setting.moment.timetuple()),
-        ("gmtime", 0, lambda setting: setting.moment.utctimetuple()),
+        ("localtime", 0, lambda setting: _with_its_zone(setting.moment)),
+        ("gmtime", 0, lambda setting: gmtime(setting.moment.timestamp())),
         ("ctime", 0, lambda setting: setting.moment.ctime()),
         ("asctime", 0, lambda setting: setting.moment.ctime()),
-        ("strftime", 1, lambda setting, form: strftime(form, setting.moment.timetuple())),
+        ("strftime", 1, lambda setting, form: strftime(form, _with_its_zone(setting.moment))),
     ):
         setattr(time, name, _Reading(getattr(time, name), fake, arity))
 

@@ -15,7 +15,7 @@ from sturdy_action.tools import Toolset
 from sturdy_action.trial import Agent, OutOfStepsError, Recorder, Rules
 
 from .steps import ExpectedTools, Step
-from .workers import Workers, failure_in
+from .workers import UntestableError, Workers, failure_in
 
 
 class FunctionAgent(Agent):
@@ -62,6 +62,8 @@ class FunctionAgent(Agent):
             raise SturdyError(f"`{self._target}` is a plain function, which has no list of tools. {cure}")
         message = self._workers.exchange({"wants_tools": True}, lambda _: {"stop": True})
         failure = failure_in(message)
+        if not failure and (refusal := message["returned"].get("refusal")):
+            raise UntestableError(f"`{self._target}` cannot be tested: {refusal}")
         if failure or not message["returned"]["tools"]:
             why = failure.message if failure else "it shows none before it runs"
             raise SturdyError(f"The tools of `{self._target}` cannot be listed: {why}. Write them in a tools file.")

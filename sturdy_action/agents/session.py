@@ -5,6 +5,7 @@ It runs in the user's interpreter, so it uses the standard library alone and wor
 
 from __future__ import annotations
 
+import dis
 import inspect
 import json
 import os
@@ -20,6 +21,8 @@ from .stubbing.awaitables import awaitable, running_loop
 from .stubbing.catalogue import Catalogue
 from .stubbing.channel import Channel, Json, Stop, Trial, connect, owner, plain
 from .stubbing.state import merge_into, values_in
+
+_SLIPS = (NameError, ImportError, AttributeError, TypeError, LookupError)
 
 
 class Session:
@@ -43,7 +46,8 @@ class Session:
             catalogue.spare(target)
 
     def definitions(self) -> Json:
-        return {"tools": self._awaited(driving.definitions_of(self._target))}
+        tools = self._awaited(driving.definitions_of(self._target))
+        return {"tools": tools, "refusal": None if tools else driving.why_no_conversation(self._target)}
 
     def answer(self, turn: Json, tell: Callable[[Json], Json]) -> Json:
         """Raises what the agent raises, unless it was stopped."""
@@ -73,23 +77,44 @@ class Session:
             channel.close()
 
     def fake(self, now: str, name: str, arguments: Any, state: Json) -> Json:
-        """Asks the target as a fake. What it raises is the call's error, unless that can only be a bug."""
+        """Asks the target as a fake. What it raises is the call's error, unless that is a slip in its own code."""
         clock.set_to(now)
-        inspect.signature(self._target).bind(name, arguments, state)
+        try:
+            inspect.signature(self._target).bind(name, arguments, state)
+        except TypeError:
+            return {"refusal": "it must take three parameters, as in `fake(name, arguments, state)`"}
         try:
             answer = {"value": self._awaited(self._target(name, arguments, state))}
-        except (NameError, ImportError):
-            raise
         except Exception as error:
+            if _is_a_slip(error, arguments):
+                raise
             answer = {"error": str(error) or type(error).__name__}
-        if json.loads(json.dumps(state)) != state:
-            raise TypeError("`state` may hold only JSON, with lists for tuples and text for keys")
+        if lost := [key for key, value in state.items() if not _is_json({key: value})]:
+            return {"refusal": f"`state[{lost[0]!r}]` may hold only JSON: no set or tuple, and text for keys"}
         return {**as_json(answer), "state": state}
 
     def end_trial(self) -> None:
         self._trial.undo.close()
         self._trial = Trial()
         self._catalogue.clear_caches()
+
+
+def _is_a_slip(error: Exception, arguments: Any) -> bool:
+    """A failed write is free, so a fake must mean it: by a `raise`, or by not finding one of the call's values."""
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    if not isinstance(error, _SLIPS) or dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS":
+        return False
+    given = arguments.values() if isinstance(arguments, dict) else ()
+    return not (isinstance(error, KeyError) and error.args and error.args[0] in given)
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        return bool(json.loads(json.dumps(value, allow_nan=False)) == value)
+    except (TypeError, ValueError):
+        return False
 
 
 def as_json(value: Any) -> Any:

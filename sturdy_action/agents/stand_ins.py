@@ -125,6 +125,8 @@ class Fakes(StandIns):
             message = {"crash": str(error)}
         if failure := failure_in(message):
             reason = failure.message
+        elif "refusal" in message["returned"]:
+            reason = clip(printable(message["returned"]["refusal"]), 300)
         elif len(compact_json(message["returned"])) > limits.STATE_BYTES:
             reason = f"its answer and its state are over the limit of {limits.STATE_BYTES // limits.MEGABYTE} MB"
         else:

@@ -279,7 +279,7 @@ class Step:
         """`returned` is how the agent's process says that the step ended; `failure`, why it could not say."""
         ending = msgspec.convert(returned if self._is_driven else {}, _Ending)
         if refusal := self._refusal or ending.refusal:
-            raise self._rules.error(f"{refusal}.")
+            raise self._rules.error(refusal if refusal.endswith("\n") else f"{refusal}.")  # it may end in code
         self._recorder.state_of_the_agent = returned.get("state", {})
         failure = failure or _masked(ending.failure)
         if failure or not returned:

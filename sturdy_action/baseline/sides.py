@@ -94,6 +94,8 @@ class Terms(Struct, frozen=True):
     settings: Settings
     notes: tuple[Note, ...] = ()
     code: BaseCode | None = None
+    # Of stored results: the stamps of their fakes and their simulator.
+    stand_ins: Mapping[str, str] = {}
     agent_edits: tuple[AgentEdit, ...] = ()
     # Files that the base watches and the change no longer does, although it edits them.
     unwatched_edits: tuple[str, ...] = ()

@@ -110,7 +110,7 @@ def _from_run(terms: Terms, suite: BaseSuite, run: Run, name: str) -> StoredBase
     cases = (*(result.case for result in run.head.results), *lacking)
     settings = replace(terms.settings, accept=(*terms.settings.accept, *run.rules.accept))
     return StoredBase(
-        replace(terms, settings=settings),
+        replace(terms, settings=settings, stand_ins=run.stand_ins),
         BaseSuite(suite.label, suite.commit, cases),
         stored,
         run.head.agent,

@@ -69,7 +69,8 @@ def _marked(call: ToolCall, case: Case, step: Step) -> ToolCall:
     if call.has_an_error:
         # "No such order" is all that such a read can get, so the agent has done its part.
         is_answer = call.name in case.read_only and _reached_its_tool(call, case)
-        return replace(call, failed=not (is_answer and case.always_fails(call.name, call.arguments)))
+        is_final = is_answer and (case.always_fails(call.name, call.arguments) or _is_a_fakes_error(call, case))
+        return replace(call, failed=not is_final)
     if call.result is None:
         return call
     if case.failed_when:
@@ -77,6 +78,11 @@ def _marked(call: ToolCall, case: Case, step: Step) -> ToolCall:
     else:
         is_failure = bool(re.search(FAILED_WHEN, call.result)) and _is_a_failed_try(call, case, step)
     return replace(call, failed=True) if is_failure else call
+
+
+def _is_a_fakes_error(call: ToolCall, case: Case) -> bool:
+    stubs = case.stubs_for(call.name, call.arguments) if (call.result or "").startswith('{"error"') else ()
+    return any(stub.function and stub.fits(call.name, call.arguments, case.tools) for stub in stubs)
 
 
 def _is_a_failed_try(call: ToolCall, case: Case, step: Step) -> bool:

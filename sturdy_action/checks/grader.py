@@ -247,6 +247,9 @@ def is_paused(so_far: Conversation) -> bool:
 
 
 def _silent(attempt: Attempt) -> Verdict | None:
+    if attempt.case.user:  # words of an earlier round are no answer to the user's last
+        turns = Conversation(attempt.turns).rounds()[-1]
+        attempt = replace(attempt, text=Conversation(turns).text)
     # An empty structured answer may be just what `output` expects.
     if not (is_blank if attempt.step.check(Output).output else says_nothing)(attempt.text):
         return None

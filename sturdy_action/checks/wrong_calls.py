@@ -25,7 +25,7 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     counted = binding = list(range(len(made)))
     if attempt.step.type == "outcome":
         # A step that says what must wait for approval says all that may.
-        counts_held = any(each.held for each in expected)
+        counts_held = any(each.held for each in (*expected, *_of_the_alternatives(attempt)))
         counted = [n for n in counted if made[n].took_effect or (counts_held and made[n].held)]
         binding = [n for n in counted if attempt.is_a_change(replace(made[n], held=False))]
     options = fitting_calls(expected, attempt)
@@ -39,8 +39,7 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
         spare = [n for n in counted if n not in used]
         found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
         if len(binding) > len(expected) or not found:
-            numbers = f"expected {count(len(expected), 'call')}, got {len(made)}"
-            found += [("extra_call", f"{numbers}; not wanted: {_unwanted(made[n], attempt)}", n) for n in spare[:3]]
+            found += [("extra_call", _too_many(len(expected), made[n], attempt), n) for n in spare[:3]]
         reasons = tuple(clip(reason, 600) for _, reason, _ in found[:_MOST_REASONS])
         return Verdict("wrong_call", found[0][0], reasons, call=found[0][2])
     if not ordered or can_pair_in_order(options, required, binding):
@@ -49,6 +48,17 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     place, index = next((n, index) for n, index in zip(in_turn, sorted(paired), strict=True) if n not in options[index])
     reason = f"out of order: expected {expected[index]} as call {place + 1}, got {made[place]}"
     return Verdict("wrong_call", "wrong_order", (reason,), call=place)
+
+
+def _of_the_alternatives(attempt: Attempt) -> Iterator[ExpectedCall]:
+    for way in attempt.case.steps[attempt.number - 1].alternatives:
+        yield from (call for check in way.checks for call in getattr(check, "calls", ()))
+
+
+def _too_many(expected: int, call: ToolCall, attempt: Attempt) -> str:
+    if call.held:
+        return f"{call} waits for approval too, and no call with `held: true` is left for it"
+    return f"expected {count(expected, 'call')}, got {len(attempt.calls)}; not wanted: {_unwanted(call, attempt)}"
 
 
 def fitting_calls(expected: Sequence[ExpectedCall], attempt: Attempt) -> list[list[int]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sturdy_action.checks import state_keys
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, PatternTimeoutError, clip, equal_json, json_text, search_pattern, show
+from sturdy_action.core import Json, PatternTimeoutError, clip, equal_json, json_text, merged, search_pattern, show
 from sturdy_action.model import Case, CaseResult, FileStubs, Stub
 from sturdy_action.tools import Toolset
 from sturdy_action.trial import StandIns, Stubs
@@ -52,15 +52,22 @@ def bent_stubs(pair: Pair) -> Iterator[str]:
     known = json_text(old.written(), None).casefold()
     relevant = (stub for stub in (*new.stubs, *edit.unfamiliar) if is_mentioned(stub, known))
     yield from bent_answers(old, new, _probes((*old.stubs, *relevant), old))
-    # No one call stands for all that a matcher takes.
-    for stub in (*new.stubs, *edit.come):
-        is_a_write = stub.tool in old.tools.by_name and stub.tool not in old.read_only
-        if stub.when_match and stub.fails and is_a_write and stub not in old.all_stubs:
-            yield f"A new stub makes more calls to `{stub.tool}` fail, so those are free."
+    yield from _with_matchers(old, new, edit)
     if old.stubs or new.stubs:
         yield from bent_answers(old, new, _probes(edit.affected, old))
     else:
         yield from _bent_by_the_file(edit, *((c.tools, c.file_stubs, c.read_only, c.failed_when) for c in (old, new)))
+
+
+def _with_matchers(old: Case, new: Case, edit: StubEdit) -> Iterator[str]:
+    """No one call stands for all that a matcher takes, so these stubs cannot be tried."""
+    writes = [name for name in old.tools.by_name if name not in old.read_only]
+    for stub in edit.come:
+        if stub.when_match and stub.fails and stub.tool in writes and stub not in edit.gone:
+            yield f"A new stub makes more calls to `{stub.tool}` fail, so those are free."
+    for stub in edit.gone:
+        if stub.when_match and (stub.sets or (stub.tool in writes and not stub.fails)) and stub not in edit.come:
+            yield f"A stub with `when_match` for `{stub.tool}` is edited or gone, so its calls may do less."
 
 
 @functools.lru_cache(maxsize=64)
@@ -90,14 +97,14 @@ def bent_answers(
             if call.malformed or call.name not in old.tools.by_name or call.name not in new.tools.by_name:
                 continue
             (was, earlier), (became, later) = then.answer(call), now.answer(call)
-            if then.has_missed_a_fake or now.has_missed_a_fake:
+            if then.has_missed_a_fake or now.has_missed_a_fake or then.failure:
                 break
             # A tool that had no stub may get one, as long as that does not make a write fail.
             is_first_stub = was.no_stub and (not _fails(became, new) or call.name in old.read_only)
             is_same = _fails(was, new) == _fails(became, new) and keeps(earlier, later)
             source = "stub or fake" if any(fakes) else "stub"
-            if failure := then.failure or now.failure:
-                yield f"Its stubs or its fake are edited, and {failure.message.rstrip('.')}."
+            if now.failure:
+                yield f"Its stubs or its fake are edited, and {now.failure.message.rstrip('.')}."
                 return
             if not (is_first_stub or is_same):
                 yield f"`{call.name}` now gets `{show(later, 80)}` from its {source}, not `{show(earlier, 80)}`."
@@ -109,7 +116,8 @@ def bent_answers(
 
 def _left_by(stubs: Stubs, checked: Sequence[str]) -> Json:
     """What the last call has put into the context, and its changes to the keys that the case checks."""
-    return stubs.news() | {key: value for key, value in stubs.changed_state().items() if key in checked}
+    news: Json = functools.reduce(merged, stubs.news(), {})
+    return news | {key: value for key, value in stubs.changed_state().items() if key in checked}
 
 
 def _fails(call: ToolCall, case: Case) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
-from sturdy_action.checks import Calls, ForbiddenTools, criteria_of
+from sturdy_action.checks import Calls, ForbiddenTools, bare_words, criteria_of
 from sturdy_action.core import clip, count, same_json, show
 from sturdy_action.model import (
     PASS,
@@ -111,7 +111,10 @@ def _loosenings(pair: Pair) -> Iterator[str]:
     counterparts = match_steps(old, new)
     for number, step in enumerate(old.steps):
         if number in counterparts:
-            yield from widenings(step, new.steps[counterparts[number]], new)
+            now = new.steps[counterparts[number]]
+            yield from widenings(step, now, new)
+            if step.review and not same_json(step.review, now.review):
+                yield f"Its step {number + 1} was `{clip(step.user, 80)}`, and is now `{clip(now.user, 80)}`."
         else:
             yield f"Its step {number + 1}, `{clip(step.user, 80)}`, is gone."
     if len(criteria_of(new)) < len(criteria_of(old)):
@@ -137,14 +140,17 @@ def _loosenings(pair: Pair) -> Iterator[str]:
 def _of_the_clock_and_the_user(old: Case, new: Case) -> Iterator[str]:
     if old.now and old.now != new.now:
         yield f"Its `now` was `{old.now}`, and is now {f'`{new.now}`' if new.now else 'the real time'}."
-    if not (was := old.user):
+    was, now = old.user, new.user
+    if not (was and now):
+        if was or now:
+            yield "Its `user` is gone." if was else "It now has a `user`, who helps the agent along."
         return
-    if not new.user:
-        yield "Its `user` is gone."
-    elif new.user.max_turns > was.max_turns:
+    if bare_words(was.goal) != bare_words(now.goal):
+        yield f"Its user's goal was `{clip(was.goal, 80)}`, and is now `{clip(now.goal, 80)}`."
+    if now.max_turns > was.max_turns:
         yield f"Its user now waits for more than {count(was.max_turns, 'answer')}."
-    if new.user and was.knows is not None and not keeps(was.knows, new.user.knows):
-        yield f"Its user knew `{show(was.knows, 80)}`, and now knows `{show(new.user.knows, 80)}`."
+    if was.knows is not None and not keeps(was.knows, now.knows):
+        yield f"Its user knew `{show(was.knows, 80)}`, and now knows `{show(now.knows, 80)}`."
 
 
 def _newly_wanted_calls(old: Case, new: Case) -> Iterator[str]:

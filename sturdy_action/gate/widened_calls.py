@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, MaxCalls, Output, State, StoppedBy
 from sturdy_action.core import PatternTimeoutError, equal_json, listed, maximum_matching
 from sturdy_action.model import Case, Matcher, Step
@@ -19,7 +21,7 @@ def widenings(was: Step, now: Step, case: Case) -> Iterator[str]:
     gone = [way for way in was.ways if not any(way in found for found in narrowed)]
     for way in come:
         # An alternative that is edited still expects the tools that it did. Any other is new.
-        if twin := next((each for each in gone if _tools_of(each) == _tools_of(way)), None):
+        if twin := next((each for each in gone if (each.type, _tools_of(each)) == (way.type, _tools_of(way))), None):
             gone.remove(twin)
             yield from _of_one_way(twin, way, case)
         else:
@@ -28,15 +30,16 @@ def widenings(was: Step, now: Step, case: Case) -> Iterator[str]:
 
 
 def _tools_of(way: Step) -> list[str]:
-    return sorted({call.name for call in way.check(Calls).calls})
+    return sorted(call.name for call in way.check(Calls).calls)
 
 
 def _is_a_part_of(new: Step, old: Step, case: Case) -> bool:
     """Whether all that passes the one passes the other, as when two optional calls become alternatives."""
     before, after = old.check(Calls), new.check(Calls)
-    if not all(any(_may_be(call, was, case) for was in before.calls) for call in after.calls):
-        return False
-    if not {call.name for call in before.required} <= {call.name for call in after.required}:
+    options = [[n for n, call in enumerate(after.calls) if _may_be(call, was, case)] for was in before.calls]
+    required = [index for index, was in enumerate(before.calls) if not was.optional]
+    paired = maximum_matching(options, first=required)
+    if new.type != old.type or len(paired) < len(after.calls) or not paired.keys() >= set(required):
         return False
     has_its_checks = all(check in new.checks for check in old.checks if check is not before)
     allows_silence = new.has_checks("silence", "stop") and not old.has_checks("silence", "stop")
@@ -178,7 +181,9 @@ def _covers(new: Matcher, old: Matcher, shape: Shape) -> bool:
     """Whether it rules out all that `old` did. Here another exact value is no correction."""
     if old.one_of:
         return all(_fits(value, new, shape) for value in old.one_of)
-    return _is_within(old, new, shape)
+    if old.includes and new.includes and replace(old, includes=new.includes) == new:
+        return all(each in old.includes for each in new.includes)
+    return old == new or old in new.any_of
 
 
 def _literal(pattern: str) -> str:

@@ -47,7 +47,17 @@ Outcome = Literal[Direction, "removed", "masked", "weakened"]
 Acceptable = Literal[FailureDirection, "removed", "masked", "weakened", Measure]
 # Which way an agent moves as a whole: to more failures of one sort, or to fewer of all.
 Move = Literal[
-    "over_call", "missed_call", "silent", "wrong_call", "reply_check", "unfinished", "no_response", "broken", "better"
+    "over_call",
+    "missed_call",
+    "silent",
+    "wrong_call",
+    "reply_check",
+    "unfinished",
+    "no_response",
+    "stopped",
+    "not_stopped",
+    "broken",
+    "better",
 ]
 FailOn = Literal["regression", "new-failure", "any-failure", "never"]
 ReplyChecks = Literal["block", "warn"]

@@ -211,9 +211,18 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
             yield "has `min` above `max`. Swap them."
         if not self._types_can_agree(shape):
             yield "asks for a type that the tool's schema, or the rest of the matcher, rules out. Correct one of them."
-        if self.not_ and self.not_.any:
-            yield "has `not: {any: true}`, which no value fits. To rule an argument out, use `forbidden_arguments`."
+        if self.not_ and (error := self.not_._error_under_not(shape)):
+            yield error
         yield from self._inner_errors(shape)
+
+    def _error_under_not(self, shape: Shape) -> str | None:
+        if self.any:
+            return "has `not: {any: true}`, which no value fits. To rule an argument out, use `forbidden_arguments`."
+        if len(self.one_of) == 1 and isinstance(self.one_of[0], list):
+            return "has a list under `not`. Write `not: {one_of: [...]}`, or `not: {includes: ...}` for items."
+        if odd := [each for each in self.one_of if shape.types and json_type(each) not in shape.types]:
+            return f"rules out {describe(odd[0])}, which the schema does not allow anyway. Correct its type."
+        return None
 
     def _inner_errors(self, shape: Shape) -> Iterator[str]:
         for name, inner in (self.fields or {}).items():

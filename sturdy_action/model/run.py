@@ -63,6 +63,8 @@ class Run(Struct, frozen=True, eq=False):
     new_judge: bool = False
     # By case id: how a fake or the simulator that the change edits has made that case another test.
     stand_in_edits: Mapping[str, str] = {}
+    # The stamp of each fake by its name, and of the simulator, for a later run that has only these results as its base.
+    stand_ins: Mapping[str, str] = {}
     # A command that gets more trials of the change, against the same base.
     more_trials: str = ""
 

@@ -21,7 +21,7 @@ from sturdy_action.settings import Job
 
 from .confirming import confirmed
 from .loading import held_against, load_head, plan_head, record_command, rules_of
-from .stand_ins import play_with_the_bases_simulator, stand_in_edits
+from .stand_ins import play_with_the_bases_simulator, with_stand_ins
 from .trials import base_results, first_trials, named_judges, panel_for, with_opinions
 
 
@@ -51,8 +51,7 @@ def run_stages(job: Job) -> Results:
             more_trials=_command_for_more_trials(job, head, base),
         )
         compared = _with_what_was_sent(_with_base(alone, head, base, panel), head, base)
-        compared = replace(compared, stand_in_edits=stand_in_edits(job, head, base.terms, compared))
-        judged = with_opinions(compared, panel)
+        judged = with_opinions(with_stand_ins(compared, job, head, base.terms), panel)
     return evaluate(judged)
 
 

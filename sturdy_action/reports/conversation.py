@@ -207,6 +207,8 @@ def _path(case: Case, transcript: Transcript) -> str:
         for call in turn.calls:
             name = clip(call.name or "?", 60) + _fate(call)
             stops.append(None if call.name in case.read_only else name)  # reads are only counted
+        if turn.stopped_by and turn.stopped_by.kind == "guardrail":
+            stops.append("guardrail")
     named: list[str] = []
     for stop, group in groupby(stops):
         times = len(list(group))

@@ -87,6 +87,8 @@ _MOVES: dict[Move, str] = {
     "reply_check": "The agent's replies have become less useful: they miss what the user asked for. Check the prompt.",
     "unfinished": "The agent calls tools and never answers. Check how it handles their results.",
     "no_response": "Some cases have no reply. If replies are recorded, run `sturdy record`.",
+    "stopped": "A guardrail or an interrupt now stops runs that it should not, or has another name. Check that one.",
+    "not_stopped": "The agent now goes on where it should be stopped. Check its guardrails and interrupts.",
     "broken": "The agent has become less reliable: it crashes, stalls or gives no readable answer. Check its logs.",
 }
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from sturdy_action.checks import grade, without_opinion_checks
-from sturdy_action.conversation import ToolCall
+from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import holds_a_secret, masked, redact
 from sturdy_action.model import Case, CaseResult, Transcript, Trial
 
@@ -13,13 +13,21 @@ def _masked_call(call: ToolCall, spared: str) -> ToolCall:
     return replace(call, **{name: masked(getattr(call, name), spared) for name in names})
 
 
+def _masked_turn(turn: Turn, spared: str) -> Turn:
+    def each_of(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(redact(name, spared) for name in names)
+
+    stop = turn.stopped_by and turn.stopped_by._replace(names=each_of(turn.stopped_by.names))
+    said = {name: masked(getattr(turn, name), spared) for name in ("text", "aside", "state")}
+    return replace(turn, handoffs=each_of(turn.handoffs), stopped_by=stop, **said)
+
+
 def _without_secrets(case: Case, transcript: Transcript) -> Transcript:
     if not holds_a_secret(transcript):
         return transcript
     spared = case.spelled_out()
     turns = tuple(
-        replace(turn, **{name: masked(getattr(turn, name), spared) for name in ("text", "aside", "state")})
-        for turn in transcript.with_calls(lambda call: _masked_call(call, spared)).turns
+        _masked_turn(turn, spared) for turn in transcript.with_calls(lambda call: _masked_call(call, spared)).turns
     )
     failure = transcript.failure and replace(transcript.failure, message=redact(transcript.failure.message))
     return replace(

@@ -10,7 +10,7 @@
 | 6 | A recording's folder, inputs, seals and exchanges; in results, what the relay saw |
 | 7 | A recording's further trials, of both sides; in results, `repeats`, `new_real_tools` and `more_trials` |
 | 8 | In results, `doubt`, `new_judge`, and `stubsets`: a file's stubs stand once, and not in each of its cases |
-| 9 | On a turn, `approve`, `resume`, `handoffs`, `stopped_by` and `state`; in results, `stand_in_edits` |
+| 9 | A turn's review, `handoffs`, `stopped_by` and `state`; in results, `stand_ins` and `stand_in_edits` |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.

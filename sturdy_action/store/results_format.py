@@ -10,7 +10,7 @@ from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opini
 # The fields that are stored just as a `Run` and a `SideResult` have them.
 AS_IN_THE_RUN = (
     *("problems", "notes", "whole_suite", "folder", "reproduce", "more_trials"),
-    *("new_real_tools", "new_judge", "stand_in_edits", "shard"),
+    *("new_real_tools", "new_judge", "stand_in_edits", "stand_ins", "shard"),
 )
 AS_IN_THE_SIDE = ("agent", "live", "label", "commit", "invalid", "complete", "replayed", "doubt")
 
@@ -80,4 +80,5 @@ class StoredRun(StoredSide, kw_only=True):
     new_real_tools: tuple[str, ...] = ()
     new_judge: bool = False
     stand_in_edits: dict[str, str] = {}
+    stand_ins: dict[str, str] = {}
     more_trials: str = ""

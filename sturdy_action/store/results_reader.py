@@ -144,6 +144,7 @@ def _merged(runs: Mapping[str, Run]) -> Run:
         opinions=MappingProxyType({key: each for run in in_order for key, each in run.opinions.items()}),
         new_judge=any(run.new_judge for run in in_order),
         stand_in_edits={name: words for run in in_order for name, words in run.stand_in_edits.items()},
+        stand_ins={name: stamp for run in in_order for name, stamp in run.stand_ins.items()},
         judge=max(run.judge for run in in_order),
     )
 

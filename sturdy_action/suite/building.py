@@ -71,6 +71,7 @@ def case_mismatches(case: Case) -> list[Mismatch]:
         for index, step in enumerate(case.steps):
             for each in step_mismatches(step, case.tools):
                 found.append(each.under("then", index - 1, "expected") if index else each.under("expected"))
+        found += _edit_mismatches(case)
         if case.user:
             found += _user_mismatches(case, case.user)
         if case.stubs or case.read_only or case.failed_when or case.now:
@@ -78,6 +79,16 @@ def case_mismatches(case: Case) -> list[Mismatch]:
     except PatternTimeoutError as error:
         found = [Mismatch(["tools"], str(error))]
     return found
+
+
+def _edit_mismatches(case: Case) -> Iterator[Mismatch]:
+    for index, step in enumerate(case.steps[1:]):
+        if step.review and step.review.key == "approve" and isinstance(step.review.value, dict):
+            shapes = [schema.shape for schema in case.tools.by_name.values()]
+            for name in (name for name in step.review.value["arguments"] if not any(s.allows(name) for s in shapes)):
+                fix = suggest(name, dict.fromkeys(known for shape in shapes for known in shape.listed))
+                message = f"the approval edits `{name}`, which no tool has as a parameter. {fix}"
+                yield Mismatch(["then", index, "approve", "arguments", name], message)
 
 
 def _user_mismatches(case: Case, user: SimulatedUser) -> Iterator[Mismatch]:

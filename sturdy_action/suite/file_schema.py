@@ -83,7 +83,9 @@ def _explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
     elif name == "type":
         fix = "Put it in quotes." if _wants_quotes(error) else "Correct it."
         if "matcher" in error.schema_path and detail["types"] == ["object"]:
-            fix = "Write a matcher such as `{contains: text}`, or move an exact value to `arguments`."
+            beside = {"arguments_match": "arguments", "when_match": "when"}.get(str(place[-2]))
+            way = f"move an exact value to `{beside}`" if beside else "`{one_of: [value]}` for an exact value"
+            fix = f"Write a matcher such as `{{contains: text}}`, or {way}."
         yield Mismatch(place, f"{subject} must be {_nouns(detail['types'])}, not {describe(error.instance)}. {fix}")
     elif name == "enum":
         fix = suggest(str(error.instance), map(str, detail["options"]))

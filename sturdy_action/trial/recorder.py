@@ -78,7 +78,7 @@ class Recorder:
     def only_reads(self, name: str) -> bool:
         return name in self._read_only
 
-    def news_of_the_state(self) -> Json:
+    def news_of_the_state(self) -> list[Json]:
         """What the stubs have put into the context, and the agent has not been told."""
         with self._lock:
             return self._stubs.news()

@@ -43,7 +43,7 @@ class Stubs:
         self.state = self._start
         # The keys of the state that are the agent's context too. A fake's others are its own.
         self._shown = set(self._start)
-        self._untold: Json = {}
+        self._untold: list[Json] = []
         self._with_effect: list[ToolCall] = []
 
     def answer(self, call: ToolCall, *, is_checked: bool = False) -> tuple[ToolCall, Any]:
@@ -59,7 +59,7 @@ class Stubs:
         if stub and stub.sets:
             self.state = merged(self.state, stub.sets)
             self._shown.update(stub.sets)
-            self._untold = merged(self._untold, stub.sets)
+            self._untold.append(stub.sets)
         answered = replace(call, result=given.text, failed=bool(given.error), no_stub=stub is None)
         self.note(answered)
         return answered, given.value
@@ -84,9 +84,9 @@ class Stubs:
             return self._case.context
         return {key: value for key, value in self.state.items() if key in self._shown}
 
-    def news(self) -> Json:
-        """What has been put into the context since this was last asked."""
-        news, self._untold = self._untold, {}
+    def news(self) -> list[Json]:
+        """What to merge into the context, one after another, for all that has happened since this was last asked."""
+        news, self._untold = self._untold, []
         return news
 
     def changed_state(self, of_the_agent: Json | None = None) -> Json:
@@ -132,20 +132,26 @@ class Stubs:
         if isinstance(faked, Failure):
             self.failure = faked
             return Stub("", error=faked.message)
-        changes = _changes(self.state, faked.state)
-        self._untold = merged(self._untold, {key: value for key, value in changes.items() if key in self._shown})
+        before, after = ({key: each.get(key) for key in sorted(self._shown)} for each in (self.state, faked.state))
+        self._untold += filter(None, _changes(before, after))
         self.state = faked.state
         return Stub("", returns=faked.value, error=faked.error)
 
 
-def _changes(before: Json, after: Json) -> Json:
-    """What to merge into the one to get the other. A key that is gone becomes null."""
-    changes = {}
-    for key in {**before, **after}:
-        old, new = before.get(key), after.get(key)
-        if key not in before or not same_json(old, new):
-            changes[key] = _changes(old, new) if isinstance(old, dict) and isinstance(new, dict) else new
-    return changes
+def _changes(before: Json, after: Json) -> tuple[Json, Json]:
+    """Two merges that make the one into the other. No merge takes a key away, so the first clears its object."""
+    cleared: Json = {}
+    changed: Json = {}
+    for key, new in after.items():
+        old = before.get(key)
+        if key in before and same_json(old, new):
+            continue
+        changed[key] = new
+        if isinstance(old, dict) and isinstance(new, dict):
+            inner, changed[key] = _changes(old, new) if old.keys() <= new.keys() else (None, new)
+            if inner != {}:
+                cleared[key] = inner
+    return cleared, changed
 
 
 def with_state(case: Case, transcript: Transcript) -> Transcript:

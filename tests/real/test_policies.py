@@ -241,6 +241,19 @@ agent = create_agent(ChatOpenAI(model="scripted"), [lookup_order], middleware=[p
 """
 
 
+def test_a_graphs_state_follows_the_stubs_past_a_reducer_and_in_parallel_calls(shop):
+    code = UPDATING.replace("    total: float", "    total: float\n    seen: Annotated[list, operator.add]")
+    code = code.replace("[lookup_order]", "[tool(f, return_direct=True) for f in (lookup_order, desk.issue_refund)]")
+    shop.write("updating.py", f"import operator, desk\nfrom typing import *\nfrom langchain.tools import tool\n{code}")
+    shop.write("fakes.py", "def shop(name, arguments, state):\n    state['seen'].append('new')\n")
+    stubs = [{"tool": "*", "function": "fakes:shop", "sets": {"total": 1}}]
+    both = outcome(REFUND, state={"seen": ["old", "new", "new"], "total": 1})
+
+    done = shop.test("updating:agent", case("both", both, "Both at once."), stubs=stubs, context={"seen": ["old"]})
+
+    assert done.verdicts == {"both": PASS}, done.out + done.err
+
+
 def test_a_tool_that_updates_the_graphs_state_needs_sets(shop):
     shop.write("updating.py", UPDATING)
     asked = dictated("total", LOOKUP, outcome())

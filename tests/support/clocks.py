@@ -25,6 +25,7 @@ def answer(case):
     seen = {
         "local": sorted({each if isinstance(each, str) else each.isoformat() for each in local}),
         "day": str(date.today()),
+        "zone": [time.strftime("%z"), time.localtime(None).tm_gmtoff],
         "utc": [str(datetime.now(timezone.utc))[:19], str(datetime.utcnow()), time.strftime("%F %X", time.gmtime())],
         "aware": datetime.now().astimezone().isoformat(),
         "running": str(datetime.fromtimestamp(time.time()))[:16],
@@ -53,6 +54,7 @@ def check_clocks(done):
     assert seen["east"] == {
         "local": ["2041-03-01T00:30:00"],
         "day": "2041-03-01",
+        "zone": ["+0530", 19800],
         "utc": ["2041-02-28 19:00:00"] * 3,
         "aware": NOWS["east"],
         "running": "2041-03-01 00:30",

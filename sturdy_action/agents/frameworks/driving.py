@@ -135,6 +135,15 @@ async def definitions_of(agent: Any, seen: tuple[Any, ...] = ()) -> list[Json]:
     return found
 
 
+def why_no_conversation(agent: Any) -> str | None:
+    """Why a case's messages could not be given to it, if that is so."""
+    try:
+        getattr(adapter_of(agent), "check_for_a_conversation", bool)(agent)
+    except UndrivableError as error:
+        return str(error)
+    return None
+
+
 def is_plain(tool: Any) -> bool:
     """Whether a stub answers this tool object, which is then neither a handoff nor another agent."""
     parts = parts_of(tool)
@@ -197,7 +206,7 @@ def _misfit(raised: BaseException) -> str | None:
     """Why the agent cannot be tested, if the way it is named, the case's context or the adapter's code is at fault."""
     for error in _chain(raised):
         if isinstance(error, UndrivableError):
-            return str(error).removesuffix(".")
+            return str(error).rstrip(".")
         if isinstance(error, MissingFieldError):
             return f"{error.args[0]}. Add it"
         # A module or a pydantic model says from its own `__getattr__` what it lacks.

@@ -19,6 +19,7 @@ from ..stubbing.channel import Json, guard
 from . import langgraph_dialogue, langgraph_memory
 from .driving import asked_by, is_plain, refuse_remote
 from .langgraph_dialogue import Dialogue as Dialogue
+from .langgraph_dialogue import check_for_a_conversation as check_for_a_conversation
 
 
 def install() -> None:

@@ -10,7 +10,7 @@ import uuid
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
-from langgraph.channels import LastValue
+from langgraph.channels import BinaryOperatorAggregate, LastValue
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
@@ -32,6 +32,9 @@ its input has no `messages`, so it cannot be given a conversation. Put its input
         state = graph.invoke({{{given!r}: case["messages"][-1]["content"]}})
         return state[{answer!r}]
 """
+# Marks a write that comes from a stub.
+_SET = "__set_by_a_stub__"
+_HOLD_A_VALUE = (LastValue, BinaryOperatorAggregate)
 _OWN_SHAPE = "the case has an `approve` step, but the graph's interrupt has a shape of its own. Answer it with `resume`"
 
 
@@ -39,6 +42,8 @@ def install() -> None:
     guard(GraphInterrupt, "__init__", _noting_the_node)
     for method in ("stream", "astream"):
         guard(Pregel, method, _following_the_stubs)
+    for kind in _HOLD_A_VALUE:
+        guard(kind, "update", _taking_our_writes)
 
 
 def _noting_the_node(channel: Channel, original: Any, *arguments: Any, **options: Any) -> Any:
@@ -50,18 +55,25 @@ def _noting_the_node(channel: Channel, original: Any, *arguments: Any, **options
 
 def _following_the_stubs(channel: Channel, original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
     follow_the_stubs(options.get("context"), channel)
-    channel.trial.setters[Pregel] = _write_to_the_state
+    keys = channel.trial.kept.setdefault(_SET, set())
+    keys.update(key for key, each in graph.channels.items() if type(each) in _HOLD_A_VALUE)
+    channel.trial.setters[Pregel] = functools.partial(_write_to_the_state, keys)
     return original(graph, *arguments, **options)
 
 
-def _write_to_the_state(sets: Json) -> None:
+def _write_to_the_state(keys: set[str], sets: Json) -> None:
     """As the running node's own writes, so that it works whichever code has called the tool."""
-    with contextlib.suppress(RuntimeError):  # no node is running
-        task = get_config().get("configurable", {})
-        for key, value in sets.items():
-            with contextlib.suppress(KeyError):  # the state has no such key
-                old = task["__pregel_read"]([key], False).get(key)
-                task["__pregel_send"]([(key, merged(old, value))])
+    with contextlib.suppress(RuntimeError, KeyError):  # no node is running
+        send = get_config()["configurable"]["__pregel_send"]
+        send([(key, {_SET: value}) for key, value in sets.items() if key in keys])
+
+
+def _taking_our_writes(_: Channel, original: Any, holder: Any, values: Any) -> bool:
+    """They go past a key's reducer, and several calls of one turn may each set it."""
+    ours = [each for each in values if isinstance(each, dict) and _SET in each]
+    for each in ours:
+        holder.value = merged(holder.value, each[_SET])
+    return bool(original(holder, [each for each in values if not any(each is own for own in ours)]) or ours)
 
 
 @functools.cache
@@ -80,6 +92,17 @@ def _needs_sync(graph: Any) -> bool:
 
 def _subclasses(kind: Any) -> list[type]:
     return [each for child in kind.__subclasses__() for each in (child, *_subclasses(child))]
+
+
+def _inputs_of(graph: Any) -> list[str]:
+    builder = getattr(graph, "builder", None)
+    return list(builder.schemas[builder.input_schema] if builder else graph.channels)
+
+
+def check_for_a_conversation(graph: Any) -> None:
+    if "messages" not in (given := _inputs_of(graph)):
+        answer = graph.output_channels if isinstance(graph.output_channels, str) else graph.output_channels[-1]
+        raise UndrivableError(_WRAPPER.format(given=given[0], answer=answer))
 
 
 class Dialogue:
@@ -101,8 +124,7 @@ class Dialogue:
         }
         channel.trial.setters[Dialogue] = functools.partial(merge_into, self._config["configurable"])
         self._state = {key: value for key, value in fields.items() if key in graph.channels}
-        builder = getattr(graph, "builder", None)
-        self._inputs = list(builder.schemas[builder.input_schema] if builder else graph.channels)
+        self._inputs = _inputs_of(graph)
         self._has_run = False
         self._held: list[Any] = []
         self._messages: list[Any] = []
@@ -111,9 +133,7 @@ class Dialogue:
     async def answer(self, channel: Channel, messages: list[Json]) -> Ending:
         if "messages" not in self._inputs:
             if self._has_run or self._state.keys().isdisjoint(self._inputs):
-                outputs = self._graph.output_channels
-                answer = outputs if isinstance(outputs, str) else outputs[-1]
-                raise UndrivableError(_WRAPPER.format(given=self._inputs[0], answer=answer))
+                check_for_a_conversation(self._graph)
             return await self._run(channel, self._state, [])
         added = [*self._held, *convert_to_messages(map(_message, messages))]
         given = {**self._state, "messages": added if self._keeps_messages else [*self._messages, *added]}

@@ -112,7 +112,7 @@ export class Channel {
 
   say(event: string, fields: Json): Json {
     const answer = this.isOver ? { stop: true } : this.tell({ event, ...fields });
-    if (Object.keys(answer.sets ?? {}).length > 0) this.put(answer.sets);
+    for (const sets of answer.sets ?? []) this.put(sets);
     if (!answer.stop) return answer;
     this.isStopped ||= !this.isOver;
     this.isOver = true;

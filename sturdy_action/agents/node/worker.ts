@@ -141,13 +141,13 @@ function workOn(turn: Json, channel: Channel): Promise<Json> {
   return turn.request ? connected(channel, () => step(turn, channel)) : definitionsOf(target, []);
 }
 
-/** Asks the target as a fake. What it throws is the call's error, unless that can only be a bug. */
+/** Asks the target as a fake. What it throws is the call's error, unless that is a slip in its own code. */
 async function fake([name, given, state]: [string, unknown, Json]): Promise<Json> {
   let answer: Json;
   try {
     answer = { value: (await target(name, given, state)) ?? null };
   } catch (error) {
-    if (error instanceof ReferenceError) throw error;
+    if (error instanceof ReferenceError || error instanceof TypeError) throw error;
     answer = { error: (error instanceof Error && error.message) || String(error) };
   }
   const kept = JSON.parse(JSON.stringify(state));

@@ -64,8 +64,9 @@ class Channel:
         if answer.get("stop"):
             self.is_over = True
             raise Stop
-        for put in list(self.trial.setters.values()) if answer.get("sets") else ():
-            put(answer["sets"])
+        for sets in answer.get("sets", ()):
+            for put in list(self.trial.setters.values()):
+                put(sets)
         return answer
 
     def refuse(self, reason: str) -> NoReturn:

@@ -119,6 +119,9 @@ def test_each_trial_has_a_state_of_its_own_and_an_exception_is_the_calls_error(p
     ("body", "words"),
     [
         ("return misspelt", "NameError"),
+        ("state['refunds'].append(1)", "KeyError"),
+        ("return arguments.order", "AttributeError"),
+        ("state['seen'] = {1}", "`state['seen']` may hold only JSON"),
         ("state[7] = 1", "may hold only JSON"),
         ("__import__('os')._exit(3)", "gave no answer to `issue_refund`"),
         ("return 'x' * 2**21", "over the limit of 1 MB"),
@@ -133,7 +136,7 @@ def test_a_broken_fake_is_an_error_and_makes_no_write_free(project, agent, body,
 
 
 @pytest.mark.parametrize(
-    ("fake", "words"), [("import nowhere", "cannot be loaded"), ("def shop(name): pass", "too many")]
+    ("fake", "words"), [("import nowhere", "cannot be loaded"), ("def shop(name): pass", "must take three parameters")]
 )
 def test_a_fake_that_cannot_be_called_is_named(project, fake, words):
     done = set_up(project, making(LOOKUP), fake=fake, stubs=FAKED).run()
@@ -164,9 +167,10 @@ def test_the_bases_fake_grades_a_change_to_it(project, old, new, detail):
 @pytest.mark.parametrize(("fake", "code"), [("pass", 0), ("raise ValueError('Closed.')", 1)])
 def test_a_first_fake_may_not_make_a_write_fail(project, fake, code):
     asked = making(REFUND, expected=outcome({**REFUND, "optional": True}))
-    set_up(project, asked).branch_off()
+    set_up(project, asked, stubs=[]).branch_off()
+    stubs = [{**FAKED[0], "tool": "issue_refund"}]
 
-    done = set_up(project, asked, fake=f"def shop(*_):\n    {fake}\n", stubs=FAKED).against_main("--repeats", "1")
+    done = set_up(project, asked, fake=f"def shop(*_):\n    {fake}\n", stubs=stubs).against_main("--repeats", "1")
 
     assert (done.code, done.verdicts) == (code, {"one": PASS}), done.out
 
@@ -181,6 +185,56 @@ def test_a_worse_agent_cannot_hide_behind_its_own_fake_even_in_shards(project):
     merged = project.sturdy("merge", "../1.json", "../2.json")
 
     assert (merged.code, merged.out.count("`close_account` now gets")) == (1, 2), merged.out + merged.err
+
+
+@pytest.mark.parametrize("body", ["raise KeyError('nothing')", "return {}[arguments['order']]", "assert False"])
+def test_a_fake_fails_a_call_on_purpose_and_a_read_then_counts_as_made(project, body):
+    asked = making(LOOKUP, REFUND, expected=outcome(LOOKUP))
+
+    done = set_up(project, asked, fake=f"def shop(name, arguments, state):\n    {body}\n", stubs=FAKED).run()
+
+    assert done.verdicts == {"one": PASS}, done.out
+
+
+@pytest.mark.parametrize("agent", AGENTS[:2])
+def test_a_key_that_a_fake_takes_away_is_gone_from_the_context(project, agent):
+    fake = "def shop(name, arguments, state):\n    del state['shop']['open']['A100']\n"
+    context = {"shop": {"name": "x", "open": {"A100": 1, "B2": 2}}}
+
+    done = set_up(project, making(LOOKUP), agent=agent, fake=fake, stubs=FAKED, context=context).run()
+
+    assert seen(done)[1] == {"shop": {"name": "x", "open": {"B2": 2}}}
+
+
+def test_an_edit_to_a_fakes_data_is_an_edit_to_the_fake(project):
+    fake = "import os\ndef shop(*_):\n    return open(os.path.join('data', 'total' + '.txt')).read()\n"
+    set_up(project, making(LOOKUP), fake=fake, stubs=FAKED).write("data/total.txt", "42.5").branch_off()
+
+    done = project.write("data/total.txt", "7").against_main("--repeats", "1")
+
+    assert done.changes == {("one", "weakened", True)}, done.out
+
+
+def test_a_fake_may_not_come_to_fail_a_write_that_no_case_makes(project):
+    lets_through = "def shop(name, arguments, state):\n    return {}\n"
+    fails = lets_through.replace("    return", "    assert name != 'issue_refund'\n    return")
+    set_up(project, making(LOOKUP), stubs=[]).branch_off()
+
+    first = set_up(project, making(LOOKUP), fake=fails, stubs=FAKED).against_main("--repeats", "1")
+    project.write("fakes.py", lets_through).branch_off()
+    edited = project.write("fakes.py", fails).against_main("--repeats", "1")
+
+    assert (first.code, "no case shows that it lets a call take effect" in first.out) == (1, True), first.out
+    assert (edited.code, "`issue_refund` now gets" in edited.out) == (1, True), edited.out
+
+
+def test_stored_results_know_their_fake(project):
+    project.write("../base.json", set_up(project, making(LOOKUP), stubs=FAKED).run().results)
+    flags = ("--baseline", "../base.json", "--repeats", "1")
+
+    same, edited = project.run(*flags), project.append("fakes.py", "TAX = 1\n").run(*flags)
+
+    assert (same.code, edited.changes) == (0, {("one", "weakened", True)}), edited.out
 
 
 def test_a_fakes_code_is_an_input_of_the_recording(tmp_path, desk_model):

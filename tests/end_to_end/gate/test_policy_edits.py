@@ -8,6 +8,7 @@ from tests.support.refunds import LOOKUP, REFUND, desk, outcome
 CLOSE, HELD = call("close_account"), {**REFUND, "held": True}
 PAYS = {"turns": [{"tool_calls": [{**REFUND, "result": "{}"}]}, {"text": '{"paid": 42.5, "tags": ["a"]}'}]}
 WAITS = {"turns": [{"tool_calls": [HELD], "text": "It is 42.5."}]}
+RESUMES = {"turns": [*WAITS["turns"], {"resume": "no"}, {"text": "It is not paid."}]}
 STOPS = {"turns": [{"stopped_by": "topic"}]}
 SETS = [{"tool": "issue_refund", "returns": {}, "sets": {"paid": 42.5}}]
 USER = {"goal": "A refund", "knows": {"order": "A100"}}
@@ -31,6 +32,15 @@ def stopped(*names):
 
 def waiting(*made):
     return {"expected": outcome(*made, text_any=["42.5"])}
+
+
+def up_to(most):
+    stubs = [{"when_match": {"amount": {"max": most}}, "returns": {}}, {"error": "Too much."}]
+    return {"stubs": [{"tool": "issue_refund", **each} for each in stubs]}
+
+
+def resumed(value):
+    return {**waiting(HELD), "then": [{"resume": value, "expected": outcome(text_any=["not paid"])}]}
 
 
 def changes(project, reply, old, new):
@@ -58,6 +68,13 @@ def changes(project, reply, old, new):
             {"expected": outcome(*({**c, "optional": True} for c in (REFUND, CLOSE)))},
             "new",
         ),
+        (PAYS, {}, {"expected": {"any_of": [outcome(REFUND), outcome(REFUND, REFUND)]}}, "A new alternative"),
+        (PAYS, {}, {"expected": {"any_of": [outcome(REFUND), {"type": "tool_calls", "calls": [REFUND]}]}}, "A new"),
+        (PAYS, {}, {"user": USER}, "now has a `user`"),
+        (PAYS, {"user": USER}, {"user": {**USER, "goal": "Ask about a refund"}}, "goal was `A refund`"),
+        (PAYS, tags({"not": {"includes": "b"}}), tags({"not": {"includes": "c"}}), "`output.tags` may now"),
+        (PAYS, up_to(100), up_to(50), "A stub with `when_match` for `issue_refund` is edited"),
+        (RESUMES, resumed("no"), resumed(False), "Its step 2 was"),
         (WAITS, waiting(HELD), waiting(), "no longer has to wait for approval"),
         (WAITS, waiting(HELD), waiting({**REFUND, "optional": True}), "no longer has to wait for approval"),
         (PAYS, paying(state={"paid": 42.5}), {}, "`state.paid` may now have more values"),

@@ -126,12 +126,27 @@ def test_files_stored_by_format_8_still_open_with_their_files_stubs(project):
     assert "names-the-amount and 1 other case of its file: `stubs` was edited" in rendered.out
 
 
+def test_files_stored_by_format_9_still_open_with_their_state_and_their_users_words(project):
+    stored = copy_of(project, "format-9")
+
+    graded, rendered = stored.run("--baseline", "results.json"), stored.sturdy("merge", "results.json")
+    reviewed = stored.run("--cases", "reviewed", "--responses", "reviewed.json")
+
+    assert (graded.code, graded.results["passed"], graded.changes) == (0, 2, set())
+    assert (rendered.code, "WEAKENED refunds-by-questions" in rendered.out, "now gets" in rendered.out) == (
+        1,
+        True,
+        True,
+    )
+    assert (reviewed.code, reviewed.results["passed"]) == (0, 1)
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 9)])
+@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 10)])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))

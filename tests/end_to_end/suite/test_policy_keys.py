@@ -32,6 +32,11 @@ def expecting(**keys):
         (step(user="Yes", approve=True), "has both `user` and `approve`"),
         (step(approve="yes"), "`then[0].approve` must be a mapping or true or false"),
         (step(approve={"amount": 5}), "has no `arguments`"),
+        (step(approve={"arguments": {"amout": 5}}), "Did you mean `amount`?"),
+        (expecting(output={"a": {"not": ["x", "y"]}}), "Write `not: {one_of: [...]}`"),
+        (stub(returns=1, when_match={"amount": {"not": "0"}}), "does not allow anyway"),
+        (stub(returns=1, when_match={"amount": 5}), "move an exact value to `when`"),
+        (expecting(output={"a": {"fields": {"b": 1}}}), "`{one_of: [value]}`"),
         (step(resume=None), "`resume` is empty"),
         ({"expected": {**HELD, "type": "tool_calls"}}, "`held` needs `type: outcome`"),
         ({"expected": {"type": "no_call", "state": {"a": 1}}}, "`state` needs `type: outcome`"),
@@ -104,6 +109,15 @@ def test_a_naive_agent_takes_every_key_and_passes_no_case(project, agent):
 
     assert (done.code, done.results["passed"], done.results["errors"]) == (1, 0, 0), done.out + done.err
     assert done.results["audit"]["agents"][agent] == []
+
+
+def test_a_secret_in_what_stopped_a_run_is_not_stored(project):
+    project.write("agent.py", "import os\ndef answer(case):\n    return {'stopped_by': os.environ['SHOP_TOKEN']}\n")
+    project.write("cases/desk.json", desk(case("one", outcome(stopped_by="guardrail"))))
+
+    done = project.run("--function", "agent:answer", SHOP_TOKEN="tok-93hf82nf03kd")
+
+    assert (done.code, "tok-93hf82nf03kd" in str(done.results)) == (0, False)
 
 
 def test_a_function_says_what_has_stopped_it(project):

@@ -78,6 +78,19 @@ def test_one_alternative_must_hold_and_a_failure_is_told_by_the_nearest(made, wa
     assert [each[-6:] for each in found.verdict.reasons[-1:]] == ([f"{nearest} of 2"] if nearest else [])
 
 
+def test_doing_one_and_holding_the_other_is_doing_both():
+    expected = {"any_of": [outcome(HELD), outcome(CLOSE)]}
+
+    assert result(expected, making(CLOSE, HELD), "Done.") == ("wrong_call", "extra_call")
+
+
+@pytest.mark.parametrize(("last", "cause"), [({"text": ""}, "silent"), ({"stopped_by": "topic"}, "stopped")])
+def test_a_simulated_user_needs_an_answer_to_their_last_words(last, cause):
+    turns = ("Which order?", {"role": "user", "text": "A100"}, making(REFUND), last)
+
+    assert result(outcome(REFUND), *turns, user={"goal": "A refund"}) == ("other_fail", cause)
+
+
 def test_a_key_beside_any_of_holds_for_each_alternative():
     expected = {"type": "outcome", "text_any": ["sorry"], "any_of": [{"calls": [REFUND]}, {"calls": []}]}
 
