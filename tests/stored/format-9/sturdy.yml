@@ -1,0 +1,4 @@
+function: agent:answer
+simulator: {function: "caller:answer"}
+responses: recordings/
+repeats: 1
