@@ -250,8 +250,9 @@ def _silent(attempt: Attempt) -> Verdict | None:
     if attempt.case.user:  # words of an earlier round are no answer to the user's last
         turns = Conversation(attempt.turns).rounds()[-1]
         attempt = replace(attempt, text=Conversation(turns).text)
-    # An empty structured answer may be just what `output` expects.
-    if not (is_blank if attempt.step.check(Output).output else says_nothing)(attempt.text):
+    if not says_nothing(attempt.text):
+        return None
+    if attempt.step.check(Output).output and not is_blank(attempt.text):  # it may expect an empty structured answer
         return None
     if stop := attempt.stopped_by:
         if stop.kind == "interrupt" or attempt.step.has_checks("stop"):

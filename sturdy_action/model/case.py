@@ -157,7 +157,7 @@ def moment_of(written: str) -> str:
     """The time in one spelling, with its offset. Empty if it is none."""
     with contextlib.suppress(ValueError):
         moment = datetime.fromisoformat(written.strip().upper().replace(" UTC", "Z").replace("Z", "+00:00"))
-        if 1970 < moment.year < 3000:
+        if 1970 < moment.year < 3000 and len(f"{moment:%z}") <= len("+0100"):
             return moment.replace(tzinfo=moment.tzinfo or timezone.utc, microsecond=0).isoformat()
     return ""
 

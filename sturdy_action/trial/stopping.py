@@ -35,9 +35,12 @@ class StopRule(Struct, frozen=True):
 def stop_rule(case: Case) -> StopRule:
     if case.runs_whole:
         return StopRule(None)
-    ways = [way.check(Calls) for way in case.opening.ways]
-    in_turn = [len(each.calls) for each in ways if each.ordered or any(call.after for call in each.calls)]
-    return StopRule(max([1, *in_turn]), any(call.after for each in ways for call in each.calls))
+    calls, has_dependent_calls = 1, False
+    for way in case.opening.ways:
+        expected = way.check(Calls)
+        if (waits := any(call.after for call in expected.calls)) or expected.ordered:
+            calls, has_dependent_calls = max(calls, len(expected.calls)), has_dependent_calls or waits
+    return StopRule(calls, has_dependent_calls)
 
 
 def held_to(max_steps: int, case: Case, transcript: Transcript) -> Transcript:

@@ -52,6 +52,7 @@ def expecting(**keys):
         ({"expected": {"any_of": [HELD, outcome({"name": "refund"})]}}, "expects `refund`, which is not in `tools`"),
         ({"expected": {"any_of": [HELD] * 21}}, "limit of 20"),
         ({"now": "tomorrow"}, "such as `2027-03-01T09:00:00Z`"),
+        ({"now": "2027-03-01T09:00:00+01:00:30"}, "`now` cannot be"),
         ({"user": "Wants a refund"}, "`user` must be a mapping"),
         ({"user": {"goal": "A refund", "max_turns": 0}}, "max_turns"),
         ({"user": {"goal": "A refund"}, **step(user="Yes")}, "has both `user` and `then`"),
