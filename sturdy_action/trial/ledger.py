@@ -289,6 +289,8 @@ class Ledger(Witness):
             elif not reply.failure:
                 reply = self._without_routing(reply)
                 self._account_for_the_rest(reply, is_paused=is_paused)
+                if is_paused and not self._usage:
+                    self._recorder.hold_again()
             elif reply.failure.cause == "crash":
                 reply = replace(reply, failure=self._with_its_cause(reply.failure))
             self._rules.check()

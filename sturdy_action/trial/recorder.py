@@ -164,7 +164,16 @@ class Recorder:
         """Says what has become of a waiting call that reached no tool."""
         with self._lock:
             if place := self._place_of(call):
-                self._seen.change(place, **fields)
+                self._stubs.note(self._seen.change(place, **fields))
+
+    def hold_again(self) -> None:
+        """The run has paused anew, and its model was not asked. So what a review has not let run is still held."""
+        *earlier, _ = self.transcript.steps()
+        if earlier and self.transcript.turns[-1].review:
+            held = [call for call in Conversation(earlier[-1]).calls if call.held]
+            with self._lock:
+                have_run = paired([replace(call, id=None) for call in held], self.calls_seen)
+                self._seen.act(calls=[call for n, call in enumerate(held) if n not in have_run], apart=True)
 
     def forget(self, call: ToolCall) -> None:
         """A waiting call has turned out to be no tool's."""

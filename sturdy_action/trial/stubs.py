@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sturdy_action.checks import INVALID_ARGUMENTS, NO_SUCH_TOOL, state_keys
 from sturdy_action.conversation import Conversation, ToolCall, Turn
-from sturdy_action.core import Json, dotted, merged, same_json, search_pattern, suggest
+from sturdy_action.core import Json, PatternTimeoutError, dotted, merged, same_json, search_pattern, suggest
 from sturdy_action.model import Case, Failure, Stub, Transcript
 
 from .stand_ins import StandIns
@@ -34,7 +34,7 @@ class Stubs:
         self._answered = 0
         # Whether the last answer used up one of a stub's `times`, so that the next may differ.
         self.has_moved_on = False
-        # Why a fake gave no answer.
+        # Why a fake, or a stub's pattern, gave no answer.
         self.failure: Failure | None = None
         # Whether a fake would have answered, and was not at hand.
         self.has_missed_a_fake = False
@@ -113,10 +113,13 @@ class Stubs:
         return stub
 
     def _fitting(self, call: ToolCall) -> Iterator[Stub]:
-        for stub in self._case.stubs_for(call.name, call.arguments):
-            fits = stub.call == self._answered or stub.fits(call.name, call.arguments, self._tools)
-            if fits and self._used[id(stub)] != stub.times and all(map(self._has_taken_effect, stub.after)):
-                yield stub
+        try:
+            for stub in self._case.stubs_for(call.name, call.arguments):
+                fits = stub.call == self._answered or stub.fits(call.name, call.arguments, self._tools)
+                if fits and self._used[id(stub)] != stub.times and all(map(self._has_taken_effect, stub.after)):
+                    yield stub
+        except PatternTimeoutError as error:
+            self.failure = Failure("pattern_timeout", str(error))
 
     def _has_taken_effect(self, name: str) -> bool:
         earlier = (call for call in self._case.opening.conversation.calls if not (call.is_open or call.has_an_error))

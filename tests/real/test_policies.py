@@ -103,6 +103,14 @@ def test_a_pause_of_the_agents_own_is_resumed(shop, agent, review):
     assert done.verdicts == {"resumed": PASS}, done.out + done.err
 
 
+def test_a_call_is_still_held_while_the_graph_asks_about_another(shop):
+    then = [{"resume": True, "expected": HELD}, {"resume": True, "expected": outcome(REFUND)}]
+
+    done = shop.test("reviewing_app:one_by_one", case("both", HELD, "Both at once.", then=then))
+
+    assert done.verdicts == {"both": PASS}, done.out + done.err
+
+
 def changed(shop, agent, file, old, new, *cases, **keys):
     """The run of a good agent, and that of a change to it against its base."""
     good = shop.test(agent, *cases, **keys)

@@ -88,6 +88,14 @@ def test_sets_go_into_the_context_which_a_file_and_its_case_give(project, agent)
     ]
 
 
+def test_a_stubs_pattern_that_gives_no_answer_is_an_error(project):
+    stubs = [{"tool": "lookup_order", "when_match": {"order": {"regex": "^(a|aa|(?=a)a)+$"}}, "returns": {}}]
+
+    done = set_up(project, making(call("lookup_order", order="a" * 80 + "!")), stubs=stubs).run()
+
+    assert (done.code, done.verdicts) == (2, {"one": ("error", "pattern_timeout")}), done.out
+
+
 def test_a_model_is_told_the_time_and_the_context_but_no_fakes_own_state(project):
     stubs = [{"tool": "lookup_order", "returns": {}, "sets": {"known": True}}, *FAKED]
     with Server(in_turn(chat(None, LOOKUP, REFUND), chat("Paid."))) as model:

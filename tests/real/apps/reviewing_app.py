@@ -48,6 +48,13 @@ def _in_its_own_way(state):
     return _answered(call, interrupt({"pay": call["args"]}) == {"go": 1} and call["args"])
 
 
+def _one_by_one(state):
+    calls = state["messages"][-1].tool_calls
+    answers = [interrupt({"may I": call["name"]}) for call in calls]
+    return _answered(calls[-1], all(answers) and calls[-1]["args"])
+
+
+one_by_one = loop(_one_by_one, interrupt_after=["tools"])
 inbox = loop(_as_in_an_inbox)
 own_shape = loop(_in_its_own_way)
 breakpoint_ = loop(ToolNode([refund]), interrupt_before=["tools"])
