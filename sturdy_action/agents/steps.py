@@ -41,6 +41,8 @@ class _Call(_Event):
     is_checked: bool
     # The arguments that were objects with no JSON of their own.
     opaque: list[str] = []
+    # What its own code does to the run, and a stub does not: `state` or `approval`.
+    lost: list[str] = []
     # It comes from work that an earlier step started.
     is_late: bool = False
 
@@ -253,9 +255,8 @@ class Step:
         ledger = self._ledger
         match event:
             case _Call():
-                return ledger.reached(
-                    event.names, event.arguments, event.kind, is_checked=event.is_checked, opaque=event.opaque
-                )
+                more = {"opaque": event.opaque, "lost": event.lost}
+                return ledger.reached(event.names, event.arguments, event.kind, is_checked=event.is_checked, **more)
             case _Outcome():
                 ledger.has_run(event.number, event.text, failed=event.failed)
             case _Misfit(is_rejected=True):

@@ -37,9 +37,6 @@ class Backing(Struct, frozen=True):
     # Why no stub can stand in for it, if that is known.
     risk: str = ""
     changes_the_route: bool = False
-    # What else its own code does, and a stub would not.
-    changes_the_state: bool = False
-    asks_for_approval: bool = False
 
 
 _UNKNOWN = Backing("")

@@ -214,11 +214,19 @@ class Ledger(Witness):
             return self._recorder.call(replace(call, id=None) if is_expected else call)
 
     def reached(
-        self, names: Sequence[str], arguments: Any, kind: Kind, *, is_checked: bool, opaque: Container[str] = ()
+        self,
+        names: Sequence[str],
+        arguments: Any,
+        kind: Kind,
+        *,
+        is_checked: bool,
+        opaque: Container[str] = (),
+        lost: Container[str] = (),
     ) -> Json:
         """A tool's function was called. Gives a stub's answer, or the number under which its own code may run.
 
         The `opaque` arguments were objects whose text need not be how a model would write them.
+        `lost` is what its own code does to the run, and a stub does not.
         """
         self._has_reached_a_function = True
         if self.is_stopped:
@@ -234,7 +242,7 @@ class Ledger(Witness):
         is_stubbed = kind == "tool" and not self.shown.is_real(call.name)
         if is_stubbed or (kind in ("tool", "agent") and self._recorder.has_stub(call)):
             # A tool that the agent has and the case lacks would have run, so it is not turned away as unknown.
-            return self._stubbed(call, is_checked=is_checked or not is_listed)
+            return self._stubbed(call, lost, is_checked=is_checked or not is_listed)
         if kind != "tool" and not is_listed:
             if asked:  # it was taken for a plain tool
                 self._recorder.forget(asked)
@@ -243,9 +251,9 @@ class Ledger(Witness):
         self._running[number] = call
         return {"number": number, "own_name": self.shown[call.name].own_name}
 
-    def _stubbed(self, call: ToolCall, *, is_checked: bool) -> Json:
-        backing, name = self.shown[call.name], clip(call.name or "", 100)
-        if backing.asks_for_approval and self._recorder.tests_approvals:
+    def _stubbed(self, call: ToolCall, lost: Container[str], *, is_checked: bool) -> Json:
+        name = clip(call.name or "", 100)
+        if "approval" in lost and self._recorder.tests_approvals:
             self._rules.refuse(
                 f"`{name}` asks for approval inside its own code, which a stub replaces. Move its work into a function "
                 f"that the case lists as a tool, and let the rest run with `real-tools: [{name}]` and no stub."
@@ -254,7 +262,7 @@ class Ledger(Witness):
         sets = self._recorder.news_of_the_state()
         if not answered.failed:
             self._rules.stub_answers.add(_answer_key(answered))
-            if backing.changes_the_state and not sets:
+            if "state" in lost and not sets:
                 self._lost_update = name
         return {"value": value, "failed": answered.failed, "sets": sets}
 

@@ -262,6 +262,15 @@ def test_a_graphs_state_follows_the_stubs_past_a_reducer_and_in_parallel_calls(s
     assert done.verdicts == {"both": PASS}, done.out + done.err
 
 
+def test_a_lost_update_is_named_although_no_model_is_shown_the_tool(shop):
+    code = "def lookup_order(order, run):\n    run.context.total = 7\n"
+    code += "def answer(case):\n    lookup_order('A100', None)\n    return case['context']['total']\n"
+
+    done = shop.write("plain.py", code).test("plain:answer", case("one", outcome(), context={}))
+
+    assert (done.code, "`lookup_order` updates the agent's state" in done.err) == (2, True), done.out + done.err
+
+
 def test_a_tool_that_updates_the_graphs_state_needs_sets(shop):
     shop.write("updating.py", UPDATING)
     asked = dictated("total", LOOKUP, outcome())

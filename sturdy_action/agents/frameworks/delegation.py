@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import dis
 import functools
 import inspect
 import textwrap
@@ -26,7 +25,6 @@ _VALUE_MODULES = (
 )
 # What an ADK tool sets on its context's `actions`, to hand over or to end a loop.
 _ROUTES = ("transfer_to_agent", "escalate")
-_ASKS_FOR_APPROVAL = ("interrupt", "ApprovalRequired", "request_confirmation")
 _STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Return, ast.Expr, ast.If, ast.Raise, ast.Try)
 
 
@@ -49,23 +47,6 @@ def changes_the_route(function: Any) -> bool:
     code = function.__code__
     sets_one = "actions" in code.co_names and any(each in code.co_names for each in _ROUTES)
     return sets_one or any(isinstance(each, tuple) and "goto" in each for each in code.co_consts)
-
-
-def changes_the_state(function: Any) -> bool:
-    """Whether it passes `update` as to LangGraph's `Command`, or stores into something and names a context."""
-    return _changes_the_state(function.__code__)
-
-
-@functools.lru_cache(maxsize=1024)
-def _changes_the_state(code: types.CodeType) -> bool:
-    if "Command" in code.co_names and any(isinstance(each, tuple) and "update" in each for each in code.co_consts):
-        return True
-    stores = any(each.opname in ("STORE_ATTR", "STORE_SUBSCR") for each in dis.get_instructions(code))
-    return stores and not {"context", "deps", "state"}.isdisjoint(code.co_names)
-
-
-def asks_for_approval(function: Any) -> bool:
-    return not set(_ASKS_FOR_APPROVAL).isdisjoint(function.__code__.co_names)
 
 
 def delegation_in(function: Any) -> Delegation | None:

@@ -5,6 +5,7 @@ So every reference to it is covered, and its signature, docstring, decorators an
 
 from __future__ import annotations
 
+import dis
 import functools
 import inspect
 import types
@@ -93,6 +94,20 @@ def body_of(function: Any) -> types.FunctionType:
     """The function as it was written."""
     door = door_in(function.__code__)
     return types.FunctionType(door.body, function.__globals__, closure=function.__closure__) if door else function
+
+
+@functools.lru_cache(maxsize=1024)
+def lost_with(body: types.CodeType) -> tuple[str, ...]:
+    """What the body seems to do to its run, and a stub does not: change the `state`, or ask for `approval`."""
+    names = set(body.co_names)
+    # Keywords, as in LangGraph's `Command(update=...)`, are among the constants.
+    updates = "Command" in names and any(isinstance(each, tuple) and "update" in each for each in body.co_consts)
+    stores = any(each.opname in ("STORE_ATTR", "STORE_SUBSCR") for each in dis.get_instructions(body))
+    found = {
+        "state": updates or (stores and names & {"context", "deps", "state"}),
+        "approval": names & {"interrupt", "ApprovalRequired", "request_confirmation"},
+    }
+    return tuple(name for name, is_there in found.items() if is_there)
 
 
 def parameters_of(code: types.CodeType) -> list[inspect.Parameter]:

@@ -11,7 +11,7 @@ import threading
 import types
 from typing import Any
 
-from ..frameworks.delegation import asks_for_approval, changes_the_route, changes_the_state
+from ..frameworks.delegation import changes_the_route
 from ..frameworks.driving import UndrivableError
 from ..observers import after_import
 from . import mcp
@@ -166,9 +166,8 @@ def _about_an_object(parts: Parts, places: list[str]) -> Json:
     kind = kind_in(parts)
     if kind == "tool" and not places:
         return {"kind": kind, "risk": "its class runs it in a way of its own"}
-    bodies = list(map(body_of, functions_in(parts))) if kind == "tool" else []
-    tests = (changes_the_route, changes_the_state, asks_for_approval)
-    return {"kind": kind, "has_code": True, **{test.__name__: any(map(test, bodies)) for test in tests}}
+    is_a_detour = kind == "tool" and any(changes_the_route(body_of(each)) for each in functions_in(parts))
+    return {"kind": kind, "has_code": True, "changes_the_route": is_a_detour}
 
 
 def _wariness(about: Json) -> tuple[bool, bool]:

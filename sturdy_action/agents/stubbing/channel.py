@@ -73,16 +73,14 @@ class Channel:
         self.say("refusal", reason=reason)
         raise Stop
 
-    def call(
-        self, names: list[str], arguments: Any, kind: str, *, is_checked: bool, opaque: Sequence[str] = ()
-    ) -> Json:
+    def call(self, names: list[str], arguments: Any, kind: str, *, is_checked: bool, **more: Sequence[str]) -> Json:
         """A stub's `value` and whether it `failed`; or a `number`, if the tool's own code may run."""
         if owner() is None and len(_open) > 1:
             self.refuse("it calls a tool from a thread, whose case cannot be told. Set `concurrency` to 1")
         # Work that an earlier step started may still serve this one.
         channel = _latest if self.is_over and _latest else self
         starter = self if self.is_over else owner() or self
-        fields = {"kind": kind, "is_checked": is_checked, "opaque": opaque, "is_late": starter.is_over}
+        fields = {"kind": kind, "is_checked": is_checked, "is_late": starter.is_over, **more}
         if not channel.has_answered and (answer := channel.say("call", names=names, arguments=arguments, **fields)):
             return answer
         if kind == "tool":

@@ -19,7 +19,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .awaitables import awaitable, running_loop
-from .bodies import SUSPENDS, Door, Entry, Passage, door_in
+from .bodies import SUSPENDS, Door, Entry, Passage, door_in, lost_with
 from .channel import Channel, Json, as_text, current, plain
 
 # Of parameters that a framework or the application fills in, and no model.
@@ -73,7 +73,7 @@ class ToolDoor(Door):
         tool = tools[0]
         arguments = _arguments(entry, schemas.get(key_of(tool.name), {}))
         opaque = [name for name, value in entry.values.items() if name in arguments and _is_opaque(value)]
-        answer = ask(channel, tools, arguments, opaque)
+        answer = ask(channel, tools, arguments, opaque=opaque, lost=lost_with(self.body))
         if isinstance(answer, Passage):
             return answer
         try:
@@ -107,12 +107,12 @@ def door_of(function: Any) -> ToolDoor:
     return door
 
 
-def ask(channel: Channel, tools: list[Tool], arguments: Any, opaque: Sequence[str] = ()) -> Json | Passage:
+def ask(channel: Channel, tools: list[Tool], arguments: Any, **more: Sequence[str]) -> Json | Passage:
     """A stub's answer to a call of one of these tools, or leave to run the tool's own code."""
     key, kind = key_of(tools[0].name), tools[0].kind()
     if key in running.get():
         return Passage()
-    answer = channel.call([tool.name for tool in tools], arguments, kind, is_checked=tools[0].is_checked, opaque=opaque)
+    answer = channel.call([tool.name for tool in tools], arguments, kind, is_checked=tools[0].is_checked, **more)
     if "value" in answer:
         return answer
     # A framework's tool for one of an MCP server calls that under its own name.
