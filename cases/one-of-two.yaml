@@ -109,7 +109,7 @@ cases:
     examples:
       pass:
         - turns:
-            - &offer {text: You can have a refund or a replacement. Which would you like?}
+            - &offer {text: "You can have a refund or a replacement. Which would you like?"}
             - &whichever {role: user, text: Whichever is less work for you.}
             - *refund
             - *refunded
