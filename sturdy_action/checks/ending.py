@@ -11,7 +11,7 @@ from sturdy_action.core import Json, Mismatch, decoded, dotted, show
 from sturdy_action.model import Attempt, Case, Check, Matcher, Step, Verdict
 from sturdy_action.model.keys import words
 from sturdy_action.model.matcher import field_differences, matchers_key
-from sturdy_action.tools import ANYTHING, Toolset
+from sturdy_action.tools import ANYTHING, Toolset, letters_of
 
 _STATE = matchers_key("The state when the step ends, by key.", or_values=True)
 _OUTPUT = matchers_key("A structured answer, by field.", or_values=True)
@@ -53,17 +53,12 @@ class StoppedBy(Check, frozen=True):
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
         stop = attempt.stopped_by
-        if stop and not set(map(_letters, self.stopped_by)).isdisjoint(map(_letters, (stop.kind, *stop.names))):
+        if stop and not set(map(letters_of, self.stopped_by)).isdisjoint(map(letters_of, (stop.kind, *stop.names))):
             return None
         wanted = "expected the run to be stopped by " + " or ".join(f"`{name}`" for name in self.stopped_by)
         if stop:
             return Verdict("other_fail", "stopped", (f"{wanted}, but {stop} stopped it",))
         return Verdict("other_fail", "not_stopped", (f"{wanted}, but nothing stopped it",))
-
-
-def _letters(name: str) -> str:
-    """A guardrail may go by its title, or by its function's name."""
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 class Output(Check, frozen=True):

@@ -1,6 +1,5 @@
 """Finds the tools and parameters that a change renames, and gives the base's results the new names."""
 
-import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import compact_json
 from sturdy_action.model import Case, CaseResult, Check, FileStubs, Matcher, Step, Stub, Trial, file_stubs
-from sturdy_action.tools import Shape, Toolset, read_toolset
+from sturdy_action.tools import Shape, Toolset, letters_of, read_toolset
 
 from .matching import match_by_marks
 
@@ -65,13 +64,13 @@ def _tool_marks(tools: Toolset, name: str) -> list[Hashable]:
     tool = tools.definitions[position]
     schema = compact_json({key: value for key, value in tool["parameters"].items() if key != "title"})
     types = tuple(frozenset(shape.child(key).types) for key in shape.listed)
-    return [_letters(name), tool["description"], (schema, position), schema, (types, position)]
+    return [letters_of(name), tool["description"], (schema, position), schema, (types, position)]
 
 
 def _field_marks(shape: Shape, name: str) -> list[Hashable]:
     child = shape.child(name)
     about = next((part["description"] for part in child.parts if isinstance(part.get("description"), str)), "")
-    return [_letters(name), about, (frozenset(child.types), list(shape.listed).index(name))]
+    return [letters_of(name), about, (frozenset(child.types), list(shape.listed).index(name))]
 
 
 def _fields(old: Shape, new: Shape, depth: int) -> Fields:
@@ -84,10 +83,6 @@ def _fields(old: Shape, new: Shape, depth: int) -> Fields:
     names = match_by_marks(gone, come)
     inner = {key: _fields(old.child(key), new.child(names.get(key, key)), depth - 1) for key in old.listed}
     return Fields(names, {key: fields for key, fields in inner.items() if fields})
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 class Renamer:

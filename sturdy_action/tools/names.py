@@ -44,3 +44,8 @@ def is_named_like_a_read(name: str, *, strict: bool = False) -> bool:
         return True
     has_verb_last = words[-1] in ("get", "list", "read") and words[0] != "mark"
     return not strict and (has_verb_last or words[0] in ("status", "preview"))
+
+
+def letters_of(name: str) -> str:
+    """The same for every spelling of a name, such as `On topic` and `on_topic`."""
+    return re.sub(r"[\W_]", "", name.casefold())

@@ -36,8 +36,6 @@ class Recorder:
         self.tools = case.tools
         self.transcript = Transcript()
         self.tape = tape
-        # Of the dialogue, from 1.
-        self.step = 1
         # Why the agent is stopped before it has answered: it has made its decision, or it does not finish.
         self.has_decided = False
         self.unfinished: Failure | None = None
@@ -84,7 +82,6 @@ class Recorder:
             return self._stubs.news()
 
     def user_says(self, turn: Turn) -> None:
-        self.step = turn.step or self.step
         self._requests = 0
         self._repeats.clear()
         self.transcript = self.transcript.followed_by(Transcript((turn,)))
