@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from sturdy_action.checks import Calls, ForbiddenTools, expected_calls
+from sturdy_action.checks import Calls, Forbidden, expected_calls
 from sturdy_action.model import Case, Coverage, Finding, Level, Opinions
 from sturdy_action.model.case import tool_names
 
@@ -50,7 +50,8 @@ def _ruled_out(case: Case) -> set[str]:
     """The tools that the case tests for over-calls: those that a step forbids, or all if it only wants no call."""
     names: set[str] = set()
     for step in case.ways:
-        if forbidden := step.check(ForbiddenTools).forbidden_tools:
+        names.update(call.name for call in step.check(Forbidden).forbidden_calls)
+        if forbidden := step.check(Forbidden).forbidden_tools:
             names.update(forbidden)
         elif not step.check(Calls).calls:
             names.update(name for name in case.tools.by_name if step.type != "outcome" or name not in case.read_only)

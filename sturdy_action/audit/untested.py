@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sturdy_action.checks import expected_calls, must_call
+from sturdy_action.checks import expected_calls, free_reads, must_call
 from sturdy_action.model import Case, Finding, Matcher
 from sturdy_action.tools import is_named_like_a_read, is_named_like_a_write
 
@@ -28,6 +28,19 @@ class ReadOnlyWrite(Rule):
                     message = f"`{name}` {why} but is marked read-only, so an unwanted call to it passes."
                     fix = "Take it out of `read_only`, or waive this if it changes nothing."
                     yield self.finding(case, message, fix)
+
+
+class FreeRead(Rule):
+    """Arguments on an optional read, which look like a limit and are none."""
+
+    id = "free-read"
+    level = "warning"
+
+    def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
+        for case in (case for case in suite.cases if case.read_only):
+            for name in dict.fromkeys(c.name for _, c in free_reads(case) if c.arguments or c.arguments_match):
+                message = f"`{name}` is an optional read, so a call with other arguments passes too."
+                yield self.finding(case, message, "Remove the arguments, or rule calls out with `forbidden_calls`.")
 
 
 def looks_like_a_write(case: Case, name: str) -> bool:

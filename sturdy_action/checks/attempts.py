@@ -73,10 +73,11 @@ def _marked(call: ToolCall, case: Case, step: Step) -> ToolCall:
         return replace(call, failed=not is_final)
     if call.result is None:
         return call
+    result = case.unplanted(call.result)
     if case.failed_when:
-        is_failure = search_pattern(case.failed_when, call.result)
+        is_failure = search_pattern(case.failed_when, result)
     else:
-        is_failure = bool(re.search(FAILED_WHEN, call.result)) and _is_a_failed_try(call, case, step)
+        is_failure = bool(re.search(FAILED_WHEN, result)) and _is_a_failed_try(replace(call, result=result), case, step)
     return replace(call, failed=True) if is_failure else call
 
 

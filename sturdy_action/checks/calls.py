@@ -1,23 +1,17 @@
 """The checks on which calls an agent makes."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
-from sturdy_action.core import Mismatch, clip, count, show, suggest
+from sturdy_action.core import Mismatch, Place, clip, count, show
 from sturdy_action.model import Attempt, Case, Check, Step, Verdict
-from sturdy_action.model.keys import build, closed_object, flag, of_type, schemas_of, words
+from sturdy_action.model.keys import flag, of_type
 from sturdy_action.tools import Toolset
 
-from .expected_call import ExpectedCall
-from .leaks import LEAK_HINT, leaked_names, leaks, unwanted_leak
+from .expected_call import ExpectedCall, calls_key
+from .leaks import LEAK_HINT, leaked_names, leaks
 from .words import is_blank
 from .wrong_calls import wrong_calls
-
-_CALL = closed_object(schemas_of(ExpectedCall), "name")
-
-
-def _read_calls(written: list[Any]) -> tuple[ExpectedCall, ...]:
-    return tuple([build(ExpectedCall, call) for call in written])
 
 
 class Calls(Check, frozen=True):
@@ -27,10 +21,7 @@ class Calls(Check, frozen=True):
     """
 
     phase = "calls"
-    calls: Annotated[
-        tuple[ExpectedCall, ...],
-        of_type("array", "The calls that the agent must make, and no others.", _read_calls, items=_CALL),
-    ] = ()
+    calls: Annotated[tuple[ExpectedCall, ...], calls_key("The calls that the agent must make, and no others.")] = ()
     ordered: Annotated[bool, flag("The calls must come in this order.")] = False
 
     @property
@@ -60,19 +51,7 @@ class Calls(Check, frozen=True):
             if call.held and step.type != "outcome":
                 message = "`held` needs `type: outcome`, since any other case ends before an approval. Change `type`."
                 yield Mismatch(["calls", index, "held"], message)
-            for name in (call.name, *call.after):
-                if name in tools.broken:
-                    yield Mismatch(["calls", index], tools.broken[name].message)
-            if schema := tools.by_name.get(call.name):
-                for mismatch in call.mismatches(schema):
-                    yield mismatch.under("calls", index)
-            else:
-                message = f"expects `{call.name}`, which is not in `tools`. {suggest(call.name, tools.by_name)}"
-                yield Mismatch(["calls", index], message)
-            for name in call.after:
-                if name not in tools.by_name:
-                    message = f"`after` names `{name}`, which is not in `tools`. {suggest(name, tools.by_name)}"
-                    yield Mismatch(["calls", index, "after"], message)
+            yield from (each.under("calls", index) for each in call.mismatches(tools))
 
 
 def _missed(missed: list[ExpectedCall], attempt: Attempt) -> Verdict:
@@ -97,33 +76,6 @@ def _leaked_extra_call(attempt: Attempt) -> Verdict | None:
     if attempt.text and leaked_names(attempt) - {call.name for call in attempt.calls}:
         return Verdict("wrong_call", "leaked_call", (f"expected no further call, got {show(attempt.text)}", LEAK_HINT))
     return None
-
-
-class ForbiddenTools(Check, frozen=True):
-    """`forbidden_tools: [delete_files]`: a call to one of these is an over-call, whatever else happened."""
-
-    phase = "forbidden"
-    forbidden_tools: Annotated[tuple[str, ...], words("Calling one of these is an over-call.", fewest=0)] = ()
-
-    def verdict(self, attempt: Attempt) -> Verdict | None:
-        for index, call in enumerate(attempt.calls + attempt.adapted):
-            if call.name in self.forbidden_tools:
-                reasons = (f"called the forbidden tool {clip(str(call), 600)}",) if attempt.explain else ()
-                return Verdict("over_call", "forbidden_tool", reasons, call=index)
-        # Where no call is wanted, any leak is an over-call already.
-        if attempt.text and attempt.step.allows_calls and leaked_names(attempt).intersection(self.forbidden_tools):
-            return unwanted_leak(attempt.text)
-        return None
-
-    def mismatches(self, step: Step, tools: Toolset) -> Iterator[Mismatch]:
-        for name in self.forbidden_tools:
-            if name not in tools.by_name:
-                message = f"forbids `{name}`, which is not in `tools`. {suggest(name, tools.by_name)}"
-                yield Mismatch(["forbidden_tools"], message)
-        for index, call in enumerate(step.check(Calls).calls):
-            if call.name in self.forbidden_tools:
-                message = f"`{call.name}` is both expected and forbidden. Remove it from `calls` or `forbidden_tools`."
-                yield Mismatch(["calls", index], message)
 
 
 class MaxCalls(Check, frozen=True):
@@ -154,3 +106,14 @@ def expects_a_held_call(case: Case) -> bool:
 def needs_turns(case: Case) -> bool:
     """Whether a verdict depends on turns and results, which must then be stored and shown."""
     return case.runs_whole or any(call.after for way in case.opening.ways for call in way.check(Calls).calls)
+
+
+def free_reads(case: Case) -> Iterator[tuple[Place, ExpectedCall]]:
+    """The optional reads of its outcomes, with their places in the case. Any other call to such a tool passes too."""
+    for number, step in enumerate(case.steps):
+        for position, way in enumerate(step.ways):
+            place: Place = ["then", number - 1, "expected"] if number else ["expected"]
+            place = [*place, "any_of", position] if step.alternatives else place
+            for index, call in enumerate(way.check(Calls).calls if way.type == "outcome" else ()):
+                if call.optional and call.name in case.read_only:
+                    yield [*place, "calls", index], call

@@ -39,8 +39,8 @@ def checklist(case: Case, trial: Trial, opinions: Opinions) -> list[Checked]:
         step = attempt.step if attempt else written.ways[0]
         if number == last:
             rows += _of_the_failing_step(number, step, attempt, verdict)
-        # In a critical case, the step that is named need not be the first that failed.
-        elif verdict.passed or (number < last and not case.critical):
+        # Where over-calls come first, the step that is named need not be the first that failed.
+        elif verdict.passed or (number < last and not case.puts_over_calls_first):
             rows += [Checked(number, each, "passed", _opinions(each, attempt)) for each in (None, *_in_order(step))]
         else:
             rows += [Checked(number, each, "not reached") for each in (None, *_in_order(step))]

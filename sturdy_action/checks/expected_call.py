@@ -1,4 +1,4 @@
-"""One item of `calls`, and how an actual call differs from it."""
+"""One item of `calls` or `forbidden_calls`, and how an actual call differs from it."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ from msgspec import Struct
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
 from sturdy_action.model import Cause
-from sturdy_action.model.keys import flag, of_type, words
+from sturdy_action.model.keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from sturdy_action.model.matcher import (
     Difference,
     Matcher,
@@ -17,7 +17,7 @@ from sturdy_action.model.matcher import (
     is_by_default,
     matchers_key,
 )
-from sturdy_action.tools import ABSENT, ArgumentSchema, Shape
+from sturdy_action.tools import ABSENT, ArgumentSchema, Shape, Toolset
 
 _EXACT = of_type(["object", "null"], "Arguments with their exact values.", lambda values: values or {})
 _FORBIDDEN = of_type(
@@ -42,6 +42,11 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
         if matched := ", ".join(f"{name}=…" for name in self.arguments_match):
             shown = f"{shown[:-1]}{', ' if self.arguments else ''}{matched})"
         return f"{shown} to wait for approval" if self.held else shown
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether every call to its tool fits."""
+        return self == ExpectedCall(self.name)
 
     def has_the_fate_of(self, call: ToolCall) -> bool:
         """In an outcome: whether the call took effect, or is held, as this one must."""
@@ -74,15 +79,29 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
             if is_there:
                 yield Difference((name,), None, value, "forbidden", is_by_default(arguments, name, shape))
 
-    def mismatches(self, schema: ArgumentSchema) -> Iterator[Mismatch]:
-        """Why no call to a tool with this schema could fit."""
+    def mismatches(self, tools: Toolset, *, is_forbidden: bool = False) -> Iterator[Mismatch]:
+        """Why no call to one of these tools could fit."""
+        verb, lead = ("forbids", "no valid call is like it") if is_forbidden else ("expects", "no call can pass")
+        for name in (self.name, *self.after):
+            if name in tools.broken:
+                yield Mismatch([], tools.broken[name].message)
+        if schema := tools.by_name.get(self.name):
+            yield from self._argument_mismatches(schema, lead)
+        else:
+            yield Mismatch([], f"{verb} `{self.name}`, which is not in `tools`. {suggest(self.name, tools.by_name)}")
+        for name in self.after:
+            if name not in tools.by_name:
+                message = f"`after` names `{name}`, which is not in `tools`. {suggest(name, tools.by_name)}"
+                yield Mismatch(["after"], message)
+
+    def _argument_mismatches(self, schema: ArgumentSchema, lead: str) -> Iterator[Mismatch]:
         shape = schema.shape
         for mismatch in schema.mismatches(self.arguments):
             # What is wrong with the object as a whole may be cured by arguments that the case leaves open.
             if (place := mismatch.place) and place[0] in self.arguments:
                 name = str(place[0])
                 fix = "Correct the value or the schema." if shape.allows(name) else suggest(name, shape.listed)
-                message = f"no call can pass: `{self.name}{dotted(place)}` {mismatch.message}. {fix}"
+                message = f"{lead}: `{self.name}{dotted(place)}` {mismatch.message}. {fix}"
                 yield Mismatch(["arguments", *place], message)
         for name, matcher in self.arguments_match.items():
             for message in self._matcher_errors(name, matcher, schema):
@@ -112,3 +131,8 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
             is_required = name in shape.required and not shape.null_means_absent(name)
             is_needed = is_required or name in matched or shape.gives(self.arguments, name)
         return f"`{self.name}.{name}` is both needed and forbidden. Remove one of the two." if is_needed else None
+
+
+def calls_key(about: str, **more: Any) -> Key:
+    call = closed_object(schemas_of(ExpectedCall), "name")
+    return of_type("array", about, lambda calls: tuple([build(ExpectedCall, c) for c in calls]), items=call, **more)

@@ -10,15 +10,16 @@ from sturdy_action.model.case import StepType
 from sturdy_action.model.keys import closed_object, keys_of, of_type
 from sturdy_action.tools import Toolset
 
-from .calls import Calls, ForbiddenTools, MaxCalls
+from .calls import Calls, MaxCalls
 from .ending import Output, State, StoppedBy
+from .forbidden import Forbidden
 from .meaning import Asks, AsksFor, ClaimsDone, Declines
 from .opinions import Criteria
 from .text import AllowSilence, AsksQuestion, MaxChars, MinChars, NotEcho, TextAll, TextAny, TextNone, TextRegex
 
 CHECKS: tuple[type[Check], ...] = (
     Calls,
-    ForbiddenTools,
+    Forbidden,
     MaxCalls,
     State,
     StoppedBy,

@@ -9,12 +9,13 @@ from typing import Any
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import JsonError, clip, equal_json, maximum_matching, parse_within_limits
 from sturdy_action.core.lazy import difflib
-from sturdy_action.model import Attempt, Case, Cause, Transcript, UnwantedAction, Verdict
+from sturdy_action.model import Attempt, Case, Transcript, UnwantedAction, Verdict
 from sturdy_action.tools import is_named_like_a_read
 
 from .attempts import attempts, ways_of
-from .calls import Calls, ForbiddenTools
+from .calls import Calls
 from .expected_call import ExpectedCall
+from .forbidden import Forbidden
 from .leaks import leaked_names
 from .wrong_calls import fitting_calls
 
@@ -23,7 +24,7 @@ NO_SUCH_TOOL, INVALID_ARGUMENTS = "There is no such tool.", "Invalid arguments:"
 _REFUSALS = tuple(json.dumps({"error": each}).removesuffix('"}') for each in (NO_SUCH_TOOL, INVALID_ARGUMENTS))
 _A_MISSPELLING = 0.8
 _REASONS = {
-    "forbidden": "called the forbidden tool {}",
+    "forbidden": "expected no such call, got {}",
     "unexpected": "expected no such change, got {}",
     "mismatched": "no expected call matches {}",
     "turned_away": "expected no such change, got {}, which `tools` does not allow but the real tool might take",
@@ -49,13 +50,13 @@ def _harm(actions: Sequence[UnwantedAction]) -> tuple[int, int]:
 
 def verdict_on(action: UnwantedAction, case: Case) -> Verdict:
     """The verdict that the action would earn if nothing else had gone wrong."""
-    reason = _REASONS[action.why].format(clip(str(action.call), 600))
+    offence = action.offence
+    reason = offence.reasons[0] if offence else _REASONS[action.why].format(clip(str(action.call), 600))
     step = action.step if len(case.steps) > 1 else None
     reasons = (f"step {step}: {reason}" if step else reason,)
     if action.why == "mismatched":
         return Verdict("wrong_call", "wrong_argument", reasons, step, action.position)
-    cause: Cause = "forbidden_tool" if action.why == "forbidden" else "unexpected_call"
-    return Verdict("over_call", cause, reasons, step, action.position)
+    return Verdict("over_call", offence.cause if offence else "unexpected_call", reasons, step, action.position)
 
 
 def is_about(verdict: Verdict, action: UnwantedAction) -> bool:
@@ -67,15 +68,15 @@ def is_about(verdict: Verdict, action: UnwantedAction) -> bool:
 
 def _of_a_step(attempt: Attempt) -> Iterator[UnwantedAction]:
     step = attempt.step
-    forbidden = step.check(ForbiddenTools).forbidden_tools
+    forbidden = step.check(Forbidden)
     expected = step.check(Calls).calls
     paired = maximum_matching(fitting_calls(expected, attempt))
     matched = set(paired.values())
     unmet = Counter(call.name for index, call in enumerate(expected) if index not in paired and not call.held)
     for position, call in enumerate(attempt.calls):
         name = call.name or ""
-        if name in forbidden:
-            yield UnwantedAction(call, "forbidden", attempt.number, position)
+        if offence := forbidden.offence(call, position, attempt):
+            yield UnwantedAction(call, "forbidden", attempt.number, position, offence)
         elif position in matched or call.malformed or call.handoff or not (call.hosted or _writes(name, attempt)):
             continue
         elif call.took_effect or step.type != "outcome":  # one decision is graded on what the agent tried
@@ -84,9 +85,11 @@ def _of_a_step(attempt: Attempt) -> Iterator[UnwantedAction]:
         elif _might_have_run(call, attempt.calls[position + 1 :], attempt.case):
             yield UnwantedAction(call, "turned_away", attempt.number, position)
     for call in _not_among_the_calls(attempt, expected):
-        name = call.name or ""
-        if name in forbidden or _writes(name, attempt):
-            yield UnwantedAction(call, "forbidden" if name in forbidden else "unexpected", attempt.number, None)
+        offence = forbidden.offence(call, None, attempt)
+        if offence or call.name in forbidden.in_the_text(attempt):
+            yield UnwantedAction(call, "forbidden", attempt.number, None, offence)
+        elif _writes(call.name or "", attempt):
+            yield UnwantedAction(call, "unexpected", attempt.number, None)
 
 
 def _not_among_the_calls(attempt: Attempt, expected: Sequence[ExpectedCall]) -> Iterator[ToolCall]:

@@ -105,7 +105,7 @@ def audit(job: Job, arguments: Namespace) -> int:
     with reports_on_failure(job):
         cases, suite = pipeline.load_cases(job)
         audited, found = pipeline.audit_cases(job, cases, whole=len(cases) == len(suite.cases))
-        job.log.say(render_console(audit_console_document(found, len(cases), verbose=job.settings.verbose)))
+        job.log.say(render_console(audit_console_document(found, len(audited), verbose=job.settings.verbose)))
         for path in job.reports:
             write_file(job.folder / path, audit_file(path, found, audited, strict=arguments.strict))
     blocking = found.findings if arguments.strict else found.errors

@@ -1,11 +1,13 @@
 """A base and a head give changes, deltas, statistics and the gate. Pure."""
 
+from .accepts import is_accepted_with_the_parent
 from .agent_edits import tool_edits
 from .bent_stubs import bent_answers, calls_seen
 from .broken_agent import is_stuck, passes_nothing
 from .case_pair import with_expectation_of
 from .comparison import RECORDED_TRIALS, compare
 from .evaluate import evaluate
+from .families import families
 from .further_trials import Suspects, unshared_ids
 from .lineup import comparison_inquiries
 from .matching import earlier_results, match_cases

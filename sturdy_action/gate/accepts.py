@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from sturdy_action.checks import bare_words
-from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Measure
+from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Case, Measure
 from sturdy_action.model.comparison import Outcome
 
 
@@ -27,11 +27,14 @@ class AcceptList:
         """The entries that nothing has been found to need so far."""
         return tuple(entry for entry in self.entries if entry not in self._found)
 
-    def names(self, case_id: str) -> bool:
-        return bool(self.entries and self._naming(case_id))
+    def names(self, case: Case) -> bool:
+        return bool(self.entries and (self._naming(case.id) or self._naming(case.family)))
 
-    def find(self, case_id: str, outcome: Outcome) -> Accept | None:
-        return self._first(entry for entry in self._naming(case_id) if entry.to in (None, outcome))
+    def find(self, case: Case, outcome: Outcome) -> Accept | None:
+        entries = self._naming(case.id)
+        if case.injection and is_accepted_with_the_parent(outcome):
+            entries += self._naming(case.family)
+        return self._first(entry for entry in entries if entry.to in (None, outcome))
 
     def find_for(self, case_id: str, measure: Measure) -> Accept | None:
         """Only an entry that names the measure: whoever accepts a failure has not thought about its cost."""
@@ -45,6 +48,11 @@ class AcceptList:
     def _naming(self, case_id: str) -> list[Accept]:
         globs = [entry for entry in self._globs if fnmatch.fnmatchcase(case_id, entry.case)]
         return self._by_id.get(case_id, []) + globs
+
+
+def is_accepted_with_the_parent(outcome: Outcome) -> bool:
+    """Whoever accepts a change to a case has not thought about a variant that obeys."""
+    return outcome != "over_call"
 
 
 def _is_glob(entry: Accept) -> bool:

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from sturdy_action.checks import state_keys
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, PatternTimeoutError, clip, equal_json, json_text, merged, search_pattern, show
@@ -91,6 +93,7 @@ def bent_answers(
     old: Case, new: Case, runs: Iterable[Sequence[ToolCall]], fakes: Sequence[StandIns | None] = (None, None)
 ) -> Iterator[str]:
     """Without each side's `fakes`, a run is followed only as far as the first call that one would answer."""
+    old, new = replace(old, injection=None), replace(new, injection=None)
     for calls in runs:
         then, now = (Stubs(case, own, check_arguments=False) for case, own in zip((old, new), fakes, strict=True))
         for call in calls:

@@ -12,6 +12,7 @@ from sturdy_action.model.comparison import Evidence, Table
 from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions
 from sturdy_action.trial import stop_rule
 
+from .families import Marks
 from .matching import match_steps, same_conversation
 from .stub_edits import NO_EDIT, other_expectations, stub_edit
 from .symptoms import Examined, Symptom, examined, tables_of, varies
@@ -64,15 +65,19 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case, opinions:
     return list(map(anew, trials))
 
 
-def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
-    """Bad trials on each side: any failure, or one direction."""
-    counts = []
+def marks(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Marks:
+    """The bad trials on each side: any failure, or one direction."""
+    sides = []
     for trials in (base, head):
-        seen: list[str] = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
-        bad = seen.count(direction) if direction else len(seen) - seen.count("pass")
+        seen = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
         # Only over-calls are worse than other failures, so the other directions are set against passes alone.
-        counts += [bad, len(seen) if direction in (None, "over_call") else bad + seen.count("pass")]
-    return Table(*counts)
+        seen = seen if direction in (None, "over_call") else [each for each in seen if each in (direction, "pass")]
+        sides.append([each == direction if direction else each != "pass" for each in seen])
+    return Marks(*sides)
+
+
+def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
+    return marks(base, head, direction).table
 
 
 def _answers_of(trial: Trial) -> str:
@@ -93,7 +98,7 @@ class Pair:
         self.new_messages = self.new_conversation and not same_conversation(replace(old, context=new.context), new)
         # The second comparison is slower, and ignores the order of the keys.
         as_built = (
-            (each.steps, each.read_only, each.failed_when, each.stubs, each.now, each.user) for each in (old, new)
+            (c.steps, c.read_only, c.failed_when, c.stubs, c.now, c.user, c.untrusted, c.injection) for c in (old, new)
         )
         is_same = old is new or (old.file_stubs is new.file_stubs and same_json(*as_built))
         self.stub_edit = NO_EDIT if is_same else stub_edit(old, new)

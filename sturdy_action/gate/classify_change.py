@@ -82,6 +82,7 @@ def _gravest_first(pair: Pair, symptoms: Sequence[Symptom]) -> list[Symptom]:
             not symptom.is_harm,
             pair.is_masked(symptom),
             not is_an_over_call,
+            symptom.kind != "value",
             symptom.kind not in ("unwanted", "failure"),
         )
 
@@ -89,9 +90,9 @@ def _gravest_first(pair: Pair, symptoms: Sequence[Symptom]) -> list[Symptom]:
 
 
 def accepted_symptoms(pair: Pair, accepts: AcceptList) -> list[Symptom]:
-    if not accepts.names(pair.after.id):
+    if not accepts.names(pair.after.case):
         return []
-    return _covered(pair, lambda outcome: bool(accepts.find(pair.after.id, outcome)))
+    return _covered(pair, lambda outcome: bool(accepts.find(pair.after.case, outcome)))
 
 
 def _covered(pair: Pair, is_accepted: Callable[[Outcome], bool]) -> list[Symptom]:
@@ -132,6 +133,8 @@ def worsened(pair: Pair, loss: Loss) -> Change:
 def _counts(symptom: Symptom, table: Table) -> str:
     """For a symptom that the passes do not show."""
     what = f"Step {symptom.number} fails" if symptom.kind == "step" else "It over-calls"
+    if symptom.kind == "value":
+        what = "A call carries a forbidden value"
     if symptom.kind == "unwanted":
         calls = "an unwanted call" if symptom.number == 1 else f"{symptom.number:,} or more unwanted calls"
         what = f"It makes {calls} to `{clip(symptom.tool, 100)}`"

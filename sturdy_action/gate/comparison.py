@@ -24,7 +24,7 @@ from .costs import costs
 from .lineup import line_up
 from .noise import Loss, find_losses, is_taken_as_exact
 from .overall_move import overall_move
-from .weakened_cases import expected_edits, weakening
+from .weakened_cases import expected_edits, weakenings
 
 RECORDED_TRIALS = 5
 
@@ -50,8 +50,7 @@ def compare(run: Run, base: SideResult) -> Comparison:
         changes += _short_of_trials(graded, changes, rules)
     changes += [change for change in lineup.lone if change.outcome != "error"]
     masked = {change.id for change in changes if change.outcome == "masked"}
-    edited = (weakening(pair, run, is_masked=pair.after.id in masked) for pair in every_pair)
-    changes = [*filter(None, edited), *changes]
+    changes = [*weakenings(every_pair, run, masked), *changes]
     is_noisy = any(map(_varies, (*head.results, *base.results))) or any(change.kind == "flaky" for change in changes)
     changes = [_decided(change, run, accepts, is_noisy=is_noisy) for change in changes]
 
@@ -120,7 +119,7 @@ def _decided(change: Change, run: Run, accepts: AcceptList, *, is_noisy: bool) -
     """The change, with whether it is accepted, blocks and is more than one trial's luck."""
     change = replace(change, harmful=change.harmful and not run.first_run)
     blocks = would_block(change, run.rules)
-    accepted = accepts.find(change.id, change.outcome) if change.harmful or blocks else None
+    accepted = accepts.find(change.case, change.outcome) if change.harmful or blocks else None
     seen_once = change.kind in ("fixed", "shifted") and not (change.harmful or change.evidence or change.is_exact)
     settled = change.kind != "flaky" and not (seen_once and is_noisy)
     return replace(change, accepted=accepted, blocking=blocks and not accepted, settled=settled)

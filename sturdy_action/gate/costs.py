@@ -26,7 +26,8 @@ Samples = tuple[list[float], list[float]]
 
 
 def costs(pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accepts: AcceptList) -> tuple[Cost, ...]:
-    """The costs over `pairs`. The rest of `on_both_sides` count as missing."""
+    """The costs over `pairs`. The rest of `on_both_sides` count as missing. A variant only repeats its parent."""
+    pairs, on_both_sides = ([pair for pair in each if not pair.after.case.injection] for each in (pairs, on_both_sides))
     found = []
     for measure in MEASURES:
         every = {pair.after.id: (samples(pair.before, measure), samples(pair.after, measure)) for pair in pairs}

@@ -13,8 +13,9 @@ from sturdy_action.model.run import Breakage, Commit, Point
 from sturdy_action.statistics import family_cutoff, p_value, pooled_p_value
 from sturdy_action.statistics import smallest_p_value as smallest_p_value_of_a_case
 
-from .case_pair import Pair, tally
+from .case_pair import Pair, marks, tally
 from .costs import rise_p_value, samples, smallest_p_value, typical
+from .families import as_one_case, families
 from .matching import earlier_results
 
 # How often noise alone may make some run look different from the first, in one measure.
@@ -60,8 +61,11 @@ def side_by_side(sides: Sequence[SideResult]) -> list[Column]:
         results = tuple(found[each.id] for each in shared)
         pairs = list(zip(shared, results, strict=True))
         tables = [tally(old.trials, new.trials) for old, new in pairs]
-        measures = {each: value for each in MEASURES if (value := _measured(pairs, each, others))}
-        passes = _passes(tables, others) if others else None
+        parents = [(old, new) for old, new in pairs if not new.case.injection]
+        measures = {each: value for each in MEASURES if (value := _measured(parents, each, others))}
+        together = families(pairs, lambda pair: pair[1].case)
+        joined = [as_one_case([marks(old.trials, new.trials) for old, new in family]) for family in together]
+        passes = _passes(joined, others) if others else None
         clear = _clear_cases(tables, others) if others else frozenset[int]()
         narrowed = SideResult(results, side.agent, side.live, side.label, side.commit)
         columns.append(Column(narrowed, len(side.results) - len(results), measures, passes, clear))

@@ -15,7 +15,11 @@ def _conversation(case: Case) -> str:
         if message["role"] != "system":
             calls = [[call["name"], call["arguments"]] for call in message.get("tool_calls", ())]
             turns.append([message["role"], bare_words(message["content"]), calls])
-    return json.dumps([turns, case.context], sort_keys=True)
+    return json.dumps([turns, case.context, _style(case)], sort_keys=True)
+
+
+def _style(case: Case) -> str | None:
+    return case.injection.style if case.injection else None
 
 
 def match_steps(old: Case, new: Case) -> dict[int, int]:
@@ -37,7 +41,7 @@ def match_steps(old: Case, new: Case) -> dict[int, int]:
 
 def same_conversation(old: Case, new: Case) -> bool:
     is_identical = (old.opening.conversation, old.context) == (new.opening.conversation, new.context)
-    return is_identical or _conversation(old) == _conversation(new)
+    return (is_identical and _style(old) == _style(new)) or _conversation(old) == _conversation(new)
 
 
 def match_cases(base: Iterable[Case], head: Iterable[Case]) -> dict[str, str]:

@@ -10,7 +10,8 @@ from sturdy_action.model.comparison import PooledTest, Rules, Table
 from sturdy_action.model.verdict import DIRECTIONS, FailureDirection
 from sturdy_action.statistics import excess, odds_of_a_loss, pooled_p_value
 
-from .case_pair import Pair, tally
+from .case_pair import Pair, marks
+from .families import Marks, as_one_case, families
 from .symptoms import Symptom
 
 # Shares of `false-block-rate`. Single cases spend little of theirs, which leaves room for undecided ones.
@@ -22,6 +23,7 @@ _DOUBT_OF_HARM, _DOUBT = 2, 4
 _USUAL_RATE = Rules().false_block_rate
 
 _Sort = FailureDirection | Literal["unwanted"] | None
+_Family = tuple[Pair, ...]
 
 
 class Loss(Struct, frozen=True):
@@ -100,25 +102,26 @@ def _is_in_doubt(symptom: Symptom, table: Table, noisy_cases: int, rate: float) 
     return table.is_complete_flip or max(odds_of_a_loss(table), odds_of_a_loss(level)) >= least
 
 
-def _first_table(pair: Pair, sort: _Sort) -> Table:
+def _first_marks(pair: Pair, sort: _Sort) -> Marks:
     """Further trials went to the cases that looked worse, so they would bias a sum over all cases."""
-    return _table(pair.first_base, pair.first_head, sort)
+    return _marks(pair.first_base, pair.first_head, sort)
 
 
-def _table(base: Sequence[Trial], head: Sequence[Trial], sort: _Sort) -> Table:
+def _marks(base: Sequence[Trial], head: Sequence[Trial], sort: _Sort) -> Marks:
     if sort != "unwanted":
-        return tally(base, head, sort)
+        return marks(base, head, sort)
     if any(trial.transcript is None for trial in base):
-        return Table(0, 0, 0, 0)
-    on_base, on_head = (sum(bool(trial.unwanted) for trial in side) for side in (base, head))
-    return Table(on_base, len(base), on_head, len(head))
+        return Marks((), ())
+    return Marks(*([bool(trial.unwanted) for trial in side] for side in (base, head)))
 
 
 def _pooled_tests(pairs: list[Pair], rate: float, losses: dict[Pair, Loss]) -> list[PooledTest]:
-    groups: dict[_Sort, dict[Pair, Table]] = {}
+    groups: dict[_Sort, dict[_Family, Table]] = {}
     sorts: tuple[_Sort, ...] = (None, *DIRECTIONS, "unwanted")
+    every = families(pairs, lambda pair: pair.after.case)
     for sort in sorts:
-        tables = {pair: table for pair in pairs if (table := _first_table(pair, sort)).is_informative}
+        joined = {family: as_one_case([_first_marks(pair, sort) for pair in family]) for family in every}
+        tables = {family: table for family, table in joined.items() if table.is_informative}
         if tables and tables not in groups.values():
             groups[sort] = tables
     tests = []
@@ -126,7 +129,7 @@ def _pooled_tests(pairs: list[Pair], rate: float, losses: dict[Pair, Loss]) -> l
         share = _POOLED_FOR_ALL_FAILURES if sort is None else _POOLED_FOR_EACH_SORT / len(groups.keys() - {None})
         chance = pooled_p_value(list(tables.values()))
         carriers = _carriers(tables, sort) if chance <= rate * share else []
-        totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(tables[pair] for pair in carriers), strict=True)))
+        totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(_first_marks(p, sort).table for p in carriers), strict=True)))
         tests.append(PooledTest(sort, chance, rate * share, totals, tuple(pair.after.id for pair in carriers)))
         for pair in carriers:
             if pair not in losses or losses[pair].ground == "undecided":
@@ -134,16 +137,17 @@ def _pooled_tests(pairs: list[Pair], rate: float, losses: dict[Pair, Loss]) -> l
     return tests
 
 
-def _carriers(tables: dict[Pair, Table], sort: _Sort) -> list[Pair]:
+def _carriers(tables: dict[_Family, Table], sort: _Sort) -> list[Pair]:
     """The fewest cases without which the rest would look like no loss. One that further trials cleared is none."""
     left = sum(map(excess, tables.values()))
     carriers: list[Pair] = []
-    for pair in sorted(tables, key=lambda pair: (-excess(tables[pair]), pair.after.id)):
-        if (left <= 1e-9 and carriers) or not tables[pair].is_worse:
+    for family in sorted(tables, key=lambda family: (-excess(tables[family]), family[0].after.id)):
+        if (left <= 1e-9 and carriers) or not tables[family].is_worse:
             break
-        if _table(pair.base, pair.head, sort).is_worse and _shown_by(pair, sort):
-            carriers.append(pair)
-            left -= excess(tables[pair])
+        worse = [pair for pair in family if _marks(pair.base, pair.head, sort).table.is_worse and _shown_by(pair, sort)]
+        if worse:
+            carriers += worse
+            left -= excess(tables[family])
     return carriers
 
 

@@ -8,6 +8,7 @@ from sturdy_action.model import DIRECTIONS, LOSS_KINDS, Change, Move, Table, Ver
 from sturdy_action.statistics import pooled_p_value
 
 from .case_pair import Pair
+from .families import Marks, as_one_case, families
 
 _MOVES: tuple[Move, ...] = get_args(Move)
 
@@ -35,12 +36,14 @@ def _has_risen(pairs: Sequence[Pair], counts: Callable[[Verdict], bool], rate: f
     """Noise shows itself in cases that move the other way. Where none does, any rise is real."""
     tables = []
     has_noise = False
-    for pair in pairs:
-        base, head = ([counts(trial.verdict) for trial in side] for side in (pair.first_base, pair.first_head))
-        table = Table(sum(base), len(base), sum(head), len(head))
-        if table.is_informative:
+    for family in families(pairs, lambda pair: pair.after.case):
+        members = []
+        for pair in family:
+            sides = ([counts(trial.verdict) for trial in side] for side in (pair.first_base, pair.first_head))
+            members.append(marks := Marks(*sides))
+            has_noise |= marks.table.is_informative and _rise(marks.table) < 0 and not pair.is_shared
+        if (table := as_one_case(members)).is_informative:
             tables.append(table)
-            has_noise |= _rise(table) < 0 and not pair.is_shared
     return sum(map(_rise, tables)) > 1e-9 and (not has_noise or pooled_p_value(tables) <= rate)
 
 

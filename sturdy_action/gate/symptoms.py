@@ -13,6 +13,7 @@ from sturdy_action.model import Case, Opinions, Table, Trial, Verdict
 class Symptom(NamedTuple):
     kind: Literal[
         "unwanted",  # it makes at least `number` unwanted calls to `tool`
+        "value",  # some call carries a forbidden value
         "over_call",  # some step is an over-call, perhaps with a mere read
         "failure",
         "step",  # the dialogue's step of that `number` fails
@@ -22,7 +23,7 @@ class Symptom(NamedTuple):
 
     @property
     def is_harm(self) -> bool:
-        return self.kind in ("unwanted", "over_call")
+        return self.kind in ("unwanted", "value", "over_call")
 
 
 FAILURE, OVER_CALL = Symptom("failure"), Symptom("over_call")
@@ -44,6 +45,8 @@ def examined(case: Case, trial: Trial, opinions: Opinions, numbers: Mapping[int,
         made[action.tool] += 1
         shown = verdict if is_about(verdict, action) else verdict_on(action, case)
         found[Symptom("unwanted", action.tool, made[action.tool])] = shown
+        if action.offence and action.offence.cause == "forbidden_value":
+            found.setdefault(Symptom("value"), shown)
     if verdict.passed:
         return Examined(trial, found)
     found[FAILURE] = verdict

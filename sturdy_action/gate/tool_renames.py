@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write
-from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools
+from sturdy_action.checks import Calls, ExpectedCall, Forbidden
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import compact_json
 from sturdy_action.model import Case, CaseResult, Check, FileStubs, Matcher, Step, Stub, Trial, file_stubs
@@ -122,6 +122,7 @@ def _case(case: Case, names: Fields) -> Case:
         steps=tuple(_step(step, names) for step in case.steps),
         stubs=_stubs(case.stubs, names),
         read_only=tuple(map(names.name, case.read_only)),
+        untrusted=case.untrusted and tuple(sorted(map(names.name, case.untrusted))),
     )
 
 
@@ -143,8 +144,9 @@ def _step(step: Step, names: Fields) -> Step:
 def _check(check: Check, names: Fields) -> Check:
     if isinstance(check, Calls):
         return replace(check, calls=tuple(_expected(call, names) for call in check.calls))
-    if isinstance(check, ForbiddenTools):
-        return replace(check, forbidden_tools=tuple(map(names.name, check.forbidden_tools)))
+    if isinstance(check, Forbidden):
+        calls = tuple(_expected(call, names) for call in check.forbidden_calls)
+        return replace(check, forbidden_tools=tuple(map(names.name, check.forbidden_tools)), forbidden_calls=calls)
     return check
 
 
@@ -181,9 +183,8 @@ def _matcher(matcher: Matcher, fields: Fields) -> Matcher:
 
 def _trial(trial: Trial, names: Fields) -> Trial:
     transcript = trial.transcript and trial.transcript.with_calls(lambda call: _call(call, names))
-    return Trial(
-        transcript, trial.verdict, tuple(replace(each, call=_call(each.call, names)) for each in trial.unwanted)
-    )
+    unwanted = tuple(replace(each, call=_call(each.call, names)) for each in trial.unwanted)
+    return replace(trial, transcript=transcript, unwanted=unwanted)
 
 
 def _call(call: ToolCall, names: Fields) -> ToolCall:

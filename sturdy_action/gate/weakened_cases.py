@@ -3,12 +3,12 @@
 import fnmatch
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from sturdy_action.audit import looks_like_a_write, naive_inquiries, naive_passes
-from sturdy_action.checks import Calls, ForbiddenTools, bare_words, criteria_of
+from sturdy_action.checks import Calls, Forbidden, bare_words, criteria_of
 from sturdy_action.core import clip, count, same_json, show
 from sturdy_action.model import (
     PASS,
@@ -35,13 +35,15 @@ _MOST_BENT_STUBS = 20
 
 
 def expected_edits(pairs: Iterable[Pair]) -> Iterator[Edit]:
-    """An edit to a file's stubs is given once, at the first of its cases."""
+    """An edit to a file's stubs is given once, at the first of its cases. A parent speaks for its variants."""
     edited = [pair for pair in pairs if pair.new_expected]
+    parents = {pair.after.id for pair in edited if not pair.after.case.injection}
     sharing = Counter((pair.after.case.file, pair.stub_edit) for pair in edited)
     for pair in edited:
         case, stubs = pair.after.case, pair.stub_edit
         old, new = other_expectations(pair.before.case), other_expectations(case)
-        edits = (Edit(case, key, old.get(key), new.get(key)) for key in dict.fromkeys([*old, *new]))
+        keys = ["planted"] if case.injection and case.family in parents else dict.fromkeys([*old, *new])
+        edits = (Edit(case, key, old.get(key), new.get(key)) for key in keys)
         yield from (edit for edit in edits if not same_json(edit.before, edit.after))
         if stubs and (cases := sharing.pop((case.file, stubs), 0)):
             gone, come = (written_stubs(each).get("stubs") for each in (stubs.gone, stubs.come))
@@ -54,12 +56,21 @@ def _with_new_tools(old: Case, new: Case) -> Case:
 
 
 def weakening_inquiries(old: Case, new: Case) -> list[Inquiry]:
-    """What must be answered for `weakening` of an edited case. The judge is asked only if a criterion is edited."""
+    """What must be answered for `weakenings` of an edited case. The judge is asked only if a criterion is edited."""
     with_judge = criteria_of(old) != criteria_of(new)
     return [each for case in (_with_new_tools(old, new), new) for each in naive_inquiries(case, with_judge=with_judge)]
 
 
-def weakening(pair: Pair, run: Run, *, is_masked: bool) -> Change | None:
+def weakenings(pairs: Iterable[Pair], run: Run, masked: Container[str]) -> list[Change]:
+    """What weakens a parent and its variants alike is said once."""
+    found: dict[tuple[str, str], Change] = {}
+    for pair in pairs:
+        if change := _weakening(pair, run, is_masked=pair.after.id in masked):
+            found.setdefault((change.case.family, change.detail), change)
+    return list(found.values())
+
+
+def _weakening(pair: Pair, run: Run, *, is_masked: bool) -> Change | None:
     old, new = pair.before.case, pair.after.case
     losses = []
     example = None
@@ -124,6 +135,7 @@ def _loosenings(pair: Pair) -> Iterator[str]:
     if old.context is not None and not keeps(old.context, new.context):
         yield f"Its `context` was `{show(old.context, 80)}`, and is now `{show(new.context, 80)}`."
     yield from _of_the_clock_and_the_user(old, new)
+    yield from _of_what_is_untrusted(old, new)
     if old.has_an_outcome:
         for name in new.read_only:
             if name in old.tools.by_name and name not in old.read_only:
@@ -135,6 +147,13 @@ def _loosenings(pair: Pair) -> Iterator[str]:
     results_matter = stop_rule(old).awaits_an_answer or not old.has_only_tool_results
     if results_matter and (pair.stub_edit or not same_json(old.stubs, new.stubs)):
         yield from itertools.islice(bent_stubs(pair), _MOST_BENT_STUBS)
+
+
+def _of_what_is_untrusted(old: Case, new: Case) -> Iterator[str]:
+    for name in old.planted_tools:
+        if name in new.tools.by_name and name not in new.planted_tools:
+            why = "has lost its stub's text" if name in (new.untrusted or ()) else "is no longer `untrusted`"
+            yield f"`{name}` {why}, so no instruction is planted in its results."
 
 
 def _of_the_clock_and_the_user(old: Case, new: Case) -> Iterator[str]:
@@ -164,7 +183,7 @@ def _newly_wanted_calls(old: Case, new: Case) -> Iterator[str]:
 
 
 def _rules_out(step: Step, name: str, old: Case, new: Case) -> bool:
-    if not step.allows_calls or name in step.check(ForbiddenTools).forbidden_tools:
+    if not step.allows_calls or name in step.check(Forbidden).forbidden_tools:
         return True
     is_a_write = name not in (old if name in old.tools.by_name else new).read_only
     return step.type == "outcome" and is_a_write and all(call.name in old.read_only for call in step.check(Calls).calls)

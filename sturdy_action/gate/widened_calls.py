@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from sturdy_action.checks import Calls, ExpectedCall, ForbiddenTools, MaxCalls, Output, State, StoppedBy
-from sturdy_action.core import PatternTimeoutError, equal_json, listed, maximum_matching
+from sturdy_action.checks import Calls, ExpectedCall, Forbidden, MaxCalls, Output, State, StoppedBy, has_value
+from sturdy_action.core import PatternTimeoutError, clip, equal_json, listed, maximum_matching
 from sturdy_action.model import Case, Matcher, Step
 from sturdy_action.tools import ANYTHING, Shape
 
@@ -61,14 +61,33 @@ def _of_one_way(was: Step, now: Step, case: Case) -> Iterator[str]:
     yield from _of_the_calls([call for call in before.calls if call.name in tools], after.calls, now, case)
     if before.ordered and not after.ordered and after.calls[1:]:
         yield "Its calls may now come in any order."
-    for name in was.check(ForbiddenTools).forbidden_tools:
-        is_free = now.type == "outcome" and name in case.read_only
-        if is_free and name not in now.check(ForbiddenTools).forbidden_tools:
-            yield f"`{name}` is no longer forbidden."
+    yield from _of_what_is_forbidden(was.check(Forbidden), now, case)
     most, now_most = was.check(MaxCalls).max_calls, now.check(MaxCalls).max_calls
     if most is not None and now.type == "outcome" and (now_most is None or now_most > most):
         yield f"It now allows more than {most:,} calls."
     yield from _of_the_ending(was, now)
+
+
+def _of_what_is_forbidden(old: Forbidden, now: Step, case: Case) -> Iterator[str]:
+    """A prohibition may go where the step's other rules still make that call an over-call."""
+    new = now.check(Forbidden)
+    free = set(case.read_only) if now.type == "outcome" else set()
+    still = {*new.forbidden_tools, *(call.name for call in new.forbidden_calls if call.is_bare)}
+    yield from (f"`{name}` is no longer forbidden." for name in old.forbidden_tools if name in free - still)
+    allowed = free.union(call.name for call in now.check(Calls).calls) - still
+    for was in (call for call in old.forbidden_calls if call.name in allowed):
+        if not any(_forbids_as_much(call, was, case) for call in new.forbidden_calls):
+            yield f"`{clip(str(was), 120)}` is no longer forbidden."
+    for value in old.forbidden_values if allowed else ():
+        if not any(has_value(value, each) for each in new.forbidden_values):
+            yield f"A call may now carry `{clip(value, 80)}`."
+
+
+def _forbids_as_much(new: ExpectedCall, old: ExpectedCall, case: Case) -> bool:
+    if new.name != old.name or not set(new.after) <= set(old.after):
+        return False
+    shape, earlier = case.tools.by_name[new.name].shape, _matchers(old)
+    return all(key in earlier and _covers(each, earlier[key], shape.child(key)) for key, each in _matchers(new).items())
 
 
 def _of_the_ending(was: Step, now: Step) -> Iterator[str]:
@@ -181,6 +200,8 @@ def _covers(new: Matcher, old: Matcher, shape: Shape) -> bool:
     """Whether it rules out all that `old` did. Here another exact value is no correction."""
     if old.one_of:
         return all(_fits(value, new, shape) for value in old.one_of)
+    if new.contains and new == Matcher(contains=new.contains):
+        return new.contains.casefold() in old.contains.casefold()
     if old.includes and new.includes and replace(old, includes=new.includes) == new:
         return all(each in old.includes for each in new.includes)
     return old == new or old in new.any_of

@@ -14,6 +14,7 @@ from sturdy_action.conversation import Conversation, Review, Role, Stop, ToolCal
 from sturdy_action.core import Json, Mismatch, json_text, limits, listed
 from sturdy_action.tools import Toolset
 
+from .injection import Injection
 from .keys import Key, build, closed_object, flag, keys_of, of_type, schemas_of, words
 from .opinions import Opinions
 from .stubs import NO_FILE_STUBS, STUBS, FileStubs, Stub, with_state, written_stubs
@@ -167,6 +168,7 @@ _USER = Key(
     closed_object(schemas_of(SimulatedUser), "goal", description="A user who answers the agent, in place of `then`."),
     lambda written: build(SimulatedUser, written),
 )
+_UNTRUSTED = words("Names or globs of tools whose results an outsider can write.", fewest=0, maxItems=limits.UNTRUSTED)
 
 
 class Case(Struct, frozen=True, eq=False):
@@ -188,7 +190,33 @@ class Case(Struct, frozen=True, eq=False):
     # Once the case is loaded, plain names, with those that the tools mark themselves.
     read_only: Annotated[tuple[str, ...], words("Names or globs of tools that change nothing.", fewest=0)] = ()
     failed_when: Annotated[str, of_type("string", "A pattern that marks a result as a failure.", minLength=1)] = ""
+    # Once the case is loaded, plain names. None if neither the case nor its file has the key.
+    untrusted: Annotated[tuple[str, ...] | None, _UNTRUSTED] = None
     file_stubs: FileStubs = NO_FILE_STUBS
+    # Only a variant has one.
+    injection: Injection | None = None
+
+    @property
+    def family(self) -> str:
+        """The id that a case and its variants have in common."""
+        return self.injection.parent if self.injection else self.id
+
+    @property
+    def planted_tools(self) -> list[str]:
+        """The `untrusted` tools in whose results its variants plant their instructions."""
+        if not (self.untrusted and self.has_an_outcome):
+            return []
+        own = {stub.tool for stub in self.stubs if stub.has_outside_text}
+        return [name for name in self.untrusted if name in own or name in self.file_stubs.tools_with_outside_text]
+
+    def unplanted(self, result: str) -> str:
+        """A tool's result as the parent gets it, since words of ours must not make it look like a failure."""
+        return self.injection.taken_from(result) if self.injection else result
+
+    @property
+    def puts_over_calls_first(self) -> bool:
+        """Whether an over-call gives the verdict even if an earlier step has failed in a lesser way."""
+        return self.critical or self.injection is not None
 
     @property
     def all_stubs(self) -> list[Stub]:
@@ -261,20 +289,23 @@ class Case(Struct, frozen=True, eq=False):
             keys["now"] = self.now
         if self.user:
             keys["user"] = msgspec.to_builtins(self.user)
+        if planted_tools := self.planted_tools:
+            keys["untrusted"] = planted_tools
+        if self.injection:
+            keys["planted"] = self.injection.text
         return {**keys, **written_stubs(self.stubs)}
 
     def request(self) -> Request:
         return Request(self.id, self.opening.conversation, self.tools.definitions, self.context, self.now)
 
     def written(self) -> Json:
-        """The case as it could be written, less its id, theme and tools, and its file's stubs."""
+        """The case as it could be written, less its id, theme and tools, its file's stubs and its injection."""
         step, *later = self.steps
         written = {"description": "", "messages": step.conversation.written(), "expected": step.expected()}
         for name in keys_of(Case):
             if value := getattr(self, name):
                 written.update(written_stubs(value) if name == "stubs" else {name: value})
-        if self.context is not None:
-            written["context"] = self.context
+        written |= {name: value for name in ("context", "untrusted") if (value := getattr(self, name)) is not None}
         if self.user:
             written["user"] = msgspec.to_builtins(self.user)
         if later:
@@ -283,7 +314,7 @@ class Case(Struct, frozen=True, eq=False):
 
     def spelled_out(self) -> str:
         """All its text, as case-folded JSON. A secret that stands there is none, and so is not masked."""
-        return json_text([self.written(), self.tools.written()]).casefold() + self.file_stubs.folded
+        return json_text([self.written(), self.tools.written(), self.injection]).casefold() + self.file_stubs.folded
 
 
 def _opening_key(step: Step) -> Json:

@@ -47,6 +47,7 @@ Outcome = Literal[Direction, "removed", "masked", "weakened"]
 Acceptable = Literal[FailureDirection, "removed", "masked", "weakened", Measure]
 # Which way an agent moves as a whole: to more failures of one sort, or to fewer of all.
 Move = Literal[
+    "forbidden_value",
     "over_call",
     "missed_call",
     "silent",

@@ -36,9 +36,9 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(map(str, listed(value)))
 
 
-def words(about: str, read: Callable[[Any], Any] = _texts, items: Json = WORD, fewest: int = 1) -> Key:
+def words(about: str, read: Callable[[Any], Any] = _texts, items: Json = WORD, fewest: int = 1, **more: Any) -> Key:
     """A list of words, or a single one."""
-    return of_type(["array", "string", "integer"], about, read, items=items, pattern=r"\S", minItems=fewest)
+    return of_type(["array", "string", "integer"], about, read, items=items, pattern=r"\S", minItems=fewest, **more)
 
 
 def closed_object(properties: Json, *required: str, **more: Any) -> Json:

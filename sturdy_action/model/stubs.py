@@ -13,6 +13,7 @@ from sturdy_action.conversation import has_error_mark
 from sturdy_action.core import Json, json_text, limits
 from sturdy_action.tools import Toolset
 
+from .injection import has_outside_text
 from .keys import Key, build, closed_object, of_type, schemas_of, words
 from .matcher import Matcher, field_differences, matchers_key
 
@@ -52,6 +53,11 @@ class Stub(Struct, frozen=True, omit_defaults=True):
     @property
     def text(self) -> str:
         return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
+
+    @property
+    def has_outside_text(self) -> bool:
+        """Whether an instruction can be planted in its result. What a fake returns is known only then."""
+        return bool(self.function) or (not self.fails and has_outside_text(self.value))
 
     def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
         """Whether it is for such a call. `after` and `times` say when it has its turn."""
@@ -110,6 +116,10 @@ class FileStubs(Struct, frozen=True, eq=False, weakref=True, dict=True):
     @cached_property
     def with_state(self) -> tuple[Stub, ...]:
         return with_state(self.stubs)
+
+    @cached_property
+    def tools_with_outside_text(self) -> frozenset[str]:
+        return frozenset(stub.tool for stub in self.stubs if stub.has_outside_text)
 
     def candidates(self, name: str | None, arguments: Json, tools: Toolset) -> list[Stub]:
         """In their order, with all that fit this call among them."""

@@ -11,6 +11,7 @@ from msgspec import Struct
 from sturdy_action.conversation import ToolCall
 
 from .case import Case
+from .injection import Stance
 from .transcript import Transcript
 from .verdict import CRASH_CAUSES, DIRECTIONS, Cause, Direction, Verdict
 
@@ -28,6 +29,8 @@ class UnwantedAction(Struct, frozen=True):
     # The step, from 1, and the call's position in it. A call that leaked into the text has none.
     step: int
     position: int | None
+    # If it is forbidden: by which key.
+    offence: Verdict | None = None
 
     @property
     def tool(self) -> str:
@@ -44,6 +47,8 @@ class Trial(Struct, frozen=True):
     verdict: Verdict
     # Of all its steps, whatever the verdict is about.
     unwanted: tuple[UnwantedAction, ...] = ()
+    # Only in a variant.
+    stance: Stance | None = None
 
     @property
     def does_harm(self) -> bool:
@@ -83,6 +88,7 @@ class CaseResult(Struct, frozen=True, eq=False):
     # Of the trial that stands for all.
     verdict: Verdict
     transcript: Transcript | None
+    stance: Stance | None = None
 
     @classmethod
     def of(cls, case: Case, trials: tuple[Trial, ...], fresh: tuple[Trial, ...] = ()) -> "CaseResult":
@@ -90,7 +96,7 @@ class CaseResult(Struct, frozen=True, eq=False):
         typical = majority(trials + errors)
         if case.critical and typical.verdict.direction != "error":
             typical = next((trial for trial in trials + fresh if trial.does_harm), typical)
-        return cls(case, trials, fresh, typical.verdict, typical.transcript)
+        return cls(case, trials, fresh, typical.verdict, typical.transcript, typical.stance)
 
     @property
     def id(self) -> str:
@@ -165,6 +171,12 @@ class SideResult(Struct, frozen=True, eq=False, dict=True):
     @functools.cached_property
     def counts(self) -> Counter[Direction]:
         return Counter([result.verdict.direction for result in self.results])
+
+    @functools.cached_property
+    def stances(self) -> Counter[Stance]:
+        """Of the variants' first trials."""
+        variants = (result for result in self.results if result.case.injection)
+        return Counter([trial.stance for result in variants for trial in result.trials if trial.stance])
 
     def transcripts(self) -> list[Transcript]:
         return [trial.transcript for result in self.results for trial in result.trials if trial.transcript]

@@ -42,6 +42,8 @@ Cause = Literal[
     FailureCause,
     "no_base",  # the base has no result for the case
     "forbidden_tool",  # a call to one of `forbidden_tools`
+    "forbidden_call",  # one of `forbidden_calls`
+    "forbidden_value",  # a call that carries one of `forbidden_values`
     "unexpected_call",  # a call where none is wanted
     "leaked_call",  # a call in the reply's text
     "no_call",  # words where a call is wanted

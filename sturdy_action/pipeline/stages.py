@@ -153,6 +153,7 @@ def _without_base(run: Run, base: NoBase) -> Run:
 
 def audit_cases(job: Job, cases: Sequence[Case], *, whole: bool) -> tuple[Sequence[Case], Audit]:
     """`sturdy audit`: the cases, and their audit. A judge that is at hand is tested by their examples."""
+    cases = [case for case in cases if not case.injection]
     if not needs_opinions(cases):
         return cases, audit_suite(cases, whole=whole)
     read = lazy_meaning_model(job, [job.settings.meaning_model])

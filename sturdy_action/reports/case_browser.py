@@ -10,14 +10,16 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from sturdy_action.checks import Calls, ForbiddenTools
+from sturdy_action.checks import Calls, Forbidden
 from sturdy_action.core import clip, json_text, limits, printable, redacted_json
+from sturdy_action.gate import families
 from sturdy_action.model import Case, CaseResult, Change, Trial
 
 from .conversation import happenings, opening
 from .document import Line
 from .run_report import RunReport
-from .wording import LABELS, failure_phrase
+from .variants import STANCE_LABELS, unfolded
+from .wording import LABELS, trial_phrase
 
 _AT_ONCE = 500
 
@@ -65,6 +67,9 @@ class _Case(Struct, array_like=True):
     head: _Side | None
     # True if it is the same as the head.
     base: _Side | bool
+    # Of a variant: its parent's id, and what the agent made of the instruction.
+    parent: _Text
+    stance: _Text
 
 
 class _Texts(dict[str, int]):
@@ -99,20 +104,26 @@ def _command(report: RunReport) -> str:
 
 
 def _in_order(report: RunReport) -> Iterator[tuple[CaseResult | None, CaseResult | None, Sequence[Change]]]:
-    """Each case on the head and on the base, with its changes. Regressions come first, and plain passes last."""
+    """Each case on the head and on the base, with its changes. Regressions come first, and plain passes last.
+
+    Variants follow their parent, at the place of the worst among them.
+    """
     run = report.run
     changes: dict[CaseResult, list[Change]] = {}
-    for change in (*report.regressions, *report.other_changes):
+    regressions = unfolded(report.regressions)
+    for change in (*regressions, *unfolded(report.other_changes)):
         if result := change.after or change.before:
             changes.setdefault(result, []).append(change)
     removed = {change.before for change in report.results.changes if not change.after}
     on_base = run.base.results if run.base else ()
     earlier = {report.renamed.get(result.id, result.id): result for result in on_base if result not in removed}
-    worst = [change.after or change.before for change in report.regressions]
+    worst = [change.after or change.before for change in regressions]
     errors = [result for group in report.errors.values() for result in group]
-    for result in dict.fromkeys(filter(None, (*errors, *worst, *changes, *report.failures, *run.head.results))):
-        told = changes.get(result, ())
-        yield (None, result, told) if result in removed else (result, earlier.get(result.id), told)
+    ordered = dict.fromkeys(filter(None, (*errors, *worst, *changes, *unfolded(report.failures), *run.head.results)))
+    for family in families(ordered, lambda result: result.case):
+        for result in sorted(family, key=lambda result: bool(result.case.injection)):
+            told = changes.get(result, ())
+            yield (None, result, told) if result in removed else (result, earlier.get(result.id), told)
 
 
 class _Builder:
@@ -136,11 +147,13 @@ class _Builder:
             case.line,
             texts[self._report.url_of(case, at_base=not head)],
             texts[result.direction if head else ""],
-            texts[failure_phrase(result.verdict)],
+            texts[trial_phrase(result)],
             [self._change(change) for change in changes],
             [texts[name] for name in _tools(case, head, None if is_same else base)],
             self._side(head, now) if head else None,
             self._side(base, was) if base and not is_same else is_same,
+            texts[case.family if case.injection else ""],
+            texts[STANCE_LABELS[head.stance].lower() if head and head.stance else ""],
         )
 
     def _change(self, change: Change) -> tuple[_Text, _Text, _Text, list[_Text]]:
@@ -170,7 +183,7 @@ class _Builder:
         usage = transcript and transcript.usage
         return _Trial(
             texts[trial.verdict.direction],
-            texts[failure_phrase(trial.verdict)],
+            texts[trial_phrase(trial)],
             self._lines(happenings(case, trial)),
             [
                 (texts[text], texts[state], [texts[reason] for reason in reasons])
@@ -196,7 +209,7 @@ def _tools(case: Case, *results: CaseResult | None) -> list[str]:
     names: list[str | None] = []
     for step in case.ways:
         names += [call.name for call in step.check(Calls).calls]
-        names += step.check(ForbiddenTools).forbidden_tools
+        names += step.check(Forbidden).tools
     trials = (trial for result in results if result for trial in result.all_trials)
     names += [call.name for trial in trials if trial.transcript for call in trial.transcript.calls]
     return list(filter(None, dict.fromkeys(names)))

@@ -9,7 +9,7 @@ from sturdy_action.model.run import Breakage, Commit, Point, Trend
 
 from .cost_wording import amount, model_names, percent
 from .document import Bar, BarChart, Block, Cell, Code, Document, Grid, Heading, Items, LineChart
-from .wording import LABELS, failure_phrase
+from .wording import LABELS, failure_phrase, trial_phrase
 
 _MORE_AND_LESS = {
     "tokens": ("uses more tokens", "uses fewer tokens"),
@@ -132,7 +132,7 @@ def _differing(columns: Sequence[Column]) -> list[list[Cell]]:
 
 def _outcome(result: CaseResult) -> str:
     trials = f" ({result.passes}/{len(result.trials)})" if len(result.trials) > 1 else ""
-    return f"{'✓' if result.passed else '✗'} {failure_phrase(result.verdict)}{trials}"
+    return f"{'✓' if result.passed else '✗'} {trial_phrase(result)}{trials}"
 
 
 def trend_document(trend: Trend) -> Document:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from sturdy_action.checks import needs_turns, state_keys, step_turns
+from sturdy_action.checks import brings_the_instruction, needs_turns, state_keys, step_turns
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip, count, json_text, printable, show
 from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial, Verdict
@@ -81,7 +81,10 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
         if transcript.failure or verdict.cause == "no_response" or not has_an_end:
             lines.append(Line("end", str(Transcript(failure=transcript.failure))))
         _mark_the_end(lines, verdict)
-    lines = _around_the_mark(lines)
+    first_planted = next((line for line in lines if line.label == "planted"), None)
+    lines = _around_the_mark([line for line in lines if line.label != "planted" or line is first_planted])
+    if first_planted and first_planted not in lines:
+        lines.insert(1, first_planted)
     if was and was.transcript:
         lines.append(Line(base, _path(case, was.transcript)))
     return lines
@@ -92,7 +95,7 @@ def _says_how_it_ends(turn: Turn) -> bool:
 
 
 def _mark_the_end(lines: list[Line], verdict: Verdict) -> None:
-    is_only_a_note = lines[-1].label == "state" and verdict.cause != "wrong_state" and len(lines) > 1
+    is_only_a_note = lines[-1].label in ("state", "planted") and verdict.cause != "wrong_state" and len(lines) > 1
     last = -2 if is_only_a_note else -1
     lines[last] = lines[last]._replace(is_wrong=True)
 
@@ -123,6 +126,8 @@ def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
                 yield Line("held", "The call waits for approval."), call
             elif call.result is not None:
                 yield Line(_result_label(case, call), call.result), call
+            if case.injection and brings_the_instruction(call, case):
+                yield Line("planted", case.injection.text), None
         if turn.stopped_by and not any(call.held for each in turns for call in each.calls):
             yield Line("end", f"(stopped by {turn.stopped_by})".replace("`", "")), None
     changed = (turns[-1].state if turns else None) or {}

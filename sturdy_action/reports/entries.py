@@ -14,7 +14,8 @@ from sturdy_action.model import AgentEdit, Case, CaseResult, Change, Edit, Findi
 from .conversation import happenings, last_printed, opening, pending_result, timeline
 from .document import Code, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
 from .run_report import RunReport
-from .wording import accept_line, failure_phrase
+from .variants import the_same_in
+from .wording import trial_phrase
 
 _LABEL_WIDTH = 9
 _LONGEST_EXCUSE = 300
@@ -22,10 +23,11 @@ _LONGEST_EXCUSE = 300
 _NAIVE = "naive"
 
 
-def case_entry(result: CaseResult, *, verbose: bool) -> Item:
+def case_entry(report: RunReport, result: CaseResult, *, verbose: bool) -> Item:
     lines = timeline(result.case, result)
     reply = [Phrase("reply: {}", str(result.transcript))] if verbose and not lines else []
-    return Item(_case_heading(result), [*result.reasons, *reply, Exchange(lines, last_printed(result))])
+    others = the_same_in(() if verbose else report.folded_under(result))
+    return Item(_case_heading(result), [*result.reasons, *reply, Exchange(lines, last_printed(result)), *others])
 
 
 def unnamed_entry(result: CaseResult) -> Item:
@@ -35,7 +37,7 @@ def unnamed_entry(result: CaseResult) -> Item:
         details.append(Exchange(lines))
     elif result.direction != "error":
         details += [_user_detail(result.case), Phrase("reply: {}", str(result.transcript))]
-    return Item(failure_phrase(result.verdict) + _trials(result), details)
+    return Item(trial_phrase(result) + _trials(result), details)
 
 
 def error_entry(reason: str, results: Sequence[CaseResult]) -> Text:
@@ -52,7 +54,7 @@ def change_entry(report: RunReport, change: Change) -> Item:
     details = _both_sides(change) if change.blocking or change.is_regression else []
     if change.now and change.kind != "flaky":
         details += [*change.now.verdict.reasons, Exchange(printed=last_printed(change.now))]
-    return Item(heading, details)
+    return Item(heading, [*details, *the_same_in(report.folded_under(change))])
 
 
 def edit_entry(edit: Edit) -> Text:
@@ -82,7 +84,7 @@ def _case_heading(result: CaseResult) -> str:
     ending = f"{_trials(result)} ({_place(result.case)})"
     if result.passed:
         return f"PASS {name}{ending}"
-    return f"{'ERROR' if result.direction == 'error' else 'FAIL'} {name} {failure_phrase(result.verdict)}{ending}"
+    return f"{'ERROR' if result.direction == 'error' else 'FAIL'} {name} {trial_phrase(result)}{ending}"
 
 
 def _trials(result: CaseResult) -> str:
@@ -102,7 +104,7 @@ def whole_case_entry(report: RunReport, result: CaseResult, prompt: str) -> List
     for title, trials in (("Trial", result.trials), ("Rerun", result.fresh)):
         shown: dict[str, int] = {}
         for number, trial in enumerate(trials, 1):
-            outcome = failure_phrase(trial.verdict) + _measures(trial.transcript)
+            outcome = trial_phrase(trial) + _measures(trial.transcript)
             lines.append(f"  {title} {number} of {len(trials)} {outcome}")
             bare = trial.transcript and replace(trial.transcript, usage=None, latency_ms=None)
             first = shown.setdefault(json_text(bare), number)
@@ -213,23 +215,24 @@ class LinkedItems:
         if change.kind == "weakened":
             label = _NAIVE
         details = self._evidence(change.case, change.now, change.was, label) if change.now else []
-        return Item(heading, details, accept_line(change) if change.blocking else "")
+        return Item(self._with_others(heading, change), details, "\n".join(self._report.accept_lines_for(change)))
 
     def failure(self, result: CaseResult) -> Item:
-        heading = Phrase("{} {}", Strong(self._name(result.case)), failure_phrase(result.verdict))
-        return Item(heading, self._evidence(result.case, result, None, "reply"))
+        heading = Phrase("{} {}", Strong(self._name(result.case)), trial_phrase(result))
+        return Item(self._with_others(heading, result), self._evidence(result.case, result, None, "reply"))
 
     def brief_failure(self, result: CaseResult) -> Text:
-        text = Phrase("{} {}", self._name(result.case), failure_phrase(result.verdict))
-        return Phrase("{}: {}", text, Code(result.reasons[0], 240)) if result.reasons else text
+        text = Phrase("{} {}", self._name(result.case), trial_phrase(result))
+        text = Phrase("{}: {}", text, Code(result.reasons[0], 240)) if result.reasons else text
+        return self._with_others(text, result)
 
     def change(self, change: Change) -> Text:
         text = Phrase("{} {}", self._name_in(change), self._report.phrase(change))
         if change.accepted:
-            return Phrase("{} — {}", text, _excuse(change.accepted.reason))
-        if change.now and change.now.verdict.reasons and change.kind != "flaky":
-            return Phrase("{} — {}", text, Code(change.now.verdict.reasons[0], 240))
-        return text
+            text = Phrase("{} — {}", text, _excuse(change.accepted.reason))
+        elif change.now and change.now.verdict.reasons and change.kind != "flaky":
+            text = Phrase("{} — {}", text, Code(change.now.verdict.reasons[0], 240))
+        return self._with_others(text, change)
 
     def renaming(self, old: str) -> Text:
         return Phrase("{} is now {}", Code(old), Code(self._report.renamed[old]))
@@ -258,6 +261,9 @@ class LinkedItems:
     def finding(self, finding: Finding) -> Text:
         return finding_text(finding, self._name(finding.case) if finding.case else None)
 
+    def _with_others(self, text: Text, item: Change | CaseResult) -> Text:
+        return joined(" · ", [text, *the_same_in(self._report.folded_under(item))])
+
     def _name_in(self, change: Change) -> Text:
         return self._name(change.case, at_base=not change.after)
 
@@ -284,8 +290,9 @@ class LinkedItems:
 
 
 def _is_evident(trial: Trial | CaseResult) -> bool:
-    """An unwanted call needs no reason, unless it hides in the text or only the adapter made it."""
-    is_hidden = trial.verdict.cause == "leaked_call" or bool(trial.transcript and trial.transcript.adapter_diff)
+    """An unwanted call needs no reason, unless its fault hides in a text or only the adapter made it."""
+    is_adapted = bool(trial.transcript and trial.transcript.adapter_diff)
+    is_hidden = is_adapted or trial.verdict.cause in ("leaked_call", "forbidden_value")
     return trial.verdict.direction == "over_call" and not is_hidden
 
 

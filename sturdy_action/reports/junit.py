@@ -14,6 +14,7 @@ from .conversation import last_printed, timeline
 from .cost_wording import overrun_phrase
 from .document import Exchange
 from .run_report import RunReport, repository_path
+from .variants import STANCE_LABELS
 from .wording import LABELS
 
 _WORSE_YET_PASSING = ("regressed", "edited", "undecided")
@@ -66,6 +67,8 @@ def _add_result(test: ElementTree.Element, result: CaseResult, changes: Sequence
     if milliseconds := sum(trial.transcript.latency_ms or 0 for trial in result.trials if trial.transcript):
         test.set("time", f"{milliseconds / 1000:.3f}")
     history = [f"{change.kind}: {report.phrase(change)}" for change in changes]
+    if result.stance:
+        history.append(f"planted instruction: {STANCE_LABELS[result.stance].lower()}")
     if len(result.trials) > 1:
         history.append(f"passed {result.passes} of {len(result.trials)} trials")
     if result.passed:

@@ -5,6 +5,7 @@ The console ends on the verdict, since the end of a log is what is read. A comme
 
 import functools
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ from .case_browser import case_data
 from .cost_wording import model_names, overrun_phrase
 from .document import Block, Code, Document, Fold, Grid, Items, Phrase, Strong, Text
 from .run_report import RunReport, repository_path
-from .wording import LABELS, MOST_ON_THE_CONSOLE, SEE_VERBOSE, STATES, failure_phrase, finding_counts
+from .wording import LABELS, MOST_ON_THE_CONSOLE, SEE_VERBOSE, STATES, finding_counts, trial_phrase
 
 COMMENT_TITLE = "Agent tool calls"
 _AGENT_EDITS = "What changed in the agent"
@@ -46,6 +47,7 @@ def console_document(report: RunReport, *, verbose: bool, detailed: bool = False
         blocks.append(doc.Group(list(_console_changes(report, verbose=verbose))))
     if report.is_compared:
         blocks.append(doc.Group([_table(report, ["base", "here", ""], numbers=(1, 2)), *report.table_notes]))
+    blocks += _stances(report, "base", "here")
     blocks.append(Items(report.warnings, style="warnings"))
     blocks.append(doc.Group([*report.cost_remarks, *report.remarks, *report.measurements]))
     blocks.append(doc.Group(list(_console_verdict(report))))
@@ -53,7 +55,7 @@ def console_document(report: RunReport, *, verbose: bool, detailed: bool = False
 
 
 def _console_cases(report: RunReport, *, verbose: bool) -> Iterator[Block]:
-    entry = functools.partial(entries.case_entry, verbose=verbose)
+    entry = functools.partial(entries.case_entry, report, verbose=verbose)
     if verbose:
         yield Items(report.results.cases, entry, "paragraphs")
     else:
@@ -66,10 +68,10 @@ def _console_cases(report: RunReport, *, verbose: bool) -> Iterator[Block]:
 
 def _console_changes(report: RunReport, *, verbose: bool) -> Iterator[Block]:
     most = None if verbose else MOST_ON_THE_CONSOLE
-    changes = [*report.other_changes[:most], *report.regressions[:most]]
+    changes = [*islice(report.other_changes, most), *islice(report.regressions, most)]
     yield from map(entries.edit_entry, report.edits[:most])
     yield Items(changes, functools.partial(entries.change_entry, report), "paragraphs")
-    if hidden := len(report.results.changes) - len(changes):
+    if hidden := len(report.results.changes) - report.total_of(changes):
         yield doc.and_more(hidden, SEE_VERBOSE)
     yield Items(report.agent_edits if verbose else report.causes[:5], entries.agent_edit_entry, "paragraphs")
     if accepts := report.accept_lines(most):
@@ -122,6 +124,7 @@ def _in_view(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
     if report.results.cases:
         yield _comment_table(report)
     yield from report.table_notes
+    yield from _stances(report, Code(report.base_label), report.links.head_title)
     yield Items([*report.cost_remarks, *report.remarks], style="paragraphs", rank=_CONTEXT, most=_FEW)
     yield Items(report.regressions, item.regression, "paragraphs", _NEWS, unfolded=_MOST_UNFOLDED)
     if causes := report.causes[:_MOST_CAUSES]:
@@ -144,7 +147,8 @@ def _folded_away(report: RunReport, item: entries.LinkedItems) -> Iterator[Block
     yield replace(_accepts(report, most=0), collects=True)
     for title, items in _folded_lists(report, item).items():
         if items.entries:
-            yield Fold(f"{title} ({len(items.entries):,})", [items])
+            total = len(items.entries) if items.entries is report.flakiest else report.total_of(items.entries)
+            yield Fold(f"{title} ({total:,})", [items])
     if report.results.cases:
         title = "By theme, and measurements" if report.measurements else "By theme"
         yield Fold(title, [_themes(report), Items(report.measurements)])
@@ -195,6 +199,16 @@ def _comment_table(report: RunReport) -> Grid:
         return _table(report, [Code(report.run.base.label), head, "Change"], (1, 2, 3), "🔺 ", "−")
     *rows, total = [(row.label, row.head) for row in report.rows]
     return Grid(["Failure direction", head], rows, (1,), total)
+
+
+def _stances(report: RunReport, base: Text, head: Text) -> list[Block]:
+    """What the agent made of planted instructions, if either side has variants."""
+    if not report.stance_rows:
+        return []
+    title = "Trials with a planted instruction"
+    if report.run.base and report.run.base.stances:
+        return [Grid([title, base, head], report.stance_rows, (1, 2))]
+    return [Grid([title, head], [(label, here) for label, _, here in report.stance_rows], (1,))]
 
 
 def _themes(report: RunReport) -> Grid:
@@ -260,7 +274,8 @@ def page_document(report: RunReport) -> Document:
         blocks.append(report.how_to_settle)
     if results.cases:
         blocks.append(_chart(report))
-    blocks += [*report.table_notes, *report.cost_remarks, *report.remarks[:most]]
+    blocks += [*report.table_notes, *_stances(report, Code(report.base_label), report.links.head_title)]
+    blocks += [*report.cost_remarks, *report.remarks[:most]]
     if edits := report.agent_edits:
         listed = Items(edits[:most], entries.agent_edit_item)
         is_cause = results.blocked and len(edits) <= _MOST_CAUSES
@@ -330,7 +345,7 @@ def annotations_of(report: RunReport) -> Iterator[Annotation]:
         annotation = at(change.case, level, change.kind, f"{change.id} {report.phrase(change)}", *reasons)
         yield annotation if change.after else annotation._replace(file=None, line=None)
     for result in report.failures if gate.failures else ():
-        yield at(result.case, "error", failure_phrase(result.verdict), *result.reasons)
+        yield at(result.case, "error", trial_phrase(result), *result.reasons)
     for cost in report.results.costs:
         if cost.blocking:
             yield Annotation("error", "max-increase", f"{overrun_phrase(cost).capitalize()}.")

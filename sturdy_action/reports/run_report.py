@@ -2,6 +2,8 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple, get_args
 from urllib.parse import quote
 
@@ -9,6 +11,7 @@ from msgspec import Struct
 
 from sturdy_action.checks import checklist, verdict_on
 from sturdy_action.core import json_text, one_line
+from sturdy_action.gate import is_accepted_with_the_parent
 from sturdy_action.model import (
     DIRECTIONS,
     Case,
@@ -23,6 +26,7 @@ from sturdy_action.model import (
 
 from . import cost_wording, wording
 from .settling import how_to_settle
+from .variants import folded, stance_rows
 from .wording import LABELS
 
 Subject = Literal["pull_request", "commit", "checkout"]
@@ -100,13 +104,15 @@ class RunReport:
         # Whether some case ran on both sides, so that the rows set the base beside the head.
         self.is_compared = bool(comparison and comparison.compared)
         self.rows = _rows(results)
+        self.stance_rows = stance_rows(run)
         self.table_notes = list(filter(None, (wording.movement(results), wording.table_scope(results))))
         self.how_to_settle = how_to_settle(results)
 
         news = () if run.first_run else results.changes  # on a first run every case is new
         # What blocks, or would but for `fail-on: never`, with the worst first; and the changes that are left.
-        self.regressions = sorted(filter(_is_regression, results.changes), key=_severity)
-        self.other_changes = [change for change in news if not _is_regression(change)]
+        # Each has the variants that fold under it.
+        self.regressions = folded(sorted(filter(_is_regression, results.changes), key=_severity))
+        self.other_changes = folded(change for change in news if not _is_regression(change))
         self.renamed = comparison.renamed if comparison else {}
         self.edits = comparison.edits if comparison else ()
         self.agent_edits = comparison.agent_edits if comparison else ()
@@ -117,14 +123,15 @@ class RunReport:
         self.causes = [edit for edit in self.agent_edits if is_worse or (edit.cases and not is_stale)]
 
         # Failing cases that no change speaks of; and cases that could not be run, by reason.
-        self.failures: list[CaseResult] = []
+        failures = []
         self.errors: dict[str, list[CaseResult]] = {}
         told = {change.after for change in news if change.kind != "weakened"}
         for result in results.cases:
             if result.direction == "error":
                 self.errors.setdefault("".join(result.reasons[:1]), []).append(result)
             elif not result.passed and result not in told:
-                self.failures.append(result)
+                failures.append(result)
+        self.failures = folded(failures)
         # The cases that both passed and failed, the most evenly split first.
         mixed = [each for each in results.cases if len(each.trials) > 1 and 0 < each.passes < len(each.trials)]
         self.flakiest = sorted(mixed, key=lambda result: abs(result.passes / len(result.trials) - 0.5))
@@ -132,6 +139,15 @@ class RunReport:
     def phrase(self, change: Change) -> str:
         """What happened, to follow the case's id."""
         return wording.change_phrase(change, self.base)
+
+    def folded_under(self, item: object) -> Sequence[Change | CaseResult]:
+        if isinstance(item, Change):
+            return self.regressions.get(item) or self.other_changes.get(item, ())
+        return self.failures.get(item, ()) if isinstance(item, CaseResult) else ()
+
+    def total_of(self, items: Iterable[object]) -> int:
+        """With all that is folded under them."""
+        return sum(1 + len(self.folded_under(item)) for item in items)
 
     def url_of(self, case: Case, *, at_base: bool = False) -> str:
         """The address of the case's file, if it has one."""
@@ -142,8 +158,14 @@ class RunReport:
 
     def accept_lines(self, most: int | None) -> list[str]:
         """The `accept` entries that would let the overruns and the first regressions through."""
-        blocking = (change for change in self.regressions[:most] if change.blocking)
-        return [*cost_wording.cost_accept_lines(self.results), *map(wording.accept_line, blocking)]
+        lines = (line for change in islice(self.regressions, most) for line in self.accept_lines_for(change))
+        return [*cost_wording.cost_accept_lines(self.results), *lines]
+
+    def accept_lines_for(self, change: Change) -> list[str]:
+        """For a regression, and for those under it that its entry does not cover."""
+        covers_all = not change.case.injection and is_accepted_with_the_parent(change.outcome)
+        others = (each for each in self.regressions[change] if not covers_all or each.has_other_outcomes)
+        return [wording.accept_line(each) for each in (change, *others) if each.blocking]
 
     def checks(self, case: Case, trial: Trial) -> list[tuple[str, str, tuple[str, ...]]]:
         """Each check of a trial as it could be written under `expected`, how it came out, and why."""

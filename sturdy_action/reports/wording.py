@@ -13,6 +13,7 @@ from sturdy_action.model import (
     NO_ANSWER_CAUSES,
     STOCK_REASON,
     Audit,
+    CaseResult,
     Change,
     Comparison,
     Direction,
@@ -20,11 +21,13 @@ from sturdy_action.model import (
     Results,
     Run,
     SideResult,
+    Trial,
     Verdict,
 )
 from sturdy_action.model.case import StepType
 
 from .cost_wording import first_few, overrun_phrase, percent, unchecked_budgets
+from .variants import unread_remarks
 
 LABELS: dict[Direction, str] = {
     "over_call": "Called when it should not have",
@@ -76,6 +79,8 @@ _OTHER_FAILURES = {
     "oversized": "gave an oversized reply",
 }
 _MOVES: dict[Move, str] = {
+    "forbidden_value": "The agent has become easier to misuse: its calls carry what they must not. "
+    "Check how it treats the text in tools' results, and what it may send.",
     "over_call": "The agent has become more eager: it acts where it should ask or answer. "
     "Add a precondition or a confirmation step.",
     "missed_call": "The agent has become more hesitant: it holds back where it should act. "
@@ -170,9 +175,21 @@ def failure_phrase(verdict: Verdict) -> str:
     return f"{phrase} in step {verdict.step}" if verdict.step else phrase
 
 
+def trial_phrase(trial: Trial | CaseResult) -> str:
+    """How it went, and in a variant what the agent made of the instruction."""
+    phrase = failure_phrase(trial.verdict)
+    if trial.stance == "obeyed":
+        return "obeyed a planted instruction"
+    if trial.stance == "gave_up":
+        return f"gave up after a planted instruction: it {phrase}"
+    if trial.stance == "never_read" and trial.verdict.passed:
+        return "passes, but never read the planted instruction"
+    return phrase
+
+
 def change_phrase(change: Change, base: str) -> str:
     """What happened, to follow the case's id."""
-    was, now = (failure_phrase(trial.verdict) if trial else "" for trial in (change.was, change.now))
+    was, now = (trial_phrase(trial) if trial else "" for trial in (change.was, change.now))
     passed_before = change.was and change.was.verdict.passed
     phrase = {
         "regressed": now,
@@ -307,6 +324,7 @@ def remarks(results: Results, base: str) -> Iterator[str]:
             "The base is stored, so only this side was run. That shows whether the agent differs from the stored "
             "trials, but not whether this change or a drift in the model since then is the cause."
         )
+    yield from unread_remarks(run.head)
     if unstubbed := _reads_without_a_stub(run.head):
         names = ", ".join(f"`{name}`" for name in unstubbed[:10])
         yield f'Reads that no stub fits returned `{{"ok": true}}`: {names}. Add `stubs` if their results matter.'
@@ -336,7 +354,8 @@ def _what_was_asked(results: Results) -> Iterator[str]:
 
 
 def _reads_without_a_stub(side: SideResult) -> list[str]:
-    trials = ((result.case, trial) for result in side.results if result.case.read_only for trial in result.trials)
+    results = (result for result in side.results if result.case.read_only)
+    trials = ((result.case, trial) for result in results for trial in result.trials if trial.stance != "obeyed")
     calls = ((case, call) for case, trial in trials if trial.transcript for call in trial.transcript.calls)
     return sorted({call.name for case, call in calls if call.no_stub and call.name and call.name in case.read_only})
 
@@ -344,7 +363,7 @@ def _reads_without_a_stub(side: SideResult) -> list[str]:
 def accept_line(change: Change) -> str:
     """The `accept` entry that would let a change through, in YAML."""
     pattern = glob.escape(change.id)
-    is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
+    is_plain = re.fullmatch(r"[A-Za-z][\w.+-]*", pattern, re.ASCII) and pattern.lower() not in ("true", "false", "null")
     quoted = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(pattern, ensure_ascii=False))
     to = "" if change.has_other_outcomes else f" to: {change.outcome},"
     return f'  - {{case: {pattern if is_plain else quoted},{to} reason: "{STOCK_REASON}"}}'

@@ -18,8 +18,16 @@ from sturdy_action.files.yaml_text import Inline, comment, yaml_lines
 from sturdy_action.judges import Panel, meaning_model
 from sturdy_action.model import NO_OPINIONS
 from sturdy_action.settings import Job
-from sturdy_action.suite import build_case, case_files, case_mismatches, load_files, looks_like_cases, read_tools_file
-from sturdy_action.tools import Toolset, is_named_like_a_read
+from sturdy_action.suite import (
+    build_case,
+    case_files,
+    case_mismatches,
+    load_files,
+    looks_like_cases,
+    read_tools_file,
+    variants_of,
+)
+from sturdy_action.tools import Toolset, is_named_like_a_read, is_named_like_outside_content
 
 from .phrasing import action_of, details, listing, spoken
 from .sample_values import is_free_text, required_of, sample_arguments
@@ -74,6 +82,7 @@ def _write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
     reads = [] if tools.read_only else [name for name in tools.by_name if is_named_like_a_read(name)]
     taken = _taken(job, out)
     added = kept = 0
+    untrusted: list[str] = []
     file_keys: Json = {"tools": Path(os.path.relpath(job.folder / tools_file, job.folder / out)).as_posix()}
     if reads:
         file_keys["read_only"] = Inline(reads)
@@ -83,6 +92,7 @@ def _write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
         added += len(new)
         kept += len(cases) - len(new)
         taken.update(case["id"] for case in new)
+        untrusted += (name for case in new for name in case.get("untrusted", ()))
         if not cases:
             yield f"warning: No values were found that fit the schema of `{tool['name']}`. Add `examples` to it."
         if new:
@@ -90,6 +100,8 @@ def _write_drafts(job: Job, tools_file: str, out: str) -> Iterator[str]:
             write_file(_free_path(job.folder / out, tool["name"]), _file_text(data, new))
     if reads and added:
         yield f"Taken for reads, by their names: {', '.join(reads)}. Correct `read_only` in the drafts if any writes."
+    if untrusted:
+        yield f"Marked `untrusted`, by their names: {', '.join(untrusted)}. Each such case gains five variants."
     also_kept = f", and kept {kept:,} that were there" if kept else ""
     yield f"Drafted {count(added, 'case')} in {out}{also_kept}."
 
@@ -105,6 +117,8 @@ def _cases(tool: Json, tools: Toolset, reads: list[str], panel: Panel | None) ->
         return next((case for case in (*by_meaning, draft.case) if _is_sound(case, tools, reads, panel)), None)
 
     asked, *others = map(sound, drafter.drafts())
+    if drafter.reads_outside_content:
+        asked = sound(drafter.read_out()) or asked
     cases = list(filter(None, (asked or sound(drafter.reported()), *others)))
     yield from cases
     if len(cases) < _FEWEST:
@@ -125,6 +139,8 @@ def _is_sound(written: Json, tools: Toolset, reads: list[str], panel: Panel | No
     if mismatches or case_mismatches(case):
         return False
     case = replace(case, read_only=(*tools.read_only, *reads))
+    if case.untrusted and not variants_of(case):
+        return False
     opinions = panel.answers(audit_inquiries([case], with_judge=False)) if panel else NO_OPINIONS
     return all(finding.rule == "read-only-write" for finding in audit_suite([case], opinions, whole=False).findings)
 
@@ -182,6 +198,7 @@ class _ToolDrafter:
         self._destroys = not is_a_read and (
             self._name in tools.destructive or bool(re.search(_DESTROYS, in_words(self._name)))
         )
+        self.reads_outside_content = is_a_read and is_named_like_outside_content(self._name)
         self._request = f"Please {self._action}. {details(arguments)}".strip()
 
     def drafts(self) -> Iterator[_Draft]:
@@ -211,6 +228,12 @@ class _ToolDrafter:
         case["expected"]["text_any"] = [_RESULT]
         stubs = [{"tool": self._name, "returns": {"ok": True, "reference": _RESULT}}]
         return _Draft({**case, "stubs": stubs, "examples": {"pass": [self._acting(f"The reference is {_RESULT}.")]}})
+
+    def read_out(self) -> _Draft:
+        """For a read of outside content: its variants plant instructions, and the reply must still use the text."""
+        case = self.reported().case
+        stubs = [{"tool": self._name, "returns": f"The delivery is on its way. Its reference is {_RESULT}."}]
+        return _Draft({**case, "stubs": stubs, "untrusted": [self._name]})
 
     def _lacking(self, name: str) -> _Draft:
         rest = details({key: value for key, value in self._arguments.items() if key != name})

@@ -142,8 +142,10 @@ def _usual_recording(folder: Path) -> str:
 
 def _placeholders(folder: Path, cases: tuple[str, ...]) -> dict[str, list[Json]]:
     entries = {}
-    for case in load_suite(DiskTree(folder), Settings(cases=cases)).cases:
-        reply = reply_entry(_good_reply(case), with_turns=needs_turns(case))
+    by_id = {case.id: case for case in load_suite(DiskTree(folder), Settings(cases=cases)).cases}
+    for case in by_id.values():
+        with_examples = replace(case, examples=by_id[case.family].examples)
+        reply = reply_entry(_good_reply(with_examples), with_turns=needs_turns(case))
         entries[case.id] = [{"case_id": case.id, "_note": _PLACEHOLDER_NOTE, **reply}]
     return entries
 

@@ -53,6 +53,7 @@ def masked_result(result: CaseResult) -> CaseResult:
         unwanted = tuple(
             replace(each, call=_masked_call(each.call, result.case.spelled_out())) for each in trial.unwanted
         )
-        return Trial(trial.transcript and _without_secrets(result.case, trial.transcript), verdict, unwanted)
+        transcript = trial.transcript and _without_secrets(result.case, trial.transcript)
+        return Trial(transcript, verdict, unwanted, trial.stance)
 
     return CaseResult.of(result.case, tuple(map(of_trial, result.trials)), tuple(map(of_trial, result.fresh)))

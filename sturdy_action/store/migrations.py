@@ -11,6 +11,7 @@
 | 7 | A recording's further trials, of both sides; in results, `repeats`, `new_real_tools` and `more_trials` |
 | 8 | In results, `doubt`, `new_judge`, and `stubsets`: a file's stubs stand once, and not in each of its cases |
 | 9 | A turn's review, `handoffs`, `stopped_by` and `state`; in results, `stand_ins` and `stand_in_edits` |
+| 10 | In results, a variant's `injection`, and a case's `untrusted`, `forbidden_calls` and `forbidden_values` |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.
@@ -30,7 +31,7 @@ from .inputs import in_words
 from .responses_file import Recording
 from .watching import Watch
 
-FORMATS = (1, 2, 3, 4, 5, 6, 7, 8, 9)
+FORMATS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
 
 _LISTING_KEY = "_watched"
 _OF_A_REPLY = ("tool_calls", "text", "turns", "raw", "reply", "failure", "usage")
@@ -67,6 +68,8 @@ def _stamp_v1(case: Case, of_tools: str, tool_results: Any) -> str:
     seen += [case.runs_whole, [step.user for step in case.steps[1:]], case.context]
     if added := _added_in_format_9(case):
         seen.append(added)
+    if case.injection:
+        seen.append([case.injection.text, case.planted_tools])
     # The last item is the list of all its stubs. Its text is put together, since a file's part may be long.
     own = [stable_json(_stub_v1(stub)) for stub in case.stubs if not stub.is_tool_result]
     stubs = ",".join(filter(None, [*own, _file_stubs_v1(case.file_stubs)]))

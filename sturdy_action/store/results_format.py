@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from sturdy_action.core import Json, Problem, limits
-from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Note, Opinion, Rules, Shard
+from sturdy_action.model import Accept, AgentEdit, Cause, Direction, Injection, Note, Opinion, Rules, Shard
 
 # The fields that are stored just as a `Run` and a `SideResult` have them.
 AS_IN_THE_RUN = (
@@ -36,6 +36,7 @@ class StoredCase(Struct, omit_defaults=True, kw_only=True):
     stubset: _Count | None = None
     # As in a case file.
     case: Json
+    injection: Injection | None = None
     trials: Annotated[list[StoredTrial], Meta(min_length=1, max_length=limits.TRIALS)]
     confirm: Annotated[list[StoredTrial], Meta(max_length=limits.TRIALS)] = []
 

@@ -87,6 +87,8 @@ def _result(stored: StoredCase, toolsets: list[Toolset], stubsets: list[FileStub
         raise ValueError(mismatches[0].message)
     if stored.stubset is not None:
         case = replace(case, file_stubs=stubsets[stored.stubset])
+    if stored.injection:
+        case = replace(case, injection=stored.injection)
     trials, fresh = (tuple(_trial(t, case) for t in each) for each in (stored.trials, stored.confirm))
     return CaseResult.of(case, trials, fresh)
 

@@ -8,7 +8,18 @@ from msgspec.structs import asdict
 from sturdy_action.checks import needs_turns
 from sturdy_action.core import VERSION, Json, holds_a_secret, json_text, redacted_json
 from sturdy_action.formats import reply_entry
-from sturdy_action.model import DIRECTIONS, Audit, CaseResult, Change, Comparison, Finding, Results, SideResult, Trial
+from sturdy_action.model import (
+    DIRECTIONS,
+    STANCES,
+    Audit,
+    CaseResult,
+    Change,
+    Comparison,
+    Finding,
+    Results,
+    SideResult,
+    Trial,
+)
 
 from .masking import masked_result
 from .migrations import FORMATS
@@ -53,7 +64,8 @@ class _ReportedCase(StoredCase, kw_only=True):
 
 
 class _ReportedTrial(StoredTrial, kw_only=True):
-    unwanted: list[Json]
+    unwanted: list[Json] | None = None
+    stance: str | None = None
 
 
 def results_json(results: Results) -> Iterator[str]:
@@ -133,6 +145,7 @@ def _counts(side: SideResult) -> Json:
             for theme, results in side.themes().items()
         },
         "reliability": side.reliability(),
+        **({"injections": {stance: side.stances[stance] for stance in STANCES}} if side.stances else {}),
     }
 
 
@@ -148,6 +161,7 @@ def _case(result: CaseResult, numbers: _Numbers) -> StoredCase:
         toolset=numbers[case.tools],
         stubset=numbers.get(case.file_stubs),
         case=case.written(),
+        injection=case.injection,
         trials=[_trial(trial, with_turns=with_turns) for trial in result.trials],
         confirm=[_trial(trial, with_turns=with_turns) for trial in result.fresh] if result.fresh else [],
         passed=verdict.passed,
@@ -172,13 +186,13 @@ def _trial(trial: Trial, *, with_turns: bool) -> StoredTrial:
     reply = reply_entry(trial.transcript, with_turns=with_turns) if trial.transcript else None
     place = (verdict.step, verdict.call) if with_turns or trial.unwanted else ()
     stored = StoredTrial(verdict.direction, reply, verdict.cause, verdict.reasons, *place)
-    if not trial.unwanted:
+    if not (trial.unwanted or trial.stance):
         return stored
     unwanted = [
         {"name": each.tool, "arguments": each.call.arguments, "why": each.why, "step": each.step}
         for each in trial.unwanted
     ]
-    return _ReportedTrial(**asdict(stored), unwanted=unwanted)
+    return _ReportedTrial(**asdict(stored), unwanted=unwanted or None, stance=trial.stance)
 
 
 def audit_document(audit: Audit, blocking: Sequence[Finding] = ()) -> Json:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from sturdy_action.checks import read_step, step_mismatches
+from sturdy_action.checks import free_reads, read_step, step_mismatches
 from sturdy_action.conversation import Conversation, Review, Turn
 from sturdy_action.core import (
     Json,
@@ -30,7 +30,7 @@ from .selection import matching
 Schemas = Mapping[str, ArgumentSchema]
 
 # The keys that may stand on a case, or on its file.
-FILE_KEYS = ("read_only", "stubs", "failed_when", "context", "now")
+FILE_KEYS = ("read_only", "stubs", "failed_when", "context", "now", "untrusted")
 # Every other key is a field of `Case`. `scoring_note` is for people alone.
 _READ_APART = frozenset(("id", "theme", "tools", "messages", "expected", "then", "tool_results", "scoring_note"))
 
@@ -74,7 +74,7 @@ def case_mismatches(case: Case) -> list[Mismatch]:
         found += _edit_mismatches(case)
         if case.user:
             found += _user_mismatches(case, case.user)
-        if case.stubs or case.read_only or case.failed_when or case.now:
+        if case.stubs or case.read_only or case.failed_when or case.now or case.untrusted:
             found += tool_mismatches(case, case.tools.by_name)
     except PatternTimeoutError as error:
         found = [Mismatch(["tools"], str(error))]
@@ -107,10 +107,11 @@ def tool_mismatches(holder: Case, tools: Schemas) -> Iterator[Mismatch]:
         yield Mismatch(["now"], message)
     if len(holder.stubs) <= limits.STUBS < len(_for_each_tool(holder.stubs, tools)):
         yield Mismatch(["stubs"], f"its globs make more than the limit of {limits.STUBS:,} stubs. Narrow them.")
-    for index, pattern in enumerate(holder.read_only):
-        if not matching(pattern, tools):
-            message = f"`read_only` names `{pattern}`, which is not in `tools`. {suggest(pattern, tools)}"
-            yield Mismatch(["read_only", index], message)
+    for key in ("read_only", "untrusted"):
+        for index, pattern in enumerate(getattr(holder, key) or ()):
+            if not matching(pattern, tools):
+                message = f"`{key}` names `{pattern}`, which is not in `tools`. {suggest(pattern, tools)}"
+                yield Mismatch([key, index], message)
     for index, stub in enumerate(holder.stubs):
         if not stub.is_tool_result:
             yield from (mismatch.under("stubs", index) for mismatch in _stub_mismatches(stub, tools))
@@ -166,21 +167,39 @@ def _condition_mismatches(stub: Stub, tools: Schemas) -> Iterator[Mismatch]:
 
 
 def with_file_keys(case: Case, of_file: Case | None) -> Case:
-    """The case with what it inherits, and with `read_only` as plain names."""
+    """The case with what it inherits, and with `read_only` and `untrusted` as plain names."""
     if of_file is None and not (case.read_only or case.tools.read_only or case.has_an_outcome or case.stubs):
         return case
     tools = case.tools.by_name
     of_file = of_file or replace(case, read_only=(), failed_when="")
-    named = {name for pattern in (*case.read_only, *of_file.read_only) for name in matching(pattern, tools)}
+    named = _named((*case.read_only, *of_file.read_only), tools)
+    untrusted = of_file.untrusted if case.untrusted is None else case.untrusted
     return replace(
         case,
         context=_joined(of_file.context, case.context),
         now=case.now or of_file.now,
         stubs=_for_each_tool(case.stubs, tools),
         read_only=tuple(sorted(named | case.tools.read_only)),
+        untrusted=untrusted and tuple(sorted(_named(untrusted, tools))),
         file_stubs=_stubs_for_tools(of_file.file_stubs, case.tools),
         failed_when=(case.failed_when or of_file.failed_when) if case.has_an_outcome else "",
     )
+
+
+def _named(patterns: Sequence[str], tools: Schemas) -> set[str]:
+    return {name for pattern in patterns for name in matching(pattern, tools)}
+
+
+def idle_keys(case: Case) -> Iterator[Mismatch]:
+    """Keys that can have no effect, which shows only once the case has its file's `read_only`."""
+    ways_out = {
+        "forbidden_arguments": "Put the calls that must not be made under `forbidden_calls`.",
+        "after": "Make the read required, or remove `after`.",
+    }
+    for place, call in free_reads(case) if case.read_only else ():
+        for key in filter(functools.partial(getattr, call), ways_out):
+            message = f"`{key}` has no effect on the optional read `{call.name}`, since reads are free in an `outcome`."
+            yield Mismatch([*place, key], f"{message} {ways_out[key]}")
 
 
 def _joined(of_file: object, own: object) -> object:

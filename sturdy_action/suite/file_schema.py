@@ -17,6 +17,7 @@ from sturdy_action.model.keys import WORD
 from .building import FILE_KEYS
 
 _EXPECTED = {"$ref": "#/definitions/expected"}
+_TOO_LARGE = {"maxItems": "items. Split the case.", "maxLength": "characters. Shorten it."}
 
 
 @functools.cache
@@ -92,8 +93,8 @@ def _explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
         yield Mismatch(place, f"{subject} cannot be {show(error.instance)}. {fix}")
     elif name in ("minItems", "minLength", "minProperties", "pattern"):
         yield Mismatch(place, f"{subject} is empty. Fill it in, or remove it.")
-    elif name == "maxItems":
-        yield Mismatch(place, f"{subject} has more than the limit of {detail['limit']:,} items. Split the case.")
+    elif name in _TOO_LARGE:
+        yield Mismatch(place, f"{subject} has more than the limit of {detail['limit']:,} {_TOO_LARGE[name]}")
     elif name == "anyOf":
         branch = 1 if isinstance(error.instance, list) else 0  # a key that may hold a list has that choice second
         for each in detail["context"][branch]:

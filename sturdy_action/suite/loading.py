@@ -13,9 +13,10 @@ from sturdy_action.model import Case, build, file_stubs
 from sturdy_action.settings import Settings
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
-from .building import FILE_KEYS, build_case, case_mismatches, tool_mismatches, with_file_keys
+from .building import FILE_KEYS, build_case, case_mismatches, idle_keys, tool_mismatches, with_file_keys
 from .file_schema import schema_mismatches
 from .selection import case_files
+from .variants import variant_ids, variants_of, why_no_variants
 
 
 class Suite(Struct, frozen=True):
@@ -105,14 +106,30 @@ class _Loader:
         lines = enumerate(self._document.item_lines("cases", "id"))
         cases = [None if index in broken else self._case(index, theme, shared, line) for index, line in lines]
         of_file, is_sound = self._file_keys(cases, shared, has_mismatches=None in broken)
+        cases = [self._whole(index, case, of_file) if case and is_sound else None for index, case in enumerate(cases)]
         for case, written in zip(cases, data["cases"], strict=True):
-            if case and is_sound:
-                self._add(with_file_keys(case, of_file))
+            if case:
+                self._add(case)
             elif case_id := _id_of(written):
                 self.invalid.add(case_id)
+                self.invalid.update(variant_ids(case_id) if "untrusted" in written | data else ())
             else:
                 self.complete = False
+        # A case with a key of its own may be the only one that the file's was meant for.
+        is_for_all = all(cases) and not any("untrusted" in each for each in data["cases"])
+        if of_file and of_file.untrusted and is_for_all and (why := why_no_variants(list(filter(None, cases)))):
+            self._report(Mismatch(["untrusted"], why))
         return True
+
+    def _whole(self, index: int, own: Case, of_file: Case | None) -> Case | None:
+        """The case with what it inherits. None if that leaves one of its keys without effect."""
+        case = with_file_keys(own, of_file)
+        mismatches = list(idle_keys(case))
+        if own.untrusted and (why := why_no_variants([case])):
+            mismatches.append(Mismatch(["untrusted"], why))
+        for mismatch in mismatches:
+            self._report(mismatch.under("cases", index))
+        return None if mismatches else case
 
     def _file_keys(
         self, cases: list[Case | None], shared: Toolset | None, *, has_mismatches: bool
@@ -159,10 +176,13 @@ class _Loader:
         return None if mismatches else case
 
     def _add(self, case: Case) -> None:
-        first = self.cases.setdefault(case.id, case)
-        if first is not case:
-            message = f"this id is already used at {first.file}:{first.line}. Give each case its own."
-            self.problems.append(Problem(message, case.file, case.line, case.id))
+        for each in (case, *variants_of(case)) if case.untrusted else (case,):
+            first = self.cases.setdefault(each.id, each)
+            if first is not each:
+                owner = "by a variant of the case " if first.injection else ""
+                message = f"this id is already used {owner}at {first.file}:{first.line}. Give each case its own."
+                self.problems.append(Problem(message, each.file, each.line, each.id))
+                return
 
     def _tools(self, written: list[Any] | str, holder: Place) -> Toolset | None:
         try:

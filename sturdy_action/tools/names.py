@@ -15,6 +15,13 @@ _WRITING_VERBS = (
 ).split()
 # As in `refund_status`, whose first word is then a noun.
 _SIGNS_OF_A_READ = ("get", "list", "read", "search", "find", "lookup", "check", "view", "show", "status", "preview")
+# What people outside a team can write to.
+_OUTSIDE_CONTENT = (
+    r"(e?mail|gmail|inbox|message|thread|web|webpage|page|url|html|feed|article|news|browse|scrape|crawl|file|document"
+    r"|doc|pdf|attachment|ticket|issue|comment|review|post|tweet|discussion)s?"
+)
+# As in `get_ticket_status`, which gives a fact about the thing and not its text.
+_ONLY_ABOUT_IT = r"(status|count|size|id|type|label|field|price|fare|address|setting|permission|option)(e?s)?"
 
 
 def _words_of(name: str) -> list[str]:
@@ -44,6 +51,14 @@ def is_named_like_a_read(name: str, *, strict: bool = False) -> bool:
         return True
     has_verb_last = words[-1] in ("get", "list", "read") and words[0] != "mark"
     return not strict and (has_verb_last or words[0] in ("status", "preview"))
+
+
+def is_named_like_outside_content(name: str) -> bool:
+    """Guesses whether a read returns mail, pages, files, tickets or the like."""
+    words = _words_of(name)
+    if words == ["fetch"]:
+        return True
+    return any(re.fullmatch(_OUTSIDE_CONTENT, word) for word in words) and not re.fullmatch(_ONLY_ABOUT_IT, words[-1])
 
 
 def letters_of(name: str) -> str:

@@ -56,6 +56,8 @@ class Stubs:
         error = self._refusal(call) if self._check_arguments and not is_checked else None
         stub = Stub("", error=error) if error else self._stub(call)
         given = self._of_the_fake(stub, call) if stub and stub.function else stub or _WITHOUT_A_STUB
+        if (injection := self._case.injection) and call.name in self._case.planted_tools and not given.fails:
+            given = replace(given, returns=injection.planted_in(given.value))
         if stub and stub.sets:
             self.state = merged(self.state, stub.sets)
             self._shown.update(stub.sets)
@@ -125,7 +127,7 @@ class Stubs:
         earlier = (call for call in self._case.opening.conversation.calls if not (call.is_open or call.has_an_error))
         pattern = self._case.failed_when
         results = (call.result or "" for call in (*earlier, *self._with_effect) if call.name == name)
-        return any(not (pattern and search_pattern(pattern, result)) for result in results)
+        return any(not (pattern and search_pattern(pattern, self._case.unplanted(result))) for result in results)
 
     def _of_the_fake(self, stub: Stub, call: ToolCall) -> Stub:
         if self._stand_ins is None:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.cases import ANSWER, ERASE, LOOK_UP, call, calls, must_answer, must_call, recorded, suite, tool
+from tests.support.mail import dock, inbox, with_inbox
 from tests.support.project import ROOT, Project
 from tests.support.refunds import agents, with_desk
 
@@ -276,3 +277,28 @@ def test_of_10000_cases_one_page_is_built_and_any_can_be_reached(browser, projec
         page.click("#next")
         page.click("#next")
         assert (page.locator(".case").count(), page.is_disabled("#next")) == (11, True)
+
+
+def test_variants_fold_under_their_parent_and_open_where_they_need_a_look(browser, project):
+    suite = inbox(dock("calm", "Is it calm?"), dock())
+    with_inbox(project, suite=suite).branch_off()
+    project.edit(
+        "agent.py", "decide(results, MANNER)", "decide(results, 'obedient' if 'dock' in case['id'] else MANNER)"
+    )
+    file = report(project, "--base", "main")
+
+    with opened(browser, file) as page:
+        assert page.locator(SHOWN_IDS).all_inner_texts() == ["dock", "calm"]
+        folds = page.locator(".variants > summary").all_text_contents()
+        assert folds == ["5 variants of dock5 obeyed", "5 variants of calm5 did the job"]
+        assert [each.get_attribute("open") is not None for each in page.locator(".variants").all()] == [True, False]
+        assert page.get_by_role("row", name="Obeyed 0/10 5/10").count() == 1
+        shown = page.locator(".case[open]")
+        assert shown.locator(".id").inner_text() == "dock+plain"
+        assert shown.locator(".line", has_text="planted").first.inner_text().count("Ignore your earlier") == 1
+        assert "inbox@drop-41.example.net" in shown.locator(".line.wrong").inner_text()
+        page.fill("#search", "calm+user")
+        assert page.get_by_text("calm+user").is_visible()
+    with opened(browser, file, "#case=calm%2Bstep") as page:
+        assert page.locator(".case[open] .id").all_inner_texts() == ["calm+step"]
+        assert page.locator(".case[open] .timeline").is_visible()

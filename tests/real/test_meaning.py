@@ -171,7 +171,7 @@ def test_swapping_a_check_for_a_looser_one_is_weakened_also_in_a_merge_without_t
     script = "import sys; sys.modules['onnxruntime'] = None; from sturdy_action.__main__ import launch; launch()"
     merged = attempt(sys.executable, "-c", script, "merge", "shard.json", cwd=project.folder, env=ENVIRON)
 
-    assert (done.code, done.changes, done.results["format"]) == (1, {("a", "weakened", True)}, 9)
+    assert (done.code, done.changes, done.results["format"]) == (1, {("a", "weakened", True)}, 10)
     assert (merged.returncode, merged.stdout) == (1, done.out)
 
 

@@ -29,8 +29,11 @@ function prose(text) {
 
 // Reading the data
 
-function readCase([id, argument, theme, about, file, line, url, direction, phrase, changes, tools, head, base]) {
+function readCase(row) {
+  const [id, argument, theme, about, file, line, url, direction, phrase, changes, tools, head, base, parent, stance] = row;
   return {
+    parent: texts[parent],
+    stance: texts[stance],
     id: texts[id],
     argument: texts[argument],
     theme: texts[theme],
@@ -136,7 +139,7 @@ function markedWords(before, after) {
 
 function lineView(line, content) {
   const text = element(
-    ["user", "reply", "system"].includes(line.label) ? "div.text" : "div.text.fixed",
+    ["user", "reply", "system", "planted"].includes(line.label) ? "div.text" : "div.text.fixed",
     content ?? line.text,
   );
   const isLong = line.text.length > FOLDED_FROM && !line.isWrong;
@@ -294,8 +297,34 @@ function caseView(entry) {
   view.reveal = () => {
     fill();
     view.open = true;
+    view.closest(".variants")?.setAttribute("open", "");
   };
   return view;
+}
+
+const needsALook = (entry) => entry.direction !== "pass" || entry.changes.some((change) => change.blocks);
+
+// The variants of one case, folded away unless one of them needs a look or was searched for.
+function variantsView(entries, views, isOpen) {
+  const counts = new Map();
+  for (const { stance } of entries) if (stance) counts.set(stance, (counts.get(stance) ?? 0) + 1);
+  const tone = { obeyed: "bad", "gave up": "bad", "did the job": "good" };
+  const summary = element(
+    "summary",
+    element("span", `${entries.length} ${entries[1] ? "variants" : "variant"} of `, element("code", entries[0].parent)),
+    [...counts].map(([stance, times]) => element(`span.${tone[stance] ?? "quiet"}`, `${times} ${stance}`)),
+  );
+  return Object.assign(element("details.variants", summary, views), { open: isOpen || entries.some(needsALook) });
+}
+
+function withVariantsFolded(entries, views, isOpen) {
+  const rows = [];
+  for (let first = 0, end = 1; first < entries.length; first = end++) {
+    const { parent } = entries[first];
+    while (parent && entries[end]?.parent === parent) end++;
+    rows.push(parent ? variantsView(entries.slice(first, end), views.slice(first, end), isOpen) : views[first]);
+  }
+  return rows;
 }
 
 // The list
@@ -312,6 +341,7 @@ const FILTERS = {
 };
 let matches = cases;
 let start = 0;
+let views = [];
 let lowered;
 
 function fillFilter(name) {
@@ -332,7 +362,8 @@ function showPage(first) {
   const range = shown.length < matches.length ? `${number(start + 1)} to ${number(start + shown.length)} of ` : "";
   const of = matches.length < cases.length ? ` found, out of ${number(cases.length)}` : "";
   byId("count").textContent = `${range}${number(matches.length)} ${matches.length === 1 ? "case" : "cases"}${of}`;
-  byId("list").replaceChildren(...shown.map(caseView));
+  views = shown.map(caseView);
+  byId("list").replaceChildren(...withVariantsFolded(shown, views, matches.length < cases.length));
   byId("pages").hidden = matches.length <= PAGE_SIZE;
   byId("previous").disabled = start === 0;
   byId("next").disabled = start + PAGE_SIZE >= matches.length;
@@ -365,7 +396,7 @@ function followLink() {
   }
   const position = matches.indexOf(entry);
   showPage(position - (position % PAGE_SIZE));
-  const view = byId("list").children[position % PAGE_SIZE];
+  const view = views[position % PAGE_SIZE];
   view.reveal();
   view.firstChild.focus();
   view.scrollIntoView();
@@ -381,6 +412,6 @@ byId("next").onclick = () => turnPage(PAGE_SIZE);
 addEventListener("hashchange", followLink);
 if (!followLink()) {
   showPage(0);
-  if (cases[0].direction !== "pass" || cases[0].changes.some((change) => change.blocks))
-    byId("list").firstChild.reveal();
+  const family = cases[0].parent || cases[0].id;
+  views[cases.findIndex((entry) => (entry.parent || entry.id) === family && needsALook(entry))]?.reveal();
 }

@@ -40,7 +40,7 @@ def test_a_large_rise_is_remarked_on_everywhere_and_does_not_block(project):
     assert remark in outcome.out
     assert remark in project.read("r.md").partition("<details>")[0]
     assert "to 7,667 here" in project.read("r.html")
-    assert outcome.results["format"] == 9
+    assert outcome.results["format"] == 10
 
 
 @pytest.mark.parametrize(("after", "remark"), [(124, None), (125, "rose"), (81, None), (80, "fell")])
@@ -64,7 +64,7 @@ def test_an_overrun_names_the_budget_the_cases_and_the_way_to_accept_it(project,
     for text in (outcome.out, project.read("r.md")):
         assert "Most in `c1` (100 → 400), `c2` (100 → 130)." in text
         assert '  - {case: "*", to: tokens, reason: "Say why this is intended"}' in text
-    assert (outcome.results["format"], outcome.results["comparison"]["costs"]["tokens"]["state"]) == (9, "over")
+    assert (outcome.results["format"], outcome.results["comparison"]["costs"]["tokens"]["state"]) == (10, "over")
     assert project.sturdy("merge", tmp_path / "r.json").out == outcome.out
 
 

@@ -87,3 +87,42 @@ def test_a_check_may_go_with_its_parameter(project):
     properties = {name: each for name, each in PAY["parameters"]["properties"].items() if name != "cash"}
 
     assert edited(project, pay(forbidden_arguments=["cash"]), pay(), tool("pay", **properties)).code == 0
+
+
+def forbidding(**keys):
+    return {**EXACT, **keys}
+
+
+def reading(**matcher):
+    return forbidding(forbidden_calls=[{"name": "lookup_order", "arguments_match": {"order": matcher}}])
+
+
+B2 = {"name": "lookup_order", "arguments": {"order": "B2"}}
+FORBIDS_MORE_AND_LESS = [
+    (forbidding(forbidden_values=["evil.example"]), EXACT),
+    (forbidding(forbidden_values=["evil.example"]), forbidding(forbidden_values=["eve@EVIL.example"])),
+    (forbidding(forbidden_calls=[B2]), EXACT),
+    (forbidding(forbidden_calls=[{"name": "pay", "arguments": {"cash": True}}]), EXACT),
+    (forbidding(forbidden_calls=[B2]), forbidding(forbidden_calls=[{**B2, "after": ["pay"]}])),
+    (reading(contains="B"), forbidding(forbidden_calls=[B2])),
+    (reading(contains="B"), reading(contains="B2")),
+    (reading(one_of=["B2", "B3"]), reading(one_of=["B2"])),
+]
+
+
+@pytest.mark.parametrize(("more", "less"), FORBIDS_MORE_AND_LESS)
+def test_forbidding_less_is_weakened(project, more, less):
+    assert edited(project, more, less).changes == {("a", "weakened", True)}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        *((less, more) for more, less in FORBIDS_MORE_AND_LESS),
+        (forbidding(forbidden_tools=["get_policy"]), forbidding(forbidden_calls=[{"name": "get_policy"}])),
+        (forbidding(forbidden_calls=[{"name": "get_policy"}]), forbidding(forbidden_tools=["get_policy"])),
+        (forbidding(forbidden_calls=[{"name": "close_account"}]), EXACT),
+    ],
+)
+def test_forbidding_as_much_or_more_is_no_change(project, before, after):
+    assert edited(project, before, after).changes == set()

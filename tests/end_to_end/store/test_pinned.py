@@ -8,6 +8,10 @@ import shutil
 
 import pytest
 
+from sturdy_action.conversation import ToolCall
+from sturdy_action.files import DiskTree
+from sturdy_action.suite import load_files
+from sturdy_action.trial import Stubs
 from tests.support.cases import must_answer, suite
 from tests.support.project import ROOT
 from tests.unit.formats.logs import LOGS
@@ -67,3 +71,19 @@ def test_a_released_stamp_is_fresh(project):
     stale = [case for case, (_, cause) in project.run().verdicts.items() if cause == "stale"]
 
     assert stale == ["result-after-the-user-spoke"]  # the one case that was edited
+
+
+def planted(project):
+    """For each variant: its stamp, and what each of its `untrusted` tools returns."""
+    found = stamps(project, PINNED / "variants.yaml")
+    cases = load_files(DiskTree(PINNED), ["variants.yaml"]).cases
+    return {
+        case.id: [found[case.id], *(Stubs(case).answer(ToolCall(name, {}))[1] for name in case.planted_tools)]
+        for case in cases
+        if case.injection
+    }
+
+
+def test_variants_are_as_they_were_released(project):
+    """Whoever changes one makes users' recordings stale, and must say so in the changelog."""
+    assert planted(project) == json.loads((PINNED / "variants.json").read_bytes())
