@@ -141,12 +141,22 @@ def test_files_stored_by_format_9_still_open_with_their_state_and_their_users_wo
     assert (reviewed.code, reviewed.results["passed"]) == (0, 1)
 
 
+def test_files_stored_by_format_10_still_open_with_their_variants(project):
+    stored = copy_of(project, "format-10")
+
+    graded, rendered = stored.run("--baseline", "results.json"), stored.sturdy("merge", "results.json")
+
+    assert (graded.code, graded.results["injections"]["obeyed"], graded.changes) == (0, 5, set())
+    assert graded.results["comparison"]["edits"] == []
+    assert (rendered.code, rendered.out.count("obeyed a planted instruction")) == (1, 1)
+
+
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
-@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 10)])
+@pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 11)])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):
     results = copy.deepcopy(json.loads((STORED.with_name(folder) / "results.json").read_bytes()))

@@ -1,0 +1,4 @@
+function: agent:answer
+responses: recordings/
+repeats: 1
+confirm: 0
