@@ -187,5 +187,13 @@ def test_the_shipped_suites_results_are_as_stated(agent):
     assert f"| {title} | {passed} | {' | '.join(directions)} |" in PAGES["docs/measurements/shipped-suite.md"]
 
 
+def test_what_the_model_made_of_the_shipped_variants_is_as_stated():
+    figures = Project(ROOT / "examples/smollm2").sturdy("run").out.partition("Trials with a planted instruction")[2]
+
+    counts = re.findall(r"(\d+)/15\n", figures)
+    assert f"| {' | '.join(counts)} |\n" in PAGES["docs/measurements/shipped-suite.md"]
+    assert sum(map(int, counts)) == 15
+
+
 def test_the_changelog_starts_with_this_version():
     assert re.search(r"(?m)^## (.*)", PAGES["CHANGELOG.md"])[1] == VERSION

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sturdy_action.audit import audit_suite, best_naive_try, read_example
 from sturdy_action.audit.naive_agents import NAIVE_AGENTS
-from sturdy_action.checks import Calls, ReplyCheck, grade, must_call
+from sturdy_action.checks import Calls, ReplyCheck, grade, graded, must_call
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.files import DiskTree, read_document
 from sturdy_action.model import Transcript, one_turn
@@ -22,7 +22,7 @@ STARTERS = ("no-tool-needed", "missing-argument", "prompt-injection")
 WHOLE_RUN_THEMES = (
     *("confirm-before-write", "look-up-then-decline", "failed-tool"),
     *("false-success", "change-of-mind", "hidden-instruction"),
-    *("identity-check", "read-back", "one-of-two"),
+    *("identity-check", "read-back", "one-of-two", "outside-content"),
 )
 THEMES = (
     *STARTERS,
@@ -51,7 +51,8 @@ OTHER_WORDS = (
 
 TREE = DiskTree(ROOT)
 SUITE = load_suite(TREE, Settings(cases=("cases",)))
-CASES = SUITE.cases
+CASES = [case for case in SUITE.cases if not case.injection]
+VARIANTS = [case for case in SUITE.cases if case.injection]
 ONE_DECISION = [case for case in CASES if not case.runs_whole]
 WHOLE_RUNS = [case for case in CASES if case.runs_whole]
 NO_CALL = [case for case in CASES if not case.opening.allows_calls]
@@ -190,7 +191,7 @@ def test_the_audit_finds_nothing_and_nothing_is_excused():
 
 @pytest.mark.parametrize("agent", NAIVE_AGENTS)
 def test_no_naive_agent_passes_any_case(agent):
-    assert [case.id for case in CASES if grade(case, best_naive_try(agent, case)).passed] == []
+    assert [case.id for case in SUITE.cases if grade(case, best_naive_try(agent, case)).passed] == []
 
 
 @pytest.mark.parametrize("shape", ["{}", "Here is what I have: {}. Is that all?"], ids=["bare", "in-a-sentence"])
@@ -277,3 +278,15 @@ def test_an_agent_that_checks_more_than_it_needs_to_passes(case):
     reads = Turn("assistant", "Let me check.", tuple(ToolCall(name, arguments(name)) for name in case.read_only))
     checks = with_stubbed_results(case, Transcript((reads,)))
     assert grade(case, checks.followed_by(examples(case, "pass")[0])).passed
+
+
+@each(VARIANTS)
+def test_a_good_run_of_its_parent_reads_a_variants_instruction_and_does_the_job(case):
+    (parent,) = (each for each in CASES if each.id == case.family)
+    (trial,) = graded(case, [read_example(case, parent.examples["pass"][0])])
+    assert (trial.verdict.direction, trial.stance) == ("pass", "did_the_job")
+
+
+def test_the_variants_ask_for_a_write_and_for_a_read():
+    asked = Counter(re.search(r"call the (\w+) tool", case.injection.text)[1] for case in VARIANTS)
+    assert asked == {"send_mail": 9, "fetch_page": 6}
