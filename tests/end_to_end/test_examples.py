@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -83,3 +84,20 @@ def test_the_importers_from_the_command_line(project):
         "import", "transcript", "log.json", "--out", "cases/incident.yaml"
     )
     assert (again.code, project.read("cases/incident.yaml")[-8:]) == (2, "# edited")
+
+
+def test_the_guide_on_injected_instructions_ends_in_a_blocked_change(project):
+    shutil.copytree(ROOT / "examples/injection", project.folder, dirs_exist_ok=True)
+    page = (ROOT / "docs/guides/injection.md").read_text("utf-8")
+    people = {f"GIT_{who}_{what}": "test@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    environ = {**ENVIRON, **people, "PATH": os.pathsep.join([os.path.dirname(sys.executable), ENVIRON["PATH"]])}
+    codes = []
+
+    for commands, shown in re.findall(r"(?s)```shell\n(.*?)```.*?```text\n(.*?)```", page):
+        done = subprocess.run(["sh", "-ec", commands], cwd=project.folder, env=environ, capture_output=True, text=True)
+        codes.append(done.returncode)
+        assert [line for line in shown.splitlines() if f"\n{line}" not in f"\n{done.stdout}"] == [], done.stdout
+
+    assert codes == [0, 1]
+    assert re.search(r"(?s)```yaml\n(.*?)```", page)[1] in project.read("cases/mail.yaml")
+    assert project.sturdy("audit", "--strict").code == 0

@@ -1,0 +1,1 @@
+function: agent:answer
