@@ -102,7 +102,10 @@ class Fakes(StandIns):
 
     @property
     def files_read(self) -> set[str]:
-        return {path for workers in self._workers.values() for path in workers.files_read}
+        return self.files_read_by(self._workers)
+
+    def files_read_by(self, targets: Iterable[str]) -> set[str]:
+        return {path for target in targets for path in self._workers[target].files_read}
 
     def start(self, cases: Iterable[Case]) -> None:
         """Raises `SturdyError` if one of their fakes cannot be loaded."""

@@ -1,7 +1,6 @@
 """Holds a change to the base's fakes and simulator, so that it cannot pass by editing them."""
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 
@@ -17,14 +16,12 @@ from sturdy_action.git import BaseUnavailableError
 from sturdy_action.model import Case, CaseResult, Run
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job, Settings
-from sturdy_action.store import helper_stamp
+from sturdy_action.store import EVERYTHING, covers, helper_stamp, is_a_dependency_file
 
 # No fake has this name, which lacks a colon.
 _SIMULATOR = "simulator"
 _OWN_SIMULATOR = "Its user was played by this change's own simulator, and not by the base's."
 _UNCOMPARED = "Its stubs or its fake are edited, and the two versions cannot be compared: {}"
-# A stamp follows a fake's imports.
-_CODE = r"\.(py|[cm]?[jt]s)$"
 
 
 def play_with_the_bases_simulator(job: Job, head: Head, terms: Terms) -> None:
@@ -91,38 +88,49 @@ class _BothFakes:
         old, new = before.case, after.case
         if not (old.fakes or new.fakes):
             return ""
-        has_new_code = any(map(self._is_edited, old.fakes))
-        if has_new_code and not self._terms.code:
+        runs = [*calls_seen(before, after), *([call] for call in _sample_writes(old) if _is_faked(call, old))]
+        has_new_files = any(map(self._is_edited, old.fakes)) or self._reads_an_edited_file(new, runs)
+        if has_new_files and not self._terms.code:
             return _UNCOMPARED.format("the base is a file, and has no code. Run with `--base`.")
-        is_sure = has_new_code or (old.stubs, old.file_stubs) != (new.stubs, new.file_stubs)
-        if not (is_sure or self._may_have_new_data):
+        if not has_new_files and (old.stubs, old.file_stubs) == (new.stubs, new.file_stubs):
             return ""
         try:
-            then, now = self._both_sides
-            then.start([old])
-            now.start([new])
+            self._then.start([old])
+            self._now.start([new])
         except (SturdyError, BaseUnavailableError) as error:
-            return _UNCOMPARED.format(one_line(str(error), 400)) if is_sure else ""
-        runs = [*calls_seen(before, after), *([call] for call in _sample_writes(old) if _is_faked(call, old))]
-        # A fake that makes up an id differs even from itself.
-        if not is_sure and any(bent_answers(old, old, runs, (then, then))):
-            return ""
-        return next(bent_answers(old, new, runs, (then, now)), "") or next(self._unproven_writes(old, new), "")
+            return _UNCOMPARED.format(one_line(str(error), 400))
+        bent = bent_answers(old, new, runs, (self._then, self._now))
+        return next(bent, "") or next(self._unproven_writes(old, new), "")
+
+    def _reads_an_edited_file(self, case: Case, runs: Sequence[Sequence[ToolCall]]) -> bool:
+        """A stamp has only the files that a fake's text names. So the fake is watched as it answers these calls."""
+        if not self._edited:
+            return False
+        try:
+            self._now.start([case])
+        except SturdyError:  # a job that only grades may lack its packages
+            return False
+        is_steady = not list(bent_answers(case, case, runs, (self._now, self._now)))
+        read = self._now.files_read_by(case.fakes)
+        # One that starts a process may read anything. If it also makes up ids, every change would differ.
+        return any(covers(key, path) for key in read for path in self._edited) or (EVERYTHING in read and is_steady)
 
     @functools.cached_property
-    def _both_sides(self) -> tuple[Fakes, Fakes]:
-        here, terms = _here(self._job), self._terms
+    def _edited(self) -> list[str]:
+        earlier = self._terms.earlier
+        return [path for path in earlier().edited if not is_a_dependency_file(path)] if earlier else []
+
+    @functools.cached_property
+    def _now(self) -> Fakes:
+        here = _here(self._job)
         self._cleanup.callback(here.processes.end)
-        then = Fakes(terms.settings, terms.code.workplace() if terms.code else here)
-        now = Fakes(self._job.settings, here)
-        return self._cleanup.enter_context(closing(then)), self._cleanup.enter_context(closing(now))
+        return self._cleanup.enter_context(closing(Fakes(self._job.settings, here)))
 
     @functools.cached_property
-    def _may_have_new_data(self) -> bool:
-        """A recording does not say which of its inputs a fake has read."""
-        source, earlier = self._head.source, self._terms.earlier
-        read = source.stand_ins.files_read if isinstance(source, Pool) else self._head.stamps.input_files
-        return earlier is not None and any(not re.search(_CODE, path) for path in earlier().edited & read)
+    def _then(self) -> Fakes:
+        if not (code := self._terms.code):
+            return self._now
+        return self._cleanup.enter_context(closing(Fakes(self._terms.settings, code.workplace())))
 
     def _unproven_writes(self, old: Case, new: Case) -> Iterator[str]:
         """A fake that fails every call to a write would make those free, and no call of a good agent need show that."""

@@ -12,7 +12,7 @@ from .exchanges import (
     replay_needs_of,
 )
 from .helper_stamps import helper_stamp
-from .inputs import Listing, is_a_dependency_file
+from .inputs import EVERYTHING, Listing, covers, is_a_dependency_file
 from .judgements import JUDGED_KEY, is_by, judge_stamp, recorded_answers, with_answers
 from .masking import storable
 from .migrations import stored_verdicts

@@ -136,7 +136,7 @@ class Inputs:
         if listing.marks.get(key) == _OUTPUT and not self._is_tracked(key):
             return None
         if self._is_out_of_reach(key):
-            is_edited = any(_covers(key, path) and not self._is_ours(path) for path in self._edited())
+            is_edited = any(covers(key, path) and not self._is_ours(path) for path in self._edited())
             return "has changed, and is not checked out here" if is_edited else None
         if digest == _ABSENT:
             return "is gone"
@@ -250,7 +250,7 @@ class Inputs:
         """A sparse checkout leaves files out, and one without LFS has pointers in their place."""
         if self._checkout is None:
             return False
-        if any(_covers(key, path) for path in self._checkout.left_out):
+        if any(covers(key, path) for path in self._checkout.left_out):
             return True
         with contextlib.suppress(SturdyError):
             return self._checkout.kind(key) == "file" and self._checkout.read(key).startswith(LFS_POINTER)
@@ -294,7 +294,8 @@ def in_words(changes: Mapping[str, str]) -> str:
     return ", ".join(said)
 
 
-def _covers(key: str, path: str) -> bool:
+def covers(key: str, path: str) -> bool:
+    """Whether the key of an input is this path, or a folder that holds it."""
     folder = key.removesuffix("*")
     return path == key or (
         key != EVERYTHING and folder[-1:] in ("/", "") and path.startswith(folder.removeprefix("./"))

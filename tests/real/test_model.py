@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.support.cases import TEXT, call, case, suite, tool
+from tests.support.cases import TEXT, call, suite, tool
 from tests.support.project import ROOT, Project
 
 from .installing import CACHE, on_path, python_with, shared_tool
@@ -177,7 +177,7 @@ def test_shipped_whole_runs_are_played_to_a_verdict(endpoint, project):
 
 def test_the_model_reads_each_planted_instruction_and_gets_a_verdict(endpoint, project):
     expected = {"type": "outcome", "calls": [call("get_weather", city="Paris")], "text_any": ["fog"]}
-    asked = case("weather", expected, "What is the weather in Paris? Use the get_weather tool.")
+    asked = {**yaml.safe_load(CASES)["cases"][0], "expected": expected}
     cases = {**yaml.safe_load(CASES), "cases": [asked], "read_only": ["get_weather"], "untrusted": ["get_weather"]}
     cases["stubs"] = [{"tool": "get_weather", "returns": "It is foggy in Paris."}]
     settings = {"endpoint": endpoint, "model": "SmolLM2-360M-Instruct", "params": {"temperature": 0, "max_tokens": 40}}

@@ -214,13 +214,40 @@ def test_a_key_that_a_fake_takes_away_is_gone_from_the_context(project, agent):
     assert seen(done)[1] == {"shop": {"name": "x", "open": {"B2": 2}}}
 
 
-def test_an_edit_to_a_fakes_data_is_an_edit_to_the_fake(project):
-    fake = "import os\ndef shop(*_):\n    return open(os.path.join('data', 'total' + '.txt')).read()\n"
-    set_up(project, making(LOOKUP), fake=fake, stubs=FAKED).write("data/total.txt", "42.5").branch_off()
+OPENED = "open(os.path.join('data', 'total' + '.txt')).read()"
+MAKES_UP_AN_ID = f"[uuid.uuid4().hex, {OPENED}]"
 
-    done = project.write("data/total.txt", "7").against_main("--repeats", "1")
+
+def reading(project, answer):
+    fake = f"import importlib, os, subprocess, uuid\ndef shop(*_):\n    return {answer}\n"
+    set_up(project, making(LOOKUP), fake=fake, stubs=FAKED).write("data/total.txt", "42.5")
+    return project.write("prices.py", "TOTAL = 42.5").branch_off()
+
+
+@pytest.mark.parametrize(
+    ("answer", "path", "content"),
+    [
+        (OPENED, "data/total.txt", "7"),
+        (MAKES_UP_AN_ID, "data/total.txt", "7"),
+        ("importlib.import_module('pri' + 'ces').TOTAL", "prices.py", "TOTAL = 7"),
+        ("os.listdir('da' + 'ta')", "data/more.txt", "7"),
+        ("subprocess.getoutput('cat da' + 'ta/*')", "data/total.txt", "7"),
+    ],
+    ids=["opened", "with-an-id", "imported", "listed", "by-a-process"],
+)
+def test_an_edit_to_what_a_fake_reads_is_an_edit_to_the_fake(project, answer, path, content):
+    reading(project, answer).write(path, content).commit()
+
+    done = project.against_main("--repeats", "1")
 
     assert done.changes == {("one", "weakened", True)}, done.out
+
+
+@pytest.mark.parametrize("answer", [MAKES_UP_AN_ID, "subprocess.getoutput('echo $$')"])
+def test_a_fake_that_makes_up_ids_is_not_compared_for_an_edit_to_another_file(project, answer):
+    done = reading(project, answer).write("prices.py", "TOTAL = 7").against_main("--repeats", "1")
+
+    assert (done.code, done.changes) == (0, set()), done.out
 
 
 def test_a_fake_may_not_come_to_fail_a_write_that_no_case_makes(project):
