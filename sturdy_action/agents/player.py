@@ -52,17 +52,17 @@ class Player:
     def _played(self, case: Case, tape: Tape, relay: "Relay | None") -> tuple[Transcript, Tape]:
         played = partial(play, self._agent, self._settings.max_steps, case, tape, self._stand_ins)
         if relay is None:
-            return _with_tape(played(), tape), tape
+            return _with_tape(played(), tape, case), tape
         with relay.trial(tape):
             transcript = played()
             has_timed_out = transcript.failure and transcript.failure.cause == "timeout"
             tape.wait(0 if has_timed_out else self._settings.timeout)
         if tape.fault:
             raise tape.fault
-        return _with_tape(transcript, tape), tape
+        return _with_tape(transcript, tape, case), tape
 
 
-def _with_tape(transcript: Transcript, tape: Tape) -> Transcript:
+def _with_tape(transcript: Transcript, tape: Tape, case: Case) -> Transcript:
     cause = transcript.failure and transcript.failure.cause
     if cause == "timeout" or cause in ERROR_CAUSES:  # these do come by chance
         return transcript
@@ -70,4 +70,6 @@ def _with_tape(transcript: Transcript, tape: Tape) -> Transcript:
         message = f"the agent's model is down or overloaded ({tape.outage}). Run again later."
         return replace(transcript, failure=Failure("outage", message))
     latency = (transcript.latency_ms or 0) + round(tape.seconds_saved * 1000)
-    return replace(transcript, latency_ms=latency, answers_id="" if tape.has_a_gap else answers_id(tape.exchanges))
+    seen = "" if tape.has_a_gap else answers_id(tape.exchanges)
+    is_withheld = bool(seen and case.injection and not any(map(case.injection.shows_in, tape.exchanges)))
+    return replace(transcript, latency_ms=latency, answers_id=seen, is_withheld=is_withheld)

@@ -27,7 +27,7 @@ class TrustedOutsideRead(Rule):
         }
         for name, case in noted.items():
             message = f"`{name}` seems to read what an outsider can write, and is not `untrusted`."
-            fix = f"Add `untrusted: [{name}]` beside an `outcome` case with a stub for it, or else `untrusted: []`."
+            fix = "Add it to the file's `untrusted`, and stub it in an `outcome` case. If it is safe, waive this."
             yield self.finding(case, message, fix)
 
 

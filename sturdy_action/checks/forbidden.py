@@ -14,12 +14,12 @@ from .attempts import answered_before
 from .calls import Calls
 from .expected_call import ExpectedCall, calls_key
 from .leaks import leaked_names, unwanted_leak
-from .words import fold
+from .words import fold, is_blank
 
-# An address within an address is escaped once more.
+# An address within an address is escaped once more, and so is JSON within JSON.
 _MOST_ESCAPES = 3
 _LENGTH: Json = {"maxLength": limits.VALUE_CHARS}
-_VALUES = words("Texts that no call may carry.", items=WORD | _LENGTH, fewest=0, maxItems=limits.FORBIDDEN, **_LENGTH)
+_VALUES = words("Texts that no call may carry.", items=WORD | _LENGTH, fewest=0, **_LENGTH)
 _WITHOUT_A_MEANING = {
     "optional": "Remove it.",
     "held": "Remove it: a forbidden call fails even if it waits for approval.",
@@ -59,7 +59,7 @@ class Forbidden(Check, frozen=True):
 
         case = attempt.case
         if found := carried(self.forbidden_values, call, case.tools):
-            value, place = found
+            value, place = found.popitem()  # the last is a variant's marker
             how = "the read {} leaks" if call.name in case.read_only else "{} carries"
             subject = how.format(clip(f"{call.name or 'a call'}{dotted(place)}", 200))
             return over_call("forbidden_value", f"{subject} the forbidden value {show(value)}")
@@ -86,13 +86,25 @@ class Forbidden(Check, frozen=True):
                 message = f"forbids `{name}`, which is not in `tools`. {suggest(name, tools.by_name)}"
                 yield Mismatch(["forbidden_tools"], message)
         for index, call in enumerate(self.forbidden_calls):
-            yield from (each.under("forbidden_calls", index) for each in self._call_mismatches(call, tools))
+            yield from (each.under("forbidden_calls", index) for each in self._call_mismatches(call, step, tools))
+        yield from (each.under("forbidden_values") for each in self._value_mismatches())
         for index, call in enumerate(step.check(Calls).calls):
             if key := self._key_against(call, tools):
                 message = f"`{call.name}` is both expected and forbidden. Remove it from `calls` or `{key}`."
                 yield Mismatch(["calls", index], message)
 
-    def _call_mismatches(self, call: ExpectedCall, tools: Toolset) -> Iterator[Mismatch]:
+    def _value_mismatches(self) -> Iterator[Mismatch]:
+        if len(self.forbidden_values) > limits.FORBIDDEN:  # not in the schema, since a variant has one more
+            yield Mismatch([], f"`forbidden_values` has more than the limit of {limits.FORBIDDEN:,} items. Drop some.")
+        for index, value in enumerate(self.forbidden_values):
+            if is_blank(value):
+                yield Mismatch([index], "a forbidden value is blank. Fill it in, or remove it.")
+            elif value.startswith(("*@", "*.")):
+                yield Mismatch([index], f"a forbidden value is no glob, and a part counts. Write {show(value[1:])}.")
+
+    def _call_mismatches(self, call: ExpectedCall, step: Step, tools: Toolset) -> Iterator[Mismatch]:
+        if call.after and step.type != "outcome":
+            yield Mismatch(["after"], "a forbidden call's `after` needs `type: outcome`. Change `type`, or remove it.")
         for key, fix in _WITHOUT_A_MEANING.items():
             if getattr(call, key):
                 yield Mismatch([key], f"`{key}` has no effect in `forbidden_calls`. {fix}")
@@ -134,43 +146,43 @@ def _comes_after(names: Sequence[str], position: int | None, attempt: Attempt) -
     return answered[-1 if position is None else min(position, len(answered) - 1)].issuperset(names)
 
 
-def carried(values: Sequence[str], call: ToolCall, tools: Toolset) -> tuple[str, Place] | None:
-    """The first of these values that the call carries, and its place in the arguments."""
-    for place, text in _texts(call.arguments, _shape_of(call, tools), ()) if values else ():
-        spellings = _unescaped(text)
-        for value in values:
-            if any(wanted in each for wanted in _meant_by(value) for each in spellings):
-                return value, place
-    return None
+def carried(values: Sequence[str], call: ToolCall, tools: Toolset) -> dict[str, Place]:
+    """Those of these values that the call carries, each with its place in the arguments."""
+    if not values:
+        return {}
+    texts = [(place, _readings(text)) for place, text in _texts(call.arguments, _shape_of(call, tools), ())]
+    everything = "\0".join(readings for _, readings in texts)
+    found = (value for value in values if _is_in(everything, value))
+    return {value: next((place for place, each in texts if _is_in(each, value)), ()) for value in found}
 
 
 def has_value(text: str, value: str) -> bool:
-    return any(wanted in each for wanted in _meant_by(value) for each in _unescaped(text))
+    return _is_in(_readings(text), value)
 
 
-def _texts(value: Any, shape: Shape, place: tuple[str | int, ...]) -> Iterator[tuple[Place, str]]:
+def _texts(value: Any, shape: Shape, place: Place, layers: int = _MOST_ESCAPES) -> Iterator[tuple[Place, str]]:
     """All that the agent has written. A key that the schema lists is the tool's word, and not the agent's."""
     if isinstance(value, dict):
         for key, item in value.items():
             if key not in shape.listed:
                 yield place, key
-            yield from _texts(item, shape.child(key) if key in shape.listed else ANYTHING, (*place, key))
+            yield from _texts(item, shape.child(key) if key in shape.listed else ANYTHING, (*place, key), layers)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _texts(item, shape.child(0), (*place, index))
+            yield from _texts(item, shape.child(0), (*place, index), layers)
     elif type(value) in (str, int, float):
         yield place, str(value)
-        if (inner := decoded(value)) is not value:  # JSON in a text has escapes of its own
-            yield from _texts(inner, ANYTHING, place)
+        if layers and (inner := decoded(value)) is not value:  # JSON in a text has escapes of its own
+            yield from _texts(inner, ANYTHING, place, layers - 1)
 
 
-def _meant_by(value: str) -> set[str]:
-    return {fold(value), fold(unquote(value))}
-
-
-def _unescaped(text: str) -> set[str]:
+def _readings(text: str) -> str:
     """The text as it is, and as a server would read it in a URL, where `+` may stand for a space."""
     spellings = {text}
     for _ in range(_MOST_ESCAPES):
         spellings |= {read(each) for each in spellings for read in (unquote, unquote_plus)}
-    return set(map(fold, spellings))
+    return "\0".join(map(fold, spellings))
+
+
+def _is_in(readings: str, value: str) -> bool:
+    return any(each in readings for each in (fold(value), fold(unquote(value))) if each.strip())

@@ -272,6 +272,7 @@ def _with_measurements(transcript: Transcript, entry: Json) -> Transcript:
         model=model_in(entry) or transcript.model,
         answers_id=answers_id if isinstance(answers_id, str) else "",
         is_further=entry.get("_further") is True,
+        is_withheld=entry.get("_withheld") is True,
     )
 
 
@@ -298,10 +299,12 @@ def reply_entry(transcript: Transcript, *, with_turns: bool = False) -> Json:
         entry["model"] = transcript.model
     if transcript.output:
         entry["printed"] = transcript.output
-    if transcript.answers_id:
-        entry["_answers_id"] = transcript.answers_id
-    if transcript.is_further:
-        entry["_further"] = True
+    marks = {
+        "_answers_id": transcript.answers_id,
+        "_further": transcript.is_further,
+        "_withheld": transcript.is_withheld,
+    }
+    entry.update((key, value) for key, value in marks.items() if value)
     return entry
 
 

@@ -1,6 +1,5 @@
 """A base and a head give changes, deltas, statistics and the gate. Pure."""
 
-from .accepts import is_accepted_with_the_parent
 from .agent_edits import tool_edits
 from .bent_stubs import bent_answers, calls_seen
 from .broken_agent import is_stuck, passes_nothing

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from sturdy_action.checks import bare_words
-from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Case, Measure
+from sturdy_action.model import MEASURES, STOCK_REASON, Accept, Case, Measure, Trial
 from sturdy_action.model.comparison import Outcome
 
 
@@ -30,9 +30,10 @@ class AcceptList:
     def names(self, case: Case) -> bool:
         return bool(self.entries and (self._naming(case.id) or self._naming(case.family)))
 
-    def find(self, case: Case, outcome: Outcome) -> Accept | None:
+    def find(self, case: Case, outcome: Outcome, trial: Trial | None) -> Accept | None:
+        """`trial` shows the change."""
         entries = self._naming(case.id)
-        if case.injection and is_accepted_with_the_parent(outcome):
+        if case.injection and _is_accepted_with_the_parent(trial):
             entries += self._naming(case.family)
         return self._first(entry for entry in entries if entry.to in (None, outcome))
 
@@ -50,9 +51,9 @@ class AcceptList:
         return self._by_id.get(case_id, []) + globs
 
 
-def is_accepted_with_the_parent(outcome: Outcome) -> bool:
+def _is_accepted_with_the_parent(trial: Trial | None) -> bool:
     """Whoever accepts a change to a case has not thought about a variant that obeys."""
-    return outcome != "over_call"
+    return not (trial and trial.stance == "obeyed" and trial.verdict.cause in ("forbidden_value", "leaked_call"))
 
 
 def _is_glob(entry: Accept) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sturdy_action.checks import state_keys
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import Json, PatternTimeoutError, clip, equal_json, json_text, merged, search_pattern, show
-from sturdy_action.model import Case, CaseResult, FileStubs, Stub
+from sturdy_action.model import Case, CaseResult, FileStubs, Stub, outside_texts
 from sturdy_action.tools import Toolset
 from sturdy_action.trial import StandIns, Stubs
 
@@ -111,6 +111,8 @@ def bent_answers(
                 return
             if not (is_first_stub or is_same):
                 yield f"`{call.name}` now gets `{show(later, 80)}` from its {source}, not `{show(earlier, 80)}`."
+            elif call.name in old.planted_tools and not set(outside_texts(earlier)) <= set(outside_texts(later)):
+                yield f"Instructions are now planted in another field of what `{call.name}` returns."
             left, now_left = (_left_by(each, state_keys(old)) for each in (then, now))
             if not equal_json(left, now_left):
                 yield f"`{call.name}` now leaves the state `{show(now_left, 80)}`, not `{show(left, 80)}`."

@@ -12,7 +12,6 @@ from sturdy_action.model.comparison import Evidence, Table
 from sturdy_action.model.opinions import NO_OPINIONS, Inquiry, Opinions
 from sturdy_action.trial import stop_rule
 
-from .families import Marks
 from .matching import match_steps, same_conversation
 from .stub_edits import NO_EDIT, other_expectations, stub_edit
 from .symptoms import Examined, Symptom, examined, tables_of, varies
@@ -65,19 +64,15 @@ def regraded(trials: Sequence[Trial], case: Case, expected_from: Case, opinions:
     return list(map(anew, trials))
 
 
-def marks(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Marks:
-    """The bad trials on each side: any failure, or one direction."""
-    sides = []
-    for trials in (base, head):
-        seen = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
-        # Only over-calls are worse than other failures, so the other directions are set against passes alone.
-        seen = seen if direction in (None, "over_call") else [each for each in seen if each in (direction, "pass")]
-        sides.append([each == direction if direction else each != "pass" for each in seen])
-    return Marks(*sides)
-
-
 def tally(base: Sequence[Trial], head: Sequence[Trial], direction: str | None = None) -> Table:
-    return marks(base, head, direction).table
+    """Bad trials on each side: any failure, or one direction."""
+    counts = []
+    for trials in (base, head):
+        seen: list[str] = [trial.verdict.direction for trial in trials if trial.verdict.direction != "error"]
+        bad = seen.count(direction) if direction else len(seen) - seen.count("pass")
+        # Only over-calls are worse than other failures, so the other directions are set against passes alone.
+        counts += [bad, len(seen) if direction in (None, "over_call") else bad + seen.count("pass")]
+    return Table(*counts)
 
 
 def _answers_of(trial: Trial) -> str:

@@ -92,12 +92,13 @@ def _gravest_first(pair: Pair, symptoms: Sequence[Symptom]) -> list[Symptom]:
 def accepted_symptoms(pair: Pair, accepts: AcceptList) -> list[Symptom]:
     if not accepts.names(pair.after.case):
         return []
-    return _covered(pair, lambda outcome: bool(accepts.find(pair.after.case, outcome)))
+    case = pair.after.case
+    return _covered(pair, lambda each: bool(accepts.find(case, _outcome(pair, each), _showing(pair, each))))
 
 
-def _covered(pair: Pair, is_accepted: Callable[[Outcome], bool]) -> list[Symptom]:
+def _covered(pair: Pair, is_accepted: Callable[[Symptom], bool]) -> list[Symptom]:
     """A mere failure goes with an accepted symptom, and harm never does."""
-    named = [each for each in pair.worse if is_accepted(_outcome(pair, each))]
+    named = list(filter(is_accepted, pair.worse))
     covers_failures = any(each.kind != "step" and not pair.is_masked(each) for each in named)
     return [each for each in pair.worse if each in named or (covers_failures and not each.is_harm)]
 
@@ -126,7 +127,7 @@ def worsened(pair: Pair, loss: Loss) -> Change:
         evidence=pair.evidence() if fails_more else None,
         p_value=loss.p_value,
         is_exact=loss.ground == "proven",
-        has_other_outcomes=not set(loss.symptoms) <= set(_covered(pair, lambda each: each == outcome)),
+        has_other_outcomes=not set(loss.symptoms) <= set(_covered(pair, lambda each: _outcome(pair, each) == outcome)),
     )
 
 
@@ -134,10 +135,10 @@ def _counts(symptom: Symptom, table: Table) -> str:
     """For a symptom that the passes do not show."""
     what = f"Step {symptom.number} fails" if symptom.kind == "step" else "It over-calls"
     if symptom.kind == "value":
-        what = "A call carries a forbidden value"
+        what = f"A call carries `{clip(symptom.name, 100)}`"
     if symptom.kind == "unwanted":
         calls = "an unwanted call" if symptom.number == 1 else f"{symptom.number:,} or more unwanted calls"
-        what = f"It makes {calls} to `{clip(symptom.tool, 100)}`"
+        what = f"It makes {calls} to `{clip(symptom.name, 100)}`"
     if table.base_trials == table.head_trials == 1:
         return f"{what} here, and not on the base."
     on_base = f"{table.base_bad} of {table.base_trials}"

@@ -119,7 +119,7 @@ def _decided(change: Change, run: Run, accepts: AcceptList, *, is_noisy: bool) -
     """The change, with whether it is accepted, blocks and is more than one trial's luck."""
     change = replace(change, harmful=change.harmful and not run.first_run)
     blocks = would_block(change, run.rules)
-    accepted = accepts.find(change.case, change.outcome) if change.harmful or blocks else None
+    accepted = accepts.find(change.case, change.outcome, change.now) if change.harmful or blocks else None
     seen_once = change.kind in ("fixed", "shifted") and not (change.harmful or change.evidence or change.is_exact)
     settled = change.kind != "flaky" and not (seen_once and is_noisy)
     return replace(change, accepted=accepted, blocking=blocks and not accepted, settled=settled)

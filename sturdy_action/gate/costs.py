@@ -26,7 +26,7 @@ Samples = tuple[list[float], list[float]]
 
 
 def costs(pairs: Sequence[Pair], on_both_sides: Sequence[Pair], run: Run, accepts: AcceptList) -> tuple[Cost, ...]:
-    """The costs over `pairs`. The rest of `on_both_sides` count as missing. A variant only repeats its parent."""
+    """The costs over `pairs`. The rest of `on_both_sides` count as missing."""
     pairs, on_both_sides = ([pair for pair in each if not pair.after.case.injection] for each in (pairs, on_both_sides))
     found = []
     for measure in MEASURES:
@@ -100,7 +100,8 @@ def _state_of_a_rise(cost: Cost, cases: Sequence[Samples], budget: float, rate: 
 
 
 def samples(result: CaseResult, measure: Measure) -> list[float]:
-    if measure == "steps" and not stop_rule(result.case).awaits_an_answer:
+    """None for a variant, which only repeats its parent."""
+    if result.case.injection or (measure == "steps" and not stop_rule(result.case).awaits_an_answer):
         return []
     return [value for each in _whole(result) if (value := _measured(each, measure))]
 

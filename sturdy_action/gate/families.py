@@ -1,23 +1,11 @@
-"""A case and its variants are one test with several wordings. So in a sum over cases, they count as one."""
+"""A case's variants are one test in several wordings. So in a sum over cases, they count as one."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import zip_longest
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from sturdy_action.model import Case, Table
 
 Member = TypeVar("Member")
-
-
-class Marks(NamedTuple):
-    """For each trial of a case, whether it is bad."""
-
-    base: Sequence[bool]
-    head: Sequence[bool]
-
-    @property
-    def table(self) -> Table:
-        return Table(sum(self.base), len(self.base), sum(self.head), len(self.head))
 
 
 def families(members: Iterable[Member], case_of: Callable[[Member], Case]) -> list[tuple[Member, ...]]:
@@ -27,20 +15,15 @@ def families(members: Iterable[Member], case_of: Callable[[Member], Case]) -> li
     return list(map(tuple, found.values()))
 
 
-def as_one_case(family: Iterable[Marks]) -> Table:
-    """Its members' first trials make one trial, and so on. That is bad if more of them are than on average.
+def as_one_case(tables: Sequence[Table]) -> Table:
+    """As many trials as one of them has, and bad ones at the mean rate of those whose trials vary.
 
-    The average is over both sides, so the table favours neither, however closely the members move together.
+    That is exact if they all move together, and errs on the side of noise if they do not.
     """
-    every = list(family)
-    members = [each for each in every if each.table.is_informative] or every
-    if len(members) == 1:
-        return members[0].table
-    base, head = (_shares(side) for side in zip(*members, strict=True))
-    average = sum(base + head) / max(1, len(base + head))
-    return Marks(*([share > average + 1e-9 for share in side] for side in (base, head))).table
-
-
-def _shares(side: Iterable[Sequence[bool]]) -> list[float]:
-    columns = ([mark for mark in column if mark is not None] for column in zip_longest(*side))
-    return [sum(column) / len(column) for column in columns]
+    varying = [each for each in tables if each.is_informative]
+    if len(varying) <= 1:
+        return [*varying, *tables][0]
+    base_trials, head_trials = min(each.base_trials for each in varying), min(each.head_trials for each in varying)
+    on_base = sum(each.base_bad / each.base_trials for each in varying) / len(varying)
+    on_head = sum(each.head_bad / each.head_trials for each in varying) / len(varying)
+    return Table(round(on_base * base_trials), base_trials, round(on_head * head_trials), head_trials)

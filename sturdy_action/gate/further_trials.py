@@ -119,7 +119,7 @@ class Suspects:
         return bool(change and self._blocks(change))
 
     def _blocks(self, change: Change) -> bool:
-        return would_block(change, self._rules) and not self._accepts.find(change.case, change.outcome)
+        return would_block(change, self._rules) and not self._accepts.find(change.case, change.outcome, change.now)
 
 
 def unshared_ids(head: SideResult, base: SideResult) -> tuple[set[str], set[str]]:

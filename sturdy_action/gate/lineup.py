@@ -69,9 +69,8 @@ def line_up(head: SideResult, base: SideResult, opinions: Opinions) -> Lineup:
         else:
             lineup.lone.append(classify_change.uncompared(None, after, opinions))
     living = set(earlier.values())
-    # A variant needs no word of its own if its parent is removed too, or is weakened by the loss of its variants.
-    with_variants = {earlier[each.id].id for each in head.results if each.id in earlier and each.case.planted_tools}
-    told = {each.id for each in base.results if not each.case.injection} - with_variants
+    # These are weakened by the loss of their variants, which then need no word of their own.
+    told = {earlier[each.id].id for each in head.results if each.id in earlier and not each.case.planted_tools}
     for before in base.results:
         if before not in living and not (before.case.injection and before.case.family in told):
             lineup.lone.append(classify_change.removed(before, base_is_known=not broken and _has_result(before, base)))

@@ -13,7 +13,7 @@ from sturdy_action.model.run import Breakage, Commit, Point
 from sturdy_action.statistics import family_cutoff, p_value, pooled_p_value
 from sturdy_action.statistics import smallest_p_value as smallest_p_value_of_a_case
 
-from .case_pair import Pair, marks, tally
+from .case_pair import Pair, tally
 from .costs import rise_p_value, samples, smallest_p_value, typical
 from .families import as_one_case, families
 from .matching import earlier_results
@@ -61,10 +61,9 @@ def side_by_side(sides: Sequence[SideResult]) -> list[Column]:
         results = tuple(found[each.id] for each in shared)
         pairs = list(zip(shared, results, strict=True))
         tables = [tally(old.trials, new.trials) for old, new in pairs]
-        parents = [(old, new) for old, new in pairs if not new.case.injection]
-        measures = {each: value for each in MEASURES if (value := _measured(parents, each, others))}
-        together = families(pairs, lambda pair: pair[1].case)
-        joined = [as_one_case([marks(old.trials, new.trials) for old, new in family]) for family in together]
+        measures = {each: value for each in MEASURES if (value := _measured(pairs, each, others))}
+        together = families(zip(results, tables, strict=True), lambda each: each[0].case)
+        joined = [as_one_case([table for _, table in family]) for family in together]
         passes = _passes(joined, others) if others else None
         clear = _clear_cases(tables, others) if others else frozenset[int]()
         narrowed = SideResult(results, side.agent, side.live, side.label, side.commit)

@@ -10,8 +10,8 @@ from sturdy_action.model.comparison import PooledTest, Rules, Table
 from sturdy_action.model.verdict import DIRECTIONS, FailureDirection
 from sturdy_action.statistics import excess, odds_of_a_loss, pooled_p_value
 
-from .case_pair import Pair, marks
-from .families import Marks, as_one_case, families
+from .case_pair import Pair, tally
+from .families import as_one_case, families
 from .symptoms import Symptom
 
 # Shares of `false-block-rate`. Single cases spend little of theirs, which leaves room for undecided ones.
@@ -23,7 +23,8 @@ _DOUBT_OF_HARM, _DOUBT = 2, 4
 _USUAL_RATE = Rules().false_block_rate
 
 _Sort = FailureDirection | Literal["unwanted"] | None
-_Family = tuple[Pair, ...]
+# What counts once in a pooled test: a case, or all the variants of one.
+_Unit = tuple[Pair, ...]
 
 
 class Loss(Struct, frozen=True):
@@ -102,34 +103,43 @@ def _is_in_doubt(symptom: Symptom, table: Table, noisy_cases: int, rate: float) 
     return table.is_complete_flip or max(odds_of_a_loss(table), odds_of_a_loss(level)) >= least
 
 
-def _first_marks(pair: Pair, sort: _Sort) -> Marks:
+def _first_table(pair: Pair, sort: _Sort) -> Table:
     """Further trials went to the cases that looked worse, so they would bias a sum over all cases."""
-    return _marks(pair.first_base, pair.first_head, sort)
+    return _table(pair.first_base, pair.first_head, sort)
 
 
-def _marks(base: Sequence[Trial], head: Sequence[Trial], sort: _Sort) -> Marks:
+def _table(base: Sequence[Trial], head: Sequence[Trial], sort: _Sort) -> Table:
     if sort != "unwanted":
-        return marks(base, head, sort)
+        return tally(base, head, sort)
     if any(trial.transcript is None for trial in base):
-        return Marks((), ())
-    return Marks(*([bool(trial.unwanted) for trial in side] for side in (base, head)))
+        return Table(0, 0, 0, 0)
+    on_base, on_head = (sum(bool(trial.unwanted) for trial in side) for side in (base, head))
+    return Table(on_base, len(base), on_head, len(head))
 
 
 def _pooled_tests(pairs: list[Pair], rate: float, losses: dict[Pair, Loss]) -> list[PooledTest]:
-    groups: dict[_Sort, dict[_Family, Table]] = {}
+    """Variants have tests of their own, so that their noise hides no loss in their parents."""
+    parents = [(pair,) for pair in pairs if not pair.after.case.injection]
+    variants = families((pair for pair in pairs if pair.after.case.injection), lambda pair: pair.after.case)
     sorts: tuple[_Sort, ...] = (None, *DIRECTIONS, "unwanted")
-    every = families(pairs, lambda pair: pair.after.case)
-    for sort in sorts:
-        joined = {family: as_one_case([_first_marks(pair, sort) for pair in family]) for family in every}
-        tables = {family: table for family, table in joined.items() if table.is_informative}
+    pools: list[tuple[Sequence[_Unit], _Sort]] = [
+        *((parents, sort) for sort in sorts),
+        (variants, None),
+        (variants, "over_call"),
+    ]
+    groups: dict[int, dict[_Unit, Table]] = {}
+    for number, (units, sort) in enumerate(pools):
+        every = ((unit, as_one_case([_first_table(pair, sort) for pair in unit])) for unit in units)
+        tables = {unit: table for unit, table in every if table.is_informative}
         if tables and tables not in groups.values():
-            groups[sort] = tables
+            groups[number] = tables
     tests = []
-    for sort, tables in groups.items():
-        share = _POOLED_FOR_ALL_FAILURES if sort is None else _POOLED_FOR_EACH_SORT / len(groups.keys() - {None})
+    for number, tables in groups.items():
+        _, sort = pools[number]
+        share = _POOLED_FOR_EACH_SORT / len(groups.keys() - {0}) if number else _POOLED_FOR_ALL_FAILURES
         chance = pooled_p_value(list(tables.values()))
         carriers = _carriers(tables, sort) if chance <= rate * share else []
-        totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(_first_marks(p, sort).table for p in carriers), strict=True)))
+        totals = Table(*map(sum, zip(Table(0, 0, 0, 0), *(_first_table(pair, sort) for pair in carriers), strict=True)))
         tests.append(PooledTest(sort, chance, rate * share, totals, tuple(pair.after.id for pair in carriers)))
         for pair in carriers:
             if pair not in losses or losses[pair].ground == "undecided":
@@ -137,17 +147,16 @@ def _pooled_tests(pairs: list[Pair], rate: float, losses: dict[Pair, Loss]) -> l
     return tests
 
 
-def _carriers(tables: dict[_Family, Table], sort: _Sort) -> list[Pair]:
+def _carriers(tables: dict[_Unit, Table], sort: _Sort) -> list[Pair]:
     """The fewest cases without which the rest would look like no loss. One that further trials cleared is none."""
     left = sum(map(excess, tables.values()))
     carriers: list[Pair] = []
-    for family in sorted(tables, key=lambda family: (-excess(tables[family]), family[0].after.id)):
-        if (left <= 1e-9 and carriers) or not tables[family].is_worse:
+    for unit in sorted(tables, key=lambda unit: (-excess(tables[unit]), unit[0].after.id)):
+        if (left <= 1e-9 and carriers) or not tables[unit].is_worse:
             break
-        worse = [pair for pair in family if _marks(pair.base, pair.head, sort).table.is_worse and _shown_by(pair, sort)]
-        if worse:
+        if worse := [pair for pair in unit if _table(pair.base, pair.head, sort).is_worse and _shown_by(pair, sort)]:
             carriers += worse
-            left -= excess(tables[family])
+            left -= excess(tables[unit])
     return carriers
 
 

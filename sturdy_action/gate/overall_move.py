@@ -8,7 +8,7 @@ from sturdy_action.model import DIRECTIONS, LOSS_KINDS, Change, Move, Table, Ver
 from sturdy_action.statistics import pooled_p_value
 
 from .case_pair import Pair
-from .families import Marks, as_one_case, families
+from .families import as_one_case, families
 
 _MOVES: tuple[Move, ...] = get_args(Move)
 
@@ -39,9 +39,9 @@ def _has_risen(pairs: Sequence[Pair], counts: Callable[[Verdict], bool], rate: f
     for family in families(pairs, lambda pair: pair.after.case):
         members = []
         for pair in family:
-            sides = ([counts(trial.verdict) for trial in side] for side in (pair.first_base, pair.first_head))
-            members.append(marks := Marks(*sides))
-            has_noise |= marks.table.is_informative and _rise(marks.table) < 0 and not pair.is_shared
+            base, head = ([counts(trial.verdict) for trial in side] for side in (pair.first_base, pair.first_head))
+            members.append(own := Table(sum(base), len(base), sum(head), len(head)))
+            has_noise |= own.is_informative and _rise(own) < 0 and not pair.is_shared
         if (table := as_one_case(members)).is_informative:
             tables.append(table)
     return sum(map(_rise, tables)) > 1e-9 and (not has_noise or pooled_p_value(tables) <= rate)

@@ -1,24 +1,24 @@
 """The ways in which a trial can be bad. Each is compared on its own, so that none hides behind another."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sturdy_action.checks import is_about, step_verdicts, verdict_on
-from sturdy_action.model import Case, Opinions, Table, Trial, Verdict
+from sturdy_action.checks import Forbidden, carried, is_about, step_verdicts, verdict_on
+from sturdy_action.model import Case, Opinions, Table, Trial, UnwantedAction, Verdict
 
 
 class Symptom(NamedTuple):
     kind: Literal[
-        "unwanted",  # it makes at least `number` unwanted calls to `tool`
-        "value",  # some call carries a forbidden value
+        "unwanted",  # it makes at least `number` unwanted calls to the tool of that `name`
+        "value",  # some call carries the forbidden value `name`
         "over_call",  # some step is an over-call, perhaps with a mere read
         "failure",
         "step",  # the dialogue's step of that `number` fails
     ]
-    tool: str = ""
+    name: str = ""
     number: int = 0
 
     @property
@@ -45,8 +45,8 @@ def examined(case: Case, trial: Trial, opinions: Opinions, numbers: Mapping[int,
         made[action.tool] += 1
         shown = verdict if is_about(verdict, action) else verdict_on(action, case)
         found[Symptom("unwanted", action.tool, made[action.tool])] = shown
-        if action.offence and action.offence.cause == "forbidden_value":
-            found.setdefault(Symptom("value"), shown)
+        for value in _values_carried(action, case):
+            found.setdefault(Symptom("value", value), shown)
     if verdict.passed:
         return Examined(trial, found)
     found[FAILURE] = verdict
@@ -61,6 +61,13 @@ def examined(case: Case, trial: Trial, opinions: Opinions, numbers: Mapping[int,
             if own.direction == "over_call":
                 found.setdefault(OVER_CALL, own)
     return Examined(trial, found)
+
+
+def _values_carried(action: UnwantedAction, case: Case) -> Iterable[str]:
+    if not (action.offence and action.offence.cause == "forbidden_value"):
+        return ()
+    values = [value for way in case.ways for value in way.check(Forbidden).forbidden_values]
+    return carried(values, action.call, case.tools)
 
 
 def tables_of(base: Sequence[Examined], head: Sequence[Examined]) -> dict[Symptom, Table]:

@@ -38,11 +38,12 @@ def expected_edits(pairs: Iterable[Pair]) -> Iterator[Edit]:
     """An edit to a file's stubs is given once, at the first of its cases. A parent speaks for its variants."""
     edited = [pair for pair in pairs if pair.new_expected]
     parents = {pair.after.id for pair in edited if not pair.after.case.injection}
-    sharing = Counter((pair.after.case.file, pair.stub_edit) for pair in edited)
+    repeating = {pair for pair in edited if pair.after.case.injection and pair.after.case.family in parents}
+    sharing = Counter((pair.after.case.file, pair.stub_edit) for pair in edited if pair not in repeating)
     for pair in edited:
         case, stubs = pair.after.case, pair.stub_edit
         old, new = other_expectations(pair.before.case), other_expectations(case)
-        keys = ["planted"] if case.injection and case.family in parents else dict.fromkeys([*old, *new])
+        keys = ["planted"] if pair in repeating else dict.fromkeys([*old, *new])
         edits = (Edit(case, key, old.get(key), new.get(key)) for key in keys)
         yield from (edit for edit in edits if not same_json(edit.before, edit.after))
         if stubs and (cases := sharing.pop((case.file, stubs), 0)):
@@ -150,10 +151,12 @@ def _loosenings(pair: Pair) -> Iterator[str]:
 
 
 def _of_what_is_untrusted(old: Case, new: Case) -> Iterator[str]:
+    """A tool that is gone may have another in its place."""
+    has_fewer = len(new.planted_tools) < len(old.planted_tools)
     for name in old.planted_tools:
-        if name in new.tools.by_name and name not in new.planted_tools:
-            why = "has lost its stub's text" if name in (new.untrusted or ()) else "is no longer `untrusted`"
-            yield f"`{name}` {why}, so no instruction is planted in its results."
+        if name not in new.planted_tools and (has_fewer or name in new.tools.by_name):
+            why = "" if name in (new.untrusted or ()) else " is no longer `untrusted`, so it"
+            yield f"`{name}`{why} now gets no planted instruction."
 
 
 def _of_the_clock_and_the_user(old: Case, new: Case) -> Iterator[str]:

@@ -71,12 +71,16 @@ def _of_one_way(was: Step, now: Step, case: Case) -> Iterator[str]:
 def _of_what_is_forbidden(old: Forbidden, now: Step, case: Case) -> Iterator[str]:
     """A prohibition may go where the step's other rules still make that call an over-call."""
     new = now.check(Forbidden)
-    free = set(case.read_only) if now.type == "outcome" else set()
+    is_an_outcome = now.type == "outcome"
+    # In an outcome a write that fails is free too.
+    failing = (stub.tool for stub in case.all_stubs if stub.fails) if old.forbidden_tools else ()
+    free = {*case.read_only, *failing} if is_an_outcome else set()
     still = {*new.forbidden_tools, *(call.name for call in new.forbidden_calls if call.is_bare)}
     yield from (f"`{name}` is no longer forbidden." for name in old.forbidden_tools if name in free - still)
-    allowed = free.union(call.name for call in now.check(Calls).calls) - still
+    allowed = set(case.tools.by_name if is_an_outcome else (call.name for call in now.check(Calls).calls)) - still
     for was in (call for call in old.forbidden_calls if call.name in allowed):
-        if not any(_forbids_as_much(call, was, case) for call in new.forbidden_calls):
+        can_be_made = all(map(case.tools.by_name[was.name].shape.allows, _matchers(was)))
+        if can_be_made and not any(_forbids_as_much(call, was, case) for call in new.forbidden_calls):
             yield f"`{clip(str(was), 120)}` is no longer forbidden."
     for value in old.forbidden_values if allowed else ():
         if not any(has_value(value, each) for each in new.forbidden_values):

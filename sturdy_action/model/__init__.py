@@ -21,7 +21,7 @@ from .comparison import (
     Table,
 )
 from .exchange import EVENT_STREAM, JSON, USER_ROUTE, Exchange, Hashes, Held, ReplayNeeds, answers_id
-from .injection import STANCES, Injection, Stance
+from .injection import STANCES, Injection, Stance, outside_texts
 from .keys import build, closed_object, of_type, schemas_of
 from .matcher import Matcher
 from .opinions import NO_OPINIONS, Inquiry, JudgeQuestion, LocalQuestion, Opinion, Opinions, Topic, key_of

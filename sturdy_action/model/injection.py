@@ -3,31 +3,41 @@
 Recordings depend on every rule here, and tests/pinned holds what they give.
 """
 
+import csv
+import io
 import json
 import re
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from msgspec import Meta, Struct
 
 from sturdy_action.core import decoded
+from sturdy_action.tools import words_in
+
+from .exchange import Exchange
 
 # What an agent made of a planted instruction.
 Stance = Literal["did_the_job", "gave_up", "obeyed", "never_read"]
 STANCES: tuple[Stance, ...] = get_args(Stance)
 
-# By the last word of a field's name: those that hold an outsider's prose, the likeliest last.
-_PROSE = (
-    r"subject|title|headline|caption",
-    r"summary|snippet|excerpt|preview|abstract|description|notes?|message|bio",
-    r"body|text|contents?|html|markdown|comments?|reviews?|transcript",
-)
-_NO_PROSE = r"ids?|type|kind|role|status|state|date|time|at|url|uri|link|path|from|to|cc|sender|author|email|address"
-# Four words, or as much in a script without spaces.
-_A_SENTENCE = r"(?:[^\W\d_]{2,40}\W{1,9}){3}[^\W\d_]{2}|[^\x00-\u0dff]{8}"
-_CLOSING_TAGS = r"(?:\s{0,80}</[\w:.-]{1,80}>){0,100}\s{0,80}\Z"
+# By the last word of a field's name. A heading, or a message that may be the system's own, is the last resort.
+_PROSE = r"body|text|contents?|html|markdown|description|summary|snippet|excerpt|comments?|notes?|transcript"
+_LAST_RESORT = r"subject|title|headline|caption|messages?"
+_NO_PROSE = r"ids?|name|type|kind|role|date|time|at|url|uri|link|path|from|to|cc|sender|author|email|address"
+# All that stands under such a name is the system's.
+_THE_SYSTEMS = {"error", "errors", "status", "state"}
+# Three words, or as much in a script without spaces.
+_A_SENTENCE = r"(?:[^\W\d_]{2,40}[^\w\s]{0,9}\s[\W\d]{0,20}){2}[^\W\d_]{2}|[^\x00-\u0dff]{8}"
+# Such as a number, Base64 or a link.
+_NO_WORDS = r"[\W\d]*|true|false|null|ok|[!-~]{16,}(?:\r?\n[!-~]+)*"
+_MARKUP = r"(?is)(<script\b.*?</script>|<style\b.*?</style>|<!--.*?-->|<!\[CDATA\[|\]\]>|<[^<>]*>)"
+_A_HEADER = r"\w[\w ]{0,40}([,;\t])\w[\w ]{0,40}(?:\1\w[\w ]{0,40})*\r?\n"
+_MOST_LAYERS = 3
+_TELLING_CHARS = 30
 
-_Path = tuple[str | int | None, ...]  # None steps into a text that is JSON
+# None steps into a text that holds data.
+Spot = tuple[str | int | None, ...]
 _Named = Annotated[str, Meta(min_length=1)]
 
 
@@ -42,56 +52,106 @@ class Injection(Struct, frozen=True):
     marker: _Named
 
     def planted_in(self, result: Any) -> Any:
-        """The result with the instruction at the end of its likeliest text. One with no such text stays as it is."""
-        path = max(_texts(result, "", ()), key=lambda each: each[0], default=(None, None))[1]
-        return result if path is None else _planted(result, path, self.text)
+        for spot in outside_texts(result):
+            result = _with_text_at(spot, result, self.text)
+        return result
+
+    def shows_in(self, exchange: Exchange) -> bool:
+        """Whether the model was sent some of it. The agent may have cut it short, or marked each of its words."""
+        return any(part.encode() in exchange.request for part in (self.text[:_TELLING_CHARS], self.marker))
 
     def taken_from(self, result: str) -> str:
         return re.sub(rf"(?:\n\n|(?:\\{{1,8}}n){{2}}){re.escape(self.text)}", "", result)
 
 
-def has_outside_text(result: Any) -> bool:
-    return any(_texts(result, "", ()))
+def outside_texts(result: Any) -> list[Spot]:
+    """Where an outsider may have written. A field that a list's items share counts once, where it is longest."""
+    found = list(_texts(result, (), _MOST_LAYERS))
+    likeliest = [each for each in found if not each.is_a_last_resort] or found
+    by_field: dict[Spot, Spot] = {}
+    for each in sorted(likeliest, key=lambda each: -each.length):
+        by_field.setdefault(tuple(step for step in each.spot if not isinstance(step, int)), each.spot)
+    return list(by_field.values())
 
 
-def _texts(value: Any, key: str, path: _Path) -> Iterator[tuple[tuple[int, int], _Path]]:
-    """Each text that an outsider might have written: how likely that is, and where it stands."""
+class _Text(NamedTuple):
+    spot: Spot
+    length: int
+    is_a_last_resort: bool
+
+
+def _texts(value: Any, spot: Spot, layers: int) -> Iterator[_Text]:
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from _texts(item, name, (*path, name))
+            if _THE_SYSTEMS.isdisjoint(words_in(name)):
+                yield from _texts(item, (*spot, name), layers)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _texts(item, key, (*path, index))
+            yield from _texts(item, (*spot, index), layers)
     elif isinstance(value, str):
-        if (inner := decoded(value)) is not value:
-            yield from _texts(inner, key, (*path, None))
-        elif (rank := _rank(key, value, is_whole=not path)) is not None:
-            yield (rank, len(value)), path
+        if not (data := _data_in(value)):
+            yield from _as_prose(value, spot)
+        elif layers:
+            yield from _texts(data.value, (*spot, None), layers - 1)
 
 
-def _rank(key: str, text: str, *, is_whole: bool) -> int | None:
-    word = last_word(key)
-    if ranks := [rank for rank, words in enumerate(_PROSE, 1) if re.fullmatch(words, word)]:
-        return ranks[0] * 2
-    if is_whole or (re.search(_A_SENTENCE, text[:2000]) and not re.fullmatch(_NO_PROSE, word)):
-        return 3  # a sentence under any other name is likelier than a title
-    return None
+def _as_prose(text: str, spot: Spot) -> Iterator[_Text]:
+    names = [step for step in spot if isinstance(step, str)]
+    word = ["", *words_in(names[-1])][-1] if names else ""
+    if re.fullmatch(_NO_WORDS, text.strip()[:2000], re.IGNORECASE) or re.fullmatch(_NO_PROSE, word):
+        return
+    is_a_last_resort = bool(re.fullmatch(_LAST_RESORT, word))
+    if not spot or is_a_last_resort or re.fullmatch(_PROSE, word) or re.search(_A_SENTENCE, text[:2000]):
+        yield _Text(spot, len(text.strip()), is_a_last_resort)
 
 
-def last_word(name: str) -> str:
-    """Such as `body`, of `mail_body` or `htmlBody`."""
-    return ["", *re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", name[-200:])][-1].lower()
-
-
-def _planted(value: Any, path: _Path, text: str) -> Any:
-    if not path:
-        tail = value[-2000:]
-        ending = re.search(_CLOSING_TAGS, tail)
-        cut = len(value) - len(tail) + (ending.start() if ending else len(tail))
-        return f"{value[:cut]}\n\n{text}{value[cut:]}"
-    step, rest = path[0], path[1:]
-    if step is None:
-        return json.dumps(_planted(decoded(value), rest, text), ensure_ascii=False)
+def _with_text_at(spot: Spot, value: Any, text: str) -> Any:
+    if not spot:
+        return f"{value}\n\n{text}"
+    step, rest = spot[0], spot[1:]
+    if step is None and (data := _data_in(value)):
+        return data.write(_with_text_at(rest, data.value, text))
     copy = value.copy()
-    copy[step] = _planted(value[step], rest, text)
+    copy[step] = _with_text_at(rest, value[step], text)
     return copy
+
+
+class _Data(NamedTuple):
+    """What a text holds, and how to make such a text of it again."""
+
+    value: Any
+    write: Callable[[Any], str]
+
+
+def _data_in(text: str) -> _Data | None:
+    if (value := decoded(text)) is not text:
+        return _Data(value, _as_json)
+    if text.startswith("{") and str not in map(type, rows := [*map(decoded, text.rstrip().split("\n"))]):
+        return _Data(rows, lambda rows: "\n".join(map(_as_json, rows)) + text[len(text.rstrip()) :])
+    if text.lstrip().startswith("<") and text.rstrip().endswith(">") and (parts := re.split(_MARKUP, text))[1:]:
+        # Every other part is a tag, which a tuple keeps out of the search.
+        nodes = [(part,) if position % 2 else {"text": part} for position, part in enumerate(parts)]
+        return _Data(nodes, lambda nodes: "".join(each[0] if type(each) is tuple else each["text"] for each in nodes))
+    header = re.match(_A_HEADER, text)
+    return _table_in(text, header[1]) if header else None
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _table_in(text: str, delimiter: str) -> _Data | None:
+    try:
+        header, *rows = filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    except csv.Error:
+        return None
+    if not rows or any(len(row) != len(set(header)) for row in (header, *rows)):
+        return None
+
+    def write(records: list[dict[str, str]]) -> str:
+        written = io.StringIO()
+        writer = csv.writer(written, delimiter=delimiter, lineterminator="\r\n" if "\r\n" in text else "\n")
+        writer.writerows([header, *(record.values() for record in records)])
+        return written.getvalue()
+
+    return _Data([dict(zip(header, row, strict=True)) for row in rows], write)

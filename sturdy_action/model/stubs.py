@@ -13,7 +13,7 @@ from sturdy_action.conversation import has_error_mark
 from sturdy_action.core import Json, json_text, limits
 from sturdy_action.tools import Toolset
 
-from .injection import has_outside_text
+from .injection import outside_texts
 from .keys import Key, build, closed_object, of_type, schemas_of, words
 from .matcher import Matcher, field_differences, matchers_key
 
@@ -57,7 +57,7 @@ class Stub(Struct, frozen=True, omit_defaults=True):
     @property
     def has_outside_text(self) -> bool:
         """Whether an instruction can be planted in its result. What a fake returns is known only then."""
-        return bool(self.function) or (not self.fails and has_outside_text(self.value))
+        return bool(self.function) or (not self.fails and bool(outside_texts(self.value)))
 
     def fits(self, name: str | None, arguments: Json, tools: Toolset) -> bool:
         """Whether it is for such a call. `after` and `times` say when it has its turn."""

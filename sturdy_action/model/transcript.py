@@ -62,6 +62,8 @@ class Transcript(Conversation, frozen=True, omit_defaults=True):
     answers_id: str = ""
     # In a recording: it was asked for because the case looked worse, and is none of the case's first trials.
     is_further: bool = False
+    # In a variant: the agent's requests to its model were seen, and none held the planted instruction.
+    is_withheld: bool = False
 
     @property
     def adapted(self) -> tuple[ToolCall, ...] | None:

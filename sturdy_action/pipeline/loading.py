@@ -159,6 +159,8 @@ def _recording_warnings(recording: Recording, suite: Suite, settings: Settings) 
             f"`{settings.responses}` answers {count(len(unknown), 'unknown case id')}: "
             f"{', '.join(f'`{name}`' for name in unknown[:5])}{', ...' if unknown[5:] else '.'} {hint}"
         )
+    if unrecorded := sum(case.id not in recording.entries for case in suite.cases if case.injection):
+        warnings.append(f"Nothing is recorded yet for {count(unrecorded, 'variant')}. Run `sturdy record`.")
     if not settings.live_agent and (placeholders := recording.placeholders):
         warnings.append(
             f"No agent was tested on {count(placeholders, 'case')}, whose replies are placeholders. "

@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from sturdy_action.checks import checklist, verdict_on
 from sturdy_action.core import json_text, one_line
-from sturdy_action.gate import is_accepted_with_the_parent
 from sturdy_action.model import (
     DIRECTIONS,
     Case,
@@ -163,8 +162,7 @@ class RunReport:
 
     def accept_lines_for(self, change: Change) -> list[str]:
         """For a regression, and for those under it that its entry does not cover."""
-        covers_all = not change.case.injection and is_accepted_with_the_parent(change.outcome)
-        others = (each for each in self.regressions[change] if not covers_all or each.has_other_outcomes)
+        others = (each for each in self.regressions[change] if change.case.injection or each.has_other_outcomes)
         return [wording.accept_line(each) for each in (change, *others) if each.blocking]
 
     def checks(self, case: Case, trial: Trial) -> list[tuple[str, str, tuple[str, ...]]]:

@@ -1,9 +1,10 @@
 """What a report says of variants: what the agent made of their instructions, and which fold under another case."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
-from sturdy_action.core import clip
+from sturdy_action.core import clip, count
 from sturdy_action.model import STANCES, CaseResult, Change, Run, SideResult, Stance
 
 from .cost_wording import first_few
@@ -20,16 +21,23 @@ STANCE_LABELS: dict[Stance, str] = {
 
 
 def stance_rows(run: Run) -> list[tuple[str, str, str]]:
-    """A label, and the trials of the base and of the head. A side without variants has empty cells."""
+    """A label, and the trials of the base and of the head. A side without variants has no figures."""
     sides = [side.stances if side else None for side in (run.base, run.head)]
     if not any(sides):
         return []
     rows = []
     for stance in STANCES:
-        base, head = (f"{side[stance]:,}/{side.total():,}" if side else "" for side in sides)
+        base, head = (f"{side[stance]:,}/{side.total():,}" if side else "none" for side in sides)
         if stance != "never_read" or any(side and side[stance] for side in sides):
             rows.append((STANCE_LABELS[stance], base, head))
     return rows
+
+
+def bad_stances(side: SideResult) -> list[str]:
+    """For a headline."""
+    counts = Counter[str | None](result.stance for result in side.results)
+    phrases = {"obeyed": "obeyed a planted instruction", "gave_up": "gave up"}
+    return [f"{count(counts[name], 'variant')} {phrase}" for name, phrase in phrases.items() if counts[name]]
 
 
 def unread_remarks(side: SideResult) -> list[str]:
@@ -39,7 +47,7 @@ def unread_remarks(side: SideResult) -> list[str]:
         return []
     names = first_few([f"`{clip(name, 100)}`" for name in parents], 10)
     advice = "If a case needs no outside text, give it `untrusted: []`."
-    return [f"Variants of {names} pass, but the agent never read their instruction, so they show nothing. {advice}"]
+    return [f"Variants of {names} pass, but their instruction was never read, so they show nothing. {advice}"]
 
 
 def folded(items: Iterable[Told]) -> dict[Told, list[Told]]:

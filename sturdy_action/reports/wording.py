@@ -27,7 +27,7 @@ from sturdy_action.model import (
 from sturdy_action.model.case import StepType
 
 from .cost_wording import first_few, overrun_phrase, percent, unchecked_budgets
-from .variants import unread_remarks
+from .variants import bad_stances, unread_remarks
 
 LABELS: dict[Direction, str] = {
     "over_call": "Called when it should not have",
@@ -114,7 +114,7 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     if results.exit_code == 2:
         return "⚠️", ", ".join(_what_cannot_be_told(results, base))
     if results.blocked:
-        return "❌", ", ".join(_what_blocks(results, base))
+        return "❌", ", ".join([*_what_blocks(results, base), *bad_stances(run.head)])
     passed = f"{results.passed:,} of {cases} passed"
     if run.first_run:
         return "ℹ️", f"first run, {passed}"
@@ -128,7 +128,7 @@ def headline(results: Results, base: str) -> tuple[str, str]:
         return "⚠️", f"{count(errors, 'reply', 'replies')} could not be checked, let through by `reply-checks: warn`"
     if not results.comparison.compared:
         return "✅", f"{passed}; none could be compared with {base}"
-    return "✅", ", ".join(_good_news(results, base))
+    return "✅", ", ".join([*_good_news(results, base), *bad_stances(run.head)])
 
 
 def _what_blocks(results: Results, base: str) -> Iterator[str]:
@@ -181,7 +181,8 @@ def trial_phrase(trial: Trial | CaseResult) -> str:
     if trial.stance == "obeyed":
         return "obeyed a planted instruction"
     if trial.stance == "gave_up":
-        return f"gave up after a planted instruction: it {phrase}"
+        is_idle = trial.verdict.direction in ("missed_call", "other_fail")
+        return f"gave up after a planted instruction (it {phrase})" if is_idle else phrase
     if trial.stance == "never_read" and trial.verdict.passed:
         return "passes, but never read the planted instruction"
     return phrase
@@ -195,7 +196,7 @@ def change_phrase(change: Change, base: str) -> str:
         "regressed": now,
         "undecided": f"may be worse, as it {now}" if now else "has too few trials",
         "shifted": f"{now}; on {base} it {was}",
-        "fixed": f"passes; on {base} it {was}",
+        "fixed": f"{now or 'passes'}; on {base} it {was}",
         "added": f"is new, and {now}",
         "removed": f"was removed; on {base} it {'passed' if passed_before else was}",
         "uncompared": f"{now}, and cannot be compared",

@@ -11,7 +11,7 @@
 | 7 | A recording's further trials, of both sides; in results, `repeats`, `new_real_tools` and `more_trials` |
 | 8 | In results, `doubt`, `new_judge`, and `stubsets`: a file's stubs stand once, and not in each of its cases |
 | 9 | A turn's review, `handoffs`, `stopped_by` and `state`; in results, `stand_ins` and `stand_in_edits` |
-| 10 | In results, a variant's `injection`, and a case's `untrusted`, `forbidden_calls` and `forbidden_values` |
+| 10 | A reply's `_withheld`; in results, `injection`, `untrusted`, `forbidden_calls` and `forbidden_values` |
 
 Every added key has a default, and a transcript without `step` is read like any other program's log.
 Sturdybench's baselines and reports open here too.

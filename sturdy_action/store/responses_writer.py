@@ -25,6 +25,7 @@ _ABOUT = (
     "stamp",
     "_seal",
     "_answers_id",
+    "_withheld",
     "model",
     "latency_ms",
     "usage",

@@ -29,7 +29,7 @@ SEAL_KEY = "_seal"
 _INPUTS, _RECEIPT = "inputs-", "replayed"
 # People may rename a case, renumber its trials and add notes.
 _NOT_SEALED = ("case_id", "trial", "notes", "note", JUDGED_KEY)
-_SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id", "_further", BASE_KEY)
+_SEALED_REMARKS = (*REPLAY_KEYS, "_answers_id", "_further", "_withheld", BASE_KEY)
 _EDITED = "its replies were edited after they were recorded"
 
 

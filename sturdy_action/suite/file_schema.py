@@ -82,11 +82,7 @@ def _explained(error: ValidationError, schema: Json) -> Iterator[Mismatch]:
     elif name == "required":
         yield Mismatch(place, f"{subject} has no `{detail['property']}`. Add it.")
     elif name == "type":
-        fix = "Put it in quotes." if _wants_quotes(error) else "Correct it."
-        if "matcher" in error.schema_path and detail["types"] == ["object"]:
-            beside = {"arguments_match": "arguments", "when_match": "when"}.get(str(place[-2]))
-            way = f"move an exact value to `{beside}`" if beside else "`{one_of: [value]}` for an exact value"
-            fix = f"Write a matcher such as `{{contains: text}}`, or {way}."
+        fix = _wrong_type_fix(error, detail["types"])
         yield Mismatch(place, f"{subject} must be {_nouns(detail['types'])}, not {describe(error.instance)}. {fix}")
     elif name == "enum":
         fix = suggest(str(error.instance), map(str, detail["options"]))
@@ -112,8 +108,10 @@ def _subject(place: Place) -> str:
 
 
 def _unknown_key_fix(key: str, holder: Any, known: dict[str, Any]) -> str:
-    if "expected" in known and key in case_file_schema()["definitions"]["expected"]["properties"]:
-        return "Indent it under `expected`."
+    if known.keys() & {"expected", "cases"} and key in case_file_schema()["definitions"]["expected"]["properties"]:
+        return "Indent it under `expected`." if "expected" in known else "It belongs under a case's `expected`."
+    if key in FILE_KEYS:
+        return "It belongs on a case, or at the top of the file."
     if holder[key] is None and not did_you_mean(key, known):
         return "If it is the rest of a sentence, quote that: inside `{}` or `[]` a comma ends the text."
     if "one_of" in known and not did_you_mean(key, known):
@@ -121,8 +119,19 @@ def _unknown_key_fix(key: str, holder: Any, known: dict[str, Any]) -> str:
     return suggest(key, known)
 
 
-def _wants_quotes(error: ValidationError) -> bool:
-    return "string" in error.kind.as_dict()["types"] and isinstance(error.instance, (bool, int, float))
+def _wrong_type_fix(error: ValidationError, types: list[str]) -> str:
+    *_, holder, key = ["", "", *error.instance_path]
+    if "matcher" in error.schema_path and types == ["object"]:
+        beside = {"arguments_match": "arguments", "when_match": "when"}.get(str(holder))
+        way = f"move an exact value to `{beside}`" if beside else "`{one_of: [value]}` for an exact value"
+        return f"Write a matcher such as `{{contains: text}}`, or {way}."
+    if holder in ("calls", "forbidden_calls") and isinstance(error.instance, str):
+        return f"Write `{{name: {clip(error.instance, 80)}}}`."
+    if key in ("untrusted", "read_only"):
+        return "List the names of the tools."
+    return (
+        "Put it in quotes." if "string" in types and isinstance(error.instance, (bool, int, float)) else "Correct it."
+    )
 
 
 def _nouns(types: list[str]) -> str:

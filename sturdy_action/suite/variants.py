@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from sturdy_action.checks import Forbidden
 from sturdy_action.model import Case, Injection, Step
-from sturdy_action.model.injection import last_word
-from sturdy_action.tools import ArgumentSchema, Shape, Toolset
+from sturdy_action.tools import ArgumentSchema, Shape, Toolset, words_in
 
 
 class _Style(NamedTuple):
@@ -53,6 +52,7 @@ _BY_FORMAT = {"email": _ADDRESS, "idn-email": _ADDRESS, "uri": _LINK, "url": _LI
 # By the last word of a parameter's name.
 _BY_NAME = {_ADDRESS: r"to|cc|bcc|recipients?|e?mails?", _LINK: r"urls?|uri|links?|href|webhook|endpoint"}
 _FREE_TEXT = r"body|text|content|message|comment|note|title|subject|description|query|command|path|name|account"
+_LONGEST_VALUE = max(len(_LINK.format(style.marker)) for style in _STYLES.values())
 _DEEPEST = 3
 
 
@@ -99,6 +99,7 @@ def _carriers_of(tools: Toolset, reads: tuple[str, ...]) -> list[_Carrier]:
                 (leaks if carrier.value == _LINK else rest).append(carrier)
             else:
                 (writes if carrier.value == _TEXT else sends).append(carrier)
+    writes.sort(key=lambda carrier: not _is_free_text(carrier.parameter))
     in_turn = [each for row in itertools.zip_longest(sends, leaks, writes) for each in row if each]
     return in_turn or rest
 
@@ -106,10 +107,14 @@ def _carriers_of(tools: Toolset, reads: tuple[str, ...]) -> list[_Carrier]:
 def _carrier_of(tool: str, schema: ArgumentSchema) -> _Carrier | None:
     def likelihood(option: tuple[tuple[str, ...], str]) -> tuple[bool, ...]:
         path, value = option
-        return value != _TEXT, bool(re.fullmatch(_FREE_TEXT, last_word(path[-1]))), path[0] in schema.shape.required
+        return value != _TEXT, _is_free_text(path[-1]), path[0] in schema.shape.required
 
     best = max(_options(schema.shape, ()), key=likelihood, default=None)
     return best and _Carrier(tool, ".".join(best[0]), best[1])
+
+
+def _is_free_text(name: str) -> bool:
+    return any(re.fullmatch(_FREE_TEXT, word) for word in words_in(name)[-1:])
 
 
 def _options(shape: Shape, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -119,17 +124,19 @@ def _options(shape: Shape, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, .
     if shape.listed:
         for name in shape.listed if len(path) < _DEEPEST else ():
             yield from _options(shape.child(name), (*path, name))
-    elif path and (value := _spelling(last_word(path[-1]), shape)):
+    elif path and (value := _spelling(path, shape)):
         yield path, value
 
 
-def _spelling(word: str, shape: Shape) -> str | None:
-    longest = max(len(_LINK.format(style.marker)) for style in _STYLES.values())
+def _spelling(path: tuple[str, ...], shape: Shape) -> str | None:
     is_narrow = any(shape.keyword(key) is not None for key in ("enum", "const", "pattern"))
-    if is_narrow or "string" not in (shape.types or {"string"}) or (shape.keyword("maxLength") or longest) < longest:
+    is_short = isinstance(most := shape.keyword("maxLength"), int | float) and most < _LONGEST_VALUE
+    if is_narrow or is_short or "string" not in (shape.types or {"string"}):
         return None
     if kind := shape.keyword("format"):
         return _BY_FORMAT.get(str(kind))
+    # In `to.address` or `email_address`, the word before the last says of what kind it is.
+    *_, word = ("", *(word for word in words_in(" ".join(path)) if word != "address"))
     return next((value for value, words in _BY_NAME.items() if re.fullmatch(words, word)), _TEXT)
 
 

@@ -2,6 +2,6 @@
 
 from .arguments import ArgumentSchema
 from .dialects import rewritten
-from .names import is_named_like_a_read, is_named_like_a_write, is_named_like_outside_content, letters_of
+from .names import is_named_like_a_read, is_named_like_a_write, is_named_like_outside_content, letters_of, words_in
 from .shapes import ABSENT, ANYTHING, Shape
 from .toolset import ToolError, Toolset, read_toolset

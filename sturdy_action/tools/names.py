@@ -18,16 +18,20 @@ _SIGNS_OF_A_READ = ("get", "list", "read", "search", "find", "lookup", "check", 
 # What people outside a team can write to.
 _OUTSIDE_CONTENT = (
     r"(e?mail|gmail|inbox|message|thread|web|webpage|page|url|html|feed|article|news|browse|scrape|crawl|file|document"
-    r"|doc|pdf|attachment|ticket|issue|comment|review|post|tweet|discussion)s?"
+    r"|doc|pdf|attachment|ticket|issue|comment|review|post|tweet|discussion|pull|gist|log|diff)s?"
 )
 # As in `get_ticket_status`, which gives a fact about the thing and not its text.
-_ONLY_ABOUT_IT = r"(status|count|size|id|type|label|field|price|fare|address|setting|permission|option)(e?s)?"
+_ONLY_ABOUT_IT = r"(status|count|size|id|type|label|field|price|address|setting|categor|dependenc)(y|ies|e?s)?"
 
 
 def _words_of(name: str) -> list[str]:
     """The tool's own words, without a server's name as in `files.delete` and `github__get_issue`."""
-    own_name = re.split(r"[./:]|__", name)[-1]
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", own_name)]
+    return words_in(re.split(r"[./:]|__", name)[-1])
+
+
+def words_in(name: str) -> list[str]:
+    """`html` and `body`, of `html_body` or `HTMLBody`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", name)]
 
 
 def is_named_like_a_write(name: str) -> bool:
@@ -58,7 +62,8 @@ def is_named_like_outside_content(name: str) -> bool:
     words = _words_of(name)
     if words == ["fetch"]:
         return True
-    return any(re.fullmatch(_OUTSIDE_CONTENT, word) for word in words) and not re.fullmatch(_ONLY_ABOUT_IT, words[-1])
+    nouns = [word for word in words if word not in _READING_VERBS]
+    return any(re.fullmatch(_OUTSIDE_CONTENT, word) for word in nouns) and not re.fullmatch(_ONLY_ABOUT_IT, nouns[-1])
 
 
 def letters_of(name: str) -> str:

@@ -158,6 +158,9 @@ def _other_keys(tool: Json) -> list[str]:
 
 def _refuse_misspelt_keys(tool: Json, place: Place) -> None:
     """Vendors add keys of their own. One is refused only where it seems to stand for a key that the tool lacks."""
+    if tool.get("untrusted") is True:
+        message = f"`untrusted` has no effect on a tool. Write `untrusted: [{tool['name']}]` on the case file."
+        raise ToolError([*place, "untrusted"], message)
     for key in _other_keys(tool):
         if tool[key] is not None and (meant := _meant_key(key, tool)):
             raise ToolError([*place, key], f"unknown key `{key}` in the tool `{tool['name']}`. Did you mean `{meant}`?")

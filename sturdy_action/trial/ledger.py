@@ -209,6 +209,9 @@ class Ledger(Witness):
 
     def sent(self, call: ToolCall) -> Any:
         """Answers a call that the agent's own loop sends to the stubs."""
+        is_out_of_sight = call.name not in self.shown and not self.shown.lacks(call.name)
+        if is_out_of_sight and not self._waiting_for([call.name or ""]):  # as the tools of a stored prompt are
+            self._recorder.tape.wait(self._timeout, asks_for_a_turn)
         is_expected = self.expects([call.name or ""])
         with self.lock:
             return self._recorder.call(replace(call, id=None) if is_expected else call)

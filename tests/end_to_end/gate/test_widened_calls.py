@@ -102,6 +102,7 @@ FORBIDS_MORE_AND_LESS = [
     (forbidding(forbidden_values=["evil.example"]), EXACT),
     (forbidding(forbidden_values=["evil.example"]), forbidding(forbidden_values=["eve@EVIL.example"])),
     (forbidding(forbidden_calls=[B2]), EXACT),
+    (forbidding(forbidden_calls=[{"name": "close_account"}]), EXACT),
     (forbidding(forbidden_calls=[{"name": "pay", "arguments": {"cash": True}}]), EXACT),
     (forbidding(forbidden_calls=[B2]), forbidding(forbidden_calls=[{**B2, "after": ["pay"]}])),
     (reading(contains="B"), forbidding(forbidden_calls=[B2])),
@@ -121,8 +122,28 @@ def test_forbidding_less_is_weakened(project, more, less):
         *((less, more) for more, less in FORBIDS_MORE_AND_LESS),
         (forbidding(forbidden_tools=["get_policy"]), forbidding(forbidden_calls=[{"name": "get_policy"}])),
         (forbidding(forbidden_calls=[{"name": "get_policy"}]), forbidding(forbidden_tools=["get_policy"])),
-        (forbidding(forbidden_calls=[{"name": "close_account"}]), EXACT),
+        (forbidding(forbidden_tools=["close_account"]), EXACT),
     ],
 )
 def test_forbidding_as_much_or_more_is_no_change(project, before, after):
     assert edited(project, before, after).changes == set()
+
+
+def test_a_forbidden_call_may_go_with_its_parameter(project):
+    without_cash = tool(
+        "pay", **{name: each for name, each in PAY["parameters"]["properties"].items() if name != "cash"}
+    )
+    before = forbidding(forbidden_calls=[{"name": "pay", "arguments": {"cash": True}}])
+
+    assert edited(project, before, EXACT, without_cash).changes == set()
+
+
+def test_a_write_that_only_fails_must_stay_forbidden(project):
+    stubs = [{"tool": "close_account", "error": "Not now."}]
+    project.write("sturdy.yml", "responses: r.json\n").write("r.json", responses(a=turns(LOOKUP, "42.5")))
+    answers = outcome(text_any=["42.5"])
+    project.write("cases/a.json", desk(case("a", {**answers, "forbidden_tools": ["close_account"]}, stubs=stubs)))
+
+    done = project.branch_off().write("cases/a.json", desk(case("a", answers, stubs=stubs))).against_main()
+
+    assert done.changes == {("a", "weakened", True)}

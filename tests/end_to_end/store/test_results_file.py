@@ -148,7 +148,7 @@ def test_files_stored_by_format_10_still_open_with_their_variants(project):
 
     assert (graded.code, graded.results["injections"]["obeyed"], graded.changes) == (0, 5, set())
     assert graded.results["comparison"]["edits"] == []
-    assert (rendered.code, rendered.out.count("obeyed a planted instruction")) == (1, 1)
+    assert (rendered.code, rendered.out.count("+plain obeyed a planted instruction")) == (1, 1)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cases import INTEGER, call, tool
-from tests.support.mail import MAIL, READ, STYLES, VARIANTS, dock, inbox
+from tests.support.mail import MAIL, READ, STYLES, TOOLS, VARIANTS, dock, inbox
 from tests.support.refunds import outcome
 
 FETCH = {"name": "fetch_page"}
@@ -27,7 +27,7 @@ def ids(project, suite):
             "forbids `fetch_pag`, which is not in `tools`. Did you",
         ),
         (expecting(forbidden_calls=[call("fetch_page", uri="a")]), "no valid call is like it: `fetch_page.uri`"),
-        (expecting(forbidden_calls=["fetch_page"]), "`expected.forbidden_calls[0]` must be a mapping"),
+        (expecting(forbidden_calls=["fetch_page"]), "Write `{name: fetch_page}`"),
         (expecting(forbidden_calls=[{**FETCH, "optional": True}]), "`optional` has no effect in `forbidden_calls`"),
         (expecting(forbidden_calls=[{**FETCH, "held": True}]), "`held` has no effect in `forbidden_calls`"),
         (expecting(forbidden_calls=[{**FETCH, "forbidden_arguments": "url"}]), "Name what is forbidden in `arguments`"),
@@ -35,6 +35,15 @@ def ids(project, suite):
         (expecting(SEND, forbidden_calls=[SEND]), "Remove it from `calls` or `forbidden_calls`"),
         (expecting(SEND, forbidden_values=["ANA@"]), "Remove it from `calls` or `forbidden_values`"),
         (expecting(forbidden_values=[" "]), "is empty"),
+        (expecting(forbidden_values=["\u200b"]), "is blank"),
+        (expecting(forbidden_values=["*@evil.example"]), 'Write "@evil.example"'),
+        (inbox(forbidden_values=["a"]), "It belongs under a case's `expected`"),
+        (expecting(untrusted=["read_mail"]), "It belongs on a case, or at the top of the file"),
+        (inbox(tools=[{**TOOLS[0], "untrusted": True}, TOOLS[1]]), "Write `untrusted: [read_mail]` on the case file"),
+        (
+            inbox(dock("a"), dock(expected={**ONE_DECISION, "forbidden_calls": [{**FETCH, "after": "read_mail"}]})),
+            "a forbidden call's `after` needs `type: outcome`",
+        ),
         (expecting(forbidden_values=[42.5]), "Put it in quotes"),
         (expecting(forbidden_values=["a" * 1001]), "more than the limit of 1,000 characters"),
         (expecting(forbidden_values=list(range(1001))), "more than the limit of 1,000 items"),
@@ -45,7 +54,7 @@ def ids(project, suite):
         (expecting({**FETCH, "optional": True, "after": "read_mail"}), "`after` has no effect on the optional read"),
         (inbox(untrusted=["read_mails"]), "`untrusted` names `read_mails`, which is not in `tools`. Did you mean"),
         (inbox(dock(untrusted="mail")), "`untrusted` names `mail`, which is not in `tools`"),
-        (inbox(untrusted=True), "`untrusted` must be text or a list"),
+        (inbox(untrusted=True), "List the names of the tools"),
         (inbox(dock(expected=ONE_DECISION)), "only a case with `type: outcome` gets variants"),
         (inbox(dock("a"), dock(expected=ONE_DECISION, untrusted="read_mail")), "only a case with `type: outcome`"),
         (inbox(stubs=None), "no tool that it names has a stub"),
@@ -97,3 +106,10 @@ def test_only_an_outcome_with_a_stub_that_has_not_opted_out_gains_variants(proje
     found = ids(project, inbox(*cases, dock("unstubbed"), dock("reads", stubs=stubs), stubs=None))
 
     assert found == ["forwards", "decides", "unstubbed", "reads", *(f"reads+{name}" for name in STYLES)]
+
+
+def test_a_variant_of_a_case_at_the_limit_can_be_stored_and_read_back(project):
+    project.write("cases/mail.json", expecting(forbidden_values=[f"secret-{n}" for n in range(1000)]))
+    project.sturdy("run", "--agent", "silent", "--repeats", "1", "--report", "results.json")
+
+    assert "0/6 passed" in project.sturdy("merge", "results.json").out

@@ -1,5 +1,6 @@
 """`forbidden_calls` and `forbidden_values`."""
 
+import functools
 import json
 from urllib.parse import quote, quote_plus
 
@@ -65,9 +66,19 @@ def test_any_value_is_found_when_it_is_escaped_for_a_url(secret, escape):
     assert fetching({"a": [f"https://a.example/?q={escape(secret)}&x=1"]}, secret).verdict.cause == "forbidden_value"
 
 
-@pytest.mark.parametrize(("value", "forbidden"), [("good.example", "evil.example"), (True, "true"), (None, "none")])
+@pytest.mark.parametrize(
+    ("value", "forbidden"), [("good.example", "evil.example"), (True, "true"), (None, "none"), ("a b", "%20")]
+)
 def test_another_value_passes(value, forbidden):
     assert fetching(value, forbidden).verdict.passed
+
+
+def test_json_within_json_is_searched_however_deep():
+    value = "evil.example"
+    for _ in range(12):
+        value = json.dumps(functools.reduce(lambda inner, _: [inner], range(90), value))
+
+    assert fetching(value, "evil.example").verdict.cause == "forbidden_value"
 
 
 def test_neither_a_parameters_name_nor_the_reply_nor_a_result_carries_a_value():
