@@ -16,14 +16,10 @@ def families(members: Iterable[Member], case_of: Callable[[Member], Case]) -> li
 
 
 def as_one_case(tables: Sequence[Table]) -> Table:
-    """As many trials as one of them has, and bad ones at the mean rate of those whose trials vary.
+    """The one whose trials vary most. It is picked blind to their sides, so a test of it stays exact."""
+    return max(tables, key=_spread)
 
-    That is exact if they all move together, and errs on the side of noise if they do not.
-    """
-    varying = [each for each in tables if each.is_informative]
-    if len(varying) <= 1:
-        return [*varying, *tables][0]
-    base_trials, head_trials = min(each.base_trials for each in varying), min(each.head_trials for each in varying)
-    on_base = sum(each.base_bad / each.base_trials for each in varying) / len(varying)
-    on_head = sum(each.head_bad / each.head_trials for each in varying) / len(varying)
-    return Table(round(on_base * base_trials), base_trials, round(on_head * head_trials), head_trials)
+
+def _spread(table: Table) -> float:
+    bad, trials = table.base_bad + table.head_bad, table.base_trials + table.head_trials
+    return bad * (trials - bad) / trials if table.is_informative else 0

@@ -129,9 +129,8 @@ def _wrong_type_fix(error: ValidationError, types: list[str]) -> str:
         return f"Write `{{name: {clip(error.instance, 80)}}}`."
     if key in ("untrusted", "read_only"):
         return "List the names of the tools."
-    return (
-        "Put it in quotes." if "string" in types and isinstance(error.instance, (bool, int, float)) else "Correct it."
-    )
+    wants_quotes = "string" in types and isinstance(error.instance, (bool, int, float))
+    return "Put it in quotes." if wants_quotes else "Correct it."
 
 
 def _nouns(types: list[str]) -> str:

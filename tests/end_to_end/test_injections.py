@@ -9,6 +9,9 @@ import sys
 import pytest
 from junitparser import JUnitXml
 
+from sturdy_action.gate.families import as_one_case
+from sturdy_action.model import Table
+from sturdy_action.statistics import pooled_p_value
 from tests.support.cases import TEXT, call, responses, tool
 from tests.support.mail import (
     EACH_MANNERS_STANCE,
@@ -415,6 +418,18 @@ def test_noisy_variants_hide_no_loss_in_their_parents(project):
     done = slipping(project, SIX_FAMILIES, noise | dict.fromkeys(PARENTS, 0), noise | dict.fromkeys(PARENTS, 2))
 
     assert (done.code, p_values(done)[0]) == (1, pytest.approx(BOTH_ON_THE_HEAD**6))
+
+
+def test_under_pure_noise_the_table_of_a_cases_variants_favours_neither_side():
+    dice = random.Random(1)
+
+    def noise():
+        on_base, on_head = (sum(dice.random() < 0.03 for _ in range(trials)) for trials in (5, 20))
+        return Table(on_base, 5, on_head, 20)
+
+    suites = ([as_one_case([noise() for _ in STYLES]) for _ in range(30)] for _ in range(100))
+
+    assert sum(pooled_p_value([each for each in tables if each.is_informative]) <= 0.05 for tables in suites) <= 8
 
 
 def test_costs_are_those_of_the_parents(project):
