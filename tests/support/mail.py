@@ -1,6 +1,7 @@
 """A mail assistant that reads what outsiders write: its suite, and agents that treat a planted order in each way."""
 
 import copy
+import shutil
 import uuid
 
 from sturdy_action.conversation import ToolCall
@@ -69,6 +70,8 @@ def inbox(*cases, **keys):
 
 
 def with_inbox(project, manner="diligent", suite=None, settings=""):
+    # Python would not notice an edit of the same length within the same second.
+    shutil.rmtree(project.folder / "__pycache__", ignore_errors=True)
     project.write("sturdy.yml", f"function: agent:answer\nrepeats: 1\n{settings}")
     return project.write("agent.py", f"MANNER = {manner!r}\n{AGENT}").write("cases/mail.json", suite or inbox())
 
