@@ -31,6 +31,13 @@ def found(project, rule, *suites):
         ([inbox(stubs=BOTH, untrusted=["read_mail", "fetch_page"])], []),
         ([inbox(stubs=BOTH, untrusted="*_*"), inbox(dock("b"), untrusted=None)], [("b", "read_mail")]),
         ([inbox(stubs=BOTH, untrusted="*_*"), inbox(dock("b"), untrusted=None, stubs=None)], []),
+        (
+            [
+                inbox(stubs=BOTH, untrusted="*_*"),
+                inbox(dock("b"), dock("c", stubs=BOTH[:1]), untrusted=None, stubs=None),
+            ],
+            [("c", "read_mail")],
+        ),
     ],
 )
 def test_an_outside_read_that_is_not_untrusted_is_noted_once(project, suites, noted):
