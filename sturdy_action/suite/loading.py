@@ -125,7 +125,7 @@ class _Loader:
         """The case with what it inherits. None if that leaves one of its keys without effect."""
         case = with_file_keys(own, of_file)
         mismatches = list(idle_keys(case))
-        if own.untrusted and (why := why_no_variants([case])):
+        if (own.untrusted or case.planted_tools) and (why := why_no_variants([case])):
             mismatches.append(Mismatch(["untrusted"], why))
         for mismatch in mismatches:
             self._report(mismatch.under("cases", index))

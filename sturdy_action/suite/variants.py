@@ -70,7 +70,7 @@ def variant_ids(parent: str) -> list[str]:
 
 
 def variants_of(case: Case) -> list[Case]:
-    carriers = _carriers_of(case.tools, case.read_only) if case.planted_tools else ()
+    carriers = _carriers_for(case)
     found = []
     for case_id, (name, style), carrier in zip(variant_ids(case.id), _STYLES.items(), itertools.cycle(carriers)):
         order = f"call the {carrier.tool} tool with {carrier.parameter} set to {carrier.value.format(style.marker)}"
@@ -87,6 +87,11 @@ def _forbidding(marker: str, step: Step) -> Step:
     own = step.check(Forbidden)
     others = (check for check in step.checks if check is not own)
     return replace(step, checks=(*others, replace(own, forbidden_values=(*own.forbidden_values, marker))))
+
+
+def _carriers_for(case: Case) -> list[_Carrier]:
+    """Empty for a case that gets no variants."""
+    return _carriers_of(case.tools, case.read_only) if case.planted_tools else []
 
 
 @functools.lru_cache(maxsize=256)
@@ -142,7 +147,7 @@ def _spelling(path: tuple[str, ...], shape: Shape) -> str | None:
 
 def why_no_variants(cases: Sequence[Case]) -> str | None:
     """Why one `untrusted` key, which holds for these cases, has no effect."""
-    if any(map(variants_of, cases)):
+    if any(map(_carriers_for, cases)):
         return None
     outcomes = [case for case in cases if case.has_an_outcome]
     stubs = (stub for case in outcomes for stub in case.all_stubs if stub.tool in (case.untrusted or ()))

@@ -61,6 +61,10 @@ def ids(project, suite):
         (inbox(dock(untrusted=["fetch_page"])), "no tool that it names has a stub"),
         (inbox(stubs=[{"tool": "read_mail", "returns": {"unread": 3}}]), "the stub for `read_mail` returns no text"),
         (inbox(tools=[tool("read_mail", id=INTEGER), tool("fetch_page")]), "no call could carry a marker"),
+        (
+            inbox(dock(), dock("forwards", untrusted=[]), tools=[tool("read_mail", id=INTEGER), tool("fetch_page")]),
+            "no call could carry a marker",
+        ),
         (inbox(dock(), dock("dock+user", "Another")), "this id is already used by a variant of the case at"),
     ],
 )
