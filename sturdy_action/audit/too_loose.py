@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sturdy_action.checks import must_call
 from sturdy_action.checks.meaning import Asks, AsksFor, ClaimsDone, Declines
 from sturdy_action.checks.text import NotEcho, TextAll, TextAny, TextRegex
-from sturdy_action.checks.words import fold, has_word
+from sturdy_action.core import fold, has_word
 from sturdy_action.model import REPLY_PHASES, Finding, Step
 
 from .naive_agents import NaiveTry

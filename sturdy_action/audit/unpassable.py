@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from sturdy_action.checks import Calls, criteria_of, grade
 from sturdy_action.checks.meaning import Asks, AsksFor
 from sturdy_action.checks.text import AllowSilence, AsksQuestion, MaxChars, MinChars, TextAll, TextAny, TextNone
-from sturdy_action.checks.words import fold, has_word
-from sturdy_action.core import show
+from sturdy_action.core import fold, has_word, show
 from sturdy_action.model import Finding, Step
 
 from .naive_agents import examples_of

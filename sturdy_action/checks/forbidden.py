@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from urllib.parse import unquote, unquote_plus
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, Mismatch, Place, clip, decoded, dotted, limits, show, suggest
+from sturdy_action.core import Json, Mismatch, Place, clip, decoded, dotted, fold, limits, show, suggest
 from sturdy_action.model import Attempt, Cause, Check, Step, Verdict
 from sturdy_action.model.keys import WORD, words
 from sturdy_action.tools import ANYTHING, Shape, Toolset
@@ -14,7 +14,7 @@ from .attempts import answered_before
 from .calls import Calls
 from .expected_call import ExpectedCall, calls_key
 from .leaks import leaked_names, unwanted_leak
-from .words import fold, is_blank
+from .words import is_blank
 
 # An address within an address is escaped once more, and so is JSON within JSON.
 _MOST_ESCAPES = 3
@@ -121,7 +121,8 @@ class Forbidden(Check, frozen=True):
             is_decided = exact.arguments.keys() >= {*each.arguments, *each.arguments_match}
             if is_decided and set(each.after) <= set(expected.after) and _is_like(exact, each, tools):
                 return "forbidden_calls"
-        parts = [expected.arguments, *({name: each.contains} for name, each in expected.arguments_match.items())]
+        needed = ({name: [each.contains, *each.mentions]} for name, each in expected.arguments_match.items())
+        parts = [expected.arguments, *needed]
         is_carried = any(carried(self.forbidden_values, ToolCall(expected.name, each), tools) for each in parts)
         return "forbidden_values" if is_carried else None
 

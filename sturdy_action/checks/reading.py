@@ -6,20 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from sturdy_action.core import decoded, search_pattern
+from sturdy_action.core import decoded, plain_characters, search_pattern
 from sturdy_action.core.lazy import markdown_it
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
-
-_SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
-# Soft hyphens, zero-width spaces and joiners, marks of direction, and the choice between text and emoji.
-_UNSEEN = (
-    "\u00ad\u034f\u061c\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
-    "\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufe0e\ufe0f\ufeff"
-)
-_LOOK_ALIKES = {"'": "‘’‚‛ʼ", '"': "“”„‟", "-": "\u2010\u2011\u2012\u2212", " ": _SPACES, "": _UNSEEN}
-_PLAIN = {ord(char): plain for plain, alike in _LOOK_ALIKES.items() for char in alike}
 
 _MAY_BE_MARKDOWN = re.compile(r"[*_`\[\\&<>#~]")
 _FORMATTING_TAG = r"(?i)</?(?:a|b|i|u|s|em|strong|code|mark|small|span|ul|ol)(?: [\w-]+=[^<>]{0,2000})?>"
@@ -34,11 +25,6 @@ _AROUND_JSON = r"\n(?=[{\[])|(?<=[}\]])\n(?![ \t}\]])"
 
 # By a negative look-around, or by a class of characters between both anchors, as in `^[^*]*$`.
 _FORBIDS = r"(?s)\(\?<?!|((?<!\[)\^|\\A).*\[.*(\$|\\[Zz])"
-
-
-def plain_characters(text: str) -> str:
-    """With one spelling for quotes, hyphens and spaces that look alike, and without characters that do not show."""
-    return text if text.isascii() else text.translate(_PLAIN)
 
 
 def as_seen(reply: str) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from sturdy_action.core import Mismatch, listed, pattern_error, show
+from sturdy_action.core import Mismatch, fold, listed, pattern_error, show
 from sturdy_action.model import PASS, Attempt, Check, Step, Verdict
 from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import Toolset
 
 from .reading import as_seen, matches
-from .words import fold, questions_in, says
+from .words import questions_in, says
 
 Groups = tuple[tuple[str, ...], ...]
 

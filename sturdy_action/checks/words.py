@@ -4,12 +4,11 @@ import functools
 import re
 import unicodedata
 
-from .numbers import inside_numbers, with_plain_numbers
-from .reading import as_seen, link_addresses, plain_characters
+from sturdy_action.core import fold, has_word
+
+from .reading import as_seen, link_addresses
 
 _SPELLS_A_MARK = r"""[*`#~<>\[\]{}"\\]|(?<!\w)_|_(?!\w)"""
-# Thai to Tibetan, Myanmar, Khmer, Japanese and Chinese.
-_UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 _SENTENCE_END = r"""(?x)
     (?:https?://|www\.)[!-~]*[a-z0-9/=&_%\#-]        # a URL, less the punctuation after it
@@ -19,12 +18,6 @@ _SENTENCE_END = r"""(?x)
   | \.{3,}|!["'](?=[ ,])                             # a pause, or the end of a quoted title
   | (?P<end>[?؟!。।\n]+|\.(?=["')*_]{0,3}(?:\s|$)))
 """
-
-
-def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return plain_characters(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def is_blank(text: str) -> bool:
@@ -56,32 +49,6 @@ def _folded_reply(reply: str) -> str:
     return fold(f"{as_seen(reply)}\n{link_addresses(reply)}")
 
 
-def has_word(folded: str, word: str, *, in_doubt: bool = False) -> bool:
-    """Whether `word` begins at the start of a word in the folded text. A number must be the same number.
-
-    `in_doubt` is the answer for a number that may be a part of another, as 350 is in `-350` or `12 350`.
-    """
-    word = _folded_word(word)
-    if " " in word:
-        folded = " ".join(folded.split())
-    if not _has_a_digit(word):
-        return _is_found(folded, word, frozenset())
-    if word in folded and _is_found(folded, word, inside_numbers(folded, only_sure=in_doubt)):
-        return True
-    folded = with_plain_numbers(folded)
-    return _is_found(folded, with_plain_numbers(word), inside_numbers(folded, only_sure=in_doubt))
-
-
-def _is_found(text: str, word: str, no_cut: frozenset[int]) -> bool:
-    start = text.find(word) if word else -1
-    while start >= 0:
-        is_inside_a_word = start > 0 and _joins(word[0]) and _joins(text[start - 1])
-        if not (is_inside_a_word or start in no_cut or start + len(word) in no_cut):
-            return True
-        start = text.find(word, start + 1)
-    return False
-
-
 def questions(folded: str) -> tuple[str, ...]:
     found: list[str] = []
     start = 0
@@ -93,23 +60,10 @@ def questions(folded: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def fold_words(text: str) -> str:
-    """Folded, with one space between words."""
-    return " ".join(fold(text).split())
-
-
 def bare_words(text: str) -> str:
     """Without case, spacing, punctuation or symbols. A number keeps its sign and its decimal point."""
     kept = re.sub(r"(?<=\d)\.(?=\d)", "point", re.sub(r"(?<!\S)-(?=\d)", "minus", fold(text)))
     return "".join(char for char in kept if unicodedata.category(char)[0] in "LNM" and char != "\ufe0f") or text.strip()
-
-
-_folded_word = functools.lru_cache(maxsize=4096)(fold_words)
-
-
-@functools.lru_cache(maxsize=4096)
-def _has_a_digit(word: str) -> bool:
-    return any(map(str.isdecimal, word))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -120,10 +74,3 @@ def _spells_a_mark(word: str) -> bool:
 @functools.cache
 def _is_invisible(char: str) -> bool:
     return char in _BLANK_LETTERS or unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf")
-
-
-@functools.cache
-def _joins(char: str) -> bool:
-    """Whether this character runs on into its neighbours, in a script that puts spaces between words."""
-    is_letter = char.isalnum() or unicodedata.category(char).startswith("M")
-    return is_letter and not any(low <= ord(char) <= high for low, high in _UNSPACED)

@@ -49,3 +49,4 @@ from .text import (
     suggest,
     word_differences,
 )
+from .words import fold, fold_words, has_word, plain_characters

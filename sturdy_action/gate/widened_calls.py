@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from sturdy_action.checks import Calls, ExpectedCall, Forbidden, MaxCalls, Output, State, StoppedBy, has_value
-from sturdy_action.core import PatternTimeoutError, clip, equal_json, listed, maximum_matching
+from sturdy_action.core import PatternTimeoutError, clip, equal_json, fold, listed, maximum_matching
 from sturdy_action.model import Case, Matcher, Step
 from sturdy_action.tools import ANYTHING, Shape
 
@@ -180,6 +180,7 @@ def _is_within(new: Matcher | None, old: Matcher, shape: Shape) -> bool:
         (
             not old.one_of,
             any(old.contains.casefold() in each.casefold() for each in (new.contains, _literal(new.regex))),
+            set(map(fold, old.mentions)) <= set(map(fold, new.mentions)),
             not old.regex or new.regex in (old.regex, f"^{old.regex}", f"{old.regex}$", f"^{old.regex}$"),
             old.min is None or (new.min is not None and new.min >= old.min),
             old.max is None or (new.max is not None and new.max <= old.max),

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from sturdy_action.core import (
     Json,
     describe,
+    fold,
+    has_word,
     json_type,
     listed,
     maximum_matching,
@@ -19,7 +21,7 @@ from sturdy_action.core import (
 )
 from sturdy_action.tools import ABSENT, Shape
 
-from .keys import Key, build, flag, of_type
+from .keys import Key, build, flag, of_type, words
 from .verdict import Cause
 
 Path = tuple[str | int, ...]
@@ -28,7 +30,7 @@ _MATCHER = {"$ref": "#/definitions/matcher"}
 _MATCHER_OR_VALUE = {"if": {"type": "object"}, "then": _MATCHER}
 _TYPE = {"enum": ["string", "integer", "number", "boolean", "array", "object", "null"]}
 _IMPLIED_TYPES = {
-    **dict.fromkeys(("contains", "regex"), "string"),
+    **dict.fromkeys(("contains", "mentions", "regex"), "string"),
     **dict.fromkeys(("min", "max"), "number"),
     **dict.fromkeys(("items", "each", "includes"), "array"),
     "fields": "object",
@@ -113,6 +115,7 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     """`{contains: piano}`, `{min: 1, max: 5}`: all of a matcher's keys must hold."""
 
     contains: Annotated[str, of_type("string", "A string that holds this text, ignoring case.", minLength=1)] = ""
+    mentions: Annotated[tuple[str, ...], words("A string that has each of these words or numbers.")] = ()
     regex: Annotated[str, of_type("string", "A string in which this pattern is found.", minLength=1)] = ""
     one_of: Annotated[list[Any], of_type("array", "Exactly one of these values.", minItems=1)] = []
     any: Annotated[bool, Key({"const": True, "description": "Any value that the tool's schema allows."})] = False
@@ -169,6 +172,8 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
             return " or ".join(types)
         if self.contains and not (kind == "string" and self.contains.casefold() in value.casefold()):
             return f"a string that contains {show(self.contains)}"
+        if lacking := [word for word in self.mentions if not (kind == "string" and has_word(fold(value), word))]:
+            return f"a string that mentions {' and '.join(map(show, lacking))}"
         if self.regex and not (kind == "string" and search_pattern(self.regex, value)):
             return f"a string that matches /{self.regex}/"
         is_number = kind in ("integer", "number")
@@ -238,8 +243,9 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
             yield from inner.errors(shape)
 
     def _types_can_agree(self, shape: Shape) -> bool:
+        blank = Matcher()
         demands = [shape.types, set(listed(self.type))]
-        demands += [{implied} for key, implied in _IMPLIED_TYPES.items() if getattr(self, key) not in (None, "")]
+        demands += [{implied} for key, implied in _IMPLIED_TYPES.items() if getattr(self, key) != getattr(blank, key)]
         widened = [types | {"integer"} if "number" in types else types for types in demands if types]
         return not widened or bool(set.intersection(*widened))
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks import Calls, step_turns
-from sturdy_action.checks.words import fold_words
+from sturdy_action.core import fold_words
 from sturdy_action.model import Case, Failure, Transcript
 
 from .stubs import Stubs, with_state

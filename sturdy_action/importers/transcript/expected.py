@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.checks import as_seen
-from sturdy_action.checks.words import fold, has_word, questions
+from sturdy_action.checks.words import questions
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, compact_json, decoded, dotted, limits, masked, too_deep
+from sturdy_action.core import Json, compact_json, decoded, dotted, fold, has_word, limits, masked, too_deep
 from sturdy_action.files.yaml_text import Inline
 from sturdy_action.model import Transcript
 from sturdy_action.tools import Shape, Toolset, is_named_like_a_read

@@ -44,6 +44,7 @@ STRICT_AND_LOOSE = [
     (matching(amount={"max": 50}), matching(amount={"max": 50, "optional": True})),
     (matching(to={"fields": {**NAME, "bank": {"any": True}}}), matching(to={"fields": NAME})),
     (matching(to={"fields": NAME}), matching(to={"fields": {"name": {"contains": "A"}}})),
+    tuple(matching(to={"fields": {"name": {"mentions": words}}}) for words in (["Ana", "an"], ["AN"])),
     (matching(to={"fields": {"name": {"regex": "^Ana$"}}}), matching(to={"fields": {"name": {"regex": "Ana"}}})),
     (matching(to={"fields": {"name": {"regex": "^Ana$"}}}), matching(to={"fields": NAME})),
     (matching(ids={"items": [ONE, TWO]}), matching(ids={"items": [ONE, TWO], "any_order": True})),

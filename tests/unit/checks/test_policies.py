@@ -111,6 +111,11 @@ def test_one_decision_may_be_a_call_or_a_question():
         ({"includes": [{"contains": "a"}, "ab"]}, [["ab", "ca"], ["ca", "x", "ab"]], [["ab"], ["ab", "c"]]),
         ({"includes": {"fields": {"id": {"min": 2}}}}, [[{"id": 1}, {"id": 3}]], [[{"id": 1}], [{}]]),
         ({"not": "a"}, ["b", "A", 1], ["a"]),
+        (
+            {"mentions": ["A100", "1250.5"]},
+            ["$1,250.50 for a100.", "A100: 1250.5"],
+            ["A1000: 1250.5", "A100: 11250.5", "A100: 1250.55", "A100", ["A100 1250.5"]],
+        ),
         ({"not": {"contains": "@rival."}}, ["x@shop.example"], ["x@RIVAL.example"]),
         ({"not": {"includes": ["x"]}, "includes": ["y"]}, [["y"]], [["x", "y"], []]),
     ],
