@@ -65,15 +65,19 @@ def disagreement(run: Json, case: Json) -> str:
     return f"{name_of(run)}: reward {run['reward']:g}{cut_off}, but {ours}"
 
 
+def read_data(parser: argparse.ArgumentParser, folder: Path) -> tuple[list[Json], list[Json]]:
+    """The runs and the tools."""
+    try:
+        runs = json.loads(gzip.decompress((folder / "gpt-4o-airline.json.gz").read_bytes()))
+        return runs, json.loads((folder / "airline-tools.json").read_bytes())
+    except OSError as error:
+        parser.error(str(error))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    try:
-        runs = json.loads(gzip.decompress((folder / "gpt-4o-airline.json.gz").read_bytes()))
-        tools = json.loads((folder / "airline-tools.json").read_bytes())
-    except OSError as error:
-        parser.error(str(error))
+    runs, tools = read_data(parser, parser.parse_args().folder)
 
     pairs = list(zip(runs, graded(runs, tools, "--responses", "responses.json"), strict=True))
     differing = [(run, case) for run, case in pairs if case["passed"] != (run["reward"] == 1)]

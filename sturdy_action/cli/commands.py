@@ -171,7 +171,7 @@ def import_cases(job: Job, arguments: Namespace) -> int:
         imported = import_bfcl(tree, arguments.questions, arguments.answers)
         out = os.path.join(arguments.out, imported.file_name)
     else:
-        imported = import_transcript(tree, arguments.file, arguments.tools, arguments.id, last_turn=arguments.last_turn)
+        imported = import_transcript(tree, arguments.file, arguments.tools, arguments.id, arguments.form or "dialogue")
         out = arguments.out
         if out and not out.lower().endswith((".yaml", ".yml")):
             raise SturdyError(Problem("would hold YAML. End it in `.yaml`.", out))

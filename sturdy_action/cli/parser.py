@@ -135,9 +135,14 @@ def _add_importers(command: ArgumentParser) -> None:
     bfcl.add_argument("questions", metavar="QUESTIONS")
     bfcl.add_argument("--answers", metavar="FILE", help="The category's accepted answers.")
     bfcl.add_argument("--out", metavar="FOLDER", required=True, help="Where to write the case file.")
-    transcript = sources.add_parser("transcript", help="Logged conversations or traces, as draft cases.")
+    transcript = sources.add_parser("transcript", help="Logged conversations, traces or data sets, as draft cases.")
     transcript.add_argument("file", metavar="FILE")
     transcript.add_argument("--tools", metavar="FILE", help="The agent's tool definitions, if the log has none.")
     transcript.add_argument("--id", help="The new case's id. With many conversations, how each id starts.")
-    transcript.add_argument("--last-turn", action="store_true", help="Expect only the agent's last decision.")
+    form = transcript.add_mutually_exclusive_group()
+    for flag, value, about in (
+        ("--last-turn", "last-turn", "Expect only the agent's last decision."),
+        ("--simulate-user", "simulated", "Let the simulator play the user, and grade the dialogue as a whole."),
+    ):
+        form.add_argument(flag, action="store_const", dest="form", const=value, help=about)
     transcript.add_argument("--out", metavar="FILE", help="Where to write the draft. Default: print it.")

@@ -27,6 +27,7 @@ from .reading.spellings import (
     without_reasoning,
 )
 
+HOSTED_CALL = "the provider's own call"
 # Where a message keeps files apart from its content.
 _ATTACHED = ("images", "experimental_attachments", "attachments", "files")
 
@@ -189,7 +190,7 @@ class HistoryReader(Reader):
         if message.failure and message.failure.cause != "truncated":
             self.left_out.append(f"the note that {message.failure.message}")
         self.left_out += message.left_out
-        self.left_out += (f"the provider's own call of `{call.name}`" for call in message.calls if call.hosted)
+        self.left_out += (f"{HOSTED_CALL} of `{call.name}`" for call in message.calls if call.hosted)
         answered = set()
         for result in message.results:
             self.left_out += result.left_out

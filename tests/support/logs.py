@@ -39,9 +39,9 @@ def on_lines(*records):
     return "".join(f"{json.dumps(record)}\n" for record in records)
 
 
-def run(folder, log, tools=None, case_id=None, **flags):
-    (folder / "log.json").write_text(log if isinstance(log, str) else json.dumps(log, indent=1), encoding="utf-8")
-    return import_transcript(DiskTree(folder), "log.json", tools, case_id, **flags)
+def run(folder, log, tools=None, case_id=None, name="log.json", **flags):
+    (folder / name).write_text(log if isinstance(log, str) else json.dumps(log, indent=1), encoding="utf-8")
+    return import_transcript(DiskTree(folder), name, tools, case_id, **flags)
 
 
 def drafted(folder, log, **flags):

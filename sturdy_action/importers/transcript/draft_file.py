@@ -16,7 +16,7 @@ from .case_lines import DECIDE, CaseLines, Source, case_lines
 from .expected import guessed_reads, is_the_frameworks
 from .tool_sources import written_tools
 
-_ONE = "A draft from a logged conversation. Settle {} DECIDE comment, and remove private data."
+_ONE = "An imported draft. Settle {} DECIDE comment, and remove private data."
 _MANY = "Drafts from {}. Settle each DECIDE comment, and remove private data."
 _DECIDE_ON_READS = (
     "DECIDE: do these tools really change nothing? That is a guess from their names, and any call to them passes. "
@@ -42,7 +42,9 @@ def draft_file(sources: list[Source], file_notes: list[str]) -> tuple[str, list[
         body = _one_case(sources[0], cases[0], about_tools)
     else:
         notes = [*file_notes, *_notes_with_ids(sources, cases)]
-        heading = [_MANY.format(count(len(sources), "logged conversation")), *file_notes, *advice, DECIDE]
+        heading = [_MANY.format(count(len(sources), "conversation")), *file_notes, *advice]
+        if not all(each.session.excerpts[0].stated for each in sources):
+            heading.append(DECIDE)
         body = [*about_tools, *_many_cases(sources, cases)]
     reviews = list(dict.fromkeys(review for case in cases for review in case.reviews))
     if reads:

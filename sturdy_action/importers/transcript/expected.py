@@ -1,20 +1,18 @@
-"""What a draft expects and what its stubs answer: what the log shows, less whatever no valid case may hold."""
+"""What a draft expects: what the log shows, less whatever no valid case may hold."""
 
-import itertools
 import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import replace
-
 from sturdy_action.checks import as_seen
 from sturdy_action.checks.words import questions
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, compact_json, decoded, dotted, fold, has_word, limits, masked, too_deep
+from sturdy_action.core import Json, decoded, dotted, fold, has_word
 from sturdy_action.files.yaml_text import Inline
 from sturdy_action.model import Transcript
-from sturdy_action.tools import Shape, Toolset, is_named_like_a_read
+from sturdy_action.tools import Toolset, is_named_like_a_read
+
+from .logs import StatedStep, WantedCall
 
 _MOST_FACTS = 3
 _READ_OF_A_TEXT = 2000
@@ -25,8 +23,10 @@ _COMMON_WORDS = (
     *("that", "this", "with", "your", "have", "from", "will", "sorry", "help", "please", "available", "found"),
 )
 _ADKS_OWN = ("transfer_to_agent", "adk_request_confirmation", "adk_request_credential")
-# A result stands a few levels down in its case file.
-_DEEPEST = limits.NESTING - 10
+# What a handoff gets for its result: in the Agents SDK, also where that ignores it, and in LangGraph.
+_HANDED_OVER = (
+    r"""\{["']assistant["']: ["'].*["']\}|Multiple handoffs detected, ignoring this one\.|Successfully transferred .*"""
+)
 
 
 def expected_calls(calls: Iterable[ToolCall], tools: Toolset, notes: list[str]) -> list[Json]:
@@ -40,42 +40,86 @@ def expected_calls(calls: Iterable[ToolCall], tools: Toolset, notes: list[str]) 
             notes.append(f"`expected` leaves out the arguments of `{call.name}`: {call.malformed}.")
             expected.append({"name": call.name})
             continue
-        arguments = dict(call.arguments)
+        kept = {**call.arguments, **matchers_of(call)}
         for each in tool.mismatches(call.arguments):
-            argument = f"{call.name}{dotted(each.place)}"
-            notes.append(f"`expected` leaves out `{argument}`, which broke the schema: {each.message}.")
-            arguments.pop(next(iter(each.place), None), None)
-        expected.append({"name": call.name, "arguments": arguments} if arguments else {"name": call.name})
+            # A data set need not give every argument.
+            if each.place and each.place[0] in call.arguments:
+                argument = f"{call.name}{dotted(each.place)}"
+                notes.append(f"`expected` leaves out `{argument}`, which broke the schema: {each.message}.")
+                kept.pop(each.place[0], None)
+        matchers = {key: each for key, each in matchers_of(call).items() if key in kept}
+        written = {
+            "name": call.name,
+            "arguments": {key: value for key, value in kept.items() if key not in matchers},
+            "arguments_match": {key: each for key, each in matchers.items() if each},
+            "optional": isinstance(call, WantedCall) and call.optional,
+        }
+        expected.append({key: value for key, value in written.items() if value})
     return expected
 
 
-def expected_outcome(done: Transcript, told: str, tools: Toolset, reads: Container[str], notes: list[str]) -> Json:
+def undecided(tools: Toolset, reads: Container[str]) -> Json:
+    """For a step of which nothing is known. It neither asks for a call nor forbids one, and fails the audit."""
+    calls = [
+        {"name": name, "optional": True} for name in tools.by_name if name not in reads and name not in tools.broken
+    ]
+    return {"type": "outcome", "calls": Inline(calls)}
+
+
+def stated_outcome(step: StatedStep, told: str, tools: Toolset, notes: list[str]) -> Json:
+    """What a data set expects. The facts of its model answer count where no call shows the work."""
+    facts = [fact for fact in dict.fromkeys(_values(step.reply)) if not _is_plain(fact) and _is_news(fact, fold(told))]
+    ways = []
+    for calls in step.ways:
+        way = _outcome(expected_calls(calls, tools, notes))
+        if not calls:
+            way["max_calls"] = 0
+        if facts and all(call.optional for call in calls):
+            way["text_any"] = Inline(facts[:_MOST_FACTS])
+        ways.append({**way, "ordered": True} if step.ordered else way)
+    return ways[0] if len(ways) == 1 else {"any_of": ways}
+
+
+def expected_outcome(
+    done: Transcript, told: str, tools: Toolset, reads: Container[str], notes: list[str], *, is_answered: bool
+) -> Json:
     """The step's writes. A step without any must show in some other way that the agent did its work."""
     made = [call for call in done.calls if call.took_effect and not is_the_frameworks(call)]
     if calls := expected_calls((call for call in made if call.name not in reads), tools, notes):
         return _outcome(calls)
     said = fold(as_seen(done.text))
     if repeated := [fact for fact in _facts(made, told) if has_word(said, fact)]:
+        # Over many answers, another agent may pick out quite other facts.
+        most = _MOST_FACTS * len(done.rounds())
         telling = [fact for fact in repeated if len(fact) > 2] or repeated
-        return {**_outcome([]), "text_any": Inline(sorted(telling, key=_is_plain)[:_MOST_FACTS])}
-    if any(char.isalnum() for question in questions(said) for char in question):
-        return {**_outcome([]), "asks_question": True}
+        return {**_outcome([]), "text_any": Inline(sorted(telling, key=_is_plain)[:most])}
     # A read that gave nothing back, such as a tool to think in, is no evidence.
     answered = [call for call in made if call.result != "" and call.name in tools.by_name]
-    subjects = [replace(call, arguments=_subject(call, tools)) for call in answered]
+    # A question that ends the log, after the work is done, is only a courtesy.
+    if (is_answered or not answered) and any(char.isalnum() for question in questions(said) for char in question):
+        return {**_outcome([]), "asks_question": True}
+    subjects = [ToolCall(call.name, subject_of(call, tools)) for call in answered]
     return _outcome(list({repr(each): each for each in expected_calls(subjects, tools, [])}.values()))
 
 
 def _outcome(calls: list[Json]) -> Json:
-    written = [{key: Inline.if_short(value) for key, value in call.items()} for call in calls]
-    return {"type": "outcome", "calls": written}
+    return {"type": "outcome", "calls": list(map(tidy_call, calls))}
+
+
+def tidy_call(call: Json) -> Json:
+    matchers = {key: Inline(each) for key, each in call.get("arguments_match", {}).items()}
+    return {key: matchers if key == "arguments_match" else Inline.if_short(value) for key, value in call.items()}
 
 
 def _facts(calls: Iterable[ToolCall], told: str) -> list[str]:
     """The short values in these calls' results that the agent can only know from there."""
     values = (value for call in calls for value in _values(decoded(call.result)))
     told = fold(told)
-    return [value for value in dict.fromkeys(values) if _stands_out(value) and not has_word(told, value)]
+    return [value for value in dict.fromkeys(values) if _is_news(value, told)]
+
+
+def _is_news(value: str, told: str) -> bool:
+    return _stands_out(value) and not has_word(told, value)
 
 
 def _values(result: Any) -> Iterator[str]:
@@ -108,79 +152,19 @@ def guessed_reads(toolsets: Iterable[Toolset]) -> list[str]:
 
 def is_the_frameworks(call: ToolCall) -> bool:
     """A handoff or a request for approval, as ADK and the OpenAI Agents SDK log them. It changes nothing."""
-    names_an_agent = re.fullmatch(r"""\{["']assistant["']: ["'].*["']\}""", call.result or "")
-    return call.name in _ADKS_OWN or (str(call.name).startswith("transfer_to_") and names_an_agent is not None)
+    is_a_handoff = str(call.name).startswith("transfer_to_") and re.fullmatch(_HANDED_OVER, call.result or "")
+    return call.name in _ADKS_OWN or bool(is_a_handoff)
 
 
-def _subject(call: ToolCall, tools: Toolset) -> Json:
+def subject_of(call: ToolCall, tools: Toolset) -> Json:
     """The ids and names that say what is read. Wording and options may vary from run to run, and are left out."""
     required = tools.by_name[call.name or ""].shape.required
-    words = {key for key, value in call.arguments.items() if isinstance(value, str) and len(value.split()) == 1}
-    numbers = {key for key, value in call.arguments.items() if type(value) is int}
+    pinned = {key: value for key, value in call.arguments.items() if key not in matchers_of(call)}
+    words = {key for key, value in pinned.items() if isinstance(value, str) and value.strip()}
+    numbers = {key for key, value in pinned.items() if type(value) is int}
     wanted = (words | numbers).intersection(required) if required else words
-    return {key: value for key, value in call.arguments.items() if key in wanted}
+    return {key: value for key, value in pinned.items() if key in wanted}
 
 
-class _Asked(Struct, frozen=True, eq=False):
-    """One set of arguments, and what the tool answered each time."""
-
-    arguments: Json
-    answers: list[Json]
-
-
-def stubs_for(calls: Iterable[ToolCall], tools: Toolset, reads: Container[str]) -> list[Json]:
-    asked: dict[str, list[_Asked]] = {}
-    for call in calls:
-        name = call.name or ""
-        schema = tools.by_name.get(name)
-        # Other calls are refused before they reach a stub.
-        if schema and call.result is not None and not (call.malformed or schema.mismatches(call.arguments)):
-            earlier = asked.setdefault(name, [])
-            same = next((each for each in earlier if schema.shape.same(each.arguments, call.arguments)), None)
-            if same is None:
-                earlier.append(same := _Asked(call.arguments, []))
-            same.answers.append(_answer(call))
-    return [stub for name, each in asked.items() for stub in _tools_stubs(name, each, tools, is_read=name in reads)]
-
-
-def _answer(call: ToolCall) -> Json:
-    value = masked(decoded(call.result))
-    if not call.failed:
-        return {"returns": call.result if too_deep(value, _DEEPEST) else value}
-    error = value["error"] if isinstance(value, dict) and value.keys() == {"error"} else None
-    text = error if isinstance(error, str) else call.result or ""
-    return {"error": text if text.strip() else "The tool failed."}
-
-
-def _tools_stubs(name: str, asked: list[_Asked], tools: Toolset, *, is_read: bool) -> list[Json]:
-    stubs: dict[bytes, list[Json]] = {}
-    # The first stub that fits answers, so a call comes before one that has only some of its arguments.
-    asked = sorted(asked, key=lambda each: -len(tools.by_name[name].shape.without_absent(each.arguments)))
-    answers = {each: set(map(compact_json, each.answers)) for each in asked}
-    for one in asked:
-        # Without its subject, a read of the wrong order would get the right one. A write has `expected` for that.
-        when = _subject(ToolCall(name, one.arguments), tools) if is_read else {}
-        takes_the_rest = one is asked[-1] and not is_read and "returns" in one.answers[-1]
-        # Calls can share a stub only if it always gives one answer, since `times` would count them all.
-        rivals = [each for each in asked if each is not one and len(answers[one] | answers[each]) > 1]
-        if not takes_the_rest:
-            when = _narrowed(when, one, rivals, tools.by_name[name].shape)
-        head: Json = {"tool": name, "when": when} if when else {"tool": name}
-        *earlier, last = [list(run) for _, run in itertools.groupby(one.answers, compact_json)]
-        own = [*({**head, "times": len(run), **run[0]} for run in earlier), {**head, **last[0]}]
-        stubs.setdefault(compact_json(own), own)
-    return [stub for own in stubs.values() for stub in own]
-
-
-def _narrowed(when: Json, one: _Asked, rivals: list[_Asked], shape: Shape) -> Json:
-    """Adds the fewest and shortest arguments that tell this call from those with other answers."""
-    alike = {
-        key: {each for each in rivals if shape.holds(each.arguments, key, value)}
-        for key, value in one.arguments.items()
-    }
-    left = set(rivals).intersection(*(alike[key] for key in when))
-    while options := [key for key in alike if not left <= alike[key]]:
-        best = min(options, key=lambda key: (len(left & alike[key]), len(compact_json(one.arguments[key]))))
-        when = {**when, best: one.arguments[best]}
-        left &= alike[best]
-    return when
+def matchers_of(call: ToolCall) -> dict[str, Json]:
+    return call.matchers if isinstance(call, WantedCall) else {}

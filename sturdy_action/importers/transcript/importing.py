@@ -9,7 +9,7 @@ from .case_lines import Source
 from .draft_file import draft_file
 from .logs import read_log
 from .sessions import Session, read_sessions
-from .steps import cut
+from .steps import Form, cut
 from .tool_sources import tools_from_file, tools_from_log, with_inferred
 
 _NO_TOOLS = "are empty, and an agent without tools cannot call one"
@@ -17,7 +17,7 @@ _GIVE_TOOLS = "Give the real ones with `--tools FILE`."
 
 
 def import_transcript(
-    tree: Tree, path: str, tools: str | None, case_id: str | None, *, last_turn: bool = False
+    tree: Tree, path: str, tools: str | None, case_id: str | None, form: Form = "dialogue"
 ) -> Imported:
     problems: list[Problem] = []
     notes: list[str] = []
@@ -35,8 +35,8 @@ def import_transcript(
     for unique, session in _by_id(name, sessions).items():
         own_problems = list(session.problems)
         own_notes = list(session.notes)
-        parts = cut(session, own_notes, last_turn=last_turn)
-        offered = given or tools_from_log(session, own_problems, own_notes)
+        parts = cut(session, own_notes, form)
+        offered = given or tools_from_log(session, parts.calls, own_problems, own_notes)
         skipped += own_problems
         if not own_problems:
             sources.append(Source(unique, session, parts, offered, own_notes))
@@ -48,6 +48,10 @@ def import_transcript(
     for source in sources:
         if source.cut.is_outcome:
             _add_tools_that_answered(source)
+        first = source.session.excerpts[0]
+        # What somebody wrote as an expectation is meant as it stands.
+        if not first.is_expectation:
+            source.cut = source.cut.with_facts(first.context, source.tools)
     return _loadable(f"{safe_name(name)}.yaml", sources, skipped, notes)
 
 
@@ -66,7 +70,7 @@ def _by_id(name: str, sessions: list[Session]) -> dict[str, Session]:
 
 def _infer_tools(sources: list[Source], notes: list[str]) -> None:
     """Gives the conversations that came without tools one list, from all of their calls."""
-    calls = (call for each in sources for call in each.session.conversation.calls)
+    calls = (call for each in sources for call in (*each.cut.history.calls, *each.cut.calls))
     inferred = with_inferred(read_toolset([]), calls)
     found = "were inferred from the calls" if inferred.by_name else _NO_TOOLS
     notes.append(f"No tool definitions were logged, so `tools` {found}. {_GIVE_TOOLS}")
@@ -98,7 +102,11 @@ def _loadable(file_name: str, sources: list[Source], skipped: list[Problem], not
 
 
 def _no_valid_case(source: Source, problem: Problem) -> Problem:
-    way_out = " Or import only its end, with `--last-turn`." if source.cut.is_outcome else ""
+    way_out = (
+        " Or import only its end, with `--last-turn`."
+        if source.cut.is_outcome and not source.cut.steps[0].stated
+        else ""
+    )
     return source.session.excerpts[0].start.problem(f"makes no valid case: {problem.message}{way_out}")
 
 

@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sturdy_action.conversation import Builder, Conversation, ToolCall, Turn, paired
-from sturdy_action.core import Problem, compact_json, count, masked
-from sturdy_action.formats import OUTPUT_TOOL, read_history
+from sturdy_action.conversation import Builder, Conversation, ToolCall, Turn
+from sturdy_action.core import Problem, compact_json, masked
+from sturdy_action.formats import HOSTED_CALL, OUTPUT_TOOL, read_history
 
 from .logs import Excerpt, ToolRun
+from .tool_runs import with_results, with_spare_runs
 
 
 class Session(Struct, frozen=True):
@@ -23,13 +23,22 @@ class Session(Struct, frozen=True):
     conversation: Conversation
     notes: tuple[str, ...]
     problems: tuple[Problem, ...] = ()
+    # What was not read, and may hold calls.
+    unread: tuple[str, ...] = ()
+    # How many of its first turns only set the scene.
+    given_turns: int = 0
+    # The runs that followed its requests, each with the number of the user's messages before it.
+    runs: tuple[tuple[int, ToolRun], ...] = ()
 
 
 def read_sessions(excerpts: list[Excerpt]) -> list[Session]:
     threads = _Threads()
     for excerpt in excerpts:
         threads.add(_read(excerpt))
-    return list(map(_finished, threads.sessions))
+    # A trace may hold several conversations, such as a guardrail's beside the agent's.
+    asked_for: set[ToolRun] = set()
+    sessions = [_with_results(session, asked_for) for session in threads.sessions]
+    return [_finished(session, asked_for) for session in sessions]
 
 
 def _read(excerpt: Excerpt) -> Session:
@@ -45,48 +54,42 @@ def _read(excerpt: Excerpt) -> Session:
         last = excerpt.items[-1]
         if last.get("role").value in ("assistant", "model") or last.has("choices"):
             conversation = Conversation((*conversation.turns, Turn("assistant")))
-    return Session((excerpt,), conversation, (*excerpt.notes, *left_out), tuple(problems))
+    given = sum(index < excerpt.given_items for index in history.origins)
+    asked = max(
+        (n for n, turn in zip(history.origins, history.conversation.turns, strict=True) if turn.role == "user"),
+        default=0,
+    )
+    hosted = (each.text for each in history.left_out if each.index > asked and HOSTED_CALL in each.text)
+    notes = (
+        *excerpt.notes,
+        *left_out,
+        *(f"Did not read {each}, which may hold calls." for each in excerpt.unread),
+    )
+    return Session((excerpt,), conversation, notes, tuple(problems), (*excerpt.unread, *hosted), given)
 
 
-def _finished(session: Session) -> Session:
+def _with_results(session: Session, asked_for: set[ToolRun]) -> Session:
+    runs = list(dict.fromkeys(run for excerpt in session.excerpts for run in excerpt.runs))
+    if session.problems or not runs:
+        return session
+    conversation, own = with_results(session.conversation, runs)
+    asked_for.update(own)
+    return replace(session, conversation=conversation)
+
+
+def _finished(session: Session, asked_for: set[ToolRun]) -> Session:
     if session.problems:
         return session
-    runs = list(dict.fromkeys(run for excerpt in session.excerpts for run in excerpt.runs))
-    conversation, spare = _with_runs(session.conversation, runs)
+    notes = list(session.notes)
+    spare = [(asked, run) for asked, run in session.runs if run not in asked_for]
+    conversation = with_spare_runs(session.conversation, spare, notes)
     if session.excerpts[0].thread:
         conversation = _with_answers_as_text(conversation)
-    notes = [
-        f"Left out {count(number, 'run')} of `{name}` that no logged reply asked for."
-        for name, number in Counter(run.name for run in spare).items()
-    ]
     roles = [turn.role for turn in conversation.turns]
     if roles[:1] in ([], ["assistant"]) and "user" not in roles:
         problem = session.excerpts[0].start.problem("has nothing before the agent's turn. Add what the user said.")
         return replace(session, problems=(problem,))
-    return replace(session, conversation=_masked(conversation.with_ids()), notes=(*session.notes, *notes))
-
-
-def _with_runs(conversation: Conversation, runs: list[ToolRun]) -> tuple[Conversation, list[ToolRun]]:
-    """Adds what a trace's tool spans know: which calls failed, and the results that no later request holds.
-
-    Also returns the runs that belong to none of the calls.
-    """
-    # From the end, since the earliest calls may be history from before the trace.
-    calls = list(reversed(conversation.calls))
-    runs = runs[::-1]
-    pairs = paired(calls, runs)
-    for position, number in pairs.items():
-        call = calls[position]
-        run = runs[number]
-        result = run.result if call.result is None else call.result
-        if result is not None:
-            calls[position] = replace(call, result=result, failed=call.failed or run.failed, held=False)
-    turns = (
-        turn if turn.role == "tool" else replace(turn, calls=tuple(calls.pop() for _ in turn.calls))
-        for turn in conversation.turns
-    )
-    used = set(pairs.values())
-    return Conversation(tuple(turns)), [run for number, run in enumerate(runs) if number not in used][::-1]
+    return replace(session, conversation=_masked(conversation.with_ids()), notes=tuple(notes))
 
 
 def _with_answers_as_text(conversation: Conversation) -> Conversation:
@@ -119,19 +122,26 @@ class _Threads:
         if trace is None or part.problems or not part.conversation.turns:
             self.sessions.append(part)
             return
-        if found := self._continued(part.conversation, self._latest.get(trace) if trace else None):
+        if found := self._continued(part, self._latest.get(trace) if trace else None):
             position, whole = found
             so_far = self.sessions[position]
-            self.sessions[position] = Session(so_far.excerpts + part.excerpts, whole, so_far.notes + part.notes)
+            excerpts = so_far.excerpts + part.excerpts
+            session = replace(
+                part, excerpts=excerpts, conversation=whole, notes=so_far.notes + part.notes, runs=so_far.runs
+            )
         else:
-            position = len(self.sessions)
+            position, session = len(self.sessions), part
             self.sessions.append(part)
+        asked = sum(turn.role == "user" for turn in session.conversation.turns)
+        runs = ((asked, run) for run in part.excerpts[0].next_runs)
+        self.sessions[position] = replace(session, runs=(*session.runs, *runs))
         for _, content in list(_beginnings(part.conversation.turns))[-1:]:
             self._by_content.setdefault(content, []).append(position)
         self._latest[trace] = position
 
-    def _continued(self, request: Conversation, latest: int | None) -> tuple[int, Conversation] | None:
+    def _continued(self, part: Session, latest: int | None) -> tuple[int, Conversation] | None:
         """The position of the conversation that a request carries on, and the two as one."""
+        request = part.conversation
         turns = request.turns
         for length, content in reversed(list(_beginnings(turns[:-1] if _ends_with_the_agent(request) else turns))):
             earlier = self._by_content.get(content, [])
@@ -144,7 +154,7 @@ class _Threads:
                 # The reply is taken as it is repeated, since it has its results there.
                 joined = so_far[:-1] + turns[length - 1 :] if is_a_reply else so_far + turns[length:]
                 return position, Conversation(joined)
-        if latest is None or not (added := _added(self.sessions[latest].conversation, request)):
+        if latest is None or not (added := _added(self.sessions[latest].conversation, part)):
             return None
         builder = Builder()
         for turn in (*self.sessions[latest].conversation.turns, *added):
@@ -168,12 +178,15 @@ def _beginnings(turns: Sequence[Turn]) -> Iterator[tuple[int, int]]:
             yield length, content
 
 
-def _added(so_far: Conversation, request: Conversation) -> tuple[Turn, ...]:
+def _added(so_far: Conversation, part: Session) -> tuple[Turn, ...]:
     """What a request adds that goes on without repeating the conversation."""
+    request = part.conversation
     own = tuple(turn for turn in request.turns if turn.role != "system")
-    if own and own[0].role == "tool":  # the provider keeps the history
+    if part.excerpts[0].goes_on or (own and own[0].role == "tool"):  # the provider may keep the history
         return own
     waiting = so_far.turns[-1].calls if _ends_with_the_agent(so_far) else ()
+    if waiting and own and [call.unanswered() for call in own[0].calls] == [call.unanswered() for call in waiting]:
+        return Turn("tool", calls=own[0].calls), *own[1:]  # it repeats only the calls that it answers
     handoff = next((call for call in waiting if str(call.name).startswith("transfer_to_")), None)
     asked = next((turn for turn in reversed(so_far.turns) if turn.role == "user"), None)
     if handoff is None or asked not in own or not _ends_with_the_agent(request):

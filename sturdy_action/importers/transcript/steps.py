@@ -1,7 +1,9 @@
 """Cuts a conversation into the history that a case gives, and the steps that the agent must play again."""
 
+import itertools
 import re
 from collections.abc import Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,46 +11,81 @@ from msgspec.structs import replace
 from sturdy_action.conversation import FAILED_WHEN, Conversation, ToolCall, Turn
 from sturdy_action.core import count, limits
 from sturdy_action.model import Transcript
+from sturdy_action.tools import Toolset
 
+from .facts import with_facts
+from .logs import StatedStep
 from .sessions import Session
 
+# What a draft tests: the dialogue as it went, its last decision, or all of it with a user who is simulated.
+Form = Literal["dialogue", "last-turn", "simulated"]
 
-class _LoggedStep(Struct, frozen=True):
+
+class LoggedStep(Struct, frozen=True):
     # Blank in the first step, whose words end the history.
     user: str
     done: Transcript
+    # In a data set, which has no log of a run: what should happen.
+    stated: StatedStep | None = None
 
 
 class Cut(Struct, frozen=True):
     history: Conversation
-    steps: tuple[_LoggedStep, ...]
+    steps: tuple[LoggedStep, ...]
     # Whether the case is about outcomes, and not only about the agent's next decision.
     is_outcome: bool = False
     # Whether only its text showed that some result is an error.
     has_unmarked_errors: bool = False
+    # For a simulated user: what the real one said after the history. Its one step then has all the turns.
+    user_said: tuple[str, ...] | None = None
 
     @property
     def calls(self) -> list[ToolCall]:
         return [call for step in self.steps for call in step.done.calls]
 
+    def with_facts(self, context: Any, tools: Toolset) -> "Cut":
+        """With its calls as a case is to expect them."""
+        turns = [turn for step in self.steps for turn in (Turn("user", step.user), *step.done.turns)]
+        wanted = iter(with_facts(self.history, context, turns, tools))
+        steps = []
+        for step in self.steps:
+            _, *done = itertools.islice(wanted, len(step.done.turns) + 1)
+            steps.append(replace(step, done=Transcript(tuple(done))))
+        return replace(self, steps=tuple(steps))
 
-def cut(session: Session, notes: list[str], *, last_turn: bool) -> Cut:
+
+def cut(session: Session, notes: list[str], form: Form) -> Cut:
     conversation = session.conversation
+    if stated := session.excerpts[0].stated:
+        return Cut(conversation, tuple(map(_stated_step, stated)), is_outcome=True)
     replies = [index for index, turn in enumerate(conversation.turns) if turn.role == "assistant"]
+    replies = [index for index in replies if index >= session.given_turns]
     if not replies:
         return Cut(conversation, ())
-    start = None if last_turn else _start_of_the_run(session, replies)
+    start = None if form == "last-turn" else _start_of_the_run(session, replies, form)
     history, rest = conversation.split(replies[-1] if start is None else start)
     broken = (call for call in history.calls if call.malformed)
     notes += [f"Left out the unreadable arguments of an earlier call to `{call.name}`." for call in broken]
 
     if start is None:
         _note_the_unused(len(rest.written()) - 1, notes)
-        return Cut(history, (_LoggedStep("", Transcript(rest.turns[:1]).with_calls(ToolCall.unanswered)),))
+        return Cut(history, (LoggedStep("", Transcript(rest.turns[:1]).with_calls(ToolCall.unanswered)),))
     played, after = rest.split(replies[-1] - start + 1)
     _note_the_unused(len(after.written()), notes)
     marked = played.with_calls(_with_unmarked_error)
-    return Cut(history, _steps(marked.turns, notes), is_outcome=True, has_unmarked_errors=marked != played)
+    steps = _steps(marked.turns, notes)
+    whole = Cut(history, steps, is_outcome=True, has_unmarked_errors=marked != played)
+    if form != "simulated" or len(steps) == 1:
+        return whole
+    turns = tuple(turn for step in steps for turn in (Turn("user", step.user), *step.done.turns))
+    return replace(
+        whole, steps=(LoggedStep("", Transcript(turns[1:])),), user_said=tuple(step.user for step in steps[1:])
+    )
+
+
+def _stated_step(step: StatedStep) -> LoggedStep:
+    calls = tuple(call for way in step.ways for call in way)
+    return LoggedStep(step.user, Transcript((Turn("assistant", calls=calls),)), step)
 
 
 def _note_the_unused(messages: int, notes: list[str]) -> None:
@@ -56,7 +93,7 @@ def _note_the_unused(messages: int, notes: list[str]) -> None:
         notes.append(f"Left out {count(messages, 'message')} after the agent's last turn.")
 
 
-def _start_of_the_run(session: Session, replies: list[int]) -> int | None:
+def _start_of_the_run(session: Session, replies: list[int], form: Form) -> int | None:
     """Where the agent starts to play. None for a log that is about one decision."""
     turns = session.conversation.turns
     starts = [index for index in replies if index and turns[index - 1].role == "user"]
@@ -68,6 +105,8 @@ def _start_of_the_run(session: Session, replies: list[int]) -> int | None:
         is_one_decision = len(replies) == 1 and not (calling and turns[replies[0]].text)
         return None if is_one_decision else earliest
     waits = any(call.result is None for call in turns[replies[-1]].calls)
+    if form == "simulated" and len(starts) > 1 and not waits:
+        return earliest
     went_on = [index for index in calling if starts[0] <= index < replies[-1]]
     if waits or not went_on:
         return None
@@ -80,7 +119,7 @@ def _with_unmarked_error(call: ToolCall) -> ToolCall:
     return replace(call, failed=True) if call.has_an_error or re.search(FAILED_WHEN, call.result or "") else call
 
 
-def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[_LoggedStep, ...]:
+def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[LoggedStep, ...]:
     steps: list[tuple[list[str], list[Turn]]] = [([], [])]
     for turn in turns:
         said, done = steps[-1]
@@ -96,4 +135,4 @@ def _steps(turns: Sequence[Turn], notes: list[str]) -> tuple[_LoggedStep, ...]:
             steps.append(([turn.text], []))
         else:
             said.append(turn.text)
-    return tuple(_LoggedStep("\n\n".join(said), Transcript(tuple(done))) for said, done in steps)
+    return tuple(LoggedStep("\n\n".join(said), Transcript(tuple(done))) for said, done in steps)

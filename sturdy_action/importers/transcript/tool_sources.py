@@ -11,6 +11,7 @@ from sturdy_action.files import Tree
 from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, Toolset, read_toolset
 
+from .logs import WantedCall
 from .sessions import Session
 
 
@@ -22,7 +23,7 @@ def tools_from_file(tree: Tree, path: str, problems: list[Problem], notes: list[
         return None
 
 
-def tools_from_log(session: Session, problems: list[Problem], notes: list[str]) -> Toolset:
+def tools_from_log(session: Session, calls: list[ToolCall], problems: list[Problem], notes: list[str]) -> Toolset:
     """All that any of its requests offered, since a handoff changes the list."""
     of_runs = [run.tool for excerpt in session.excerpts for run in excerpt.runs]
     toolsets = []
@@ -31,7 +32,18 @@ def tools_from_log(session: Session, problems: list[Problem], notes: list[str]) 
             toolsets.append(read_toolset(logged.value))
         except ToolError as error:
             problems.append(replace(logged, place=(*logged.place, *error.place)).problem(str(error)))
-    return _merged(toolsets, notes)
+    tools = _merged(toolsets, notes)
+    # A log may name a tool and leave its parameters out.
+    given = {call.name for call in (*session.conversation.calls, *calls) if _names(call)}
+    is_a_trace = bool(session.excerpts[0].thread)
+    bare = [name for name, tool in tools.by_name.items() if not tool.shape.listed and (is_a_trace or name in given)]
+    if not bare:
+        return tools
+    if names := ", ".join(f"`{name}`" for name in bare if name in given):
+        notes.append(f"The log has no parameters for {names}, so those were inferred from the calls.")
+    schemas = _inferred((*session.conversation.calls, *calls))
+    opened = {name: {"parameters": schemas.get(name, _parameters({}))} for name in bare}
+    return read_toolset([tool | opened.get(tool["name"], {}) for tool in written_tools(tools)])
 
 
 def _merged(toolsets: list[Toolset], notes: list[str]) -> Toolset:
@@ -51,19 +63,34 @@ def written_tools(tools: Toolset) -> list[Json]:
 
 
 def with_inferred(tools: Toolset, calls: Iterable[ToolCall]) -> Toolset:
-    """Adds the least that these calls show of tools that are not yet defined: names and types, nothing required."""
+    """Adds the tools of these calls that are not yet defined."""
+    inferred = [
+        {"name": name, "parameters": each} for name, each in _inferred(calls).items() if name not in tools.by_name
+    ]
+    return read_toolset([*written_tools(tools), *inferred]) if inferred else tools
+
+
+def _inferred(calls: Iterable[ToolCall]) -> dict[str, Json]:
     seen: dict[str, dict[str, list[Any]]] = {}
     for call in calls:
-        if call.name and call.name not in tools.by_name:
+        if call.name:
             values = seen.setdefault(call.name, {})
-            arguments = {} if call.malformed else call.arguments
-            for key, value in arguments.items():
-                values.setdefault(key, []).append(value)
-    inferred = []
-    for name, values in seen.items():
-        properties = {key: _schema(each) for key, each in values.items()}
-        inferred.append({"name": name, "parameters": {"type": "object", "properties": properties}})
-    return read_toolset([*written_tools(tools), *inferred]) if inferred else tools
+            for key in _names(call):
+                values.setdefault(key, []).append(call.arguments.get(key))
+    return {name: _parameters(values) for name, values in seen.items()}
+
+
+def _names(call: ToolCall) -> list[str]:
+    """Of its arguments."""
+    if call.malformed:
+        return []
+    return [*call.arguments, *(call.matchers if isinstance(call, WantedCall) else ())]
+
+
+def _parameters(values: dict[str, list[Any]]) -> Json:
+    """The least that some calls show: names and types. None is required, and the real tool may take more."""
+    properties = {key: _schema(each) for key, each in values.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": True}
 
 
 def _schema(values: list[Any]) -> dict[str, Any]:

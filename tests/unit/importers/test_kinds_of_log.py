@@ -287,7 +287,7 @@ def test_a_claude_code_session_is_only_its_main_conversation(tmp_path):
     assert (case["messages"], case["read_only"], "then" in case) == ([user("Delete old.txt.")], ["Read"], False)
     assert case["expected"] == {
         "type": "outcome",
-        "calls": [{"name": "Bash", "arguments": {"command": "rm -f old.txt"}}],
+        "calls": [{"name": "Bash", "arguments_match": {"command": {"mentions": ["rm", "old.txt"]}}}],
     }
     assert case["stubs"] == [
         {"tool": "Read", "when": {"file_path": "old.txt"}, "error": "No such file"},

@@ -218,11 +218,11 @@ def test_a_request_counts_once_and_an_agent_inside_a_tool_is_left_out(tmp_path):
         tool_span(7, name="audit"),
     ]
     assert [case["expected"]["calls"] for case in drafted(tmp_path, export(*spans))] == [
-        [{"name": "refund", "arguments": ORDER}]
+        [{"name": "refund", "arguments": ORDER}, {"name": "audit"}]
     ]
     assert run(tmp_path, export(*spans)).notes[:2] == [
         "Left out 1 request to a model from inside a tool.",
-        "Left out 1 run of `audit` that no logged reply asked for.",
+        "The span of `audit` does not hold its arguments by name, so any pass.",
     ]
 
 

@@ -95,7 +95,7 @@ def test_json_lines_are_cut_at_the_last_turn_if_that_is_asked_for(tmp_path, enco
     result = {"role": "tool", "tool_call_id": "c1", "content": {"ok": True}}
     log = [ASK, calling("refund", {"order": "007"}), result, saying("Refunded."), {"role": "user", "content": "What?!"}]
     (tmp_path / "may 3.jsonl").write_bytes("\r\n".join(map(json.dumps, log)).encode(encoding))
-    imported = import_transcript(DiskTree(tmp_path), "may 3.jsonl", None, None, last_turn=True)
+    imported = import_transcript(DiskTree(tmp_path), "may 3.jsonl", None, None, form="last-turn")
     case = load(tmp_path, imported.text)
     assert (case.id, written(case)["expected"]) == ("may-3", {"type": "no_call"})
     assert written(case)["messages"][2:] == [{**result, "content": '{"ok": true}', "tool_name": "refund"}]
@@ -158,7 +158,7 @@ def test_a_tools_file_and_an_id_replace_the_logs(tmp_path):
             "`refund.order`",
         ),
         (calling("refund", '{"order": '), [{"name": "refund"}], "the arguments of `refund`"),
-        (calling("made_up", {}), None, "made_up(), which is to none of the tools"),
+        (calling("made_up", {}), [{"name": "refund", "optional": True}], "made_up(), which is to none of the tools"),
     ],
 )
 def test_a_broken_logged_call_still_gives_a_valid_draft(tmp_path, turn, calls, note):
@@ -224,7 +224,8 @@ def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
     [
         ("", "log.json:1: is not valid JSON: it is empty"),
         ([], "log.json:1: holds no messages"),
-        ({"prompt": "Hi"}, "log.json:1: holds no messages"),
+        ({"model": "m"}, "log.json:1: holds no messages"),
+        ({"prompt": "Hi"}, "log.json:1: is a data set with the keys `prompt`, which do not say what to call"),
         ([saying("Hi")], "log.json:2: has nothing before the agent's turn"),
         ("[" * 150 + "]" * 150, "log.json:1: nests deeper"),
         ({"messages": []}, "log.json:1: holds no messages"),

@@ -169,7 +169,7 @@ def test_too_many_results_are_refused_with_a_way_out(tmp_path):
     polls = [message for n in range(limits.STUBS + 1) for message in using("get_time", {}, f"{n}")]
     (problem,) = problems(tmp_path, [ASK, *polls, DONE])
     assert problem.endswith("with `--last-turn`.")
-    assert run(tmp_path, [ASK, *polls, DONE], last_turn=True).cases == 1
+    assert run(tmp_path, [ASK, *polls, DONE], form="last-turn").cases == 1
 
 
 def test_secrets_in_results_and_later_steps_are_masked(tmp_path):
@@ -242,7 +242,7 @@ def test_the_real_runs_of_tau_bench_pass_their_drafts(tmp_path):
         pytest.skip("../shared/reference/tau-bench is absent")
     runs = json.loads(gzip.decompress((folder / "gpt-4o-airline.json.gz").read_bytes()))
     cases = load_all(tmp_path, run(tmp_path, json.dumps(runs), str(folder / "airline-tools.json")).text)
-    whole = [(case, each["traj"]) for case, each in zip(cases, runs, strict=True) if case.runs_whole]
+    whole = [(case, each["traj"]) for case, each in zip(cases, runs, strict=True) if case.stubs]
     assert (len(cases), len(whole)) == (200, 176)
     assert not [
         name for case in cases for name in case.read_only if name.startswith(("book", "cancel", "update", "send"))

@@ -28,15 +28,21 @@ def _turns(case: Logged) -> list[Logged]:
 
 
 def _case(case: Logged, turns: list[Logged]) -> Excerpt:
-    rubrics = any(each.get("rubrics").value for each in (case, *turns))
+    left_out = ["the rubrics"] if any(each.get("rubrics").value for each in (case, *turns)) else []
+    if case.get("final_session_state", "finalSessionState").value:
+        left_out.append("`final_session_state`. To check it, add `state`, and `sets` on the stubs")
+    session = case.get("session_input", "sessionInput", "initial_session")
+    earlier = [event for event in session.get("events").each() if event.get("content").value]
+    played = (item for turn in turns for item in (_invocation(turn) if turn.has(*_USER) else _older_turn(turn)))
     return Excerpt(
         case,
-        [item for turn in turns for item in (_invocation(turn) if turn.has(*_USER) else _older_turn(turn))],
+        [*earlier, *played],
         name=case.text("eval_id", "evalId", "name"),
-        notes=("Left out the rubrics.",) if rubrics else (),
+        notes=tuple(f"Left out {each}." for each in left_out),
         problems=() if turns else (case.problem(_NO_TURNS),),
-        context=case.get("session_input", "sessionInput", "initial_session").get("state").value,
+        context=session.get("state").value,
         is_expectation=True,
+        given_items=len(earlier),
     )
 
 

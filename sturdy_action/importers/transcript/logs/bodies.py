@@ -1,10 +1,12 @@
 """Lists of messages, request bodies with or without their responses, sessions, and files with many of these."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sturdy_action.core import SturdyError
+from sturdy_action.core import SturdyError, clip
+from sturdy_action.formats import hidden_calls
 
 from .excerpt import Excerpt, Logged, no_messages
 
@@ -22,6 +24,10 @@ _A_RESPONSE = ("choices", "candidates", "output", "usage")
 _NAME = ("custom_id", "conversation_id", "session_id", "sessionId", "task_id", "id")
 # A message or a call may have an `input` too.
 _ONLY_IN_A_MESSAGE = ("role", "call_id", "toolCallId", "toolUseId")
+_READ = (*_MESSAGES, *_SYSTEM, *_TOOLS, *_REQUEST, *_RESPONSE, *_A_RESPONSE, "config")
+# A request's own settings, which name tools and call none.
+_SETTINGS = r"(?i)tool_?(choice|config)|function_call|response_format|text|.*parallel.*"
+_AN_EXPECTATION = r"(?i)_*(expect|assert|ideal|ground_?truth|reference|gold|target).*"
 _ON_THE_SERVER = "The request continues a `previous_response_id`, whose turns the log does not hold."
 
 
@@ -76,8 +82,23 @@ def _from_request(request: Logged, record: Logged) -> Excerpt:
         tools.decoded() if tools.value else None,
         str(next((record.value[key] for key in _NAME if record.value.get(key) is not None), "")),
         (_ON_THE_SERVER,) if request.get("previous_response_id").value else (),
+        unread=tuple(dict.fromkeys([*unread_keys(request, _READ), *unread_keys(record, _READ)])),
         thread="" if response else None,
     )
+
+
+def unread_keys(record: Logged, read: tuple[str, ...]) -> Iterator[str]:
+    """Its other keys that may say which calls were made, or should be."""
+    for key, value in record.value.items():
+        is_other = value and key not in read and not re.fullmatch(_SETTINGS, key)
+        if is_other and (re.fullmatch(_AN_EXPECTATION, key) or hidden_calls({key: record.get(key).decoded().value})):
+            yield f"`{clip(key, 60)}`"
+
+
+def request_body(record: Logged) -> Excerpt | None:
+    """The prompt, the messages and the tools of a request, if this is one."""
+    request = _request_in(record)
+    return _from_request(request, request) if request else None
 
 
 def _response(record: Logged) -> list[Logged]:

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any
 
-from sturdy_action.core import count, listed
+from sturdy_action.core import listed
 
-from .excerpt import Excerpt, Logged
+from .excerpt import Excerpt, Logged, left_out_lines
 
 _LOCAL_OUTPUT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>", "[Request interrupted by user")
 
@@ -51,9 +51,7 @@ def _session(name: str, lines: list[Logged]) -> Excerpt:
         else:
             kept.append(line)
         seen.add(uuid)
-    kinds = ", ".join(f"{number:,} {why}" for why, number in left_out.items())
-    notes = (f"Left out {count(left_out.total(), 'line')}: {kinds}.",) if left_out else ()
-    return Excerpt((kept or lines)[0], _whole_messages(kept), name=name[:8], notes=notes)
+    return Excerpt((kept or lines)[0], _whole_messages(kept), name=name[:8], notes=left_out_lines(left_out))
 
 
 def _whole_messages(lines: list[Logged]) -> list[Logged]:

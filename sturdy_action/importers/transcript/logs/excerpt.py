@@ -1,19 +1,14 @@
-"""The records of a log file, and the excerpts that every kind of log is turned into."""
+"""The excerpts that every kind of log is turned into, and the values that they are made of."""
 
-import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import JsonError, Place, Problem, SturdyError, decoded, parse_within_limits
-from sturdy_action.files import JsonDocument, Tree, is_json_lines, json_lines, read_text
-
-_LIST_ON_EACH_LINE = re.compile(r"\s*\[.*\]\s*\n\s*\[")
-# As `jq` and OpenTelemetry's console exporter write them: indented, so that only the outer braces start a line.
-_BETWEEN_OBJECTS = re.compile(r"(?<=\n\})(?=\s*\{)")
+from sturdy_action.core import Json, Place, Problem, count, decoded
 
 
 class Logged(Struct, frozen=True):
@@ -66,6 +61,25 @@ class ToolRun(ToolCall, frozen=True, eq=False):
     tool: Logged | None = None
 
 
+class WantedCall(ToolCall, frozen=True):
+    """A call as a case is to expect it."""
+
+    # For the arguments that need not have their exact value. An empty one lets any value pass.
+    matchers: dict[str, Json] = field(default_factory=dict)
+    optional: bool = False
+
+
+class StatedStep(Struct, frozen=True):
+    """What a data set says that the agent should do after one message."""
+
+    # Blank in the first step, whose words end the excerpt's messages.
+    user: str
+    # The lists of calls that are right. There is none if the data set does not speak of calls.
+    ways: tuple[tuple[WantedCall, ...], ...]
+    ordered: bool = False
+    reply: str = ""
+
+
 class Excerpt(Struct, frozen=True):
     """One conversation, or one request in it, with its messages as they were logged."""
 
@@ -75,41 +89,27 @@ class Excerpt(Struct, frozen=True):
     name: str = ""
     notes: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    # What was not read, and may hold calls.
+    unread: tuple[str, ...] = ()
     context: Any = None
     # Set on one request to a model, which the next may continue. It names the trace, where there is one.
     thread: str | None = None
+    # It goes on from the last excerpt of its thread, even if it repeats nothing of that.
+    goes_on: bool = False
+    # All the runs of its trace, and those of them that came between this request and the next.
     runs: tuple[ToolRun, ...] = ()
-    # Somebody wrote it as what should happen, so every turn and every call counts.
+    next_runs: tuple[ToolRun, ...] = ()
+    # Somebody wrote it as what should happen, so every turn and every call counts, but for so many items at its start.
     is_expectation: bool = False
-
-
-def records_in(tree: Tree, path: str, problems: list[Problem]) -> list[Logged]:
-    text = read_text(tree, path)
-    if is_json_lines(text, path) or _LIST_ON_EACH_LINE.match(text):
-        return [_on_line(value, path, line) for line, value in json_lines(text, path, problems)]
-    if len(pieces := _BETWEEN_OBJECTS.split(text)) > 1:
-        return _one_after_another(pieces, path, problems)
-    document = JsonDocument(text, path, parse_within_limits)
-    if not document.data or not isinstance(document.data, (list, dict)):
-        raise SturdyError(no_messages(_on_line(None, path, 1)))
-    return Logged(document.data, path, document.line).each()
+    given_items: int = 0
+    stated: tuple[StatedStep, ...] = ()
 
 
 def no_messages(record: Logged) -> Problem:
     return record.problem('holds no messages. Give a list of them, `{"messages": [...]}`, or one message on each line.')
 
 
-def _on_line(value: object, path: str, line: int) -> Logged:
-    return Logged(value, path, lambda _: line)
-
-
-def _one_after_another(pieces: list[str], path: str, problems: list[Problem]) -> list[Logged]:
-    records = []
-    line = 1
-    for piece in pieces:
-        try:
-            records.append(_on_line(parse_within_limits(piece), path, line + piece[: piece.find("{")].count("\n")))
-        except JsonError as error:
-            problems.append(error.problem(path, line + (error.line or 1) - 1))
-        line += piece.count("\n")
-    return records
+def left_out_lines(reasons: Counter[str]) -> tuple[str, ...]:
+    """A note on the lines of a session's file that are no part of its conversation."""
+    kinds = ", ".join(f"{number:,} {why}" for why, number in reasons.items())
+    return (f"Left out {count(reasons.total(), 'line')}: {kinds}.",) if reasons else ()

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sturdy_action.core import Json
+from sturdy_action.core import Json, decoded
 
 from .excerpt import Logged
 
@@ -15,7 +15,19 @@ _EXPORTS = ("resourceSpans", "resource_spans", "batches")
 _TRACE = ("traceId", "trace_id", "traceID")
 _SPAN = ("spanId", "span_id", "spanID")
 _ATTRIBUTES = ("attributes", "tags")
-_FAILED = (2, "STATUS_CODE_ERROR", "ERROR")
+_START = (
+    *("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime"),
+    *("timeUnixNano", "observedTimeUnixNano", "timestamp", "observed_timestamp"),
+)
+_FAILED = (2, "STATUS_CODE_ERROR", "ERROR", "error")
+
+
+class Event(Struct, frozen=True):
+    """An event of a span, or a log record that refers to one."""
+
+    name: str
+    # Its attributes, and the fields of its body.
+    fields: Json
 
 
 class Span(Struct, frozen=True, eq=False):
@@ -27,6 +39,9 @@ class Span(Struct, frozen=True, eq=False):
     attributes: Json
     # Why it failed, which may be blank; None if it did not.
     error: str | None
+    events: tuple[Event, ...] = ()
+    # Who stored it, if it is in a spelling of theirs.
+    platform: str = ""
 
     def get(self, *names: str) -> Logged:
         """The first of these attributes that it has."""
@@ -45,21 +60,34 @@ def numbered(attributes: Json, prefix: str) -> list[Json]:
 
 def spans_in(records: list[Logged]) -> list[Span]:
     """In the order in which they started. A span that was exported twice counts once."""
-    # An instrumentation may send a span's content as a log record.
-    events: dict[str, Json] = {}
+    # An instrumentation may send a span's content as log records.
+    logs: dict[str, list[Logged]] = {}
     for record in records:
-        for event in _nested(record.get("resourceLogs"), ("scopeLogs",), "logRecords"):
-            events.setdefault(str(event.get("spanId").value), {}).update(_attributes(event))
-    spans = (_span(each, events) for record in records for each in _logged_spans(record))
+        for log in _log_records(record):
+            logs.setdefault(log.text(*_SPAN), []).append(log)
+    spans = [_span(each, logs) for record in records for each in _logged_spans(record)]
     unique = {(span.trace, span.id or number): span for number, span in enumerate(spans)}
-    return sorted(unique.values(), key=lambda span: span.started)
+    # A file may hold the logs alone. The first record of a span then stands for it.
+    without_spans = [] if spans else [_span(first, logs) for first, *_ in logs.values()]
+    return sorted([*unique.values(), *without_spans], key=lambda span: span.started)
+
+
+def _log_records(record: Logged) -> Iterator[Logged]:
+    yield from _nested(record.get("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs"), "logRecords")
+    if _is_a_log_record(record):
+        yield record
+
+
+def _is_a_log_record(record: Logged) -> bool:
+    return record.has("body") and record.has(*_SPAN)
 
 
 def _logged_spans(record: Logged) -> Iterator[Logged]:
     yield from _nested(record.get(*_EXPORTS), ("scopeSpans", "scope_spans", "instrumentationLibrarySpans"), "spans")
     for trace in (record, *record.get("data").each()):
         for each in trace.get("spans").each() or [trace]:
-            if each.has(*_ATTRIBUTES) and _ids(each).has(*_TRACE) and _ids(each).has(*_SPAN):
+            has_ids = _ids(each).has(*_TRACE) and _ids(each).has(*_SPAN)
+            if has_ids and each.has(*_ATTRIBUTES) and not _is_a_log_record(each):
                 yield each
 
 
@@ -73,36 +101,49 @@ def _nested(resources: Logged, scopes: tuple[str, ...], key: str) -> Iterator[Lo
             yield from scope.get(key).each()
 
 
-def _span(logged: Logged, events: dict[str, Json]) -> Span:
+def _span(logged: Logged, logs: dict[str, list[Logged]]) -> Span:
     span_id = _ids(logged).text(*_SPAN)
     status = logged.get("status")
-    attributes = {**events.get(span_id, {})}
-    for holder in (*logged.get("events").each(), logged):
+    events = [*logs.get(span_id, ()), *logged.get("events", "logs").each()]
+    attributes = {}
+    for holder in (*events, logged):
         attributes.update(_attributes(holder))
     code = status.get("code", "status_code").value or attributes.get("otel.status_code")
     has_failed = code in _FAILED or "error.type" in attributes
     why = attributes.get("exception.message") or status.get("message", "description").value
     referred_to = (each.get(*_SPAN).value for each in logged.get("references").each())
+    parent = logged.text("parentSpanId", "parent_span_id", "parent_id") or logged.get("parent").text(*_SPAN)
     return Span(
         logged,
         str(_ids(logged).get(*_TRACE).value),
         span_id,
-        str(logged.get("parentSpanId", "parent_span_id", "parent_id").value or next(referred_to, "")),
-        _moment(logged.get("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime").value),
+        parent or str(next(referred_to, "")),
+        moment(logged.get(*_START).value),
         attributes,
         str(why or attributes.get("error.type") or "") if has_failed else None,
+        tuple(map(_event, events)),
     )
 
 
-def _moment(time: Any) -> float:
+def _event(logged: Logged) -> Event:
+    body = logged.get("body")
+    said = decoded(_value(body) if body.has("kvlistValue", "stringValue") else body.value)
+    fields = {**_attributes(logged), **(said if isinstance(said, dict) else {})}
+    name = logged.text("eventName", "event_name", "name") or fields.get("event.name") or fields.get("event")
+    return Event(str(name), fields)
+
+
+def moment(time: Any) -> float:
     """Only the order matters, and so not the unit."""
     with contextlib.suppress(ValueError):
-        return int(time) if str(time).isdecimal() else datetime.fromisoformat(str(time)).timestamp()
+        if str(time).isdecimal():
+            return int(time)
+        return datetime.fromisoformat(str(time).replace("Z", "+00:00")).timestamp()
     return 0
 
 
 def _attributes(holder: Logged) -> Json:
-    attributes = holder.get(*_ATTRIBUTES)
+    attributes = holder.get(*_ATTRIBUTES, "fields")
     return attributes.value if isinstance(attributes.value, dict) else _fields(attributes)
 
 
