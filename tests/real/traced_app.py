@@ -1,9 +1,11 @@
 """A user's agents. `python traced_app.py AGENT` holds one dialogue, and saves its trace in two forms."""
 
+import asyncio
 import sys
 from pathlib import Path
 
 PROMPT = "You handle refunds."
+WORDS = ("Please refund A100.", "Yes, go ahead.")
 
 
 def lookup_order(order: str) -> dict:
@@ -40,6 +42,33 @@ def with_langchain():
     return create_agent("openai:scripted", [lookup_order, issue_refund], system_prompt=PROMPT)
 
 
+def with_strands():
+    from strands import Agent, tool
+    from strands.models.openai import OpenAIModel
+
+    tools = [tool(lookup_order), tool(issue_refund)]
+    return Agent(OpenAIModel(model_id="scripted"), system_prompt=PROMPT, tools=tools, callback_handler=None)
+
+
+async def talk_to_claude():
+    from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, create_sdk_mcp_server, tool
+
+    def served(function, schema):
+        async def run(arguments):
+            return {"content": [{"type": "text", "text": str(function(**arguments))}]}
+
+        return tool(function.__name__, function.__doc__, schema)(run)
+
+    tools = [served(lookup_order, {"order": str}), served(issue_refund, {"order": str, "amount": float})]
+    servers = {"desk": create_sdk_mcp_server("desk", tools=tools)}
+    options = ClaudeAgentOptions(system_prompt=PROMPT, mcp_servers=servers, allowed_tools=["mcp__desk"], tools=[])
+    async with ClaudeSDKClient(options) as client:
+        for words in WORDS:
+            await client.query(words)
+            async for _ in client.receive_response():
+                pass
+
+
 def provider_that_saves():
     from google.protobuf.json_format import MessageToJson
     from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -64,8 +93,20 @@ def record(name, *switches):
         from openinference.instrumentation.langchain import LangChainInstrumentor
 
         LangChainInstrumentor().instrument(tracer_provider=provider)
-        for words in ("Please refund A100.", "Yes, go ahead."):
+        for words in WORDS:
             history = with_langchain().invoke({"messages": [*history, ("user", words)]})["messages"]
+    elif name == "with_strands":
+        from opentelemetry import trace
+
+        trace.set_tracer_provider(provider)
+        agent = with_strands()
+        for words in WORDS:
+            agent(words)
+    elif name == "with_claude":
+        from openinference.instrumentation.claude_agent_sdk import ClaudeAgentSDKInstrumentor
+
+        ClaudeAgentSDKInstrumentor().instrument(tracer_provider=provider)
+        asyncio.run(talk_to_claude())
     else:
         from pydantic_ai import Agent
         from pydantic_ai.models.instrumented import InstrumentationSettings
@@ -73,7 +114,7 @@ def record(name, *switches):
         settings = InstrumentationSettings(tracer_provider=provider, include_content="no-content" not in switches)
         Agent.instrument_all(settings)
         agent = globals()[name]()
-        for words in ("Please refund A100.", "Yes, go ahead."):
+        for words in WORDS:
             history = agent.run_sync(words, message_history=history).all_messages()
 
 

@@ -169,12 +169,12 @@ def _ends_with_the_agent(conversation: Conversation) -> bool:
 
 
 def _beginnings(turns: Sequence[Turn]) -> Iterator[tuple[int, int]]:
-    """The length and a hash of each. Agents rewrite their prompts and trim results, so those do not count."""
+    """The length and a hash of each. Prompts, results and the words beside a call get rewritten, so they do not count."""
     content = 0
     for length, turn in enumerate(turns, 1):
         if turn.role in ("user", "assistant"):
             calls = json.dumps([(call.name, call.arguments) for call in turn.calls], sort_keys=True)
-            content = hash((content, turn.role, turn.text.strip(), calls))
+            content = hash((content, turn.role, calls if turn.calls else turn.text.strip()))
             yield length, content
 
 

@@ -1,16 +1,22 @@
 """Finding the conversations, prompts and tools in each kind of log."""
 
+import csv
+import io
 import json
 from pathlib import Path
 
 import pytest
 
+from sturdy_action.checks import grade
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import limits
 from sturdy_action.files import load_document
+from sturdy_action.model import one_turn
 from tests.support.logs import (
     ASK,
     REFUND,
     SCHEMA,
+    audit_errors,
     calling,
     drafted,
     load_all,
@@ -47,6 +53,85 @@ def test_each_sample_expects_its_last_call(tmp_path, name, wanted):
     assert [(case["messages"][-1], case["expected"]) for case in cases] == [
         (user(words), {"type": "tool_calls", "calls": [call]}) for words, call in wanted
     ]
+
+
+DATA_SETS = ("deepeval-goldens.json", "webmcp-evals.json", "lightspeed.yaml")
+TRACES = ("deepeval-trace.json", "any-agent.json", "langfuse.json", "message-events.json", "claude-agent-sdk.json")
+
+
+@pytest.mark.parametrize("name", [*DATA_SETS, *TRACES, "ignored-handoff.json", "codex.jsonl", "gemini-cli.json"])
+def test_each_sample_of_a_whole_run_expects_its_booking(tmp_path, name):
+    (case,) = drafted(tmp_path, (LOGS / name).read_text(), name=name)
+    assert case["messages"][-1]["content"].startswith(KAYAK[0])
+    assert case["expected"] == {"type": "outcome", "calls": [KAYAK[1]]}
+    assert case.get("stubs") == (None if name in DATA_SETS else [{"tool": "rent_kayak", "returns": "Booked as R-8."}])
+
+
+def observations():
+    return json.loads((LOGS / "langfuse.json").read_text())["observations"]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def as_objects(rows):
+    return [{**row, "input": json.loads(row["input"]), "output": json.loads(row["output"])} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("api.json", lambda rows: {"id": "t", "observations": as_objects(rows)}),
+        ("page.json", lambda rows: {"data": rows[::-1], "meta": {"page": 1}}),
+        ("export.jsonl", lambda rows: on_lines(*rows)),
+        ("export.csv", as_csv),
+        ("no-model.json", lambda rows: {"trace": rows[0], "observations": [rows[0], rows[2]]}),
+    ],
+)
+def test_langfuse_is_read_however_it_was_saved(tmp_path, name, saved):
+    (case,) = drafted(tmp_path, saved(observations()), name=name)
+    assert (case["messages"][-1], case["expected"]["calls"]) == (user(KAYAK[0]), [KAYAK[1]])
+
+
+def test_langchains_callback_for_langfuse_lists_tools_and_results_as_messages(tmp_path):
+    tool = {"role": "tool", "content": {"type": "function", "function": REFUND}}
+    call = calling("refund", ORDER)
+    exchanges = ([ASK, tool], call), ([ASK, call, {"role": "refund", "content": "Sent."}, tool], saying("Done."))
+    rows = [
+        {"id": n, "traceId": "t", "type": "GENERATION", "input": i, "output": o}
+        for n, (i, o) in enumerate(exchanges, 1)
+    ]
+    (case,) = drafted(tmp_path, {"observations": rows})
+    assert (case["messages"], case["tools"], case["stubs"]) == (
+        [ASK],
+        [REFUND],
+        [{"tool": "refund", "returns": "Sent."}],
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "named"),
+    [
+        ({"messages": [ASK]}, "The log ends before"),
+        ({"messages": [ASK, saying("")]}, "said nothing"),
+        ({"messages": [ASK, calling("made_up", {})]}, "none of the tools"),
+        ({"messages": [ASK, saying(json.dumps(calling("refund", ORDER)["tool_calls"]))]}, "the agent said"),
+        ({"messages": [ASK, {"type": "web_search_call", "id": "w"}, saying("In Leeds.")]}, "own call of `web_search`"),
+        ({"input": ASK["content"], "output": "Done.", "steps": [{"tool": "refund", "args": ORDER}]}, "`steps`"),
+        ({"messages": [ASK, saying("Done.")], "ideal": "refund(007)"}, "`ideal`"),
+    ],
+)
+def test_a_draft_forbids_no_call_unless_the_agent_was_seen_to_answer_without_one(tmp_path, log, named):
+    text = run(tmp_path, {**log, "tools": [REFUND]}).text
+    (case,) = load_all(tmp_path, text)
+    assert ("no_call" in text, named in text) == (False, True)
+    assert grade(case, one_turn("Done.", ToolCall("refund", ORDER))).passed
+    assert audit_errors(case) == ["no-reply-check"]
 
 
 def test_a_result_that_stands_on_its_call_is_kept(tmp_path):
@@ -121,7 +206,7 @@ def test_a_loggers_own_keys_are_not_taken_for_messages(tmp_path):
 def test_a_proxys_requests_are_joined_into_their_conversations(tmp_path):
     call, result = using("refund", ORDER, "Sent.")
     log = on_lines(
-        {"messages": [ASK], "response": call},
+        {"messages": [ASK], "response": {**call, "content": "One moment."}},
         {"messages": [ASK], "response": saying("On its way.")},
         {"messages": [ASK, call, result], "response": saying("Refunded.")},
     )
@@ -247,6 +332,23 @@ def test_an_adk_eval_set_keeps_every_turn_and_expects_its_reads(tmp_path, turn):
     assert case["then"] == [{"user": "Hi", "expected": {"type": "outcome", "calls": calls}}]
     assert case["stubs"] == [{"tool": "get_order", "when": ORDER, "returns": {"total": 4250}}]
     assert "A simulated user cannot be imported" in imported.notes[0]
+
+
+def test_the_earlier_events_of_an_adk_eval_are_its_history(tmp_path):
+    earlier = [{"author": "user", "content": gemini("user", text="Refund 007.")}, *EVENTS]
+    earlier.append({"author": "a", "content": gemini("model", text="Shall I?")})
+    turn = {
+        **SAID,
+        "user_content": gemini("user", text="Yes."),
+        "intermediate_data": {"tool_uses": [{"name": "refund"}]},
+    }
+    log = {
+        "eval_cases": [{"conversation": [turn], "session_input": {"events": earlier}, "final_session_state": {"a": 1}}]
+    }
+    (case,) = drafted(tmp_path, log)
+    assert [each["role"] for each in case["messages"]] == ["user", "assistant", "tool", "assistant", "user"]
+    assert (case["expected"]["calls"], "then" in case) == ([{"name": "refund"}], False)
+    assert run(tmp_path, log).notes[0].startswith("Left out `final_session_state`.")
 
 
 def line(uuid, parent, role, content, reply_id=None, **marks):

@@ -112,6 +112,16 @@ def adk(asked, reply):
     }
 
 
+def events(asked, reply):
+    """As Logfire keeps the events for single messages."""
+    said = [{**each, "event.name": f"gen_ai.{each['role']}.message"} for each in (SYSTEM, *asked)]
+    return {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.tool.definitions": [REFUND],
+        "events": json.dumps([*said, {"event.name": "gen_ai.choice", "index": 0, "message": reply}]),
+    }
+
+
 def tool_span(number, parent=None, name="refund", attributes=None, **more):
     named = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name, **(attributes or {})}
     return span(number, named, parent, **more)
@@ -152,7 +162,7 @@ def dialogue(convention):
     return [*requests, tool_span(2, status=FAILED), tool_span(6, trace="cd" * 16), span(9, {"http.method": "GET"})]
 
 
-@pytest.mark.parametrize("convention", [structured, as_text, openinference, numbered, adk])
+@pytest.mark.parametrize("convention", [structured, as_text, openinference, numbered, adk, events])
 def test_each_convention_gives_the_same_dialogue(tmp_path, convention):
     assert drafted(tmp_path, export(*dialogue(convention))) == [DRAFT]
 
@@ -195,6 +205,69 @@ def test_content_may_come_as_a_log_record(tmp_path):
     logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
     (case,) = drafted(tmp_path, on_lines(logs, export(span(1, {"gen_ai.operation.name": "chat"}))))
     assert case["expected"]["calls"] == [{"name": "refund", "arguments": ORDER}]
+
+
+def as_logs(number, asked, reply):
+    bodies = [*((f"gen_ai.{each['role']}.message", each) for each in asked), ("gen_ai.choice", {"message": reply})]
+    ids = {"traceId": "ab" * 16, "spanId": f"{number:016x}"}
+    records = [{**ids, "eventName": name, "body": tagged(body)} for name, body in bodies]
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}
+
+
+@pytest.mark.parametrize("spans", [[], [span(1, {"gen_ai.operation.name": "chat"})]])
+def test_each_message_may_be_a_log_record(tmp_path, spans):
+    (case,) = drafted(tmp_path, on_lines(as_logs(1, [ASK], CALL), export(*spans)))
+    assert (case["messages"], case["expected"]["calls"]) == ([ASK], [{"name": "refund", "arguments": ORDER}])
+    assert GENAI in problems(tmp_path, on_lines(as_logs(1, [{"role": "user"}], CALL), export(*spans)))[0]
+
+
+def test_a_tool_that_is_logged_without_parameters_takes_those_of_its_calls(tmp_path):
+    tools = {"gen_ai.tool.definitions": [{"type": "function", "name": name} for name in ("refund", "track")]}
+    (case,) = drafted(tmp_path, export(span(1, structured([ASK], CALL) | tools)))
+    assert case["expected"]["calls"] == [{"name": "refund", "arguments": ORDER}]
+    assert [tool["parameters"]["additionalProperties"] for tool in case["tools"]] == [True, True]
+
+
+@pytest.mark.parametrize("first", [CALL, saying("Hm.")])
+def test_of_several_choices_one_is_the_reply(tmp_path, first):
+    log = export(span(1, structured([ASK], CALL) | {"gen_ai.output.messages": [in_parts(first), in_parts(CALL)]}))
+    assert drafted(tmp_path, log)[0]["expected"]["calls"] == [{"name": "refund", "arguments": ORDER}]
+    assert run(tmp_path, log).notes[0] == "Left out 1 other choice for one request."
+
+
+@pytest.mark.parametrize(("asked_for", "calls"), [({}, 2), ({"n": 2}, 1)])
+def test_openinference_numbers_the_items_of_one_reply_like_choices(tmp_path, asked_for, calls):
+    both = flattened("llm.output_messages", [CALL, calling("refund", {}, "c2")], "message.", "tool_call.function.")
+    attributes = {**openinference([ASK], CALL), **both, "llm.invocation_parameters": json.dumps(asked_for)}
+    assert len(drafted(tmp_path, export(span(1, attributes)))[0]["expected"]["calls"]) == calls
+
+
+def test_a_custom_part_is_left_out_unless_it_may_be_a_call(tmp_path):
+    def trace(part):
+        attributes = structured([ASK], saying("Done."))
+        for side in ("input", "output"):
+            attributes[f"gen_ai.{side}.messages"][0]["parts"].append(part)
+        return export(span(1, attributes))
+
+    assert drafted(tmp_path, trace({"type": "location", "town": "Leeds"}))[0]["messages"] == [SYSTEM, ASK]
+    assert run(tmp_path, trace({"type": "location"})).notes[0] == "Left out a part of the type `location`."
+    assert 'unknown type "act"' in problems(tmp_path, trace({"type": "act", "name": "refund", "arguments": ORDER}))[0]
+
+
+def test_a_run_that_no_reply_shows_is_expected_in_its_own_step_and_conversation(tmp_path):
+    content = {"gen_ai.tool.call.arguments": ORDER, "gen_ai.tool.call.result": "Sent."}
+    spans = [
+        span(1, as_text(TALK[:1], CALL)),
+        span(2, as_text([user("Is this rude?")], saying("No."))),
+        tool_span(3, name="mcp__shop__refund", attributes=content),
+        span(4, as_text(TALK[:3], TALK[3])),
+        span(5, as_text(TALK[:5], saying("Told."))),
+        tool_span(6, name="notify", attributes=content),
+    ]
+    dialogue, guardrail = drafted(tmp_path, export(*spans))
+    steps = (dialogue, *dialogue["then"])
+    assert [[call["name"] for call in step["expected"]["calls"]] for step in steps] == [["refund"], ["notify"]]
+    assert guardrail["expected"] == {"type": "no_call"}
 
 
 def test_traces_that_open_alike_stay_apart_and_a_retry_does_not(tmp_path):
@@ -269,6 +342,7 @@ WITHOUT_OUTPUT = {key: value for key, value in openinference([ASK], CALL).items(
         ([span(1, {"openinference.span.kind": "LLM", "input.value": HIDDEN})], "OPENINFERENCE_HIDE_INPUTS"),
         ([span(1, openinference([user(HIDDEN)], CALL))], "OPENINFERENCE_HIDE_"),
         ([span(1, {**WITHOUT_OUTPUT, "output.value": HIDDEN})], "OPENINFERENCE_HIDE_OUTPUTS"),
+        ([span(1, {**WITHOUT_OUTPUT, "output.value": json.dumps(CALL)})], "OPENINFERENCE_HIDE_"),
         (
             [*dialogue(openinference)[:1], span(3, openinference([ASK], CALL), droppedAttributesCount=9)],
             "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT",

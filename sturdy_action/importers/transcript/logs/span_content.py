@@ -162,7 +162,7 @@ def run_of(span: Span) -> ToolRun:
         name,
         span.get(*_ARGUMENTS).decoded().value,
         None if call_id is None else str(call_id),
-        None if result is None else as_text(result),
+        None if result is None else as_text(decoded(result)),
         failed=error is not None,
         tool=schema.holding(tool) if schema.has("properties") else None,
     )
