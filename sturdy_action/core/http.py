@@ -1,4 +1,4 @@
-"""What the clients for GitHub and for endpoints share."""
+"""What the clients for GitHub, endpoints and MCP servers share."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from datetime import timezone
 from typing import Any
 
 from .errors import SturdyError
-from .lazy import futures, requests, urllib3
+from .lazy import futures, requests, ssl, urllib3
 from .waiting import wait_for_any
+
+_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 def without_netrc(url: str) -> requests.Session:
@@ -32,6 +34,33 @@ def without_netrc(url: str) -> requests.Session:
     if proxy := requests.utils.select_proxy(url, session.proxies):
         _check_proxy(session, proxy)
     return session
+
+
+def trusted_certificates(environ: Mapping[str, str]) -> ssl.SSLContext:
+    """Whatever certificates the user's own client may trust."""
+    context = ssl.create_default_context()
+    for path in (requests.utils.DEFAULT_CA_BUNDLE_PATH, *(environ.get(name, "") for name in _CERTIFICATES)):
+        _load_certificates(context, path)
+    return context
+
+
+def certificate_advice(environ: Mapping[str, str]) -> str:
+    """What to do about a certificate that `trusted_certificates` did not accept."""
+    for name in _CERTIFICATES:
+        if environ.get(name) and not _load_certificates(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), environ[name]):
+            return f"`{name}` names `{environ[name]}`, which is no PEM file of certificates. Correct it."
+    return "For a private one, set `REQUESTS_CA_BUNDLE` to the PEM file of its authority."
+
+
+def _load_certificates(context: ssl.SSLContext, path: str) -> bool:
+    with contextlib.suppress(OSError):
+        if os.path.isdir(path):
+            context.load_verify_locations(capath=path)
+            return True
+        if os.path.isfile(path):
+            context.load_verify_locations(path)
+            return True
+    return False
 
 
 def _check_proxy(session: requests.Session, proxy: str) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import difflib
     import hashlib
     import html
+    import ssl
     import tempfile
     import zipfile
     from concurrent import futures
@@ -38,4 +39,4 @@ else:
     requests, sseclient, tqdm, urllib3, yaml = map(_LazyModule, ("requests", "sseclient", "tqdm", "urllib3", "yaml"))
     # Together, these standard ones would take a small run to its speed limit.
     difflib, hashlib, html, tempfile, zipfile = map(_LazyModule, ("difflib", "hashlib", "html", "tempfile", "zipfile"))
-    futures, ElementTree = map(_LazyModule, ("concurrent.futures", "xml.etree.ElementTree"))
+    futures, ssl, ElementTree = map(_LazyModule, ("concurrent.futures", "ssl", "xml.etree.ElementTree"))

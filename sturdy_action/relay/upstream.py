@@ -1,9 +1,7 @@
 """Passes a request on to the true upstream, and its answer back as it comes."""
 
 import contextlib
-import os
 import socket
-import ssl
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -13,6 +11,7 @@ import requests
 import urllib3
 
 from sturdy_action.core import limits
+from sturdy_action.core.http import trusted_certificates
 from sturdy_action.providers.errors import refusal_in
 from sturdy_action.providers.pace import LONGEST_WAIT, Pace, pace_of
 
@@ -23,7 +22,6 @@ _NOT_PASSED_ON = frozenset(
     "host connection keep-alive proxy-connection proxy-authorization te trailer transfer-encoding upgrade expect "
     "content-length accept-encoding".split()
 )
-_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _NOT_SENT = (
     urllib3.exceptions.ProxySchemeUnknown,
     urllib3.exceptions.ConnectTimeoutError,
@@ -107,7 +105,8 @@ class Upstreams:
                 socket.create_connection((parts.hostname, parts.port or (443 if is_secure else 80)))
             )
             if is_secure:
-                far = cleanup.enter_context(self._trust().wrap_socket(far, server_hostname=parts.hostname))
+                trust = trusted_certificates(self._environ)
+                far = cleanup.enter_context(trust.wrap_socket(far, server_hostname=parts.hostname))
             target = f"{parts.path}?{parts.query}".removesuffix("?")
             headers = [f"{name}: {value}" for name, value in incoming.headers.items() if name.lower() != "host"]
             far.sendall("\r\n".join([f"GET {target} HTTP/1.1", f"Host: {parts.netloc}", *headers, "\r\n"]).encode())
@@ -122,22 +121,13 @@ class Upstreams:
             return self._by_origin[origin]
 
     def _pool_for(self, origin: str) -> urllib3.PoolManager:
-        trust = self._trust() if origin.startswith("https:") else None
+        trust = trusted_certificates(self._environ) if origin.startswith("https:") else None
         proxy = requests.utils.select_proxy(origin, requests.utils.get_environ_proxies(origin))
         if not proxy:
             return urllib3.PoolManager(maxsize=_CONNECTIONS_KEPT, ssl_context=trust)
         proxy = proxy if "://" in proxy else f"http://{proxy}"
         login = requests.adapters.HTTPAdapter().proxy_headers(proxy)
         return urllib3.ProxyManager(proxy, proxy_headers=login, maxsize=_CONNECTIONS_KEPT, ssl_context=trust)
-
-    def _trust(self) -> ssl.SSLContext:
-        """Whatever certificates the agent's own client may trust."""
-        context = ssl.create_default_context()
-        named = (self._environ.get(name, "") for name in _CERTIFICATES)
-        for path in filter(os.path.isfile, (requests.utils.DEFAULT_CA_BUNDLE_PATH, *named)):
-            with contextlib.suppress(OSError):
-                context.load_verify_locations(path)
-        return context
 
     def close(self) -> None:
         self._is_closed = True
