@@ -9,6 +9,7 @@ from .documents import (
     is_json_lines,
     json_lines,
     load_document,
+    read_commented_json,
     read_document,
     read_text,
 )

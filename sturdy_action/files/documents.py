@@ -26,6 +26,11 @@ Parse = Callable[[str], Any]
 _GAP = re.compile(r"[\s,:]*")
 _skip = json.JSONDecoder().raw_decode
 
+# A string comes first in each, so that nothing within one is taken. One that is not closed ends with its line.
+_A_STRING = r'("(?:\\.|[^"\\\n])*"?)'
+_COMMENTS = _A_STRING + r"|//.*|/\*[\s\S]*?(?:\*/|\Z)"
+_LAST_COMMAS = _A_STRING + r"|,(?=\s*[\]}])"
+
 _WORTH_SHARING = 100
 _LEVELS_AROUND = 3  # the file, its `cases` and a case
 
@@ -63,6 +68,17 @@ def read_text(tree: Tree, path: str) -> str:
 
 def read_document(tree: Tree, path: str) -> Document:
     return load_document(read_text(tree, path), path)
+
+
+def read_commented_json(tree: Tree, path: str) -> Document:
+    """An editor's JSON, with comments and trailing commas. They are blanked, so that every line keeps its number."""
+    text = read_text(tree, path)
+    if len(text) > limits.MCP_CONFIG_BYTES:
+        most = limits.MCP_CONFIG_BYTES // limits.MEGABYTE
+        raise SturdyError(Problem(f"is over the limit of {most} MB for a client's configuration. Shorten it.", path))
+    for pattern in (_COMMENTS, _LAST_COMMAS):
+        text = re.sub(pattern, lambda found: found[1] or re.sub(r".", " ", found[0]), text)
+    return JsonDocument(text, path, parse_within_limits)
 
 
 def load_document(text: str, path: str) -> Document:

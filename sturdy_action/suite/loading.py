@@ -1,5 +1,6 @@
 """Reads case files, collecting every problem rather than stopping at the first."""
 
+import contextlib
 import posixpath
 from collections.abc import Sequence
 from typing import Any
@@ -8,10 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.core import Mismatch, PatternTimeoutError, Place, Problem, SturdyError
-from sturdy_action.files import Document, Tree, read_document
+from sturdy_action.files import Document, Tree, read_commented_json, read_document
 from sturdy_action.model import Case, build, file_stubs
 from sturdy_action.settings import Settings
 from sturdy_action.tools import ToolError, Toolset, read_toolset
+from sturdy_action.tools.client_config import servers_in
 
 from .building import FILE_KEYS, build_case, case_mismatches, idle_keys, tool_mismatches, with_file_keys
 from .file_schema import schema_mismatches
@@ -62,7 +64,17 @@ def load_files(tree: Tree, paths: Sequence[str]) -> Suite:
 
 
 def read_tools_file(tree: Tree, path: str) -> Toolset:
-    return _tools_in(read_document(tree, path), path)
+    return _tools_in(_tools_document(tree, path), path)
+
+
+def _tools_document(tree: Tree, path: str) -> Document:
+    try:
+        return read_document(tree, path)
+    except SturdyError:
+        with contextlib.suppress(SturdyError):  # in a client's `mcp.json`, the comments are not what is wrong
+            if servers_in((document := read_commented_json(tree, path)).data)[0]:
+                return document
+        raise
 
 
 def _tools_in(document: Document, path: str) -> Toolset:
@@ -202,7 +214,7 @@ class _Loader:
             if self._tree.kind(path) != "file":
                 raise ToolError((), f"there is no tools file `{path}`. Give its path from this file's folder.")
             try:
-                document = read_document(self._tree, path)
+                document = _tools_document(self._tree, path)
                 self.tools_files[path] = tools = _tools_in(document, path)
                 self._warn_of_broken(tools, path, document, ())
             except SturdyError as error:

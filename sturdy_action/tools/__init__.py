@@ -2,6 +2,7 @@
 
 from .arguments import ArgumentSchema
 from .dialects import rewritten
+from .errors import ToolError
 from .names import is_named_like_a_read, is_named_like_a_write, is_named_like_outside_content, letters_of, words_in
 from .shapes import ABSENT, ANYTHING, Shape
-from .toolset import ToolError, Toolset, read_toolset
+from .toolset import Toolset, read_toolset

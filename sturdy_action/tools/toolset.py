@@ -1,5 +1,6 @@
 """Reads tool definitions, in any provider's spelling, from whatever a provider or framework keeps them in."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,10 @@ from sturdy_action.core import Json, Mismatch, Place, compact_json, decoded, des
 from sturdy_action.core.lazy import difflib
 
 from .arguments import ArgumentSchema
+from .client_config import servers_in
 from .dialects import TYPES, unwrapped
+from .errors import ToolError
+from .openapi import is_openapi, operation_tools
 from .shapes import object_at
 
 _SCHEMA_KEYS = (
@@ -32,6 +36,11 @@ _GEMINIS_OWN = (
     r"(?i)google\w+|code_?execution|url_?context|retrieval|file_?search|computer_?use|enterprise\w+|mcp_?servers"
 )
 
+_NAMES_SERVERS = (
+    "is an MCP client's configuration, which names servers and holds no tools. Give it as `--mcp-config` to "
+    "`sturdy init`, or to `sturdy tools pull --out tools.json`. That starts its servers, and saves their tools."
+)
+
 _OUR_KEYS = ("name", "description", "read_only", "strict", "annotations", *_SCHEMA_KEYS)
 _COMMON_KEYS = (
     *("type", "title", "outputSchema", "output_schema", "execution", "icons", "meta"),
@@ -39,12 +48,6 @@ _COMMON_KEYS = (
 )
 _KEYS = frozenset((*_OUR_KEYS, *_COMMON_KEYS))
 _LIKE_A_SCHEMA_KEY = r"(?i)(?!.*(output|return|response|result)).*(param|arg(s|ument)|input|propert|schema|^required$)"
-
-
-class ToolError(Exception):
-    def __init__(self, place: Place, message: str) -> None:
-        super().__init__(message)
-        self.place = place
 
 
 class Entry(Struct, frozen=True):
@@ -178,14 +181,18 @@ def _meant_key(key: str, tool: Json) -> str | None:
 
 
 def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
-    """Each tool in a list, a mapping by name, a request body, an MCP answer or a span."""
+    """Each tool in a list, a mapping by name, a request body, an MCP answer, a span or an OpenAPI document."""
     written = decoded(written)
     if isinstance(written, list):
         for index, item in enumerate(written):
             yield from _in_item(decoded(item), (*place, index))
         return
     holder = written if isinstance(written, dict) else {}
-    if holder and all(map(_is_a_tool_by_name, holder.values())):
+    if is_openapi(holder):
+        yield from itertools.starmap(Entry, operation_tools(holder, place))
+    elif _is_a_clients_config(holder):
+        raise ToolError(place, _NAMES_SERVERS)
+    elif holder and all(map(_is_a_tool_by_name, holder.values())):
         for name, tool in holder.items():
             is_hosted = str(tool.get("type")).startswith("provider")
             yield Entry((*place, name), _with_bare_schema({**tool, "name": name}), name if is_hosted else "")
@@ -197,6 +204,13 @@ def entries(written: Any, place: Place = ()) -> Iterator[Entry]:
         yield from _in_item(holder, place)
     elif written != {} or not place:
         raise ToolError(place, "holds no list of tools. Give a list, or an object with `tools`.")
+
+
+def _is_a_clients_config(holder: Json) -> bool:
+    """A tool may be named `servers`, and a list of tools may say which servers it came from."""
+    place, servers = servers_in(holder)
+    is_a_tool = place == ("servers",) and any(servers.get(key) is not None for key in ("description", *_SCHEMA_KEYS))
+    return bool(place) and not is_a_tool and not isinstance(holder.get("tools"), list)
 
 
 def _is_a_tool_by_name(value: Any) -> bool:
