@@ -5,6 +5,7 @@ import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -25,6 +26,9 @@ from sturdy_action.reports import (
 )
 from sturdy_action.settings import SETTINGS, Job
 from sturdy_action.store import merge_files
+
+if TYPE_CHECKING:
+    from sturdy_action.starter import ToolSource
 
 
 def run(job: Job, arguments: Namespace) -> int:
@@ -131,11 +135,20 @@ def _listing(cases: Sequence[Case], *, each_case: bool) -> Iterator[str]:
     yield f"total: {count(len(cases), 'case')} in {count(len(themes), 'theme')}, all valid"
 
 
+def _tool_source(job: Job, arguments: Namespace) -> "ToolSource":
+    from sturdy_action.starter import ToolSource  # see `compare`
+
+    if arguments.server and not arguments.mcp_config:
+        raise SturdyError("`--server` picks from a client's `mcp.json`. Name that file with `--mcp-config`.")
+    function = job.overrides.get("function")
+    return ToolSource(arguments.mcp, arguments.mcp_url, function, arguments.mcp_config, arguments.server or ())
+
+
 def init(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import ToolSource, write_starter  # see `compare`
+    from sturdy_action.starter import write_starter  # see `compare`
 
     job.check()
-    source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
+    source = _tool_source(job, arguments)
     for line in write_starter(job, source, arguments.tools, full=arguments.full):
         job.log.say(line)
     return 0
@@ -150,10 +163,10 @@ def draft(job: Job, arguments: Namespace) -> int:
 
 
 def pull(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import ToolSource, pull_tools  # see `compare`
+    from sturdy_action.starter import pull_tools  # see `compare`
 
     job.check()
-    source = ToolSource(arguments.mcp, arguments.mcp_url, job.overrides.get("function"))
+    source = _tool_source(job, arguments)
     pulled = pull_tools(job, source, arguments.out, check=arguments.check)
     if pulled.edits:
         edits = Items(pulled.edits, agent_edit_entry, "paragraphs")

@@ -78,8 +78,9 @@ def parser() -> ArgumentParser:
     about = "Write settings, starter cases, responses and a workflow. Never overwrites."
     starter = command("init", commands.init, about, *_OF_A_PULL)
     sources = _add_sources(starter, required=False)
-    sources.add_argument("--tools", metavar="FILE", help="A tools file to draft cases from.")
+    sources.add_argument("--tools", metavar="FILE", help="A tools file or an OpenAPI document to draft cases from.")
     sources.add_argument("--full", action="store_true", help="Write the whole shipped suite.")
+    _add_server_flag(starter)
     drafter = command("draft", commands.draft, "Write cases for a tools file, with no model.", "meaning-model")
     drafter.add_argument("--tools", metavar="FILE", required=True, help="The tools to write cases for.")
     drafter.add_argument("--out", metavar="FOLDER", required=True, help="Where to add the cases that it lacks.")
@@ -114,14 +115,21 @@ def _add_sources(command: ArgumentParser, *, required: bool) -> Any:
     sources = command.add_mutually_exclusive_group(required=required)
     sources.add_argument("--mcp", metavar="COMMAND", help="The shell command that starts an MCP server.")
     sources.add_argument("--mcp-url", metavar="URL", help="The address of an MCP server.")
+    sources.add_argument("--mcp-config", metavar="FILE", help="A client's `mcp.json`. Its servers are started.")
     sources.add_argument("--function", metavar="MOD:AGENT", help="A framework's agent.")
     return sources
+
+
+def _add_server_flag(command: ArgumentParser) -> None:
+    about = "Only this server of `--mcp-config`. May be repeated."
+    command.add_argument("--server", action="append", metavar="NAME", help=about)
 
 
 def _add_puller(command: ArgumentParser) -> None:
     about = "Write the tools of an MCP server or an agent to a file. No tool is called."
     puller = command.add_subparsers(required=True, metavar="pull").add_parser("pull", help=about, description=about)
     _add_sources(puller, required=True)
+    _add_server_flag(puller)
     puller.add_argument("--out", metavar="FILE", required=True, help="The tools file, as `.json` or `.yaml`.")
     puller.add_argument("--check", action="store_true", help="Write nothing, and exit 1 if the file is out of date.")
     for name in _OF_A_PULL:

@@ -6,13 +6,14 @@ Every command starts here, and an agent's process reports here what else it come
 import contextlib
 import functools
 import io
+import math
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from sturdy_action.core import Problem, SturdyError, add_secrets_from, holds_a_secret, limits
+from sturdy_action.core import Problem, SturdyError, add_secret, add_secrets_from, holds_a_secret, limits
 from sturdy_action.core.lazy import dotenv
 from sturdy_action.files import DiskTree, decode
 from sturdy_action.git import repository_root
@@ -29,6 +30,7 @@ _CODE_OR_A_SAMPLE = (
     r"(?i)\.(py[ci]?|[cm]?[jt]s|md|rst|example|sample|template|dist)$|/(site-packages|dist-packages|node_modules)/"
 )
 _NAMES_A_FILE_OF_ONE = r"(?i)(TOKEN|SECRET|PASSW(OR)?D|CREDENTIALS?|(^|_|API)(PASS|KEY))(_FILE|_PATH)?$"
+_A_PLAIN_HEADER = r"(?i)accept|content-|user-agent|mcp-protocol|x-mcp-(tool|exclude|readonly)"
 _A_LINE = r"""(?m)^[ \t]*(?:export |set |\$env:)?([\w.-]+)[ \t]*[=:](.*)"""
 _A_FIELD = r'"([\w.-]{1,100})"\s*:\s*"([^"\\]*)"'
 
@@ -92,18 +94,31 @@ def learn_command(command: str, folder: Path | None = None) -> None:
     with contextlib.suppress(ValueError):  # the shell will say that a quote is not closed
         words = shlex.shlex(command, posix=True, punctuation_chars=True)
         words.whitespace_split, words.commenters = True, ""
-        flag = ""
-        for word in words:
-            named = re.fullmatch(r"(?s)-{0,2}([\w-]+)(?:=|: )(.*)", word)
-            name, value = named.groups() if named else (flag, word)
-            variable = {name.replace("-", "_"): value}
-            add_secrets_from(variable)
-            if folder:
-                learn_variables(variable, folder)
-                learn_file(folder / value, folder)
-            if " " in word and len(word) < len(command):  # as after `sh -c`
-                learn_command(word, folder)
-            flag = word[2:] if word.startswith("--") and not named else ""
+        learn_arguments(words, folder, len(command))
+
+
+def learn_arguments(words: Iterable[str], folder: Path | None, length: float = math.inf) -> None:
+    """Those of a command. One that is shorter than the command's `length` may be a command in turn."""
+    flag = ""
+    for word in words:
+        named = re.fullmatch(r"(?s)-{0,2}([\w-]+)(?:=|: )(.*)", word)
+        name, value = named.groups() if named else (flag, word)
+        variable = {name.replace("-", "_"): value}
+        add_secrets_from(variable)
+        if folder:
+            learn_variables(variable, folder)
+            learn_file(folder / value, folder)
+        if " " in word and len(word) < length:  # as after `sh -c`
+            learn_command(word, folder)
+        flag = word[2:] if word.startswith("--") and not named else ""
+
+
+def learn_header(name: str, value: str) -> None:
+    """Any header may hold a key, but for those that are known to hold words which tools use too."""
+    add_secrets_from({name: value})
+    if not re.match(_A_PLAIN_HEADER, name):
+        add_secret(value)
+        add_secret(value.partition(" ")[2])
 
 
 def variables_in(path: Path) -> dict[str, str]:

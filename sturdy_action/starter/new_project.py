@@ -47,6 +47,7 @@ _AN_AGENT = (
 )
 _A_NODE_FRAMEWORK = r"""from ["'](ai|@mastra/core(/agent)?|@openai/agents)["']"""
 _A_NODE_AGENT = r"(?m)^export (?:const (\w+)(?::[^=\n]+)? =|(default)) (?:new \w*Agent\b|Agent\.create\()"
+_CLIENT_CONFIGS = (".mcp.json", "mcp.json", ".vscode/mcp.json", ".cursor/mcp.json")
 _A_SERVER = r"(?m)^\w+ = (?:FastMCP|MCPServer)\("
 
 
@@ -125,6 +126,8 @@ def _found(job: Job) -> Generator[str, None, tuple[str | None, str | None]]:
             return None, None
     if not tools_file and (server := _likely_server(job.folder)):
         yield f"Found an MCP server. To start from its tools, run `sturdy init --mcp 'python {server}'`."
+    if not tools_file and (config := next(filter(DiskTree(job.folder).kind, _CLIENT_CONFIGS), None)):
+        yield f"Found `{config}`. To start its servers and use their tools, run `sturdy init --mcp-config {config}`."
     return tools_file, function
 
 

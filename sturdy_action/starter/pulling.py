@@ -2,12 +2,24 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, Place, Problem, SturdyError, clip, count, is_remark, masked, same_json
+from sturdy_action.core import (
+    Json,
+    Place,
+    Problem,
+    SturdyError,
+    clip,
+    count,
+    holds_a_secret,
+    is_remark,
+    masked,
+    same_json,
+)
 from sturdy_action.core.extras import require_extra
 from sturdy_action.files import DiskTree, read_document, read_text, write_file
 from sturdy_action.files.yaml_text import yaml_lines
@@ -20,6 +32,8 @@ from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, read_toolset
 from sturdy_action.tools.toolset import entries
 
+from .mcp_config import Address, Choice, Program, read_config
+
 _PULLED_KEYS = ("name", "description", "parameters", "annotations")
 
 
@@ -27,6 +41,8 @@ class ToolSource(NamedTuple):
     mcp: str | None = None
     mcp_url: str | None = None
     function: str | None = None
+    mcp_config: str | None = None
+    servers: Sequence[str] = ()
 
 
 class Pulled(NamedTuple):
@@ -47,9 +63,12 @@ def save_tools(job: Job, fetched: list[Json], out: str, *, check: bool = False) 
     tools = [_written(each, marks.get(each["name"], {})) for each in fetched]
     tools.sort(key=lambda each: each["name"])
     try:
-        edits = tool_edits(read_toolset(earlier or []), read_toolset(tools))
+        toolset = read_toolset(tools)
     except ToolError as error:
         raise SturdyError(f"The pulled tools cannot be used: {error}") from None
+    for broken in toolset.broken.values():
+        job.log.status(f"warning: {out}: {broken.message} Until then, no case can expect a call to it.")
+    edits = tool_edits(read_toolset(earlier or []), toolset)
     is_outdated = earlier is None or not same_json(sorted(earlier, key=lambda each: each["name"]), tools)
     if not is_outdated:
         state = "is up to date"
@@ -107,7 +126,6 @@ def _is_the_users(key: str) -> bool:
 
 def fetch_tools(job: Job, source: ToolSource) -> list[Json]:
     workplace = Workplace(job.folder, job.environ, ProcessTree())
-    timeout = job.settings.timeout
     learn_command(source.mcp or source.mcp_url or "", job.folder)
     if source.function:
         from sturdy_action.agents.function import FunctionAgent
@@ -117,15 +135,30 @@ def fetch_tools(job: Job, source: ToolSource) -> list[Json]:
             agent = FunctionAgent(replace(job.settings, function=source.function), workplace)
             cleanup.callback(agent.close)
             return agent.definitions()
+    choices = _choices(job, source)
     require_extra("mcp", "An MCP server's tools need", job.environ, job.log)
-    from sturdy_action.providers.credentials import header_values
+    from .mcp_tools import tools_of
 
-    from .mcp_server import tools_by_command, tools_by_url
+    tools = tools_of(choices, workplace, job.settings.timeout, job.log)
+    for tool in filter(holds_a_secret, tools):
+        job.log.status(f"warning: The tool `{clip(tool['name'], 80)}` holds a secret, which is written as `***`.")
+    return tools
 
+
+def _choices(job: Job, source: ToolSource) -> list[Choice]:
+    # Those in `sturdy.yml` are for the model's endpoint, and must not go to another server.
+    headers = job.overrides.get("headers", {})
+    if source.mcp_config:
+        if headers:
+            raise SturdyError("`--headers` is for `--mcp-url`. Put each server's own `headers` in the file.")
+        return read_config(job, source.mcp_config, source.servers)
     if source.mcp_url:
-        # Those in `sturdy.yml` are for the model's endpoint, and must not go to another server.
-        return tools_by_url(source.mcp_url, header_values(job.overrides.get("headers", {}), job.environ), timeout)
-    return tools_by_command(source.mcp or "", workplace, timeout)
+        from sturdy_action.providers.credentials import header_values
+
+        return [Choice(Address(source.mcp_url.partition("?")[0], source.mcp_url, header_values(headers, job.environ)))]
+    command = source.mcp or ""
+    shell, flag = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
+    return [Choice(Program(command, shell, [flag, command], {}, job.folder))]
 
 
 def _written(tool: Json, earlier: Json) -> Json:
@@ -134,4 +167,4 @@ def _written(tool: Json, earlier: Json) -> Json:
     written = {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema}
     own = {key: value for key, value in earlier.items() if _is_the_users(key)}
     hints = {"annotations": tool["annotations"]} if tool.get("annotations") else {}
-    return {**masked(written), **hints, **own}
+    return {**masked(written | hints), **own}

@@ -4,6 +4,7 @@ import contextlib
 import json
 import ssl
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -23,7 +24,7 @@ class Request(NamedTuple):
 
 class Response(NamedTuple):
     status: int
-    # Bytes as they are, anything else as JSON.
+    # Bytes as they are, an iterator of bytes as a stream, anything else as JSON.
     body: Any = b""
     headers: dict | None = None
 
@@ -56,14 +57,20 @@ class Server:
                 if not status:
                     self.close_connection = True
                     return
-                content = body if isinstance(body, bytes) else json.dumps(body).encode()
                 with contextlib.suppress(ConnectionError):
                     self.send_response(status)
                     for name, value in {"Content-Type": "application/json", **(headers or {})}.items():
                         self.send_header(name, value)
-                    self.send_header("Content-Length", str(len(content)))
-                    self.end_headers()
-                    self.wfile.write(content)
+                    self.send_body(body)
+
+            def send_body(self, body):
+                if isinstance(body, Iterator):
+                    self.send_header("Connection", "close")
+                else:
+                    body = [body if isinstance(body, bytes) else json.dumps(body).encode()]
+                    self.send_header("Content-Length", str(len(body[0])))
+                self.end_headers()
+                self.wfile.writelines(body)
 
             do_GET = do_POST = do_PATCH = serve  # noqa: N815
 
