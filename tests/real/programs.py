@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import time
 
+import pytest
 import requests
 
 from tests.support.project import ENVIRON
@@ -29,6 +31,15 @@ def output_of(*command, **options):
     done = attempt(*command, **options)
     assert done.returncode == 0, f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
     return done.stdout.strip()
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
+    openssl = shutil.which("openssl") or pytest.skip("`openssl` is not installed")
+    output_of(openssl, "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, "-keyout", key, "-out", certificate)
+    return certificate, key
 
 
 def free_port():

@@ -9,8 +9,8 @@ from tests.support.desk_model import HASTY, DeskModel
 from tests.support.refunds import desk, outcome
 from tests.support.shop import AGENTS, HELLO, KEY, QUOTE, Shop, stale
 
-from .installing import on_path, python_with
-from .programs import output_of
+from .installing import python_with
+from .programs import self_signed
 
 pytestmark = pytest.mark.real
 
@@ -103,21 +103,7 @@ def test_an_address_in_the_code_is_found(tmp_path, desk_model):
 
 @pytest.mark.parametrize("kind", AGENTS)
 def test_an_upstream_behind_a_private_certificate_is_reached_only_if_it_is_trusted(tmp_path, kind):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
-    output_of(
-        on_path("openssl"),
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        *subject,
-        "-keyout",
-        key,
-        "-out",
-        certificate,
-    )
+    certificate, key = self_signed(tmp_path)
 
     with DeskModel().secured(certificate, key) as model:
         shop = Shop(tmp_path / "shop", model, kind, case="hello", repeats=1)
