@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,7 +13,7 @@ from sturdy_action.files import DiskTree, read_commented_json
 from sturdy_action.settings import Job
 from sturdy_action.settings.secrets import learn_arguments, learn_header, learn_variables, variables_in
 from sturdy_action.tools.client_config import servers_in
-from sturdy_action.tools.shapes import list_at
+from sturdy_action.tools.shapes import list_at, object_at
 
 _A_VARIABLE = r"\$\{(?P<braced>[^${}]+)\}|\$(?P<bare>[A-Za-z_]\w*)"
 _Scalar = str | int | float | bool | None
@@ -67,16 +67,12 @@ def read_config(job: Job, path: str, names: Sequence[str]) -> list[Choice]:
     for name in names:
         if name not in config.servers:
             raise config.error((), f"has no server `{clip(name, 80)}`. {suggest(name, config.servers)}")
-    picked = list(dict.fromkeys(names)) or [name for name, each in config.servers.items() if not _is_off(each)]
+    picked = list(dict.fromkeys(names)) or list(filter(config.is_on, config.servers))
     if not picked:
         raise config.error((), "has no server that is switched on. Add one, or name a disabled one with `--server`.")
     if len(picked) > limits.MCP_SERVERS:
         raise config.error((), f"has more than the limit of {limits.MCP_SERVERS} servers. Pick some with `--server`.")
     return list(map(config.choice, picked))
-
-
-def _is_off(server: Any) -> bool:
-    return isinstance(server, dict) and (bool(server.get("disabled")) or server.get("enabled") is False)
 
 
 class _Config:
@@ -102,6 +98,12 @@ class _Config:
     def error(self, place: Place, message: str) -> SturdyError:
         subject = f"the server `{clip(str(place[0]), 80)}` " if place else ""
         return SturdyError(Problem(subject + message, self._path, self._document.line((*self._place, *place))))
+
+    def is_on(self, name: str) -> bool:
+        server = object_at(self.servers, name)
+        lists = object_at(self._document.data, "mcp")  # Gemini CLI
+        is_allowed = name in (list_at(lists, "allowed") or [name]) and name not in list_at(lists, "excluded")
+        return is_allowed and not server.get("disabled") and server.get("enabled") is not False
 
     def choice(self, name: str) -> Choice:
         given = self.servers[name]

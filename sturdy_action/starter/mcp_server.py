@@ -75,9 +75,12 @@ class _Try:
         try:
             await client.list_tools(cursor=cursor)
         except MCPError as error:
-            has_no_tools = cursor is None and error.code == types.METHOD_NOT_FOUND and not self.status
-            meant_the_end = cursor == "" and error.code == types.INVALID_PARAMS
-            if has_no_tools or meant_the_end:
+            if self.status or error.code == types.CONNECTION_CLOSED:
+                raise
+            if cursor == "":
+                self.listing.warnings.append("refuses its own empty cursor, which was taken for the end of its list.")
+                return {}
+            if cursor is None and error.code == types.METHOD_NOT_FOUND:  # it may have only prompts or resources
                 return {}
             raise
         return self._page

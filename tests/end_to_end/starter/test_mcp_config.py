@@ -35,6 +35,15 @@ def test_only_the_servers_that_were_asked_for_are_started(project, picked, tools
     assert (done.code, list(pulled(project)), len(starts(project.folder))) == (0, tools, len(tools))
 
 
+@pytest.mark.parametrize("lists", [{"excluded": ["b"]}, {"allowed": ["a"]}])
+def test_gemini_switches_servers_off_in_a_list(project, lists):
+    project.write(".gemini/settings.json", {"mcp": lists, "mcpServers": {"a": program(RENT), "b": program(LAKES)}})
+
+    done = project.sturdy("tools", "pull", "--mcp-config", ".gemini/settings.json", "--out", "t.json")
+
+    assert (done.code, list(pulled(project)), len(starts(project.folder))) == (0, ["rent"], 1)
+
+
 def test_vs_codes_file_with_every_kind_of_variable(project):
     words = ["a b; touch shell $TOWN // /* ,]", "${TOWN}", "${NO:-x}", "${env:TOWN}", "${workspaceFolder}${/}d", 8]
     env = {"A": "${input:api-key}", "B": "${input:lake}", "C": "$TOWN $NO", "D": True, "E": None}

@@ -134,21 +134,21 @@ def test_odd_tools_are_kept_as_far_as_they_can_be_used(project):
 
 
 @pytest.mark.parametrize(
-    ("pages", "warns"),
+    ("pages", "warnings"),
     [
-        ({"start": ([RENT, LAKES], ""), "": ([RENT, LAKES], "")}, False),
-        ({"start": ([RENT, LAKES], "")}, False),
-        ({"start": ([RENT], ""), "": ([], 2), "2": ([LAKES], None)}, False),
-        ({"start": ([RENT], "a"), "a": ([LAKES], "b"), "b": ([], "a")}, True),
-        ({"start": ([RENT], "a"), "a": ([RENT, LAKES], "b"), "b": ([LAKES], "c")}, True),
+        ({"start": ([RENT, LAKES], ""), "": ([RENT, LAKES], "")}, 0),
+        ({"start": ([RENT, LAKES], "")}, 1),
+        ({"start": ([RENT], ""), "": ([], 2), "2": ([LAKES], None)}, 0),
+        ({"start": ([RENT], "a"), "a": ([LAKES], "b"), "b": ([], "a")}, 1),
+        ({"start": ([RENT], "a"), "a": ([RENT, LAKES], "b"), "b": ([LAKES], "c")}, 1),
     ],
 )
-def test_a_list_ends_where_it_stops_moving(project, pages, warns):
+def test_a_list_ends_where_it_stops_moving(project, pages, warnings):
     pages = {cursor: {"tools": tools, "nextCursor": following} for cursor, (tools, following) in pages.items()}
 
     done = pull(project, {"pages": pages})
 
-    assert (done.code, list(pulled(project)), "repeats a page" in done.err) == (0, ["lakes", "rent"], warns)
+    assert (done.code, list(pulled(project)), done.err.count("warning:")) == (0, ["lakes", "rent"], warnings)
 
 
 def test_a_page_that_fails_is_not_taken_for_the_end(project):
