@@ -169,7 +169,7 @@ def _ends_with_the_agent(conversation: Conversation) -> bool:
 
 
 def _beginnings(turns: Sequence[Turn]) -> Iterator[tuple[int, int]]:
-    """The length and a hash of each. Prompts, results and the words beside a call get rewritten, so they do not count."""
+    """The length and a hash of each. Prompts, results and words beside a call get rewritten, so they do not count."""
     content = 0
     for length, turn in enumerate(turns, 1):
         if turn.role in ("user", "assistant"):
