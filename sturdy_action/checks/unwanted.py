@@ -10,7 +10,7 @@ from sturdy_action.conversation import ToolCall
 from sturdy_action.core import JsonError, clip, equal_json, maximum_matching, parse_within_limits
 from sturdy_action.core.lazy import difflib
 from sturdy_action.model import Attempt, Case, Transcript, UnwantedAction, Verdict
-from sturdy_action.tools import is_named_like_a_read
+from sturdy_action.tools import has_a_reading_verb
 
 from .attempts import attempts, ways_of
 from .calls import Calls
@@ -108,7 +108,7 @@ def _writes(name: str, attempt: Attempt) -> bool:
     case = attempt.case
     if name in case.read_only:
         return False
-    return attempt.step.type == "outcome" or name in case.tools.destructive or not is_named_like_a_read(name)
+    return attempt.step.type == "outcome" or name in case.tools.destructive or not has_a_reading_verb(name)
 
 
 def _might_have_run(call: ToolCall, later: Sequence[ToolCall], case: Case) -> bool:
@@ -116,7 +116,7 @@ def _might_have_run(call: ToolCall, later: Sequence[ToolCall], case: Case) -> bo
     if not (call.failed and (call.result or "").startswith(_REFUSALS)):
         return False
     schema = case.tools.by_name.get(call.name or "")
-    if not schema and is_named_like_a_read(call.name or ""):  # the case has no word on it
+    if not schema and has_a_reading_verb(call.name or ""):  # the case has no word on it
         return False
     if schema and not call.arguments.keys() >= set(schema.shape.required):
         return False

@@ -7,7 +7,7 @@ from sturdy_action.checks import Forbidden, expected_calls
 from sturdy_action.core import Json, clip, json_text, same_json, word_differences
 from sturdy_action.model import AgentEdit, AgentPart, Case, Change, Run, SideResult
 from sturdy_action.model.case import tool_names
-from sturdy_action.tools import Toolset, is_named_like_a_read
+from sturdy_action.tools import Toolset, has_a_reading_verb
 
 from .case_pair import Pair
 
@@ -122,5 +122,5 @@ def new_writes_without_a_case(run: Run) -> tuple[str, ...]:
     covered = {call.name for case in cases for call in expected_calls(case)}
     covered.update(name for case in cases for step in case.ways for name in step.check(Forbidden).tools)
     covered.update(name for case in cases for name in case.read_only)
-    writes = (name for name in run.new_tools if not is_named_like_a_read(name) and not name.startswith(_HANDOFF))
+    writes = (name for name in run.new_tools if not has_a_reading_verb(name) and not name.startswith(_HANDOFF))
     return tuple(name for name in writes if name not in covered)
