@@ -69,5 +69,14 @@ class FunctionAgent(Agent):
             raise SturdyError(f"The tools of `{self._target}` cannot be listed: {why}. Write them in a tools file.")
         return list({tool["name"]: tool for tool in message["returned"]["tools"]}.values())
 
+    def briefing(self) -> Json:
+        """The `prompts` of a framework's agent, and the schema of its `context`. A plain function shows neither."""
+        if not self._workers.own().holds_a_framework:
+            return {}
+        message = self._workers.exchange({"wants_briefing": True}, lambda _: {"stop": True})
+        if failure := failure_in(message):
+            raise SturdyError(f"The prompt of `{self._target}` cannot be read: {failure.message}. Correct the agent.")
+        return dict(message["returned"])
+
     def close(self) -> None:
         self._workers.close()

@@ -49,6 +49,11 @@ class Session:
         tools = self._awaited(driving.definitions_of(self._target))
         return {"tools": tools, "refusal": None if tools else driving.why_no_conversation(self._target)}
 
+    def briefing(self) -> Json:
+        from .frameworks.briefing import briefing_of  # it needs pydantic, which only the frameworks bring
+
+        return dict(self._awaited(briefing_of(self._target)))
+
     def answer(self, turn: Json, tell: Callable[[Json], Json]) -> Json:
         """Raises what the agent raises, unless it was stopped."""
         if turn["is_first"]:

@@ -114,6 +114,8 @@ def _is_installed(path: str) -> bool:
 def _outcome(session: Session, turn: Any, tell: Any) -> Any:
     if "fake" in turn:
         return session.fake(turn["now"], *turn["fake"])
+    if "wants_briefing" in turn:
+        return session.briefing()
     return session.answer(turn, tell) if "request" in turn else session.definitions()
 
 

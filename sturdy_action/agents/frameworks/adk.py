@@ -168,3 +168,12 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
             if not isinstance(schema, dict | None):
                 schema = json_of(schema)
             yield {"name": declared.name, "description": declared.description, "parameters": schema}
+
+
+def prompts_and_context(agent: Any) -> tuple[list[Any], Any]:
+    """The state needs each `{key}` of an instruction, unless an agent writes it there."""
+    prompts = [getattr(agent, each, None) for each in ("global_instruction", "static_instruction", "instruction")]
+    texts = " ".join(each for each in (prompts[0], prompts[2]) if isinstance(each, str))
+    keys = re.findall(r"\{+\s*((?:(?:app|user|temp):)?[^\W\d]\w*)\s*\}", texts)
+    written = getattr(agent, "output_key", None)
+    return prompts, {**dict.fromkeys(keys, True), **({written: False} if written else {})}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import re
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
@@ -100,3 +101,14 @@ def _bound_tools(node: Any) -> Iterator[Any]:
 
 def read_result(result: Any) -> Json:
     return {"reply": {**dict(result.value), "__interrupt__": list(result.interrupts)}}
+
+
+def prompts_and_context(graph: Any) -> tuple[list[Any], Any]:
+    """A graph keeps no prompt. The functions of its nodes refer to theirs."""
+    prompts = []
+    for node in graph.nodes.values():
+        with contextlib.suppress(TypeError, ValueError):
+            outside = inspect.getclosurevars(_function_of(_bare(node)))
+            used = {**outside.globals, **outside.nonlocals}
+            prompts += [value for name, value in used.items() if re.search(r"(?i)prompt|system|instruction", name)]
+    return prompts, graph.context_schema

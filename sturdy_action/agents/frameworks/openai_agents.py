@@ -211,3 +211,7 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Json]:
             # The model may be shown other names than the servers' own.
             for tool, shown in zip(listed, await each.get_mcp_tools(context), strict=True):
                 yield {**json_of(tool), "name": shown.name}
+
+
+def prompts_and_context(agent: Any) -> tuple[list[Any], Any]:
+    return [each.instructions for each in _family(agent)], next(_context_types(agent), None)

@@ -277,3 +277,8 @@ def _is_kept(part: Json, result: Any, *, has_calls: bool) -> bool:
     if kind in ("tool-call", "tool-return", "retry-prompt"):
         return bool(part["tool_name"] != result._output_tool_name)
     return kind not in ("user-prompt", "system-prompt")
+
+
+def prompts_and_context(agent: Any) -> tuple[list[Any], Any]:
+    places = ("_instructions", "_system_prompts", "_system_prompt_functions")
+    return [getattr(agent, each, None) for each in places], agent.deps_type

@@ -185,3 +185,7 @@ async def definitions_and_agents(agent: Any) -> AsyncIterator[Any]:
         elif is_plain(tool):
             spec = tool.tool_spec
             yield {"name": spec["name"], "description": spec["description"], "parameters": spec["inputSchema"]["json"]}
+
+
+def prompts_and_context(agent: Any) -> tuple[list[Any], Any]:
+    return [agent.system_prompt], None

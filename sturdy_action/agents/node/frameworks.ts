@@ -36,6 +36,8 @@ export interface Adapter {
   dialogue(agent: Foreign, context: unknown, hasReviews: boolean): Promise<Dialogue>;
   /** The definitions of the agent's own tools, and the agents that it hands over to or asks. */
   contents(agent: Foreign): Promise<{ definitions: Json[]; agents: unknown[] }>;
+  /** The agent's own prompt, and the JSON Schema of its context if it declares one. */
+  briefing(agent: Foreign): Promise<{ prompt: unknown; context?: unknown }>;
 }
 
 /** Far above any `max-steps`, which bounds the run in place of a framework's default. */
@@ -56,6 +58,11 @@ const vercel: Adapter = {
   async contents(agent) {
     const { asSchema } = await imported("ai");
     return contentsOf(agent.tools, (schema) => asSchema(schema).jsonSchema);
+  },
+  async briefing({ settings }) {
+    const { asSchema } = await imported("ai");
+    const schema = settings?.callOptionsSchema;
+    return { prompt: settings?.instructions, context: schema && (await asSchema(schema).jsonSchema) };
   },
 };
 
@@ -103,6 +110,12 @@ const mastra: Adapter = {
     const asJson = (schema: unknown) => standardSchemaToJSONSchema(toStandardSchema(schema), { io: "input" });
     const { definitions, agents } = await contentsOf(await agent.listTools(), asJson);
     return { definitions, agents: [...agents, ...Object.values(await agent.listAgents())] };
+  },
+  async briefing(agent) {
+    const { standardSchemaToJSONSchema, toStandardSchema } = await imported("@mastra/core/schema");
+    const schema = agent.requestContextSchema;
+    const context = schema && standardSchemaToJSONSchema(toStandardSchema(schema), { io: "input" });
+    return { prompt: agent.__getOverridableFields?.().instructions, context };
   },
 };
 
@@ -264,6 +277,7 @@ const openAi: Adapter = {
     const definitions = plain.map(({ name, description, parameters }: Json) => ({ name, description, parameters }));
     return { definitions, agents: [...handedTo(agent), ...tools.flatMap(askedBy)] };
   },
+  briefing: (agent) => Promise.resolve({ prompt: agent.instructions }),
 };
 
 const connected = new WeakSet<object>();

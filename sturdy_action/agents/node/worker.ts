@@ -138,6 +138,7 @@ async function answer(turn: Json): Promise<void> {
 
 function workOn(turn: Json, channel: Channel): Promise<Json> {
   if (turn.fake) return fake(turn.fake);
+  if (turn.wants_briefing) return briefingOf(target);
   return turn.request ? connected(channel, () => step(turn, channel)) : definitionsOf(target, []);
 }
 
@@ -202,6 +203,22 @@ async function definitionsOf(agent: unknown, seen: unknown[]): Promise<Json> {
   const { definitions = [], agents = [] } = (await adapter?.contents(agent)) ?? {};
   for (const other of agents) definitions.push(...(await definitionsOf(other, seen)).tools);
   return { tools: definitions };
+}
+
+/** For drafts. A prompt that a function makes is read as that function's source, and is not run. */
+async function briefingOf(first: Foreign): Promise<Json> {
+  const family = new Set<Foreign>([first]);
+  const prompts = [];
+  let context;
+  for (const agent of family) {
+    const adapter = adapterOf(agent);
+    if (!adapter) continue;
+    const told = await adapter.briefing(agent);
+    prompts.push(...[told.prompt ?? []].flat().map((each: Foreign) => String(each?.content ?? each)));
+    context ??= told.context;
+    for (const other of (await adapter.contents(agent)).agents) family.add(other);
+  }
+  return { prompts, context: context ?? null };
 }
 
 function failure(error: Foreign): [string, unknown] {
