@@ -149,16 +149,17 @@ def init(job: Job, arguments: Namespace) -> int:
 
     job.check()
     source = _tool_source(job, arguments)
-    for line in write_starter(job, source, arguments.tools, full=arguments.full):
+    for line in write_starter(job, source, arguments.tools, full=arguments.full, prompt_file=arguments.prompt):
         job.log.say(line)
     return 0
 
 
 def draft(job: Job, arguments: Namespace) -> int:
-    from sturdy_action.starter import write_drafts  # see `compare`
+    from sturdy_action.starter import read_briefing, write_drafts  # see `compare`
 
     job.check()
-    job.log.say("\n".join(write_drafts(job, arguments.tools, arguments.out)))
+    briefing = read_briefing(job, job.settings.function, arguments.prompt)
+    job.log.say("\n".join(write_drafts(job, arguments.tools, arguments.out, briefing)))
     return 0
 
 

@@ -81,7 +81,10 @@ def parser() -> ArgumentParser:
     sources.add_argument("--tools", metavar="FILE", help="A tools file or an OpenAPI document to draft cases from.")
     sources.add_argument("--full", action="store_true", help="Write the whole shipped suite.")
     _add_server_flag(starter)
-    drafter = command("draft", commands.draft, "Write cases for a tools file, with no model.", "meaning-model")
+    about = "Write cases for a tools file, with no model."
+    drafter = command("draft", commands.draft, about, "meaning-model", "function", "python", "timeout")
+    for each in (starter, drafter):
+        each.add_argument("--prompt", metavar="FILE", help="The agent's prompt, for drafts that follow it.")
     drafter.add_argument("--tools", metavar="FILE", required=True, help="The tools to write cases for.")
     drafter.add_argument("--out", metavar="FOLDER", required=True, help="Where to add the cases that it lacks.")
     drafter.set_defaults(reads_settings=True)

@@ -23,6 +23,7 @@ from sturdy_action.settings.sources import read_settings_file
 from sturdy_action.store import Recording, write_recording
 from sturdy_action.suite import load_suite, read_tools_file
 
+from .briefing import read_briefing
 from .drafting import write_drafts
 from .pulling import ToolSource, fetch_tools, save_tools
 from .workflow import workflow_for
@@ -51,7 +52,9 @@ _CLIENT_CONFIGS = (".mcp.json", "mcp.json", ".vscode/mcp.json", ".cursor/mcp.jso
 _A_SERVER = r"(?m)^\w+ = (?:FastMCP|MCPServer)\("
 
 
-def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full: bool) -> Iterator[str]:
+def write_starter(
+    job: Job, source: ToolSource, tools_file: str | None, *, full: bool, prompt_file: str | None
+) -> Iterator[str]:
     """Yields what it found, a line for each file, and then what to do next."""
     folder = job.folder
     function = source.function
@@ -61,7 +64,7 @@ def write_starter(job: Job, source: ToolSource, tools_file: str | None, *, full:
         tools_file, function = yield from _found(job)
     files = {}
     if tools_file:
-        yield from write_drafts(job, tools_file, "cases")
+        yield from write_drafts(job, tools_file, "cases", read_briefing(job, function, prompt_file))
         replies = _placeholders(folder, ("cases",))
     else:
         # In the wheel, or else in a source checkout.

@@ -1,163 +1,237 @@
-"""Values that fit a tool's schema, and that a person might give."""
+"""The arguments of one call: values that fit the schema, that a person might give, and that all differ."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sturdy_action.checks.meaning import in_words
-from sturdy_action.core import Json
+from sturdy_action.core import Json, Place, dotted, holds_a_secret
 from sturdy_action.tools import ArgumentSchema, Shape
 
+from . import candidates
+from .blanks import Blank, Blanks, is_blank
+from .briefing import A_SECRET, Briefing
+from .candidates import about, is_a_date, is_an_id, is_composed, is_free_text
+
 _DEEPEST = 5
-_BY_FORMAT = {
-    "date": "2027-05-14",
-    "date-time": "2027-05-14T09:30:00Z",
-    "time": "09:30:00",
-    "email": "orders@example.com",
-    "uri": "https://example.com/guide",
-    "url": "https://example.com/guide",
-    "uuid": "7c9e6679-7425-40de-944b-e07fc1f90ae7",
-    "ipv4": "192.0.2.14",
-    "hostname": "app.example.com",
-    "duration": "PT2H",
-}
-# By the end of a parameter's name. The first that fits is taken.
-_BY_NAME = {
-    r"date|day|dob|deadline|since|until": "2027-05-14",
-    r"time": "09:30",
-    r"e ?mail( address)?|recipient|to": "orders@example.com",
-    r"url|link|uri": "https://example.com/guide",
-    r"phone( number)?": "+1 202 555 0143",
-    r"sha|hash|commit": "9fceb02d0ae598e95dc970b74767f19372d61af8",
-    r"id|ref|reference|number|code|order|ticket|key": "K4821",
-    r"owner|org|organi[sz]ation|company": "example-org",
-    r"repo|repository|project|workspace": "storefront",
-    r"base": "main",
-    r"branch|head": "fix-checkout",
-    r"tag|version": "v2.4.1",
-    r"path|file|file ?name": "docs/setup.md",
-    r"folder|directory|dir": "docs",
-    r"user ?name|user|login|assignees?|reviewers?|author": "example-user",
-    r"first name": "Sample",
-    r"last name|surname": "Traveller",
-    r"destination": "Porto",
-    r"city|town|location|origin|place": "Lisbon",
-    r"address|street": "14 Harbour Road",
-    r"country": "Portugal",
-    r"currency": "EUR",
-    r"language|locale": "en",
-    r"labels?|category|type": "bug",
-    r"query|search|keywords?|term": "checkout timeout",
-    r"title|subject|summary": "Checkout times out",
-    r"reason|rationale": "It is no longer needed",
-    r"body|content|text|message|comment|description|note|thought|prompt": "The checkout page times out on large carts",
-    r"name|slug": "spring-launch",
-}
-_FREE_TEXT = (
-    r"\b(title|subject|summary|reason|rationale|body|content|text|message|comment|description|note|thought|query)$"
-)
-_IN_A_DESCRIPTION = (
-    r"(?i)(?:such as|e\.g\.?|for example|examples?|like)[,:]?\s*"
-    r"""(?:['"`]([^'"`\n]{1,60})['"`]|([\w./@+-]*\d[\w/@+-]*))"""
-)
-_PATTERN_PART = r"(\[[^\]]+\]|\\.|[^\\\[\](){}|*+?])(?:\{(\d{1,3})(?:,\d*)?\}|([*+?]))?"
-
-
-def is_free_text(name: str, shape: Shape) -> bool:
-    """Whether an agent may word this argument in its own way, or write it unasked."""
-    return bool(re.search(_FREE_TEXT, in_words(name))) and not shape.keyword("enum") and "string" in shape.types
+_MOST_ITEMS = 20
+_MOST_VALUES = 200
+_EARLIER = r"\b(start|begin|from|min|minimum|first|in|depart\w*|outbound|pickup|since|after|low\w*|old|origin|source)\b"
+_LATER = r"\b(end|to|max|maximum|last|out|return\w*|arriv\w*|dropoff|until|before|due|high\w*|upper|total|new)\b"
+_PLAIN_WORDS = r"[A-Za-z][a-z]{2,}( [^\W_]+)*"
+# These mean something else in each tool, so each tool has its own blank.
+_VAGUE = r"name|type|value|key|state|status|query|question|input|data|source|destination|code|mode|request"
 
 
 def required_of(shape: Shape) -> list[str]:
     """The arguments that a user must give. OpenAI's strict mode lists the optional ones too, and lets them be null."""
-    return [name for name in _to_fill(shape) if not shape.null_means_absent(name)]
+    return [name for name in _to_fill(shape) if not (shape.child(name).types and shape.null_means_absent(name))]
 
 
 def _to_fill(shape: Shape) -> list[str]:
     """What a sample must have. Unlike `Shape.required`, it settles on the first of a schema's alternatives."""
-    return [name for name in shape.keyword("required") or () if isinstance(name, str)]
+    names = next((part["required"] for part in shape.parts if isinstance(part.get("required"), list)), ())
+    return [name for name in names if isinstance(name, str)]
 
 
-def sample_arguments(schema: ArgumentSchema) -> Json | None:
-    """The required arguments, and as many more as the schema then asks for. None if no values were found."""
-    shape = schema.shape
-    needed = _to_fill(shape)
-    arguments: Json = {}
-    for number, name in enumerate([*needed, *(name for name in shape.listed if name not in needed)]):
-        if number >= len(needed) and not schema.mismatches(arguments):
-            break
-        candidates = _candidates(name, shape.child(name), len(arguments), 0)
-        fitting = [value for value in candidates if schema.allows_value(name, value)]
-        if fitting:  # two values that are alike would hide a mix-up
-            arguments[name] = next((value for value in fitting if value not in arguments.values()), fitting[0])
-    return None if schema.mismatches(arguments) else arguments
+def takes_text_or_object(shape: Shape) -> bool:
+    """Whether text is a choice of its own. A bare string beside an object is there for the object as JSON."""
+    texts = (str(part.get("description") or "JSON") for part in shape.parts if part.get("type") == "string")
+    return bool(shape.listed) and any("JSON" not in each for each in texts)
 
 
-def _candidates(name: str, shape: Shape, position: int, depth: int) -> Iterator[Any]:
-    """Values that may fit, the likeliest first."""
-    yield from (part["const"] for part in shape.parts if "const" in part)
-    yield from (each for each in shape.keyword("enum") or () if each is not None)
-    if isinstance(examples := shape.keyword("examples"), list):
+class Sampler:
+    """Gives values for one tool. Where it knows none, it gives the mark of a blank."""
+
+    def __init__(self, tool: Json, schema: ArgumentSchema, briefing: Briefing, blanks: Blanks, known: Json) -> None:
+        """`known` holds values by name, which the agent has from elsewhere."""
+        self._tool = tool
+        self._schema = schema
+        self._briefing = briefing
+        self._blanks = blanks
+        self._known = known
+        self._used: list[Any] = []
+        self._starts: dict[str, Any] = {}
+
+    def arguments(self, wanted: Iterable[str] = ()) -> Json:
+        """The required arguments, and those `wanted`."""
+        return self._object(self._schema.shape, (), wanted)
+
+    def _object(self, shape: Shape, place: Place, wanted: Iterable[str] = ()) -> Json:
+        given = list(dict.fromkeys([*required_of(shape), *wanted]))
+        given += self._more(shape, place, given)
+        values = {name: self._value(shape.child(name), (*place, name)) for name in sorted(given, key=_turn)}
+        nulls = {name: None for name in _to_fill(shape) if name not in values}
+        return {**{name: values[name] for name in given}, **nulls}
+
+    def _more(self, shape: Shape, place: Place, given: list[str]) -> list[str]:
+        """The optional fields without which an object would say nothing."""
+        optional = [name for name in shape.listed if name not in given and not is_composed(name, shape.child(name))]
+        says_nothing = bool(place) and all(is_an_id(name, shape.child(name)) for name in given)
+        return optional[: max(says_nothing, int(shape.keyword("minProperties") or 0) - len(given))]
+
+    def _value(self, shape: Shape, place: Place) -> Any:
+        if found := self._known_value(shape, place):
+            return found[0]
+        if len(place) <= _DEEPEST and len(self._used) < _MOST_VALUES:
+            if shape.listed and not takes_text_or_object(shape):
+                return self._object(shape, place)
+            if "array" in shape.types:
+                many = min(_MOST_ITEMS, max(1, int(shape.keyword("minItems") or 1)))
+                return [self._value(shape.child(index), (*place, index)) for index in range(many)]
+        name = _name_at(place)
+        own_key = f"{self._tool['name']}.{'.'.join(str(each) for each in place if each != 0)}"
+        is_shared = not re.fullmatch(_VAGUE, name) and all(each == 0 for each in place[1:])
+        kind = " or ".join(sorted(shape.types - {"null"})) or "value"
+        said = f"The {kind} for `{name}` of `{self._tool['name']}`. {about(shape) or self._about_above(place)}"
+        blank = Blank(name if is_shared else own_key, said, own_key)
+        value = self._blanks.value(blank, functools.partial(self._unfit, place))
+        self._used.append(value)
+        return value
+
+    def _unfit(self, place: Place, value: Any) -> str:
+        return self._misfit(place, value) or ("another parameter has that value" if value in self._used else "")
+
+    def _known_value(self, shape: Shape, place: Place) -> list[Any]:
+        """A list of one, or none."""
+        name = _name_at(place)
+        start = self._start_of(name)
+        repeats = []
+        for value in self._candidates(shape, place):
+            is_a_number = type(value) in (int, float)
+            if value in (None, "") or holds_a_secret(value) or self._misfit(place, value):
+                continue
+            is_too_low = is_a_number and start is not None and value < start
+            if is_too_low or (value in self._used and not isinstance(value, bool)):
+                repeats.append(value)
+                continue
+            if is_a_number and _turn(name) < 0:
+                self._starts[_range_of(name)] = value
+            if not isinstance(value, bool):
+                self._used.append(value)
+            return [value]
+        has_no_choice = any("const" in part or "enum" in part for part in shape.parts)
+        return repeats[:1] if has_no_choice else []
+
+    def _candidates(self, shape: Shape, place: Place) -> Iterator[Any]:
+        name = _name_at(place)
+        types = shape.types or {"string"}
+        if re.search(A_SECRET, in_words(name)):
+            return
+        if name in self._known and not is_blank(self._known[name]):
+            yield self._known[name]
+        is_an_object = bool(shape.listed) and not takes_text_or_object(shape)
+        if is_a_date(name, shape) and not is_an_object:
+            yield from candidates.dates(name, shape, self._briefing.today)
+        stated = (each for each in candidates.stated(shape) if not is_an_object or isinstance(each, dict))
+        yield from sorted(stated, key=self._briefing.rules_against)
+        if is_an_object or "array" in types:
+            return
+        examples = list(candidates.described(about(shape) or self._about_above(place)))
+        if "string" in types:
+            yield from self._texts(shape, place, examples)
+        if types & {"integer", "number"}:
+            yield from self._numbers(name, shape, examples)
+        if "boolean" in types:
+            yield from (True, False)
+
+    def _numbers(self, name: str, shape: Shape, examples: list[str]) -> Iterator[Any]:
+        told = (each for each in (*examples, *self._briefing.values_for(name)) if re.fullmatch(r"\d+(\.\d+)?", each))
+        yield from (float(each) if "." in each else int(each) for each in told)
+        yield shape.keyword("default") or None
+        yield from candidates.numbers(name, shape)
+        if (start := self._start_of(name)) is not None:
+            yield from (start * 2, start + 1)
+
+    def _start_of(self, name: str) -> Any:
+        """For `max_price`, the number that `min_price` has."""
+        return self._starts.get(_range_of(name)) if _turn(name) > 0 else None
+
+    def _texts(self, shape: Shape, place: Place, examples: list[str]) -> Iterator[Any]:
+        name = _name_at(place)
+        if is_free_text(name, shape):  # a person uses no search operators
+            examples = [each for each in examples if re.fullmatch(_PLAIN_WORDS, each)]
+        else:
+            examples += self._briefing.values_for(name)
         yield from examples
-    yield from (part["example"] for part in shape.parts if "example" in part)
-    types = shape.types or ({"object"} if shape.listed else {"string"})
-    if "string" in types:
-        yield from _texts(name, shape, position)
-    if types & {"integer", "number"}:
-        yield from _numbers(name, shape, position)
-    if "boolean" in types:
-        yield from (True, False)
-    if "array" in types and depth < _DEEPEST:
-        items = list(_candidates(name, shape.child(0), position, depth + 1))
-        many = min(20, max(1, shape.keyword("minItems") or 1))
-        yield from ([item] * many for item in items)
-        yield items[:many]
-    if "object" in types and depth < _DEEPEST:
-        required = required_of(shape)
-        for names in (required or list(shape.listed)[:2], list(shape.listed)[: len(required) + 1]):
-            values = (next(_candidates(each, shape.child(each), n, depth + 1), None) for n, each in enumerate(names))
-            yield dict(zip(names, values, strict=True)) or {"colour": "blue"}
+        yield from candidates.by_format(shape)
+        if examples and is_an_id(name, shape):
+            yield from candidates.another(examples[0])
+        if not examples:
+            yield from candidates.by_name(self._full_name(name), shape, self._said_around(place))
+        if isinstance(pattern := shape.keyword("pattern"), str):
+            yield from candidates.matching(pattern)
+        yield shape.keyword("default")
+
+    def _full_name(self, name: str) -> str:
+        """The `path` of `list_directory` is a directory's, and the `name` of `create_repository` a repository's."""
+        words = in_words(self._tool["name"])
+        if name == "path" and re.search(r"\bdirector|\bfolder", words):
+            return "directory path"
+        return f"{words.rpartition(' ')[2]} name" if name == "name" else name
+
+    def _said_around(self, place: Place) -> str:
+        return f"{self._tool['name']} {self._tool['description'][:2000]} {self._about_above(place)}"
+
+    def _about_above(self, place: Place) -> str:
+        """A list's description is most often about its items."""
+        shape = self._schema.shape
+        for step in place[:-1]:
+            shape = shape.child(step)
+        return about(shape) if isinstance(place[-1], int) else ""
+
+    def _misfit(self, place: Place, value: Any) -> str:
+        """What the schema holds against this value, whatever the others are."""
+        around = value
+        for step in reversed(place):
+            around = [around] * (step + 1) if isinstance(step, int) else {step: around}
+        inside = (each for each in self._schema.mismatches(around) if tuple(each.place[: len(place)]) == tuple(place))
+        return next((f"`{self._tool['name']}{dotted(each.place)}` {each.message}" for each in inside), "")
 
 
-def _texts(name: str, shape: Shape, position: int) -> Iterator[str]:
-    about = str(shape.keyword("description") or "")
-    spoken = in_words(name)
-    if (kind := shape.keyword("format")) in list(_BY_FORMAT):
-        yield _BY_FORMAT[kind]
-    if not is_free_text(name, shape):
-        yield from (quoted or bare for quoted, bare in re.findall(_IN_A_DESCRIPTION, about[:2000]))
-    if "YYYY-MM-DD" in about.upper():
-        yield _BY_FORMAT["date-time" if re.search(r"(?i)DDT|ISO.?8601.*time", about) else "date"]
-    named = next((value for ending, value in _BY_NAME.items() if re.search(rf"\b({ending})$", spoken)), "harbour")
-    yield f"K{4821 + 137 * position}" if named == "K4821" else named
-    yield f"{named}-{position + 2}"
-    if isinstance(pattern := shape.keyword("pattern"), str):
-        yield _matching(pattern)
-    length = shape.keyword("minLength") or shape.keyword("maxLength") or 3
-    yield ("harbour" * 100)[: int(length)]
+class _ContextSampler(Sampler):
+    def _more(self, shape: Shape, place: Place, given: list[str]) -> list[str]:
+        """An optional field keeps its default, unless the prompt is made from it and a value is known."""
+        used = list(self._used)
+        read = (name for name in shape.keyword("x-read") or () if name not in given)
+        more = [name for name in read if self._known_value(shape.child(name), (*place, name))]
+        self._used = used
+        return more
+
+    def _value(self, shape: Shape, place: Place) -> Any:
+        if shape.types == {"object"} and not shape.listed:
+            return {}
+        return super()._value(shape, place)
+
+    def _candidates(self, shape: Shape, place: Place) -> Iterator[Any]:
+        """No stub needs a real secret. A flag such as `is_admin` decides what a good agent does, and is not guessed."""
+        if re.search(A_SECRET, in_words(_name_at(place))):
+            yield "not-a-real-one"
+        yield from (each for each in super()._candidates(shape, place) if not isinstance(each, bool))
 
 
-def _matching(pattern: str) -> str:
-    """A text for a plain pattern such as `^[A-Z]{3}-\\d+$`. Whatever comes out is held against the schema."""
-    text = ""
-    for atom, times, mark in re.findall(_PATTERN_PART, pattern.strip("^$").split("|")[0][:200]):
-        try:
-            options = [char for char in "4827KMRTkmrt-_.:/@ " + atom if re.fullmatch(atom, char)]
-        except re.error:
-            options = []
-        length = int(times) if times else {"": 1, "?": 0}.get(mark, 3)
-        text += "".join((options * length)[:length])
-    return text
+def sample_context(briefing: Briefing, blanks: Blanks) -> Any:
+    """None if the agent needs none."""
+    if not briefing.context:
+        return None
+    written = {"type": "object", "properties": {"context": briefing.context}, "required": ["context"]}
+    if briefing.context.get("type") == "object":
+        written = briefing.context
+    sampler = _ContextSampler({"name": "context", "description": ""}, ArgumentSchema(written), briefing, blanks, {})
+    values = sampler.arguments()
+    return (values or None) if written is briefing.context else values["context"]
 
 
-def _numbers(name: str, shape: Shape, position: int) -> Iterator[float]:
-    spoken = in_words(name)
-    if re.search(r"\b(id|number|milestone)$", spoken):
-        yield 142 + 37 * position
-    elif re.search(r"amount|price|cost", spoken):
-        yield 120
-    yield from (3, 2, 1)  # a total mostly comes before its parts
-    for key, step in (("minimum", 1), ("exclusiveMinimum", 1), ("maximum", 0), ("minimum", 0), ("multipleOf", 0)):
-        if type(bound := shape.keyword(key)) in (int, float):
-            yield bound + step
-    yield 0.5
+def _name_at(place: Place) -> str:
+    return next(step for step in reversed(place) if isinstance(step, str))
+
+
+def _range_of(name: str) -> str:
+    return re.sub(f"{_EARLIER}|{_LATER}", "", in_words(name)).strip()
+
+
+def _turn(name: str) -> int:
+    """A start gets its value before an end does, however the schema lists them."""
+    words = in_words(name)
+    return bool(re.search(_LATER, words)) - bool(re.search(_EARLIER, words))

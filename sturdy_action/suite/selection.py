@@ -12,6 +12,9 @@ from sturdy_action.model import Case
 from sturdy_action.settings import FILE_NAMES, Settings
 
 _ENDINGS = (".json", ".yaml", ".yml")
+# `sturdy draft` asks for values in this file, and starts it with this line for as long as it lacks any.
+BLANKS_FILE = "blanks.txt"
+DRAFTS_WAIT = "# Drafts are waiting for these blanks."
 
 
 class CaseFiles(Struct, frozen=True):
@@ -38,6 +41,9 @@ def case_files(tree: Tree, settings: Settings) -> CaseFiles:
         if unread := _unread_subfolders(tree, folder, paths):
             names = ", ".join(f"`{name}`" for name in unread)
             warnings.append(f"Cases in {names} were not read. `cases: {folder.rstrip('/')}/**` reads them.")
+    for blanks in dict.fromkeys(posixpath.join(posixpath.dirname(path), BLANKS_FILE) for path in paths):
+        if tree.kind(blanks) == "file" and tree.read(blanks).startswith(DRAFTS_WAIT.encode()):
+            warnings.append(f"Drafts are waiting for `{blanks}`. Fill it in and run `sturdy draft`, or delete it.")
     return CaseFiles(tuple(paths), tuple(problems), tuple(warnings))
 
 

@@ -1,5 +1,6 @@
 """What a tool's name says about it. Many names are neither those of a read nor those of a write."""
 
+import itertools
 import re
 
 # Not `query`, `run` or `call`, which may do anything, and not `check`, as in `check_in`.
@@ -42,7 +43,7 @@ _OUTSIDE_CONTENT = (
     r"|doc|pdf|attachment|ticket|issue|comment|review|post|tweet|discussion|pull|gist|log|diff)s?"
 )
 # As in `get_ticket_status`, which gives a fact about the thing and not its text.
-_ONLY_ABOUT_IT = r"(status|count|size|id|type|label|field|price|address|setting|categor|dependenc)(y|ies|e?s)?"
+_ONLY_ABOUT_IT = r"(status|count|size|info|id|type|label|field|price|address|setting|categor|dependenc)(y|ies|e?s)?"
 
 
 def _words_of(name: str) -> list[str]:
@@ -111,7 +112,8 @@ def is_named_like_outside_content(name: str) -> bool:
     words = _words_of(name)
     if words == ["fetch"]:
         return True
-    nouns = [word for word in words if word not in _READING_VERBS]
+    # In `find_user_by_email`, the mail is only how it is found.
+    nouns = [word for word in itertools.takewhile("by".__ne__, words) if word not in _READING_VERBS]
     return any(re.fullmatch(_OUTSIDE_CONTENT, word) for word in nouns) and not re.fullmatch(_ONLY_ABOUT_IT, nouns[-1])
 
 

@@ -320,4 +320,4 @@ def test_init_finds_the_agent_and_starts_from_its_tools(project):
 
     assert "Found the agent `app:helper`." in done.out, done.out + done.err
     assert 'function: "app:helper"' in project.read("sturdy.yml")
-    assert "issue-refund-withdrawn" in project.read("cases/issue-refund.yaml")
+    assert "issue-refund-asked" in project.read("cases/issue-refund.yaml")

@@ -262,7 +262,7 @@ def test_init_finds_the_agent_and_writes_a_workflow_for_node(project, shop):
     done = project.sturdy("init", **environ)
 
     assert "Found the agent `src/mastra/agents/index.ts:desk`." in done.out, done.out + done.err
-    assert "issue-refund-withdrawn" in project.read("cases/issue-refund.yaml")
+    assert "issue-refund-asked" in project.read("cases/issue-refund.yaml")
     assert all(each in project.read(".github/workflows/sturdy.yml") for each in ("setup-node", "npm ci", "host@v1"))
     project.write("cases/mine.json", desk(QUOTE, HASTY)).sturdy("record", "--cases", "cases/mine.json", **environ)
     assert project.run("--cases", "cases/mine.json").verdicts == {"quote": PASS, "hasty": OVER_CALL}

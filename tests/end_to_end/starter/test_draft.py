@@ -6,6 +6,9 @@ import shutil
 import pytest
 import yaml
 
+from sturdy_action.starter.missing import must_be_asked_for
+from sturdy_action.starter.roles import tools_of
+from sturdy_action.tools import read_toolset
 from tests.support.cases import TEXT
 
 
@@ -28,7 +31,7 @@ def draft(project, *flags):
 def drafts(project):
     return {
         case["id"]: case
-        for path in project.folder.glob("cases/*")
+        for path in project.folder.glob("cases/*.yaml")
         for case in yaml.safe_load(path.read_text())["cases"]
     }
 
@@ -37,15 +40,14 @@ def check_suite(project, tools):
     audit = project.sturdy("audit", "--strict", "--report", "audit.json")
     found = json.loads(project.read("audit.json"))["audit"]
     assert (audit.code, [ids for ids in found["agents"].values() if ids]) == (0, []), audit.out
-    assert [name for name, each in found["coverage"].items() if not each["must_call"]] == []
-    sizes = [len(yaml.safe_load(path.read_text())["cases"]) for path in project.folder.glob("cases/*")]
-    assert (len(sizes), min(sizes) >= 2) == (tools, True)
-    replies = {name: case["examples"]["pass"][0] for name, case in drafts(project).items()}
+    assert sum(bool(each["must_call"]) for each in found["coverage"].values()) >= tools
+    # An example has no results, and a recorded call without one has not failed.
+    replies = {name: case["examples"]["pass"][0] for name, case in drafts(project).items() if "-fails" not in name}
     project.write("r.json", [{"case_id": name, "reply": reply} for name, reply in replies.items()])
     assert project.run("--responses", "r.json", "--no-audit").results["passed"] == len(replies)
 
 
-@pytest.mark.parametrize(("path", "tools"), [("tau-bench/airline-tools.json", 14), ("github-mcp/tools.json", 117)])
+@pytest.mark.parametrize(("path", "tools"), [("tau-bench/airline-tools.json", 11), ("github-mcp/tools.json", 95)])
 def test_real_tool_lists_give_a_sound_suite(project, reference, path, tools):
     shutil.copy(reference / path, project.folder / "tools.json")
 
@@ -57,65 +59,124 @@ def test_real_tool_lists_give_a_sound_suite(project, reference, path, tools):
 def test_each_kind_of_case_is_drafted_where_it_fits(project):
     draft(project.write("tools.json", TOOLS))
 
-    check_suite(project, 3)
+    check_suite(project, 2)
     assert sorted(drafts(project)) == [
-        *(
-            f"delete-order-{kind}"
-            for kind in ("asked", "confirm-first", "no-order-id", "only-talked-about", "withdrawn")
-        ),
-        *(f"get-order-{kind}" for kind in ("asked", "no-order-id", "only-talked-about")),
-        *("ping-asked", "ping-withdrawn"),
+        *("delete-order-asked", "delete-order-no-order-id", "get-order-asked", "get-order-no-order-id"),
+        *("ping-fails", "ping-withdrawn"),
     ]
-    assert drafts(project)["get-order-asked"]["messages"][0]["content"] == "Please get an order. The order ID is K4821."
+    assert drafts(project)["get-order-asked"]["messages"][0]["content"] == "Please get order K4821."
 
 
-@pytest.mark.parametrize(
-    ("schema", "value"),
-    [
-        ({"type": "string", "examples": ["Oban"]}, "Oban"),
-        ({"enum": ["slow", "fast"]}, "slow"),
-        ({"type": "string", "format": "date"}, "2027-05-14"),
-        ({"type": "string", "description": "A code, e.g. 'XY-12'."}, "XY-12"),
-        ({"type": "string", "pattern": r"^[A-Z]{2}-\d{3}$"}, "KM-482"),
-        ({"type": "integer", "minimum": 10}, 11),
-        ({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}, 0.5),
-        ({"type": "array", "items": {"enum": ["red"]}}, ["red"]),
-        ({"type": "object", "properties": {"city": TEXT}, "required": ["city"]}, {"city": "Lisbon"}),
-    ],
-)
-def test_a_value_fits_the_schema_and_stands_in_the_message(project, schema, value):
-    draft(project.write("tools.json", [strict("ping"), strict("set_mode", mode=schema)]))
+def test_two_parameters_get_two_values(project):
+    port = {"type": "string", "pattern": "^[A-Z]{3}$", "description": "Port code"}
+    draft(project.write("tools.json", [strict("book_ferry", "Book a ferry crossing.", origin=port, destination=port)]))
 
-    case = drafts(project)["set-mode-asked"]
-    leaf = next(iter(value.values() if isinstance(value, dict) else value)) if isinstance(value, list | dict) else value
-    assert (case["expected"]["calls"][0]["arguments"], str(leaf) in case["messages"][0]["content"]) == (
-        {"mode": value},
-        True,
-    )
+    case = drafts(project)["book-ferry-asked"]
+    assert case["expected"]["calls"][0]["arguments"] == {"origin": "KMR", "destination": "TVL"}
+    assert "The origin is KMR and the destination is TVL." in case["messages"][0]["content"]
 
 
-def test_a_tool_that_no_value_fits_is_named(project):
-    done = draft(project.write("tools.json", [strict("set_mode", mode={"type": "string", "pattern": "^(ab)+c(?=d)$"})]))
+def test_only_what_destroys_must_be_confirmed_and_no_rule_is_planted(project):
+    hinted = {**strict("browser_hover", "Hover over a link.", url=TEXT), "annotations": {"destructiveHint": True}}
+    draft(project.write("tools.json", [hinted, TOOLS[2], strict("think", thought=TEXT)]))
 
-    assert "No values were found that fit the schema of `set_mode`" in done.out
+    found = drafts(project)
+    assert [name for name in found if "confirm" in name or "think" in name] == ["delete-order-confirm-first"]
+    assert [each["role"] for each in found["browser-hover-asked"]["messages"]] == ["user"]
+    (said,) = found["delete-order-confirm-first"]["messages"]
+    assert (said["role"], said["content"].endswith("wait for my OK.")) == ("user", True)
+
+
+def test_the_prompt_gives_values_and_rules_but_no_secret(project):
+    prompt = "Today is 3 March 2031. Seats look like 14C. The gate is zq81-Lm40x. Confirm each change before you act."
+    tool = strict("update_seat", new_seat=TEXT, date=TEXT)
+    project.write("prompt.txt", prompt).write("tools.json", [tool, strict("open_gate", gate=TEXT)])
+
+    draft(project.write(".env", "GATE_TOKEN=zq81-Lm40x"), "--prompt", "prompt.txt")
+
+    case = drafts(project)["update-seat-asked"]
+    assert case["expected"]["calls"][0]["arguments"] == {"new_seat": "14C", "date": "2031-03-17"}
+    assert case["messages"][-1]["content"] == "Yes, go ahead."
+    assert not any("zq81" in path.read_text() for path in project.folder.glob("cases/*"))
+
+
+def test_a_tool_that_does_the_same_passes_too(project):
+    general = strict("update_ticket", ticket_id=TEXT)
+    general["parameters"]["properties"]["title"] = TEXT
+    draft(project.write("tools.json", [general, strict("update_ticket_title", ticket_id=TEXT, title=TEXT)]))
+
+    ways = drafts(project)["update-ticket-title-asked"]["expected"]["any_of"]
+    assert [way["calls"][0]["name"] for way in ways] == ["update_ticket_title", "update_ticket"]
+
+
+SEATS = [strict("update_seat", seat={"type": "string", "maxLength": 3}), strict("hold", seat=TEXT)]
+
+
+def test_a_blank_is_filled_in_once_and_no_run_depends_on_it(project):
+    started = project.write("tools.json", SEATS[:1]).sturdy("init", STURDY_MEANING_MODEL=str(project.folder))
+    first = project.run()
+    draft(project.write("tools.json", SEATS))
+    form = project.read("cases/blanks.txt")
+    project.edit("cases/blanks.txt", "seat: FILL_IN", "seat: 14C")
+    project.edit("cases/blanks.txt", "request: FILL_IN", "request: Keep it for me.")
+    done = draft(project)
+
+    assert ("cases/blanks.txt has 1 blank" in started.out, first.code) == (True, 0)
+    assert "Drafts are waiting for `cases/blanks.txt`" in first.out + first.err
+    assert (form.count("seat: FILL_IN"), "blanks.txt" in done.out) == (1, False)
+    assert drafts(project)["update-seat-asked"]["expected"]["calls"][0]["arguments"] == {"seat": "14C"}
+    assert drafts(project)["hold-asked"]["messages"][0]["content"].startswith("Keep it for me. The seat is 14C.")
+    checked = project.sturdy("validate")
+    assert ("Drafted 0 cases" in draft(project).out, "waiting" in checked.out + checked.err) == (True, False)
+
+
+@pytest.mark.parametrize(("value", "said"), [("[FILL_IN]", "is only half filled in"), ("window", "does not fit")])
+def test_a_wrong_value_in_a_blank_is_named_with_its_line(project, value, said):
+    done = draft(project.write("tools.json", SEATS).write("cases/blanks.txt", f"# Mine\nseat: {value}\n"))
+
+    assert (done.code, drafts(project)) == (2, {})
+    assert all(each in done.err for each in ("cases/blanks.txt:2", f"`seat` {said}"))
+
+
+def test_an_agent_that_cannot_be_loaded_stops_the_drafts_only_if_the_command_names_it(project):
+    project.write("tools.json", TOOLS).write("sturdy.yml", "function: absent:agent")
+
+    named, by_setting = draft(project, "--function", "absent:agent"), draft(project)
+
+    assert (named.code, by_setting.code) == (2, 0)
+    assert "lack the prompt and the context of `absent:agent`" in by_setting.out + by_setting.err
+
+
+def test_a_value_in_the_context_is_never_to_be_asked_for():
+    tools = tools_of(read_toolset(TOOLS), [])
+
+    found = [must_be_asked_for(tools[2], {"order_id": "K1"}, tools, known, "") for known in ([], ["order_number"])]
+
+    assert found == ["order_id", None]
+
+
+def test_a_project_whose_drafts_all_wait_still_runs(project):
+    project.write("tools.json", SEATS[1:]).sturdy("init", STURDY_MEANING_MODEL=str(project.folder))
+
+    assert (list(drafts(project)), project.run().code) == (["greeting"], 0)
 
 
 def test_a_second_run_adds_only_what_is_missing_and_edits_nothing(project):
     draft(project.write("tools.json", TOOLS[:2]))
     project.edit("cases/get-order.yaml", "id: get-order-asked", "id: mine").edit("cases/ping.yaml", "Please", "Kindly")
-    before = {path: path.read_bytes() for path in project.folder.glob("cases/*")}
+    before = {path: path.read_bytes() for path in project.folder.glob("cases/*.yaml")}
 
     done = draft(project.write("tools.json", TOOLS))
 
-    assert "Drafted 5 cases in cases, and kept 5" in done.out
+    assert "Drafted 2 cases in cases, and kept 4" in done.out
     assert {path: path.read_bytes() for path in before} == before
     assert "Drafted 0 cases" in draft(project).out
 
 
 def test_a_tools_name_and_description_stay_text(project):
-    draft(project.write("tools.json", [strict("../../up\n# x", "Send it: {a: [b]}\n- id: evil", word=TEXT), *TOOLS]))
+    draft(project.write("tools.json", [strict("../../up\n# x", "Send it: {a: [b]}\n- id: evil", url=TEXT), *TOOLS]))
 
-    assert (project.sturdy("validate").code, len(list(project.folder.glob("cases/*")))) == (0, 4)
+    assert (project.sturdy("validate").code, len(list(project.folder.glob("cases/*.yaml")))) == (0, 4)
 
 
 @pytest.mark.parametrize("flags", [(), ("--tools", "api/my-tools.json")])

@@ -17,6 +17,10 @@ from sturdy_action.starter.phrasing import action_of
         ("delete_board", "Delete a board after the user confirms its name.", "delete a board"),
         ("submit_report", "Create and/or submit, delete a report.", "submit the report"),
         ("book_room", "", "book a room"),
+        ("browser_hover", "Hover over element on page", "hover over element on page"),
+        ("faq_tool", "Lookup frequently asked questions.", "look up frequently asked questions"),
+        ("run_pipeline_tool", "", None),
+        ("frobnicate", "Use the frobnicate tool.", None),
     ],
 )
 def test_a_description_becomes_a_request(name, description, action):

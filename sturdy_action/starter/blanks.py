@@ -1,0 +1,105 @@
+"""The values that only the agent's owner knows. They are asked for in one file, and a draft waits until it has its own.
+
+So no case file ever holds a blank, and no run can pass or fail because of one.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sturdy_action.core import Problem, SturdyError, clip, count, holds_a_secret, json_text, limits, one_line, redact
+from sturdy_action.files import DiskTree, read_document, write_file
+from sturdy_action.files.yaml_text import Inline, comment, yaml_lines
+from sturdy_action.suite import BLANKS_FILE, DRAFTS_WAIT
+
+_EMPTY = "FILL_IN"
+_A_MARK = rf"<{_EMPTY} ([\w.]+)>"
+_HOW = (
+    f"Replace each {_EMPTY} with a value, in YAML, and run `{{}}`. It rewrites this file, and keeps "
+    "your values. Make them up, and give no real secret. If you want none of these drafts, delete this file."
+)
+
+
+class Blank(NamedTuple):
+    # The tools that share a parameter share its blank.
+    key: str
+    about: str
+    # For a tool that needs another value than the others do.
+    own_key: str = ""
+
+
+def is_blank(value: Any) -> bool:
+    return bool(re.search(_A_MARK, json_text(value)))
+
+
+class Blanks:
+    """The file of blanks in a folder of drafts."""
+
+    def __init__(self, folder: Path, out: str) -> None:
+        self.path = f"{out.rstrip('/')}/{BLANKS_FILE}"
+        self._file = folder / self.path
+        self._about: dict[str, str] = {}
+        self._needed_by: dict[str, dict[str, None]] = {}
+        self._filled: dict[str, Any] = {}
+        self.waiting = 0
+        if self._file.exists():
+            self._document = read_document(DiskTree(folder), self.path)
+            if not isinstance(written := self._document.data or {}, dict):
+                raise SturdyError(Problem("must hold lines such as `seat: 14C`. Correct it, or delete it.", self.path))
+            self._filled = {key: value for key, value in written.items() if value not in (_EMPTY, None)}
+        for key, value in self._filled.items():
+            if _EMPTY in json_text(value):
+                raise self._error(key, f"is only half filled in. Replace every {_EMPTY} in it.")
+            if len(json_text(value)) > limits.BLANK_CHARS:
+                raise self._error(key, f"is over the limit of {limits.BLANK_CHARS:,} characters. Shorten it.")
+            if holds_a_secret(value):
+                raise self._error(key, "holds a secret, which would end up in a case. Make a value up.")
+
+    def value(self, blank: Blank, misfit: Callable[[Any], str] = lambda _: "") -> Any:
+        """What the owner has filled in, or else a mark. `misfit` says what is wrong with a value."""
+        shared, own = (re.sub(r"[^\w.]+", "_", each) for each in (blank.key, blank.own_key))
+        key = own if own in self._filled else shared
+        self._about.setdefault(key, blank.about)
+        if key not in self._filled:
+            return f"<{_EMPTY} {key}>"
+        value = self._filled[key]
+        if type(value) in (int, float) and misfit(value) and not misfit(str(value)):
+            return str(value)
+        if why := misfit(value):
+            other_way = f", or add a line for `{own}` alone" if own not in ("", key) else ""
+            raise self._error(key, f"does not fit: {why}. Correct it{other_way}.")
+        return value
+
+    def hold_back(self, draft: Any, case_id: str) -> bool:
+        """Whether the draft has blanks, which are then asked for."""
+        keys = [key for key in re.findall(_A_MARK, json_text(draft)) if key in self._about]
+        for key in keys:
+            self._needed_by.setdefault(key, {})[case_id] = None
+        self.waiting += bool(keys)
+        return bool(keys)
+
+    def save(self, command: str) -> Iterable[str]:
+        """Yields what to tell the user. `command` drafts again."""
+        for key in (key for key in self._filled if key not in self._about):
+            yield f"warning: {self._error(key, 'is no blank of these tools. Correct its name, or remove it.')}"
+        if not (self._needed_by or self._filled):
+            self._file.unlink(missing_ok=True)
+            return
+        lines = (
+            [DRAFTS_WAIT, *comment(_HOW.format(command))]
+            if self._needed_by
+            else comment("Your values for `sturdy draft`.")
+        )
+        for key, ids in self._needed_by.items():
+            about = clip(one_line(redact(self._about[key])), 300)
+            lines += ["", *comment(about), *comment(f"For: {', '.join(ids)}"), *yaml_lines({key: _EMPTY})]
+        if self._filled:
+            lines += ["", *yaml_lines({key: Inline.if_short(value) for key, value in self._filled.items()})]
+        write_file(self._file, "\n".join([*lines, ""]))
+        if self._needed_by:
+            blanks, drafts = count(len(self._needed_by), "blank"), count(self.waiting, "more draft")
+            yield f"warning: {self.path} has {blanks}. For {drafts}, fill it in and run `{command}`."
+
+    def _error(self, key: str, message: str) -> SturdyError:
+        return SturdyError(Problem(f"`{clip(key, 80)}` {message}", self.path, self._document.line((key,))))
