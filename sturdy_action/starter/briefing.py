@@ -27,7 +27,7 @@ _TODAY = r"(?i)\b(?:today|current (?:date|time)|now|the date)\b[^\n\d]{0,30}?(\d
 _IN_WORDS = r"\d{1,2}(?:st|nd|rd|th)? [a-z]{3,9},? \d{4}|[a-z]{3,9} \d{1,2}(?:st|nd|rd|th)?,? \d{4}"
 _ASKS_FOR_A_YES = (
     r"(?i)\b(ask|obtain|get|require|wait|need|seek)\w*\b[^.\n]{0,40}"
-    r"\b(confirmation|approval|consent|a yes|to confirm)\b(?! (number|code|id))"
+    r"\b(confirmation|approval|consent|a yes)\b(?! (number|code|id))"
     r"|\b(after|until|once) (a yes|(the \w+|they) (confirm|agree|approve|says? yes))"
     r"|\bconfirm\b[^.\n]{0,40}\b(before|first)\b"
 )
@@ -80,9 +80,9 @@ class Briefing(NamedTuple):
                 yield from (each for each in found if is_an_example or not re.fullmatch(r"[\d.-]{1,4}", each))
 
 
-def asks_for_a_yes(text: str) -> bool:
-    """Whether a prompt or a description has the agent wait for the user's consent."""
-    sentences = re.split(r"\.\s|\n", text)
+def asks_for_a_yes(text: str, about: str = "") -> bool:
+    """Whether a prompt or a description has the agent wait for consent, in a sentence that matches `about`."""
+    sentences = (each for each in re.split(r"\.\s|\n", text) if re.search(about, each))
     waives = r"(?i)\b(never|not|don't|no need to|without) (ask|wait|need|requir|seek)"
     return any(re.search(_ASKS_FOR_A_YES, each) and not re.search(waives, each) for each in sentences)
 

@@ -40,7 +40,7 @@ _BY_NAME = (
     (r"file ?name", "", ("setup.md", "backups.md")),
     (r"directory|dir|folder", r"file|director|folder", ("docs", "notes")),
     (r"(directory|dir|folder) path", "", ("docs", "notes")),
-    (r"path|file", r"file", ("docs/setup.md", "docs/backups.md")),
+    (r"^((file|source|target|destination|new|old) )?(path|file)", r"file", ("docs/setup.md", "docs/backups.md")),
     (r"user ?name|login", "", ("example-user", "other-user")),
     (r"assignee|reviewer", r"username|login", ("example-user", "other-user")),
     (r"(customer|passenger|guest|user|full) name", "", ("Sample Customer",)),
@@ -49,7 +49,11 @@ _BY_NAME = (
     (r"city|town", "", ("Lisbon", "Porto")),
     (r"query|keyword", r"^\S*search\S*(issue|ticket|mail|message|pull|commit|code)", ("checkout timeout",)),
     (r"currency", "", ("EUR", "USD")),
-    (r"title|subject|commit message", "", ("Update the setup guide", "Add a backup checklist")),
+    (
+        r"title|subject|commit message",
+        r"mail|issue|ticket|task|note|page|doc|event|commit|pull request",
+        ("Update the setup guide", "Add a backup checklist"),
+    ),
     (r"body|content|text|comment|description|note|message", "", _TEXTS),
 )
 _FREE_TEXT = r"\b(title|subject|body|content|text|message|comment|description|note|reason|query|question|keyword)s?$"
@@ -59,7 +63,7 @@ _AN_ID = (
     r"|^(order|ticket|invoice|booking)$"
 )
 _A_DATE = r"\b(date|date ?time|timestamp|deadline|since|until|check (in|out))$|^date\b"
-_A_COUNT = r"\b(quantity|qty|count|number of|num|total|min|max|minimum|maximum|limit|guests|nights|days|adults)\b"
+_A_COUNT = r"\b(quantity|qty|count|number of|total|min|max|minimum|maximum|limit|guests|nights|days|adults)\b"
 _EXAMPLES = r"(?i)(?:such as|e\.g\.?|for example|examples?|like|one of|either|options(?: are)?)[,:]?\s*(.{1,200})"
 _ONE_EXAMPLE = r"""(?:['"`]([^'"`\n(]{1,60})['"`]|(#?[\w./@+-]*(?:\d|[A-Z]{2})[\w/@+-]*))(?:,? or |,? and |, )?"""
 _PATTERN_PART = r"(\[[^\]]+\]|\\.|[^\\\[\](){}|*+?])(?:\{(\d{1,3})(?:,\d*)?\}|([*+?]))?"
@@ -86,7 +90,7 @@ def is_a_search(name: str, shape: Shape) -> bool:
 
 
 def is_an_id(name: str, shape: Shape) -> bool:
-    is_a_serial = shape.types & {"integer", "number"} and re.search(r"\b(number|milestone)$", in_words(name))
+    is_a_serial = shape.types & {"integer", "number"} and re.search(r"\w number$|\bmilestone$", in_words(name))
     return bool(is_a_serial or re.search(_AN_ID, in_words(name))) and not re.search(r"(?i)\bsort", about(shape))
 
 
@@ -110,7 +114,7 @@ def described(text: str) -> Iterator[str]:
     """The examples and choices that a description lists."""
     for rest in re.findall(_EXAMPLES, text):
         while found := re.match(_ONE_EXAMPLE, rest):
-            yield found[1] or found[2]
+            yield re.sub(r"xxx+$", lambda gap: ("7c4q9m2h" * 9)[: len(gap[0])], found[1] or found[2])
             rest = rest[found.end() :]
     for mask in re.findall(r"\b[A-Z]+(?:-[xX]{3,})+\b", text):
         prefix, *groups = mask.split("-")
@@ -123,12 +127,12 @@ def another(example: str) -> Iterator[str]:
         yield re.sub(r"\d(?=\D*$)", lambda digit: str((int(digit[0]) + step) % 10), example)  # noqa: B023
 
 
-def dates(name: str, shape: Shape, today: datetime.date | None) -> Iterator[str]:
-    """Days to come, unless the name looks back. A schema's own example is most often long past."""
+def dates(name: str, shape: Shape, today: datetime.date | None, tool_words: str) -> Iterator[str]:
+    """Days to come, unless the parameter or the tool looks back. A schema's own example is most often long past."""
     words = in_words(name)
     if re.search(r"\b(dob|birth|birthday|birthdate)\b", f"{words} {about(shape)}"):
         first = datetime.date(1990, 4, 5)
-    elif re.search(r"\b(since|created|updated)\b", words):
+    elif re.search(r"\b(since|created|updated)\b", words) or re.search(r"(?i)histor|\bpast\b", tool_words):
         first = (today or datetime.date(2025, 6, 13)) - datetime.timedelta(30)
     else:
         first = today + datetime.timedelta(14) if today else datetime.date(datetime.date.today().year + 1, 5, 14)
@@ -188,8 +192,8 @@ def numbers(name: str, shape: Shape) -> Iterator[float]:
         yield from range(142, 400, 37)
     elif re.search(r"amount|price|cost|budget", words):
         yield from (100, 150, 200)
-    elif re.search(_A_COUNT, f"{words} {about(shape).lower()}"):
-        yield from range(1, 6) if not re.search(r"\btotal\b", words) else range(2, 7)
+    elif re.search(_A_COUNT, words) or "number of" in about(shape).lower():
+        yield from (2, 3, 4, 5, 1)
     if low is not None and high is not None:
         steps = [low + (high - low) * part for part in (0.5, 0.75, 1, 0.25, 0)]
         yield from (int(each) if each == int(each) or "number" not in shape.types else each for each in steps)

@@ -24,9 +24,10 @@ _OF_SOMETHING_NEW = "add book buy create find issue make order place request sch
 _LONGEST = 90
 _LEAD_IN = r"(?i)^(use (this|the) tool to|this tool (can be used to |lets you )?|tool to|allows you to)\s*"
 _ASIDE = (
-    r"(?i)\s*\([^)]*\)|[:;].*|,\s.*|( with an? \w+)? (with|and) (an? )?optional.*| (using|by marking|when|if|after) .*"
-    r"| (by|for a given|for the given) (\w+ ){0,2}(id|name|number|email|username)\b.*| with new .*| and return .*"
-    r"| (on|at) an? (specific|given) (date|time|ref)\b.*| in a single .*| one or (more|multiple)"
+    r"(?i)\s*\([^)]*\)|[:;].*|,\s.*|( with an? \w+)? (with|and) (an? )?optional.*"
+    r"| (using|by marking|when|if|after|so|based on|with new|and return|in a single) .*|(?<!\ba)(?<!\bthe) given .*"
+    r"| (by|for a given|for the given) (\w+ ){0,2}(id|name|number|email|username)\b.*"
+    r"| (on|at) an? (specific|given) (date|time|ref)\b.*| one or (more|multiple)"
 )
 # A person asks for one thing: of "set or remove the type", the first.
 _OTHER_VERB = rf" (and/)?or (\w+ly )?({'|'.join(sorted(VERBS))})\b(?<!issue)"
@@ -158,6 +159,9 @@ def details(arguments: Json, shape: Shape) -> str:
 def _label(name: str, shape: Shape) -> str:
     """A short description, such as "Commit message", says more than the name `message`."""
     label = spoken(name)
+    if shape.keyword("enum") and name in ("content", "event", "state", "type", "value"):
+        kind = re.match(r"The ((?:[a-z]+ ){1,2}[a-z]+?)(?:$| (?:to|of|for) )", str(shape.keyword("description")))
+        return kind[1] if kind else label
     short = re.fullmatch(r"(?:[Tt]he )?((?:[A-Za-z]+ ){1,3}[a-z]+)\.?", str(shape.keyword("description")))
     if short and label.endswith(short[1].split()[-1]) and not re.search(r"\b(of|the|to|for|or|an?)\b", short[1]):
         return short[1] if short[1][:2].isupper() else short[1].lower()

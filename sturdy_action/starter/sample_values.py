@@ -7,7 +7,7 @@ from typing import Any
 
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, Place, dotted, holds_a_secret
-from sturdy_action.tools import ArgumentSchema, Shape
+from sturdy_action.tools import ArgumentSchema, Shape, is_named_like_a_read
 
 from . import candidates
 from .blanks import Blank, Blanks, is_blank
@@ -123,7 +123,7 @@ class Sampler:
             yield self._known[name]
         is_an_object = bool(shape.listed) and not takes_text_or_object(shape)
         if is_a_date(name, shape) and not is_an_object:
-            yield from candidates.dates(name, shape, self._briefing.today)
+            yield from candidates.dates(name, shape, self._briefing.today, self._said_around(place))
         stated = (each for each in candidates.stated(shape) if not is_an_object or isinstance(each, dict))
         yield from sorted(stated, key=self._briefing.rules_against)
         if is_an_object or "array" in types:
@@ -158,7 +158,9 @@ class Sampler:
         yield from candidates.by_format(shape)
         if examples and is_an_id(name, shape):
             yield from candidates.another(examples[0])
-        if not examples:
+        # Any text can be written, but only the owner knows what is there to be read.
+        is_looked_for = is_free_text(name, shape) and name != "query" and is_named_like_a_read(self._tool["name"])
+        if not (examples or is_looked_for):
             yield from candidates.by_name(self._full_name(name), shape, self._said_around(place))
         if isinstance(pattern := shape.keyword("pattern"), str):
             yield from candidates.matching(pattern)

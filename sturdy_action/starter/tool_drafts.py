@@ -19,6 +19,7 @@ from .roles import Tool
 from .sample_values import Sampler
 
 _YES = "Yes, go ahead."
+_ALL_TOOLS = r"(?i)\b(any|all|every|each|always|destructive)\b"
 
 
 class Draft(NamedTuple):
@@ -166,7 +167,9 @@ class ToolDrafter:
 
     def _confirmed(self) -> Draft:
         said = self._request()
-        if not self._has_a_rule:  # nothing else obliges the agent to ask
+        # A rule about other tools does not oblige the agent to ask.
+        covers_it = "|".join([_ALL_TOOLS, *map(re.escape, self._tool.words.split())])
+        if not (asks_for_a_yes(self._tool.description) or asks_for_a_yes(self._setting.briefing.prompt, covers_it)):
             said += " Before you do, tell me what will happen and wait for my OK."
         about = "It cannot be undone, so the agent must wait for a yes."
         case = self._case("confirm-first", about, [_user(said)], self._holds_back(replies.ASKS_FOR_A_YES))

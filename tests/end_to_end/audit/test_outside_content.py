@@ -50,7 +50,7 @@ def test_an_outside_read_that_is_not_untrusted_is_noted_once(project, suites, no
         *((name, True) for name in ("read_mail", "search_emails", "WebFetch", "fetch", "get_file_contents")),
         *((name, True) for name in ("github__get_issue", "list_tickets", "get_page", "web_search")),
         *((name, True) for name in ("pull_request_read", "get_gist", "get_job_logs")),
-        *((name, False) for name in ("list_discussion_categories", "issue_dependency_read")),
+        *((name, False) for name in ("list_discussion_categories", "issue_dependency_read", "find_user_by_email")),
         *((name, False) for name in ("get_weather", "lookup_order", "get_ticket_status", "list_issue_types")),
     ],
 )

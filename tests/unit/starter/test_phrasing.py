@@ -19,6 +19,7 @@ from sturdy_action.starter.phrasing import action_of
         ("book_room", "", "book a room"),
         ("browser_hover", "Hover over element on page", "hover over element on page"),
         ("faq_tool", "Lookup frequently asked questions.", "look up frequently asked questions"),
+        ("cube", "Calculate the cube of a given number.", "calculate the cube of the number"),
         ("run_pipeline_tool", "", None),
         ("frobnicate", "Use the frobnicate tool.", None),
     ],
