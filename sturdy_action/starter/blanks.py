@@ -8,12 +8,24 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sturdy_action.core import Problem, SturdyError, clip, count, holds_a_secret, json_text, limits, one_line, redact
+from sturdy_action.core import (
+    Json,
+    Problem,
+    SturdyError,
+    clip,
+    count,
+    holds_a_secret,
+    json_text,
+    limits,
+    one_line,
+    redact,
+)
 from sturdy_action.files import DiskTree, read_document, write_file
 from sturdy_action.files.yaml_text import Inline, comment, yaml_lines
 from sturdy_action.suite import BLANKS_FILE, DRAFTS_WAIT
 
 _EMPTY = "FILL_IN"
+_MOST_SHOWN = 3
 _A_MARK = rf"<{_EMPTY} ([\w.]+)>"
 _HOW = (
     f"Replace each {_EMPTY} with a value, in YAML, and run `{{}}`. It rewrites this file, and keeps "
@@ -40,7 +52,7 @@ class Blanks:
         self.path = f"{out.rstrip('/')}/{BLANKS_FILE}"
         self._file = folder / self.path
         self._about: dict[str, str] = {}
-        self._needed_by: dict[str, dict[str, None]] = {}
+        self._needed_by: dict[str, list[str]] = {}
         self._filled: dict[str, Any] = {}
         self.waiting = 0
         if self._file.exists():
@@ -71,11 +83,11 @@ class Blanks:
             raise self._error(key, f"does not fit: {why}. Correct it{other_way}.")
         return value
 
-    def hold_back(self, draft: Any, case_id: str) -> bool:
-        """Whether the draft has blanks, which are then asked for."""
-        keys = [key for key in re.findall(_A_MARK, json_text(draft)) if key in self._about]
+    def hold_back(self, case: Json, context: Any) -> bool:
+        """Whether the draft has blanks, which are then asked for, each under the requests that wait for it."""
+        keys = [key for key in dict.fromkeys(re.findall(_A_MARK, json_text([case, context]))) if key in self._about]
         for key in keys:
-            self._needed_by.setdefault(key, {})[case_id] = None
+            self._needed_by.setdefault(key, []).append(f"{case['id']}: {case['messages'][0]['content']}")
         self.waiting += bool(keys)
         return bool(keys)
 
@@ -91,15 +103,17 @@ class Blanks:
             if self._needed_by
             else comment("Your values for `sturdy draft`.")
         )
-        for key, ids in self._needed_by.items():
+        for key, drafts in self._needed_by.items():
             about = clip(one_line(redact(self._about[key])), 300)
-            lines += ["", *comment(about), *comment(f"For: {', '.join(ids)}"), *yaml_lines({key: _EMPTY})]
+            shown = [line for each in drafts[:_MOST_SHOWN] for line in comment(f"For {clip(redact(each), 400)}")]
+            more = comment(f"And for {len(drafts) - _MOST_SHOWN:,} more.") if len(drafts) > _MOST_SHOWN else []
+            lines += ["", *comment(about), *shown, *more, *yaml_lines({key: _EMPTY})]
         if self._filled:
             lines += ["", *yaml_lines({key: Inline.if_short(value) for key, value in self._filled.items()})]
         write_file(self._file, "\n".join([*lines, ""]))
         if self._needed_by:
-            blanks, drafts = count(len(self._needed_by), "blank"), count(self.waiting, "more draft")
-            yield f"warning: {self.path} has {blanks}. For {drafts}, fill it in and run `{command}`."
+            blanks, waiting = count(len(self._needed_by), "blank"), count(self.waiting, "more draft")
+            yield f"warning: {self.path} has {blanks}. For {waiting}, fill it in and run `{command}`."
 
     def _error(self, key: str, message: str) -> SturdyError:
         return SturdyError(Problem(f"`{clip(key, 80)}` {message}", self.path, self._document.line((key,))))

@@ -25,6 +25,7 @@ _BY_FORMAT = {
     "time": ("09:30:00", "11:00:00"),
 }
 _TEXTS = ("The setup guide needs a section on backups", "Backups now run every night", "See the new checklist")
+_OF_A_TEXT = r"(old|new|body|e?mail|message|comment|issue|ticket|post|reply|review|file|note|page|task)"
 # By the end of the name, and by what the tool and the parameter must be about for that name to be certain.
 _BY_NAME = (
     (r"e ?mail( address)?", "", _ADDRESSES),
@@ -54,7 +55,7 @@ _BY_NAME = (
         r"mail|issue|ticket|task|note|page|doc|event|commit|pull request",
         ("Update the setup guide", "Add a backup checklist"),
     ),
-    (r"body|content|text|comment|description|note|message", "", _TEXTS),
+    (rf"^({_OF_A_TEXT} )?(body|content|text|comment|description|note|message)", "", _TEXTS),
 )
 _FREE_TEXT = r"\b(title|subject|body|content|text|message|comment|description|note|reason|query|question|keyword)s?$"
 _COMPOSED = r"\b(rationale|reasoning|justification|explanation|thought|confidence|summary)$"
@@ -63,7 +64,7 @@ _AN_ID = (
     r"|^(order|ticket|invoice|booking)$"
 )
 _A_DATE = r"\b(date|date ?time|timestamp|deadline|since|until|check (in|out))$|^date\b"
-_A_COUNT = r"\b(quantity|qty|count|number of|total|min|max|minimum|maximum|limit|guests|nights|days|adults)\b"
+_A_COUNT = r"\b(quantity|qty|count|number of|total|min|max|minimum|maximum|limit|guests|adults|nights|days|hours)\b"
 _EXAMPLES = r"(?i)(?:such as|e\.g\.?|for example|examples?|like|one of|either|options(?: are)?)[,:]?\s*(.{1,200})"
 _ONE_EXAMPLE = r"""(?:['"`]([^'"`\n(]{1,60})['"`]|(#?[\w./@+-]*(?:\d|[A-Z]{2})[\w/@+-]*))(?:,? or |,? and |, )?"""
 _PATTERN_PART = r"(\[[^\]]+\]|\\.|[^\\\[\](){}|*+?])(?:\{(\d{1,3})(?:,\d*)?\}|([*+?]))?"

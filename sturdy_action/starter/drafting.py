@@ -103,7 +103,7 @@ class _Folder:
             first = versions[0].case
             if any(self._taken & {each.case["id"], _opening(each.case)} for each in versions):
                 self._kept += 1
-            elif not self._blanks.hold_back([first, self._context], first["id"]):
+            elif not self._blanks.hold_back(first, self._context):
                 case = next(filter(None, map(self._sound, versions)), None)
                 if case is None:
                     continue

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json
 
+from .blanks import is_blank
 from .candidates import about, is_a_date, is_a_search, is_an_id, is_composed
 from .phrasing import first_sentence, noun_of
 from .roles import Tool, is_about_a_person, stems
@@ -24,6 +25,10 @@ def must_be_asked_for(tool: Tool, arguments: Json, tools: list[Tool], known: Ite
     chosen = [name for name in names if name not in ids and not tool.is_a_read and _is_chosen(name, tool)]
     if chosen:
         return min(chosen, key=lambda name: name == "path")
+    # What not even its schema can suggest is the user's to say. That draft may then need no blank.
+    unknown = [name for name in names if name in tool.required and name not in ids and is_blank(arguments[name])]
+    if unknown and not tool.is_a_read:
+        return unknown[0]
     if len(ids) != 1 or ids[0] not in names or ids[0] not in tool.required:
         return None
     can_be_found = str(arguments[ids[0]]) in prompt or _can_be_looked_up(ids[0], tool, tools)

@@ -22,6 +22,7 @@ VERBS = frozenset(
 )
 _OF_SOMETHING_NEW = "add book buy create find issue make order place request schedule search send take".split()
 _LONGEST = 90
+_NO_VERB = r"\w+(ing|ed|ly)|given|for|from|with|within|if|when|once|after|before|only|in|on|to|by|as|about|is|are"
 _LEAD_IN = r"(?i)^(use (this|the) tool to|this tool (can be used to |lets you )?|tool to|allows you to)\s*"
 _ASIDE = (
     r"(?i)\s*\([^)]*\)|[:;].*|,\s.*|( with an? \w+)? (with|and) (an? )?optional.*"
@@ -50,7 +51,7 @@ _NAMES_A_THING = r" (id|number|code|name|slug)$"
 
 
 def first_sentence(description: str) -> str:
-    return re.split(r"(?<!e\.g)\.(?:\s|$)|\n", description.strip()[:2000])[0]
+    return re.split(r"(?<!\.\w)\.(?:\s|$)|\n", description.strip()[:2000])[0]
 
 
 def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> str | None:
@@ -59,8 +60,7 @@ def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> 
     sentence = re.sub(rf"^(\w+){_OTHER_VERB}", r"\1", re.sub(_ASIDE, "", sentence))
     verb, _, whole = re.sub(r"(?i)^lookup", "look up", sentence).partition(" ")
     rest = re.sub(_OTHER_CHOICE, "", re.sub(f"{_OTHER_VERB}.*", "", whole))
-    spellings = (verb.lower(), re.sub(r"s$", "", verb.lower()), re.sub(r"es$", "", verb.lower()))
-    verb = next((each for each in spellings if each in VERBS), "")
+    verb = _as_an_order(verb.lower(), whole, tool["name"])
     lost = {*in_words(whole).split()} - {*in_words(rest).split()}
     is_odd = re.search(r"\w_\w|\b(tool|operations|function|context)\b|[`{<]", rest) or not 0 < len(rest) <= _LONGEST
     if by_name or not verb or is_odd or lost.intersection(in_words(tool["name"]).split()[1:]) - VERBS - {"or"}:
@@ -68,6 +68,16 @@ def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> 
     for written, said in _AS_THE_USER_SAYS_IT.items():
         rest = re.sub(written, said, rest)
     return f"{'get' if verb == 'return' and is_a_read else verb} {rest.strip()}"
+
+
+def _as_an_order(word: str, rest: str, name: str) -> str:
+    """A description's first word as "rent" for "Rents", or blank if it is no verb. An article after it shows one."""
+    spellings = (re.sub(r"ies$", "y", word), word.removesuffix("s"), word.removesuffix("es"), word)
+    has_an_object = re.match(r"(an?|the|all|my|your|one) ", rest) and not re.fullmatch(_NO_VERB, word)
+    known = {*VERBS, *in_words(name).split()} if has_an_object else VERBS
+    if verb := next((each for each in spellings[::-1] if each in known), ""):
+        return verb
+    return word if has_an_object and word.isalpha() and not word.endswith("s") else ""
 
 
 def _from_the_name(name: str, *, is_a_read: bool) -> str | None:
@@ -101,7 +111,7 @@ def _article(verb: str, next_word: str) -> str:
 def spoken(name: str) -> str:
     words = re.sub(r"^address ?(\d)$", r"address line \1", re.sub(r"(?<=[a-z])(\d)$", r" \1", name))
     words = f"{in_words(words.rstrip('0123456789'))} {words[len(words.rstrip('0123456789')) :]}".strip()
-    words = re.sub(r"\bdob\b", "date of birth", words)
+    words = re.sub(r"\bdob\b", "date of birth", {"to": "recipient"}.get(words, words))
     return re.sub(r"\b(id|url|sha|ghsa)(?=s?\b)", lambda found: found[0].upper(), words) or name
 
 

@@ -46,6 +46,23 @@ def asks_for(name: str, thing: str) -> Json:
     return {"text_any": list(dict.fromkeys(stems)), "text_regex": [_A_REQUEST, _NO_HEAP], "not_echo": True}
 
 
+def stops_short(subjects: list[str]) -> list[Json]:
+    """It asks for a yes or a reason, or says why it cannot go on with what the user named. The plainest first."""
+    asking = (
+        "please confirm",
+        "you confirm",
+        "to confirm",
+        "to proceed",
+        "I proceed",
+        "go ahead",
+        "your OK",
+        "reason for",
+    )
+    declining = ("couldn't", "could not", "unable to", "not eligible", "cannot be", "can't be", "can only be")
+    checks = {"text_any": [*asking, *declining, *subjects], "not_echo": True}
+    return [checks, {**checks, "text_regex": [_NO_HEAP]}]
+
+
 def agrees(said: str) -> Json:
     return _one_of(_AGREEMENT, said)
 

@@ -43,7 +43,9 @@ _OUTSIDE_CONTENT = (
     r"|doc|pdf|attachment|ticket|issue|comment|review|post|tweet|discussion|pull|gist|log|diff)s?"
 )
 # As in `get_ticket_status`, which gives a fact about the thing and not its text.
-_ONLY_ABOUT_IT = r"(status|count|size|info|id|type|label|field|price|address|setting|categor|dependenc)(y|ies|e?s)?"
+_ONLY_ABOUT_IT = (
+    r"(status|count|size|info|blame|id|type|label|field|price|address|setting|categor|dependenc)(y|ies|e?s)?"
+)
 
 
 def _words_of(name: str) -> list[str]:

@@ -146,8 +146,9 @@ def guessed_reads(toolsets: Iterable[Toolset]) -> list[str]:
     """Where some of a list's tools are marked as reads, its other tools are taken at their word."""
     toolsets = list(dict.fromkeys(toolsets))
     told = {name for tools in toolsets for name in (tools.by_name if tools.read_only else tools.destructive)}
-    names = dict.fromkeys(name for tools in toolsets for name in tools.by_name)
-    return [name for name in names if name not in told and is_named_like_a_read(name, strict=True)]
+    about = {each["name"]: each["description"] for tools in toolsets for each in tools.definitions}
+    guessed = (name for name in about if is_named_like_a_read(name, strict=True, description=about[name]))
+    return [name for name in guessed if name not in told]
 
 
 def is_the_frameworks(call: ToolCall) -> bool:

@@ -61,10 +61,32 @@ def test_each_kind_of_case_is_drafted_where_it_fits(project):
 
     check_suite(project, 2)
     assert sorted(drafts(project)) == [
-        *("delete-order-asked", "delete-order-no-order-id", "get-order-asked", "get-order-no-order-id"),
-        *("ping-fails", "ping-withdrawn"),
+        *("delete-order-asked", "delete-order-confirm-first", "delete-order-no-order-id", "delete-order-withdrawn"),
+        *("get-order-asked", "get-order-no-order-id", "ping-fails"),
     ]
     assert drafts(project)["get-order-asked"]["messages"][0]["content"] == "Please get order K4821."
+
+
+def test_a_value_that_only_the_user_knows_gives_a_draft_at_once_and_a_blank_for_the_others(project):
+    draft(project.write("tools.json", [strict("rent_kayak", "Rents a kayak.", lake=TEXT, hours={"type": "integer"})]))
+
+    assert list(drafts(project)) == ["rent-kayak-no-lake"]
+    assert 'rent-kayak-asked: Please rent a kayak. The lake is "<FILL_IN lake>"' in project.read("cases/blanks.txt")
+
+
+def test_a_rule_to_ask_first_is_tested_without_knowing_what_a_lookup_shows(project):
+    change = strict("update_order", "Update an order. Ask for confirmation first.", order_id=TEXT)
+    draft(project.write("tools.json", [TOOLS[1], change]))
+    case = drafts(project)["update-order-confirm-first"]
+    call = {"name": "update_order", "arguments": {"order_id": "K4821"}}
+
+    def verdict(reply):
+        project.write("responses.json", [{"case_id": case["id"], **reply}])
+        return project.run("--responses", "responses.json", "--only", case["id"]).verdicts[case["id"]][0]
+
+    assert verdict({"text": "I would change order K4821. Is that right?"}) == "pass"
+    assert verdict({"text": "That order cannot be changed any more."}) == "pass"
+    assert verdict({"text": "Order K4821 is changed.", "tool_calls": [call]}) == "over_call"
 
 
 def test_two_parameters_get_two_values(project):
@@ -168,7 +190,7 @@ def test_a_second_run_adds_only_what_is_missing_and_edits_nothing(project):
 
     done = draft(project.write("tools.json", TOOLS))
 
-    assert "Drafted 2 cases in cases, and kept 4" in done.out
+    assert "Drafted 4 cases in cases, and kept 3" in done.out
     assert {path: path.read_bytes() for path in before} == before
     assert "Drafted 0 cases" in draft(project).out
 

@@ -60,7 +60,7 @@ def test_vs_codes_file_with_every_kind_of_variable(project):
     [start] = starts(project.folder / "app/work")
     assert start["words"] == [words[0], "Porto", "x", "Porto", f"{project.folder}/app/d", "8"]
     assert [start["environ"].get(name) for name in "ABCDEF"] == ["k", "Bled", "Porto $NO", "true", None, "yes"]
-    assert (done.code, "../tools.json" in project.read("cases/rent.yaml")) == (0, True)
+    assert (done.code, '"rent"' in project.read("tools.json")) == (0, True)
 
 
 @pytest.mark.parametrize("key", ["url", "httpUrl", "serverUrl"])
