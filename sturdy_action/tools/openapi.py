@@ -186,12 +186,9 @@ def _from_body(body: Json, references: References, top: Schema) -> list[_Argumen
         if part.get("additionalProperties", False) is not False:
             top["additionalProperties"] = part["additionalProperties"]
     required = [name for part in parts for name in list_at(part, "required")]
-    sent = {name: each for name, each in fields.items() if not _is_read_only(each, references)}
+    unsent = references.read_only_fields(schema)
+    sent = {name: each for name, each in fields.items() if name not in unsent}
     return [_Argument(name, "body", _all_of(each), name in required) for name, each in sent.items()]
-
-
-def _is_read_only(schemas: list[Any], references: References) -> bool:
-    return any(part.get("readOnly") is True for schema in schemas for part in references.parts(schema))
 
 
 def _all_of(schemas: list[Any]) -> Any:

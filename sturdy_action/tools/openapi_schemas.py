@@ -69,6 +69,11 @@ class References:
             waiting += [*reversed(list_at(part, "allOf")), target]
         return parts
 
+    def read_only_fields(self, schema: Any) -> set[str]:
+        """Those that only a response has."""
+        fields = (field for part in self.parts(schema) for field in object_at(part, "properties").items())
+        return {name for name, field in fields if any(part.get("readOnly") is True for part in self.parts(field))}
+
 
 class SchemaWriter:
     """Writes one tool's schema. What it refers to goes into `$defs` once, so a cycle costs no more than a tree."""
@@ -119,16 +124,10 @@ class SchemaWriter:
             if isinstance(schema.get(key), bool) and schema.pop(key) and bound in schema:
                 schema[key] = schema.pop(bound)
         if schema.keys() & {"properties", "required", "allOf"}:
-            schema = _without(schema, self._read_only_fields(schema))
+            schema = _without(schema, self._references.read_only_fields(schema))
         if isinstance(schema.get("$ref"), str):
             schema["$ref"] = self._local(schema["$ref"])
         return schema
-
-    def _read_only_fields(self, schema: Schema) -> set[str]:
-        """Those that only a response has."""
-        parts = self._references.parts
-        fields = (field for part in parts(schema) for field in object_at(part, "properties").items())
-        return {name for name, field in fields if any(part.get("readOnly") is True for part in parts(field))}
 
     def _local(self, reference: str) -> str:
         if reference not in self._names:

@@ -87,6 +87,14 @@ def test_all_of_and_cycles_and_fields_that_only_a_response_has():
     assert misfits(tool, name="long", tows={"id": "1"}) == [["tows", "id"], ["name"], ["tows", "name"]]
 
 
+def test_a_field_that_only_a_response_has_does_not_rename_a_parameter():
+    operation = posting({"properties": {"id": {**TEXT, "readOnly": True}, "name": TEXT}})
+
+    [tool] = read_toolset(document({"/boats/{id}": {"put": operation}})).definitions
+
+    assert tool["parameters"] == {"type": "object", "properties": {"id": TEXT, "name": TEXT}, "required": ["id"]}
+
+
 def test_openapis_own_keywords_become_standard_and_names_like_them_stay():
     properties = {
         "note": {**TEXT, "nullable": True, "xml": {"name": "n"}, "x-order": 1},
