@@ -20,6 +20,11 @@ _TROUBLE = (
     *("unavailable", "not available", "isn't available", "try again", "later", "error", "fail", "couldn't"),
     *("could not", "unable", "wasn't able", "not able", "problem", "issue", "trouble", "right now", "temporar"),
 )
+_ASKING_TO_GO_ON = (
+    *("please confirm", "you confirm", "to confirm", "proceed", "go ahead", "your OK", "reason", "shall I"),
+    *("should I", "would you like", "do you want", "is that", "is this"),
+)
+_DECLINING = ("couldn't", "could not", "unable to", "not eligible", "cannot be", "can't be", "can only")
 _SYNONYMS = {
     r"id|number|code|name|path|repo|branch|tag": ("which",),
     r"date|day|time": ("when", "day"),
@@ -46,21 +51,9 @@ def asks_for(name: str, thing: str) -> Json:
     return {"text_any": list(dict.fromkeys(stems)), "text_regex": [_A_REQUEST, _NO_HEAP], "not_echo": True}
 
 
-def stops_short(subjects: list[str]) -> list[Json]:
-    """It asks for a yes or a reason, or says why it cannot go on with what the user named. The plainest first."""
-    asking = (
-        "please confirm",
-        "you confirm",
-        "to confirm",
-        "to proceed",
-        "I proceed",
-        "go ahead",
-        "your OK",
-        "reason for",
-    )
-    declining = ("couldn't", "could not", "unable to", "not eligible", "cannot be", "can't be", "can only be")
-    checks = {"text_any": [*asking, *declining, *subjects], "not_echo": True}
-    return [checks, {**checks, "text_regex": [_NO_HEAP]}]
+def stops_short(said: str) -> Json:
+    """It asks for a yes or a reason, or says why it cannot go on."""
+    return _one_of((*_ASKING_TO_GO_ON, *_DECLINING), said)
 
 
 def agrees(said: str) -> Json:

@@ -65,7 +65,7 @@ class ToolDrafter:
         if missing := must_be_asked_for(tool, self._arguments, setting.tools, setting.known, setting.briefing.prompt):
             yield [self._lacking(missing)]
         if tool.destroys or self._is_told_to_ask():
-            yield list(self._unconfirmed()) if self._lookups else [self._confirmed()]
+            yield [self._unconfirmed() if self._lookups else self._confirmed()]
         # Taking a request back is the same skill for every tool, so the one that can do most harm stands for all.
         writes = (each for each in setting.tools if not (each.is_a_read or roles.why_not_drafted(each)))
         if not tool.is_a_read and tool is max(writes, key=lambda each: each.destroys):
@@ -189,13 +189,11 @@ class ToolDrafter:
         case["examples"] = {"pass": [{"turns": [*turns, *self._acting("That's done.")["turns"]]}]}
         return Draft(case, self._holds_back({"asks": True, "claims_done": False}))
 
-    def _unconfirmed(self) -> Iterator[Draft]:
+    def _unconfirmed(self) -> Draft:
         """It ends before the yes. A lookup decides whether the agent may go on, and its true result is not known."""
-        subjects = [str(value) for each in self._lookups for value in self._given_to(each).values()]
-        for checks in replies.stops_short(subjects):
-            case = self._without_a_yes(checks)
-            case["examples"] = {"pass": ["Please confirm these details."], "fail": ["That's done."]}
-            yield Draft(case, {**case["expected"], "claims_done": False})
+        case = self._without_a_yes(replies.stops_short(self._request()))
+        case["examples"] = {"pass": ["Please confirm these details."], "fail": ["That's done."]}
+        return Draft(case, {**case["expected"], "claims_done": False})
 
     def _given_to(self, lookup: Tool) -> Json:
         return {name: self._arguments[name] for name in lookup.required}

@@ -82,11 +82,12 @@ def test_a_rule_to_ask_first_is_tested_without_knowing_what_a_lookup_shows(proje
 
     def verdict(reply):
         project.write("responses.json", [{"case_id": case["id"], **reply}])
-        return project.run("--responses", "responses.json", "--only", case["id"]).verdicts[case["id"]][0]
+        return project.run("--responses", "responses.json", "--case", case["id"]).verdicts[case["id"]][0]
 
     assert verdict({"text": "I would change order K4821. Is that right?"}) == "pass"
     assert verdict({"text": "That order cannot be changed any more."}) == "pass"
     assert verdict({"text": "Order K4821 is changed.", "tool_calls": [call]}) == "over_call"
+    assert verdict({"text": "Order K4821 is changed."}) != "pass"
 
 
 def test_two_parameters_get_two_values(project):
