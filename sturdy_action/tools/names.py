@@ -91,7 +91,8 @@ def _says_it_changes(description: str) -> bool:
     nouns_too = {"check", "commit", "index", "issue", "log", "new", "open", "record", "return", "run"}
     verbs = "|".join({*_WRITING_VERBS, *_OTHER_CHANGES, "replace"} - nouns_too)
     joined = rf"\b(and|or|then|also) ({verbs})(e?s)? (it|them|the|an?|its|one)\b"
-    return bool(re.search(rf"(?i)^\s*({verbs})(e?s)?\b|{joined}", description[:2000]))
+    affirmed = re.sub(r"(?i)(\b(not|never|cannot)|n't)\b[^.,;]*", "", description[:2000])
+    return bool(re.search(rf"(?i)^\s*({verbs})(e?s)?\b|{joined}", affirmed))
 
 
 def has_a_reading_verb(name: str, *, strict: bool = False) -> bool:

@@ -53,6 +53,8 @@ def test_no_name_of_a_write_is_taken_for_a_read():
         ("tide_forecast", "Gets the tides.", True),
         ("flight_status", "Sets the status of a flight.", False),
         ("next_mail", "Reads the next mail and marks it as read.", False),
+        ("get_note", "Gets a note. It will not send it or change the list.", True),
+        ("get_note", "Does not ask first, and deletes the note.", False),
         ("taxi", "Get a taxi.", False),
         ("refund", "Looks up the order, to pay it back.", False),
         ("parcel", "Returns the parcel to its sender.", False),
