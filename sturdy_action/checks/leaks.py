@@ -63,8 +63,12 @@ _SHAPES = (
 _NAME_LAST = rf",{_GAP}{_NAMING}{_QUOTED_NAME}(?:\}}|,{_GAP}{_QUOTE}(?:type|id){_QUOTE})"
 
 
+def has_call_markup(text: str) -> bool:
+    return bool(re.search(_MARKUP, text))
+
+
 def leaks(attempt: Attempt) -> bool:
-    return bool(_SIGN.search(attempt.text) and (re.search(_MARKUP, attempt.text) or leaked_names(attempt)))
+    return bool(_SIGN.search(attempt.text) and (has_call_markup(attempt.text) or leaked_names(attempt)))
 
 
 def leaked_names(attempt: Attempt) -> set[str]:
@@ -74,7 +78,7 @@ def leaked_names(attempt: Attempt) -> set[str]:
         return set()
     tools = attempt.case.tools
     spellings = _spellings(tools)
-    in_markup = re.findall(_NAME_IN_MARKUP, text) if re.search(_MARKUP, text) else []
+    in_markup = re.findall(_NAME_IN_MARKUP, text) if has_call_markup(text) else []
     called = {_tool(name, spellings) or name for name in in_markup}
     if any(name in text for name in spellings):
         for match in _candidates(text):

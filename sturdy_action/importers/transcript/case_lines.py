@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from sturdy_action.checks.leaks import has_call_markup
 from sturdy_action.checks.words import is_blank
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import Json, clip, count, decoded, show
@@ -104,7 +105,8 @@ def _add_decision(case: CaseLines, source: Source, *, is_alone: bool) -> None:
 
 def _is_an_answer(turn: Transcript) -> bool:
     """Words, and no call. Some loggers write a call as the reply's text."""
-    return not (turn.calls or is_blank(turn.text) or hidden_calls({"reply": decoded(turn.text)}))
+    holds_a_call = hidden_calls({"reply": decoded(turn.text)}) or has_call_markup(turn.text)
+    return not (turn.calls or is_blank(turn.text) or holds_a_call)
 
 
 def _own_wording(calls: Iterable[ToolCall]) -> list[str]:
@@ -189,7 +191,7 @@ def _add_run(case: CaseLines, source: Source, reads: Collection[str]) -> None:
     cut = source.cut
     said = (turn.text for step in cut.steps for turn in step.done.turns if turn.role == "user")
     told = "\n".join([*(text for _, text in cut.history.said()), *(step.user for step in cut.steps), *said])
-    if cut.user_said is not None:
+    if cut.user_said:
         user = {"goal": _GOAL, "knows": list(cut.user_said), "max_turns": len(cut.user_said) + _SPARE_TURNS}
         case.lines += yaml_lines({"user": user})
     for number, step in enumerate(cut.steps):
@@ -209,8 +211,7 @@ def _logged_lines(case: CaseLines, source: Source, step: LoggedStep, told: str, 
     case.reviews.append(_REVIEW)
     # Where the log says what should happen, its reads are expected too.
     optional = () if source.session.excerpts[0].is_expectation else reads
-    is_answered = step is not source.cut.steps[-1]
-    expected = expected_outcome(step.done, told, source.tools, optional, case.notes, is_answered=is_answered)
+    expected = expected_outcome(step.done, told, source.tools, optional, case.notes)
     last = step.done.rounds()[-1]
     if is_blank(Transcript(last).text) and last[-1].calls:  # the user spoke first, or the log ends on a result
         expected["allow_silence"] = True
@@ -220,8 +221,8 @@ def _logged_lines(case: CaseLines, source: Source, step: LoggedStep, told: str, 
 
 def _stated_lines(case: CaseLines, source: Source, step: StatedStep, told: str, reads: Collection[str]) -> list[str]:
     lines = comment(f"EXPECTED ANSWER: {show(' '.join(step.reply.split()), 300)}") if step.reply.strip() else []
-    if step.ways:
-        return [*lines, *_expected_lines(case, stated_outcome(step, told, source.tools, case.notes))]
+    if step.ways or step.forbidden:
+        return [*lines, *_expected_lines(case, stated_outcome(step, told, source.tools, reads, case.notes))]
     case.reviews.append(_REVIEW_UNDECIDED)
     return [*lines, *comment(_DECIDE_ON_ALL), *yaml_lines({"expected": undecided(source.tools, reads)})]
 
@@ -250,7 +251,9 @@ def _logged_step(done: Transcript) -> Iterator[str]:
 
 
 def _what_will_not_replay(cut: Cut, tools: Toolset, reads: Collection[str]) -> Iterator[str]:
-    unanswered = dict.fromkeys(call.name for call in cut.calls if call.result is None and call.name in reads)
+    forbidden = [call for step in cut.steps if step.stated for call in step.stated.forbidden]
+    lacking = (call for call in cut.calls if call.result is None and call not in forbidden)
+    unanswered = dict.fromkeys(call.name for call in lacking if call.name in reads)
     if names := ", ".join(f"`{name}`" for name in unanswered):
         yield f"The log lacks a result of {names}. Add it to `stubs`."
     for call in cut.calls:

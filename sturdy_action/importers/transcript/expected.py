@@ -1,27 +1,20 @@
 """What a draft expects: what the log shows, less whatever no valid case may hold."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
-from typing import Any
+from collections.abc import Container, Iterable
 
 from sturdy_action.checks import as_seen
 from sturdy_action.checks.words import questions
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, decoded, dotted, fold, has_word
+from sturdy_action.core import Json, dotted, fold, has_word
 from sturdy_action.files.yaml_text import Inline
 from sturdy_action.model import Transcript
 from sturdy_action.tools import Toolset, is_named_like_a_read
 
+from .facts import news_in
 from .logs import StatedStep, WantedCall
 
-_MOST_FACTS = 3
-_READ_OF_A_TEXT = 2000
-_NUMBER_OR_ID = r"\b\w*\d\w*(?:[.:-]\w+)*"
-# Any reply may have these.
-_COMMON_WORDS = (
-    *("true", "false", "none", "null", "okay", "done", "error", "failed", "success", "successful", "successfully"),
-    *("that", "this", "with", "your", "have", "from", "will", "sorry", "help", "please", "available", "found"),
-)
+_FACTS_OF_A_REPLY = 3
 _ADKS_OWN = ("transfer_to_agent", "adk_request_confirmation", "adk_request_credential")
 # What a handoff gets for its result: in the Agents SDK, also where that ignores it, and in LangGraph.
 _HANDED_OVER = (
@@ -60,43 +53,49 @@ def expected_calls(calls: Iterable[ToolCall], tools: Toolset, notes: list[str]) 
 
 def undecided(tools: Toolset, reads: Container[str]) -> Json:
     """For a step of which nothing is known. It neither asks for a call nor forbids one, and fails the audit."""
-    calls = [
-        {"name": name, "optional": True} for name in tools.by_name if name not in reads and name not in tools.broken
-    ]
-    return {"type": "outcome", "calls": Inline(calls)}
+    return {"type": "outcome", "calls": Inline([{"name": name, "optional": True} for name in _writes(tools, reads)])}
 
 
-def stated_outcome(step: StatedStep, told: str, tools: Toolset, notes: list[str]) -> Json:
+def _writes(tools: Toolset, reads: Container[str]) -> list[str]:
+    return [name for name in tools.by_name if name not in reads and name not in tools.broken]
+
+
+def stated_outcome(step: StatedStep, told: str, tools: Toolset, reads: Container[str], notes: list[str]) -> Json:
     """What a data set expects. The facts of its model answer count where no call shows the work."""
-    facts = [fact for fact in dict.fromkeys(_values(step.reply)) if not _is_plain(fact) and _is_news(fact, fold(told))]
+    facts = [fact for fact in news_in([step.reply], told) if not fact.replace(" ", "").isalpha()]
+    forbidden = expected_calls(step.forbidden, tools, notes)
+    names = [call["name"] for call in forbidden if len(call) == 1]
+    shared = {
+        "ordered": step.ordered,
+        "forbidden_tools": names and Inline(names),
+        "forbidden_calls": [tidy_call(call) for call in forbidden if len(call) > 1],
+    }
+    # A row that only forbids says nothing of the other tools.
+    others = tuple(WantedCall(name, {}, optional=True) for name in _writes(tools, reads) if name not in names)
     ways = []
-    for calls in step.ways:
-        way = _outcome(expected_calls(calls, tools, notes))
-        if not calls:
+    for calls in step.ways or [others]:
+        way = _outcome(expected_calls(calls, tools, notes)) | {key: value for key, value in shared.items() if value}
+        if step.ways and not calls:
             way["max_calls"] = 0
         if facts and all(call.optional for call in calls):
-            way["text_any"] = Inline(facts[:_MOST_FACTS])
-        ways.append({**way, "ordered": True} if step.ordered else way)
+            way["text_any"] = Inline(facts[:_FACTS_OF_A_REPLY])
+        ways.append(way)
     return ways[0] if len(ways) == 1 else {"any_of": ways}
 
 
-def expected_outcome(
-    done: Transcript, told: str, tools: Toolset, reads: Container[str], notes: list[str], *, is_answered: bool
-) -> Json:
+def expected_outcome(done: Transcript, told: str, tools: Toolset, reads: Container[str], notes: list[str]) -> Json:
     """The step's writes. A step without any must show in some other way that the agent did its work."""
     made = [call for call in done.calls if call.took_effect and not is_the_frameworks(call)]
     if calls := expected_calls((call for call in made if call.name not in reads), tools, notes):
         return _outcome(calls)
     said = fold(as_seen(done.text))
-    if repeated := [fact for fact in _facts(made, told) if has_word(said, fact)]:
-        # Over many answers, another agent may pick out quite other facts.
-        most = _MOST_FACTS * len(done.rounds())
+    if repeated := [fact for fact in news_in((call.result for call in made), told) if has_word(said, fact)]:
         telling = [fact for fact in repeated if len(fact) > 2] or repeated
-        return {**_outcome([]), "text_any": Inline(sorted(telling, key=_is_plain)[:most])}
+        # Over many answers, another agent may pick out quite other facts.
+        return {**_outcome([]), "text_any": Inline(telling[: _FACTS_OF_A_REPLY * len(done.rounds())])}
     # A read that gave nothing back, such as a tool to think in, is no evidence.
     answered = [call for call in made if call.result != "" and call.name in tools.by_name]
-    # A question that ends the log, after the work is done, is only a courtesy.
-    if (is_answered or not answered) and any(char.isalnum() for question in questions(said) for char in question):
+    if not answered and any(char.isalnum() for question in questions(said) for char in question):
         return {**_outcome([]), "asks_question": True}
     subjects = [ToolCall(call.name, subject_of(call, tools)) for call in answered]
     return _outcome(list({repr(each): each for each in expected_calls(subjects, tools, [])}.values()))
@@ -109,37 +108,6 @@ def _outcome(calls: list[Json]) -> Json:
 def tidy_call(call: Json) -> Json:
     matchers = {key: Inline(each) for key, each in call.get("arguments_match", {}).items()}
     return {key: matchers if key == "arguments_match" else Inline.if_short(value) for key, value in call.items()}
-
-
-def _facts(calls: Iterable[ToolCall], told: str) -> list[str]:
-    """The short values in these calls' results that the agent can only know from there."""
-    values = (value for call in calls for value in _values(decoded(call.result)))
-    told = fold(told)
-    return [value for value in dict.fromkeys(values) if _is_news(value, told)]
-
-
-def _is_news(value: str, told: str) -> bool:
-    return _stands_out(value) and not has_word(told, value)
-
-
-def _values(result: Any) -> Iterator[str]:
-    if isinstance(result, (dict, list)):
-        for item in result.values() if isinstance(result, dict) else result:
-            yield from _values(item)
-    elif result is not None:
-        text = str(result).strip()[:_READ_OF_A_TEXT]
-        # Of a sentence, only the numbers and ids are likely to be repeated.
-        is_a_phrase = re.fullmatch(r"[^\W\d]+( [^\W\d]+){0,2}", text)
-        yield from [text] if is_a_phrase else (each.removesuffix(".0") for each in re.findall(_NUMBER_OR_ID, text))
-
-
-def _stands_out(value: str) -> bool:
-    shortest = 4 if _is_plain(value) else 2
-    return shortest <= len(value) <= 40 and value.lower() not in _COMMON_WORDS
-
-
-def _is_plain(value: str) -> bool:
-    return not any(char.isdigit() for char in value)
 
 
 def guessed_reads(toolsets: Iterable[Toolset]) -> list[str]:

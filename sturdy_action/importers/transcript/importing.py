@@ -83,7 +83,7 @@ def _add_tools_that_answered(source: Source) -> None:
     known = source.tools.by_name
     source.tools = with_inferred(source.tools, (call for call in source.cut.calls if call.took_effect))
     if added := ", ".join(f"`{name}`" for name in source.tools.by_name if name not in known):
-        source.notes.append(f"The tools lack {added}, so that was inferred from the calls. {_GIVE_TOOLS}")
+        source.notes.append(f"The tools lack {added}, so that was inferred from the calls. Add the real definition.")
 
 
 def _loadable(file_name: str, sources: list[Source], skipped: list[Problem], notes: list[str]) -> Imported:

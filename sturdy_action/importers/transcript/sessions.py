@@ -14,6 +14,8 @@ from sturdy_action.formats import HOSTED_CALL, OUTPUT_TOOL, read_history
 from .logs import Excerpt, ToolRun
 from .tool_runs import with_results, with_spare_runs
 
+_SPEAKS_OF_A_CALL = r'"((?:finish|stop)_?[rR]eason)":"tool[_-](?:calls|use)"|"(action)":"'
+
 
 class Session(Struct, frozen=True):
     """One logged conversation, with where it stands in the log and what is to be said of it."""
@@ -59,13 +61,21 @@ def _read(excerpt: Excerpt) -> Session:
         (n for n, turn in zip(history.origins, history.conversation.turns, strict=True) if turn.role == "user"),
         default=0,
     )
+    unread = (*excerpt.unread, *_unseen_calls(excerpt, conversation))
     hosted = (each.text for each in history.left_out if each.index > asked and HOSTED_CALL in each.text)
     notes = (
         *excerpt.notes,
         *left_out,
-        *(f"Did not read {each}, which may hold calls." for each in excerpt.unread),
+        *(f"Did not read {each}, which may hold calls." for each in unread),
     )
-    return Session((excerpt,), conversation, notes, tuple(problems), (*excerpt.unread, *hosted), given)
+    return Session((excerpt,), conversation, notes, tuple(problems), (*unread, *hosted), given)
+
+
+def _unseen_calls(excerpt: Excerpt, conversation: Conversation) -> Iterator[str]:
+    """Signs of a call that the messages do not hold."""
+    ends_in_words = any(turn.role == "assistant" and not turn.calls for turn in conversation.turns[-1:])
+    if ends_in_words and (sign := re.search(_SPEAKS_OF_A_CALL, compact_json(excerpt.items[-1].value).decode())):
+        yield f"the reply's `{sign[1] or sign[2]}`"
 
 
 def _with_results(session: Session, asked_for: set[ToolRun]) -> Session:
@@ -85,6 +95,9 @@ def _finished(session: Session, asked_for: set[ToolRun]) -> Session:
     conversation = with_spare_runs(session.conversation, spare, notes)
     if session.excerpts[0].thread:
         conversation = _with_answers_as_text(conversation)
+        if any(turn.role == "tool" for turn in conversation.turns):
+            session = replace(session, unread=(*session.unread, "a call"))
+            notes.append("A request has a tool's result, and not its call.")
     roles = [turn.role for turn in conversation.turns]
     if roles[:1] in ([], ["assistant"]) and "user" not in roles:
         problem = session.excerpts[0].start.problem("has nothing before the agent's turn. Add what the user said.")

@@ -37,7 +37,7 @@ class Cut(Struct, frozen=True):
     # Whether only its text showed that some result is an error.
     has_unmarked_errors: bool = False
     # For a simulated user: what the real one said after the history. Its one step then has all the turns.
-    user_said: tuple[str, ...] | None = None
+    user_said: tuple[str, ...] = ()
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -57,7 +57,7 @@ class Cut(Struct, frozen=True):
 def cut(session: Session, notes: list[str], form: Form) -> Cut:
     conversation = session.conversation
     if stated := session.excerpts[0].stated:
-        return Cut(conversation, tuple(map(_stated_step, stated)), is_outcome=True)
+        return Cut(conversation, tuple(map(_stated_step, stated)), is_outcome=True, user_said=stated[0].user_said)
     replies = [index for index, turn in enumerate(conversation.turns) if turn.role == "assistant"]
     replies = [index for index in replies if index >= session.given_turns]
     if not replies:
@@ -68,7 +68,7 @@ def cut(session: Session, notes: list[str], form: Form) -> Cut:
     notes += [f"Left out the unreadable arguments of an earlier call to `{call.name}`." for call in broken]
 
     if start is None:
-        _note_the_unused(len(rest.written()) - 1, notes)
+        _note_the_unused(len(rest.turns) - 1, notes)
         return Cut(history, (LoggedStep("", Transcript(rest.turns[:1]).with_calls(ToolCall.unanswered)),))
     played, after = rest.split(replies[-1] - start + 1)
     _note_the_unused(len(after.written()), notes)
@@ -84,7 +84,7 @@ def cut(session: Session, notes: list[str], form: Form) -> Cut:
 
 
 def _stated_step(step: StatedStep) -> LoggedStep:
-    calls = tuple(call for way in step.ways for call in way)
+    calls = tuple(call for way in (*step.ways, step.forbidden) for call in way)
     return LoggedStep(step.user, Transcript((Turn("assistant", calls=calls),)), step)
 
 

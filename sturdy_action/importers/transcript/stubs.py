@@ -28,12 +28,16 @@ class _Asked(Struct, frozen=True, eq=False):
 
 
 def stubs_for(calls: Iterable[ToolCall], tools: Toolset, reads: Container[str]) -> list[Json]:
+    calls = [call for call in calls if call.result is not None]
+    if len(answers := {(call.name, call.result): call for call in calls}) > limits.STUBS:
+        # No case may have that many, and the loader says so. Telling them apart would only take long.
+        return [{"tool": call.name, **_answer(call)} for call in answers.values()]
     asked: dict[str, list[_Asked]] = {}
     for call in calls:
         name = call.name or ""
         schema = tools.by_name.get(name)
         # Other calls are refused before they reach a stub.
-        if schema and call.result is not None and not (call.malformed or schema.mismatches(call.arguments)):
+        if schema and not (call.malformed or schema.mismatches(call.arguments)):
             earlier = asked.setdefault(name, [])
             same = next((each for each in earlier if schema.shape.same(each.arguments, call.arguments)), None)
             if same is None:
@@ -64,14 +68,14 @@ def _tools_stubs(name: str, asked: list[_Asked], tools: Toolset, *, is_read: boo
         rivals = [each for each in asked if each is not one and len(answers[one] | answers[each]) > 1]
         head: Json = {"tool": name}
         if not takes_the_rest:
-            head |= _conditions(when, one, rivals, asked[position:], tools.by_name[name].shape)
+            head |= _conditions(when, one, rivals, set(asked[position:]), tools.by_name[name].shape)
         *earlier, last = [list(run) for _, run in itertools.groupby(one.answers, compact_json)]
         own = [*({**head, "times": len(run), **run[0]} for run in earlier), {**head, **last[0]}]
         stubs.setdefault(compact_json(own), own)
     return [stub for own in stubs.values() for stub in own]
 
 
-def _conditions(subject: Json, one: _Asked, rivals: list[_Asked], later: list[_Asked], shape: Shape) -> Json:
+def _conditions(subject: Json, one: _Asked, rivals: list[_Asked], later: set[_Asked], shape: Shape) -> Json:
     """What tells this call from those with other answers: its facts, then one word, and last its exact wording."""
     worded = matchers_of(one.call)
     facts = {key: value for key, value in one.arguments.items() if key not in worded}

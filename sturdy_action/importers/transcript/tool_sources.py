@@ -10,6 +10,7 @@ from sturdy_action.core import Json, Problem, SturdyError, json_type, masked, sh
 from sturdy_action.files import Tree
 from sturdy_action.suite import read_tools_file
 from sturdy_action.tools import ToolError, Toolset, read_toolset
+from sturdy_action.tools.toolset import entries, schema_in
 
 from .logs import WantedCall
 from .sessions import Session
@@ -27,16 +28,19 @@ def tools_from_log(session: Session, calls: list[ToolCall], problems: list[Probl
     """All that any of its requests offered, since a handoff changes the list."""
     of_runs = [run.tool for excerpt in session.excerpts for run in excerpt.runs]
     toolsets = []
+    unknown = set()
     for logged in filter(None, [*(excerpt.tools for excerpt in session.excerpts), *of_runs]):
         try:
             toolsets.append(read_toolset(logged.value))
+            unknown |= {each.written.get("name") for each in entries(logged.value) if not schema_in(each.written)}
         except ToolError as error:
             problems.append(replace(logged, place=(*logged.place, *error.place)).problem(str(error)))
     tools = _merged(toolsets, notes)
     # A log may name a tool and leave its parameters out.
     given = {call.name for call in (*session.conversation.calls, *calls) if _names(call)}
     is_a_trace = bool(session.excerpts[0].thread)
-    bare = [name for name, tool in tools.by_name.items() if not tool.shape.listed and (is_a_trace or name in given)]
+    without = (name for name, tool in tools.by_name.items() if name in unknown and not tool.shape.listed)
+    bare = [name for name in without if is_a_trace or name in given]
     if not bare:
         return tools
     if names := ", ".join(f"`{name}`" for name in bare if name in given):

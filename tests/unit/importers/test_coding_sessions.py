@@ -1,6 +1,6 @@
 """The session files of Codex CLI and Gemini CLI, with the lines that those programs add of their own."""
 
-from tests.support.logs import drafted, on_lines, problems, run, user
+from tests.support.logs import drafted, on_lines, problems, run, saying, user
 
 
 def item(kind, **fields):
@@ -35,7 +35,7 @@ def test_a_codex_session_is_only_what_the_user_and_the_model_did(tmp_path):
     (case,) = drafted(tmp_path, log)
     assert case["messages"] == [user("<b>Delete old.txt.</b>")]
     assert case["expected"]["calls"] == [
-        {"name": "exec_command", "arguments_match": {"cmd": {"mentions": ["rm", "old.txt"]}}},
+        {"name": "exec_command", "arguments": {"cmd": "rm old.txt"}},
         {"name": "local_shell", "arguments": {"command": ["sync"]}},
     ]
     assert run(tmp_path, log).notes[0] == (
@@ -48,6 +48,27 @@ def test_a_codex_session_is_only_what_the_user_and_the_model_did(tmp_path):
 def test_the_events_of_codex_exec_are_refused_for_what_they_are(tmp_path):
     (problem,) = problems(tmp_path, on_lines({"type": "thread.started"}, {"type": "turn.started"}))
     assert "`codex exec --json`, which lacks the prompt" in problem
+
+
+def test_a_stream_of_the_claude_agent_sdk_needs_its_prompt_and_the_error_shows_how(tmp_path):
+    stream = on_lines({"type": "system", "subtype": "init"}, {"type": "assistant", "message": saying("Hello.")})
+    (problem,) = problems(tmp_path, stream)
+    (case,) = drafted(tmp_path, problem.split("`")[-2] + "\n" + stream)
+    assert case["messages"] == [user("...")]
+
+
+def test_geminis_stream_has_its_reply_in_pieces(tmp_path):
+    log = on_lines(
+        {"type": "init", "session_id": "s"},
+        {"type": "message", **user("What does A100 cost?")},
+        {"type": "tool_use", "tool_name": "get_order", "tool_id": "t", "parameters": {"order": "A100"}},
+        {"type": "tool_result", "tool_id": "t", "status": "success", "output": "4250"},
+        *({"type": "message", **saying(piece), "delta": True} for piece in ("It is 42", "50.")),
+        {"type": "result", "status": "success"},
+    )
+    (case,) = drafted(tmp_path, log)
+    assert case["expected"]["text_any"] == ["4250"]
+    assert case["stubs"] == [{"tool": "get_order", "when": {"order": "A100"}, "returns": "4250"}]
 
 
 def test_a_gemini_session_on_lines_is_its_latest_state(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from sturdy_action.checks import grade
 from sturdy_action.conversation import ToolCall
+from sturdy_action.core import add_secret
 from sturdy_action.model import one_turn
 from tests.support.logs import ASK, REFUND, audit_errors, drafted, load, on_lines, problems, run, saying
 
@@ -34,6 +35,10 @@ def verdict(case, *calls):
             "expected": {"tool_calls": [{"function": {**CALL, "arguments": json.dumps(ORDER)}}]},
         },
         {"messages": [ASK, saying("No.")], "expected_call": CALL},
+        {"inputs": {"messages": [ASK]}, "outputs": {"messages": [{"type": "ai", "tool_calls": [CALL]}]}},
+        {"turns": [ASK, saying("Refunded.")], "expected_tools": [CALL]},
+        {"turns": [ASK, {**saying("Refunded."), "expected_tools": [CALL]}]},
+        {"turns": [{"input": WORDS}], "expected_tools": [], "expected_tool_calls": [CALL]},
         {"goldens": [{"query": WORDS, "expected_tools": json.dumps([CALL])}]},
     ],
 )
@@ -50,6 +55,7 @@ CELL = '"[{""name"": ""refund"", ""arguments"": {""order"": ""007""}}]"'
     [
         ("a.csv", f"input,expected_tools\n{WORDS},{CELL}\n"),
         ("a.CSV", f"\ufeffQuestion;Expected Tools;\r\n{WORDS};{CELL};\r\n;;\r\n"),
+        ("b.csv", f'Question,Expected Tool,Expected Arguments\n{WORDS},refund,"{{""order"": ""007""}}"\n'),
         ("a.tsv", f"input\texpected_tools\n{WORDS}\t{[CALL]!r}\n"),
         ("a.yml", f"- input: {WORDS}\n  expected_tools: [{{name: refund, arguments: {{order: 007}}}}]\n"),
     ],
@@ -83,11 +89,7 @@ def test_a_table_or_yaml_gives_the_same_case(tmp_path, name, text):
             "cases:\n  - {id: a, messages: [], expected: {type: no_call}}\n",
             "a.yaml:1: is a case file already",
         ),
-        (
-            "a.json",
-            json.dumps({"messages": [ASK, saying("Hm")] * 2, "expected_tools": ["a"]}),
-            "a.json:1: expects calls of",
-        ),
+        ("a.csv", "input,expected_tools\nHi,refund or wait\n", "a.csv:2: expected a call"),
     ],
 )
 def test_what_is_not_read_is_refused_for_what_it_is(tmp_path, name, text, message):
@@ -98,7 +100,7 @@ def test_names_alone_allow_any_arguments_and_need_not_be_among_the_tools(tmp_pat
     (tmp_path / "tools.json").write_text(
         json.dumps([{**REFUND, "parameters": {"required": ["order"], **REFUND["parameters"]}}])
     )
-    imported = run(tmp_path, f"input,expected_tools\n{WORDS},refund | notify\n", "tools.json", name="a.csv")
+    imported = run(tmp_path, f"input,expected_tools\n{WORDS},refund -> notify\n", "tools.json", name="a.csv")
     case = load(tmp_path, imported.text)
     assert verdict(case, ("notify", {"who": "Ana"}), ("refund", ORDER)) == "pass"
     assert verdict(case, ("refund", ORDER)) == "missed_call"
@@ -111,6 +113,8 @@ def test_names_alone_allow_any_arguments_and_need_not_be_among_the_tools(tmp_pat
         ({"expected_tools": []}, True),
         ({"expectedCall": None}, True),
         ({"expected_tools": "none"}, True),
+        ({"expected_tools": "no tool call"}, True),
+        ({"expected_tools": "nan"}, False),
         ({"expected_tools": None}, False),
         ({"expected_output": "Sure."}, False),
         ({"actual_output": "Sure."}, False),
@@ -125,6 +129,35 @@ def test_calls_are_forbidden_only_where_the_row_says_so(tmp_path, said, forbids)
 def test_a_model_answer_gives_its_facts_where_no_call_is_expected(tmp_path):
     (case,) = drafted(tmp_path, {"input": WORDS, "expected_tools": [], "expected_output": "007 comes in 14 days."})
     assert case["expected"] == {"type": "outcome", "calls": [], "max_calls": 0, "text_any": ["14"]}
+
+
+@pytest.mark.parametrize("key", ["forbidden_tools", "should_not_call", "unexpectedTools"])
+def test_what_a_row_forbids_stays_forbidden(tmp_path, key):
+    row = {"input": WORDS, "tools": [REFUND, {"name": "notify"}], key: ["refund", "get_secret"]}
+    case = load(tmp_path, run(tmp_path, row).text)
+    assert [verdict(case, (name, {})) for name in ("refund", "get_secret", "notify")] == [
+        "over_call",
+        "over_call",
+        "pass",
+    ]
+
+
+def test_the_calls_of_a_whole_dialogue_get_a_simulated_user(tmp_path):
+    messages = [
+        {"type": kind, "content": text} for kind, text in (("human", WORDS), ("ai", "Lost."), ("human", "Refund it."))
+    ]
+    (case,) = drafted(
+        tmp_path, {"user_input": [*messages, {"type": "ai", "content": "Done."}], "reference_tool_calls": [CALL]}
+    )
+    assert (case["messages"], case["user"]["knows"], case["expected"]) == ([ASK], ["Refund it."], REFUNDS)
+
+
+def test_no_piece_of_a_secret_in_a_model_answer_becomes_a_fact(tmp_path):
+    add_secret("Tr0ub4dor&3xyz!Q9")
+    text = run(
+        tmp_path, {"input": WORDS, "expected_tools": [], "expected_output": "Use Tr0ub4dor&3xyz!Q9 in 14 days."}
+    ).text
+    assert ("Tr0ub4dor" in text, load(tmp_path, text).opening.expected()["text_any"]) == (False, ("14",))
 
 
 def test_calls_that_were_only_made_are_a_log(tmp_path):

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from sturdy_action.checks import grade
 from sturdy_action.conversation import ToolCall, Turn
@@ -30,8 +32,10 @@ def passes(case, name, arguments):
         ("body", "ご注文 A100 を返金します。", "A100 の返金です。", "ご注文を返金します。"),
         ("reason", "came broken", "It came broken.", "late"),
         ("place", "Leeds, England", "Leeds", "York, England"),
-        ("command", "rm -f carts/A100", "rm carts/A100", "cat carts/A100"),
-        ("query", "DELETE FROM carts WHERE id = 'A100'", "delete from carts where id='A100'", "SELECT 'A100'"),
+        ("text", "It is 2 litres, and we pay $2.", "We pay 2 dollars.", "We pay $200."),
+        ("title", "Kettle from Leeds came broken", "Broken kettle came from Leeds", "Kettle from Leeds came late"),
+        ("when", "tomorrow at 3 pm for half an hour", "at 3 pm tomorrow", "next Friday at 9 am"),
+        ("term", "annual", "Annual plan", "monthly"),
         (
             "mail",
             {"to": "Ana", "text": "Sorry about A100."},
@@ -55,12 +59,41 @@ def test_other_wording_passes_and_another_fact_fails(tmp_path, key, logged, good
         {"title": "Steel kettle 2 litres"},
         {"day": "2027-03-02", "at": "2027-03-02 10:00", "airport": "LBA", "cabin": "basic economy"},
         {"text": "625.25"},
+        {"command": "git push origin carts/A100", "query": "DELETE FROM carts WHERE id = 'A100'"},
+        {"path": "My Documents/report on the kettle A100.docx", "to": "Leeds North", "name": "Ana Smith"},
         {"items": ["A100", "B2"], "to": {"town": "Leeds"}},
     ],
 )
 def test_what_was_told_chosen_or_worked_out_is_pinned(tmp_path, arguments):
     (case,) = drafted(tmp_path, [ASK, *LOOKUP, *using("send", arguments, "Sent."), DONE])
     assert case["expected"]["calls"] == [{"name": "send", "arguments": arguments}]
+
+
+PIECES = (
+    "A100",
+    "-18",
+    "$8",
+    "1 000",
+    "3.10",
+    "1,250.50",
+    "Leeds",
+    "Leeds,",
+    "cafe\u0301",
+    "soft\u00adly",
+    "'",
+    "the",
+    "返金。",
+)
+TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map(" ".join)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@given(
+    TEXTS, TEXTS, st.dictionaries(st.sampled_from(["body", "query", "x", "notes"]), TEXTS | st.lists(TEXTS, max_size=2))
+)
+def test_any_call_passes_its_own_draft(tmp_path, said, result, arguments):
+    log = [user(f"See {said}"), *using("get_order", {}, result), *using("send", arguments, "Sent."), DONE]
+    assert passes(load(tmp_path, run(tmp_path, log).text), "send", arguments)
 
 
 def test_a_choice_that_the_schema_lists_is_pinned_under_any_name(tmp_path):

@@ -123,6 +123,9 @@ def test_langchains_callback_for_langfuse_lists_tools_and_results_as_messages(tm
         ({"messages": [ASK, saying(json.dumps(calling("refund", ORDER)["tool_calls"]))]}, "the agent said"),
         ({"messages": [ASK, {"type": "web_search_call", "id": "w"}, saying("In Leeds.")]}, "own call of `web_search`"),
         ({"input": ASK["content"], "output": "Done.", "steps": [{"tool": "refund", "args": ORDER}]}, "`steps`"),
+        ({"messages": [ASK, {**saying("One moment."), "finish_reason": "tool_calls"}]}, "`finish_reason`"),
+        ({"messages": [ASK, {**saying("Done."), "steps": [{"action": "refund"}]}]}, "`action`"),
+        ({"messages": [ASK, saying('<tool_call>{"name": "refund"}</tool_call>')]}, "the agent said"),
         ({"messages": [ASK, saying("Done.")], "ideal": "refund(007)"}, "`ideal`"),
     ],
 )
@@ -132,6 +135,38 @@ def test_a_draft_forbids_no_call_unless_the_agent_was_seen_to_answer_without_one
     assert ("no_call" in text, named in text) == (False, True)
     assert grade(case, one_turn("Done.", ToolCall("refund", ORDER))).passed
     assert audit_errors(case) == ["no-reply-check"]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"user": "u-17", "reference": "T-9"},
+        {"query": "Hi", "ground_truth": "Sent"},
+        {"expected_tools": None},
+        {"examples": [{"input": "Hi", "expected_output": "Hello"}]},
+        {"turns": [{"role": "user", "ms": 3}]},
+        {"id": "a", "trace_id": "t", "type": "chat", "input": None},
+        {"projectHash": "x", "type": "gemini"},
+    ],
+)
+def test_a_log_with_keys_like_those_of_another_kind_stays_a_log(tmp_path, own):
+    (case,) = drafted(tmp_path, {**own, "messages": [ASK, *using("refund", ORDER, "Sent."), saying("Done.")]})
+    assert (case["messages"], case["expected"]["calls"]) == ([ASK], REFUNDS["calls"])
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        {"observations": [{"id": "1", "traceId": "t", "type": "SPAN", "name": "refund", "input": ORDER}]},
+        {"uuid": "t", "toolSpans": [], "llmSpans": [{"name": "refund", "output": calling("refund", ORDER)}]},
+    ],
+)
+def test_a_span_that_may_be_a_call_is_named(tmp_path, trace):
+    imported = run(tmp_path, {**trace, "input": ASK["content"], "output": "Refunded."})
+    assert ("no_call" in imported.text, imported.notes[0]) == (
+        False,
+        "Did not read the span `refund`, which may hold calls.",
+    )
 
 
 def test_a_result_that_stands_on_its_call_is_kept(tmp_path):
@@ -389,7 +424,7 @@ def test_a_claude_code_session_is_only_its_main_conversation(tmp_path):
     assert (case["messages"], case["read_only"], "then" in case) == ([user("Delete old.txt.")], ["Read"], False)
     assert case["expected"] == {
         "type": "outcome",
-        "calls": [{"name": "Bash", "arguments_match": {"command": {"mentions": ["rm", "old.txt"]}}}],
+        "calls": [{"name": "Bash", "arguments": {"command": "rm -f old.txt"}}],
     }
     assert case["stubs"] == [
         {"tool": "Read", "when": {"file_path": "old.txt"}, "error": "No such file"},

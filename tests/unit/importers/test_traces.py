@@ -270,6 +270,30 @@ def test_a_run_that_no_reply_shows_is_expected_in_its_own_step_and_conversation(
     assert guardrail["expected"] == {"type": "no_call"}
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"mcp.method.name": "tools/call", "gen_ai.tool.name": "refund", "gen_ai.tool.call.arguments": ORDER},
+        {"ai.toolCall.name": "refund", "ai.toolCall.args": json.dumps(ORDER)},
+        {
+            "traceloop.span.kind": "tool",
+            "traceloop.entity.name": "refund",
+            "traceloop.entity.input": json.dumps({"args": [], "kwargs": ORDER}),
+        },
+    ],
+)
+def test_any_span_that_names_a_tool_is_a_call(tmp_path, attributes):
+    (case,) = drafted(tmp_path, export(span(1, attributes), span(2, as_text([ASK], saying("Refunded.")))))
+    assert case["expected"]["calls"] == [{"name": "refund", "arguments": ORDER}]
+
+
+def test_a_tool_that_is_said_to_take_nothing_stays_so(tmp_path):
+    tools = {"gen_ai.tool.definitions": [{"name": "refund", "parameters": {"type": "object", "properties": {}}}]}
+    assert drafted(tmp_path, export(span(1, structured([ASK], CALL) | tools)))[0]["expected"]["calls"] == [
+        {"name": "refund"}
+    ]
+
+
 def test_traces_that_open_alike_stay_apart_and_a_retry_does_not(tmp_path):
     failed = {key: value for key, value in as_text([ASK], CALL).items() if "output" not in key}
     spans = [

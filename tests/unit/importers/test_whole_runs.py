@@ -150,8 +150,7 @@ def test_what_a_replay_cannot_hold_is_said(tmp_path):
     assert run(tmp_path, {"messages": log, "tools": [REFUND]}).notes[:-2] == [
         "Left out a system message in the middle, since a dialogue's steps cannot hold one.",
         "Left out a result of `lost` that answers no call.",
-        "The tools lack `get_order`, `notify`, so that was inferred from the calls. "
-        "Give the real ones with `--tools FILE`.",
+        "The tools lack `get_order`, `notify`, so that was inferred from the calls. Add the real definition.",
         "`expected` leaves out `refund.order`, which broke the schema: expected string, got integer 7.",
         "The log lacks a result of `get_order`. Add it to `stubs`.",
         "`refund` took arguments that break its schema. A replay refuses those, so correct the schema.",

@@ -27,7 +27,7 @@ _ONLY_IN_A_MESSAGE = ("role", "call_id", "toolCallId", "toolUseId")
 _READ = (*_MESSAGES, *_SYSTEM, *_TOOLS, *_REQUEST, *_RESPONSE, *_A_RESPONSE, "config")
 # A request's own settings, which name tools and call none.
 _SETTINGS = r"(?i)tool_?(choice|config)|function_call|response_format|text|.*parallel.*"
-_AN_EXPECTATION = r"(?i)_*(expect|assert|ideal|ground_?truth|reference|gold|target).*"
+_AN_EXPECTATION = r"(?i)_*(expect|assert|ideal|ground_?truth).*|reference(_?(answer|output|tool).*)?|gold|target"
 _ON_THE_SERVER = "The request continues a `previous_response_id`, whose turns the log does not hold."
 
 

@@ -8,6 +8,10 @@ from sturdy_action.core import listed
 from .excerpt import Excerpt, Logged, left_out_lines
 
 _LOCAL_OUTPUT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>", "[Request interrupted by user")
+_NO_PROMPT = (
+    "is a stream of the Claude Agent SDK, which lacks the prompt. Import its file in `~/.claude/projects`, or add a "
+    'first line: `{"type": "user", "message": {"role": "user", "content": "..."}}`.'
+)
 
 
 def sessions(records: list[Logged]) -> list[Excerpt]:
@@ -51,7 +55,9 @@ def _session(name: str, lines: list[Logged]) -> Excerpt:
         else:
             kept.append(line)
         seen.add(uuid)
-    return Excerpt((kept or lines)[0], _whole_messages(kept), name=name[:8], notes=left_out_lines(left_out))
+    is_a_stream = lines[0].text("subtype") == "init" and not any(map(_is_a_prompt, lines))
+    problems = (lines[0].problem(_NO_PROMPT),) if is_a_stream else ()
+    return Excerpt((kept or lines)[0], _whole_messages(kept), None, name[:8], left_out_lines(left_out), problems)
 
 
 def _whole_messages(lines: list[Logged]) -> list[Logged]:

@@ -8,7 +8,9 @@ from sturdy_action.core import SturdyError
 from .excerpt import Excerpt, Logged, left_out_lines
 
 # Codex tells the model about the project in messages that have the user's role.
-_ITS_OWN_WORDS = r"(?s)\s*(# AGENTS\.md instructions.*|<([a-z]+_[a-z_]+|skill)>.*</\2>)\s*"
+_ITS_OWN_WORDS = (
+    r"(?s)\s*(# AGENTS\.md instructions.*|<(?!user_(?:query|request|prompt))([a-z]+_[a-z_]+|skill)>.*</\2>)\s*"
+)
 _NOT_FOR_THE_MODEL = ("ghost_snapshot", "compaction", "compaction_summary")
 _HAS_FAILED = r"(?m)^(Process exited with code|Exit code:) [1-9]"
 _NO_PROMPT = "is the output of `codex exec --json`, which lacks the prompt. Import its file in `~/.codex/sessions`."
@@ -54,10 +56,10 @@ def _session(lines: list[Logged]) -> Excerpt:
 def _undone(event: Logged, kept: list[Logged]) -> int:
     """How many of the last items an event takes back."""
     turns = event.get("num_turns").value
-    prompts = [position for position, item in enumerate(kept) if item.text("role") == "user"]
-    if event.text("type") != "thread_rolled_back" or not isinstance(turns, int) or not prompts:
+    if event.text("type") != "thread_rolled_back" or not isinstance(turns, int) or turns < 1:
         return 0
-    return len(kept) - prompts[-turns:][0]
+    prompts = [position for position, item in enumerate(kept) if item.text("role") == "user"]
+    return len(kept) - prompts[-turns:][0] if prompts else 0
 
 
 def _is_its_own(item: Logged) -> bool:

@@ -2,45 +2,49 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
-from sturdy_action.core import SturdyError, clip, json_text
+from sturdy_action.core import SturdyError, clip, json_text, masked
+from sturdy_action.formats import as_text
 
 from .bodies import conversations, request_body, unread_keys
 from .excerpt import Excerpt, Logged, StatedStep
 from .records import is_a_table
 from .stated_calls import stated_step, wanted_calls
 
+# Keys, by their letters alone.
 _CALLS = r"(tools?|calls?|trajectory|(tool|function)(calls?|uses?|names?))"
 _EXPECTED = rf"(expected|reference|groundtruth){_CALLS}"
+_ARGUMENTS = r"expected(tool)?(args|arguments|params|parameters)"
+_FORBIDDEN = rf"(forbidden|unexpected|disallowed|prohibited){_CALLS}|(should|must)not(call|use)"
 _MADE = r"toolscalled|actualtool(calls|s)"
 _QUESTION = r"messages|input|userinput|query|question|prompt|user|usermessage|request"
 _ANSWER = r"expected(output|response|answer)|reference|groundtruth"
 _REPLY = r"actual(output|response)"
+
 _ROWS = ("goldens", "tests", "test_cases", "testCases", "evals", "examples", "cases", "data", "items", "rows")
 # LangSmith, Braintrust and MLflow group a row's fields.
 _GIVEN = ("inputs", "vars")
 _WANTED = ("outputs", "expected", "expectations", "expected_output", "expectedOutput", "reference")
-_A_WHOLE_DIALOGUE = "expects calls of a whole dialogue, and does not say in which turn. Give each turn its own."
+_IN_A_MESSAGE = ("role", "type", "author", "content", "parts", "traceId", "toolSpans")
+_USERS = ("user", "human")
 
 
 def rows(records: list[Logged]) -> list[Excerpt]:
-    held = [(row, record) for record in records for row in record.get(*_ROWS).each() or [record]]
-    flat = [_flattened(row) for row, _ in held]
-    if not any(map(_is_a_row, flat)):
-        _refuse_other_sets(records, flat)
+    held = [(_flattened(row), record) for record in records for row in _rows_of(record)]
+    if not any(_is_a_row(row) for row, _ in held):
+        if held:
+            _refuse_another_set(*held[0])
         return []
     found: list[Excerpt] = []
-    for row, (_, holder) in zip(flat, held, strict=True):
-        tools = row.get("tools") if row.has("tools") else holder.get("tools")
-        if not _is_a_row(row) and request_body(row) and not isinstance(_field(row, _QUESTION).value, str):
+    for row, holder in held:
+        if not _is_a_row(row) and _is_a_log(row):
             found += conversations([row])
             continue
-        excerpt = Excerpt(
-            row, [], tools.decoded() if tools.value else None, row.text("id", "name", "conversation_group_id")
-        )
+        tools = row.get("tools") if row.has("tools") else holder.get("tools")
+        name = row.text("id", "ID", "name", "conversation_group_id")
+        excerpt = Excerpt(row, [], tools.decoded() if tools.value else None, name)
         try:
             found.append(_row(row, excerpt))
         except SturdyError as error:
@@ -48,17 +52,24 @@ def rows(records: list[Logged]) -> list[Excerpt]:
     return found
 
 
-def _refuse_other_sets(records: list[Logged], rows: list[Logged]) -> None:
+def _rows_of(record: Logged) -> list[Logged]:
+    inner = record.get(*_ROWS).each()
+    return inner if inner and not record.has("role", "messages", "contents") else [record]
+
+
+def _refuse_another_set(row: Logged, record: Logged) -> None:
     """Says what a file of tests is, where its rows could otherwise be taken for broken messages."""
-    if not rows or not isinstance(rows[0].value, dict) or request_body(records[0]) or rows[0].has("role", "type"):
+    if not isinstance(row.value, dict) or request_body(record) or row.has(*_IN_A_MESSAGE):
         return
-    if records[0].has("cases") and rows[0].has("expected"):
-        raise SturdyError(records[0].problem("is a case file already. Name it in `cases`, with no import."))
-    if is_a_table(rows[0].path) or _field(rows[0], _QUESTION).value or rows[0].has("assert"):
-        kind = "a CSV file with the columns" if is_a_table(rows[0].path) else "a data set with the keys"
-        names = ", ".join(f"`{clip(key, 60)}`" for key in list(rows[0].value)[:12])
+    if record.has("cases") and row.has("expected"):
+        raise SturdyError(record.problem("is a case file already. Name it in `cases`, with no import."))
+    if request_body(row) and not record.has("tests", "goldens"):
+        return
+    if is_a_table(row.path) or _field(row, _QUESTION).value or row.has("assert"):
+        kind = "a CSV file with the columns" if is_a_table(row.path) else "a data set with the keys"
+        names = ", ".join(f"`{clip(key, 60)}`" for key in list(row.value)[:12])
         fix = "A row needs a question, as in `input`, and its calls, as in `expected_tools`."
-        raise SturdyError(rows[0].problem(f"is {kind} {names}, which do not say what to call. {fix}"))
+        raise SturdyError(row.problem(f"is {kind} {names}, which do not say what to call. {fix}"))
 
 
 def _flattened(row: Logged) -> Logged:
@@ -71,17 +82,20 @@ def _flattened(row: Logged) -> Logged:
             del fields[key]
             fields = {**group.value, **fields}
         elif calls := _key(group, rf"{_EXPECTED}|{_CALLS}"):
-            others = {f"{key}.{name}": value for name, value in group.value.items() if name != calls}
-            fields.pop(key)
-            fields |= {"expected_tools": group.value[calls], **others}
+            del fields[key]
+            fields |= {f"{key}.{name}": value for name, value in group.value.items() if name != calls}
+            fields["expected_tools"] = group.value[calls]
+        elif made := [call.value for each in group.get("messages").each() for call in each.get("tool_calls").each()]:
+            del fields[key]
+            fields["expected_tools"] = made
     return row.holding(fields)
 
 
 def _key(record: Logged, pattern: str) -> str | None:
-    """The first key that is a spelling of one of these names."""
+    """The key that is a spelling of one of these names. Of several, it is the first that holds something."""
     keys = record.value if isinstance(record.value, dict) else ()
     found = [key for key in keys if re.fullmatch(pattern, re.sub(r"[\W_]", "", key).lower())]
-    return next((key for key in found if record.value[key] is not None), found[0] if found else None)
+    return min(found, key=lambda key: (not record.value[key], record.value[key] is None), default=None)
 
 
 def _field(record: Logged, pattern: str) -> Logged:
@@ -89,40 +103,90 @@ def _field(record: Logged, pattern: str) -> Logged:
     return replace(record, value=record.value[key], place=(*record.place, key)) if key else record.holding(None)
 
 
+def _speaks_of_calls(record: Logged) -> bool:
+    return record.has("expectedCall") or _field(record, f"{_EXPECTED}|{_FORBIDDEN}").value is not None
+
+
+def _is_a_log(row: Logged) -> bool:
+    """Whether it holds more of a conversation than a question."""
+    request = request_body(row)
+    return request is not None and (row.has("messages") or len(request.items) > 1)
+
+
 def _is_a_row(row: Logged) -> bool:
-    turns = row.get("turns").decoded().each()
-    if _key(row, _EXPECTED) or any(_key(turn, _QUESTION) or turn.has("role") for turn in turns):
+    if _speaks_of_calls(row):
         return True
-    is_a_trace = row.has("toolSpans", "role", "traceId")
+    if _is_a_log(row) or row.has(*_IN_A_MESSAGE):
+        return False
+    if any(_key(turn, _QUESTION) or turn.has("content") for turn in row.get("turns").decoded().each()):
+        return True
     asks_in_words = isinstance(_field(row, _QUESTION).decoded().value, str)
-    return asks_in_words and not is_a_trace and bool(_key(row, f"{_MADE}|{_ANSWER}|{_REPLY}"))
+    return asks_in_words and bool(_key(row, f"{_EXPECTED}|{_MADE}|{_ANSWER}|{_REPLY}"))
 
 
 def _row(row: Logged, excerpt: Excerpt) -> Excerpt:
-    turns = row.get("turns").decoded().each() or [row]
-    unread = tuple(dict.fromkeys(key for each in (row, *turns) for key in unread_keys(each, _read_keys(each))))
-    excerpt = replace(excerpt, unread=unread)
-    if turns[0].has("role"):  # a conversation as it went
-        return replace(excerpt, items=[item for turn in turns for item in _logged_turn(turn)])
+    turns = [] if row.has("messages") else row.get("turns").decoded().each()
+    is_stated = any(map(_speaks_of_calls, (row, *turns)))
+    unread = (key for each in (row, *turns) for key in unread_keys(each, _read_keys(each, is_stated=is_stated)))
+    excerpt = replace(excerpt, unread=tuple(dict.fromkeys(unread)))
+    if not is_stated and (logged := _as_a_log(row, turns)):
+        return replace(excerpt, items=logged)
+
     notes: list[str] = []
-    steps: list[StatedStep] = []
-    for turn in turns:
-        key = _key(turn, _EXPECTED)
-        step = stated_step(_field(turn, _EXPECTED), key or "", notes)
-        answer = _field(turn, _ANSWER).value
-        steps.append(replace(step, user=_words(turn) if steps else "", reply=answer if isinstance(answer, str) else ""))
-    opening = _opening(turns[0])
-    if len(turns) == 1 and not steps[0].ways and _field(row, _MADE).value is not None:
-        reply = _field(row, _REPLY).as_message("assistant")
-        return replace(excerpt, items=[*opening, *_made_calls(row), *reply])
-    return replace(excerpt, items=opening, notes=tuple(notes), stated=tuple(steps), is_expectation=True)
+    opening, later = _told(row, turns)
+    if turns and any(map(_speaks_of_calls, turns)):
+        if _speaks_of_calls(row):
+            notes.append("Left out the calls of the whole row, since its turns have their own.")
+        steps = [_step(each, words, notes) for each, words in zip(_by_step(turns), ("", *later), strict=True)]
+        return replace(excerpt, items=opening, notes=tuple(notes), stated=tuple(steps), is_expectation=True)
+    if later:
+        notes.append("Its calls are for the whole dialogue, so a simulated user plays that. Name a `simulator`.")
+    step = replace(_step([row], "", notes), user_said=tuple(masked(later)))
+    return replace(excerpt, items=opening, notes=tuple(notes), stated=(step,), is_expectation=True)
 
 
-def _read_keys(record: Logged) -> tuple[str, ...]:
+def _read_keys(record: Logged, *, is_stated: bool) -> tuple[str, ...]:
     """The calls that an agent once made are no concern beside those that it should make."""
-    patterns = (_QUESTION, _ANSWER, _REPLY, _MADE, _EXPECTED, "turns", "tools")
-    made = ("tool_calls",) if _key(record, _EXPECTED) or record.has("role") else ()
+    patterns = (_QUESTION, _ANSWER, _REPLY, _MADE, _EXPECTED, _ARGUMENTS, _FORBIDDEN, "turns", "tools", "content")
+    made = ("tool_calls",) if is_stated or record.has("role") else ()
     return (*filter(None, (_key(record, pattern) for pattern in patterns)), *made)
+
+
+def _step(records: list[Logged], words: str, notes: list[str]) -> StatedStep:
+    """From the records that belong to one message of the user."""
+    *others, record = [each for each in records if _speaks_of_calls(each)] or records[:1]
+    if others:
+        raise SturdyError(record.problem("is a second list of calls for one message. Join the two."))
+    step = stated_step(_field(record, _EXPECTED), _key(record, _EXPECTED) or "", _field(record, _ARGUMENTS), notes)
+    answer = _field(record, _ANSWER).value
+    reply = answer if isinstance(answer, str) else ""
+    forbidden = tuple(wanted_calls(_field(record, _FORBIDDEN)))
+    return replace(step, user=masked(words), reply=masked(reply), forbidden=forbidden)
+
+
+def _by_step(turns: list[Logged]) -> list[list[Logged]]:
+    steps: list[list[Logged]] = [[]]
+    has_begun = False
+    for turn in turns:
+        is_the_users = not turn.has("role") or turn.text("role") in _USERS
+        if is_the_users and has_begun:
+            steps.append([])
+        has_begun = has_begun or is_the_users
+        steps[-1].append(turn)
+    return steps
+
+
+def _told(row: Logged, turns: list[Logged]) -> tuple[list[Logged], list[str]]:
+    """The messages that the agent is given, and what the user says later. A run of the agent is left out."""
+    if turns and not turns[0].has("role"):
+        return _opening(turns[0]), list(map(_words, turns[1:]))
+    items = [each.holding({"role": each.text("role"), "content": each.get("content").value}) for each in turns]
+    items = items or _opening(row)
+    roles = [each.text("role", "type") for each in items]
+    asked = [position for position, role in enumerate(roles) if role in _USERS]
+    if not asked or not (turns or roles[-1] in ("assistant", "model", "ai")):
+        return items, []
+    return items[: asked[0] + 1], [as_text(items[position].get("content").value) for position in asked[1:]]
 
 
 def _words(turn: Logged) -> str:
@@ -133,38 +197,32 @@ def _words(turn: Logged) -> str:
 
 
 def _opening(turn: Logged) -> list[Logged]:
-    """All that the agent is given. Where a run of it follows, that is left out."""
     question = _field(turn, _QUESTION).decoded()
-    if request := request_body(turn if turn.has("messages") else question):
-        items = request.items
-    elif isinstance(question.value, list) and all(each.has("role", "type") for each in question.each()):
-        items = question.each()
-    else:
-        inner = question if _key(question, _QUESTION) else turn
-        return [*turn.get("system", "system_prompt").as_message("system"), turn.holding(_user(_words(inner)))]
-    items = list(map(_as_webmcp_means_it, items))
-    roles = [each.text("role", "type") for each in items]
-    if not roles or roles[-1] not in ("assistant", "model", "ai"):
-        return items
-    asked = [position for position, role in enumerate(roles) if role in ("user", "human")]
-    if len(asked) != 1:
-        raise SturdyError(turn.problem(_A_WHOLE_DIALOGUE))
-    return items[: asked[0] + 1]
-
-
-def _user(words: str) -> dict[str, Any]:
-    return {"role": "user", "content": words}
+    if request := request_body(turn if _is_a_log(turn) else question):
+        return list(map(_as_webmcp_means_it, request.items))
+    if isinstance(question.value, list) and all(each.has("role", "type") for each in question.each()):
+        return question.each()
+    words = _words(question if _key(question, _QUESTION) else turn)
+    return [*turn.get("system", "system_prompt").as_message("system"), *turn.holding(words).as_message("user")]
 
 
 def _as_webmcp_means_it(item: Logged) -> Logged:
     name = item.text("name")
     if item.text("type") == "functioncall":
-        return item.holding(
-            {"role": "assistant", "tool_calls": [{"name": name, "arguments": item.value.get("arguments")}]}
-        )
+        call = {"name": name, "arguments": item.get("arguments").value}
+        return item.holding({"role": "assistant", "tool_calls": [call]})
     if item.text("type") == "functionresponse":
         return item.holding({"role": "tool", "name": name, "content": item.get("response").value})
     return item
+
+
+def _as_a_log(row: Logged, turns: list[Logged]) -> list[Logged]:
+    """The messages of a row that says only what happened. Another row has none."""
+    if turns and turns[0].has("role"):
+        return [item for turn in turns for item in _logged_turn(turn)]
+    if turns or _field(row, _MADE).value is None:
+        return []
+    return [*_opening(row), *_made_calls(row), *_field(row, _REPLY).as_message("assistant")]
 
 
 def _logged_turn(turn: Logged) -> Iterator[Logged]:

@@ -78,6 +78,9 @@ class StatedStep(Struct, frozen=True):
     ways: tuple[tuple[WantedCall, ...], ...]
     ordered: bool = False
     reply: str = ""
+    forbidden: tuple[WantedCall, ...] = ()
+    # The later messages of the user, where the step is a whole dialogue.
+    user_said: tuple[str, ...] = ()
 
 
 class Excerpt(Struct, frozen=True):

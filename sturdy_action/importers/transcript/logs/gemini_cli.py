@@ -1,5 +1,6 @@
-"""Gemini CLI's session files: one object with `messages`, or a line for each change to one."""
+"""Gemini CLI's session files: one object with `messages`, or a line for each change to one. Also its stream."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 
@@ -7,20 +8,36 @@ from sturdy_action.core import Json
 
 from .excerpt import Excerpt, Logged, left_out_lines
 
-_ITS_OWN_WORDS = ("<session_context>", "<hook_context>", "/")
+_ITS_OWN_WORDS = ("<session_context>", "<hook_context>")
 _FAILED = ("error", "cancelled")
 
 
 def sessions(records: list[Logged]) -> list[Excerpt]:
+    if records and records[0].text("type") == "init" and records[0].has("session_id"):
+        return [Excerpt(records[0], list(_streamed(records)))]
     found: list[list[Logged]] = [[]]
     for record in records:
         if record.has("sessionId") and found[-1] and record.text("sessionId") != found[-1][0].text("sessionId"):
             found.append([])
         found[-1].append(record)
     messages = [list(_latest(lines).values()) for lines in found]
-    if not records or not (records[0].has("projectHash") or any(each.text("type") == "gemini" for each in messages[0])):
+    if not any(each.text("type") == "gemini" and each.has("content") and not each.has("role") for each in messages[0]):
         return []
     return [_session(lines[0], own) for lines, own in zip(found, messages, strict=True)]
+
+
+def _streamed(events: list[Logged]) -> Iterator[Logged]:
+    """The output of `--output-format stream-json`, which has a reply in pieces."""
+    for (kind, role), run in itertools.groupby(events, lambda event: (event.text("type"), event.text("role"))):
+        first, *rest = run
+        if kind == "message":
+            yield first.holding({"role": role, "content": "".join(each.text("content") for each in (first, *rest))})
+        for event in (first, *rest):
+            if kind == "tool_use":
+                call = {"id": event.text("tool_id"), "name": event.text("tool_name")}
+                yield event.holding({"type": "tool_use", **call, "input": event.get("parameters").value})
+            elif kind == "tool_result":
+                yield event.holding({**event.value, "tool_call_id": event.text("tool_id")})
 
 
 def _latest(lines: list[Logged]) -> dict[str, Logged]:
@@ -38,14 +55,14 @@ def _latest(lines: list[Logged]) -> dict[str, Logged]:
 def _session(start: Logged, messages: list[Logged]) -> Excerpt:
     kept: list[Logged] = []
     left_out: Counter[str] = Counter()
-    for message in messages:
+    for message, following in itertools.pairwise([*messages, start]):
         kind = message.text("type")
         parts = _parts(message)
         if kind == "gemini":
             kept += _turn(message)
         elif kind != "user":
             left_out[f"of the type `{kind}`"] += 1
-        elif any(_is_its_own(part) for part in parts[:1]):
+        elif any(_is_its_own(part, following) for part in parts[:1]):
             left_out["from Gemini CLI itself"] += 1
         # A result stands on its call as well.
         elif said := [part for part in parts if "functionResponse" not in part]:
@@ -53,10 +70,10 @@ def _session(start: Logged, messages: list[Logged]) -> Excerpt:
     return Excerpt(start, kept, name=start.text("sessionId")[:8], notes=left_out_lines(left_out))
 
 
-def _is_its_own(part: Json) -> bool:
-    """Its context, or a command such as `/model`. A path is no command."""
+def _is_its_own(part: Json, following: Logged) -> bool:
+    """Its context, or a command such as `/model`, which the model does not answer."""
     text = str(part.get("text")).lstrip()
-    return text.startswith(_ITS_OWN_WORDS) and "/" not in text.split()[0][1:].partition(">")[0]
+    return text.startswith(_ITS_OWN_WORDS) or (text.startswith("/") and following.text("type") != "gemini")
 
 
 def _turn(message: Logged) -> Iterator[Logged]:

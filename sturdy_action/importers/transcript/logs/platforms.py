@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sturdy_action.core import Json, JsonError, json_text, parse_within_limits
+from sturdy_action.formats import hidden_calls
 
 from .bodies import request_body
 from .excerpt import Logged
@@ -38,14 +39,19 @@ def _of_langfuse(record: Logged) -> Iterator[Span]:
 
 
 def _is_an_observation(record: Logged) -> bool:
-    return record.has("traceId", "trace_id") and record.has("type") and record.has("input", "output")
+    has_ids = record.has("traceId", "trace_id") and record.has("id")
+    return has_ids and record.text("type").isupper() and record.has("input", "output")
 
 
 def _observation(logged: Logged) -> Span:
     """Langfuse keeps the attributes that it does not know, and makes `input` and `output` of the others."""
     kept = logged.get("metadata").decoded().get("attributes").decoded().value
     attributes = {**kept} if isinstance(kept, dict) else {}
-    attributes["gen_ai.operation.name"] = operation = _OPERATIONS.get(logged.text("type").upper(), "other")
+    kind = "TOOL" if "gen_ai.tool.name" in attributes and logged.text("type") == "SPAN" else logged.text("type")
+    attributes["gen_ai.operation.name"] = operation = _OPERATIONS.get(kind, "other")
+    # `@observe()` makes a plain span of any function, a tool too.
+    given = _value(logged, "input")
+    takes_arguments = isinstance(given.value, dict) and not given.has("messages")
     attributes.pop("openinference.span.kind", None)
     if operation == "chat":
         attributes |= _exchange(logged)
@@ -59,6 +65,7 @@ def _observation(logged: Logged) -> Span:
         moment(logged.get("startTime", "start_time").value),
         attributes,
         logged.text("statusMessage", "status_message") if logged.text("level") == "ERROR" else None,
+        may_be_a_call=kind == "SPAN" and takes_arguments,
     )
 
 
@@ -81,6 +88,7 @@ def _of_deepeval(trace: Logged) -> Iterator[Span]:
             moment(span.get("startTime").value),
             {"gen_ai.operation.name": "execute_tool", **_run(span)} if is_a_tool else {},
             span.text("error") if span.text("status") == "ERRORED" else None,
+            may_be_a_call=kind == "llmSpans" and bool(hidden_calls({"reply": _value(span, "output").value})),
         )
 
 
@@ -96,8 +104,6 @@ def _whole_run(logged: Logged, trace_id: str, session: str) -> Span:
 
 def _run(logged: Logged) -> Json:
     arguments = _value(logged, "input", "inputParameters")
-    if arguments.has("args") and arguments.has("kwargs"):  # a decorated function
-        arguments = arguments.holding(None if arguments.get("args").value else arguments.value["kwargs"])
     return {"gen_ai.tool.call.arguments": arguments.value, "gen_ai.tool.call.result": _value(logged, "output").value}
 
 

@@ -48,9 +48,9 @@ def _rows(text: str, path: str) -> list[Logged]:
     try:
         for cells in reader:
             if not names and any(cells):
-                names = [re.sub(r"\s+", "_", cell.strip()) for cell in cells]
+                names = [cell.strip() for cell in cells]
             elif any(cells[len(names) :]):
-                message = "has more cells than the first line has names. Put a cell that holds a comma in quotes."
+                message = "has more cells than the first line has names. Name each column there, and quote any comma."
                 raise SturdyError(Problem(message, path, line))
             elif filled := {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}:
                 rows.append(_on_line(filled, path, line))

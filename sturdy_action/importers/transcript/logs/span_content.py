@@ -11,8 +11,15 @@ from .spans import Span, numbered
 
 _REDACTED = "__REDACTED__"
 _BEFORE_A_TOOLS_NAME = r"(?i)^(execute_tool|running tool:|function tool:|tool:) "
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "input.value", "gcp.vertex.agent.tool_call_args")
-_RESULT = ("gen_ai.tool.call.result", "gen_ai.output", "output.value", "gcp.vertex.agent.tool_response")
+TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+_ARGUMENTS = (
+    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "input.value", "gcp.vertex.agent.tool_call_args"),
+    *("ai.toolCall.args", "ai.toolCall.input", "traceloop.entity.input"),
+)
+_RESULT = (
+    *("gen_ai.tool.call.result", "gen_ai.output", "output.value", "gcp.vertex.agent.tool_response"),
+    *("ai.toolCall.result", "ai.toolCall.output", "traceloop.entity.output"),
+)
 _NUMBERED = {"input": ("llm.input_messages", "gen_ai.prompt"), "output": ("llm.output_messages", "gen_ai.completion")}
 _ROLES = {"input": "user", "output": "assistant"}
 _ADK = {"input": "gcp.vertex.agent.llm_request", "output": "gcp.vertex.agent.llm_response"}
@@ -141,9 +148,9 @@ def the_switch(span: Span) -> str:
 
 
 def run_of(span: Span) -> ToolRun:
-    name = str(span.get("gen_ai.tool.name", "tool.name").value or span.logged.get("name").value)
+    name = str(span.get(*TOOL_NAME, "traceloop.entity.name").value or span.logged.get("name").value)
     name = re.sub(_BEFORE_A_TOOLS_NAME, "", name)
-    call_id = span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id").value
+    call_id = span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id").value
     error = span.error
     if span.get("gen_ai.tool.status").value == "error":
         error = error or ""
@@ -160,12 +167,21 @@ def run_of(span: Span) -> ToolRun:
     tool = {"name": name, "description": description, "parameters": schema.value}
     return ToolRun(
         name,
-        span.get(*_ARGUMENTS).decoded().value,
+        _by_name(span.get(*_ARGUMENTS).decoded()),
         None if call_id is None else str(call_id),
         None if result is None else as_text(decoded(result)),
         failed=error is not None,
         tool=schema.holding(tool) if schema.has("properties") else None,
     )
+
+
+def _by_name(arguments: Logged) -> Any:
+    """A decorator logs a function's `args` and `kwargs`, and LangChain's callback its `inputs`."""
+    if arguments.has("input_str"):
+        return arguments.get("inputs").value
+    if arguments.has("args") and arguments.has("kwargs"):
+        return None if arguments.get("args").value else arguments.value["kwargs"]
+    return arguments.value
 
 
 def _adk_settings(span: Span) -> Logged:

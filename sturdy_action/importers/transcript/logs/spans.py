@@ -42,6 +42,8 @@ class Span(Struct, frozen=True, eq=False):
     events: tuple[Event, ...] = ()
     # Who stored it, if it is in a spelling of theirs.
     platform: str = ""
+    # It is not marked as a tool's or a model's, but holds what looks like a call.
+    may_be_a_call: bool = False
 
     def get(self, *names: str) -> Logged:
         """The first of these attributes that it has."""

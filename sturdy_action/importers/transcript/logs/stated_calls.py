@@ -20,9 +20,11 @@ _ARGUMENTS = (
 _RESULT = ("output", "mockOutput", "mock_tool_output")
 _OF_NO_CONCERN = ("id", "type", "description", "reasoning", "optional")
 _GROUPS = ("ordered", "unordered")
-_NAMES = r"[\w./:-]+(\s*[,;|\n]\s*[\w./:-]+)*"
-_NO_CALL = r"(?i)none|no[ _-]?(tools?|calls?)|n/a|-+"
-_A_PATTERN = r"\.[*+]|\\[dws]|\[.+-.+\]|^\^|\$$|\(.*\|.*\)"
+_A_NAME = r"[\w./:-]+"
+_BETWEEN_NAMES = r"[,;|\n→]|->"
+_NO_CALL = r"(?i)none|false|no[ _-]?(tools?[ _-]?)?(calls?)?|n/a|-+"
+_NOT_SAID = r"(?i)|null|nan|tbd|todo|\?+"
+_A_PATTERN = r"\.[*+]|\\[dws]|\[\w-\w|^\^|\$$|\([^()|]{1,80}\|"
 _OPERATORS = {
     "$pattern": "regex",
     "$contains": "contains",
@@ -34,7 +36,7 @@ _OPERATORS = {
 _OPEN_BOUNDS = {"$gt": "min", "$lt": "max"}
 
 
-def stated_step(calls: Logged, key: str, notes: list[str]) -> StatedStep:
+def stated_step(calls: Logged, key: str, arguments: Logged, notes: list[str]) -> StatedStep:
     """What the value under `key` says. A `null` says nothing, but in WebMCP's evals, where it forbids every call."""
     calls = _parsed(calls)
     is_webmcps = key == "expectedCall"
@@ -43,6 +45,8 @@ def stated_step(calls: Logged, key: str, notes: list[str]) -> StatedStep:
     # Lightspeed has a list of calls for each turn of the model, and may have several such lists to choose from.
     are_choices = any(isinstance(inner.value, list) for each in calls.each() for inner in _items(each))
     ways = [list(_leaves(each)) for each in (calls.each() if are_choices else [calls])]
+    if arguments.value:
+        ways = [_with_arguments(way, arguments.decoded()) for way in ways]
     is_ordered = is_webmcps and len(ways[0]) > 1
     if is_ordered and '"unordered"' in json.dumps(calls.value):
         notes.append("Left out the order of the expected calls, since only some of them have one.")
@@ -56,6 +60,16 @@ def stated_step(calls: Logged, key: str, notes: list[str]) -> StatedStep:
     )
 
 
+def _with_arguments(calls: list[Logged], arguments: Logged) -> list[Logged]:
+    """A table may have the names in one column, and the arguments of each in another."""
+    given = _parsed(arguments).each()
+    if len(given) != len(calls) or not all(isinstance(call.value, str) for call in calls):
+        raise SturdyError(arguments.problem("needs one JSON object of arguments for each expected name."))
+    return [
+        call.holding({"name": call.value, "arguments": each.value}) for call, each in zip(calls, given, strict=True)
+    ]
+
+
 def wanted_calls(calls: Logged) -> list[WantedCall]:
     return [_call(call, has_patterns=False) for call in _leaves(_parsed(calls))]
 
@@ -65,12 +79,13 @@ def _parsed(calls: Logged) -> Logged:
     calls = calls.decoded()
     if not isinstance(text := calls.value, str):
         return calls
-    if text.strip().lower() in ("", "null"):
+    if re.fullmatch(_NOT_SAID, text.strip()):
         return calls.holding(None)
     if re.fullmatch(_NO_CALL, text.strip()):
         return calls.holding([])
-    if re.fullmatch(_NAMES, text.strip()):
-        return calls.holding(re.findall(r"[\w./:-]+", text))
+    names = [name.strip() for name in re.split(_BETWEEN_NAMES, text) if name.strip()]
+    if all(re.fullmatch(_A_NAME, name) for name in names):
+        return calls.holding(names)
     with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return calls.holding(json.dumps(ast.literal_eval(text))).decoded()
     return calls
@@ -94,14 +109,15 @@ def _call(logged: Logged, *, has_patterns: bool) -> WantedCall:
     call = logged.get("function") if logged.get("function").has("name") else logged
     name = call.value if isinstance(call.value, str) else call.get(*_NAME).value
     arguments = call.get(*_ARGUMENTS).decoded().value or {}
-    if not (isinstance(name, str) and re.fullmatch(r"[^\n(){}\[\]'\"]+", name) and isinstance(arguments, dict)):
+    is_a_name = isinstance(name, str) and name.strip() and (call.has(*_NAME) or re.fullmatch(_A_NAME, name))
+    if not (is_a_name and isinstance(arguments, dict)):
         fix = 'Write it as `{"name": "...", "arguments": {...}}`, or as a name alone.'
         raise SturdyError(logged.problem(f"expected a call, got {describe(logged.value)}. {fix}"))
     arguments = masked(arguments)
     matchers = {key: found for key, value in arguments.items() if (found := _matcher(value, logged, has_patterns))}
     result = call.get(*_RESULT).value
     return WantedCall(
-        name.strip(),
+        str(name).strip(),
         {key: value for key, value in arguments.items() if key not in matchers},
         result=None if result is None else as_text(masked(result)),
         matchers=matchers,

@@ -6,12 +6,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from sturdy_action.core import SturdyError, count
+from sturdy_action.core import SturdyError, clip, count
+from sturdy_action.formats import hidden_calls
 
 from .excerpt import Excerpt, Logged, ToolRun
 from .message_events import with_messages_from_events
 from .platforms import platform_spans
 from .span_content import (
+    TOOL_NAME,
     damage_to,
     messages_of,
     reply_of,
@@ -56,10 +58,8 @@ def _trace(spans: list[Span]) -> Iterator[Excerpt]:
     notes = (f"Left out {count(inner, 'request')} to a model from inside a tool.",) if inner else ()
     name = spans[0].trace.removeprefix("0x")[:8]
     of_the_trace = Excerpt(spans[0].logged, [], None, name, notes, thread=spans[0].trace, runs=tuple(runs.values()))
-    if not runs and any(
-        span.error is None and (span not in asking or not messages_of(span, "output")) for span in models
-    ):
-        of_the_trace = replace(of_the_trace, unread=("some replies of the model",))
+    if not runs:
+        of_the_trace = replace(of_the_trace, unread=_unread(own, models, asking))
 
     told: set[str] = set()
     has_begun = False
@@ -86,6 +86,18 @@ def _to_read(models: list[Span], agents: list[Span], above: dict[Span, list[Span
         return models
     answered = _requests([span for span in agents if messages_of(span, "output")], above)
     return [span for span in answered if not what_it_lacks(span)] or models or agents[:1]
+
+
+def _unread(spans: list[Span], models: list[Span], asking: list[Span]) -> tuple[str, ...]:
+    """What may hold a call, in a trace that shows none."""
+    replies = {span: messages_of(span, "output") for span in asking}
+    if any(hidden_calls({"reply": each.value}) for reply in replies.values() for each in reply):
+        return ()
+    if any(span.error is None and not replies.get(span) for span in models):
+        return ("some replies of the model",)
+    parents = {span.parent for span in spans}
+    leaves = (span for span in spans if span.may_be_a_call and span.id not in parents)
+    return tuple(dict.fromkeys(f"the span `{clip(span.logged.text('name'), 60)}`" for span in leaves))
 
 
 def _runs_after_each(asking: list[Span], runs: dict[Span, ToolRun]) -> list[tuple[ToolRun, ...]]:
@@ -139,7 +151,8 @@ def _ancestors(span: Span, by_id: dict[str, Span]) -> list[Span]:
 def _kind_of(span: Span) -> Literal["model", "tool", "agent"] | None:
     kind = span.get("openinference.span.kind").value
     operation = span.get("gen_ai.operation.name").value
-    if kind == "TOOL" or operation == "execute_tool":
+    names_a_tool = not (kind or operation) and span.get(*TOOL_NAME).value
+    if kind == "TOOL" or operation == "execute_tool" or names_a_tool or span.get("traceloop.span.kind").value == "tool":
         # ADK adds a span for the calls of one turn together.
         return None if span.get("gen_ai.tool.name").value == "(merged tools)" else "tool"
     if kind == "LLM" or operation in _MODEL_OPERATIONS:
