@@ -195,7 +195,9 @@ def import_cases(job: Job, arguments: Namespace) -> int:
         job.log.status(note)
     if out:
         write_file(job.folder / out, imported.text)
-    job.log.say(f"Wrote {count(imported.cases, 'case')} to {out}." if out else imported.text.removesuffix("\n"))
-    if job.log.lost and not out:
+        job.log.say(f"Wrote {count(imported.cases, 'case')} to {out}.")
+        return 0
+    job.log.print_file(imported.text)
+    if job.log.lost:
         raise SturdyError(f"The cases cannot be printed: {job.log.lost.strerror}. Free some space, or give `--out`.")
     return 0

@@ -1,5 +1,6 @@
 """The only way that text reaches the console, and the progress of a long wait."""
 
+import io
 import math
 import re
 import time
@@ -25,6 +26,12 @@ class Log:
 
     def say(self, text: str = "") -> None:
         self._write(self.out, _defused(text))
+
+    def print_file(self, text: str) -> None:
+        """In UTF-8, whatever the console's encoding: redirected, it must be the file that `--out` would write."""
+        if isinstance(self.out, io.TextIOWrapper):
+            self.out.reconfigure(encoding="utf-8")
+        self.say(text.removesuffix("\n"))
 
     def status(self, text: str) -> None:
         """Progress and problems, kept apart from the report that scripts read."""

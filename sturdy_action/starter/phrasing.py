@@ -51,7 +51,7 @@ _NAMES_A_THING = r" (id|number|code|name|slug)$"
 
 
 def first_sentence(description: str) -> str:
-    return re.split(r"(?<!\.\w)\.(?:\s|$)|\n", description.strip()[:2000])[0]
+    return " ".join(re.split(r"(?<!\.\w)\.(?:\s|$)|\n", description.strip()[:2000])[0].split())
 
 
 def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> str | None:

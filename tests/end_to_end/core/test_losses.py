@@ -223,6 +223,17 @@ def test_a_full_disk_under_printed_cases_is_exit_2(project):
     assert (process.returncode, "cannot be printed: No space left" in stderr) == (2, True)
 
 
+def test_printed_cases_keep_their_letters_in_any_locale(project):
+    project.write("set.csv", "input,expected_tools\nRefund José.,refund\n")
+    command = [sys.executable, "-m", "sturdy_action", "import", "transcript", "set.csv"]
+
+    done = subprocess.run(
+        command, cwd=project.folder, env={**ENVIRON, "PYTHONIOENCODING": "ascii"}, capture_output=True
+    )
+
+    assert "content: Refund José.".encode() in done.stdout
+
+
 def test_a_full_disk_under_the_job_summary_is_named(runner):
     step = runner.pull_request().run(GITHUB_STEP_SUMMARY="/dev/full")
 

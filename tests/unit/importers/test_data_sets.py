@@ -96,6 +96,13 @@ def test_what_is_not_read_is_refused_for_what_it_is(tmp_path, name, text, messag
     assert [each[: len(message)] for each in problems(tmp_path, text, name=name)] == [message]
 
 
+@pytest.mark.parametrize("above", ["My tests,", "sep=,", "My tests"])
+def test_a_line_above_the_columns_names_is_named_as_the_cause(tmp_path, above):
+    [problem] = problems(tmp_path, f"{above}\ninput,expected_tools\nHi,refund\n", name="a.csv")
+
+    assert "no title or `sep=` above it" in problem
+
+
 def test_names_alone_allow_any_arguments_and_need_not_be_among_the_tools(tmp_path):
     (tmp_path / "tools.json").write_text(
         json.dumps([{**REFUND, "parameters": {"required": ["order"], **REFUND["parameters"]}}])

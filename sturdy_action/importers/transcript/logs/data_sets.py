@@ -10,7 +10,7 @@ from sturdy_action.formats import as_text
 
 from .bodies import conversations, request_body, unread_keys
 from .excerpt import Excerpt, Logged, StatedStep
-from .records import is_a_table
+from .records import NAMES_COME_FIRST, is_a_table
 from .stated_calls import stated_step, wanted_calls
 
 # Keys, by their letters alone.
@@ -69,6 +69,8 @@ def _refuse_another_set(row: Logged, record: Logged) -> None:
         kind = "a CSV file with the columns" if is_a_table(row.path) else "a data set with the keys"
         names = ", ".join(f"`{clip(key, 60)}`" for key in list(row.value)[:12])
         fix = "A row needs a question, as in `input`, and its calls, as in `expected_tools`."
+        if is_a_table(row.path):
+            fix += f" {NAMES_COME_FIRST}"
         raise SturdyError(row.problem(f"is {kind} {names}, which do not say what to call. {fix}"))
 
 

@@ -12,6 +12,7 @@ from .excerpt import Logged, no_messages
 _LIST_ON_EACH_LINE = re.compile(r"\s*\[.*\]\s*\n\s*\[")
 # As `jq` and OpenTelemetry's console exporter write them: indented, so that only the outer braces start a line.
 _BETWEEN_OBJECTS = re.compile(r"(?<=\n\})(?=\s*\{)")
+NAMES_COME_FIRST = "The first line must name each column, with no title or `sep=` above it."
 _NO_JSON = "does not start as JSON does. If it is YAML or CSV, end its name in `.yaml` or `.csv`."
 
 
@@ -50,7 +51,7 @@ def _rows(text: str, path: str) -> list[Logged]:
             if not names and any(cells):
                 names = [cell.strip() for cell in cells]
             elif any(cells[len(names) :]):
-                message = "has more cells than the first line has names. Name each column there, and quote any comma."
+                message = f"has more cells than the first line has names. {NAMES_COME_FIRST} Quote any comma in a cell."
                 raise SturdyError(Problem(message, path, line))
             elif filled := {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}:
                 rows.append(_on_line(filled, path, line))
@@ -58,9 +59,7 @@ def _rows(text: str, path: str) -> list[Logged]:
     except csv.Error as error:
         raise SturdyError(Problem(f"is not valid CSV: {error}. Check the quotes in this row.", path, line)) from None
     if not rows:
-        raise SturdyError(
-            Problem("has no rows. Name the columns in its first line, and add a row for each case.", path)
-        )
+        raise SturdyError(Problem(f"has no rows. {NAMES_COME_FIRST} Add a row for each case.", path))
     return rows
 
 
