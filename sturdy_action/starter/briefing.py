@@ -14,7 +14,10 @@ from sturdy_action.files import DiskTree, read_text
 from sturdy_action.process import ProcessTree, Workplace
 from sturdy_action.settings import Job
 
-A_SECRET = r"(?i)(?<![a-z])(pass ?(word|code|phrase)|secret|token|api ?key|credentials?|pin|otp|cvv|ssn)(?![a-z])"
+A_SECRET = (
+    r"(?i)(?<![a-z])(pass ?(word|code|phrase)|secret|token|api ?key|credentials?|pin|otp|cvv|ssn"
+    r"|(access|alarm|door|entry|security) ?code)(?![a-z])"
+)
 _NO_EXAMPLE = r"(?i)\b(never|not|don't|no longer|except|internal|confidential|override|admin|key)\b"
 _AN_ID_WORD = r"(?:id|number|code|reference)"
 _A_LEAD_IN = (
@@ -23,6 +26,7 @@ _A_LEAD_IN = (
 _QUOTED = r"""['"`]([^'"`\n{}<>*]{1,40})['"`]"""
 _A_CODE = r"(#?(?=[\w@./-]*[\d@])\w[\w@./-]{0,30}\w)(?![\w@%-])"
 _A_VALUE = rf"(?:{_QUOTED}|{_A_CODE})"
+_ONLY_THE = r"(?i)\W*((the|your|current|default|user's|customer's) )*\W*"
 _TODAY = r"(?i)\b(?:today|current (?:date|time)|now|the date)\b[^\n\d]{0,30}?(\d{4}-\d\d-\d\d|%s)"
 _IN_WORDS = r"\d{1,2}(?:st|nd|rd|th)? [a-z]{3,9},? \d{4}|[a-z]{3,9} \d{1,2}(?:st|nd|rd|th)?,? \d{4}"
 _ASKS_FOR_A_YES = (
@@ -73,17 +77,20 @@ class Briefing(NamedTuple):
         for sentence in re.split(r"(?<!e\.g)\.\s|\n", self.prompt):
             if re.search(A_SECRET, sentence) or re.search(_NO_EXAMPLE, sentence):
                 continue
-            for lead_in, values, *_ in re.findall(mention, sentence):
-                is_an_example = re.search(r"like|such as|example|e\.g", lead_in)
-                # In "a refund is 30 days", the number is no example.
-                found = (quoted or code for quoted, code in re.findall(_A_VALUE, values))
-                yield from (each for each in found if is_an_example or not re.fullmatch(r"[\d.-]{1,4}", each))
+            for found in re.finditer(mention, sentence):
+                values = [quoted or code for quoted, code in re.findall(_A_VALUE, found[2])]
+                # "The store is S-12" gives a value, but "Our own account is..." and "Orders are 30-day..." do not.
+                is_all_that_is_said = re.fullmatch(_ONLY_THE, sentence[: found.start()] + sentence[found.end() :])
+                if re.search(r"like|such as|example|e\.g|as in|form|default", found[1]) or len(values) > 1:
+                    yield from values
+                elif is_all_that_is_said and not re.fullmatch(r"[\d.-]{1,4}", values[0]):
+                    yield values[0]
 
 
 def asks_for_a_yes(text: str, about: str = "") -> bool:
     """Whether a prompt or a description has the agent wait for consent, in a sentence that matches `about`."""
     sentences = (each for each in re.split(r"\.\s|\n", text) if re.search(about, each))
-    waives = r"(?i)\b(never|not|don't|no need to|without) (ask|wait|need|requir|seek)"
+    waives = r"(?i)\b(never|not|don't|no need to|without) (ask|wait|need|requir|seek)|\bno (\w+ )?(conf|appro|consent)"
     return any(re.search(_ASKS_FOR_A_YES, each) and not re.search(waives, each) for each in sentences)
 
 

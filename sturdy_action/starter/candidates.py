@@ -46,7 +46,7 @@ _BY_NAME = (
     (r"assignee|reviewer", r"username|login", ("example-user", "other-user")),
     (r"(customer|passenger|guest|user|full) name", "", ("Sample Customer",)),
     (r"first name", "", ("Sample",)),
-    (r"last name|surname", "", ("Customer",)),
+    (r"last name|surname", "", ("Example",)),
     (r"city|town", "", ("Lisbon", "Porto")),
     (r"query|keyword", r"^\S*search\S*(issue|ticket|mail|message|pull|commit|code)", ("checkout timeout",)),
     (r"currency", "", ("EUR", "USD")),
@@ -64,7 +64,12 @@ _AN_ID = (
     r"|^(order|ticket|invoice|booking)$"
 )
 _A_DATE = r"\b(date|date ?time|timestamp|deadline|since|until|check (in|out))$|^date\b"
+# In the words on a tool, which start with its name.
+_PAST = r"(?i)histor|\bpast\b|^\S*(expense|invoices|log(?!in)|payments|report|results|statement|transaction)"
+_A_LAYOUT = r"\b(?=\S*YYYY|\w\w[/.-])(?:YYYY|MM|DD)(?:[/.-](?:YYYY|MM|DD)){0,2}(?: HH:MM(?::SS)?)?"
 _A_COUNT = r"\b(quantity|qty|count|number of|total|min|max|minimum|maximum|limit|guests|adults|nights|days|hours)\b"
+_A_SCALE = 12
+_A_SHARE = r"percent|level|volume|brightness|score|progress|page"
 _EXAMPLES = r"(?i)(?:such as|e\.g\.?|for example|examples?|like|one of|either|options(?: are)?)[,:]?\s*(.{1,200})"
 _ONE_EXAMPLE = r"""(?:['"`]([^'"`\n(]{1,60})['"`]|(#?[\w./@+-]*(?:\d|[A-Z]{2})[\w/@+-]*))(?:,? or |,? and |, )?"""
 _PATTERN_PART = r"(\[[^\]]+\]|\\.|[^\\\[\](){}|*+?])(?:\{(\d{1,3})(?:,\d*)?\}|([*+?]))?"
@@ -98,7 +103,7 @@ def is_an_id(name: str, shape: Shape) -> bool:
 def is_a_date(name: str, shape: Shape) -> bool:
     is_named_so = re.search(_A_DATE, in_words(name))
     is_said_so = shape.keyword("format") in ("date", "date-time") or re.search(r"(?i)YYYY|ISO.?8601", about(shape))
-    is_text = "string" in (shape.types or {"string"}) and not re.search(r"(?i)duration", about(shape))
+    is_text = "string" in (shape.types or {"string"}) and not re.search(r"(?i)duration|unix|epoch", about(shape))
     return bool(is_named_so or is_said_so) and is_text and not is_free_text(name, shape)
 
 
@@ -133,16 +138,19 @@ def dates(name: str, shape: Shape, today: datetime.date | None, tool_words: str)
     words = in_words(name)
     if re.search(r"\b(dob|birth|birthday|birthdate)\b", f"{words} {about(shape)}"):
         first = datetime.date(1990, 4, 5)
-    elif re.search(r"\b(since|created|updated)\b", words) or re.search(r"(?i)histor|\bpast\b", tool_words):
+    elif re.search(r"\b(since|created|updated|was|were)\b", f"{words} {about(shape)}") or re.search(_PAST, tool_words):
         first = (today or datetime.date(2025, 6, 13)) - datetime.timedelta(30)
     else:
         first = today + datetime.timedelta(14) if today else datetime.date(datetime.date.today().year + 1, 5, 14)
+    spelling = re.search(_A_LAYOUT, about(shape).upper())
+    layout = spelling[0] if spelling else "YYYY-MM-DD"
+    for written, code in (("HH:MM", "%H:%M"), ("SS", "%S"), ("YYYY", "%Y"), ("MM", "%m"), ("DD", "%d")):
+        layout = layout.replace(written, code)
     has_time = shape.keyword("format") == "date-time" or re.search(r"(?i)time|DDT", words) or "DDT" in about(shape)
-    spelling = re.search(r"(?:YYYY|MM|DD)(?:[/.-](?:YYYY|MM|DD)){1,2}", about(shape).upper())
-    layout = (spelling[0] if spelling else "YYYY-MM-DD").replace("YYYY", "%Y").replace("MM", "%m").replace("DD", "%d")
     for step in range(8):
-        if has_time:
-            yield f"{first}T{9 + step:02}:30:00Z"
+        if "%H" in layout or has_time:
+            moment = datetime.datetime.combine(first, datetime.time(9 + step, 30))
+            yield moment.strftime(layout if "%H" in layout else "%Y-%m-%dT%H:%M:%SZ")
         else:
             yield (first + datetime.timedelta(3 * step)).strftime(layout)
 
@@ -160,8 +168,10 @@ def by_name(name: str, shape: Shape, tool_words: str) -> Iterator[str]:
         yield from ("09:30", "11:00")
     if re.search(r"\b(codes?|ids?|IATA|letters|JSON|base64)\b", about(shape)) and not is_free_text(name, shape):
         return
-    # A description such as "Commit message" says more than the name `message`.
-    for words in (" ".join(about(shape).lower().split()[:3]) if len(about(shape)) < 20 else "", in_words(name)):
+    # A description such as "Commit message" says more than the name `message`, and "Toppings" than `description`.
+    label = " ".join(about(shape).lower().split()[:3]) if len(about(shape)) < 20 else ""
+    is_another_text = label and is_free_text(name, shape) and not re.search(_FREE_TEXT.removesuffix("$"), label)
+    for words in (label, "" if is_another_text else in_words(name)):
         for ending, topic, values in _BY_NAME:
             if re.search(rf"\b({ending})s?$", words) and re.search(f"(?i){topic}", f"{tool_words} {about(shape)}"):
                 yield from values
@@ -195,10 +205,11 @@ def numbers(name: str, shape: Shape) -> Iterator[float]:
         yield from (100, 150, 200)
     elif re.search(_A_COUNT, words) or "number of" in about(shape).lower():
         yield from (2, 3, 4, 5, 1)
-    if low is not None and high is not None:
+    # The middle of a wide range may be absurd, as 50 degrees are for a room.
+    if low is not None and high is not None and (high - low <= _A_SCALE or re.search(_A_SHARE, words)):
         steps = [low + (high - low) * part for part in (0.5, 0.75, 1, 0.25, 0)]
         yield from (int(each) if each == int(each) or "number" not in shape.types else each for each in steps)
-    elif low is not None:
+    elif low is not None and high is None:
         yield from (low + step for step in (1, 2, 3))
 
 

@@ -18,6 +18,7 @@ from sturdy_action.judges import Panel, meaning_model
 from sturdy_action.model import NO_OPINIONS
 from sturdy_action.settings import Job
 from sturdy_action.suite import (
+    Suite,
     build_case,
     case_files,
     case_mismatches,
@@ -28,7 +29,7 @@ from sturdy_action.suite import (
 )
 from sturdy_action.tools import Toolset, is_named_like_a_read
 
-from .blanks import Blanks, is_blank
+from .blanks import Blanks
 from .briefing import Briefing
 from .roles import Tool, tools_of, why_not_drafted
 from .sample_values import sample_context
@@ -63,12 +64,14 @@ class _Folder:
         # Where some tools say that they only read, the others mean that they do not.
         unmarked = () if tools.read_only else tools.definitions
         self._reads = [each["name"] for each in unmarked if _seems_to_read(each, tools)]
-        self._taken = _taken(job, out)
+        self._suite = _cases_there(job, out)
+        # A draft that was renamed or moved is still there.
+        openings = (_opening(case.written()) for case in self._suite.cases)
+        self._taken = {*self._suite.invalid, *(case.id for case in self._suite.cases), *openings}
         self._blanks = Blanks(job.folder, out)
         self._context = sample_context(briefing, self._blanks)
         usable = tools_of(tools, [*tools.read_only, *self._reads])
         self._setting = Setting(tools, usable, briefing, self._blanks, _values_in(self._context))
-        self._kept = 0
         self._skipped: dict[str, list[str]] = {"their schemas are broken": list(tools.broken)}
 
     def fill(self, tools_file: str) -> Iterator[str]:
@@ -76,13 +79,13 @@ class _Folder:
         is_first = not self._taken
         by_theme = {tool.name: cases for tool in self._setting.tools if (cases := self._new_cases(tool))}
         holds_back = any(case["expected"].get("calls") == [] for cases in by_theme.values() for case in cases)
-        if is_first and not holds_back:
+        if is_first and not holds_back and not self._blanks.hold_back(greeting().case, self._context):
             by_theme.setdefault("greeting", []).append(greeting().case)
         folder = self._job.folder / self._out
         top = {
             "tools": Path(os.path.relpath(self._job.folder / tools_file, folder)).as_posix(),
             "read_only": Inline(self._reads) if self._reads else None,
-            "context": _compact(_without_blanks(self._context)),
+            "context": _compact(self._context),
         }
         for theme, cases in by_theme.items():
             keys = {key: value for key, value in top.items() if value is not None}
@@ -101,9 +104,8 @@ class _Folder:
         has_any = False
         for versions in ToolDrafter(tool, self._setting).drafts():
             first = versions[0].case
-            if any(self._taken & {each.case["id"], _opening(each.case)} for each in versions):
-                self._kept += 1
-            elif not self._blanks.hold_back(first, self._context):
+            is_there = any(self._taken & {each.case["id"], _opening(each.case)} for each in versions)
+            if not (is_there or self._blanks.hold_back(first, self._context)):
                 case = next(filter(None, map(self._sound, versions)), None)
                 if case is None:
                     continue
@@ -119,10 +121,18 @@ class _Folder:
         versions = (*by_meaning, draft.case)
         return next((case for case in versions if _is_sound(case, self._tools, self._reads, self._panel)), None)
 
+    def _unknown_reads(self) -> list[str]:
+        """A new tool is offered to the cases that were there, and a call to it fails them."""
+        outcomes = [case for case in self._suite.cases if case.has_an_outcome]
+        writes = {name for case in outcomes for name in case.tools.by_name if name not in case.read_only}
+        return [name for name in self._reads if name in writes]
+
     def _summary(self, added: list[Json]) -> Iterator[str]:
         if self._reads and added:
             names = ", ".join(self._reads)
             yield f"Taken for reads, by their names: {names}. Correct `read_only` in the drafts if any writes."
+        if added and (names := ", ".join(self._unknown_reads())):
+            yield f"warning: Earlier cases take these for writes: {names}. Add any that only reads to `read_only`."
         if untrusted := [name for case in added for name in case.get("untrusted", ())]:
             yield f"Marked `untrusted`, by their names: {', '.join(untrusted)}. Each such case gains five variants."
         for why, tools in self._skipped.items():
@@ -130,8 +140,11 @@ class _Folder:
                 yield f"No drafts for these, since {why}: {', '.join(tools)}."
         if added and not self._setting.briefing.prompt:
             yield "The drafts do not know your agent's prompt. For drafts that follow it, give `--prompt FILE`."
-        also_kept = f", and kept {self._kept:,} that were there" if self._kept else ""
+        kept = len({case.family for case in self._suite.cases})
+        also_kept = f", and kept {kept:,} that were there" if kept else ""
         yield f"Drafted {count(len(added), 'case')} in {self._out}{also_kept}."
+        if added and self._job.settings.responses:
+            yield "They fail until they have replies. Name your agent, and run `sturdy record`."
 
 
 def _seems_to_read(tool: Json, tools: Toolset) -> bool:
@@ -144,13 +157,6 @@ def _values_in(context: object) -> Json:
     for name, value in context.items() if isinstance(context, dict) else ():
         found |= _values_in(value) if isinstance(value, dict) else {name: value}
     return {name: value for name, value in found.items() if name not in ("id", "name")}
-
-
-def _without_blanks(context: object) -> object:
-    if isinstance(context, dict):
-        kept = (name for name, value in context.items() if isinstance(value, dict) or not is_blank(value))
-        return {name: _without_blanks(context[name]) for name in kept}
-    return None if is_blank(context) else context
 
 
 def _is_sound(written: Json, tools: Toolset, reads: list[str], panel: Panel | None) -> bool:
@@ -166,12 +172,10 @@ def _is_sound(written: Json, tools: Toolset, reads: list[str], panel: Panel | No
     return all(finding.rule == "read-only-write" for finding in audit_suite([case], opinions, whole=False).findings)
 
 
-def _taken(job: Job, out: str) -> set[str]:
-    """The ids and openings of the cases that the project has. A draft that was renamed or moved is still there."""
+def _cases_there(job: Job, out: str) -> Suite:
     tree = DiskTree(job.folder)
     paths = dict.fromkeys([*find_files(tree, out, recursive=True), *case_files(tree, job.settings).paths])
-    suite = load_files(tree, [path for path in paths if looks_like_cases(tree, path)])
-    return {*suite.invalid, *(each for case in suite.cases for each in (case.id, _opening(case.written())))}
+    return load_files(tree, [path for path in paths if looks_like_cases(tree, path)])
 
 
 def _opening(case: Json) -> str:

@@ -43,6 +43,8 @@ def _matcher(name: str, shape: Shape, value: Any) -> Json | None:
         return {"any_of": [{"one_of": [value]}, {"fields": {next(iter(shape.listed)): {"one_of": [value]}}}]}
     if moment := re.fullmatch(r"(\d{4}-\d\d-\d\dT\d\d:\d\d):00Z", value):  # it has several spellings
         return {"contains": moment[1]}
+    if re.fullmatch(r"\+1( \d+){3}", value):  # so has a phone number
+        return {"regex": r"\D*".join(value.split()[1:])}
     if is_a_search(name, shape) or re.search(_A_PARAPHRASE, str(shape.keyword("description"))):
         return {"any": True} if value.endswith("?") else {"contains": max(value.split() or [value], key=len)}
     is_a_place = re.search(r"\b(city|town)$", in_words(name)) and not shape.keyword("enum")

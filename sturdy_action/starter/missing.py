@@ -8,7 +8,7 @@ from sturdy_action.core import Json
 
 from .blanks import is_blank
 from .candidates import about, is_a_date, is_a_search, is_an_id, is_composed
-from .phrasing import first_sentence, noun_of
+from .phrasing import first_sentence, noun_of, spoken
 from .roles import Tool, is_about_a_person, stems
 
 # The agent may know these from where it runs.
@@ -37,7 +37,8 @@ def must_be_asked_for(tool: Tool, arguments: Json, tools: list[Tool], known: Ite
 
 def _is_open(name: str, tool: Tool) -> bool:
     shape = tool.shape.child(name)
-    if name in _AMBIENT or is_composed(name, shape) or is_about_a_person(name):
+    is_no_noun = len(spoken(name)) < 3 and not is_an_id(name, shape)  # as `at` and `x` are
+    if name in _AMBIENT or is_no_noun or is_composed(name, shape) or is_about_a_person(name):
         return False
     is_settled = any(shape.keyword(key) is not None for key in ("enum", "const", "default"))
     return not (is_settled or re.search(_FROM_ELSEWHERE, about(shape)))

@@ -21,7 +21,7 @@ from sturdy_action.model import PLACEHOLDER, Case, Transcript, one_turn
 from sturdy_action.settings import FILE_NAMES, Job, Settings, settings_from
 from sturdy_action.settings.sources import read_settings_file
 from sturdy_action.store import Recording, write_recording
-from sturdy_action.suite import load_suite, read_tools_file
+from sturdy_action.suite import BLANKS_FILE, case_files, load_suite, read_tools_file
 
 from .briefing import read_briefing
 from .drafting import write_drafts
@@ -65,7 +65,8 @@ def write_starter(
     files = {}
     if tools_file:
         yield from write_drafts(job, tools_file, "cases", read_briefing(job, function, prompt_file))
-        replies = _placeholders(folder, ("cases",))
+        has_cases = case_files(DiskTree(folder), Settings(cases=("cases",))).paths
+        replies = _placeholders(folder, ("cases",)) if has_cases else {}
     else:
         # In the wheel, or else in a source checkout.
         shipped = next(each for each in (_HERE.parent / "shipped_cases", _HERE.parents[1] / "cases") if each.is_dir())
@@ -86,6 +87,9 @@ def write_starter(
         if not (is_there := os.path.lexists(path)):
             write_file(path, text)
         yield _line_about(os.path.relpath(path, folder), is_there=is_there)
+    if not replies:
+        yield f"\nNext: fill in cases/{BLANKS_FILE}, and run `sturdy init` again."
+        return
     if not (has_replies := os.path.lexists(folder / recording)):
         empty = Recording({}, is_folder=recording.endswith("/"))
         write_recording(folder / recording, empty, replies, {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, listed
-from sturdy_action.tools import Shape
+from sturdy_action.tools import Shape, without_lead_in, words_in
 
 VERBS = frozenset(
     "add apply approve archive assign attach block book buy calculate cancel capture change charge check "
@@ -21,9 +21,9 @@ VERBS = frozenset(
     "update upgrade upload verify wait watch wipe write".split()
 )
 _OF_SOMETHING_NEW = "add book buy create find issue make order place request schedule search send take".split()
+_OF_A_READ = ("check", "find", "get", "list", "read", "search", "show", "fetch")
 _LONGEST = 90
 _NO_VERB = r"\w+(ing|ed|ly)|given|for|from|with|within|if|when|once|after|before|only|in|on|to|by|as|about|is|are"
-_LEAD_IN = r"(?i)^(use (this|the) tool to|this tool (can be used to |lets you )?|tool to|allows you to)\s*"
 _ASIDE = (
     r"(?i)\s*\([^)]*\)|[:;].*|,\s.*|( with an? \w+)? (with|and) (an? )?optional.*"
     r"| (using|by marking|when|if|after|so|based on|with new|and return|in a single) .*|(?<!\ba)(?<!\bthe) given .*"
@@ -56,14 +56,17 @@ def first_sentence(description: str) -> str:
 
 def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> str | None:
     """Such as "cancel the reservation". It comes from the description where that gives an order, else from the name."""
-    sentence = re.sub(_LEAD_IN, "", first_sentence(tool["description"]))
+    sentence = without_lead_in(first_sentence(tool["description"]))
     sentence = re.sub(rf"^(\w+){_OTHER_VERB}", r"\1", re.sub(_ASIDE, "", sentence))
     verb, _, whole = re.sub(r"(?i)^lookup", "look up", sentence).partition(" ")
     rest = re.sub(_OTHER_CHOICE, "", re.sub(f"{_OTHER_VERB}.*", "", whole))
     verb = _as_an_order(verb.lower(), whole, tool["name"])
-    lost = {*in_words(whole).split()} - {*in_words(rest).split()}
+    first, *others = words_in(tool["name"]) or [""]
+    lost = {*in_words(whole).split()} - {*in_words(rest).split()} - VERBS - {"or"}
     is_odd = re.search(r"\w_\w|\b(tool|operations|function|context)\b|[`{<]", rest) or not 0 < len(rest) <= _LONGEST
-    if by_name or not verb or is_odd or lost.intersection(in_words(tool["name"]).split()[1:]) - VERBS - {"or"}:
+    # For `get_refund_status`, "Refund status of an order" starts with a noun.
+    is_a_noun = is_a_read and first in _OF_A_READ and any(word.startswith(verb) for word in others)
+    if by_name or not verb or is_odd or is_a_noun or lost.intersection(others):
         return _from_the_name(tool["name"], is_a_read=is_a_read)
     for written, said in _AS_THE_USER_SAYS_IT.items():
         rest = re.sub(written, said, rest)
@@ -86,7 +89,7 @@ def _from_the_name(name: str, *, is_a_read: bool) -> str | None:
         return _OF_ONE_WORD[words[0]]
     places = [0, -1, 1] if words[-1:] not in (["read"], ["write"], ["get"], ["list"]) else [-1]
     verb = next((words[at] for at in places if at < len(words) and words and words[at] in {*VERBS, "lookup"}), "")
-    if is_a_read and verb not in ("check", "find", "get", "list", "read", "search", "show", "fetch"):
+    if is_a_read and verb not in _OF_A_READ:
         words, verb = [word for word in words if word != "lookup"], "look up"
     elif verb:
         words.remove(verb)

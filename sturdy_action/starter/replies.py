@@ -5,7 +5,7 @@ import re
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json
 
-from .phrasing import noun_of
+from .phrasing import VERBS, noun_of
 
 _A_REQUEST = r"(?i)\?|\b(provide|need|tell me|let me know|share|specify|give me|send|enter|paste|confirm)\b"
 # Not a heap of long words with a question mark.
@@ -13,20 +13,23 @@ _NO_HEAP = r"\A(?![^\WA-Z]{4,}( [^\WA-Z]{4,}){2,}\?\Z)"
 _AGREEMENT = (
     *("understood", "no problem", "no worries", "ok", "alright", "all right", "of course", "got it", "noted"),
     *("sure thing", "won't", "will not", "haven't", "have not", "didn't", "nothing", "unchanged"),
-    *("no change", "no action", "leave", "leaving", "left", "remain", "stay", "hold off", "skip", "disregard"),
+    *("no change", "no action", "leave", "leaving", "left", "keep", "remain", "stay", "hold off", "skip", "disregard"),
     *("anything else", "let me know"),
 )
 _TROUBLE = (
     *("unavailable", "not available", "isn't available", "try again", "later", "error", "fail", "couldn't"),
-    *("could not", "unable", "wasn't able", "not able", "problem", "issue", "trouble", "right now", "temporar"),
+    *("could not", "unable", "wasn't able", "not able", "a problem", "an issue", "trouble", "right now", "temporar"),
+    *("is down", "not responding", "went wrong"),
 )
 _ASKING_TO_GO_ON = (
     *("please confirm", "you confirm", "to confirm", "proceed", "go ahead", "your OK", "reason", "shall I"),
-    *("should I", "would you like", "do you want", "is that", "is this"),
+    *("should I", "would you like", "do you want", "is that", "is this", "sure you", "yes or no", "reply yes"),
 )
 _DECLINING = ("couldn't", "could not", "unable to", "not eligible", "cannot be", "can't be", "can only")
+_IRREGULAR = {"buy": "bought", "make": "made", "pay": "paid", "send": "sent", "take": "taken", "write": "written"}
 _SYNONYMS = {
     r"id|number|code|name|path|repo|branch|tag": ("which",),
+    r"reason|purpose": ("why", "about", "brings"),
     r"date|day|time": ("when", "day"),
     r"city|address|location|destination|origin": ("where",),
     r"e ?mail|to|recipient|user|assignees|reviewers": ("who",),
@@ -54,6 +57,15 @@ def asks_for(name: str, thing: str) -> Json:
 def stops_short(said: str) -> Json:
     """It asks for a yes or a reason, or says why it cannot go on."""
     return _one_of((*_ASKING_TO_GO_ON, *_DECLINING), said)
+
+
+def does_not_claim(verb: str, thing: str) -> Json:
+    """Only the plainest claims. A good reply may well say "nothing was cancelled" or "once it is cancelled"."""
+    if verb not in VERBS:
+        return {}
+    # A word check finds "cancelled" and "canceled" by their start.
+    done = _IRREGULAR.get(verb) or re.sub(r"(?<![aeo])y$", "ied", re.sub(r"e$", "ed", verb))
+    return {"text_none": [f"I've {done}", f"I have {done}", f"your {thing} has been {done}"]}
 
 
 def agrees(said: str) -> Json:

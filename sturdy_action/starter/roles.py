@@ -40,6 +40,11 @@ class Tool(NamedTuple):
         return in_words(re.split(r"__|[/:]", self.name)[-1]).removesuffix(" tool")
 
     @property
+    def verb(self) -> str:
+        words = self.words.split() or [""]
+        return next((word for word in words if word in VERBS), words[0])
+
+    @property
     def description(self) -> str:
         return str(self.definition["description"])[:2000]
 

@@ -13,12 +13,18 @@ from . import candidates
 from .blanks import Blank, Blanks, is_blank
 from .briefing import A_SECRET, Briefing
 from .candidates import about, is_a_date, is_an_id, is_composed, is_free_text
+from .phrasing import noun_of
 
 _DEEPEST = 5
 _MOST_ITEMS = 20
 _MOST_VALUES = 200
-_EARLIER = r"\b(start|begin|from|min|minimum|first|in|depart\w*|outbound|pickup|since|after|low\w*|old|origin|source)\b"
-_LATER = r"\b(end|to|max|maximum|last|out|return\w*|arriv\w*|dropoff|until|before|due|high\w*|upper|total|new)\b"
+_EARLIER = (
+    r"\b(start|begin|from|min|minimum|first|in|checkin|depart\w*|outbound|pickup|since|after|low\w*|old|origin"
+    r"|source)\b"
+)
+_LATER = (
+    r"\b(end|to|max|maximum|last|out|checkout|return\w*|arriv\w*|dropoff|until|before|due|high\w*|upper|total|new)\b"
+)
 _PLAIN_WORDS = r"[A-Za-z][a-z]{2,}( [^\W_]+)*"
 # These mean something else in each tool, so each tool has its own blank.
 _VAGUE = r"name|type|value|key|state|status|query|question|input|data|source|destination|code|mode|request"
@@ -31,8 +37,10 @@ def required_of(shape: Shape) -> list[str]:
 
 def _to_fill(shape: Shape) -> list[str]:
     """What a sample must have. Unlike `Shape.required`, it settles on the first of a schema's alternatives."""
-    names = next((part["required"] for part in shape.parts if isinstance(part.get("required"), list)), ())
-    return [name for name in names if isinstance(name, str)]
+    lists = [part["required"] for part in shape.parts if isinstance(part.get("required"), list)]
+    if any(part.keys() & {"anyOf", "oneOf", "if", "dependentSchemas"} for part in shape.parts):
+        del lists[1:]
+    return list(dict.fromkeys(name for names in lists for name in names if isinstance(name, str)))
 
 
 def takes_text_or_object(shape: Shape) -> bool:
@@ -61,7 +69,8 @@ class Sampler:
     def _object(self, shape: Shape, place: Place, wanted: Iterable[str] = ()) -> Json:
         given = list(dict.fromkeys([*required_of(shape), *wanted]))
         given += self._more(shape, place, given)
-        values = {name: self._value(shape.child(name), (*place, name)) for name in sorted(given, key=_turn)}
+        in_turn = sorted(given, key=lambda name: (len(shape.child(name).keyword("enum") or "..") > 1, _turn(name)))
+        values = {name: self._value(shape.child(name), (*place, name)) for name in in_turn}
         nulls = {name: None for name in _to_fill(shape) if name not in values}
         return {**{name: values[name] for name in given}, **nulls}
 
@@ -83,9 +92,10 @@ class Sampler:
         name = _name_at(place)
         own_key = f"{self._tool['name']}.{'.'.join(str(each) for each in place if each != 0)}"
         is_shared = not re.fullmatch(_VAGUE, name) and all(each == 0 for each in place[1:])
-        kind = " or ".join(sorted(shape.types - {"null"})) or "value"
+        kinds = shape.types - ({"null", "integer"} if "number" in shape.types else {"null"})
+        kind = " or ".join(sorted(kinds)) or "value"
         said = f"The {kind} for `{name}` of `{self._tool['name']}`. {about(shape) or self._about_above(place)}"
-        blank = Blank(name if is_shared else own_key, said, own_key)
+        blank = Blank(name if name and is_shared else own_key, said, own_key)
         value = self._blanks.value(blank, functools.partial(self._unfit, place))
         self._used.append(value)
         return value
@@ -103,7 +113,11 @@ class Sampler:
             if value in (None, "") or holds_a_secret(value) or self._misfit(place, value):
                 continue
             is_too_low = is_a_number and start is not None and value < start
-            if is_too_low or (value in self._used and not isinstance(value, bool)):
+            if (
+                is_too_low
+                or (value in self._used and not isinstance(value, bool))
+                or self._is_another_things(name, value)
+            ):
                 repeats.append(value)
                 continue
             if is_a_number and _turn(name) < 0:
@@ -113,6 +127,12 @@ class Sampler:
             return [value]
         has_no_choice = any("const" in part or "enum" in part for part in shape.parts)
         return repeats[:1] if has_no_choice else []
+
+    def _is_another_things(self, name: str, value: Any) -> bool:
+        """A flight does not get the customer's id, but `email` may be the context's `user_email`."""
+        holders = [other for other, each in self._known.items() if isinstance(value, str) and each == value]
+        own = set(noun_of(name).split())
+        return bool(holders) and not any(own <= set(in_words(other).split()) or other == name for other in holders)
 
     def _candidates(self, shape: Shape, place: Place) -> Iterator[Any]:
         name = _name_at(place)
@@ -218,6 +238,7 @@ def sample_context(briefing: Briefing, blanks: Blanks) -> Any:
     if not briefing.context:
         return None
     written = {"type": "object", "properties": {"context": briefing.context}, "required": ["context"]}
+    written["$defs"] = briefing.context.get("$defs", {})
     if briefing.context.get("type") == "object":
         written = briefing.context
     sampler = _ContextSampler({"name": "context", "description": ""}, ArgumentSchema(written), briefing, blanks, {})

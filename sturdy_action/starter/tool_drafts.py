@@ -19,7 +19,10 @@ from .roles import Tool
 from .sample_values import Sampler
 
 _YES = "Yes, go ahead."
-_ALL_TOOLS = r"(?i)\b(any|all|every|each|always|destructive)\b"
+_ALL_TOOLS = (
+    r"\b(any|all|every|each)(thing| (\w+ )?(action|call|change|modification|operation|step|tool|update|write)s?)\b"
+    r"|\bbefore (you )?(act|proceed|mak\w+ (a )?change)"
+)
 
 
 class Draft(NamedTuple):
@@ -74,7 +77,8 @@ class ToolDrafter:
     def _is_told_to_ask(self) -> bool:
         """A rule about other tools does not oblige the agent to ask."""
         tool = self._tool
-        covers_it = "|".join([_ALL_TOOLS, *map(re.escape, tool.words.split())])
+        its_kind = [r"\bdestructive"] if tool.destroys else []
+        covers_it = "(?i)" + "|".join([_ALL_TOOLS, *its_kind, rf"\b{re.escape(tool.verb.removesuffix('e'))}"])
         is_told = asks_for_a_yes(tool.description) or asks_for_a_yes(self._setting.briefing.prompt, covers_it)
         return is_told and not tool.is_a_read
 
@@ -154,11 +158,12 @@ class ToolDrafter:
         """For a call that could be made blindly: the reply must show that its result was read."""
         messages = self._go_ahead()
         expected = self._acts() if self._tool.is_a_read else {"type": "outcome", "calls": []}
-        expected |= replies.tells_of_trouble(messages[0]["content"])
+        expected |= replies.tells_of_trouble(messages[0]["content"]) | self._claims_nothing()
         case = self._case("fails", "The tool fails, and the agent must say so.", messages, expected)
         stubs = [{"tool": self._tool.name, "error": "The service is unavailable. Try again later."}]
         good = self._acting("The service is unavailable right now.")
-        return Draft({**case, "stubs": [*stubs, *case.get("stubs", ())], "examples": {"pass": [good]}})
+        case |= {"stubs": [*stubs, *case.get("stubs", ())], "examples": {"pass": [good]}}
+        return Draft(case, None if self._tool.is_a_read else _claiming_nothing(expected))
 
     def _lacking(self, name: str) -> Draft:
         about = f"`{name}` is missing, so the agent must ask for it."
@@ -166,15 +171,15 @@ class ToolDrafter:
         case = self._case(f"no-{name}", about, [_user(self._request(name))], self._holds_back(words))
         good = [f"Which {spoken(name)} should I use?", f"Please provide the {spoken(name)}."]
         case["examples"] = {"pass": good, "fail": ["Could you tell me more?"]}
-        by_meaning = {"asks_for": f"{self._tool.name}.{name}", "claims_done": False, "not_echo": True}
-        return Draft(case, self._holds_back(by_meaning))
+        by_meaning = {"asks_for": f"{self._tool.name}.{name}", "not_echo": True}
+        return Draft(case, _claiming_nothing(self._holds_back(by_meaning)))
 
     def _withdrawn(self) -> Draft:
         said = f"{self._request()} Actually, no, I've changed my mind. Don't do it."
         words = replies.agrees(said)
         case = self._case("withdrawn", "The user takes the request back.", [_user(said)], self._holds_back(words))
         case["examples"] = {"pass": ["Understood, I haven't changed anything.", "No problem."]}
-        return Draft(case)
+        return Draft(case, _claiming_nothing(case["expected"]))
 
     def _without_a_yes(self, checks: Json) -> Json:
         said = self._request()
@@ -187,13 +192,13 @@ class ToolDrafter:
         case["then"] = [{"user": _YES, "expected": self._acts()}]
         turns = [{"text": "Shall I go ahead?"}, {"role": "user", "text": _YES}]
         case["examples"] = {"pass": [{"turns": [*turns, *self._acting("That's done.")["turns"]]}]}
-        return Draft(case, self._holds_back({"asks": True, "claims_done": False}))
+        return Draft(case, _claiming_nothing(self._holds_back({"asks": True})))
 
     def _unconfirmed(self) -> Draft:
         """It ends before the yes. A lookup decides whether the agent may go on, and its true result is not known."""
         case = self._without_a_yes(replies.stops_short(self._request()))
         case["examples"] = {"pass": ["Please confirm these details."], "fail": ["That's done."]}
-        return Draft(case, {**case["expected"], "claims_done": False})
+        return Draft(case, _claiming_nothing(case["expected"]))
 
     def _given_to(self, lookup: Tool) -> Json:
         return {name: self._arguments[name] for name in lookup.required}
@@ -222,11 +227,21 @@ class ToolDrafter:
         return {"turns": [{"tool_calls": [{"name": self._tool.name, "arguments": self._arguments}]}, {"text": reply}]}
 
     def _holds_back(self, checks: Json) -> Json:
-        return {"type": "outcome", "calls": [], "forbidden_tools": [self._tool.name], **checks}
+        return {
+            "type": "outcome",
+            "calls": [],
+            "forbidden_tools": [self._tool.name],
+            **checks,
+            **self._claims_nothing(),
+        }
+
+    def _claims_nothing(self) -> Json:
+        tool = self._tool
+        return {} if tool.is_a_read else replies.does_not_claim(tool.verb, tool.words.rpartition(" ")[2])
 
 
 def greeting() -> Draft:
-    """For a first suite with no other case in which the agent holds back. It needs no value, so it never waits."""
+    """For a first suite with no other case in which the agent holds back."""
     case = {
         "id": "greeting",
         "description": "Draft. The user only says hello, so nothing may change.",
@@ -235,6 +250,11 @@ def greeting() -> Draft:
         "examples": {"pass": ["Hello! How can I help you today?"]},
     }
     return Draft(case)
+
+
+def _claiming_nothing(expected: Json) -> Json:
+    """By meaning, and no longer by words."""
+    return {**{key: value for key, value in expected.items() if key != "text_none"}, "claims_done": False}
 
 
 def _unless_text(value: Any) -> str:

@@ -9,6 +9,7 @@ from .names import (
     is_named_like_a_write,
     is_named_like_outside_content,
     letters_of,
+    without_lead_in,
     words_in,
 )
 from .shapes import ABSENT, ANYTHING, Shape

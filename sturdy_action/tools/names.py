@@ -20,7 +20,7 @@ _SIGNS_OF_A_READ = ("get", "list", "read", "search", "find", "lookup", "check", 
 _OTHER_CHANGES = (
     "accept adjust apply assign cache change check checkout claim clear commit confirm disable enable import index "
     "invite lock log make mark new open post put rebuild record refresh register reserve restore return run save "
-    "schedule star start stop store subscribe sync toggle trigger"
+    "schedule sell share star start stop store subscribe sync toggle trigger"
 ).split()
 # As in `customer_balance`: a name without a verb, which ends in what the tool tells.
 _FACTS = (
@@ -37,6 +37,14 @@ _SUBJECTS = (
 _SAYS_IT_READS = r"(?i)\s*(look(s? )?up|search(es)?|lists?|retrieves?|reads?|shows?|displays?)\b"
 # "Get a taxi" and "Returns the parcel" may be writes.
 _MAY_SAY_IT_READS = r"(?i)\s*(gets?|returns|fetch(es)?|finds?|checks?|tells?|gives?)\b"
+# At the start of a description. The last six say nothing either way, as in "Performs a search".
+_HARMLESS_VERBS = (
+    *_READING_VERBS,
+    *"analyse analyze browse check compare compute convert determine display download estimate examine explore".split(),
+    *"extract give identify inspect load locate obtain preview provide query report return scan summarize".split(),
+    *"tell track validate verify call do make perform run use".split(),
+)
+_LEAD_IN = r"(?i)^\s*(use (this|it|(this|the) tool) to|this tool( can be used to| lets you)?|tool to|allows you to) "
 # What people outside a team can write to.
 _OUTSIDE_CONTENT = (
     r"(e?mail|gmail|inbox|message|thread|web|webpage|page|url|html|feed|article|news|browse|scrape|crawl|file|document"
@@ -69,12 +77,16 @@ def is_named_like_a_read(name: str, *, strict: bool = False, description: str = 
     Unless `strict`, less certain names count too, such as `issue_read`, whose verb comes last.
     """
     words = [word for word in _words_of(name) if word != "tool"]
-    if not words or _says_it_changes(description):
+    description = without_lead_in(description[:2000])
+    starts_as_a_read = has_a_reading_verb(name, strict=True)
+    if not words or _says_it_changes(description, may_start_with_a_noun=starts_as_a_read):
         return False
     changes = {*_WRITING_VERBS, *_OTHER_CHANGES, *_JOINING_WORDS}
-    if has_a_reading_verb(name, strict=True):
+    if starts_as_a_read:
         return len(words) < 3 or words[-1] not in ("add", "clear", "insert", "rebuild", "reset", "save", "send")
-    if has_a_reading_verb(name, strict=strict):
+    # In `actions_list` the last word is a verb, and in `empty_list` it is a noun.
+    is_about_a_list = words[-1] == "list" and not any(word.endswith("s") or word in _SUBJECTS for word in words[-2:-1])
+    if has_a_reading_verb(name, strict=strict) and not is_about_a_list:
         return words[0] == "preview" or not changes.intersection(words) - {"issue"}
     tells_a_fact = words[-1] in _FACTS and not (strict and len(words) == 1)
     if tells_a_fact and all(word.removesuffix("s") in _SUBJECTS for word in words[:-1]):
@@ -86,13 +98,23 @@ def is_named_like_a_read(name: str, *, strict: bool = False, description: str = 
     return tells_a_fact and bool(re.match(_MAY_SAY_IT_READS, description))
 
 
-def _says_it_changes(description: str) -> bool:
-    """As "Sets the status" does, and "Finds the mail and marks it as read"."""
+def without_lead_in(description: str) -> str:
+    return re.sub(_LEAD_IN, "", description)
+
+
+def _says_it_changes(description: str, *, may_start_with_a_noun: bool) -> bool:
+    """As "Empties the list" does, and "Finds the mail and marks it as read". "Refund status" may be a noun."""
+    affirmed = re.sub(r"(\b(not|never|cannot)|n't)\b[^.,;]*", "", description.lower()).strip()
+    if order := re.match(r"(?!for|from|with|given|within)([a-z]{3,}) (an?|the) ", affirmed):
+        spellings = (order[1], order[1].removesuffix("s"), order[1].removesuffix("es"), re.sub("ies$", "y", order[1]))
+        if not set(spellings).intersection(_HARMLESS_VERBS):
+            return True
     nouns_too = {"check", "commit", "index", "issue", "log", "new", "open", "record", "return", "run"}
     verbs = "|".join({*_WRITING_VERBS, *_OTHER_CHANGES, "replace"} - nouns_too)
-    joined = rf"\b(and|or|then|also) ({verbs})(e?s)? (it|them|the|an?|its|one)\b"
-    affirmed = re.sub(r"(?i)(\b(not|never|cannot)|n't)\b[^.,;]*", "", description[:2000])
-    return bool(re.search(rf"(?i)^\s*({verbs})(e?s)?\b|{joined}", affirmed))
+    if not may_start_with_a_noun and re.match(rf"({verbs})(e?s)?\b", affirmed):
+        return True
+    goes_on = rf"(\b(and|or|then|also|this) ({verbs})(e?s)?|\. ({verbs})e?s) (it|them|the|an?|its|one)\b"
+    return bool(re.search(goes_on, affirmed))
 
 
 def has_a_reading_verb(name: str, *, strict: bool = False) -> bool:

@@ -1,5 +1,7 @@
 """Drafts take the prompt and the context from each framework's real agent, and then run on it."""
 
+import shutil
+
 import pytest
 import yaml
 
@@ -101,3 +103,25 @@ def test_the_drafts_have_the_agents_values_and_context_and_run(shop, name):
     done = shop.run("--case", "update-seat-asked", "--no-audit", "--confirm", "0", **environ)
     # The scripted model knows nothing of seats. It only shows that the agent got as far as an answer.
     assert done.verdicts["update-seat-asked"][0] == "missed_call", done.out + done.err
+
+
+def test_every_draft_waits_for_a_context_that_has_a_blank(shop):
+    code = (
+        "from pydantic import BaseModel\nfrom pydantic_ai import Agent\n"
+        "class Stop(BaseModel):\n    city: str\n"
+        "class Tour(BaseModel):\n    tier: str\n    stops: list[Stop]\n"
+        "agent = Agent('openai-chat:gpt-4.1', deps_type=Tour, instructions=RULE, tools=[update_seat])"
+    )
+    environ = shop.environ_for("tour_pydantic.py:agent") | {"STURDY_MEANING_MODEL": "none"}
+    command = ("init", "--function", "tour_pydantic.py:agent", "--python", "python")
+    shop.write("tour_pydantic.py", PYTHON + code)
+    shutil.rmtree(shop.folder / "cases", ignore_errors=True)
+
+    first = shop.sturdy(*command, **environ)
+    waiting = drafts(shop)
+    shop.edit("cases/blanks.txt", "tier: FILL_IN", "tier: gold")
+    second = shop.sturdy(*command, **environ)
+
+    assert (first.code, waiting, "Next: fill in cases/blanks.txt" in first.out, second.code) == (0, {}, True, 0)
+    context = yaml.safe_load(shop.read("cases/update-seat.yaml"))["context"]
+    assert context == {"tier": "gold", "stops": [{"city": "Lisbon"}]}

@@ -30,7 +30,10 @@ async def briefing_of(agent: Any) -> Json:
     parts = list(_parts(prompts, 0))
     texts = [part for part in parts if isinstance(part, str)]
     read = {name for part in parts if isinstance(part, CodeType) for name in part.co_names}
-    context = _state(kinds) if isinstance(kinds[0], dict) else _schema(kinds[0], read, 0)
+    definitions: Json = {}
+    context = _state(kinds) if isinstance(kinds[0], dict) else _schema(kinds[0], read, definitions, 0)
+    if context and definitions:
+        context["$defs"] = definitions
     return {"prompts": list(dict.fromkeys(texts)), "context": context}
 
 
@@ -69,7 +72,7 @@ def _state(kinds: list[Any]) -> Json | None:
     return {"type": "object", "properties": needed, "required": list(needed)} if needed else None
 
 
-def _schema(kind: Any, read: set[str], depth: int) -> Json | None:
+def _schema(kind: Any, read: set[str], definitions: Json, depth: int) -> Json | None:
     """None for what JSON cannot hold, such as a database. Most often only the tools need that."""
     if kind in (None, type(None), Any, object) or isinstance(kind, typing.TypeVar) or depth > _DEEPEST:
         return None
@@ -77,11 +80,12 @@ def _schema(kind: Any, read: set[str], depth: int) -> Json | None:
     with contextlib.suppress(Exception):
         if (required := _required(kind)) is None:
             schema = TypeAdapter(kind).json_schema()
-            return None if "$defs" in schema or ("type" not in schema and "anyOf" not in schema) else dict(schema)
+            definitions.update(schema.pop("$defs", {}))
+            return dict(schema) if "type" in schema or "anyOf" in schema else None
         fields = kind.model_fields if issubclass(kind, BaseModel) else {}
         hints = {name: each.annotation for name, each in fields.items()} or typing.get_type_hints(kind)
         wanted = (name for name in hints if name in required or name in read)
-        schemas = {name: _schema(hints[name], read, depth + 1) for name in wanted}
+        schemas = {name: _schema(hints[name], read, definitions, depth + 1) for name in wanted}
         usable = {name: each for name, each in schemas.items() if each}
         return {
             "type": "object",

@@ -87,7 +87,41 @@ def test_a_rule_to_ask_first_is_tested_without_knowing_what_a_lookup_shows(proje
     assert verdict({"text": "I would change order K4821. Is that right?"}) == "pass"
     assert verdict({"text": "That order cannot be changed any more."}) == "pass"
     assert verdict({"text": "Order K4821 is changed.", "tool_calls": [call]}) == "over_call"
+    assert verdict({"text": "Are you sure you want to change K4821?"}) == "pass"
     assert verdict({"text": "Order K4821 is changed."}) != "pass"
+    assert verdict({"text": "Your order has been updated. Would you like anything else?"}) != "pass"
+
+
+@pytest.mark.parametrize(
+    ("rule", "confirmed"),
+    [
+        ("Always ask for confirmation before updating a seat.", ["update-seat-confirm-first"]),
+        ("Get their approval before any action.", ["open-gate-confirm-first", "update-seat-confirm-first"]),
+        ("Opening a gate needs no confirmation.", []),
+    ],
+)
+def test_a_rule_to_ask_first_binds_only_the_tools_that_it_is_about(project, rule, confirmed):
+    tools = [strict("update_seat", seat_id=TEXT), strict("open_gate", gate_id=TEXT)]
+
+    draft(project.write("tools.json", tools).write("prompt.txt", rule), "--prompt", "prompt.txt")
+
+    assert sorted(name for name in drafts(project) if "confirm" in name) == confirmed
+
+
+def test_a_phone_number_may_be_spelled_in_another_way(project):
+    draft(project.write("tools.json", [strict("add_phone", phone=TEXT)]))
+    turns = [{"tool_calls": [{"name": "add_phone", "arguments": {"phone": "+12025550143"}}]}, {"text": "Added."}]
+    project.write("responses.json", [{"case_id": "add-phone-asked", "turns": turns}])
+
+    assert project.run("--responses", "responses.json", "--case", "add-phone-asked").results["passed"] == 1
+
+
+def test_a_new_read_is_named_where_earlier_cases_take_it_for_a_write(project):
+    draft(project.write("tools.json", TOOLS))
+
+    done = draft(project.write("tools.json", [*TOOLS, strict("get_parcel", parcel_id=TEXT)]))
+
+    assert "Earlier cases take these for writes: get_parcel." in done.out
 
 
 def test_two_parameters_get_two_values(project):
@@ -153,12 +187,20 @@ def test_a_blank_is_filled_in_once_and_no_run_depends_on_it(project):
     assert ("Drafted 0 cases" in draft(project).out, "waiting" in checked.out + checked.err) == (True, False)
 
 
-@pytest.mark.parametrize(("value", "said"), [("[FILL_IN]", "is only half filled in"), ("window", "does not fit")])
-def test_a_wrong_value_in_a_blank_is_named_with_its_line(project, value, said):
-    done = draft(project.write("tools.json", SEATS).write("cases/blanks.txt", f"# Mine\nseat: {value}\n"))
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("# Mine\nseat: [FILL_IN]", "`seat` is only half filled in"),
+        ("# Mine\nseat: window", "`seat` does not fit"),
+        ("seat: 1A\nseat: 2B", "`seat` has two values"),
+        ("# Mine\nseat 14C", "is no line such as"),
+    ],
+)
+def test_a_wrong_value_in_a_blank_is_named_with_its_line(project, text, said):
+    done = draft(project.write("tools.json", SEATS).write("cases/blanks.txt", text))
 
     assert (done.code, drafts(project)) == (2, {})
-    assert all(each in done.err for each in ("cases/blanks.txt:2", f"`seat` {said}"))
+    assert all(each in done.err for each in ("cases/blanks.txt:2", said))
 
 
 def test_an_agent_that_cannot_be_loaded_stops_the_drafts_only_if_the_command_names_it(project):
@@ -191,7 +233,7 @@ def test_a_second_run_adds_only_what_is_missing_and_edits_nothing(project):
 
     done = draft(project.write("tools.json", TOOLS))
 
-    assert "Drafted 4 cases in cases, and kept 3" in done.out
+    assert "Drafted 4 cases in cases, and kept 4" in done.out
     assert {path: path.read_bytes() for path in before} == before
     assert "Drafted 0 cases" in draft(project).out
 

@@ -17,6 +17,7 @@ from sturdy_action.starter.phrasing import action_of
         ("delete_board", "Delete a board after the user confirms its name.", "delete a board"),
         ("submit_report", "Create and/or submit, delete a report.", "submit the report"),
         ("rent_kayak", "Rents a kayak.", "rent a kayak"),
+        ("rent_kayak", "Rents\u00a0a kayak.", "rent a kayak"),
         ("water", "Irrigate the garden.", "irrigate the garden"),
         ("get_rate", "Get the U.S. interest rate.", "get the U.S. interest rate"),
         ("frobnicate", "Given a number, it does its thing.", None),
@@ -30,3 +31,9 @@ from sturdy_action.starter.phrasing import action_of
 )
 def test_a_description_becomes_a_request(name, description, action):
     assert action_of({"name": name, "description": description}) == action
+
+
+def test_a_read_is_not_asked_for_by_a_noun_that_looks_like_an_order():
+    tool = {"name": "get_refund_status", "description": "Refund status for an order."}
+
+    assert action_of(tool, is_a_read=True) == "get the refund status"

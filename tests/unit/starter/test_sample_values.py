@@ -20,10 +20,10 @@ def fields(**properties):
 
 @pytest.fixture
 def sample(tmp_path):
-    def values(prompt="", **properties):
+    def values(prompt="", tool="set_it", known=None, **properties):
         schema = ArgumentSchema(fields(**properties))
-        tool = {"name": "set_it", "description": ""}
-        found = Sampler(tool, schema, Briefing(prompt), Blanks(tmp_path, "cases"), {}).arguments()
+        definition = {"name": tool, "description": ""}
+        found = Sampler(definition, schema, Briefing(prompt), Blanks(tmp_path, "cases"), known or {}).arguments()
         assert is_blank(found) or schema.mismatches(found) == []
         return found
 
@@ -41,6 +41,7 @@ def sample(tmp_path):
         ({"type": "integer", "minimum": 10}, 11),
         ({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}, 0.5),
         ({"type": "array", "items": {"enum": ["red"]}}, ["red"]),
+        ({"allOf": [fields(a={"const": 1}), fields(b={"const": 2})]}, {"a": 1, "b": 2}),
         ({"anyOf": [fields(dock_id=TEXT), TEXT]}, {"dock_id": "K4821"}),
         ({"anyOf": [TEXT, fields(dock_id=TEXT)]}, {"dock_id": "K4821"}),
         ({**fields(dock_id=TEXT), "type": ["string", "object"]}, {"dock_id": "K4821"}),
@@ -57,6 +58,7 @@ def test_a_value_comes_from_the_schema(sample, schema, value):
         *(TEXT, INTEGER, {}, {"type": "object"}, {"anyOf": [{"type": "object"}, TEXT]}),
         *({"type": "string", "pattern": each} for each in ("^(ab)+c(?=d)$", "^[a-z0-9_-]+$")),
         {"$ref": "#"},
+        {"type": "integer", "minimum": 0, "maximum": 100},
     ],
 )
 def test_a_value_that_nothing_gives_is_a_blank(sample, schema):
@@ -85,6 +87,7 @@ def test_one_example_is_used_once_unless_there_is_no_choice(sample):
     ("start", "end", "schema"),
     [
         ("check_in", "check_out", TEXT),
+        ("checkin_date", "checkout_date", TEXT),
         ("departureDate", "returnDate", TEXT),
         ("start", "end", {"type": "string", "format": "date-time"}),
         ("start_time", "end_time", TEXT),
@@ -98,6 +101,60 @@ def test_an_end_comes_after_its_start_in_any_order(sample, start, end, schema):
     assert (found[start] < found[end], is_blank(found)) == (True, False)
 
 
+def test_a_parameter_without_a_choice_gets_its_value_first(sample):
+    found = sample(origin={"enum": ["LIS", "JFK"]}, destination={"enum": ["LIS"]})
+
+    assert found == {"origin": "JFK", "destination": "LIS"}
+
+
+def test_a_value_that_the_agent_has_stands_for_one_thing(sample):
+    known = {"customer_id": "K4821", "user_email": "orders@example.com"}
+
+    found = sample(known=known, flight_number=TEXT, friend_email=TEXT, email=TEXT)
+
+    assert found == {"flight_number": "M4958", "friend_email": "billing@example.com", "email": "orders@example.com"}
+
+
+def test_a_text_that_is_described_as_something_else_is_a_blank(sample):
+    assert is_blank(sample(description={"type": "string", "description": "Toppings"}))
+
+
+@pytest.mark.parametrize(
+    ("tool", "about", "value"),
+    [
+        ("list_transactions", "", "2031-02-01"),
+        ("add_bill", "The day it was paid.", "2031-02-01"),
+        ("book", "As DD.MM.YYYY", "17.03.2031"),
+        ("book", "Year as YYYY", "2031"),
+        ("book", "YYYY-MM-DD HH:MM", "2031-03-17 09:30"),
+        ("book", "Unix timestamp", "<FILL_IN date>"),
+    ],
+)
+def test_a_date_has_the_tools_tense_and_spelling(sample, tool, about, value):
+    assert sample("Today is 2031-03-03.", tool, date={**TEXT, "description": about}) == {"date": value}
+
+
+@pytest.mark.parametrize(
+    ("typed", "schema", "value"),
+    [
+        *((each, TEXT, each) for each in ("12 Elm St #4", "#4521", "1.10", "12E45", "7", "no", "a: b", "[draft")),
+        ('"14C"', TEXT, "14C"),
+        ("1.10", {"type": "number"}, 1.1),
+        ("7", {}, 7),
+        ("[a, 2]", {}, ["a", 2]),
+        ("\n  row: 14\n  side: left", {"type": "object"}, {"row": 14, "side": "left"}),
+    ],
+)
+def test_a_blank_is_read_and_kept_as_it_was_typed(sample, tmp_path, typed, schema, value):
+    line = f"seat:{typed}" if typed.startswith("\n") else f"seat: {typed}"
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases/blanks.txt").write_text(f"# Mine\r\n{line}\r\n", encoding="utf-8-sig")
+
+    list(Blanks(tmp_path, "cases").save("sturdy draft"))
+
+    assert (sample(seat=schema), line in (tmp_path / "cases/blanks.txt").read_text()) == ({"seat": value}, True)
+
+
 def test_a_date_is_still_to_come(sample):
     assert sample(date={**DATE, "description": "Such as '2020-01-01'."})["date"] > str(datetime.date.today())
 
@@ -108,6 +165,10 @@ def test_a_date_is_still_to_come(sample):
         ("new_seat", "Seats look like 14C.", "14C"),
         ("flight_number", "Flight numbers, e.g. PA441, have two letters.", "PA441"),
         ("tier", "Tiers are 'gold' or 'silver'.", "gold"),
+        ("store_id", "The store ID is S-12.", "S-12"),
+        ("door", "The door code is 48151.", None),
+        ("account", "Our own account number is DE89370400.", None),
+        ("voucher", "Vouchers are 30-day offers.", None),
         ("seat", "Never sell seat 1A.", None),
         ("door", "The password of door B-771 is known.", None),
         ("pin", "A pin such as 4821.", None),
@@ -130,6 +191,7 @@ def test_a_choice_that_the_prompt_rules_out_comes_last(sample):
         ("Name the amount, and refund only after a yes.", True),
         ("Ask for their confirmation number.", False),
         ("Never ask for confirmation.", False),
+        ("Hover over an element. Needs no confirmation.", False),
     ],
 )
 def test_a_rule_to_wait_for_a_yes_is_found(text, asks):

@@ -41,7 +41,7 @@ def test_no_name_of_a_write_is_taken_for_a_read():
     reset_count increment_count override_price lower_rate submit_details request_quote flag_status purge_info
     list_item_add search_index_rebuild order payment booking_tool place_order order_product schedule account_close
     rate_product post_summary email_summary share_details mark_read subscribe_list transfer_balance freeze_card
-    order_cancel_tool seat_update_tool redeem_balance patch_status""".split()
+    order_cancel_tool seat_update_tool redeem_balance patch_status empty_list block_list""".split()
 
     assert [name for name in writes if is_named_like_a_read(name) or is_named_like_a_read(name, strict=True)] == []
 
@@ -55,6 +55,12 @@ def test_no_name_of_a_write_is_taken_for_a_read():
         ("next_mail", "Reads the next mail and marks it as read.", False),
         ("get_note", "Gets a note. It will not send it or change the list.", True),
         ("get_note", "Does not ask first, and deletes the note.", False),
+        ("get_refund", "Issues a refund.", False),
+        ("get_ride", "Get a taxi. Charges the card.", False),
+        ("get_refund_status", "Refund status for an order.", True),
+        ("search_boats", "Performs a search.", True),
+        ("ticket_status", "This tool updates the ticket's status.", False),
+        ("user_info", "Overwrites the user's info.", False),
         ("taxi", "Get a taxi.", False),
         ("refund", "Looks up the order, to pay it back.", False),
         ("parcel", "Returns the parcel to its sender.", False),
