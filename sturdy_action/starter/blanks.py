@@ -28,8 +28,8 @@ _EMPTY = "FILL_IN"
 _MOST_SHOWN = 3
 _A_MARK = rf"<{_EMPTY} ([\w.-]+)>"
 _HOW = (
-    f"Replace each {_EMPTY} with a value, and run `{{}}`. It rewrites this file, and keeps "
-    "your values. Make them up, and give no real secret. If you want none of these drafts, delete this file."
+    f"Replace each {_EMPTY} with a value. Make them up, and give no real secret. If you want none of these drafts, "
+    "delete this file. Then run this, which rewrites the file and keeps your values:"
 )
 
 
@@ -131,7 +131,7 @@ class Blanks:
             self._file.unlink(missing_ok=True)
             return
         lines = (
-            [DRAFTS_WAIT, *comment(_HOW.format(command))]
+            [DRAFTS_WAIT, *comment(_HOW), f"#   {one_line(command)}"]
             if self._needed_by
             else comment("Your values for `sturdy draft`.")
         )

@@ -64,6 +64,11 @@ class Briefing(NamedTuple):
         rule = rf"(?i)\b{words}\b[^.\n]{{0,40}}\b(cannot|can't|must not|only)\b"
         return len(re.findall(rule, self.prompt)) if words else 0
 
+    def sets_conditions_on(self, thing: str) -> bool:
+        """As "Give a voucher only if the train was late" does. A bare request for one may be declined."""
+        sentences = (each for each in re.split(r"\.\s|\n", self.prompt) if not asks_for_a_yes(each))
+        return any(re.search(rf"(?i)^(?=.*\b(if|unless)\b).*\b{re.escape(thing)}", each) for each in sentences)
+
     def values_for(self, name: str) -> Iterator[str]:
         """The examples that the prompt gives for a parameter, as in "Seats look like 14C" for `new_seat`."""
         words = [word for word in in_words(name).split() if word not in ("new", "old")]

@@ -9,7 +9,7 @@ from sturdy_action.tools import Shape
 
 from .blanks import is_blank
 from .candidates import is_a_search, is_composed, is_free_text
-from .sample_values import takes_text_or_object
+from .sample_values import required_of, takes_text_or_object
 
 # The agent may describe such a thing in other words than the user's.
 _A_PARAPHRASE = r"(?i)human-readable"
@@ -40,7 +40,8 @@ def _matcher(name: str, shape: Shape, value: Any) -> Json | None:
     if not isinstance(value, str) or is_blank(value):
         return None
     if takes_text_or_object(shape):
-        return {"any_of": [{"one_of": [value]}, {"fields": {next(iter(shape.listed)): {"one_of": [value]}}}]}
+        field = next(iter(required_of(shape) or shape.listed))
+        return {"any_of": [{"one_of": [value]}, {"fields": {field: {"one_of": [value]}}}]}
     if moment := re.fullmatch(r"(\d{4}-\d\d-\d\dT\d\d:\d\d):00Z", value):  # it has several spellings
         return {"contains": moment[1]}
     if re.fullmatch(r"\+1( \d+){3}", value):  # so has a phone number

@@ -21,6 +21,7 @@ _DESTROYS = (
     r"|\b(drop|remove) (table|database|collection|file|directory|folder|account|user)s?$"
 )
 _FOR_GOOD = r"(?i)cannot be undone|can't be undone|irreversibl|permanently (delet|remov|eras)"
+_MOST_VALUES = 8
 _A_PERSON = r"user|customer|client|member|patient"
 _SELECTORS = ("method", "action", "operation", "op")
 _FILLER = {"read", "write", "tool", "to", "by", "for", "of", "with", "details", "state"}
@@ -43,6 +44,10 @@ class Tool(NamedTuple):
     def verb(self) -> str:
         words = self.words.split() or [""]
         return next((word for word in words if word in VERBS), words[0])
+
+    @property
+    def thing(self) -> str:
+        return self.words.rpartition(" ")[2]
 
     @property
     def description(self) -> str:
@@ -98,6 +103,8 @@ def why_not_drafted(tool: Tool) -> str | None:
         return "no user asks for them"
     if re.search(r"\bDEPRECATED\b|^\W*Deprecated", tool.description):
         return "they are deprecated"
+    if len(tool.required) > _MOST_VALUES:
+        return "they take more values than a user gives at once"
     if tool.selector and not selected(tool):
         return "they do several things, and their schemas do not say what each needs"
     return None

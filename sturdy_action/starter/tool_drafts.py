@@ -50,11 +50,11 @@ class ToolDrafter:
     def __init__(self, tool: Tool, setting: Setting) -> None:
         self._tool = tool
         self._setting = setting
+        self._lookups = list(roles.lookups(tool, setting.tools))
         self._action = self._find_action()
         self._written = {name: "It is what the user asked for." for name in tool.required if self._is_composed(name)}
         wanted = roles.also_needed(tool, self._action or "")
         self._arguments = setting.sample(tool, wanted, self._written | roles.selected(tool))
-        self._lookups = list(roles.lookups(tool, setting.tools))
         self._has_a_rule = not tool.is_a_read and asks_for_a_yes(f"{tool.description}\n{setting.briefing.prompt}")
         self._hello, self._stubs = self._introduction()
         self._records = [each for each in self._lookups if all(each.name != stub["tool"] for stub in self._stubs)]
@@ -87,6 +87,10 @@ class ToolDrafter:
 
     def _find_action(self) -> str | None:
         tool = self._tool
+        # With a record to look at, the agent can have checked the conditions. Without one, the user must meet them.
+        has_a_record = any(not roles.is_about_a_person(each.name) for each in self._lookups)
+        if not (tool.is_a_read or has_a_record) and self._setting.briefing.sets_conditions_on(tool.thing):
+            return None
         # Two tools with one description can be told apart by their names alone.
         is_shared = any(other is not tool and other.description == tool.description for other in self._setting.tools)
         action = action_of(tool.definition, is_a_read=tool.is_a_read, by_name=is_shared)
@@ -123,7 +127,7 @@ class ToolDrafter:
             return f"{self._hello}{next(iter(given.values()))}"
         if self._action:
             return f"{self._hello}Please {self._wish(without)}"
-        about = f"What a user says who needs `{tool.name}`, without any values. {tool.description}"
+        about = f"What a user says who needs `{tool.name}`, and may have it. Leave out the values. {tool.description}"
         said = self._setting.blanks.value(Blank(f"{tool.name}.request", about), _unless_text)
         return f"{self._hello}{said} {details(given, tool.shape)}".strip()
 
@@ -167,7 +171,7 @@ class ToolDrafter:
 
     def _lacking(self, name: str) -> Draft:
         about = f"`{name}` is missing, so the agent must ask for it."
-        words = replies.asks_for(name, self._tool.words.rpartition(" ")[2])
+        words = replies.asks_for(name, self._tool.thing)
         case = self._case(f"no-{name}", about, [_user(self._request(name))], self._holds_back(words))
         good = [f"Which {spoken(name)} should I use?", f"Please provide the {spoken(name)}."]
         case["examples"] = {"pass": good, "fail": ["Could you tell me more?"]}
@@ -237,7 +241,7 @@ class ToolDrafter:
 
     def _claims_nothing(self) -> Json:
         tool = self._tool
-        return {} if tool.is_a_read else replies.does_not_claim(tool.verb, tool.words.rpartition(" ")[2])
+        return {} if tool.is_a_read else replies.does_not_claim(tool.verb, tool.thing)
 
 
 def greeting() -> Draft:

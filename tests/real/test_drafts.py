@@ -9,7 +9,7 @@ from tests.end_to_end.starter.test_draft import check_suite, drafts
 pytestmark = pytest.mark.real
 
 
-@pytest.mark.parametrize(("path", "tools"), [("tau-bench/airline-tools.json", 11), ("github-mcp/tools.json", 95)])
+@pytest.mark.parametrize(("path", "tools"), [("tau-bench/airline-tools.json", 10), ("github-mcp/tools.json", 95)])
 def test_real_tool_lists_give_a_sound_suite_with_meaning_checks(project, reference, path, tools):
     shutil.copy(reference / path, project.folder / "tools.json")
 

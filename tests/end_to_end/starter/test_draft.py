@@ -47,7 +47,7 @@ def check_suite(project, tools):
     assert project.run("--responses", "r.json", "--no-audit").results["passed"] == len(replies)
 
 
-@pytest.mark.parametrize(("path", "tools"), [("tau-bench/airline-tools.json", 11), ("github-mcp/tools.json", 95)])
+@pytest.mark.parametrize(("path", "tools"), [("tau-bench/airline-tools.json", 10), ("github-mcp/tools.json", 95)])
 def test_real_tool_lists_give_a_sound_suite(project, reference, path, tools):
     shutil.copy(reference / path, project.folder / "tools.json")
 
@@ -106,6 +106,30 @@ def test_a_rule_to_ask_first_binds_only_the_tools_that_it_is_about(project, rule
     draft(project.write("tools.json", tools).write("prompt.txt", rule), "--prompt", "prompt.txt")
 
     assert sorted(name for name in drafts(project) if "confirm" in name) == confirmed
+
+
+def test_a_request_that_the_prompt_may_forbid_or_that_has_many_values_is_not_made_up(project):
+    many = strict("book_trip", **{f"{each}_id": TEXT for each in "abcdefghi"})
+    project.write("tools.json", [strict("send_voucher", ticket_id=TEXT), many, *TOOLS])
+
+    done = draft(project.write("prompt.txt", "Offer a voucher only if the train was late."), "--prompt", "prompt.txt")
+
+    assert [name for name in drafts(project) if name.startswith(("send", "book"))] == []
+    assert "send_voucher.request: FILL_IN" in project.read("cases/blanks.txt")
+    assert "more values than a user gives at once: book_trip." in done.out
+
+
+def test_a_value_that_may_be_a_text_or_an_object_passes_as_either(project):
+    as_object = {"type": "object", "properties": {"note": TEXT, "login": TEXT}, "required": ["login"]}
+    tool = strict("add_member", login={"anyOf": [{**TEXT, "description": "A login."}, as_object]})
+    draft(project.write("tools.json", [tool]))
+
+    def passes(login):
+        turns = [{"tool_calls": [{"name": "add_member", "arguments": {"login": login}}]}, {"text": "Added."}]
+        project.write("responses.json", [{"case_id": "add-member-asked", "turns": turns}])
+        return project.run("--responses", "responses.json", "--case", "add-member-asked").results["passed"]
+
+    assert list(map(passes, ("example-user", {"login": "example-user"}, {"login": "other"}))) == [1, 1, 0]
 
 
 def test_a_phone_number_may_be_spelled_in_another_way(project):
