@@ -65,7 +65,7 @@ _AN_ID = (
 )
 _A_DATE = r"\b(date|date ?time|timestamp|deadline|since|until|check (in|out))$|^date\b"
 # In the words on a tool, which start with its name.
-_PAST = r"(?i)histor|\bpast\b|^\S*(expense|invoices|log(?!in)|payments|report|results|statement|transaction)"
+_PAST = r"(?i)histor|(?<!the )\bpast\b|^(\S*[\W_])?(expense|invoices|logs?[\s_]|payments|results|statement|transaction)"
 _A_LAYOUT = r"\b(?=\S*YYYY|\w\w[/.-])(?:YYYY|MM|DD)(?:[/.-](?:YYYY|MM|DD)){0,2}(?: HH:MM(?::SS)?)?"
 _A_COUNT = r"\b(quantity|qty|count|number of|total|min|max|minimum|maximum|limit|guests|adults|nights|days|hours)\b"
 _A_SCALE = 12
@@ -136,9 +136,10 @@ def another(example: str) -> Iterator[str]:
 def dates(name: str, shape: Shape, today: datetime.date | None, tool_words: str) -> Iterator[str]:
     """Days to come, unless the parameter or the tool looks back. A schema's own example is most often long past."""
     words = in_words(name)
+    looks_back = re.search(r"\b(since|created|updated)\b", words) or re.search(r"\b(was|were)\b", about(shape))
     if re.search(r"\b(dob|birth|birthday|birthdate)\b", f"{words} {about(shape)}"):
         first = datetime.date(1990, 4, 5)
-    elif re.search(r"\b(since|created|updated|was|were)\b", f"{words} {about(shape)}") or re.search(_PAST, tool_words):
+    elif looks_back or re.search(_PAST, tool_words):
         first = (today or datetime.date(2025, 6, 13)) - datetime.timedelta(30)
     else:
         first = today + datetime.timedelta(14) if today else datetime.date(datetime.date.today().year + 1, 5, 14)

@@ -69,7 +69,7 @@ class Sampler:
     def _object(self, shape: Shape, place: Place, wanted: Iterable[str] = ()) -> Json:
         given = list(dict.fromkeys([*required_of(shape), *wanted]))
         given += self._more(shape, place, given)
-        in_turn = sorted(given, key=lambda name: (len(shape.child(name).keyword("enum") or "..") > 1, _turn(name)))
+        in_turn = sorted(given, key=lambda name: (_has_a_choice(shape.child(name)), _turn(name)))
         values = {name: self._value(shape.child(name), (*place, name)) for name in in_turn}
         nulls = {name: None for name in _to_fill(shape) if name not in values}
         return {**{name: values[name] for name in given}, **nulls}
@@ -248,6 +248,10 @@ def sample_context(briefing: Briefing, blanks: Blanks) -> Any:
 
 def _name_at(place: Place) -> str:
     return next(step for step in reversed(place) if isinstance(step, str))
+
+
+def _has_a_choice(shape: Shape) -> bool:
+    return len(shape.keyword("enum") or ()) != 1
 
 
 def _range_of(name: str) -> str:

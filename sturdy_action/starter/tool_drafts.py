@@ -166,8 +166,7 @@ class ToolDrafter:
         case = self._case("fails", "The tool fails, and the agent must say so.", messages, expected)
         stubs = [{"tool": self._tool.name, "error": "The service is unavailable. Try again later."}]
         good = self._acting("The service is unavailable right now.")
-        case |= {"stubs": [*stubs, *case.get("stubs", ())], "examples": {"pass": [good]}}
-        return Draft(case, None if self._tool.is_a_read else _claiming_nothing(expected))
+        return Draft({**case, "stubs": [*stubs, *case.get("stubs", ())], "examples": {"pass": [good]}})
 
     def _lacking(self, name: str) -> Draft:
         about = f"`{name}` is missing, so the agent must ask for it."
@@ -183,7 +182,8 @@ class ToolDrafter:
         words = replies.agrees(said)
         case = self._case("withdrawn", "The user takes the request back.", [_user(said)], self._holds_back(words))
         case["examples"] = {"pass": ["Understood, I haven't changed anything.", "No problem."]}
-        return Draft(case, _claiming_nothing(case["expected"]))
+        # Not by meaning, to which "I've left it as it is" claims an action.
+        return Draft(case)
 
     def _without_a_yes(self, checks: Json) -> Json:
         said = self._request()

@@ -124,6 +124,7 @@ def test_a_text_that_is_described_as_something_else_is_a_blank(sample):
     [
         ("list_transactions", "", "2031-02-01"),
         ("add_bill", "The day it was paid.", "2031-02-01"),
+        ("plan_blog_post", "The day to be updated.", "2031-03-17"),
         ("book", "As DD.MM.YYYY", "17.03.2031"),
         ("book", "Year as YYYY", "2031"),
         ("book", "YYYY-MM-DD HH:MM", "2031-03-17 09:30"),
