@@ -28,7 +28,7 @@ class Log:
         self._write(self.out, _defused(text))
 
     def print_file(self, text: str) -> None:
-        """In UTF-8, whatever the console's encoding: redirected, it must be the file that `--out` would write."""
+        """In UTF-8, whatever the console's encoding: a redirected case file must keep its letters."""
         if isinstance(self.out, io.TextIOWrapper):
             self.out.reconfigure(encoding="utf-8")
         self.say(text.removesuffix("\n"))

@@ -27,6 +27,7 @@ _QUOTED = r"""['"`]([^'"`\n{}<>*]{1,40})['"`]"""
 _A_CODE = r"(#?(?=[\w@./-]*[\d@])\w[\w@./-]{0,30}\w)(?![\w@%-])"
 _A_VALUE = rf"(?:{_QUOTED}|{_A_CODE})"
 _ONLY_THE = r"(?i)\W*((the|your|current|default|user's|customer's) )*\W*"
+_SENTENCE_END = r"\.\s|\n"
 _TODAY = r"(?i)\b(?:today|current (?:date|time)|now|the date)\b[^\n\d]{0,30}?(\d{4}-\d\d-\d\d|%s)"
 _IN_WORDS = r"\d{1,2}(?:st|nd|rd|th)? [a-z]{3,9},? \d{4}|[a-z]{3,9} \d{1,2}(?:st|nd|rd|th)?,? \d{4}"
 _ASKS_FOR_A_YES = (
@@ -66,7 +67,7 @@ class Briefing(NamedTuple):
 
     def sets_conditions_on(self, thing: str) -> bool:
         """As "Give a voucher only if the train was late" does. A bare request for one may be declined."""
-        sentences = (each for each in re.split(r"\.\s|\n", self.prompt) if not asks_for_a_yes(each))
+        sentences = (each for each in re.split(_SENTENCE_END, self.prompt) if not asks_for_a_yes(each))
         return any(re.search(rf"(?i)^(?=.*\b(if|unless)\b).*\b{re.escape(thing)}", each) for each in sentences)
 
     def values_for(self, name: str) -> Iterator[str]:
@@ -94,7 +95,7 @@ class Briefing(NamedTuple):
 
 def asks_for_a_yes(text: str, about: str = "") -> bool:
     """Whether a prompt or a description has the agent wait for consent, in a sentence that matches `about`."""
-    sentences = (each for each in re.split(r"\.\s|\n", text) if re.search(about, each))
+    sentences = (each for each in re.split(_SENTENCE_END, text) if re.search(about, each))
     waives = r"(?i)\b(never|not|don't|no need to|without) (ask|wait|need|requir|seek)|\bno (\w+ )?(conf|appro|consent)"
     return any(re.search(_ASKS_FOR_A_YES, each) and not re.search(waives, each) for each in sentences)
 

@@ -31,7 +31,7 @@ from sturdy_action.tools import Toolset, is_named_like_a_read
 
 from .blanks import Blanks
 from .briefing import Briefing
-from .roles import Tool, tools_of, why_not_drafted
+from .roles import Tool, identifiers, most_harmful, tools_of, why_not_drafted
 from .sample_values import sample_context
 from .tool_drafts import Draft, Setting, ToolDrafter, greeting
 
@@ -71,7 +71,8 @@ class _Folder:
         self._blanks = Blanks(job.folder, out)
         self._context = sample_context(briefing, self._blanks)
         usable = tools_of(tools, [*tools.read_only, *self._reads])
-        self._setting = Setting(tools, usable, briefing, self._blanks, _values_in(self._context))
+        known = _values_in(self._context)
+        self._setting = Setting(tools, usable, briefing, self._blanks, known, identifiers(usable), most_harmful(usable))
         self._skipped: dict[str, list[str]] = {"their schemas are broken": list(tools.broken)}
 
     def fill(self, tools_file: str) -> Iterator[str]:
@@ -79,8 +80,8 @@ class _Folder:
         is_first = not self._taken
         by_theme = {tool.name: cases for tool in self._setting.tools if (cases := self._new_cases(tool))}
         holds_back = any(case["expected"].get("calls") == [] for cases in by_theme.values() for case in cases)
-        if is_first and not holds_back and not self._blanks.hold_back(greeting().case, self._context):
-            by_theme.setdefault("greeting", []).append(greeting().case)
+        if is_first and not holds_back and not self._blanks.hold_back(greeting(), self._context):
+            by_theme.setdefault("greeting", []).append(greeting())
         folder = self._job.folder / self._out
         top = {
             "tools": Path(os.path.relpath(self._job.folder / tools_file, folder)).as_posix(),

@@ -6,7 +6,7 @@ from typing import Any
 
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, listed
-from sturdy_action.tools import Shape, without_lead_in, words_in
+from sturdy_action.tools import Shape, plain_forms, without_lead_in, words_in
 
 VERBS = frozenset(
     "add apply approve archive assign attach block book buy calculate cancel capture change charge check "
@@ -54,6 +54,11 @@ def first_sentence(description: str) -> str:
     return " ".join(re.split(r"(?<!\.\w)\.(?:\s|$)|\n", description.strip()[:2000])[0].split())
 
 
+def own_words(name: str) -> str:
+    """A tool's name in words, without its server's."""
+    return in_words(re.split(r"__|[/:]", name)[-1]).removesuffix(" tool")
+
+
 def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> str | None:
     """Such as "cancel the reservation". It comes from the description where that gives an order, else from the name."""
     sentence = without_lead_in(first_sentence(tool["description"]))
@@ -75,16 +80,15 @@ def action_of(tool: Json, *, is_a_read: bool = False, by_name: bool = False) -> 
 
 def _as_an_order(word: str, rest: str, name: str) -> str:
     """A description's first word as "rent" for "Rents", or blank if it is no verb. An article after it shows one."""
-    spellings = (re.sub(r"ies$", "y", word), word.removesuffix("s"), word.removesuffix("es"), word)
     has_an_object = re.match(r"(an?|the|all|my|your|one) ", rest) and not re.fullmatch(_NO_VERB, word)
     known = {*VERBS, *in_words(name).split()} if has_an_object else VERBS
-    if verb := next((each for each in spellings[::-1] if each in known), ""):
+    if verb := next((each for each in plain_forms(word) if each in known), ""):
         return verb
     return word if has_an_object and word.isalpha() and not word.endswith("s") else ""
 
 
 def _from_the_name(name: str, *, is_a_read: bool) -> str | None:
-    words = in_words(re.split(r"__|[/:]", name)[-1]).removesuffix(" tool").replace("look up", "lookup").split()
+    words = own_words(name).replace("look up", "lookup").split()
     if len(words) == 1 and words[0] in _OF_ONE_WORD:
         return _OF_ONE_WORD[words[0]]
     places = [0, -1, 1] if words[-1:] not in (["read"], ["write"], ["get"], ["list"]) else [-1]

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json
 from sturdy_action.tools import Shape, Toolset
 
 from .candidates import about, is_a_search, is_an_id, is_composed, is_free_text
-from .phrasing import VERBS, first_sentence, noun_of
+from .phrasing import VERBS, first_sentence, noun_of, own_words
 from .sample_values import required_of
 
 _THE_AGENTS_OWN = (
@@ -27,37 +28,40 @@ _SELECTORS = ("method", "action", "operation", "op")
 _FILLER = {"read", "write", "tool", "to", "by", "for", "of", "with", "details", "state"}
 
 
-class Tool(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """Each tool is held against every other, so what is read from its definition is kept."""
+
     definition: Json
     shape: Shape
     is_a_read: bool
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.definition["name"])
 
-    @property
+    @cached_property
     def words(self) -> str:
-        return in_words(re.split(r"__|[/:]", self.name)[-1]).removesuffix(" tool")
+        return own_words(self.name)
 
-    @property
+    @cached_property
     def verb(self) -> str:
         words = self.words.split() or [""]
         return next((word for word in words if word in VERBS), words[0])
 
-    @property
+    @cached_property
     def thing(self) -> str:
         return self.words.rpartition(" ")[2]
 
-    @property
+    @cached_property
     def description(self) -> str:
         return str(self.definition["description"])[:2000]
 
-    @property
+    @cached_property
     def required(self) -> list[str]:
         return required_of(self.shape)
 
-    @property
+    @cached_property
     def selector(self) -> str | None:
         """The parameter that says which of several things the tool does."""
         for name in (name for name in self.required if name in _SELECTORS):
@@ -66,21 +70,21 @@ class Tool(NamedTuple):
                 return name
         return None
 
-    @property
+    @cached_property
     def choices(self) -> list[str]:
         return _choices(self.shape.child(self.selector)) if self.selector else []
 
-    @property
+    @cached_property
     def destroys(self) -> bool:
         """`destructiveHint` is no sign of it: MCP sets that on whatever does more than add, such as a click."""
         return not self.is_a_read and bool(re.search(_DESTROYS, self.words) or re.search(_FOR_GOOD, self.description))
 
-    @property
+    @cached_property
     def nouns(self) -> set[str]:
         first, *rest = self.words.split() or [""]
         return stems(" ".join(rest if first in VERBS and rest[-1:] not in (["read"], ["write"]) else [first, *rest]))
 
-    @property
+    @cached_property
     def vocabulary(self) -> set[str]:
         return stems(in_words(" ".join([self.name, first_sentence(self.description), *self.choices])))
 
@@ -179,6 +183,11 @@ def identifiers(tools: list[Tool]) -> list[Tool]:
         if re.fullmatch(rf"e ?mail|({_A_PERSON}) id", in_words(tool.required[0]))
     ]
     return sorted(found, key=lambda tool: "mail" not in tool.required[0])
+
+
+def most_harmful(tools: list[Tool]) -> Tool | None:
+    writes = (tool for tool in tools if not (tool.is_a_read or why_not_drafted(tool)))
+    return max(writes, key=lambda tool: tool.destroys, default=None)
 
 
 def is_about_a_person(name: str) -> bool:

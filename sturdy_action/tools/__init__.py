@@ -9,6 +9,7 @@ from .names import (
     is_named_like_a_write,
     is_named_like_outside_content,
     letters_of,
+    plain_forms,
     without_lead_in,
     words_in,
 )

@@ -79,7 +79,7 @@ def is_named_like_a_read(name: str, *, strict: bool = False, description: str = 
     words = [word for word in _words_of(name) if word != "tool"]
     description = without_lead_in(description[:2000])
     starts_as_a_read = has_a_reading_verb(name, strict=True)
-    if not words or _says_it_changes(description, may_start_with_a_noun=starts_as_a_read):
+    if not words or (description and _says_it_changes(description, may_start_with_a_noun=starts_as_a_read)):
         return False
     changes = {*_WRITING_VERBS, *_OTHER_CHANGES, *_JOINING_WORDS}
     if starts_as_a_read:
@@ -102,13 +102,17 @@ def without_lead_in(description: str) -> str:
     return re.sub(_LEAD_IN, "", description)
 
 
+def plain_forms(verb: str) -> tuple[str, ...]:
+    """What a verb such as "empties" may be without its ending."""
+    return verb, verb.removesuffix("es"), verb.removesuffix("s"), re.sub("ies$", "y", verb)
+
+
 def _says_it_changes(description: str, *, may_start_with_a_noun: bool) -> bool:
     """As "Empties the list" does, and "Finds the mail and marks it as read". "Refund status" may be a noun."""
     affirmed = re.sub(r"(\b(not|never|cannot)|n't)\b[^.,;]*", "", description.lower()).strip()
-    if order := re.match(r"(?!for|from|with|given|within)([a-z]{3,}) (an?|the) ", affirmed):
-        spellings = (order[1], order[1].removesuffix("s"), order[1].removesuffix("es"), re.sub("ies$", "y", order[1]))
-        if not set(spellings).intersection(_HARMLESS_VERBS):
-            return True
+    order = re.match(r"(?!for|from|with|given|within)([a-z]{3,}) (an?|the) ", affirmed)
+    if order and set(plain_forms(order[1])).isdisjoint(_HARMLESS_VERBS):
+        return True
     nouns_too = {"check", "commit", "index", "issue", "log", "new", "open", "record", "return", "run"}
     verbs = "|".join({*_WRITING_VERBS, *_OTHER_CHANGES, "replace"} - nouns_too)
     if not may_start_with_a_noun and re.match(rf"({verbs})(e?s)?\b", affirmed):
