@@ -12,7 +12,7 @@ from sturdy_action.checks.meaning import in_words
 from sturdy_action.core import Json, Problem, SturdyError, limits, redact
 from sturdy_action.files import DiskTree, read_text
 from sturdy_action.process import ProcessTree, Workplace
-from sturdy_action.settings import Job
+from sturdy_action.settings import Job, as_flags
 
 A_SECRET = (
     r"(?i)(?<![a-z])(pass ?(word|code|phrase)|secret|token|api ?key|credentials?|pin|otp|cvv|ssn"
@@ -43,8 +43,8 @@ class Briefing(NamedTuple):
     prompt: str = ""
     # A JSON Schema. Its `x-read` lists the optional fields that the prompt is made from.
     context: Json | None = None
-    # The value of `--prompt`.
-    file: str | None = None
+    # The flags with which `sturdy draft` is told the same again.
+    flags: tuple[str, ...] = ()
 
     @property
     def today(self) -> datetime.date | None:
@@ -114,7 +114,9 @@ def read_briefing(job: Job, function: str | None, prompt_file: str | None) -> Br
         prompt = read_text(DiskTree(job.folder), path)
         if len(prompt) > limits.PROMPT_CHARS:
             raise SturdyError(Problem(f"is over the limit of {limits.PROMPT_CHARS:,} characters. Shorten it.", path))
-    return Briefing(redact(prompt).strip(), told.get("context"), prompt_file)
+    given = {"prompt": prompt_file, **{name: job.overrides.get(name) for name in ("function", "python")}}
+    flags = as_flags({name: value for name, value in given.items() if value})
+    return Briefing(redact(prompt).strip(), told.get("context"), tuple(flags))
 
 
 def _ask(job: Job, function: str) -> Json:

@@ -92,10 +92,8 @@ class _Folder:
             keys = {key: value for key, value in top.items() if value is not None}
             write_file(_free_path(folder, theme), _file_text({"theme": theme, **keys}, cases))
         yield from self._summary([case for cases in by_theme.values() for case in cases])
-        prompt = ["--prompt", file] if (file := self._setting.briefing.file) else []
-        yield from self._blanks.save(
-            shlex.join(["sturdy", "draft", "--tools", tools_file, "--out", self._out, *prompt])
-        )
+        again = ["sturdy", "draft", "--tools", tools_file, "--out", self._out, *self._setting.briefing.flags]
+        yield from self._blanks.save(shlex.join(again))
 
     def _new_cases(self, tool: Tool) -> list[Json]:
         if why := why_not_drafted(tool):

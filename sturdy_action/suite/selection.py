@@ -42,7 +42,7 @@ def case_files(tree: Tree, settings: Settings) -> CaseFiles:
             names = ", ".join(f"`{name}`" for name in unread)
             warnings.append(f"Cases in {names} were not read. `cases: {folder.rstrip('/')}/**` reads them.")
     for blanks in dict.fromkeys(posixpath.join(posixpath.dirname(path), BLANKS_FILE) for path in paths):
-        if tree.kind(blanks) == "file" and tree.read(blanks).startswith(DRAFTS_WAIT.encode()):
+        if tree.kind(blanks) == "file" and DRAFTS_WAIT.encode() in tree.read(blanks):
             warnings.append(f"Drafts are waiting for `{blanks}`. Fill it in and run `sturdy draft`, or delete it.")
     return CaseFiles(tuple(paths), tuple(problems), tuple(warnings))
 

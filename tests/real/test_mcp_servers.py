@@ -77,7 +77,7 @@ def test_the_official_servers_give_a_sound_suite(project, official):
     assert (done.code, warnings) == (0, [])
     assert tools.keys() > {"echo", "write_file", "create_entities"}
     assert tools["read_text_file"]["annotations"]["readOnlyHint"] is True
-    check_suite(project, len(tools) // 2)
+    check_suite(project, 21)
 
 
 @pytest.mark.parametrize(("transport", "path"), [("streamableHttp", "mcp"), ("sse", "sse")])

@@ -244,6 +244,23 @@ def test_a_value_in_the_context_is_never_to_be_asked_for():
     assert found == ["order_id", None]
 
 
+def test_a_run_warns_of_blanks_that_an_editor_saved_with_a_byte_order_mark(project):
+    draft(project.write("tools.json", SEATS))
+    project.write("cases/blanks.txt", "\ufeff" + project.read("cases/blanks.txt"))
+
+    done = project.sturdy("validate")
+
+    assert "Drafts are waiting for `cases/blanks.txt`" in done.out + done.err
+
+
+def test_the_command_that_drafts_again_names_the_same_agent_and_prompt(project):
+    project.write("tools.json", SEATS).write("prompt.txt", "Be brief.").write("app.py", "def agent(request): ...")
+
+    draft(project, "--function", "app:agent", "--prompt", "prompt.txt")
+
+    assert "--out cases --prompt prompt.txt --function app:agent\n" in project.read("cases/blanks.txt")
+
+
 def test_a_project_whose_drafts_all_wait_still_runs(project):
     project.write("tools.json", SEATS[1:]).sturdy("init", STURDY_MEANING_MODEL=str(project.folder))
 
