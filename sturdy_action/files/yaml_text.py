@@ -149,7 +149,7 @@ def _with_joined_surrogates(text: str) -> str:
     pieces = []
     done = 0
     for token in yaml.scan(stand_in, _loader_class()):
-        if getattr(token, "style", None) == '"':
+        if getattr(token, "style", None) == '"' and token.start_mark and token.end_mark:
             start, end = token.start_mark.index, token.end_mark.index
             pieces += [text[done:start], re.sub(rf"\\\\|((?:{_SURROGATE})+)", _joined, text[start:end])]
             done = end
