@@ -49,7 +49,7 @@ bench:
 	.venv-bench/bin/python benchmarks/meaning.py $(wildcard $(REPLIES))
 	@if [ -d "$(TAU_BENCH)" ]; then .venv-bench/bin/python benchmarks/tau_bench.py "$(TAU_BENCH)" && \
 	.venv-bench/bin/python benchmarks/imported_cases.py "$(TAU_BENCH)"; \
-	else echo "Skipped the benchmarks on τ-bench: set TAU_BENCH to its data (see docs/measurements/agreement.md)."; fi
+	else echo "Skipped the benchmarks on τ-bench: set TAU_BENCH to its data (see docs/measurements/accuracy.md)."; fi
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
 """How an imported case grades other runs of its task: `python benchmarks/imported_cases.py FOLDER`.
 
-The folder is that of `tau_bench.py`. See docs/measurements/importing.md.
+The folder is that of `tau_bench.py`. See docs/measurements/accuracy.md.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Agreement with τ-bench's own verdicts, on real runs of GPT-4o: `python benchmarks/tau_bench.py FOLDER`.
 
-The folder holds `gpt-4o-airline.json.gz` and `airline-tools.json`. See docs/measurements/agreement.md.
+The folder holds `gpt-4o-airline.json.gz` and `airline-tools.json`. See docs/measurements/accuracy.md.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Test an AI agent's tool use on every pull request. docs/reference/python.md describes these public names.
+"""Test an AI agent's tool use on every pull request. docs/guides/python.md describes these public names.
 
 from sturdy_action import run
 

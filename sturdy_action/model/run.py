@@ -70,7 +70,7 @@ class Run(Struct, frozen=True, eq=False):
 
 
 class Results(Struct, frozen=True, eq=False):
-    """Never stored as the truth. Its public part is the properties that docs/reference/python.md describes."""
+    """Never stored as the truth. Its public part is the properties that docs/guides/python.md describes."""
 
     run: Run
     audit: Audit | None

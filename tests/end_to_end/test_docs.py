@@ -25,8 +25,8 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
 }
-WHOLE_AGENTS = ["docs/guides/whole-agents.md"]
-OWN_LOOP = ["docs/guides/own-loop.md"]
+WHOLE_AGENTS = ["docs/guides/writing-cases.md"]
+OWN_LOOP = ["docs/guides/agents.md"]
 
 
 def blocks(language, start="", pages=PAGES):
@@ -142,7 +142,7 @@ def test_every_key_of_a_case_is_in_the_manual():
         *schema["definitions"]["matcher"]["properties"],
     ]
     of_cases = PAGES["docs/reference/cases.md"] + PAGES["docs/reference/checks.md"]
-    of_stubs = PAGES["docs/reference/whole-agents.md"]
+    of_stubs = PAGES["docs/reference/cases.md"]
 
     assert [key for key in keys if not re.search(rf"`{key}\b", of_cases)] == []
     assert [key for key in case["stubs"]["items"]["properties"] if f"| `{key}` |" not in of_stubs] == []

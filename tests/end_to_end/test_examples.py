@@ -28,7 +28,7 @@ def test_the_demo_tells_each_of_its_pull_requests():
     assert "Open: no regressions" in free
     for line in re.findall(r"```text\n(.*)", (ROOT / "docs/guides/recording.md").read_text("utf-8"))[:2]:
         assert all(part in free + stale for part in line.split("… "))
-    [timeline] = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "docs/guides/whole-agents.md").read_text("utf-8"))
+    [timeline] = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "docs/guides/writing-cases.md").read_text("utf-8"))
     assert "get_policy" in timeline  # so the extra lookup was really made
     assert textwrap.indent(timeline, "    ") in hasty
 

@@ -20,7 +20,7 @@ from tests.support.model_server import chat
 from tests.support.project import ENVIRON, ROOT
 from tests.support.server import Server
 
-MANUAL = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/guides/python.md").read_text(encoding="utf-8")
 GOOD = f"def answer(case):\n    return {LOOK_UP} if case['id'] == 'a' else {ANSWER}\n"
 RECKLESS = f"def answer(case):\n    return {LOOK_UP} if case['id'] == 'a' else {ERASE}\n"
 

@@ -1,4 +1,4 @@
-"""Agreement with τ-bench on real runs: the figures of docs/measurements/agreement.md."""
+"""Agreement with τ-bench on real runs: the figures of docs/measurements/accuracy.md."""
 
 import gzip
 import importlib
