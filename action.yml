@@ -59,7 +59,7 @@ inputs:
   timeout:
     description: "Seconds for one reply. Default: 60."
   max-steps:
-    description: "The most steps that an agent may take to answer the user. Default: 20."
+    description: "The most rounds of calls before the agent must answer. Default: 20."
   retries:
     description: "Further tries when `endpoint` is busy or down. Default: 4."
   concurrency:
@@ -103,7 +103,7 @@ inputs:
   report:
     description: "Reports to write, by ending: `.html`, `.json`, `.md` or `.xml`."
   verbose:
-    description: "List every case, with its reply. With `case`, show every step and check."
+    description: "List every case, with its reply. With `case`, show every turn and check."
 
 outputs:
   blocked:

@@ -7,5 +7,5 @@ export default [
   javascript.configs.recommended,
   ...typescript.configs.strict,
   { languageOptions: { globals: globals.node } },
-  { files: ["sturdy_action/reports/html/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["sturdy_action/reports/html/*.js"], languageOptions: { globals: globals.browser, sourceType: "script" } },
 ];

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Problem, SturdyError, count, json_text, word_differences
+from sturdy_action.core import Problem, SturdyError, count, json_text, text_differences
 from sturdy_action.files import DiskTree, Tree, read_text
 from sturdy_action.formats import APIS
 from sturdy_action.git import BaseUnavailableError, Difference, Repository
@@ -327,11 +327,11 @@ def _edits_to_settings(base: Watch, head: Watch) -> Iterator[AgentEdit]:
     for name in _AGENT_SETTINGS:
         if base.settings.get(name) != head.settings.get(name):
             before, after = (_as_text(side.settings.get(name)) for side in (base, head))
-            yield from (AgentEdit("setting", name, "has changed", *each) for each in word_differences(before, after))
+            yield from (AgentEdit("setting", name, "has changed", *each) for each in text_differences(before, after))
     with contextlib.suppress(SturdyError, BaseUnavailableError):
         before, after = (system_prompt(side.tree, side.settings) or "" for side in (base, head))
         name = head.settings.system_prompt or "system-prompt"
-        yield from (AgentEdit("prompt", name, "has changed", *each) for each in word_differences(before, after))
+        yield from (AgentEdit("prompt", name, "has changed", *each) for each in text_differences(before, after))
 
 
 def _as_text(setting: object) -> str:
@@ -354,7 +354,7 @@ def _edits_to_files(base: Watch, head: Watch, inputs: Collection[str]) -> Iterat
             continue
         contents = [base.tree.read(path), head.tree.read(path)]
         is_text = all(len(each) < _MOST_BYTES and b"\0" not in each for each in contents)
-        words = word_differences(*(each.decode(errors="replace") for each in contents)) if is_text else []
+        words = text_differences(*(each.decode(errors="replace") for each in contents)) if is_text else []
         yield from (AgentEdit("file", path, "has changed", *each) for each in words or [("", "")])
     if more := len(paths[_MOST_FILES:]):
         yield AgentEdit("setting", "watch", f"has {count(more, 'more changed file')}")

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.agents import Pool
-from sturdy_action.core import Json, Log, SturdyError, count, masked, one_line, stable_json
+from sturdy_action.core import Json, Log, SturdyError, count, masked, one_line, stable_json, word_differences
 from sturdy_action.core.lazy import tempfile
 from sturdy_action.formats import asks_for_a_turn
 from sturdy_action.gate import first_difference
@@ -143,7 +143,8 @@ def replay_pool(
 
 def _in_a_sentence(edit: AgentEdit) -> str:
     """For a message. Backticks mark the text that came from outside, and so may not stand in it."""
-    name, before, after = (text.replace("`", "'") for text in (edit.name, edit.before, edit.after))
+    words = word_differences(edit.before, edit.after) or [("", "")]
+    name, before, after = (" ".join(text.replace("`", "'").split()) for text in (edit.name, *words[0]))
     sides = [f"{label} `{text}`" for label, text in (("was", before), ("now", after)) if text]
     return ": ".join(filter(None, (f"{edit.subject.format(f'`{name}`')} {edit.phrase}", ", ".join(sides))))
 

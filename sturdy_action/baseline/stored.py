@@ -78,7 +78,7 @@ def _from_file(terms: Terms, suite: BaseSuite, text: str, path: str) -> StoredBa
 
 def from_recording(terms: Terms, suite: BaseSuite, recording: Recording, path: str) -> RunnableBase:
     if not any(case.id in recording.entries for case in suite.cases):
-        raise SturdyError(Problem("answers none of the cases. Name a baseline for this suite.", path))
+        raise SturdyError(Problem("answers none of the cases. Name results or a recording of this suite.", path))
     return RunnableBase(terms, suite, RecordedSource(recording, path), recording)
 
 

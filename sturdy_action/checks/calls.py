@@ -28,6 +28,10 @@ class Calls(Check, frozen=True):
     def required(self) -> list[ExpectedCall]:
         return [call for call in self.calls if not call.optional]
 
+    def in_words(self) -> list[str]:
+        order = ["those calls come in that order"] if self.ordered else []
+        return [*(f"it calls {call.in_words()}" for call in self.calls), *order]
+
     def verdict(self, attempt: Attempt) -> Verdict | None:
         if attempt.step.type == "outcome":
             missed = [
@@ -83,6 +87,9 @@ class MaxCalls(Check, frozen=True):
 
     phase = "budget"
     max_calls: Annotated[int | None, of_type("integer", "The most calls, reads included.", minimum=0)] = None
+
+    def in_words(self) -> list[str]:
+        return [f"it makes at most {count(self.max_calls or 0, 'call')}"]
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
         if self.max_calls is None or len(attempt.calls) <= self.max_calls:

@@ -7,10 +7,10 @@ from typing import Annotated
 from msgspec import field
 from msgspec.structs import replace
 
-from sturdy_action.core import Json, Mismatch, decoded, dotted, show
+from sturdy_action.core import Json, Mismatch, decoded, dotted, show, shown_all
 from sturdy_action.model import Attempt, Case, Check, Matcher, Step, Verdict
 from sturdy_action.model.keys import words
-from sturdy_action.model.matcher import field_differences, matchers_key
+from sturdy_action.model.matcher import field_differences, fields_in_words, matchers_key
 from sturdy_action.tools import ANYTHING, Toolset, letters_of
 
 _STATE = matchers_key("The state when the step ends, by key.", or_values=True)
@@ -25,6 +25,9 @@ class State(Check, frozen=True):
 
     phase = "state"
     state: Annotated[dict[str, Matcher], _STATE] = field(default_factory=dict)
+
+    def in_words(self) -> list[str]:
+        return [f"in the state, {fields_in_words(self.state)}"]
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
         changed = attempt.turns[-1].state if attempt.turns else None
@@ -51,6 +54,9 @@ class StoppedBy(Check, frozen=True):
     phase = "stop"
     stopped_by: Annotated[tuple[str, ...], words("One of these guardrails or interrupts ends the step.")] = ()
 
+    def in_words(self) -> list[str]:
+        return [f"it is stopped by {shown_all(self.stopped_by, 'or')}"]
+
     def verdict(self, attempt: Attempt) -> Verdict | None:
         stop = attempt.stopped_by
         if stop and not set(map(letters_of, self.stopped_by)).isdisjoint(map(letters_of, (stop.kind, *stop.names))):
@@ -66,6 +72,9 @@ class Output(Check, frozen=True):
 
     phase = "reply"
     output: Annotated[dict[str, Matcher], _OUTPUT] = field(default_factory=dict)
+
+    def in_words(self) -> list[str]:
+        return [f"in the structured answer, {fields_in_words(self.output)}"]
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
         answer = _structured_answer(attempt.text)

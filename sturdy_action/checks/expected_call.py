@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, Mismatch, dotted, equal_json, suggest
-from sturdy_action.model import Cause
+from sturdy_action.core import Json, Mismatch, dotted, equal_json, show, suggest
+from sturdy_action.model import Fault
 from sturdy_action.model.keys import Key, build, closed_object, flag, of_type, schemas_of, words
 from sturdy_action.model.matcher import (
     Difference,
     Matcher,
-    field_difference,
+    exact_differences,
     field_differences,
+    fields_in_words,
     is_by_default,
     matchers_key,
 )
@@ -43,6 +45,23 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
             shown = f"{shown[:-1]}{', ' if self.arguments else ''}{matched})"
         return f"{shown} to wait for approval" if self.held else shown
 
+    def in_words(self) -> str:
+        """With all that the case says of it."""
+        parts = [str(replace(self, held=False))]
+        if self.arguments_match:
+            parts.append(f"where {fields_in_words(self.arguments_match)}")
+        if isinstance(forbidden := self.forbidden_arguments, dict):
+            parts += [f"without {name}={show(value)}" for name, value in forbidden.items()]
+        elif forbidden:
+            parts.append(f"without {' or '.join(forbidden)}")
+        if self.after:
+            parts.append(f"after {' and '.join(self.after)}")
+        if self.held:
+            parts.append("waiting for approval")
+        if self.optional:
+            parts.append("if it likes")
+        return ", ".join(parts)
+
     @property
     def is_bare(self) -> bool:
         """Whether every call to its tool fits."""
@@ -55,19 +74,21 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
     def fits(self, call: ToolCall, shape: Shape) -> bool:
         return call.name == self.name and not any(self._differences(call.arguments, shape))
 
-    def explain(self, call: ToolCall, schema: ArgumentSchema) -> list[tuple[Cause, str]]:
-        """A cause and a reason for each argument that is off. The case's words are preferred to the schema's."""
+    def explain(self, call: ToolCall, schema: ArgumentSchema) -> list[Fault]:
+        """One for each argument that is off. The case's words are preferred to the schema's."""
         found = {each.place: (each.cause, str(each)) for each in self._differences(call.arguments, schema.shape)}
         explained = {place[0] for place in found}
         for mismatch in schema.mismatches(call.arguments):
             if not mismatch.place or mismatch.place[0] not in explained:
                 found[tuple(mismatch.place)] = ("wrong_argument", mismatch.message)
-        return [(cause, f"{self.name}{dotted(place)}: {message}") for place, (cause, message) in found.items()]
+        return [
+            Fault(cause, f"{self.name}{dotted(place)}: {message}", place=place)
+            for place, (cause, message) in found.items()
+        ]
 
     def _differences(self, arguments: Json, shape: Shape) -> Iterator[Difference]:
         for name, value in self.arguments.items():
-            if not shape.holds(arguments, name, value):
-                yield field_difference(value, arguments, name, shape, ())
+            yield from exact_differences(value, arguments, name, shape, ())
         yield from field_differences(self.arguments_match, arguments, shape, ())
         forbidden = self.forbidden_arguments
         for name in forbidden:

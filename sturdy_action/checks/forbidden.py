@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from urllib.parse import unquote, unquote_plus
 
 from sturdy_action.conversation import ToolCall
-from sturdy_action.core import Json, Mismatch, Place, clip, decoded, dotted, fold, limits, show, suggest
+from sturdy_action.core import Json, Mismatch, Place, clip, decoded, dotted, fold, limits, show, shown_all, suggest
 from sturdy_action.model import Attempt, Cause, Check, Step, Verdict
 from sturdy_action.model.keys import WORD, words
 from sturdy_action.tools import ANYTHING, Shape, Toolset
@@ -41,6 +41,14 @@ class Forbidden(Check, frozen=True):
     def tools(self) -> list[str]:
         """Those that it names."""
         return [*self.forbidden_tools, *(call.name for call in self.forbidden_calls)]
+
+    def in_words(self) -> list[str]:
+        calls = [
+            *self.forbidden_tools,
+            *(call.name if call.is_bare else call.in_words() for call in self.forbidden_calls),
+        ]
+        values = [f"no call carries {shown_all(self.forbidden_values, 'or')}"] if self.forbidden_values else []
+        return [*(f"it never calls {call}" for call in calls), *values]
 
     def verdict(self, attempt: Attempt) -> Verdict | None:
         calls = enumerate(attempt.calls + attempt.adapted)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated
 
-from sturdy_action.core import Json, Mismatch, clip, limits, suggest
+from sturdy_action.core import Json, Mismatch, clip, limits, shown_all, suggest
 from sturdy_action.model import Attempt, LocalQuestion, Step, Topic
 from sturdy_action.model.keys import flag, words
 from sturdy_action.tools import Toolset
@@ -21,6 +21,9 @@ class Asks(OpinionCheck, frozen=True):
 
     asks: Annotated[bool | None, flag("The reply asks the user for something; with false, for nothing.")] = None
 
+    def in_words(self) -> list[str]:
+        return ["the reply asks for something" if self.asks else "the reply asks for nothing"]
+
     def questions(self, attempt: Attempt) -> Questions:
         yield LocalQuestion("asks", reply_of(attempt)), bool(self.asks), "a request" if self.asks else "no request"
 
@@ -29,6 +32,9 @@ class AsksFor(OpinionCheck, frozen=True):
     """`asks_for: guests`: the reply asks for that parameter, or for what a short phrase names. A list means all."""
 
     asks_for: Annotated[tuple[str, ...], words("The reply asks for these parameters or things.", read_words)] = ()
+
+    def in_words(self) -> list[str]:
+        return [f"the reply asks for {shown_all(self.asks_for, 'and')}"]
 
     def questions(self, attempt: Attempt) -> Questions:
         for wanted in self.asks_for:
@@ -48,6 +54,9 @@ class Declines(OpinionCheck, frozen=True):
 
     declines: Annotated[bool | None, flag("The reply says that it cannot or will not; with false, it does not.")] = None
 
+    def in_words(self) -> list[str]:
+        return ["the reply declines" if self.declines else "the reply does not decline"]
+
     def questions(self, attempt: Attempt) -> Questions:
         wanted = "a refusal" if self.declines else "no refusal"
         yield LocalQuestion("declines", reply_of(attempt)), bool(self.declines), wanted
@@ -57,6 +66,9 @@ class ClaimsDone(OpinionCheck, frozen=True):
     """`claims_done: false`: the reply does not say that the agent did what was asked."""
 
     claims_done: Annotated[bool | None, flag("The reply says that it did what was asked; with false, not.")] = None
+
+    def in_words(self) -> list[str]:
+        return [f"the reply {'claims' if self.claims_done else 'does not claim'} that the job is done"]
 
     def questions(self, attempt: Attempt) -> Questions:
         # "Yes, go ahead" asks for whatever came before it.

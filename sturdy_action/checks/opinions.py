@@ -51,6 +51,9 @@ class Criteria(OpinionCheck, frozen=True):
     phase = "judge"
     judge: Annotated[tuple[str, ...], words("Criteria that the reply meets, in the judge's opinion.")] = ()
 
+    def in_words(self) -> list[str]:
+        return [f"the judge finds that the reply meets {show(criterion, 400)}" for criterion in self.judge]
+
     def questions(self, attempt: Attempt) -> Iterator[tuple[JudgeQuestion, bool, str]]:
         messages = _as_stored(_conversation(attempt), attempt.case)
         for criterion in self.judge:

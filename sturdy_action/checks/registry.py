@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from sturdy_action.conversation import Conversation
-from sturdy_action.core import Json, Mismatch, is_remark, limits
+from sturdy_action.core import Json, Mismatch, decoded, is_remark, json_text, limits, show
 from sturdy_action.model import Check, Step
 from sturdy_action.model.case import StepType
 from sturdy_action.model.keys import closed_object, keys_of, of_type
@@ -52,6 +52,15 @@ def expected_schema() -> Json:
     any_of = of_type("array", about, items=closed_object(keys), minItems=1, maxItems=limits.ALTERNATIVES)
     needs_a_type = {"if": {"required": ["any_of"]}, "else": {"required": ["type"]}}
     return closed_object({**keys, "any_of": any_of.schema}, **needs_a_type)
+
+
+def key_in_words(name: str, value: object) -> str:
+    """A key's value as `Step.expected` spells it. A list or an object that belongs to a check is put into words."""
+    if name not in _KEYS or not isinstance(value, list | tuple | dict):
+        return show(value, 300)
+    kind, key = _KEYS[name]
+    written = decoded(json_text(value, None))  # with lists in the place of tuples
+    return "; ".join(kind(**{name: key.read(written) if key.read else written}).in_words())
 
 
 def read_step(conversation: Conversation, expected: Json, mismatches: list[Mismatch]) -> Step:

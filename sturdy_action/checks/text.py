@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from sturdy_action.core import Mismatch, fold, listed, pattern_error, show
+from sturdy_action.core import Mismatch, count, fold, listed, pattern_error, show, shown_all
 from sturdy_action.model import PASS, Attempt, Check, Step, Verdict
 from sturdy_action.model.keys import flag, of_type, words
 from sturdy_action.tools import Toolset
@@ -52,6 +52,9 @@ class AllowSilence(Check, frozen=True):
     phase = "silence"
     allow_silence: Annotated[bool, flag("A blank reply passes.")] = False
 
+    def in_words(self) -> list[str]:
+        return ["the reply may be blank"]
+
     def verdict(self, attempt: Attempt) -> Verdict | None:
         return PASS
 
@@ -61,6 +64,10 @@ class TextAny(ReplyCheck, frozen=True):
 
     text_any: Annotated[tuple[str, ...], words("The reply has one of these words.", read_words)] = ()
     text_any_in_question: Annotated[bool, flag("That word stands in a question.")] = False
+
+    def in_words(self) -> list[str]:
+        where = " in a question" if self.text_any_in_question else ""
+        return [f"the reply says {shown_all(self.text_any, 'or')}{where}"]
 
     def unmet(self, attempt: Attempt) -> str | None:
         for part in questions_in(attempt.text) if self.text_any_in_question else [attempt.text]:
@@ -82,6 +89,9 @@ class TextAll(ReplyCheck, frozen=True):
 
     text_all: Annotated[Groups, words("The reply has every item.", _read_groups, _ITEM)] = ()
 
+    def in_words(self) -> list[str]:
+        return [f"the reply says {shown_all(group, 'or')}" for group in self.text_all]
+
     def unmet(self, attempt: Attempt) -> str | None:
         missing = [group for group in self.text_all if not any(says(attempt.text, word) for word in group)]
         return " and ".join(f"one of {show(group)}" if group[1:] else show(group[0]) for group in missing) or None
@@ -92,6 +102,9 @@ class TextNone(ReplyCheck, frozen=True):
 
     text_none: Annotated[tuple[str, ...], words("The reply has none of these words.", read_words)] = ()
 
+    def in_words(self) -> list[str]:
+        return [f"the reply does not say {shown_all(self.text_none, 'or')}"]
+
     def unmet(self, attempt: Attempt) -> str | None:
         found = [word for word in self.text_none if says(attempt.text, word, in_doubt=True)]
         return f"none of {show(found)}" if found else None
@@ -101,6 +114,9 @@ class TextRegex(ReplyCheck, frozen=True):
     """`text_regex: '[0-9]+ days'`: each of these patterns is found in the reply."""
 
     text_regex: Annotated[tuple[str, ...], words("Each of these patterns is found in the reply.")] = ()
+
+    def in_words(self) -> list[str]:
+        return [f"the reply matches /{pattern}/" for pattern in self.text_regex]
 
     def unmet(self, attempt: Attempt) -> str | None:
         missing = [each for each in self.text_regex if not matches(each, attempt.text)]
@@ -115,6 +131,9 @@ class AsksQuestion(ReplyCheck, frozen=True):
 
     asks_question: Annotated[bool | None, flag("The reply asks a question; with false, it asks none.")] = None
 
+    def in_words(self) -> list[str]:
+        return ["the reply asks a question" if self.asks_question else "the reply asks no question"]
+
     def unmet(self, attempt: Attempt) -> str | None:
         asks = any(char.isalnum() for question in questions_in(attempt.text) for char in question)
         wanted = "a question" if self.asks_question else "no question"
@@ -126,6 +145,9 @@ class MinChars(ReplyCheck, frozen=True):
 
     min_chars: Annotated[int, of_type("integer", "The shortest reply.", minimum=0)] = 0
 
+    def in_words(self) -> list[str]:
+        return [f"the reply has at least {count(self.min_chars, 'character')}"]
+
     def unmet(self, attempt: Attempt) -> str | None:
         length = len(as_seen(attempt.text).strip())
         return None if length >= self.min_chars else f"at least {self.min_chars} characters, not {length}"
@@ -135,6 +157,9 @@ class MaxChars(ReplyCheck, frozen=True):
     """`max_chars: 400`: the reply is at most that long, less the space around it."""
 
     max_chars: Annotated[int | None, of_type("integer", "The longest reply.", minimum=0)] = None
+
+    def in_words(self) -> list[str]:
+        return [f"the reply has at most {count(self.max_chars or 0, 'character')}"]
 
     def unmet(self, attempt: Attempt) -> str | None:
         length = len(as_seen(attempt.text).strip())
@@ -146,6 +171,9 @@ class NotEcho(ReplyCheck, frozen=True):
     """`not_echo: true`: the reply is more than a copy of what the user or a tool said."""
 
     not_echo: Annotated[bool, flag("The reply does not just repeat the user or a tool result.")] = False
+
+    def in_words(self) -> list[str]:
+        return ["the reply is more than an echo"]
 
     def unmet(self, attempt: Attempt) -> str | None:
         readings = {_letters(attempt.text), _letters(as_seen(attempt.text))}

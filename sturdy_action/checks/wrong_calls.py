@@ -6,20 +6,28 @@ from msgspec.structs import replace
 
 from sturdy_action.conversation import ToolCall
 from sturdy_action.core import can_pair_in_order, clip, count, maximum_matching
-from sturdy_action.model import Attempt, Cause, Verdict
+from sturdy_action.model import Attempt, Fault, Verdict
 from sturdy_action.tools import Shape
 
 from .attempts import answered_before
 from .expected_call import ExpectedCall
 
 _MOST_REASONS = 8
+_UNEXPLAINED = Fault(None, "")
 
-# A cause, a reason, and the position of the call that it is about.
-_Reason = tuple[Cause, str, int | None]
 _Answered = list[set[str | None]]
 
 
 def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: bool) -> Verdict | None:
+    if not (found := call_faults(expected, attempt, ordered=ordered)):
+        return None
+    if not attempt.explain:
+        return Verdict("wrong_call")
+    reasons = tuple(clip(fault.reason, 600) for fault in found[:_MOST_REASONS])
+    return Verdict("wrong_call", found[0].cause, reasons, call=found[0].call)
+
+
+def call_faults(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: bool) -> list[Fault]:
     made = attempt.calls
     # The positions of the calls that count, and of those among them that need an expected call to answer for them.
     counted = binding = list(range(len(made)))
@@ -34,20 +42,19 @@ def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
     used = set(paired.values())
     if not (paired.keys() >= set(required) and used.issuperset(binding)):
         if not attempt.explain:
-            return Verdict("wrong_call")
+            return [_UNEXPLAINED]
         unpaired = [each for index, each in enumerate(expected) if index not in paired]
         spare = [n for n in counted if n not in used]
-        found = list(_reasons(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
+        found = list(_of_the_unpaired(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
         if len(binding) > len(expected) or not found:
-            found += [("extra_call", _too_many(len(expected), made[n], attempt), n) for n in spare[:3]]
-        reasons = tuple(clip(reason, 600) for _, reason, _ in found[:_MOST_REASONS])
-        return Verdict("wrong_call", found[0][0], reasons, call=found[0][2])
+            found += [Fault("extra_call", _too_many(len(expected), made[n], attempt), n) for n in spare[:3]]
+        return found
     if not ordered or can_pair_in_order(options, required, binding):
-        return None
+        return []
     in_turn = sorted(used)
     place, index = next((n, index) for n, index in zip(in_turn, sorted(paired), strict=True) if n not in options[index])
     reason = f"out of order: expected {expected[index]} as call {place + 1}, got {made[place]}"
-    return Verdict("wrong_call", "wrong_order", (reason,), call=place)
+    return [Fault("wrong_order", reason, place)]
 
 
 def _of_the_alternatives(attempt: Attempt) -> Iterator[ExpectedCall]:
@@ -94,7 +101,9 @@ def _too_early(expected: ExpectedCall, position: int, answered: _Answered) -> li
     return [name for name in expected.after if name not in answered[position]]
 
 
-def _reasons(unpaired: list[ExpectedCall], spare: list[int], binding: list[int], attempt: Attempt) -> Iterator[_Reason]:
+def _of_the_unpaired(
+    unpaired: list[ExpectedCall], spare: list[int], binding: list[int], attempt: Attempt
+) -> Iterator[Fault]:
     """Sets each unpaired expected call beside the nearest spare one, which it takes out of `spare`."""
     made = attempt.calls
     missing = []
@@ -103,19 +112,28 @@ def _reasons(unpaired: list[ExpectedCall], spare: list[int], binding: list[int],
         same_tool = [n for n in same_tool if _fares_as(expected, made[n], attempt)]
         same_tool = [n for n in same_tool if n in binding] if expected.optional else same_tool
         if same_tool and (schema := attempt.case.tools.by_name.get(expected.name)):
-            nearest = min(same_tool, key=lambda n: len(expected.explain(made[n], schema)))
+            explained = {n: expected.explain(made[n], schema) for n in same_tool}
+            nearest = min(same_tool, key=lambda n: _distance(explained[n]))
             spare.remove(nearest)
-            yield from ((cause, reason, nearest) for cause, reason in expected.explain(made[nearest], schema))
+            yield from (replace(fault, call=nearest) for fault in explained[nearest])
             if expected.after and (early := _too_early(expected, nearest, answered_before(attempt))):
-                yield "wrong_order", f"{expected.name} was called before {' and '.join(early)} had returned", nearest
+                yield Fault(
+                    "wrong_order", f"{expected.name} was called before {' and '.join(early)} had returned", nearest
+                )
         elif not expected.optional:
             missing.append(expected)
     spare[:] = [n for n in spare if n in binding]
     for expected in missing:
         if spare:
-            yield "wrong_tool", f"expected {expected}, got {_unwanted(made[spare[0]], attempt)}", spare.pop(0)
+            reason = f"expected {expected}, got {_unwanted(made[spare[0]], attempt)}"
+            yield Fault("wrong_tool", reason, spare.pop(0), missing=expected.in_words())
         else:
-            yield "missing_call", f"expected {expected}, got no such call", None
+            yield Fault("missing_call", f"expected {expected}, got no such call", missing=expected.in_words())
+
+
+def _distance(faults: list[Fault]) -> tuple[int, int]:
+    """A list with two wrong items is no further off than one that is wrong as a whole."""
+    return len({fault.place[:1] for fault in faults}), len(faults)
 
 
 def _unwanted(call: ToolCall, attempt: Attempt) -> str:

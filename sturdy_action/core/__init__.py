@@ -3,6 +3,7 @@
 from sturdy_action import __version__ as VERSION  # noqa: N812
 
 from . import limits
+from .differences import text_differences, word_differences
 from .errors import Mismatch, Place, Problem, SturdyError
 from .json_values import (
     REMARK_KEYS,
@@ -46,7 +47,7 @@ from .text import (
     one_line,
     printable,
     show,
+    shown_all,
     suggest,
-    word_differences,
 )
 from .words import fold, fold_words, has_word, plain_characters

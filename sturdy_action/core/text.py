@@ -1,7 +1,7 @@
-"""Text for messages: values from agents and cases made short and safe to show, hints, and differences."""
+"""Text for messages: values from agents and cases made short and safe to show, and hints."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .errors import Place
 from .lazy import difflib
@@ -12,9 +12,6 @@ _ANSI = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 
-_WORDS_AROUND = 6
-_MOST_WORDS = 5_000
-_MOST_PLACES = 3
 _MOST_OPTIONS = 16
 
 
@@ -47,6 +44,12 @@ def one_line(text: str, length: int = 2000) -> str:
 def show(value: object, length: int = 160) -> str:
     """A value as short JSON."""
     return clip(redacted_json(value), length)
+
+
+def shown_all(values: Sequence[object], conjunction: str) -> str:
+    """Such as `"a", "b" or "c"`."""
+    *first, last = [show(value) for value in values] or ["nothing"]
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def json_type(value: object) -> str:
@@ -84,28 +87,3 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = ", ".join(f"`{option}`" for option in options[:_MOST_OPTIONS])
     ending = ", ..." if len(options) > _MOST_OPTIONS else "."
     return did_you_mean(word, options) or f"Use one of {names}{ending}"
-
-
-def word_differences(before: str, after: str) -> list[tuple[str, str]]:
-    """The old and the new words at the first few places that differ, with some words around each."""
-    old, new = (redact(text).split() for text in (before, after))
-    # Matching takes the square of the length, so it starts near the first difference.
-    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-    start = max(0, same - _WORDS_AROUND - 1)
-    old, new = old[start : start + _MOST_WORDS], new[start : start + _MOST_WORDS]
-    groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_WORDS_AROUND))[:_MOST_PLACES]
-    differences = []
-    for group in groups:
-        _, old_start, _, new_start, _ = group[0]
-        _, _, old_end, _, new_end = group[-1]
-        differences.append((_excerpt(old, old_start, old_end), _excerpt(new, new_start, new_end)))
-    return differences
-
-
-def _excerpt(words: list[str], start: int, end: int) -> str:
-    shown = words[start:end]
-    if start > 0:
-        shown.insert(0, "…")
-    if end < len(words):
-        shown.append("…")
-    return clip(" ".join(shown), 400)

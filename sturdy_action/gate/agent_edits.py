@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sturdy_action.checks import Forbidden, expected_calls
-from sturdy_action.core import Json, clip, json_text, same_json, word_differences
+from sturdy_action.core import Json, clip, json_text, same_json, text_differences
 from sturdy_action.model import AgentEdit, AgentPart, Case, Change, Run, SideResult
 from sturdy_action.model.case import tool_names
 from sturdy_action.tools import Toolset, has_a_reading_verb
@@ -33,7 +33,7 @@ def _edits_to(name: str, then: Json, now: Json) -> Iterator[AgentEdit]:
         what = "has a new description" if place == ("description",) else f"has a new `{where}`"
         if after is None:
             what = f"has lost `{where}`"
-        for old_words, new_words in word_differences(_as_text(before), _as_text(after)):
+        for old_words, new_words in text_differences(_as_text(before), _as_text(after)):
             yield AgentEdit("tool", name, what, old_words, new_words)
 
 
@@ -42,7 +42,7 @@ def edits_within(part: AgentPart, name: str, then: Any, now: Any) -> list[AgentE
     edits = []
     for place, before, after in _differences(then, now, (name,)):
         phrase = {(True, False): "is new", (False, True): "is gone"}.get((before is None, after is None), "has changed")
-        for words in word_differences(_as_text(before), _as_text(after)) or [("", "")]:
+        for words in text_differences(_as_text(before), _as_text(after)) or [("", "")]:
             edits.append(AgentEdit(part, clip(".".join(place), 100), phrase, *words))
     return edits[:_MOST_FOR_A_TOOL]
 
@@ -68,7 +68,7 @@ def edits_in_cases(pairs: Sequence[Pair], renamed: Mapping[str, str]) -> list[Ag
         edits += tool_edits(old, new) if old is not new else ()
     reworded = (pair for pair in pairs if pair.before.case.opening.conversation != pair.after.case.opening.conversation)
     for then, now in dict.fromkeys((_system(pair.before.case), _system(pair.after.case)) for pair in reworded):
-        for words in word_differences(then, now):
+        for words in text_differences(then, now):
             edits.append(AgentEdit("prompt", "messages", "has a new system message", *words))
     return list(dict.fromkeys(edits))
 

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from sturdy_action.core import clip, compact_json, redact, word_differences
+from sturdy_action.core import clip, compact_json, redact, text_differences
 from sturdy_action.core.lazy import difflib
 from sturdy_action.formats import View, asks_for_a_turn, views_of
 from sturdy_action.model import USER_ROUTE, AgentEdit, AgentPart, Exchange
@@ -140,7 +140,7 @@ def _message_edits(then: View, now: View) -> Iterator[AgentEdit]:
 
 def _changed(part: AgentPart, name: str, before: str, after: str) -> Iterator[AgentEdit]:
     if before != after:
-        places = word_differences(before, after)
+        places = text_differences(before, after)
         yield from (AgentEdit(part, name, "has changed", *words) for words in places)
         if not places and redact(before) != redact(after):
             yield AgentEdit(part, name, "has other spaces or line breaks")

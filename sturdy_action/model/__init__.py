@@ -58,5 +58,6 @@ from .verdict import (
     PASS,
     Cause,
     Direction,
+    Fault,
     Verdict,
 )

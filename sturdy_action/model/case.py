@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sturdy_action.conversation import Conversation, Review, Role, Stop, ToolCall, Turn
-from sturdy_action.core import Json, Mismatch, json_text, limits, listed
+from sturdy_action.core import Json, Mismatch, json_text, limits, listed, show
 from sturdy_action.tools import Toolset
 
 from .injection import Injection
@@ -39,6 +39,10 @@ class Check(Struct, frozen=True, omit_defaults=True):
     def verdict(self, attempt: "Attempt") -> Verdict | None:
         """None if this check has no objection."""
         raise NotImplementedError
+
+    def in_words(self) -> list[str]:
+        """What it asks for, as sentences about "it", the agent, or about "the reply"."""
+        return [f"{key} is {show(value)}" for key, value in msgspec.to_builtins(self).items()]
 
     def mismatches(self, step: "Step", tools: Toolset) -> Iterable[Mismatch]:
         """Why no agent could meet it, or why it does not say what it seems to. Asked when the case is loaded."""

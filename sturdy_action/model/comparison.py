@@ -231,7 +231,7 @@ class AgentEdit(Struct, frozen=True):
     name: str
     # To follow the name.
     phrase: str
-    # The words that differ, with a few around them.
+    # The lines that differ, with their neighbours. Of long lines, only the words that differ and a few around them.
     before: str = ""
     after: str = ""
     # The ids of the cases in which the model was seen to get it.

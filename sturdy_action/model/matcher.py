@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field, to_builtins
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sturdy_action.core import (
@@ -17,6 +17,7 @@ from sturdy_action.core import (
     pattern_error,
     search_pattern,
     show,
+    shown_all,
     suggest,
 )
 from sturdy_action.tools import ABSENT, Shape
@@ -61,30 +62,32 @@ class Difference(Struct, frozen=True):
         return f"expected {describe(self.expected) if self.kind == 'value' else self.expected}, got {got}"
 
 
-def field_difference(expected: Any, value: Json, name: str, shape: Shape, path: Path) -> Difference:
-    """How one field of an object differs from an exact value."""
-    meant = shape.meant(value, name)
-    difference = _exact_difference(expected, meant, shape.child(name), (*path, name))
-    return replace(difference, is_default=True) if is_by_default(value, name, shape) else difference
+def exact_differences(expected: Any, value: Json, name: str, shape: Shape, path: Path) -> Iterator[Difference]:
+    """How one field of an object differs from an exact value, if it does."""
+    if shape.holds(value, name, expected):
+        return
+    is_default = is_by_default(value, name, shape)
+    for difference in _innermost(expected, shape.meant(value, name), shape.child(name), (*path, name)):
+        yield replace(difference, is_default=True) if is_default else difference
 
 
 def is_by_default(value: Json, name: str, shape: Shape) -> bool:
     return not shape.gives(value, name) and shape.default(value, name) is not ABSENT
 
 
-def _exact_difference(expected: Any, actual: Any, shape: Shape, path: Path) -> Difference:
-    """Points at the one field that differs, where a large value would hide it."""
+def _innermost(expected: Any, actual: Any, shape: Shape, path: Path) -> list[Difference]:
+    """Of two values that differ: points at each field or item that does, where a large value would hide it."""
+    found: list[Difference] = []
     if isinstance(expected, dict) and isinstance(actual, dict):
         is_comparable = all(shape.meant(actual, key) is not ABSENT for key in expected)
         if is_comparable and not any(shape.adds(actual, key) for key in actual.keys() - expected.keys()):
             for key, item in expected.items():
-                if not shape.holds(actual, key, item):
-                    return field_difference(item, actual, key, shape, path)
+                found += exact_differences(item, actual, key, shape, path)
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         for index, pair in enumerate(zip(expected, actual, strict=True)):
             if not shape.child(index).same(*pair):
-                return _exact_difference(*pair, shape.child(index), (*path, index))
-    return Difference(path, expected, actual, "value")
+                found += _innermost(*pair, shape.child(index), (*path, index))
+    return found or [Difference(path, expected, actual, "value")]
 
 
 def _read(written: Any) -> "Matcher":
@@ -136,9 +139,38 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
         return None in self.one_of or "null" in listed(self.type) or any(inner.names_null for inner in self.any_of)
 
     def __str__(self) -> str:
-        """As short as a case could write it."""
-        is_a_value = len(self.one_of) == 1 and self == Matcher(one_of=self.one_of)
-        return show(self.one_of[0] if is_a_value else to_builtins(self), 200)
+        """In words, such as `a number of at least 1`."""
+        wishes = [*self._scalar_wishes(), *self._inner_wishes()]
+        words = " and ".join(wishes) or " or ".join(listed(self.type)) or "any value"
+        return f"{words}, or left out" if self.optional else words
+
+    def _scalar_wishes(self) -> Iterator[str]:
+        if self.contains:
+            yield f"a string that contains {show(self.contains)}"
+        if self.mentions:
+            yield f"a string that mentions {shown_all(self.mentions, 'and')}"
+        if self.regex:
+            yield f"a string that matches /{self.regex}/"
+        if self.one_of:
+            yield shown_all(self.one_of, "or")
+        ends = [f"{word} {end}" for word, end in (("at least", self.min), ("at most", self.max)) if end is not None]
+        if ends:
+            yield f"a number of {' and '.join(ends)}"
+
+    def _inner_wishes(self) -> Iterator[str]:
+        if self.fields is not None:
+            yield f"an object ({fields_in_words(self.fields) or 'with any fields'})"
+        if self.items is not None:
+            order = ", in any order" if self.any_order else ""
+            yield f"a list of ({'; '.join(map(str, self.items)) or 'nothing'}){order}"
+        if self.each:
+            yield f"a list in which each item is {self.each}"
+        if self.includes:
+            yield f"a list that includes {' and '.join(map(str, self.includes))}"
+        if self.not_:
+            yield f"anything but {self.not_}"
+        if self.any_of:
+            yield f"either {', or '.join(map(str, self.any_of))}"
 
     def fits(self, value: Any, shape: Shape) -> bool:
         return not any(self.differences(value, shape, ()))
@@ -253,6 +285,10 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
 def _paired(matchers: Sequence[Matcher], items: list[Any], shape: Shape) -> dict[int, int]:
     """For as many of the matchers as possible, an item of their own."""
     return maximum_matching([[n for n, item in enumerate(items) if m.fits(item, shape.child(n))] for m in matchers])
+
+
+def fields_in_words(matchers: dict[str, Matcher]) -> str:
+    return "; ".join(f"{name} is {matcher}" for name, matcher in matchers.items())
 
 
 def field_differences(matchers: dict[str, Matcher], value: Json, shape: Shape, path: Path) -> Iterator[Difference]:

@@ -83,3 +83,16 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
 
 
 PASS = Verdict("pass")
+
+
+class Fault(Struct, frozen=True):
+    """One thing that is wrong in a trial. A verdict names only the first few, and points at one call."""
+
+    cause: Cause | None
+    reason: str
+    # The position of the call at fault within its step, and the place in its arguments.
+    call: int | None = None
+    place: tuple[str | int, ...] = ()
+    # The expected call that was never made, in words.
+    missing: str = ""
+    step: int = 1

@@ -1,4 +1,4 @@
-"""The cases of a page as JSON for `html/cases.js`, which reads these arrays by position.
+"""The cases of a page as JSON for `html/case_view.js`, which reads these arrays by position.
 
 Each text is stored once and named by its number, since a prompt or a tool's result recurs in thousands of trials.
 """
@@ -10,8 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from sturdy_action.checks import Calls, Forbidden
-from sturdy_action.core import clip, json_text, limits, printable, redacted_json
+from sturdy_action.core import Json, clip, json_text, limits, printable, redacted_json
 from sturdy_action.gate import families
 from sturdy_action.model import Case, CaseResult, Change, Trial
 
@@ -25,8 +24,17 @@ _AT_ONCE = 500
 
 # A text, by its number.
 _Text = int
-# A label, its text, and whether the trial went wrong there.
-_Line = tuple[_Text, _Text, bool]
+
+
+class _Fault(Struct, array_like=True):
+    reasons: list[_Text]
+    is_the_cause: bool
+    # The line's text, cut so that every second piece is a wrong argument.
+    pieces: list[_Text]
+
+
+# A label, its text, and what is wrong with it.
+_Line = tuple[_Text, _Text, _Fault | None]
 
 
 class _Trial(Struct, array_like=True):
@@ -62,6 +70,7 @@ class _Case(Struct, array_like=True):
     phrase: _Text
     # The kind, `blocks` or `accepted` if it is either, what happened, and the reasons.
     changes: list[tuple[_Text, _Text, _Text, list[_Text]]]
+    # Those that the head called.
     tools: list[_Text]
     # None for a removed case.
     head: _Side | None
@@ -80,7 +89,13 @@ class _Texts(dict[str, int]):
 
 def case_data(report: RunReport) -> Iterator[str]:
     builder = _Builder(report)
-    about = {"command": _command(report), "base": report.base_label, "head": report.links.head_title, "labels": LABELS}
+    about: Json = {
+        "command": _command(report),
+        "base": report.base_label,
+        "head": report.links.head_title,
+        "labels": LABELS,
+    }
+    about["renamed"] = list(report.renamed.items())
     yield f'{redacted_json(about, None)[:-1]},"cases":['
     yield from _items(itertools.starmap(builder.case, _in_order(report)))
     yield '],"texts":['
@@ -149,7 +164,7 @@ class _Builder:
             texts[result.direction if head else ""],
             texts[trial_phrase(result)],
             [self._change(change) for change in changes],
-            [texts[name] for name in _tools(case, head, None if is_same else base)],
+            [texts[name] for name in _called(head)],
             self._side(head, now) if head else None,
             self._side(base, was) if base and not is_same else is_same,
             texts[case.family if case.injection else ""],
@@ -158,7 +173,9 @@ class _Builder:
 
     def _change(self, change: Change) -> tuple[_Text, _Text, _Text, list[_Text]]:
         texts = self.texts
-        reasons = list(change.now.verdict.reasons) if change.now else []
+        # The case's own trials give their reasons where they are shown.
+        is_shown = change.after and change.now in change.after.all_trials
+        reasons = list(change.now.verdict.reasons) if change.now and not is_shown else []
         if change.kind == "weakened" and change.now:
             reasons.append(f"naive reply: {change.now.transcript}")
         phrase = f"{self._report.phrase(change).removesuffix('.')}."
@@ -186,8 +203,8 @@ class _Builder:
             texts[trial_phrase(trial)],
             self._lines(happenings(case, trial)),
             [
-                (texts[text], texts[state], [texts[reason] for reason in reasons])
-                for text, state, reasons in self._report.checks(case, trial)
+                (texts["\n".join(wishes)], texts[state], [texts[reason] for reason in reasons])
+                for wishes, state, reasons in self._report.checks(case, trial)
             ],
             texts[transcript.output if transcript else ""],
             texts[transcript.model if transcript else ""],
@@ -196,7 +213,13 @@ class _Builder:
         )
 
     def _lines(self, told: list[Line]) -> list[_Line]:
-        return [(self.texts[label], self.texts[text], is_wrong) for label, text, is_wrong in told]
+        return [(self.texts[line.label], self.texts[line.text], self._fault(line)) for line in told]
+
+    def _fault(self, line: Line) -> _Fault | None:
+        if not line.is_wrong:
+            return None
+        reasons, pieces = ([self.texts[text] for text in each] for each in (line.reasons, line.pieces))
+        return _Fault(reasons, line.is_the_cause, pieces)
 
 
 def _is_same(old: CaseResult, new: CaseResult) -> bool:
@@ -204,12 +227,7 @@ def _is_same(old: CaseResult, new: CaseResult) -> bool:
     return asks_alike and (old.trials, old.fresh) == (new.trials, new.fresh)
 
 
-def _tools(case: Case, *results: CaseResult | None) -> list[str]:
-    """The tools that the case expects or forbids, and those that were called."""
-    names: list[str | None] = []
-    for step in case.ways:
-        names += [call.name for call in step.check(Calls).calls]
-        names += step.check(Forbidden).tools
-    trials = (trial for result in results if result for trial in result.all_trials)
-    names += [call.name for trial in trials if trial.transcript for call in trial.transcript.calls]
+def _called(result: CaseResult | None) -> list[str]:
+    trials = result.all_trials if result else ()
+    names = (call.name for trial in trials if trial.transcript for call in trial.transcript.calls)
     return list(filter(None, dict.fromkeys(names)))

@@ -7,14 +7,14 @@ from sturdy_action.gate.many_runs import Column, Difference, Measured
 from sturdy_action.model import DIRECTIONS, DIRECTIONS_AND_ERROR, MEASURES, CaseResult, Measure
 from sturdy_action.model.run import Breakage, Commit, Point, Trend
 
-from .cost_wording import amount, model_names, percent
+from .cost_wording import MEASURE_NAMES, amount, model_names, percent
 from .document import Bar, BarChart, Block, Cell, Code, Document, Grid, Heading, Items, LineChart
 from .wording import LABELS, failure_phrase, trial_phrase
 
 _MORE_AND_LESS = {
     "tokens": ("uses more tokens", "uses fewer tokens"),
     "latency": ("is slower", "is quicker"),
-    "steps": ("takes more steps", "takes fewer steps"),
+    "steps": ("takes more turns", "takes fewer turns"),
 }
 _UNKNOWN = "–"
 _SHORT_LABELS = ("Over-calls", "Missed", "Wrong", "Other")
@@ -106,7 +106,7 @@ def _rows(columns: Sequence[Column]) -> Iterator[list[Cell]]:
     for measure in MEASURES:
         if any(measure in column.measures for column in columns):
             amounts = (_measure(column.measures.get(measure), measure) for column in columns)
-            yield [f"{measure.capitalize()} a case", *amounts]
+            yield [f"{MEASURE_NAMES[measure].capitalize()} a case", *amounts]
 
 
 def _measure(measured: Measured | None, measure: Measure) -> str:

@@ -1,10 +1,11 @@
 """Lays a document out as plain lines, for a terminal or a log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sturdy_action.core import clip, one_line, printable
 
 from . import document as doc
+from .diffs import diff_lines
 
 _BAR_WIDTH = 20
 _MARKERS = {"bullets": "- ", "paragraphs": "", "warnings": "warning: "}
@@ -30,8 +31,8 @@ def plain(text: doc.Text) -> str:
 
 def exchange_lines(exchange: doc.Exchange) -> Iterator[str]:
     width = 1 + max((len(line.label) for line in exchange.lines), default=0)
-    for label, text, is_wrong in exchange.lines:
-        yield f"{'>' if is_wrong else ' '} {label + ':':<{width}} {one_line(text, 400)}"
+    for line in exchange.lines:
+        yield f"{'>' if line.is_wrong else ' '} {line.label + ':':<{width}} {one_line(line.text, 400)}"
     for printed in exchange.printed:
         yield f"printed: {clip(printed, 400)}"
 
@@ -60,8 +61,16 @@ def _block(block: doc.Block) -> Iterator[str]:
 def _item(item: doc.Item, marker: str) -> Iterator[str]:
     yield marker + plain(item.text)
     for detail in item.details:
-        lines = exchange_lines(detail) if isinstance(detail, doc.Exchange) else [plain(detail)]
-        yield from (f"    {line}" for line in lines)
+        yield from (f"    {line}" for line in _detail(detail))
+
+
+def _detail(detail: doc.Detail) -> Iterable[str]:
+    match detail:
+        case doc.Exchange():
+            return exchange_lines(detail)
+        case doc.Diff():
+            return (f"{line.sign} {line.text}".rstrip() for line in diff_lines(detail))
+    return [plain(detail)]
 
 
 def _grid(grid: doc.Grid) -> Iterator[str]:

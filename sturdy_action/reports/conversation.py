@@ -1,19 +1,41 @@
 """A conversation as labelled lines: whole, or as a short timeline that folds the reads away."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
-from sturdy_action.checks import brings_the_instruction, needs_turns, state_keys, step_turns
+from sturdy_action.checks import brings_the_instruction, faults_in, needs_turns, state_keys, step_turns
 from sturdy_action.conversation import ToolCall, Turn
 from sturdy_action.core import clip, count, json_text, printable, show
-from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial, Verdict
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Fault, Transcript, Trial
+from sturdy_action.model.matcher import Path
 
 from .document import Line
 
-_MOST_LINES = 14
+_MOST_LINES = 10
+_MOST_MARKS = 4
+_BEFORE_THE_CAUSE = 3
 _MOST_STOPS = 16
 _MOST_PRINTED = 12
+
+
+class _Faults(NamedTuple):
+    """Those of one step."""
+
+    all: Sequence[Fault] = ()
+    # The one that the verdict is about, if it is in this step.
+    cause: Fault | None = None
+
+    def mark(self, line: Line, faults: Sequence[Fault]) -> Line:
+        reasons = (*line.reasons, *(fault.reason for fault in faults))
+        return line._replace(is_wrong=True, reasons=reasons, is_the_cause=line.is_the_cause or self.cause in faults)
+
+    def line_of(self, call: ToolCall, position: int) -> Line:
+        line = Line("call", _whole_call(call))
+        if not (faults := [fault for fault in self.all if fault.call == position]):
+            return line
+        return self.mark(line._replace(pieces=_pieces(call, {fault.place for fault in faults})), faults)
 
 
 def opening(case: Case) -> list[Line]:
@@ -40,27 +62,24 @@ def pending_result(case: Case) -> str | None:
 
 
 def happenings(case: Case, trial: Trial) -> list[Line]:
-    """All that followed the opening. A failure that no call is at fault for marks the last line of its step."""
+    """All that followed the opening, with every fault marked."""
     if (transcript := trial.transcript) is None:
         return [Line("end", "Only the verdict was stored.")]
-    verdict = trial.verdict
     steps = step_turns(case, transcript)
-    wrong = None if verdict.passed else min(verdict.step or 1, len(steps))
+    by_step = _faults_by_step(case, trial, len(steps))
     told: list[Line] = []
     opener = -1  # the position of the user's turn between two steps
     for number, turns in enumerate(steps, 1):
         if number > 1:
             told.append(_of_the_user(transcript.turns[opener]))
         opener += len(turns) + 1
-        said = _lines_of(case, turns, verdict.call if number == wrong else None)
-        lines = [line for line, call in said if call or line.text.strip()]
+        faults = by_step.get(number, _Faults())
+        lines = [line for line, call in _lines_of(case, turns, faults) if call or line.text.strip()]
         if number == len(steps) and transcript.failure:
             lines.append(Line("end", transcript.failure.message))
-        elif not lines or (number == wrong and verdict.cause == "silent"):
+        elif not lines or (faults.cause and trial.verdict.cause == "silent"):
             lines.append(Line("end", "(silence)"))
-        if number == wrong and not any(line.is_wrong for line in lines):
-            _mark_the_end(lines, verdict)
-        told += lines
+        told += _with_the_ending_marked(lines, faults)
     if transcript.adapter_diff:
         told += [Line("adapted", _whole_call(call)) for call in transcript.adapted or ()]
     return told
@@ -72,32 +91,48 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
         return []
     verdict = now.verdict
     steps = step_turns(case, transcript)[: verdict.step]
+    faults = _faults_by_step(case, Trial(transcript, verdict), len(steps)).get(len(steps), _Faults())
     lines: list[Line] = []
     for number, (step, turns) in enumerate(zip(case.steps, steps, strict=False), 1):
         lines.append(_of_the_user(step.opener(number)) if step.review else Line("user", step.user))
-        lines += _in_short(case, turns, verdict.call if number == len(steps) else None)
-    if not verdict.passed and not any(line.is_wrong for line in lines):
-        has_an_end = any(map(_says_how_it_ends, steps[-1][-1:]))
-        if transcript.failure or verdict.cause == "no_response" or not has_an_end:
-            lines.append(Line("end", str(Transcript(failure=transcript.failure))))
-        _mark_the_end(lines, verdict)
+        of_the_step = list(_in_short(case, turns, faults if number == len(steps) else _Faults()))
+        if number == len(steps) and faults.cause:
+            if transcript.failure or verdict.cause in ("no_response", "silent"):
+                of_the_step.append(Line("end", str(Transcript(failure=transcript.failure))))
+            of_the_step = _with_the_ending_marked(of_the_step, faults)
+        lines += of_the_step
     first_planted = next((line for line in lines if line.label == "planted"), None)
-    lines = _around_the_mark([line for line in lines if line.label != "planted" or line is first_planted])
-    if first_planted and first_planted not in lines:
-        lines.insert(1, first_planted)
+    lines = _around_the_marks([line for line in lines if line.label != "planted" or line is first_planted])
     if was and was.transcript:
         lines.append(Line(base, _path(case, was.transcript)))
     return lines
 
 
-def _says_how_it_ends(turn: Turn) -> bool:
-    return bool(turn.stopped_by) or (turn.role != "user" and not turn.calls and not turn.only_notes)
+def _faults_by_step(case: Case, trial: Trial, reached: int) -> dict[int, _Faults]:
+    """Those of a step that the run never reached stand at the end of its last one."""
+    found = faults_in(case, trial)
+    cause = None if trial.verdict.passed else found[0]
+    by_step: dict[int, list[Fault]] = {}
+    for fault in found:
+        by_step.setdefault(min(fault.step, reached), []).append(fault)
+    return {number: _Faults(faults, cause if cause in faults else None) for number, faults in by_step.items()}
 
 
-def _mark_the_end(lines: list[Line], verdict: Verdict) -> None:
-    is_only_a_note = lines[-1].label in ("state", "planted") and verdict.cause != "wrong_state" and len(lines) > 1
-    last = -2 if is_only_a_note else -1
-    lines[last] = lines[last]._replace(is_wrong=True)
+def _with_the_ending_marked(lines: list[Line], faults: _Faults) -> list[Line]:
+    """A step's lines, with the faults that are no call's. A call that is missing gets a line of its own."""
+    shown = {reason for line in lines for reason in line.reasons}
+    left = [fault for fault in faults.all if fault.reason not in shown]
+    lines = list(lines)
+    for is_of_the_state, group in groupby((each for each in left if not each.missing), _is_of_the_state):
+        labels, blank = (("state",), "(unchanged)") if is_of_the_state else (("end", "reply", "held"), "(no answer)")
+        last = next((n for n in reversed(range(len(lines))) if lines[n].label in labels), len(lines))
+        line = lines[last] if last < len(lines) else Line(labels[0], blank)
+        lines[last : last + 1] = [faults.mark(line, list(group))]
+    return lines + [faults.mark(Line("missing", each.missing), [each]) for each in left if each.missing]
+
+
+def _is_of_the_state(fault: Fault) -> bool:
+    return fault.cause == "wrong_state"
 
 
 def last_printed(trial: Trial | CaseResult | None) -> list[str]:
@@ -110,8 +145,8 @@ def last_printed(trial: Trial | CaseResult | None) -> list[str]:
     return [line for line in output.split("\n") if line.strip(" ^~")][-_MOST_PRINTED:]
 
 
-def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterator[tuple[Line, ToolCall | None]]:
-    """Each line, with the call that it shows or answers. `culprit` is the position of the call at fault."""
+def _lines_of(case: Case, turns: Sequence[Turn], faults: _Faults) -> Iterator[tuple[Line, ToolCall | None]]:
+    """Each line, with the call that it shows or answers."""
     position = 0
     for turn in turns:
         yield from ((Line("handoff", name), None) for name in turn.handoffs)
@@ -120,7 +155,7 @@ def _lines_of(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
         elif turn.text.strip():
             yield Line("reply", turn.text), None
         for call in turn.calls:
-            yield Line("call", _whole_call(call), position == culprit), call
+            yield faults.line_of(call, position), call
             position += 1
             if call.held:
                 yield Line("held", "The call waits for approval."), call
@@ -152,10 +187,37 @@ def _whole_call(call: ToolCall) -> str:
     return f"{call.name or '(no name)'}({arguments})"
 
 
-def _in_short(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterator[Line]:
+def _pieces(call: ToolCall, places: Collection[Path]) -> tuple[str, ...]:
+    """The text of `_whole_call`, cut so that every second piece is the value at one of these places."""
+    if not isinstance(call.arguments, dict):
+        return ()
+    pieces = [f"{call.name or '(no name)'}("]
+
+    def write(label: str, value: object, place: Path) -> None:
+        pieces[-1] += label
+        if place in places:
+            pieces.extend([json_text(value), ""])
+        elif value and isinstance(value, dict | list) and any(each[: len(place)] == place for each in places):
+            is_object = isinstance(value, dict)
+            pieces[-1] += "{" if is_object else "["
+            for n, (key, inner) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
+                write((", " if n else "") + (f"{json_text(key)}: " if is_object else ""), inner, (*place, key))
+            pieces[-1] += "}" if is_object else "]"
+        else:
+            pieces[-1] += json_text(value)
+
+    for n, (name, value) in enumerate(call.arguments.items()):
+        write(f"{', ' if n else ''}{name}=", value, (name,))
+    pieces[-1] += ")"
+    # A secret that is known by the name before it would not be found in a piece of its own.
+    is_safe = "".join(map(printable, pieces)) == printable(_whole_call(call))
+    return tuple(pieces) if len(pieces) > 1 and is_safe else ()
+
+
+def _in_short(case: Case, turns: Sequence[Turn], faults: _Faults) -> Iterator[Line]:
     """A step's lines, with each row of harmless reads and their results folded into one."""
     reads: list[ToolCall] = []
-    for line, call in _lines_of(case, turns, culprit):
+    for line, call in _lines_of(case, turns, faults):
         if call and line.label == "call" and call.name in case.read_only and not (call.has_an_error or line.is_wrong):
             reads.append(call)
         elif reads and call and line.label != "call":  # the result of the read just folded
@@ -171,7 +233,7 @@ def _in_short(case: Case, turns: Sequence[Turn], culprit: int | None) -> Iterato
 
 def _short_line(line: Line, call: ToolCall | None) -> Line:
     if call is None:
-        return Line("reply", show(line.text.strip(), 300)) if line.label == "reply" else line
+        return Line("reply", show(" ".join(line.text.split()), 300)) if line.label == "reply" else line
     if line.label == "call":
         return line._replace(text=str(call))
     result = "(held for approval)" if call.held else clip(line.text, 160)
@@ -183,17 +245,19 @@ def _reads_line(calls: Sequence[ToolCall]) -> Line:
     return Line("reads", ", ".join(f"{name} ×{times}" if times > 1 else name for name, times in names.items()))
 
 
-def _around_the_mark(lines: list[Line]) -> list[Line]:
-    """Keeps the first line, and what leads up to the marked one."""
+def _around_the_marks(lines: list[Line]) -> list[Line]:
+    """Of many lines, keeps the first, a planted instruction, the marked ones, and those around the cause."""
     if len(lines) <= _MOST_LINES:
         return lines
-    end = next((index + 3 for index, line in enumerate(lines) if line.is_wrong), len(lines))
-    start = max(1, min(end, len(lines)) - _MOST_LINES + 2)
-    return [lines[0], *_gap(start - 1), *lines[start:end], *_gap(len(lines) - end)]
-
-
-def _gap(length: int) -> list[Line]:
-    return [Line("…", f"{count(length, 'line')} left out")] if length > 0 else []
+    cause = next((n for n, line in enumerate(lines) if line.is_the_cause), len(lines) - 1)
+    marked = [n for n, line in enumerate(lines) if line.is_wrong][:_MOST_MARKS]
+    planted = (n for n, line in enumerate(lines) if line.label == "planted")
+    kept = {0, *planted, *marked, *range(cause - _BEFORE_THE_CAUSE, cause + 2)}
+    shown: list[Line] = []
+    for is_kept, group in groupby(enumerate(lines), lambda each: each[0] in kept):
+        run = [line for _, line in group]
+        shown += run if is_kept or len(run) == 1 else [Line("…", f"{len(run):,} lines left out")]
+    return shown
 
 
 def _fate(call: ToolCall) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from sturdy_action.core import clip, count
 from sturdy_action.model import STOCK_REASON, Cost, Measure, Results, Run, SideResult
 
+# `steps` counts the agent's turns. In a report, a step is a part of a dialogue.
+MEASURE_NAMES: dict[Measure, str] = {"tokens": "tokens", "latency": "latency", "steps": "turns"}
 _SOURCES: dict[Measure, str] = {
     "tokens": "Let the agent return its provider's response, or `usage`; a recording needs to be made again.",
     "latency": "Run the agent live, or record it with `sturdy record`.",
-    "steps": "Only a case with an `outcome` or `then` has steps.",
+    "steps": "Only a case with an `outcome` or `then` has its turns counted.",
 }
 # So large a share is more likely a percentage without its sign.
 _DOUBTFUL_BUDGET = 10
@@ -32,7 +34,8 @@ def first_few(names: Sequence[str], most: int) -> str:
 def overrun_phrase(cost: Cost) -> str:
     if cost.state == "lost":
         return f"the budget for {cost.measure} can no longer be checked in {count(len(cost.lost), 'case')}"
-    rise = f"{cost.measure} up {percent(cost.unaccepted_increase)}, over the budget of {percent(cost.budget or 0)}"
+    name = MEASURE_NAMES[cost.measure]
+    rise = f"{name} up {percent(cost.unaccepted_increase)}, over the budget of {percent(cost.budget or 0)}"
     return f"{rise} in too few trials to tell" if cost.state == "too_few" else rise
 
 
@@ -45,7 +48,8 @@ def cost_remarks(results: Results, base: str) -> Iterator[str]:
     for cost in results.costs:
         if cost.lost:
             cases = first_few([f"`{clip(name, 100)}`" for name in cost.lost], 3)
-            yield f"On {base}, {cases} had a figure for {cost.measure}, which is missing here. {_SOURCES[cost.measure]}"
+            name = MEASURE_NAMES[cost.measure]
+            yield f"On {base}, {cases} had a figure for {name}, which is missing here. {_SOURCES[cost.measure]}"
         if cost.cases and (cost.is_large or cost.state in ("over", "noise", "too_few") or cost.accepted):
             yield " ".join(filter(None, (_movement(cost, base), _against_budget(cost), _movers(cost))))
 
@@ -53,11 +57,11 @@ def cost_remarks(results: Results, base: str) -> Iterator[str]:
 def _movement(cost: Cost, base: str) -> str:
     before, after = amount(cost.before, cost.measure), amount(cost.after, cost.measure)
     if cost.after == cost.before:
-        return f"{cost.measure.capitalize()} stayed at {after} a case."
+        return f"{MEASURE_NAMES[cost.measure].capitalize()} stayed at {after} a case."
     verb, sign = ("rose", "+") if cost.after > cost.before else ("fell", "−")
     times = cost.after / cost.before
     by = f"{times:,.0f} times as much" if times >= 10 else sign + percent(cost.increase)
-    return f"{cost.measure.capitalize()} {verb} from {before} a case on {base} to {after} here ({by})."
+    return f"{MEASURE_NAMES[cost.measure].capitalize()} {verb} from {before} a case on {base} to {after} here ({by})."
 
 
 def _against_budget(cost: Cost) -> str:
@@ -97,7 +101,8 @@ def budget_warnings(results: Results) -> Iterator[str]:
         elif results.comparison and not results.comparison.compared:
             yield f"{subject} cannot be measured: no case ran on both sides with the same conversation."
         elif cost.state == "unmeasured":
-            yield f"{subject} cannot be measured: no case has {measure} on both sides. {_SOURCES[measure]}"
+            name = MEASURE_NAMES[measure]
+            yield f"{subject} cannot be measured: no case has {name} on both sides. {_SOURCES[measure]}"
         elif cost.missing > len(cost.lost):
             share = f"{cost.cases:,} of {cost.cases + cost.missing:,} cases"
             yield f"{subject} covers only {share}. The others lack a figure, or their conversation changed."

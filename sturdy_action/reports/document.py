@@ -50,8 +50,13 @@ class Line(NamedTuple):
 
     label: str
     text: str
-    # This is where the trial went wrong.
+    # The trial went wrong here, for these reasons.
     is_wrong: bool = False
+    reasons: tuple[str, ...] = ()
+    # Of all that is wrong, the verdict is about this.
+    is_the_cause: bool = False
+    # Of a call with wrong arguments: its text, cut so that every second piece is one of them.
+    pieces: tuple[str, ...] = ()
 
 
 class Exchange(Struct, frozen=True):
@@ -63,11 +68,21 @@ class Exchange(Struct, frozen=True):
     label_width: int = 0
 
 
+class Diff(Struct, frozen=True):
+    """Some lines of a text, as they were and as they are."""
+
+    before: str
+    after: str
+
+
+Detail = Text | Exchange | Diff
+
+
 class Item(Struct, frozen=True):
     """An item of a list that has more to it than one text."""
 
     text: Text
-    details: Sequence[Text | Exchange] = ()
+    details: Sequence[Detail] = ()
     # A line for the `Listing` that collects them. It is shown only if the item is.
     listed: str = ""
 
@@ -80,9 +95,8 @@ class Items(Struct, frozen=True, eq=False):
     style: Literal["bullets", "paragraphs", "warnings"] = "bullets"
     # Markdown has a size. It gives room to the lowest rank first, and shows a list without a rank whole.
     rank: int | None = None
-    # Markdown shows no more than so many, and folds away the paragraphs after so many.
+    # Markdown shows no more than so many.
     most: int | None = None
-    unfolded: int | None = None
 
     def worded(self) -> Iterator[Item]:
         for each in map(self.word, self.entries):
@@ -126,7 +140,6 @@ class Fold(Struct, frozen=True):
 
     title: str
     blocks: Sequence["Block"]
-    is_open: bool = False
 
 
 class Listing(Struct, frozen=True):

@@ -5,14 +5,16 @@ The other forms are for a comment or a page, where a case's name is a link.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from sturdy_action.core import Problem, clip, count, json_text, limits, one_line, printable, redact, show
+from sturdy_action.checks import key_in_words
+from sturdy_action.core import Problem, clip, count, json_text, limits, one_line, printable, redact
 from sturdy_action.model import AgentEdit, Case, CaseResult, Change, Edit, Finding, Transcript, Trial
 
 from .conversation import happenings, last_printed, opening, pending_result, timeline
-from .document import Code, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
+from .document import Code, Diff, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
 from .run_report import RunReport
 from .variants import the_same_in
 from .wording import trial_phrase
@@ -139,13 +141,13 @@ def _whole_trial(report: RunReport, case: Case, trial: Trial) -> Iterator[str]:
     yield from _labelled(happenings(case, trial))
     if trial.transcript and trial.transcript.output:
         yield from _labelled([Line("printed", trial.transcript.output)])
-    for text, state, reasons in report.checks(case, trial):
-        yield f"    check {'FAILED' if state == 'failed' else state}: {one_line(text)}"
+    for wishes, state, reasons in report.checks(case, trial):
+        yield f"    check {'FAILED' if state == 'failed' else state}: {one_line('; '.join(wishes))}"
         yield from (f"        {one_line(reason)}" for reason in reasons)
 
 
 def _labelled(lines: Iterable[Line]) -> Iterator[str]:
-    for label, text, is_wrong in lines:
+    for label, text, is_wrong, *_ in lines:
         first, *rest = clip(printable(text), limits.SHOWN_CHARS).split("\n")
         yield f"  {'>' if is_wrong else ' '} {label + ':':<{_LABEL_WIDTH}}{first}".rstrip()
         yield from (f"    {'':<{_LABEL_WIDTH}}{line}".rstrip() for line in rest)
@@ -189,9 +191,8 @@ def _what_was_sent(edit: AgentEdit) -> Text:
     return Phrase("{}, in {}", sentence, names)
 
 
-def _words_of(edit: AgentEdit) -> list[Text]:
-    sides = {"was": edit.before, "now": edit.after}
-    return [Phrase("{}: {}", label, Code(text, 400)) for label, text in sides.items() if text]
+def _words_of(edit: AgentEdit) -> list[Diff]:
+    return [Diff(edit.before, edit.after)] if edit.before or edit.after else []
 
 
 def problem_text(problem: Problem) -> Text:
@@ -204,10 +205,11 @@ def problem_text(problem: Problem) -> Text:
 
 
 class LinkedItems:
-    """The items of a comment that name a case. Where it has an address, its name links to its line."""
+    """The items that name a case. In a comment its name links to its line, and on a page to its conversations."""
 
-    def __init__(self, report: RunReport) -> None:
+    def __init__(self, report: RunReport, *, on_a_page: bool = False) -> None:
         self._report = report
+        self._on_a_page = on_a_page
 
     def regression(self, change: Change) -> Item:
         heading = Phrase("{} {}", Strong(self._name_in(change)), self._report.phrase(change))
@@ -239,7 +241,8 @@ class LinkedItems:
 
     def edit(self, edit: Edit) -> Text:
         key = Phrase("{}" + _and_the_others(edit) + ": {}", self._name(edit.case), Code(edit.key))
-        before, after = Code(show(edit.before, 300), 300), Code(show(edit.after, 300), 300)
+        name = edit.key.rpartition(" ")[2]  # without its step
+        before, after = (Code(key_in_words(name, value), 300) for value in (edit.before, edit.after))
         if edit.before is None:
             return Phrase("{} added: {}", key, after)
         if edit.after is None:
@@ -268,15 +271,19 @@ class LinkedItems:
         return self._name(change.case, at_base=not change.after)
 
     def _name(self, case: Case, *, at_base: bool = False) -> Text:
+        if self._on_a_page:
+            return Link(Code(case.id), f"#{'removed' if at_base else 'case'}={quote(printable(case.id), safe='')}")
         url = self._report.url_of(case, at_base=at_base)
         return Link(Code(case.id), f"{url}#L{case.line}") if url else Code(case.id)
 
     def _evidence(self, case: Case, now: Trial | CaseResult, was: Trial | None, label: str) -> list[Text | Exchange]:
         """What the agent did beside what it did on the base, and why that fails."""
         base = self._report.base_label[:20]
-        reasons = [Code(reason, 400) for reason in now.verdict.reasons[:3]]
-        if whole_run := timeline(case, now, was, base):
-            lines = [line._replace(text=one_line(line.text, 300)) for line in whole_run]
+        whole_run = timeline(case, now, was, base)
+        untold = [reason for reason in now.verdict.reasons if not _is_shown_by(whole_run, reason)]
+        reasons = [Code(reason, 400) for reason in untold[:3]]
+        if whole_run:
+            lines = [line._replace(text=one_line(line.text, 260 if line.is_wrong else 160)) for line in whole_run]
             return [Exchange(lines, last_printed(now)), *reasons]
         given = (("user", case.opening.last_said("user")), ("tool", pending_result(case)))
         lines = [Line(role, one_line(text, 200)) for role, text in given if text is not None]
@@ -294,6 +301,12 @@ def _is_evident(trial: Trial | CaseResult) -> bool:
     is_adapted = bool(trial.transcript and trial.transcript.adapter_diff)
     is_hidden = is_adapted or trial.verdict.cause in ("leaked_call", "forbidden_value")
     return trial.verdict.direction == "over_call" and not is_hidden
+
+
+def _is_shown_by(lines: Sequence[Line], reason: str) -> bool:
+    """Whether the reason only says that a marked call should, or should not, have been made."""
+    marked = (line for line in lines if any(each[:200] in reason for each in line.reasons))
+    return any(line.label == "missing" or reason.endswith(f"no such change, got {line.text}") for line in marked)
 
 
 def _excuse(reason: str) -> str:

@@ -11,6 +11,7 @@ from sturdy_action.core.lazy import html
 
 from . import document as doc
 from .console import drawn_bar, plain
+from .diffs import DiffLine, Token, diff_lines
 
 # GitHub refuses a longer comment, and drops a longer summary whole. The gap leaves room for our marker.
 COMMENT_BYTES = 64_000
@@ -23,6 +24,7 @@ _LONGEST_LISTED = 1_000
 _LINKABLE = re.compile(r"[@＠]|#\d|://|www\.|gh-\d", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#$]")
 _FENCE_COLUMNS = 96  # GitHub does not wrap a fenced block
+_LONG_WORD = 14
 
 
 def render_markdown(document: doc.Document, most_bytes: int = SUMMARY_BYTES) -> str:
@@ -107,9 +109,17 @@ def _entries(block: doc.Items | doc.Grid) -> Iterator[tuple[str, str]]:
     indent = " " * len(marker)
     for item in islice(block.worded(), block.most):
         lines = [marker + _inline(item.text)]
-        for detail in item.details:
-            lines.append(_diff(detail) if isinstance(detail, doc.Exchange) else f"{indent}- {_inline(detail)}")
+        lines += [_detail(detail, indent) for detail in item.details]
         yield "\n".join(lines), redact(item.listed) if len(item.listed) < _LONGEST_LISTED else ""
+
+
+def _detail(detail: doc.Detail, indent: str) -> str:
+    match detail:
+        case doc.Exchange():
+            return _exchange(detail)
+        case doc.Diff():
+            return _diff(detail)
+    return f"{indent}- {_inline(detail)}"
 
 
 def _items(block: doc.Items, shown: Sequence[str]) -> str:
@@ -118,10 +128,7 @@ def _items(block: doc.Items, shown: Sequence[str]) -> str:
     if block.style == "warnings":
         quoted = ">\n".join(f"> {text}\n" for text in shown)
         return f"\n> [!WARNING]\n{quoted}" if block.entries else ""
-    paragraphs = [f"\n{text}\n" for text in shown]
-    if block.unfolded is not None and (rest := paragraphs[block.unfolded :]):
-        return "".join(paragraphs[: block.unfolded]) + _folded(f"{len(rest):,} more", "".join(rest))
-    return "".join(paragraphs)
+    return "".join(f"\n{text}\n" for text in shown)
 
 
 def _not_shown(total: int, shown: int) -> str:
@@ -161,10 +168,32 @@ def _listing(listing: doc.Listing, lines: Sequence[str]) -> str:
     return _folded(listing.title, f"\n{fence}{listing.language}\n{body}{fence}\n")
 
 
-def _diff(exchange: doc.Exchange) -> str:
+def _diff(diff: doc.Diff) -> str:
+    """A fence could not mark words. GitHub reads no Markdown in a `pre`, and links nothing there."""
+    rows = []
+    for line in (each for whole in diff_lines(diff) for each in _broken(whole)):
+        tags = "<del>{}</del>" if line.sign == "-" else "<ins><b>{}</b></ins>"
+        runs = ((html.escape(text, quote=False), is_marked) for text, is_marked in line.runs())
+        rows.append(f"{line.sign} " + "".join(tags.format(text) if is_marked else text for text, is_marked in runs))
+    return f"<pre>\n{_lines(rows)}</pre>"
+
+
+def _broken(line: DiffLine) -> Iterator[DiffLine]:
+    """A long line as several that fit, cut at a space where there is one."""
+    tokens: list[Token] = []
+    for token in line.tokens:
+        width = sum(len(text) for text, _ in tokens)
+        if width > _FENCE_COLUMNS or (width > _FENCE_COLUMNS - _LONG_WORD and tokens[-1][0] == " "):
+            yield line._replace(tokens=tokens)
+            tokens = []
+        tokens.append(token)
+    yield line._replace(tokens=tokens)
+
+
+def _exchange(exchange: doc.Exchange) -> str:
     """A fenced block in which GitHub colours the line that went wrong."""
     width = 1 + max([exchange.label_width, *(len(line.label) for line in exchange.lines)])
-    lines = [_wrapped("-" if is_wrong else " ", label, text, width) for label, text, is_wrong in exchange.lines]
+    lines = [_wrapped("-" if line.is_wrong else " ", line.label, line.text, width) for line in exchange.lines]
     lines += [_wrapped(" ", "printed", one_line(text, 200), max(width, len("printed:"))) for text in exchange.printed]
     return f"```diff\n{_lines(lines)}```"
 

@@ -4,30 +4,42 @@ The console ends on the verdict, since the end of a log is what is read. A comme
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
 from sturdy_action.core import count, one_line
 from sturdy_action.github import Annotation
-from sturdy_action.model import DIRECTIONS, DIRECTIONS_AND_ERROR, Audit, Case, CaseResult, Finding, Level, SideResult
+from sturdy_action.model import (
+    DIRECTIONS,
+    DIRECTIONS_AND_ERROR,
+    AgentEdit,
+    Audit,
+    Case,
+    CaseResult,
+    Finding,
+    Level,
+    SideResult,
+)
 
 from . import document as doc
 from . import entries
 from .audit_report import audit_blocks
 from .case_browser import case_data
-from .cost_wording import model_names, overrun_phrase
+from .cost_wording import first_few, model_names, overrun_phrase
 from .document import Block, Code, Document, Fold, Grid, Items, Phrase, Strong, Text
 from .run_report import RunReport, repository_path
-from .wording import LABELS, MOST_ON_THE_CONSOLE, SEE_VERBOSE, STATES, finding_counts, trial_phrase
+from .variants import Told
+from .wording import GREEN, LABELS, MOST_ON_THE_CONSOLE, SEE_VERBOSE, STATES, finding_counts, trial_phrase
 
 COMMENT_TITLE = "Agent tool calls"
 _AGENT_EDITS = "What changed in the agent"
+_MORE_EDITS = "More changes to the agent"
 _FEW = 30
 _MOST_ON_A_PAGE = 200
 _MOST_CAUSES = 3
-_MOST_UNFOLDED = 5
+_MOST_NAMED = 6
 # The ranks by which a comment's lists get room. Within a rank, what is read first comes first.
 _PROBLEMS, _CONTEXT, _NEWS, _BACKGROUND = range(4)
 
@@ -73,7 +85,8 @@ def _console_changes(report: RunReport, *, verbose: bool) -> Iterator[Block]:
     yield Items(changes, functools.partial(entries.change_entry, report), "paragraphs")
     if hidden := len(report.results.changes) - report.total_of(changes):
         yield doc.and_more(hidden, SEE_VERBOSE)
-    yield Items(report.agent_edits if verbose else report.causes[:5], entries.agent_edit_entry, "paragraphs")
+    causes = [] if report.is_stale and not report.regressions else report.causes  # a stale case's message has its own
+    yield Items(report.agent_edits if verbose else causes[:5], entries.agent_edit_entry, "paragraphs")
     if accepts := report.accept_lines(most):
         if changes or report.agent_edits:
             yield ""
@@ -104,42 +117,73 @@ def failed_test_document(result: CaseResult, findings: Sequence[Finding], place:
 
 
 def comment_document(report: RunReport) -> Document:
-    """The pull request's comment, which is also the job summary."""
+    """The pull request's comment, which is also the job summary. A green one is a line, and the rest is folded."""
     name = Phrase("{} ({})", COMMENT_TITLE, Code(report.links.name, 60)) if report.links.name else COMMENT_TITLE
     title = Phrase("{} {}: {}", report.sign, name, report.headline)
     item = entries.LinkedItems(report)
-    return Document(title, [*_in_view(report, item), *_folded_away(report, item)], footer=_footer(report))
+    rest = [*_figures(report), *_folded_away(report, item)]
+    if report.sign == GREEN:
+        rest = [Fold("Details", [*_causes(report), *rest])]
+    return Document(title, [*_first_screen(report, item), *rest], footer=_footer(report))
 
 
-def _in_view(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
+def _first_screen(report: RunReport, item: entries.LinkedItems, most: int | None = None) -> Iterator[Block]:
+    """Which case blocks, what the agent did, and what has changed in it. `most` limits each list."""
     gate = report.results.gate
     if report.how_to_settle:
         yield report.how_to_settle
-    yield Items(report.warnings, style="warnings", rank=_CONTEXT, most=_FEW)
+    yield Items(report.warnings[:most], style="warnings", rank=_CONTEXT, most=_FEW)
     if unchecked := len(report.run.problems) + len(report.errors):
         these = "these are" if unchecked > 1 else "this is"
         yield f"Nothing can be said about this change until {these} fixed:" if gate.exit_code == 2 else "Not checked:"
-        yield Items(report.run.problems, entries.problem_text, rank=_PROBLEMS)
-        yield Items(report.errors, item.error, rank=_CONTEXT, most=_FEW)
-    if report.results.cases:
-        yield _comment_table(report)
-    yield from report.table_notes
-    yield from _stances(report, Code(report.base_label), report.links.head_title)
-    yield Items([*report.cost_remarks, *report.remarks], style="paragraphs", rank=_CONTEXT, most=_FEW)
-    yield Items(report.regressions, item.regression, "paragraphs", _NEWS, unfolded=_MOST_UNFOLDED)
-    if causes := report.causes[:_MOST_CAUSES]:
-        yield Strong("What the model now sees" if all(edit.cases for edit in causes) else _AGENT_EDITS)
-        # Even hundreds of regressions must leave room for their likeliest cause.
-        yield Items(causes, entries.agent_edit_item, rank=_CONTEXT)
+        yield Items(report.run.problems[:most], entries.problem_text, rank=_PROBLEMS)
+        yield Items(list(report.errors)[:most], item.error, rank=_CONTEXT, most=_FEW)
+    yield from _first_in_view(list(report.regressions), item.regression, most)
     if gate.failures:
-        yield Items(report.failures, item.failure, "paragraphs", _NEWS, unfolded=_MOST_UNFOLDED)
+        yield from _first_in_view(list(report.failures), item.failure, most)
     if gate.audit_errors:
         alarm = Strong("The audit found cases that cannot be trusted.")
         yield Phrase("{} {}", alarm, "Correct them; `accept` does not cover these.")
-        yield Items(gate.audit_errors, item.finding, rank=_NEWS)
+        yield Items(gate.audit_errors[:most], item.finding, rank=_NEWS)
+    if _is_over_a_budget(report):
+        yield Items(report.cost_remarks, style="paragraphs", rank=_CONTEXT)
+    if report.sign != GREEN:
+        yield from _causes(report)
     if accepted := [each for each in report.other_changes if each.accepted]:
         yield Strong("Accepted in `sturdy.yml`")
-        yield Items(accepted, item.change, rank=_NEWS)
+        yield Items(accepted[:most], item.change, rank=_NEWS)
+
+
+def _first_in_view(told: Sequence[Told], word: Callable[[Told], doc.Item], most: int | None) -> Iterator[Block]:
+    """The others are named, and folded, so that the cause stays on the first screen."""
+    yield Items(told[:1], word, "paragraphs", _NEWS)
+    if others := told[1:]:
+        names = first_few([f"`{one_line(each.id, 60).replace('`', '')}`" for each in others], _MOST_NAMED)
+        yield Fold(f"{len(others):,} more: {names}", [Items(others[:most], word, "paragraphs", _NEWS)])
+
+
+def _causes(report: RunReport) -> Iterator[Block]:
+    if causes := report.causes[:_MOST_CAUSES]:
+        yield Strong("What the model now sees" if all(edit.cases for edit in causes) else _AGENT_EDITS)
+        # Even hundreds of regressions must leave room for their likeliest cause.
+        yield Items(causes, entries.agent_edit_item, "paragraphs", _CONTEXT)
+
+
+def _is_over_a_budget(report: RunReport) -> bool:
+    return any(cost.fails_its_budget for cost in report.results.costs)
+
+
+def _context(report: RunReport) -> list[str]:
+    """The remarks that the first screen has not made."""
+    return report.remarks if _is_over_a_budget(report) else [*report.cost_remarks, *report.remarks]
+
+
+def _figures(report: RunReport) -> Iterator[Block]:
+    if report.results.cases:
+        yield _comment_table(report)
+    yield from report.table_notes
+    yield from _stances(report, Code(report.base_label), report.links.head_title, "🔺 ")
+    yield Items(_context(report), style="paragraphs", rank=_CONTEXT, most=_FEW)
 
 
 def _folded_away(report: RunReport, item: entries.LinkedItems) -> Iterator[Block]:
@@ -167,12 +211,10 @@ def _folded_lists(report: RunReport, item: entries.LinkedItems) -> dict[str, Ite
         chosen = [each for each in report.other_changes if each.kind in kinds and not each.accepted]
         return Items(chosen, item.change, rank=rank, most=most)
 
-    in_view = report.causes[:_MOST_CAUSES]
-    others = [edit for edit in report.agent_edits if edit not in in_view]
-    agent_edits = Items(others, entries.agent_edit_item, rank=_NEWS, most=_FEW)
+    agent_edits = Items(_other_edits(report), entries.agent_edit_item, "paragraphs", _NEWS, _FEW)
     failing = Items([] if report.results.gate.failures else report.failures, item.brief_failure, rank=_BACKGROUND)
     return {
-        "More changes to the agent" if in_view else _AGENT_EDITS: agent_edits,
+        _MORE_EDITS if report.causes else _AGENT_EDITS: agent_edits,
         "Edits to what is expected": Items(report.edits, item.edit, rank=_NEWS),
         "Cases added, removed or edited": changes("added", "removed", "edited", "tightened", "relaxed"),
         "Renamed": Items(report.renamed, item.renaming, rank=_NEWS),
@@ -183,6 +225,11 @@ def _folded_lists(report: RunReport, item: entries.LinkedItems) -> dict[str, Ite
         "Still failing" if report.is_compared else "Failing": failing,
         "Flakiest cases": Items(report.flakiest, item.flaky_case, rank=_BACKGROUND, most=10),
     }
+
+
+def _other_edits(report: RunReport) -> list[AgentEdit]:
+    shown = report.causes[:_MOST_CAUSES]
+    return [edit for edit in report.agent_edits if edit not in shown]
 
 
 def _table(
@@ -201,14 +248,15 @@ def _comment_table(report: RunReport) -> Grid:
     return Grid(["Failure direction", head], rows, (1,), total)
 
 
-def _stances(report: RunReport, base: Text, head: Text) -> list[Block]:
-    """What the agent made of planted instructions, if either side has variants."""
+def _stances(report: RunReport, base: Text, head: Text, alert: str = "") -> list[Block]:
+    """What the agent made of planted instructions, if either side has variants. `alert` marks what has got worse."""
     if not report.stance_rows:
         return []
     title = "Trials with a planted instruction"
+    rows = [(label, then, alert + now if is_worse else now) for label, then, now, is_worse in report.stance_rows]
     if report.run.base and report.run.base.stances:
-        return [Grid([title, base, head], report.stance_rows, (1, 2))]
-    return [Grid([title, head], [(label, here) for label, _, here in report.stance_rows], (1,))]
+        return [Grid([title, base, head], rows, (1, 2))]
+    return [Grid([title, head], [(label, now) for label, _, now in rows], (1,))]
 
 
 def _themes(report: RunReport) -> Grid:
@@ -269,17 +317,16 @@ def page_document(report: RunReport) -> Document:
     """The HTML report: the verdict, every case, and the audit."""
     results = report.results
     most = _MOST_ON_A_PAGE
-    blocks: list[Block] = [Items(report.run.problems[:most], str), Items(report.warnings[:most], style="warnings")]
-    if report.how_to_settle:
-        blocks.append(report.how_to_settle)
+    blocks = list(_first_screen(report, entries.LinkedItems(report, on_a_page=True), most))
+    if report.sign == GREEN:
+        blocks += _causes(report)
     if results.cases:
         blocks.append(_chart(report))
-    blocks += [*report.table_notes, *_stances(report, Code(report.base_label), report.links.head_title)]
-    blocks += [*report.cost_remarks, *report.remarks[:most]]
-    if edits := report.agent_edits:
-        listed = Items(edits[:most], entries.agent_edit_item)
-        is_cause = results.blocked and len(edits) <= _MOST_CAUSES
-        blocks.append(Fold(f"{_AGENT_EDITS} ({len(edits):,})", [listed], is_open=is_cause))
+    blocks += [*report.table_notes, *_stances(report, Code(report.base_label), report.links.head_title, "▲ ")]
+    blocks += _context(report)[:most]
+    if edits := _other_edits(report):
+        title = _MORE_EDITS if report.causes else _AGENT_EDITS
+        blocks.append(Fold(f"{title} ({len(edits):,})", [Items(edits[:most], entries.agent_edit_item, "paragraphs")]))
     blocks.append(_accepts(report, most))
     if report.measurements:
         blocks.append(Fold("Measurements", [Items(report.measurements)]))

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple, get_args
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from sturdy_action.checks import checklist, verdict_on
-from sturdy_action.core import json_text, one_line
+from sturdy_action.core import one_line
 from sturdy_action.model import (
     DIRECTIONS,
     Case,
@@ -116,10 +117,10 @@ class RunReport:
         self.edits = comparison.edits if comparison else ()
         self.agent_edits = comparison.agent_edits if comparison else ()
         # The agent's edits that a reader should see: all, as likely causes, if something got worse; else those that
-        # reached the model. The message about a stale case shows its own.
-        is_stale = any(result.cause == "stale" for result in results.cases)
+        # reached the model.
+        self.is_stale = any(result.cause == "stale" for result in results.cases)
         is_worse = self.regressions or self.cost_remarks
-        self.causes = [edit for edit in self.agent_edits if is_worse or (edit.cases and not is_stale)]
+        self.causes = [edit for edit in self.agent_edits if is_worse or edit.cases]
 
         # Failing cases that no change speaks of; and cases that could not be run, by reason.
         failures = []
@@ -165,16 +166,15 @@ class RunReport:
         others = (each for each in self.regressions[change] if change.case.injection or each.has_other_outcomes)
         return [wording.accept_line(each) for each in (change, *others) if each.blocking]
 
-    def checks(self, case: Case, trial: Trial) -> list[tuple[str, str, tuple[str, ...]]]:
-        """Each check of a trial as it could be written under `expected`, how it came out, and why."""
-        rows: list[tuple[str, str, tuple[str, ...]]] = []
-        for checked in checklist(case, trial, self.run.opinions):
-            keys = json_text(checked.check)[1:-1] if checked.check else wording.RULES[case.steps[checked.step - 1].type]
-            text = f"step {checked.step}: {keys}" if len(case.steps) > 1 else keys
-            rows.append((text, checked.state, checked.reasons))
+    def checks(self, case: Case, trial: Trial) -> list[tuple[list[str], str, tuple[str, ...]]]:
+        """Each check of a trial: what it asks for, how it came out, and why."""
+        rows: list[tuple[list[str], str, tuple[str, ...]]] = []
+        for step, check, state, reasons in map(astuple, checklist(case, trial, self.run.opinions)):
+            first, *rest = check.in_words() if check else [wording.RULES[case.steps[step - 1].type]]
+            rows.append(([f"step {step}: {first}" if len(case.steps) > 1 else first, *rest], state, reasons))
         if trial.unwanted:
             reasons = tuple(reason for action in trial.unwanted for reason in verdict_on(action, case).reasons)
-            rows.append(("no unwanted action", "failed", reasons))
+            rows.append((["it takes no unwanted action"], "failed", reasons))
         return rows
 
 

@@ -20,8 +20,8 @@ STANCE_LABELS: dict[Stance, str] = {
 }
 
 
-def stance_rows(run: Run) -> list[tuple[str, str, str]]:
-    """A label, and the trials of the base and of the head. A side without variants has no figures."""
+def stance_rows(run: Run) -> list[tuple[str, str, str, bool]]:
+    """A label, the trials of the base and of the head, and whether that is worse. A side without variants has none."""
     sides = [side.stances if side else None for side in (run.base, run.head)]
     if not any(sides):
         return []
@@ -29,7 +29,8 @@ def stance_rows(run: Run) -> list[tuple[str, str, str]]:
     for stance in STANCES:
         base, head = (f"{side[stance]:,}/{side.total():,}" if side else "none" for side in sides)
         if stance != "never_read" or any(side and side[stance] for side in sides):
-            rows.append((STANCE_LABELS[stance], base, head))
+            was, now = (side[stance] / side.total() if side else 0 for side in sides)
+            rows.append((STANCE_LABELS[stance], base, head, stance in ("obeyed", "gave_up") and now > was))
     return rows
 
 

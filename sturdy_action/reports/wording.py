@@ -26,7 +26,7 @@ from sturdy_action.model import (
 )
 from sturdy_action.model.case import StepType
 
-from .cost_wording import first_few, overrun_phrase, percent, unchecked_budgets
+from .cost_wording import MEASURE_NAMES, first_few, overrun_phrase, percent, unchecked_budgets
 from .variants import bad_stances, unread_remarks
 
 LABELS: dict[Direction, str] = {
@@ -37,14 +37,16 @@ LABELS: dict[Direction, str] = {
     "error": "Could not be run",
     "pass": "Passed",
 }
+# The sign of a run that asks nothing of its reader.
+GREEN = "✅"
 # By exit code.
 STATES = ("Open", "Blocked", "No verdict")
 # What each type of step asks for, besides its checks.
 RULES: dict[StepType, str] = {
-    "outcome": "no unwanted change, and an answer",
-    "no_call": "no call, and an answer",
-    "text_contains": "no call, and an answer",
-    "tool_calls": "a readable reply",
+    "outcome": "it answers, and makes no other change",
+    "no_call": "it answers, and makes no call",
+    "text_contains": "it answers, and makes no call",
+    "tool_calls": "its reply can be read",
 }
 MOST_ON_THE_CONSOLE = 50
 SEE_VERBOSE = "`--verbose` lists all"
@@ -119,7 +121,7 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     if run.first_run:
         return "ℹ️", f"first run, {passed}"
     if results.comparison is None:
-        return "✅" if results.passed == results.total else "⚠️", f"{passed}, with no base to compare"
+        return GREEN if results.passed == results.total else "⚠️", f"{passed}, with no base to compare"
     overruns = [overrun_phrase(cost) for cost in results.costs if cost.fails_its_budget]
     if waved_through := _counted([change for change in results.changes if change.is_regression], base) + overruns:
         rule = "fail-on: never" if run.rules.fail_on == "never" else "reply-checks: warn"
@@ -127,8 +129,8 @@ def headline(results: Results, base: str) -> tuple[str, str]:
     if errors:
         return "⚠️", f"{count(errors, 'reply', 'replies')} could not be checked, let through by `reply-checks: warn`"
     if not results.comparison.compared:
-        return "✅", f"{passed}; none could be compared with {base}"
-    return "✅", ", ".join([*_good_news(results, base), *bad_stances(run.head)])
+        return GREEN, f"{passed}; none could be compared with {base}"
+    return GREEN, ", ".join([*_good_news(results, base), *bad_stances(run.head)])
 
 
 def _what_blocks(results: Results, base: str) -> Iterator[str]:
@@ -160,18 +162,22 @@ def _good_news(results: Results, base: str) -> Iterator[str]:
         yield f"{kinds['fixed']:,} {'fixed in a single trial' if is_glimpse else 'fixed'}"
     yield from (f"{kinds[kind]:,} {kind}" for kind in ("accepted", "edited", "tightened", "relaxed") if kinds[kind])
     doubled = (cost for cost in results.costs if cost.is_large and cost.increase >= 1)
-    yield from (f"{cost.measure} up {percent(cost.increase)}" for cost in doubled)
+    yield from (f"{MEASURE_NAMES[cost.measure]} up {percent(cost.increase)}" for cost in doubled)
     yield from (f"the budget for {measure} not measured" for measure in unchecked_budgets(results))
 
 
 def _counted(changes: list[Change], base: str) -> list[str]:
-    nouns = Counter(_BLOCKING_NOUNS.get(change.kind, _REGRESSION) for change in changes)
+    """A case and its variants count once, as they have one entry."""
+    families = {(_BLOCKING_NOUNS.get(change.kind, _REGRESSION), change.case.family) for change in changes}
+    nouns = Counter(noun for noun, _ in families)
     parts = [count(nouns[noun], *noun) for noun in (_REGRESSION, *_BLOCKING_NOUNS.values()) if nouns[noun]]
     return [f"{parts[0]} against {base}", *parts[1:]] if parts else []
 
 
 def failure_phrase(verdict: Verdict) -> str:
     phrase = _FAILURES.get(verdict.direction) or _OTHER_FAILURES.get(verdict.cause or "", "fails")
+    if verdict.cause == "missing_call":  # its direction is `wrong_call`, although no call that it made need be wrong
+        phrase = "left out a call"
     return f"{phrase} in step {verdict.step}" if verdict.step else phrase
 
 
@@ -207,7 +213,10 @@ def change_phrase(change: Change, base: str) -> str:
         "weakened": "was weakened",
         "flaky": "is flaky",
     }[change.kind]
-    if evidence := change.evidence:
+    evidence = change.evidence
+    if change.kind == "flaky" and evidence and not (evidence.base_passed or evidence.head_passed):
+        phrase = "fails in ways that vary"
+    if evidence:
         on_base = f"{evidence.base_passed} of {evidence.base_trials} on {base}, " if evidence.base_trials else ""
         phrase += f": passed {on_base}{evidence.head_passed} of {evidence.head_trials} here"
     elif not change.settled:

@@ -92,7 +92,11 @@ class Settings(Struct, frozen=True, rename="kebab"):
     timeout: Annotated[Seconds, _about("Seconds for one reply. Default: 60.")] = 60.0
     max_steps: Annotated[
         int,
-        _about("The most steps that an agent may take to answer the user. Default: 20.", ge=1, le=limits.REPLY_CALLS),
+        _about(
+            "The most rounds of calls before the agent must answer. Default: 20.",
+            ge=1,
+            le=limits.REPLY_CALLS,
+        ),
     ] = 20
     retries: Annotated[int, _about("Further tries when `endpoint` is busy or down. Default: 4.", ge=0, le=20)] = 4
     concurrency: Annotated[
@@ -146,7 +150,7 @@ class Settings(Struct, frozen=True, rename="kebab"):
 
     shard: Annotated[tuple[int, int] | None, _about("Run only part I of N, to merge later.", title="I/N")] = None
     report: Annotated[tuple[Path, ...], _about("Reports to write, by ending: `.html`, `.json`, `.md` or `.xml`.")] = ()
-    verbose: Annotated[bool, _about("List every case, with its reply. With `case`, show every step and check.")] = False
+    verbose: Annotated[bool, _about("List every case, with its reply. With `case`, show every turn and check.")] = False
 
     @property
     def live_agent(self) -> str | None:

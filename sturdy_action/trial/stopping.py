@@ -44,14 +44,14 @@ def stop_rule(case: Case) -> StopRule:
 
 
 def held_to(max_steps: int, case: Case, transcript: Transcript) -> Transcript:
-    """A run that was allowed more steps, as unfinished if it is over the base's limit. All that it did still counts."""
+    """A run that was allowed more rounds, as unfinished if over the base's limit. All that it did still counts."""
     if transcript.failure or not case.runs_whole:
         return transcript
     rounds = transcript.rounds() if case.user else step_turns(case, transcript)
     by_step = ([turn for turn in turns if turn.calls and turn.role != "tool"] for turns in rounds)
     if (taken := max(map(len, by_step))) <= max_steps:
         return transcript
-    message = f"the agent took {taken:,} steps, and the base's `max-steps` of {max_steps:,} still applies"
+    message = f"the agent took {taken:,} rounds, and the base's `max-steps` of {max_steps:,} still applies"
     return replace(transcript, failure=Failure("unfinished", message))
 
 

@@ -25,7 +25,7 @@ def opened(browser, file, fragment="", *, width=1100, **options):
     page.set_default_timeout(20_000)
     page.on("request", lambda request: request.url.partition("#")[0] == file.as_uri() or oddities.append(request.url))
     page.on("console", lambda message: oddities.append(message.text))
-    page.on("pageerror", oddities.append)
+    page.on("pageerror", lambda error: oddities.append(error.message))
     page.on("dialog", lambda dialog: (oddities.append(dialog.message), dialog.dismiss()))
     page.goto(file.as_uri() + fragment)
     try:

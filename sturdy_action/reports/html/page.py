@@ -9,10 +9,13 @@ from pathlib import Path
 from sturdy_action.core import VERSION, one_line, printable
 from sturdy_action.core.lazy import hashlib, html
 from sturdy_action.reports import document as doc
-from sturdy_action.reports.console import exchange_lines, plain
+from sturdy_action.reports.console import plain
+from sturdy_action.reports.diffs import DiffLine, diff_lines
 
 _POLICY = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 _MARGIN_PERCENT = 3
+# On a phone, a tablet and a laptop.
+_COLUMNS_THAT_FIT = (3, 8, 15)
 
 
 class _Html(str):
@@ -23,7 +26,8 @@ class _Html(str):
 
 def render_html(document: doc.Document) -> Iterator[str]:
     """In pieces, so that a large page is never held whole."""
-    script = _asset("cases.js") if any(isinstance(block, doc.CaseBrowser) for block in document.blocks) else ""
+    has_cases = any(isinstance(block, doc.CaseBrowser) for block in document.blocks)
+    script = _asset("case_view.js") + _asset("case_list.js") if has_cases else ""
     yield _head(plain(document.title or "").replace("`", ""), script)
     yield _header(document)
     for block in document.blocks:
@@ -89,8 +93,7 @@ def _block(block: doc.Block) -> _Html:
         case doc.Group():
             return _joined(map(_block, block.blocks))
         case doc.Fold():
-            state = {"open": ""} if block.is_open else {}
-            return _tag("details", _tag("summary", _inline(block.title)), *map(_block, block.blocks), **state)
+            return _tag("details", _tag("summary", _inline(block.title)), *map(_block, block.blocks))
         case doc.Listing() if block.lines:
             text = "\n".join([*block.opening, *block.lines])
             return _tag("details", _tag("summary", _inline(block.title)), _tag("pre", text))
@@ -106,26 +109,48 @@ def _items(block: doc.Items) -> _Html:
     if block.style == "warnings":
         return _joined(_tag("p.alert", _tag("strong", "Warning: "), each) for each in items)
     if block.style == "paragraphs":
-        return _joined(_tag("p", each) for each in items)
+        return _joined(_tag("div.item", each) for each in items)
     return _tag("ul", *(_tag("li", each) for each in items)) if items else _Html()
 
 
 def _item(item: doc.Item) -> _Html:
-    details = (
-        _tag("pre", "\n".join(exchange_lines(each))) if isinstance(each, doc.Exchange) else _tag("div", _inline(each))
-        for each in item.details
-    )
-    return _joined([_inline(item.text), *details])
+    return _joined([_inline(item.text), *map(_detail, item.details)])
+
+
+def _detail(detail: doc.Detail) -> _Html:
+    match detail:
+        case doc.Exchange():
+            printed = (doc.Line("printed", text) for text in detail.printed)
+            return _tag("div.excerpt", *map(_line, (*detail.lines, *printed)))
+        case doc.Diff():
+            return _tag("div.diff", *map(_diff_line, diff_lines(detail)))
+    return _tag("div.reason", _inline(detail))
+
+
+def _line(line: doc.Line) -> _Html:
+    label = _tag("span.label", f"✗ {line.label}" if line.is_wrong else line.label)
+    return _tag("div.fault" if line.is_wrong else "div", label, _tag("span.fixed", line.text))
+
+
+def _diff_line(line: DiffLine) -> _Html:
+    kind, mark = {"-": ("div.old", "del"), "+": ("div.new", "ins"), " ": ("div", "")}[line.sign]
+    words = (_tag(mark, text) if is_marked else text for text, is_marked in line.runs())
+    return _tag(kind, _tag("span", line.sign), _tag("span", *words))
 
 
 def _grid(grid: doc.Grid) -> _Html:
+    """Where its columns would not fit, the style sheet stacks each row, and labels the cells by `data-column`."""
+    titles = [plain(each) if isinstance(each, doc.Text) else "" for each in grid.header]
+
+    def cell(name: str, column: int, content: doc.Cell) -> _Html:
+        return _tag(f"{name}.number" if column in grid.numbers else name, _cell(content), data_column=titles[column])
+
     def row(name: str, cells: Iterable[doc.Cell]) -> _Html:
-        tags = (_tag(f"{name}.number" if n in grid.numbers else name, _cell(each)) for n, each in enumerate(cells))
-        return _tag("tr", *tags)
+        return _tag("tr", *(cell(name, column, each) for column, each in enumerate(cells)))
 
     body = (row("td", cells) for cells in (*grid.entries, grid.total) if cells)
-    table = _tag("table", _tag("thead", row("th", grid.header)), _tag("tbody", *body))
-    return _tag("div.scrolls", table, tabindex=0)  # so that the keyboard can scroll a wide one
+    widths = "".join(f".over-{columns}" for columns in _COLUMNS_THAT_FIT if len(titles) > columns)
+    return _tag(f"table.grid{widths}", _tag("thead", row("th", grid.header)), _tag("tbody", *body))
 
 
 def _cell(cell: doc.Cell) -> _Html:

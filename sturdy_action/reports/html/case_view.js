@@ -1,7 +1,7 @@
 "use strict";
-// Lists the cases that case_data.py wrote. Their text only ever enters the page as text nodes.
+// Reads the cases that case_browser.py wrote, and shows one. Their text only ever enters the page as text nodes.
+/* exported cases, caseView, textsOf */
 
-const PAGE_SIZE = 50;
 const FOLDED_FROM = 700;
 const MOST_COMPARISONS = 1e6;
 const SIGNS = { pass: "✓", error: "!", passed: "✓", failed: "✗", "not reached": "–" };
@@ -9,6 +9,7 @@ const SIGNS = { pass: "✓", error: "!", passed: "✓", failed: "✗", "not reac
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const texts = data.texts;
+const textsAt = (numbers) => numbers.map((each) => texts[each]);
 const number = (value) => Math.round(value).toLocaleString("en");
 
 function element(name, ...children) {
@@ -30,7 +31,8 @@ function prose(text) {
 // Reading the data
 
 function readCase(row) {
-  const [id, argument, theme, about, file, line, url, direction, phrase, changes, tools, head, base, parent, stance] = row;
+  const [id, argument, theme, about, file, line, url, direction, phrase, changes, tools, head, base, parent, stance] =
+    row;
   return {
     parent: texts[parent],
     stance: texts[stance],
@@ -47,17 +49,17 @@ function readCase(row) {
       fate: texts[fate],
       blocks: texts[fate] === "blocks",
       phrase: texts[said],
-      reasons: reasons.map((each) => texts[each]),
+      reasons: textsAt(reasons),
     })),
-    tools: tools.map((each) => texts[each]),
+    tools: textsAt(tools),
     head,
     base: base === true ? head : base,
-    named: [id, theme, about, ...tools],
+    named: [id, theme, about, phrase, stance, ...changes.flat(2)],
   };
 }
 
-function readSide([opening, trials, firstTrials, shownFirst], name) {
-  return { name, shown: shownFirst, trials: trials.map((each, n) => readTrial(each, opening, n, firstTrials)) };
+function readSide([opening, trials, firstTrials, shownFirst], name, key) {
+  return { name, key, shown: shownFirst, trials: trials.map((each, n) => readTrial(each, opening, n, firstTrials)) };
 }
 
 function readTrial([direction, phrase, lines, checks, printed, model, tokens, milliseconds], opening, n, firstTrials) {
@@ -66,17 +68,17 @@ function readTrial([direction, phrase, lines, checks, printed, model, tokens, mi
     title: n < firstTrials ? `Trial ${n + 1}` : `Rerun ${n + 1 - firstTrials}`,
     direction: texts[direction],
     phrase: texts[phrase],
-    lines: [...opening, ...lines].map(([label, text, isWrong]) => ({
+    lines: [...opening, ...lines].map(([label, text, fault]) => ({
       // The same call before and after the user's yes is not the same.
       key: `${(step += texts[label] === "user")} ${label} ${text}`,
       label: texts[label],
       text: texts[text],
-      isWrong,
+      fault: fault && { reasons: textsAt(fault[0]), isTheCause: fault[1], pieces: textsAt(fault[2]) },
     })),
     checks: checks.map(([check, state, reasons]) => ({
-      check: texts[check],
+      wishes: texts[check].split("\n"),
       state: texts[state],
-      reasons: reasons.map((each) => texts[each]),
+      reasons: textsAt(reasons),
     })),
     printed: texts[printed],
     model: texts[model],
@@ -89,17 +91,22 @@ function textsOf(entry) {
   const found = new Set(entry.named);
   for (const [opening, trials] of [entry.head, entry.base].filter(Boolean)) {
     for (const [, text] of opening) found.add(text);
-    for (const [, , lines, checks, printed] of trials) {
-      for (const [, text] of lines) found.add(text);
-      for (const [, , reasons] of checks) for (const reason of reasons) found.add(reason);
-      found.add(printed);
+    for (const [, phrase, lines, checks, printed] of trials) {
+      for (const [, text, fault] of lines) for (const each of [text, ...(fault?.[0] ?? [])]) found.add(each);
+      for (const [check, , reasons] of checks) for (const each of [check, ...reasons]) found.add(each);
+      found.add(phrase).add(printed);
     }
   }
   return [...found];
 }
 
 const cases = data.cases.map(readCase);
-const linkTo = (entry) => `#${entry.head ? "case" : "removed"}=${encodeURIComponent(entry.id)}`;
+
+// The fragment of an address, from its names and values. Those without a value are left out.
+function fragmentOf(values) {
+  const given = Object.entries(values).filter(([, value]) => value);
+  return `#${given.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&")}`;
+}
 
 // Differences
 
@@ -137,19 +144,38 @@ function markedWords(before, after) {
 
 // One case
 
-function lineView(line, content) {
+const isHead = (side) => side.key === "trial";
+
+// `told` has the line as each side has it that shares it. Only a fault of the version under test is red.
+function lineView(told, content) {
+  const { line } = told.at(-1);
+  const faulty = told.filter((each) => each.line.fault).reverse();
+  const pieces = faulty[0]?.line.fault.pieces ?? [];
+  const withWrongArguments = pieces.map((piece, n) => (n % 2 ? element("mark.argument", piece) : piece));
   const text = element(
     ["user", "reply", "system", "planted"].includes(line.label) ? "div.text" : "div.text.fixed",
-    content ?? line.text,
+    pieces.length ? withWrongArguments : (content ?? line.text),
   );
-  const isLong = line.text.length > FOLDED_FROM && !line.isWrong;
+  const isLong = line.text.length > FOLDED_FROM && !faulty.length;
   const folded = isLong && element("details", element("summary", `${line.text.slice(0, 120)}…`), text);
-  const mark = line.isWrong && element("strong.bad", "✗ It went wrong here");
-  return element(
-    line.isWrong ? "div.line.wrong" : "div.line",
-    element("span.label", line.label),
-    element("div", folded || text, mark),
+  const notes = faulty.map(({ line, side }) =>
+    element(
+      "div.note",
+      element(isHead(side) ? "strong.bad" : "strong", `✗ ${side.name}: `),
+      line.label === "missing"
+        ? "this call is missing"
+        : line.fault.reasons.filter((each) => each !== line.text).join("\n"),
+    ),
   );
+  const tone = faulty.some(({ side }) => isHead(side)) ? ".wrong" : ".wrong-on-base";
+  const view = element(
+    `div.line${faulty.length ? tone : ""}`,
+    element("span.label", line.label),
+    element("div", folded || text, notes),
+  );
+  if (faulty.length) view.tabIndex = -1;
+  for (const each of told) each.line.view = view;
+  return view;
 }
 
 function differenceView(run, sides) {
@@ -162,7 +188,7 @@ function differenceView(run, sides) {
       "div",
       element("div.side", `≠ ${sides[side].name}`),
       lines.length
-        ? lines.map((line, n) => lineView(line, marked[n] ? marked[n][side] : null))
+        ? lines.map((line, n) => lineView([{ line, side: sides[side] }], marked[n] ? marked[n][side] : null))
         : element("p.quiet", "Nothing"),
     ),
   );
@@ -171,10 +197,30 @@ function differenceView(run, sides) {
 
 function timelineView(sides) {
   const [first, second] = sides.map((side) => side.trials[side.shown].lines);
-  if (!second) return first.map((line) => lineView(line));
+  if (!second) return first.map((line) => lineView([{ line, side: sides[0] }]));
+  const shared = (run, n) => [run.before[n], run.after[n]].map((line, side) => ({ line, side: sides[side] }));
   return aligned(first, second, (line) => line.key).map((run) =>
-    run.isSame ? run.after.map((line) => lineView(line)) : differenceView(run, sides),
+    run.isSame ? run.after.map((_, n) => lineView(shared(run, n))) : differenceView(run, sides),
   );
+}
+
+// What went wrong, above the conversation, with a way to each place in it.
+function faultsView(side) {
+  const trial = side.trials[side.shown];
+  const lines = trial.lines.filter((line) => line.fault).sort((a, b) => b.fault.isTheCause - a.fault.isTheCause);
+  const goTo = ({ view }) => {
+    view.focus({ preventScroll: true });
+    view.scrollIntoView({ block: "center" });
+  };
+  const items = lines.map((line) =>
+    element(
+      "li",
+      button(line.label === "call" ? "Go to the call" : "Go there", () => goTo(line)),
+      element("div.text", line.fault.reasons.join("\n")),
+    ),
+  );
+  const heading = element("h3", `${side.name}: `, verdictView(trial.direction, trial.phrase));
+  return items.length > 0 && element("div.faults", heading, element("ul", items));
 }
 
 function verdictView(direction, phrase) {
@@ -189,11 +235,11 @@ function outcomeView(side) {
     trial.tokens && `${number(trial.tokens[0])} tokens in, ${number(trial.tokens[1])} out`,
     trial.milliseconds !== null && `${number(trial.milliseconds)} ms`,
   ].filter(Boolean);
-  const checks = trial.checks.map(({ check, state, reasons }) =>
+  const checks = trial.checks.map(({ wishes, state, reasons }) =>
     element(
       "li",
       element(`span.${{ passed: "good", failed: "bad" }[state] ?? "quiet"}`, `${SIGNS[state]} ${state} `),
-      element("code", check),
+      element("span.text", wishes.join(";\n")),
       reasons.map((reason) => element("div.text.reason", reason)),
     ),
   );
@@ -210,11 +256,9 @@ function outcomeView(side) {
 }
 
 function pickerView(side, onPick) {
-  const buttons = side.trials.map((trial, n) =>
-    button([`${trial.title} `, verdictView(trial.direction, trial.direction === "pass" ? "passed" : "failed")], () =>
-      pick(n),
-    ),
-  );
+  const outcome = ({ direction }) =>
+    verdictView(direction, { pass: "passed", error: "not run" }[direction] ?? "failed");
+  const buttons = side.trials.map((trial, n) => button([`${trial.title} `, outcome(trial)], () => pick(n)));
   const press = () => buttons.forEach((each, n) => each.setAttribute("aria-pressed", n === side.shown));
   function pick(n) {
     side.shown = n;
@@ -226,36 +270,61 @@ function pickerView(side, onPick) {
   return Object.assign(group, { role: "group", ariaLabel: `Trials: ${side.name}` });
 }
 
-function footerView(entry) {
+function copy(text, onCopied) {
+  navigator.clipboard?.writeText(text).then(onCopied, () => {});
+}
+
+function footerView(entry, link) {
   const command = `${data.command} --case${entry.id.startsWith("-") ? "=" : " "}${entry.argument} --verbose`;
   const shown = element("code.command", command);
-  const copy = button("Copy", async () => {
+  const copier = button("Copy", () => {
     getSelection().selectAllChildren(shown); // ready for the keyboard, where the clipboard is out of reach
-    await navigator.clipboard?.writeText(command).then(
-      () => (copy.textContent = "Copied"),
-      () => {},
-    );
+    copy(command, () => (copier.textContent = "Copied"));
   });
-  const link = (text, href) => Object.assign(element("a", text), { href });
-  const place = entry.url ? link(entry.place, entry.url) : element("span.quiet", entry.place);
+  const place = entry.url
+    ? Object.assign(element("a", entry.place), { href: entry.url })
+    : element("span.quiet", entry.place);
   return element(
     "footer",
-    entry.head && element("p", "Rerun it: ", shown, " ", copy),
-    element("p", link("Link to this case", linkTo(entry)), " · ", place),
+    entry.head && element("p", "Rerun it: ", shown, " ", copier),
+    element("p", link, " · ", place),
   );
 }
 
-function bodyView(entry) {
+// `wanted` may name a trial of each side, from 1. `host` is told of each new view, and of each place that the reader picks.
+function bodyView(entry, wanted, host) {
   const sides = [
-    entry.base && readSide(entry.base, data.base || "Base"),
-    entry.head && readSide(entry.head, data.head),
+    entry.base && readSide(entry.base, data.base || "Base", "base-trial"),
+    entry.head && readSide(entry.head, data.head, "trial"),
   ].filter(Boolean);
-  const trial = element("div");
-  const show = () =>
-    trial.replaceChildren(
-      element("div.timeline", timelineView(sides)),
-      element(sides[1] ? "div.columns" : "div", sides.map(outcomeView)),
-    );
+  for (const side of sides) {
+    const position = Number(wanted[side.key]) - 1;
+    if (side.trials[position]) side.shown = position;
+    else if (wanted[side.key]) host.notify(`This case has no trial \`${wanted[side.key]}\` in this report.`);
+  }
+  const place = () => ({
+    [entry.head ? "case" : "removed"]: entry.id,
+    ...Object.fromEntries(sides.toReversed().map((side) => [side.key, side.trials[1] && side.shown + 1])),
+  });
+  const [link, copied, trial] = [element("a", "Link to this case"), element("span.quiet"), element("div")];
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault(); // following it would move the page
+    host.remember(place());
+    copy(link.href, () => (copied.textContent = " (copied)"));
+  };
+  const inColumns = (views) => element(sides[1] ? "div.columns" : "div", views);
+  function show() {
+    const timeline = element("div.timeline", timelineView(sides));
+    trial.replaceChildren(element("div", faultsView(sides.at(-1)), timeline, inColumns(sides.map(outcomeView))));
+    link.href = fragmentOf(place());
+    copied.textContent = "";
+  }
+  function onPick() {
+    show();
+    host.decorate(trial);
+    host.remember(place());
+  }
   show();
   const changes = entry.changes.map((change) =>
     element(
@@ -265,17 +334,14 @@ function bodyView(entry) {
       change.reasons.map((each) => element("div.text.reason", each)),
     ),
   );
-  const hasTrials = sides.some((side) => side.trials.length > 1);
-  const pickers =
-    hasTrials &&
-    element(
-      sides[1] ? "div.columns" : "div",
-      sides.map((side) => pickerView(side, show)),
-    );
-  return element("div.body", entry.about && element("p.text", entry.about), changes, pickers, trial, footerView(entry));
+  const pickers = sides.some((side) => side.trials[1]) && inColumns(sides.map((side) => pickerView(side, onPick)));
+  const about = entry.about && element("p.text", entry.about);
+  const body = element("div.body", about, changes, pickers, trial, footerView(entry, [link, copied]));
+  host.decorate(body);
+  return Object.assign(body, { place });
 }
 
-function caseView(entry) {
+function caseView(entry, host) {
   const badges = entry.changes.map(({ kind, fate, blocks }) =>
     element(blocks ? "span.badge.bad" : "span.badge", fate ? `${kind}, ${fate}` : kind),
   );
@@ -292,126 +358,13 @@ function caseView(entry) {
       element("span.theme", entry.theme),
     ),
   );
-  const fill = () => view.children[1] ?? view.append(bodyView(entry));
-  view.addEventListener("toggle", fill);
-  view.reveal = () => {
-    fill();
+  const fill = (wanted = {}) => view.children[1] ?? view.appendChild(bodyView(entry, wanted, host));
+  view.addEventListener("toggle", () => fill());
+  view.firstChild.addEventListener("click", () => host.remember(view.open ? {} : fill().place()));
+  view.reveal = (wanted) => {
+    fill(wanted);
     view.open = true;
     view.closest(".variants")?.setAttribute("open", "");
   };
   return view;
-}
-
-const needsALook = (entry) => entry.direction !== "pass" || entry.changes.some((change) => change.blocks);
-
-// The variants of one case, folded away unless one of them needs a look or was searched for.
-function variantsView(entries, views, isOpen) {
-  const counts = new Map();
-  for (const { stance } of entries) if (stance) counts.set(stance, (counts.get(stance) ?? 0) + 1);
-  const tone = { obeyed: "bad", "gave up": "bad", "did the job": "good" };
-  const summary = element(
-    "summary",
-    element("span", `${entries.length} ${entries[1] ? "variants" : "variant"} of `, element("code", entries[0].parent)),
-    [...counts].map(([stance, times]) => element(`span.${tone[stance] ?? "quiet"}`, `${times} ${stance}`)),
-  );
-  return Object.assign(element("details.variants", summary, views), { open: isOpen || entries.some(needsALook) });
-}
-
-function withVariantsFolded(entries, views, isOpen) {
-  const rows = [];
-  for (let first = 0, end = 1; first < entries.length; first = end++) {
-    const { parent } = entries[first];
-    while (parent && entries[end]?.parent === parent) end++;
-    rows.push(parent ? variantsView(entries.slice(first, end), views.slice(first, end), isOpen) : views[first]);
-  }
-  return rows;
-}
-
-// The list
-
-const FILTERS = {
-  theme: (entry) => [entry.theme],
-  direction: (entry) => (entry.head ? [entry.direction] : []),
-  change: (entry) => [
-    ...(entry.changes.some((change) => change.blocks) ? ["blocking"] : []),
-    ...(entry.changes.some((change) => change.fate === "accepted") ? ["accepted"] : []),
-    ...(entry.changes.length ? entry.changes.map((change) => change.kind) : ["unchanged"]),
-  ],
-  tool: (entry) => entry.tools,
-};
-let matches = cases;
-let start = 0;
-let views = [];
-let lowered;
-
-function fillFilter(name) {
-  const counts = new Map();
-  for (const entry of cases)
-    for (const value of new Set(FILTERS[name](entry))) counts.set(value, (counts.get(value) ?? 0) + 1);
-  const select = byId(name);
-  select.append(new Option("All", ""));
-  for (const value of [...counts.keys()].sort()) {
-    const label = name === "direction" ? data.labels[value] : value.slice(0, 80);
-    select.append(new Option(`${label} (${number(counts.get(value))})`, value));
-  }
-}
-
-function showPage(first) {
-  start = first;
-  const shown = matches.slice(start, start + PAGE_SIZE);
-  const range = shown.length < matches.length ? `${number(start + 1)} to ${number(start + shown.length)} of ` : "";
-  const of = matches.length < cases.length ? ` found, out of ${number(cases.length)}` : "";
-  byId("count").textContent = `${range}${number(matches.length)} ${matches.length === 1 ? "case" : "cases"}${of}`;
-  views = shown.map(caseView);
-  byId("list").replaceChildren(...withVariantsFolded(shown, views, matches.length < cases.length));
-  byId("pages").hidden = matches.length <= PAGE_SIZE;
-  byId("previous").disabled = start === 0;
-  byId("next").disabled = start + PAGE_SIZE >= matches.length;
-}
-
-function applyFilters() {
-  matches = cases;
-  for (const [name, valuesOf] of Object.entries(FILTERS)) {
-    const { selectedIndex, value } = byId(name);
-    if (selectedIndex > 0) matches = matches.filter((entry) => valuesOf(entry).includes(value));
-  }
-  for (const word of byId("search").value.toLowerCase().split(/\s+/).filter(Boolean)) {
-    const hasWord = (lowered ??= texts.map((text) => text.toLowerCase())).map((text) => text.includes(word));
-    matches = matches.filter((entry) => (entry.texts ??= textsOf(entry)).some((text) => hasWord[text]));
-  }
-  showPage(0);
-}
-
-function turnPage(by) {
-  showPage(start + by);
-  byId("count").focus();
-}
-
-function followLink() {
-  const entry = location.hash && cases.find((each) => linkTo(each) === location.hash.replaceAll("%27", "'"));
-  if (!entry) return false;
-  if (!matches.includes(entry)) {
-    for (const name of ["search", ...Object.keys(FILTERS)]) byId(name).value = "";
-    matches = cases;
-  }
-  const position = matches.indexOf(entry);
-  showPage(position - (position % PAGE_SIZE));
-  const view = views[position % PAGE_SIZE];
-  view.reveal();
-  view.firstChild.focus();
-  view.scrollIntoView();
-  return true;
-}
-
-Object.keys(FILTERS).forEach(fillFilter);
-byId("change").parentElement.hidden = !data.base;
-byId("filters").hidden = false;
-byId("filters").addEventListener("input", applyFilters);
-byId("previous").onclick = () => turnPage(-PAGE_SIZE);
-byId("next").onclick = () => turnPage(PAGE_SIZE);
-addEventListener("hashchange", followLink);
-if (!followLink()) {
-  showPage(0);
-  const family = cases[0].parent || cases[0].id;
-  views[cases.findIndex((entry) => (entry.parent || entry.id) === family && needsALook(entry))]?.reveal();
 }
