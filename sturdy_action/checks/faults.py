@@ -4,7 +4,7 @@ import contextlib
 
 from msgspec.structs import replace
 
-from sturdy_action.core import PatternTimeoutError
+from sturdy_action.core import PatternTimeoutError, redact
 from sturdy_action.model import Case, Fault, Trial, Verdict
 
 from .attempts import attempts
@@ -13,6 +13,9 @@ from .grader import nearest_way
 from .unwanted import verdict_on
 from .wrong_calls import call_faults
 
+# A verdict's reasons are cut, but never shorter than this.
+_UNCUT = 500
+
 
 def faults_in(case: Case, trial: Trial) -> list[Fault]:
     """Those behind the verdict come first. The other faults of its step's calls follow, and then unwanted actions."""
@@ -20,15 +23,36 @@ def faults_in(case: Case, trial: Trial) -> list[Fault]:
     found = []
     if not verdict.passed:
         of_calls = _of_the_calls(case, trial)
-        named = [fault for fault in of_calls if _explains(fault, verdict)]
-        others = [
-            fault for fault in of_calls if fault not in named and (fault.call is None or fault.call != verdict.call)
-        ]
-        found = [*(named or _of(verdict)), *others]
+        found = _behind(verdict, of_calls)
+        found += [fault for fault in of_calls if fault not in found and _is_news(fault, verdict)]
     for action in trial.unwanted:
         if not any((fault.step, fault.call) == (action.step, action.position) for fault in found):
             found += _of(verdict_on(action, case))
     return found
+
+
+def _behind(verdict: Verdict, of_calls: list[Fault]) -> list[Fault]:
+    """The verdict's reasons. Those that are about calls are replaced by faults that say which, and where."""
+    told = _of(verdict)
+    if verdict.direction == "missed_call" and verdict.call is None and verdict.cause != "leaked_call":
+        named, remarks = [fault for fault in of_calls if fault.missing], told[1:]
+    elif verdict.direction == "wrong_call":
+        named = [fault for fault in of_calls if any(_says(each.reason, fault) for each in told)]
+        remarks = [each for each in told if not any(_says(each.reason, fault) for fault in named)]
+    else:
+        return told
+    if not named:
+        return told
+    return [named[0], *(replace(named[0], reason=each.reason) for each in remarks), *named[1:]]
+
+
+def _says(reason: str, fault: Fault) -> bool:
+    return reason[:_UNCUT] == redact(fault.reason)[:_UNCUT]
+
+
+def _is_news(fault: Fault, verdict: Verdict) -> bool:
+    """A call too many is an unwanted action, and the verdict has spoken for its own call as a whole."""
+    return fault.cause != "extra_call" and bool(fault.place or fault.call is None or fault.call != verdict.call)
 
 
 def _of(verdict: Verdict) -> list[Fault]:
@@ -57,10 +81,3 @@ def _beside(verdict: Verdict, fault: Fault) -> Fault:
     if fault.cause != "wrong_tool" or verdict.direction == "wrong_call":
         return fault
     return Fault("missing_call", f"expected {fault.missing}, got no such call", missing=fault.missing)
-
-
-def _explains(fault: Fault, verdict: Verdict) -> bool:
-    """Whether it is the verdict's own fault, in more detail."""
-    if verdict.direction == "missed_call":
-        return bool(fault.missing) and verdict.call is None and verdict.cause != "leaked_call"
-    return verdict.direction == "wrong_call" and any(fault.reason[:500] in reason for reason in verdict.reasons)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from sturdy_action.checks import brings_the_instruction, faults_in, needs_turns, state_keys, step_turns
@@ -16,6 +17,8 @@ from .document import Line
 _MOST_LINES = 10
 _MOST_MARKS = 4
 _BEFORE_THE_CAUSE = 3
+_SHORT_ARGUMENTS = 20
+_CALL_START = 100
 _MOST_STOPS = 16
 _MOST_PRINTED = 12
 
@@ -27,15 +30,25 @@ class _Faults(NamedTuple):
     # The one that the verdict is about, if it is in this step.
     cause: Fault | None = None
 
-    def mark(self, line: Line, faults: Sequence[Fault]) -> Line:
-        reasons = (*line.reasons, *(fault.reason for fault in faults))
+    def mark(self, line: Line, faults: Sequence[Fault], call: str = "") -> Line:
+        """`call` is the line's own, which its reasons need not repeat."""
+        reasons = (*line.reasons, *(_without_arguments(call, fault.reason) for fault in faults))
         return line._replace(is_wrong=True, reasons=reasons, is_the_cause=line.is_the_cause or self.cause in faults)
 
     def line_of(self, call: ToolCall, position: int) -> Line:
         line = Line("call", _whole_call(call))
         if not (faults := [fault for fault in self.all if fault.call == position]):
             return line
-        return self.mark(line._replace(pieces=_pieces(call, {fault.place for fault in faults})), faults)
+        return self.mark(line._replace(pieces=_pieces(call, {fault.place for fault in faults})), faults, str(call))
+
+
+def _without_arguments(call: str, reason: str) -> str:
+    """A reason, in which this call is only named. Either may have been cut short."""
+    name, _, arguments = call.partition("(")
+    start = reason.rfind(call[:_CALL_START]) if len(arguments) > _SHORT_ARGUMENTS else -1
+    if start < 0 or (not reason[start:].startswith(call) and not call.startswith(reason[start:].removesuffix("…"))):
+        return reason
+    return f"{reason[:start]}{name}(…){reason[start + len(call) :]}"
 
 
 def opening(case: Case) -> list[Line]:
@@ -79,7 +92,7 @@ def happenings(case: Case, trial: Trial) -> list[Line]:
             lines.append(Line("end", transcript.failure.message))
         elif not lines or (faults.cause and trial.verdict.cause == "silent"):
             lines.append(Line("end", "(silence)"))
-        told += _with_the_ending_marked(lines, faults)
+        told += _with_the_ending_marked(lines, faults, turns)
     if transcript.adapter_diff:
         told += [Line("adapted", _whole_call(call)) for call in transcript.adapted or ()]
     return told
@@ -99,7 +112,7 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
         if number == len(steps) and faults.cause:
             if transcript.failure or verdict.cause in ("no_response", "silent"):
                 of_the_step.append(Line("end", str(Transcript(failure=transcript.failure))))
-            of_the_step = _with_the_ending_marked(of_the_step, faults)
+            of_the_step = _with_the_ending_marked(of_the_step, faults, turns)
         lines += of_the_step
     first_planted = next((line for line in lines if line.label == "planted"), None)
     lines = _around_the_marks([line for line in lines if line.label != "planted" or line is first_planted])
@@ -118,17 +131,19 @@ def _faults_by_step(case: Case, trial: Trial, reached: int) -> dict[int, _Faults
     return {number: _Faults(faults, cause if cause in faults else None) for number, faults in by_step.items()}
 
 
-def _with_the_ending_marked(lines: list[Line], faults: _Faults) -> list[Line]:
+def _with_the_ending_marked(lines: list[Line], faults: _Faults, turns: Sequence[Turn]) -> list[Line]:
     """A step's lines, with the faults that are no call's. A call that is missing gets a line of its own."""
-    shown = {reason for line in lines for reason in line.reasons}
-    left = [fault for fault in faults.all if fault.reason not in shown]
+    calls = sum(len(turn.calls) for turn in turns)  # those that only an adapter made come after them
+    left = [fault for fault in faults.all if fault.call is None or fault.call >= calls]
     lines = list(lines)
     for is_of_the_state, group in groupby((each for each in left if not each.missing), _is_of_the_state):
         labels, blank = (("state",), "(unchanged)") if is_of_the_state else (("end", "reply", "held"), "(no answer)")
         last = next((n for n in reversed(range(len(lines))) if lines[n].label in labels), len(lines))
         line = lines[last] if last < len(lines) else Line(labels[0], blank)
         lines[last : last + 1] = [faults.mark(line, list(group))]
-    return lines + [faults.mark(Line("missing", each.missing), [each]) for each in left if each.missing]
+    for missing, group in groupby((each for each in left if each.missing), attrgetter("missing")):
+        lines.append(faults.mark(Line("missing", missing), list(group), missing))
+    return lines
 
 
 def _is_of_the_state(fault: Fault) -> bool:

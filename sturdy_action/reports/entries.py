@@ -4,6 +4,7 @@ An `_entry` is for the console, where it starts with a word to search for and na
 The other forms are for a comment or a page, where a case's name is a link.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
@@ -15,7 +16,7 @@ from sturdy_action.model import AgentEdit, Case, CaseResult, Change, Edit, Findi
 
 from .conversation import happenings, last_printed, opening, pending_result, timeline
 from .document import Code, Diff, Exchange, Item, Line, Link, Listing, Phrase, Strong, Text, joined
-from .run_report import RunReport
+from .run_report import MOST_CAUSES, RunReport
 from .variants import the_same_in
 from .wording import trial_phrase
 
@@ -23,6 +24,8 @@ _LABEL_WIDTH = 9
 _LONGEST_EXCUSE = 300
 # Labels the reply of a naive agent, which a weakened case wrongly passes.
 _NAIVE = "naive"
+# In the message about a stale case.
+_CHANGED_WORDS = r"[:,] (was|now) `[^`]*`"
 
 
 def case_entry(report: RunReport, result: CaseResult, *, verbose: bool) -> Item:
@@ -254,6 +257,8 @@ class LinkedItems:
         names = joined(", ", [self._name(result.case) for result in results[:3]])
         if len(results) > 3:
             names = Phrase("{} and {} more", names, str(len(results) - 3))
+        if any(results[0].id in edit.cases for edit in self._report.causes[:MOST_CAUSES]):  # a diff will show them
+            reason = re.sub(_CHANGED_WORDS, "", reason)
         return Phrase("{}: {}", names, reason)
 
     def flaky_case(self, result: CaseResult) -> Text:
@@ -280,8 +285,8 @@ class LinkedItems:
         """What the agent did beside what it did on the base, and why that fails."""
         base = self._report.base_label[:20]
         whole_run = timeline(case, now, was, base)
-        untold = [reason for reason in now.verdict.reasons if not _is_shown_by(whole_run, reason)]
-        reasons = [Code(reason, 400) for reason in untold[:3]]
+        why = dict.fromkeys(_reasons_in(whole_run) if whole_run else now.verdict.reasons)
+        reasons = [Code(reason, 400) for reason in why if reason][:3]
         if whole_run:
             lines = [line._replace(text=one_line(line.text, 260 if line.is_wrong else 160)) for line in whole_run]
             return [Exchange(lines, last_printed(now)), *reasons]
@@ -303,10 +308,10 @@ def _is_evident(trial: Trial | CaseResult) -> bool:
     return trial.verdict.direction == "over_call" and not is_hidden
 
 
-def _is_shown_by(lines: Sequence[Line], reason: str) -> bool:
-    """Whether the reason only says that a marked call should, or should not, have been made."""
-    marked = (line for line in lines if any(each[:200] in reason for each in line.reasons))
-    return any(line.label == "missing" or reason.endswith(f"no such change, got {line.text}") for line in marked)
+def _reasons_in(lines: Sequence[Line]) -> Iterator[str]:
+    """Why the marked lines are wrong, the cause first. That a call is missing needs no words."""
+    for line in sorted(lines, key=lambda line: not line.is_the_cause):
+        yield from line.reasons[1:] if line.label == "missing" else line.reasons
 
 
 def _excuse(reason: str) -> str:

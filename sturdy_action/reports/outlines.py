@@ -29,7 +29,7 @@ from .audit_report import audit_blocks
 from .case_browser import case_data
 from .cost_wording import first_few, model_names, overrun_phrase
 from .document import Block, Code, Document, Fold, Grid, Items, Phrase, Strong, Text
-from .run_report import RunReport, repository_path
+from .run_report import MOST_CAUSES, RunReport, repository_path
 from .variants import Told
 from .wording import GREEN, LABELS, MOST_ON_THE_CONSOLE, SEE_VERBOSE, STATES, finding_counts, trial_phrase
 
@@ -38,7 +38,6 @@ _AGENT_EDITS = "What changed in the agent"
 _MORE_EDITS = "More changes to the agent"
 _FEW = 30
 _MOST_ON_A_PAGE = 200
-_MOST_CAUSES = 3
 _MOST_NAMED = 6
 # The ranks by which a comment's lists get room. Within a rank, what is read first comes first.
 _PROBLEMS, _CONTEXT, _NEWS, _BACKGROUND = range(4)
@@ -163,7 +162,7 @@ def _first_in_view(told: Sequence[Told], word: Callable[[Told], doc.Item], most:
 
 
 def _causes(report: RunReport) -> Iterator[Block]:
-    if causes := report.causes[:_MOST_CAUSES]:
+    if causes := report.causes[:MOST_CAUSES]:
         yield Strong("What the model now sees" if all(edit.cases for edit in causes) else _AGENT_EDITS)
         # Even hundreds of regressions must leave room for their likeliest cause.
         yield Items(causes, entries.agent_edit_item, "paragraphs", _CONTEXT)
@@ -228,7 +227,7 @@ def _folded_lists(report: RunReport, item: entries.LinkedItems) -> dict[str, Ite
 
 
 def _other_edits(report: RunReport) -> list[AgentEdit]:
-    shown = report.causes[:_MOST_CAUSES]
+    shown = report.causes[:MOST_CAUSES]
     return [edit for edit in report.agent_edits if edit not in shown]
 
 

@@ -29,6 +29,9 @@ from .settling import how_to_settle
 from .variants import folded, stance_rows
 from .wording import LABELS
 
+# On the first screen.
+MOST_CAUSES = 3
+
 Subject = Literal["pull_request", "commit", "checkout"]
 
 
@@ -116,11 +119,10 @@ class RunReport:
         self.renamed = comparison.renamed if comparison else {}
         self.edits = comparison.edits if comparison else ()
         self.agent_edits = comparison.agent_edits if comparison else ()
-        # The agent's edits that a reader should see: all, as likely causes, if something got worse; else those that
-        # reached the model.
         self.is_stale = any(result.cause == "stale" for result in results.cases)
-        is_worse = self.regressions or self.cost_remarks
-        self.causes = [edit for edit in self.agent_edits if is_worse or edit.cases]
+        # The edits that a reader should see: those that reached the model, or else all if something got worse.
+        sent = [edit for edit in self.agent_edits if edit.cases]
+        self.causes = sent or list(self.agent_edits if self.regressions or self.cost_remarks else ())
 
         # Failing cases that no change speaks of; and cases that could not be run, by reason.
         failures = []

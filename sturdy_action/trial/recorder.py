@@ -302,9 +302,7 @@ class Recorder:
 
     def _check_steps(self, taken: int) -> None:
         if taken >= self._max_steps and not self.unfinished:
-            message = (
-                f"the agent had not answered after {count(taken, 'round')} of calls; raise `max-steps` if it needs more"
-            )
+            message = f"the agent had not answered after {count(taken, 'round')}; raise `max-steps` if it needs more"
             self.unfinished = Failure("unfinished", message)
 
 

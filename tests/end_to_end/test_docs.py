@@ -84,11 +84,11 @@ def test_each_command_parses():
         assert parser().parse_args(shlex.split(line, comments=True)[1:]).handler
 
 
-def test_the_workflow_in_the_readme_is_the_one_that_init_writes(project):
+def test_the_workflow_in_the_manual_is_the_one_that_init_writes(project):
     project.write("requirements.txt", "").write("sturdy.yml", "function: app:agent").branch_off()
 
     assert project.sturdy("init").code == 0
-    assert [project.read(".github/workflows/sturdy.yml")] == blocks("yaml", "name:", ["README.md"])
+    assert [project.read(".github/workflows/sturdy.yml")] == blocks("yaml", "name:", ["docs/guides/action.md"])
 
 
 @pytest.fixture
