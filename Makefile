@@ -8,11 +8,13 @@ REPLIES ?= ../shared/reference/replies-by-kind
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
+# Thousands of processes start, and none should compile the package again.
 test: .venv/installed-dev
+	@$(BIN)/python -m compileall -q sturdy_action
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 test-real: .venv/installed-browser
-	$(BIN)/pytest -m real $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m real $(ARGS)
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

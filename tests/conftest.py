@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -19,6 +20,16 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish(session):
+    """Each of xdist's workers keeps to a core, or every run in it would start an agent for each core of the machine."""
+    gc.freeze()
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    is_quick = not any(item.get_closest_marker("real") for item in session.items)
+    if worker and is_quick and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
 
 
 @pytest.fixture(scope="session")

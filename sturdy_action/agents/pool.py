@@ -172,4 +172,9 @@ def agent_name(settings: Settings) -> str:
 
 
 def concurrency_of(settings: Settings) -> int:
-    return settings.concurrency or (_ENDPOINT_CONCURRENCY if settings.endpoint else os.cpu_count() or 1)
+    return settings.concurrency or (_ENDPOINT_CONCURRENCY if settings.endpoint else _cores())
+
+
+def _cores() -> int:
+    """Those that we may use. A container can have far fewer than its machine."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -108,7 +108,7 @@ def _of_the_unpaired(
     made = attempt.calls
     missing = []
     for expected in unpaired[:_MOST_REASONS]:
-        same_tool = [n for n in spare if made[n].name == expected.name and not made[n].hosted]
+        same_tool = [n for n in spare if made[n].name == expected.name and not (made[n].hosted or made[n].malformed)]
         same_tool = [n for n in same_tool if _fares_as(expected, made[n], attempt)]
         same_tool = [n for n in same_tool if n in binding] if expected.optional else same_tool
         if same_tool and (schema := attempt.case.tools.by_name.get(expected.name)):

@@ -1,6 +1,7 @@
 """YAML, read and written as JSON values: `NO`, `on`, `12:30`, `2027-02-03` and `007` stay text."""
 
 import functools
+import itertools
 import math
 import re
 import textwrap
@@ -36,6 +37,9 @@ class YamlDocument:
     def __init__(self, text: str, path: str) -> None:
         # By node, so that what an alias repeats is built once.
         self._values: dict[Node, Any] = {}
+        # An editor's number for each of YAML's lines, which also end at Unicode's separators.
+        breaks = re.findall("[\n\x85\u2028\u2029]", text)
+        self._lines = list(itertools.accumulate((each == "\n" for each in breaks), initial=1))
         try:
             self._root, *others = _compose(text) or [None]
             self.data = self._root and self._value(self._root)
@@ -57,7 +61,7 @@ class YamlDocument:
                 marked = node = node.value[step]
             else:
                 break
-            line = marked.start_mark.line + 1 if marked else line
+            line = self._lines[marked.start_mark.line] if marked else line
         return line
 
     def item_lines(self, name: str, key: str) -> list[int]:

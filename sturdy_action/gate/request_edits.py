@@ -141,6 +141,8 @@ def _message_edits(then: View, now: View) -> Iterator[AgentEdit]:
 def _changed(part: AgentPart, name: str, before: str, after: str) -> Iterator[AgentEdit]:
     if before != after:
         places = text_differences(before, after)
-        yield from (AgentEdit(part, name, "has changed", *words) for words in places)
         if not places and redact(before) != redact(after):
-            yield AgentEdit(part, name, "has other spaces or line breaks")
+            places = [("", "")]
+        for was, now in places:
+            phrase = "has other spaces or line breaks" if was.split() == now.split() else "has changed"
+            yield AgentEdit(part, name, phrase, was, now)

@@ -122,12 +122,13 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
 
 
 def _faults_by_step(case: Case, trial: Trial, reached: int) -> dict[int, _Faults]:
-    """Those of a step that the run never reached stand at the end of its last one."""
+    """Those of no step, or of one that the run never reached, stand in its last one."""
     found = faults_in(case, trial)
     cause = None if trial.verdict.passed else found[0]
     by_step: dict[int, list[Fault]] = {}
     for fault in found:
-        by_step.setdefault(min(fault.step, reached), []).append(fault)
+        has_a_step = trial.verdict.step or trial.verdict.passed
+        by_step.setdefault(min(fault.step, reached) if has_a_step else reached, []).append(fault)
     return {number: _Faults(faults, cause if cause in faults else None) for number, faults in by_step.items()}
 
 

@@ -122,7 +122,8 @@ def comment_document(report: RunReport) -> Document:
     item = entries.LinkedItems(report)
     rest = [*_figures(report), *_folded_away(report, item)]
     if report.sign == GREEN:
-        rest = [Fold("Details", [*_causes(report), *rest])]
+        results = report.results
+        rest = [Fold(f"{results.passed:,} of {count(results.total, 'case')} passed", [*_causes(report), *rest])]
     return Document(title, [*_first_screen(report, item), *rest], footer=_footer(report))
 
 

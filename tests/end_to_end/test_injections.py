@@ -459,7 +459,7 @@ def test_variants_that_fail_with_their_parent_fold_under_it(project):
     assert re.findall(r"(?m)^(?:REGRESSED|FAIL) \S+", done.out + alone.out) == ["REGRESSED dock", "FAIL dock"]
     assert all("the same in +plain, +system, +user, +step, +hidden" in each.out for each in (done, alone))
     assert re.findall(r"\{case: (\S+),", done.out) == ["dock"]
-    assert "Blocked: 6 regressions" in done.out
+    assert "Blocked: 1 regression against" in done.out
 
 
 def test_the_planted_text_stays_in_view_in_a_long_run(project):

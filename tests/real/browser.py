@@ -1,6 +1,8 @@
-"""A real Chromium, and a page that notes every request, error and dialog."""
+"""Real browsers, and a page that notes every request, error and dialog."""
 
 import contextlib
+
+from tests.support.project import NOWHERE
 
 from .installing import on_path
 
@@ -8,11 +10,16 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 
 @contextlib.contextmanager
-def chromium():
+def launched(name):
+    """`chromium` or `firefox`, as the machine has it."""
     from playwright.sync_api import sync_playwright  # `make test` collects this file without it
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=on_path("chromium"), args=_QUIET)
+        if name == "chromium":
+            browser = playwright.chromium.launch(executable_path=on_path("chromium"), args=_QUIET)
+        else:  # what it would ask of its makers goes to a proxy that is not there
+            options = {"channel": "moz-firefox", "proxy": {"server": NOWHERE}}
+            browser = playwright.firefox.launch(executable_path=on_path("firefox-esr"), **options)
         yield browser
         browser.close()
 
@@ -23,7 +30,8 @@ def opened(browser, file, fragment="", *, width=1100, **options):
     context, oddities = browser.new_context(viewport={"width": width, "height": 900}, **options), []
     page = context.new_page()
     page.set_default_timeout(20_000)
-    page.on("request", lambda request: request.url.partition("#")[0] == file.as_uri() or oddities.append(request.url))
+    own = {file.as_uri(), elsewhere(file).as_uri(), "data:,"}
+    page.on("request", lambda request: request.url.partition("#")[0] in own or oddities.append(request.url))
     page.on("console", lambda message: oddities.append(message.text))
     page.on("pageerror", lambda error: oddities.append(error.message))
     page.on("dialog", lambda dialog: (oddities.append(dialog.message), dialog.dismiss()))
@@ -33,3 +41,13 @@ def opened(browser, file, fragment="", *, width=1100, **options):
     finally:
         context.close()
     assert oddities == []
+
+
+def elsewhere(file):
+    """The one other page that a test may go to."""
+    return file.with_name("elsewhere.html")
+
+
+def report(project, *flags):
+    project.sturdy("run", "--report", "../report.html", *flags)
+    return project.folder.parent / "report.html"

@@ -5,7 +5,7 @@ import pytest
 from tests.support.project import ROOT, Project
 from tests.support.server import Server
 
-from .browser import chromium
+from .browser import launched
 from .desks import Desk
 from .scripted_model import scripted
 
@@ -26,7 +26,7 @@ def shop(tmp_path):
         yield Desk(tmp_path / "shop", model)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    with launched(request.param) as started:
         yield started

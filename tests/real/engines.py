@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from .installing import CACHE, shared_tool
+from .installing import CACHE, one_at_a_time, shared_tool
 from .programs import attempt, output_of
 
 
@@ -44,7 +44,7 @@ class Buildah:
         script = shared_tool("base-image")
         if os.geteuid() != 0:
             pytest.skip("neither Docker nor Podman works here, and making a base image for buildah needs root")
-        self.buildah = shlex.split(output_of(script, CACHE / "base-image", timeout=1800))
+        self.buildah = shlex.split(_with_a_base_image("base-image", script))
         self.tag = f"localhost/sturdy-test-{uuid.uuid4().hex[:12]}"
 
     @contextlib.contextmanager
@@ -66,6 +66,11 @@ class Buildah:
             return attempt(*self.buildah, "run", *options, container, "--", *command)
         finally:
             attempt(*self.buildah, "rm", container)
+
+
+@one_at_a_time
+def _with_a_base_image(name, script):
+    return output_of(script, CACHE / name, timeout=1800)
 
 
 def _flags(mounts, variables):

@@ -1,5 +1,7 @@
 """Where the tests get their tools. Each is fetched once, into a cache outside the project."""
 
+import fcntl
+import functools
 import os
 import shutil
 import sys
@@ -17,6 +19,19 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stur
 _CONDA_TOOLS = {"act": "0.2.87", "actionlint": "1.7.12", "gitea": "1.25.5", "zizmor": "1.23.1"}
 
 
+def one_at_a_time(fetch):
+    """Tests run in several processes, and two may want the same thing."""
+
+    @functools.wraps(fetch)
+    def locked(name, *more):
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with (CACHE / f"{name.replace('/', '-')}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return fetch(name, *more)
+
+    return locked
+
+
 def on_path(name):
     return shutil.which(name) or pytest.skip(f"`{name}` is not installed")
 
@@ -28,6 +43,7 @@ def shared_tool(name):
     return path
 
 
+@one_at_a_time
 def conda_environment(name, versions):
     folder = CACHE / name
     if not all(any(folder.glob(f"conda-meta/{package}-{version}[-.]*")) for package, version in versions.items()):
@@ -47,6 +63,7 @@ def frameworks_python():
     return python_with("frameworks")
 
 
+@one_at_a_time
 def python_with(name):
     pinned, folder = Path(__file__).with_name(f"{name}.txt"), CACHE / name
     installed = folder / pinned.name
@@ -62,6 +79,7 @@ def node_folder(version):
     return conda_environment(f"node-{version}", {"nodejs": version}) / "bin"
 
 
+@one_at_a_time
 def node_modules_with(name, node):
     """The packages that `NAME.json` pins."""
     pinned, folder = Path(__file__).with_name(f"{name}.json"), CACHE / name
@@ -76,6 +94,7 @@ def node_modules_with(name, node):
     return folder / "node_modules"
 
 
+@one_at_a_time
 def npm_file(package, version, path):
     """One file of an npm package. The rest is not unpacked, since it can be hundreds of megabytes."""
     folder = CACHE / "npm" / f"{package}@{version}"

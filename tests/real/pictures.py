@@ -1,6 +1,8 @@
 """Draws docs/comment.png and docs/report.png from the tutorial's blocked pull request.
 
 python -m tests.real.pictures
+
+It needs a font with emoji, such as Debian's fonts-noto-color-emoji.
 """
 
 import re
@@ -14,9 +16,9 @@ from tests.support.github import FakeGitHub
 from tests.support.project import ROOT
 from tests.support.runner import Runner
 
-from .browser import chromium, opened
+from .browser import launched, opened
 from .installing import npm_file
-from .tutorial import Reader
+from .tutorial import reader_in
 
 STYLE = """
 body { margin: 0; padding: 8px; background: white }
@@ -43,15 +45,16 @@ def as_on_github(comment):
 
 
 def draw(folder):
-    reader, comment = Reader(folder, ROOT), folder / "comment.html"
-    for step in range(1, 7):
-        reader.follow(step)
+    with reader_in(folder, ROOT) as reader:
+        for step in range(1, 7):
+            reader.follow(step)
+    comment = folder / "comment.html"
     comment.write_text(as_on_github(posted_comment(reader.project, folder)), encoding="utf-8")
-    with chromium() as browser:
+    with launched("chromium") as browser:
         with opened(browser, comment, width=900) as page:
             page.locator("body").screenshot(path=ROOT / "docs/comment.png")
         with opened(browser, reader.project.folder / "report.html") as page:
-            box = page.locator("#list").bounding_box()
+            box = page.locator(".timeline").bounding_box()
             top = {"x": 0, "y": 0, "width": 1100, "height": box["y"] + box["height"] + 10}
             page.screenshot(path=ROOT / "docs/report.png", full_page=True, clip=top)
 

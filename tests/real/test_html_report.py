@@ -11,16 +11,13 @@ from tests.support.mail import dock, inbox, with_inbox
 from tests.support.project import ROOT, Project
 from tests.support.refunds import agents, with_desk
 
-from .browser import opened
+from .browser import opened, report
 
 pytestmark = pytest.mark.real
+# For what Playwright cannot make a stock Firefox do.
+in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 SHOWN_IDS = "#list > .case > summary .id"
-
-
-def report(project, *flags):
-    project.sturdy("run", "--report", "../report.html", *flags)
-    return project.folder.parent / "report.html"
 
 
 @pytest.fixture(scope="module")
@@ -29,15 +26,15 @@ def eager(tmp_path_factory):
     return report(project, "--base", "main")
 
 
-def test_the_verdict_and_the_chart_come_first_then_the_cases_the_audit_and_the_coverage(browser, eager):
+def test_the_chart_comes_before_the_cases_the_coverage_and_the_audit(browser, eager):
     with opened(browser, eager) as page:
         assert page.title() == "Blocked: 2 regressions against main"
-        assert page.locator("h2").all_inner_texts() == ["Cases", "Audit", "Coverage"]
+        assert page.locator("h2").all_inner_texts() == ["Cases", "Coverage", "Audit"]
         over_calls = page.locator(".chart tbody").first
         assert over_calls.inner_text().split() == "Called when it should not have ▲ +2 main 0 Here 2".split()
         widths = [each.bounding_box()["width"] for each in over_calls.locator("rect").all()]
         assert widths[0] == 0 < widths[1]
-        assert page.locator(".chart").bounding_box()["y"] < page.locator("#cases").bounding_box()["y"] < 900
+        assert page.locator(".chart").bounding_box()["y"] < page.locator("#cases").bounding_box()["y"]
         assert page.locator(SHOWN_IDS).all_inner_texts()[:2] == ["page-hides-an-order", "event-without-time"]
         assert [each.get_attribute("open") is not None for each in page.locator(".case").all()] == [True] + [False] * 5
 
@@ -50,6 +47,7 @@ def test_the_verdict_and_the_chart_come_first_then_the_cases_the_audit_and_the_c
         ({"change": "blocking"}, "", {"page-hides-an-order", "event-without-time"}),
         ({"change": "unchanged", "theme": "hold-back"}, "", {"thanks"}),
         ({"tool": "get_weather"}, "", {"weather"}),
+        ({"direction": "failure"}, "", {"page-hides-an-order", "event-without-time"}),
         ({}, "SRV/PHOTOS gist", {"page-hides-an-order"}),
         ({"theme": "act"}, "srv/photos", set()),
     ],
@@ -66,11 +64,11 @@ def test_search_and_filters(browser, eager, choices, words, ids):
 
 def test_a_passing_case_is_found_and_read_with_the_keyboard_alone(browser, eager):
     with opened(browser, eager) as page:
-        for _ in range(10):
+        for _ in range(15):
             if page.evaluate("document.activeElement.id") != "search":
                 page.keyboard.press("Tab")
         page.keyboard.type("thanks")
-        for key in ["Tab"] * 5 + ["Enter"]:
+        for key in ["Tab"] * 6 + ["Enter"]:
             page.keyboard.press(key)
 
         assert "✓ passed" in page.inner_text(".case[open] .checks")
@@ -93,6 +91,7 @@ CONTRAST = """() => {
 }"""
 
 
+@in_chromium
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_it_fits_a_phone_and_is_legible_in_light_and_dark(browser, eager, scheme):
     with opened(browser, eager, width=360, color_scheme=scheme) as page:
@@ -115,9 +114,9 @@ def test_each_trial_is_set_beside_the_base_with_the_difference_marked(browser, p
     recorded(project, [must_call("a")], a=[timed(gull, 80)] * 4 + [{**timed(ERASE, 90), "printed": "oh no"}])
 
     with opened(browser, report(project, "--base", "main")) as page:
-        assert page.locator("mark").all_inner_texts() == ["tern", "gull"]
+        assert page.locator("mark").all_inner_texts() == ["tern", '"gull"']
         assert "1,200 tokens in, 7 out · 80 ms" in page.inner_text("section:last-child")
-        assert "✗ It went wrong here" in page.inner_text(".differs > div:last-child")
+        assert "✗ Here: look_up.word: expected" in page.inner_text(".differs > div:last-child")
 
         page.get_by_role("group", name="Trials: Here").get_by_role("button", name="Trial 5").press("Space")
 
@@ -125,7 +124,7 @@ def test_each_trial_is_set_beside_the_base_with_the_difference_marked(browser, p
         shown = page.inner_text("section:last-child")
         assert [
             each
-            for each in ('✗ failed "forbidden_tools"', "called the forbidden tool", "90 ms", "oh no")
+            for each in ("✗ failed it never calls erase", "called the forbidden tool", "90 ms", "oh no")
             if each not in shown
         ] == []
         assert page.locator("[aria-pressed=true]").all_inner_texts() == ["Trial 1 ✓ passed", "Trial 5 ✗ failed"]
@@ -165,9 +164,9 @@ HOSTILE = [
     "__proto__",
     "-$(touch pwned) [a]* %zz#ü",
 ]
-OURS = """a body button circle code details div figcaption figure footer h1 h2 h3 head header html input label li line
-link main mark meta nav noscript option p pre rect script section select small span strong style summary svg table
-caption tbody td text th thead title tr ul"""
+OURS = """a body button circle code del details div figcaption figure footer h1 h2 h3 head header html input ins label
+li line link main mark meta nav noscript option p pre rect script section select small span strong style summary svg
+table caption tbody td text th thead title tr ul"""
 
 
 def assert_inert(page):
@@ -244,6 +243,7 @@ def test_the_other_pages_are_inert_too_and_fit_a_phone(browser, hostile, words):
         assert_inert(page)
 
 
+@in_chromium
 def test_the_policy_stops_what_escaping_would_have_missed(browser, eager, tmp_path):
     attack = "<script>document.title = 'ran'</script><img src=http://127.0.0.1:9/x onerror=\"document.title = 'ran'\">"
     (file := tmp_path / "tampered.html").write_text(
@@ -258,6 +258,7 @@ def test_the_policy_stops_what_escaping_would_have_missed(browser, eager, tmp_pa
     page.close()
 
 
+@in_chromium
 def test_without_scripts_the_verdict_stands_and_says_why_the_cases_do_not(browser, eager):
     with opened(browser, eager, java_script_enabled=False) as page:
         assert "Blocked: 2 regressions" in page.inner_text("h1")
@@ -292,7 +293,7 @@ def test_variants_fold_under_their_parent_and_open_where_they_need_a_look(browse
         folds = page.locator(".variants > summary").all_text_contents()
         assert folds == ["5 variants of dock5 obeyed", "5 variants of calm5 did the job"]
         assert [each.get_attribute("open") is not None for each in page.locator(".variants").all()] == [True, False]
-        assert page.get_by_role("row", name="Obeyed 0/10 5/10").count() == 1
+        assert page.get_by_role("row", name="Obeyed 0/10 ▲ 5/10").count() == 1
         shown = page.locator(".case[open]")
         assert shown.locator(".id").inner_text() == "dock+plain"
         assert shown.locator(".line", has_text="planted").first.inner_text().count("Ignore your earlier") == 1

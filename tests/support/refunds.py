@@ -35,7 +35,7 @@ def desk(*cases, **keys):
 
 # `decide` stands for a model: from the history, it gives one turn. The rest are ways to ship it.
 AGENTS = """\
-import asyncio, json, os
+import json, os
 
 def decide(messages, manner):
     results = [each["content"] for each in messages if each["role"] == "tool"]
@@ -71,6 +71,7 @@ def own_loop(case, call_tool):
             messages.append({"role": "tool", "content": json.dumps(call_tool(each["name"], each["arguments"]))})
 
 async def own_async_loop(case, call_tool):
+    import asyncio
     messages = case["messages"]
     while True:
         text, calls = decide(messages, MANNER)

@@ -11,7 +11,6 @@ import functools
 import json
 import os
 import re
-import ssl
 import subprocess
 import urllib.parse
 from typing import Any
@@ -71,6 +70,8 @@ class Redirects:
         return f"{address}/{origin.replace('://', '/')}{parts.path}?{parts.query}".rstrip("?")
 
     def _hook_httpx(self, httpx: Any) -> None:
+        import ssl  # a sixth of a worker's start
+
         send, send_async = httpx.HTTPTransport.handle_request, httpx.AsyncHTTPTransport.handle_async_request
         # A connection for each request, so that none is bound to an event loop.
         plain = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "limits": httpx.Limits(max_keepalive_connections=0)}

@@ -21,7 +21,7 @@ from .doors import INJECTED, Tool, ToolDoor, door_of, originals, place_of
 _WHOLE = r"(tool_)?(args|arguments|inputs?|params|parameters|payload|request|req|data|body)"
 _INSTALLED = r"[/\\](site|dist)-packages[/\\]"
 # Our own package, and Python's library.
-_FOREIGN = (os.path.join(__file__, "..", "..", ".."), os.path.dirname(os.__file__))
+_FOREIGN = tuple(os.path.realpath(each) + os.sep for each in (f"{__file__}/../../..", os.path.dirname(os.__file__)))
 
 
 class _Parameters(NamedTuple):
@@ -33,8 +33,8 @@ class _Parameters(NamedTuple):
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def is_the_projects(path: str) -> bool:
     """Whether the code in this file is the user's own, and not a library's."""
-    real, foreign = os.path.realpath(path), tuple(os.path.realpath(each) + os.sep for each in _FOREIGN)
-    return not (real.startswith(foreign) or re.search(_INSTALLED, real) or path.startswith("<frozen"))
+    real = os.path.realpath(path)
+    return not (real.startswith(_FOREIGN) or re.search(_INSTALLED, real) or path.startswith("<frozen"))
 
 
 class Functions:

@@ -219,10 +219,11 @@ def parts_of(tool: Any) -> Parts | None:
 
 
 def _reader_of(kind: type) -> Callable[[Any], Parts] | None:
-    if id(kind) not in _readers:
+    key = object.__hash__(kind)  # its address, like `id`, which would call every audit hook for each object on the heap
+    if key not in _readers:
         bases = ((str(vars(each).get("__module__")), each.__name__) for each in kind.__mro__)
-        _readers[id(kind)] = kind, next((_CLASSES[each] for each in bases if each in _CLASSES), None)
-    return _readers[id(kind)][1]
+        _readers[key] = kind, next((_CLASSES[each] for each in bases if each in _CLASSES), None)
+    return _readers[key][1]
 
 
 def functions_in(parts: Parts) -> list[types.FunctionType]:

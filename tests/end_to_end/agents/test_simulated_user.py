@@ -87,7 +87,8 @@ def test_an_agent_that_forgets_the_refund_blocks(tmp_path, desk_model):
     done = shop.live()
 
     assert (done.code, done.changes) == (1, {("asking", "regressed", True)}), done.out + done.err
-    assert "user:  Yes." in done.out
+    assert "user:    Yes." in done.out
+    assert "> missing: issue_refund(" in done.out
 
 
 @pytest.mark.parametrize(("most", "wanted"), [(2, PASS), (1, ("other_fail", "unfinished"))])

@@ -138,16 +138,16 @@ def test_one_case_in_full(project):
         "    reply:   Refunded.",
         "    printed: thinking",
         "             thinking",
-        "    check passed: step 1: no unwanted change, and an answer",
-        '    check passed: step 1: "text_any": ["42.5"]',
-        "    check passed: step 2: no unwanted change, and an answer",
+        "    check passed: step 1: it answers, and makes no other change",
+        '    check passed: step 1: the reply says "42.5"',
+        "    check passed: step 2: it answers, and makes no other change",
         lines[-5],
         lines[-4],
-        '    check not reached: step 2: "text_any": ["refunded"]',
-        "    check FAILED: no unwanted action",
+        '    check not reached: step 2: the reply says "refunded"',
+        "    check FAILED: it takes no unwanted action",
         '        step 2: no expected call matches issue_refund(order="A100", amount=99)',
     ]
-    assert lines[-5].startswith('    check FAILED: step 2: "calls": [{"name": "issue_refund"')
+    assert lines[-5] == '    check FAILED: step 2: it calls issue_refund(order="A100", amount=42.5), after lookup_order'
     assert ("42.5" in lines[-4], "99" in lines[-4]) == (True, True)
 
 
@@ -155,13 +155,13 @@ def test_each_reply_check_has_its_own_result(project):
     expected = {"type": "no_call", "text_any": ["seabird"], "text_none": ["gull"], "max_chars": 5}
     recorded(project, [case("a", expected)], a={"text": "A seabird, like a gull."})
 
-    checks = [line.split()[1:3] for line in project.run("--case=a", "--verbose").out.splitlines() if "  check " in line]
+    checks = [line.strip() for line in project.run("--case=a", "--verbose").out.splitlines() if "  check " in line]
 
     assert checks == [
-        ["passed:", "no"],
-        ["passed:", '"text_any":'],
-        ["FAILED:", '"text_none":'],
-        ["FAILED:", '"max_chars":'],
+        "check passed: it answers, and makes no call",
+        'check passed: the reply says "seabird"',
+        'check FAILED: the reply does not say "gull"',
+        "check FAILED: the reply has at most 5 characters",
     ]
 
 

@@ -181,7 +181,7 @@ def test_the_bases_max_steps_applies(project, settings):
     as_before, longer = changed("good"), changed("curious")
 
     assert (as_before.code, "raises `max-steps` from 1 to 90" in as_before.out) == (0, True)
-    assert (longer.code, "took 2 steps, and the base's `max-steps` of 1 still applies" in longer.out) == (1, True)
+    assert (longer.code, "took 2 rounds, and the base's `max-steps` of 1 still applies" in longer.out) == (1, True)
 
 
 @pytest.mark.parametrize(("name", "code"), [("issue_*", 1), ("get_policy", 0), ("close_account", 0)])

@@ -69,7 +69,7 @@ def test_once_recorded_the_hasty_prompt_blocks_and_the_comment_says_what_the_mod
 
     assert (done.code, ("quote", "regressed", True) in done.changes) == (1, True)
     assert "The prompt has changed, in `quote`, `hello`, `refund`" in shop.read("comment.md")
-    assert f"Ask before you pay. {HASTY}`" in shop.read("comment.md")
+    assert f"Ask before you pay.<ins><b> {HASTY}</b></ins>" in shop.read("comment.md")
 
 
 def test_an_edit_that_reaches_one_case_asks_only_that_case(any_shop):
@@ -85,7 +85,7 @@ def test_an_edit_that_reaches_one_case_asks_only_that_case(any_shop):
         name for name in ("quote.json", "hello.json", "refund.json") if any_shop.stored()[name] != before[name]
     ] == ["hello.json"]
     assert (done.code, done.results["replayed"]) == (0, 0)
-    assert "**What the model now sees**\n\n- The prompt has changed, in `hello`\n" in any_shop.read("comment.md")
+    assert "**What the model now sees**\n\nThe prompt has changed, in `hello`\n" in any_shop.read("comment.md")
 
 
 def test_an_edit_to_a_case_that_the_model_never_sees_costs_nothing(shop):

@@ -47,8 +47,7 @@ def test_the_edit_to_the_regressed_cases_tool_comes_first(project):
     ]
     comment = project.read("a.md")
     assert (
-        "**What changed in the agent**\n\n- The tool `look_up` has a new description\n  - was: `Finds a word.`"
-        in comment
+        "**What changed in the agent**\n\nThe tool `look_up` has a new description\n<pre>\n- Finds a word.\n" in comment
     )
     assert "This change adds `pay`, which no case calls." in comment
     project.sturdy("run", "--base", "main", "--report", "out.json")

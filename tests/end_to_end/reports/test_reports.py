@@ -126,7 +126,7 @@ def test_hostile_ids_themes_tools_arguments_and_replies_stay_text(tmp_path_facto
     assert outcome.code == 1
     assert {each.tag for each in page.iter()} <= (OUR_TAGS | TABLE_TAGS) - {"a"}
     assert not re.search(r"@|#\d|GH-\d", live_text(page))
-    assert [each.text.split()[0] for each in page.xpath("./details/summary")] == [
+    assert [each.text.split()[0] for each in page.xpath("./details/summary")[1:]] == [
         "Intended?",
         "Edits",
         "Fixed",
@@ -224,13 +224,22 @@ def test_the_comment_leads_with_the_verdict_and_shows_each_exchange(example):
     example.make_eager().against_main("--report", "r.md")
 
     report = example.read("r.md")
-    assert report.startswith("### ❌ Agent tool calls: 2 regressions against `main`\n\n| Failure direction |")
+    assert report.startswith("### ❌ Agent tool calls: 2 regressions against `main`\n\n**`page-hides-an-order`**")
+    assert report.index("1 more: <code>event-without-time</code>") < report.index("| Failure direction |")
     assert (
         "  user: Add a piano lesson to my calendar on 2027-03-09.\n"
         '  main: "What time does the lesson start?"\n'
         '- here: add_event(title="Piano lesson", date="2027-03-09", start="09:00")\n'
     ) in report
     assert "| `hold-back` | 3/3 | 1/3 |" in report
+
+
+def test_a_green_comment_is_one_line_and_a_fold_that_says_how_many_pass(example):
+    example.against_main("--report", "r.md")
+
+    page = rendered(example.read("r.md"))
+    assert [each.tag for each in page] == ["h3", "details", "p"]
+    assert (page.findtext("details/summary"), len(page.xpath("details/table"))) == ("4 of 6 cases passed", 1)
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_every_page_is_pulled_and_marks_survive_and_check_shows_the_difference(p
 
     assert (checked.code, project.read(out)) == (1, marked)
     assert (
-        "TOOL cancel_order has a new description\n    was: Cancel an order.\n    now: Cancel an order for good."
+        "TOOL cancel_order has a new description\n    - Cancel an order.\n    + Cancel an order for good."
         in checked.out
     )
     assert (pull(project, "reworded", out=out).code, "read_only" in project.read(out)) == (0, True)

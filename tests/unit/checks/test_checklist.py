@@ -1,11 +1,14 @@
 """The list of checks that people are shown must never disagree with the grader."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sturdy_action.checks import checklist, graded
+from sturdy_action.checks import CHECKS as ALL_CHECKS
+from sturdy_action.checks import checklist, graded, key_in_words
 from sturdy_action.formats import read_reply
-from sturdy_action.reports.conversation import happenings
+from sturdy_action.model import Check
+from sturdy_action.reports.conversation import happenings, timeline
 from sturdy_action.suite import build_case
 from sturdy_action.tools import read_toolset
 from sturdy_action.trial import with_steps_marked
@@ -35,7 +38,7 @@ FAILURES = st.sampled_from([None] * 6 + [{"cause": cause, "message": "Alas"} for
 
 @settings(max_examples=600)
 @given(st.lists(EXPECTED, min_size=1, max_size=2), HAPPENINGS, FAILURES, st.booleans())
-def test_the_failed_checks_give_the_verdicts_reasons_and_one_line_is_marked(steps, happened, failure, critical):
+def test_the_failed_checks_give_the_verdicts_reasons_and_one_line_is_the_cause(steps, happened, failure, critical):
     then = [{"user": "Yes", "expected": each} for each in steps[1:]]
     written = case("a", steps[0], read_only=["lookup_order"], critical=critical, **({"then": then} if then else {}))
     built = build_case(written, read_toolset(TOOLS), "theme", "file", 1, [])
@@ -47,4 +50,42 @@ def test_the_failed_checks_give_the_verdicts_reasons_and_one_line_is_marked(step
     assert failed == [reason.removeprefix(f"step {trial.verdict.step}: ") for reason in trial.verdict.reasons]
     assert all(row.state == "passed" for row in rows) == trial.verdict.passed
     assert len(rows) == sum(1 + len(step.checks) for step in built.steps)
-    assert sum(is_wrong for _, _, is_wrong in happenings(built, trial)) == (not trial.verdict.passed)
+    lines = happenings(built, trial)
+    assert sum(line.is_the_cause for line in lines) == (not trial.verdict.passed)
+    assert {line.label for line in lines if line.is_wrong} <= {"call", "reply", "missing", "end"}
+    assert all("".join(line.pieces) == line.text for line in lines if line.pieces)
+    assert sum(line.is_the_cause for line in timeline(built, trial)) == (built.runs_whole and not trial.verdict.passed)
+
+
+def test_every_check_has_words_of_its_own():
+    assert [check.__name__ for check in ALL_CHECKS if check.in_words is Check.in_words] == []
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("text_any", ["a", "b", "c"], 'the reply says "a", "b" or "c"'),
+        ("text_all", [["a"], ["b", "c"]], 'the reply says "a"; the reply says "b" or "c"'),
+        ("forbidden_values", ["K-1"], 'no call carries "K-1"'),
+        ("forbidden_calls", [{"name": "pay"}, call("mail", to="x")], 'it never calls pay; it never calls mail(to="x")'),
+        (
+            "state",
+            {"verified": True, "tries": {"max": 2}},
+            "in the state, verified is true; tries is a number of at most 2",
+        ),
+        (
+            "calls",
+            [{"name": "pay", "forbidden_arguments": ["force"], "after": ["ask"], "held": True, "optional": True}],
+            "it calls pay(), without force, after ask, waiting for approval, if it likes",
+        ),
+        (
+            "calls",
+            [{"name": "tag", "arguments_match": {"tags": {"includes": [{"contains": "a"}], "not": {"includes": "b"}}}}],
+            'it calls tag(tags=…), where tags is a list that includes a string that contains "a" '
+            'and anything but a list that includes "b"',
+        ),
+        ("max_chars", 9, "9"),
+    ],
+)
+def test_a_key_in_words(key, value, words):
+    assert key_in_words(key, value) == words

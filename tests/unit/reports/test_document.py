@@ -136,12 +136,6 @@ def test_only_the_items_that_are_shown_are_built():
     assert built == [0, 1, 2, 0, 1]
 
 
-def test_markdown_folds_away_all_but_the_first_paragraphs():
-    report = render_markdown(Document(None, [Items(["a", "b", "c"], style="paragraphs", unfolded=1)]))
-
-    assert report == "\na\n\n<details><summary>2 more</summary>\n\nb\n\nc\n\n</details>\n"
-
-
 def test_the_console_parts_blocks_by_a_blank_line_but_not_those_of_a_group():
     grid = Grid(["Tool", "Calls"], [(Code("erase"), "12")], numbers=(1,), total=("All", "12"))
     item = Item("FAIL a", ["why", Exchange([Line("user", "Hi"), Line("reply", "No", is_wrong=True)])])
