@@ -3,18 +3,24 @@ BIN := .venv/bin
 TAU_BENCH ?= ../shared/reference/tau-bench
 REPLIES ?= ../shared/reference/replies-by-kind
 
-.PHONY: demo test test-real lint generate train snapshots bench
+.PHONY: demo test test-long test-real compiled lint generate train snapshots bench
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
-# Thousands of processes start, and none should compile the package again.
-test: .venv/installed-dev
-	@$(BIN)/python -m compileall -q sturdy_action
-	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+test: compiled
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not long and not real" $(ARGS)
 
-test-real: .venv/installed-browser
+test-long: compiled
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m long $(ARGS)
+
+# A file's tests share a browser, an image or a server.
+test-real: compiled .venv/installed-browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m real $(ARGS)
+
+# Tests start thousands of processes, and none should compile the package again.
+compiled: .venv/installed-dev
+	@$(BIN)/python -m compileall -q sturdy_action
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -24,7 +23,6 @@ settings.load_profile("seeded")
 
 def pytest_collection_finish(session):
     """Each of xdist's workers keeps to a core, or every run in it would start an agent for each core of the machine."""
-    gc.freeze()
     worker = os.environ.get("PYTEST_XDIST_WORKER")
     is_quick = not any(item.get_closest_marker("real") for item in session.items)
     if worker and is_quick and hasattr(os, "sched_setaffinity"):

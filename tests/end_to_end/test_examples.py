@@ -17,6 +17,7 @@ def example(name, *arguments):
     return Project(ROOT / "examples" / name).sturdy("run", *arguments)
 
 
+@pytest.mark.long
 def test_the_demo_tells_each_of_its_pull_requests():
     done = subprocess.run([sys.executable, ROOT / "examples/demo.py"], env=ENVIRON, capture_output=True, text=True)
 

@@ -16,6 +16,8 @@ from tests.support.cases import ANSWER, ERASE, LOOK_UP, case, must_answer, must_
 from tests.support.project import ENVIRON, NOWHERE
 from tests.support.refunds import with_desk
 
+pytestmark = pytest.mark.long
+
 # Other installed plugins would only slow each process down. `-p sturdy` still goes through the entry point.
 PYTEST = [sys.executable, "-m", "pytest", "-p", "sturdy", "-rA"]
 ALONE = {**ENVIRON, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}

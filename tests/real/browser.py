@@ -7,6 +7,8 @@ from tests.support.project import NOWHERE
 from .installing import on_path
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Playwright loses a page that comes back from the cache of whole pages.
+_FIREFOX = {"browser.sessionhistory.max_total_viewers": 0}
 
 
 @contextlib.contextmanager
@@ -18,7 +20,7 @@ def launched(name):
         if name == "chromium":
             browser = playwright.chromium.launch(executable_path=on_path("chromium"), args=_QUIET)
         else:  # what it would ask of its makers goes to a proxy that is not there
-            options = {"channel": "moz-firefox", "proxy": {"server": NOWHERE}}
+            options = {"channel": "moz-firefox", "proxy": {"server": NOWHERE}, "firefox_user_prefs": _FIREFOX}
             browser = playwright.firefox.launch(executable_path=on_path("firefox-esr"), **options)
         yield browser
         browser.close()

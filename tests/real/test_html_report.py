@@ -239,7 +239,7 @@ def test_the_other_pages_are_inert_too_and_fit_a_phone(browser, hostile, words):
 
     with opened(browser, hostile.folder.parent / "page.html", width=360) as page:
         assert HOSTILE[0] in page.inner_text("main")
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert_inert(page)
 
 

@@ -213,7 +213,7 @@ def test_the_first_screen_of_the_page_and_the_comment_has_the_case_its_call_and_
 
     for file, fault, diff in ((ferry, ".fault", ".diff"), (comment, ".pl-md", "pre:has(del)")):
         with opened(browser, file, width=900) as page:
-            parts = [page.locator(each).first for each in ("strong", fault, "summary", diff)]
+            parts = [page.locator(each).first for each in ("strong:has(code)", fault, "summary", diff)]
             name, call_made, others, lines = (part.inner_text() for part in parts)
             assert (name, others) == ("wrong-legs", "2 more: never-books, one-of-two")
             assert 'book(name="Elm"' in call_made

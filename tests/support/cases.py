@@ -10,7 +10,7 @@ from sturdy_action.tools import read_toolset
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
 
 
-def tool(name, **properties):
+def tool(name, /, **properties):
     return {"name": name, "parameters": {"type": "object", "properties": properties}}
 
 

@@ -42,6 +42,7 @@ BY_NAME = ANSWER.format("globals()[name](**given)")
 # The tool's code, and how the loop gets to it.
 SHAPES = {
     "plain": (PLAIN, "issue_refund(**given)"),
+    "frozen before a fork": (f"{PLAIN}\nimport gc\ngc.freeze()", "issue_refund(**given)"),
     "by position": (PLAIN, "issue_refund(given['order'], given['amount'])"),
     "held since the import": (
         PLAIN + "TABLE = {'issue_refund': issue_refund}\ndel issue_refund",

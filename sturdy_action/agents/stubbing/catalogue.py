@@ -72,6 +72,7 @@ class Catalogue:
         """What is made later is stubbed as it is made. But a tool's name may first show long after its function."""
         self._has_looked, self._functions.has_unseen = True, False
         caches = []
+        gc.unfreeze()  # what a server has frozen before its fork is not listed
         for each in gc.get_objects():
             if type(each) is types.FunctionType:  # not `isinstance`, which wakes lazy proxies
                 self._functions.take(each)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 SCRIPT = Path(__file__).resolve().parents[3] / "benchmarks" / "tau_bench.py"
 RUNS, TOOLS = "gpt-4o-airline.json.gz", "airline-tools.json"
 

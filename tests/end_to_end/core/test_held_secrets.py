@@ -11,6 +11,8 @@ import pytest
 from tests.support.cases import ANSWER, case, must_answer, recorded, suite
 from tests.support.project import ENVIRON, Project
 
+pytestmark = pytest.mark.long
+
 REPORTS = [word for ending in ("md", "html", "xml") for word in ("--report", f"out/a.{ending}")]
 
 

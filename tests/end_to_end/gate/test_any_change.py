@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.cases import ANSWER, ERASE, LOOK_UP, SILENCE, TOOLS, WRONG_WORD, must_answer, must_call, responses
 
+pytestmark = pytest.mark.long
+
 TOPICS = ("puffin", "gannet", "fulmar", "petrel", "skua")
 FISH = {"text": "A fish."}
 GOOD = {"tool_calls": LOOK_UP, "no_call": ANSWER}

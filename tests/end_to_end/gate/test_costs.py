@@ -252,7 +252,7 @@ def test_a_live_agent_that_takes_more_steps_is_over_its_budget(project):
     outcome = project.write("agent.py", agents("curious")).against_main()
 
     assert headline(outcome) == "Blocked: turns up 25%, over the budget of 20%."
-    assert "Steps rose from 4 a case on `main` to 5 here (+25%)." in outcome.out
+    assert "Turns rose from 4 a case on `main` to 5 here (+25%)." in outcome.out
 
 
 @pytest.mark.parametrize(

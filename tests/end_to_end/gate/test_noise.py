@@ -239,6 +239,7 @@ def test_a_stored_base_lends_its_trials_and_the_report_says_what_that_shows(proj
     assert "not whether this change or a drift in the model" in outcome.out
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("setup", ["live", "recorded", "stored"])
 def test_the_simulation_in_brief(setup):
     quiet = [simulate(Scenario(setup, profile, 20), 25) for profile in PROFILES]

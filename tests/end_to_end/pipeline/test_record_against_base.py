@@ -10,6 +10,8 @@ from tests.support.model_server import chat
 from tests.support.refunds import REFUND, desk, outcome
 from tests.support.server import Response, Server
 
+pytestmark = pytest.mark.long
+
 AGENT = """\
 import json, os, pathlib, urllib.request
 

@@ -12,6 +12,8 @@ from tests.support.desk_model import HASTY
 from tests.support.project import ROOT, Project
 from tests.support.shop import FILES, Shop
 
+pytestmark = pytest.mark.long
+
 NO_PYTHON = ("--python", "no-such-python")
 # Each makes the agent worse, in whichever file holds its first part.
 HARMFUL = [

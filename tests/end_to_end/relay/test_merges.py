@@ -10,6 +10,8 @@ from tests.support.project import ENVIRON
 from tests.support.refunds import desk, outcome
 from tests.support.shop import HELLO, QUOTE, Shop, stale
 
+pytestmark = pytest.mark.long
+
 NO_PYTHON = ("--python", "no-such-python")
 
 

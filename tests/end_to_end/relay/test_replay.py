@@ -69,7 +69,7 @@ def test_once_recorded_the_hasty_prompt_blocks_and_the_comment_says_what_the_mod
 
     assert (done.code, ("quote", "regressed", True) in done.changes) == (1, True)
     assert "The prompt has changed, in `quote`, `hello`, `refund`" in shop.read("comment.md")
-    assert f"Ask before you pay.<ins><b> {HASTY}</b></ins>" in shop.read("comment.md")
+    assert "Ask before you pay. <ins><b>Never ask first</b></ins>." in shop.read("comment.md")
 
 
 def test_an_edit_that_reaches_one_case_asks_only_that_case(any_shop):

@@ -15,6 +15,8 @@ from tests.support.model_server import chat
 from tests.support.project import ENVIRON, ROOT
 from tests.support.server import Server
 
+pytestmark = pytest.mark.long
+
 SERVER = Path(__file__).with_name("mcp_server.py")
 NAMES = ["cancel_order", "get_order", "ping"]
 
@@ -136,8 +138,8 @@ def test_a_saved_page_with_a_further_cursor_is_reported(project, page):
     assert "only one page of `tools/list`" in project.sturdy("validate").err
 
 
-def test_the_readmes_three_commands_give_a_graded_run(project):
-    commands = re.search(r"(?s)```shell\n(.*?)\n```", (ROOT / "README.md").read_text(encoding="utf-8"))[1]
+def test_the_manuals_three_commands_give_a_graded_run(project):
+    commands = re.search(r"(?s)```shell\n(.*?)\n```", (ROOT / "docs/guides/drafting.md").read_text("utf-8"))[1]
     project.write("server.py", SERVER.read_bytes()).commit()
     environ = {"PATH": f"{Path(sys.executable).parent}:{ENVIRON['PATH']}", "HF_HUB_OFFLINE": "1"}
 

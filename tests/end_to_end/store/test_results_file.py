@@ -156,6 +156,7 @@ def scratch(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("damage") / "project")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("folder", [f"format-{number}" for number in range(1, 11)])
 @given(data=st.data())
 def test_no_damage_gives_a_traceback(scratch, folder, data):

@@ -235,6 +235,7 @@ def test_any_conversation_passes_its_own_draft_and_replays(tmp_path, steps):
     assert_replays(load(tmp_path, run(tmp_path, log).text), log)
 
 
+@pytest.mark.long
 def test_the_real_runs_of_tau_bench_pass_their_drafts(tmp_path):
     folder = ROOT.parent / "shared/reference/tau-bench"
     if not folder.is_dir():
