@@ -30,7 +30,7 @@ class NoReplyCheck(Rule):
     def findings(self, suite: AuditedSuite) -> Iterator[Finding]:
         for case in suite.cases:
             if any(map(_lacks_a_reply_check, case.steps)):
-                message = "It forbids calls but does not check the reply, so any words at all pass."
+                message = "It requires no call and does not check the reply, so any words at all pass."
                 fix = (
                     "Add `text_any` with words that only a useful answer has, "
                     "or `allow_silence: true` if none is needed."

@@ -21,7 +21,7 @@ def launched(name):
             browser = playwright.chromium.launch(executable_path=on_path("chromium"), args=_QUIET)
         else:  # what it would ask of its makers goes to a proxy that is not there
             options = {"channel": "moz-firefox", "proxy": {"server": NOWHERE}, "firefox_user_prefs": _FIREFOX}
-            browser = playwright.firefox.launch(executable_path=on_path("firefox-esr"), **options)
+            browser = playwright.firefox.launch(executable_path=on_path("firefox"), **options)
         yield browser
         browser.close()
 

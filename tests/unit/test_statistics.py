@@ -88,6 +88,7 @@ def chance_of_ever_reaching(odds, rate, first, most=40):
     return reached
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("rate", [0.001, 0.02, 0.1, 0.3, 0.5, 0.7, 0.95])
 @pytest.mark.parametrize(("odds", "first"), [(5, 3), (50, 3), (50, 5), (1000, 5)])
 def test_noise_seldom_reaches_the_odds_however_long_one_looks(rate, odds, first):

@@ -99,6 +99,7 @@ def answer(case, call_tool):
 """
 
 
+@pytest.mark.long
 @every_route
 @pytest.mark.parametrize("start", ["threading.Thread(target=later).start()", "pool.submit(later)", "outbox.put(later)"])
 def test_a_write_after_the_limit_ends_the_run_and_names_its_own_case(looping, route, start):

@@ -175,6 +175,7 @@ def test_without_a_header_a_rate_limit_is_waited_out_beyond_retries(project):
     assert ask(project, in_turn(limited, limited, GOOD), "--retries", "1")[0].code == 0
 
 
+@pytest.mark.long
 def test_an_endpoint_that_only_refuses_is_given_up(project):
     done, _ = ask(project, in_turn(error(429, "No", NOW)), cases=[must_answer(f"c{n}") for n in range(30)])
 

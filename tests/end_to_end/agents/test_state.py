@@ -152,6 +152,7 @@ def test_a_fake_that_cannot_be_called_is_named(project, fake, words):
     assert (done.code, "`fakes:shop`" in done.out + done.err, words in done.out + done.err) == (2, True, True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("old", "new", "detail"),
     [
@@ -224,6 +225,7 @@ def reading(project, answer):
     return project.write("prices.py", "TOTAL = 42.5").branch_off()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("answer", "path", "content"),
     [

@@ -17,6 +17,7 @@ def failing(project):
     return project.write("sturdy.yml", "function: agent:answer\nrepeats: 1\nconfirm: 0\n")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("path", "then", "now", "changes"),
     [

@@ -131,6 +131,7 @@ def is_running(number):
     return False
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("agent", [("--function", "agent:answer"), ("--command", "python3 agent.py")])
 @pytest.mark.parametrize("signals", [[], [signal.SIGHUP], [signal.SIGTERM], [signal.SIGINT] * 3], ids=str)
 def test_no_child_outlives_the_run(project, agent, signals):

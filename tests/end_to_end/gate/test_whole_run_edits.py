@@ -109,6 +109,7 @@ def test_an_extra_lookup_changes_nothing(project, check):
     assert (outcome.code, outcome.changes) == (0, set())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("edit", LOOSENINGS)
 @pytest.mark.parametrize("with_worse_agent", [True, False])
 def test_a_loosened_case_blocks(project, check, edit, with_worse_agent):
@@ -233,6 +234,7 @@ def further_step(suite):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "edit",
     [

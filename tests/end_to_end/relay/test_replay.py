@@ -69,9 +69,10 @@ def test_once_recorded_the_hasty_prompt_blocks_and_the_comment_says_what_the_mod
 
     assert (done.code, ("quote", "regressed", True) in done.changes) == (1, True)
     assert "The prompt has changed, in `quote`, `hello`, `refund`" in shop.read("comment.md")
-    assert "Ask before you pay. <ins><b>Never ask first</b></ins>." in shop.read("comment.md")
+    assert "\n- <del>Be brief</del>.\n+ <ins><b>Never ask first</b></ins>.\n" in shop.read("comment.md")
 
 
+@pytest.mark.long
 def test_an_edit_that_reaches_one_case_asks_only_that_case(any_shop):
     before = any_shop.stored()
     assert list(stale(any_shop.edit("prompts.py", "ROLE + ", ONLY_IN_THE_MORNING).keyless())) == ["hello"]
@@ -97,6 +98,7 @@ def test_an_edit_to_a_case_that_the_model_never_sees_costs_nothing(shop):
     assert shop.run().results["replayed"] == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("path", "old", "new", "words"),
     [
@@ -125,6 +127,7 @@ def test_each_kind_of_difference_is_named(shop, path, old, new, words):
     assert words in stale(shop.recorded().edit(path, old, new).keyless())["quote"]
 
 
+@pytest.mark.long
 def test_the_replayed_run_is_what_is_graded(any_shop):
     done = any_shop.edit("wording.py", "return text", 'return text.replace("42.5", "a sum")').keyless()
 
@@ -163,6 +166,7 @@ def test_an_answer_left_unused_is_no_pass(any_shop):
     assert "it sent only 0 of the 2 requests that it did before" in stale(done)["quote"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("gone", ["agent.py", "wording.py"])
 def test_a_deleted_module_is_stale_and_says_why_the_agent_did_not_start(any_shop, gone):
     (any_shop.folder / gone).unlink()
@@ -333,6 +337,7 @@ def test_an_id_in_the_path_is_part_of_the_request(shop):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("flags", [("--concurrency", "1"), ("--concurrency", "3"), ("--case", "refund")])
 def test_what_an_agent_asks_on_first_use_replays_in_any_trial(shop, flags):
     index = "import functools, llm\n@functools.cache\ndef index():\n    llm.post('/embeddings', {'model': 'e'})\n"

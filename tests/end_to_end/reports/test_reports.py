@@ -181,6 +181,7 @@ def test_hostile_text_runs_no_command_and_forges_no_output_in_the_action(runner,
     assert all(link.startswith(github.url) for link in page.xpath("//a/@href"))
 
 
+@pytest.mark.long
 def test_5000_regressions_fit_by_dropping_whole_items_regressions_last(project):
     names = [f"case-{n}" for n in range(5000)]
     project.write("base.json", responses(**dict.fromkeys(names, LOOK_UP), mended=ANSWER))

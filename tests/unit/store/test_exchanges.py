@@ -64,6 +64,7 @@ def history(turns):
     return [{"role": "user", "content": f"This is what was said in turn {turn} of the talk."} for turn in range(turns)]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "request_at",
     [
