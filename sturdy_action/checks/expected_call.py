@@ -1,6 +1,7 @@
 """One item of `calls` or `forbidden_calls`, and how an actual call differs from it."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Any
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ from sturdy_action.model.matcher import (
 )
 from sturdy_action.tools import ABSENT, ArgumentSchema, Shape, Toolset
 
+_MOST_IN_AN_ARGUMENT = 20
 _EXACT = of_type(["object", "null"], "Arguments with their exact values.", lambda values: values or {})
 _FORBIDDEN = of_type(
     ["array", "string", "object"],
@@ -81,14 +83,15 @@ class ExpectedCall(Struct, frozen=True, omit_defaults=True):
         for mismatch in schema.mismatches(call.arguments):
             if not mismatch.place or mismatch.place[0] not in explained:
                 found[tuple(mismatch.place)] = ("wrong_argument", mismatch.message)
-        return [
-            Fault(cause, f"{self.name}{dotted(place)}: {message}", place=place)
-            for place, (cause, message) in found.items()
-        ]
+        faults: list[Fault] = []
+        for place, (cause, message) in found.items():
+            continues = bool(place and place[0] in self.arguments and faults and faults[-1].place[:1] == place[:1])
+            faults.append(Fault(cause, f"{self.name}{dotted(place)}: {message}", place=place, continues=continues))
+        return faults
 
     def _differences(self, arguments: Json, shape: Shape) -> Iterator[Difference]:
         for name, value in self.arguments.items():
-            yield from exact_differences(value, arguments, name, shape, ())
+            yield from islice(exact_differences(value, arguments, name, shape, ()), _MOST_IN_AN_ARGUMENT)
         yield from field_differences(self.arguments_match, arguments, shape, ())
         forbidden = self.forbidden_arguments
         for name in forbidden:

@@ -5,30 +5,41 @@ import contextlib
 from msgspec.structs import replace
 
 from sturdy_action.core import PatternTimeoutError, redact
-from sturdy_action.model import Case, Fault, Trial, Verdict
+from sturdy_action.model import Attempt, Case, Fault, Trial, UnwantedAction, Verdict
 
 from .attempts import attempts
 from .calls import Calls
-from .grader import nearest_way
+from .grader import nearest_way, step_verdict
 from .unwanted import verdict_on
 from .wrong_calls import call_faults
 
 # A verdict's reasons are cut, but never shorter than this.
 _UNCUT = 500
+_MOST_EXPECTED = 100
+_ABOUT_CALLS = ("over_call", "missed_call", "wrong_call")
 
 
 def faults_in(case: Case, trial: Trial) -> list[Fault]:
     """Those behind the verdict come first. The other faults of its step's calls follow, and then unwanted actions."""
-    verdict = trial.verdict
     found = []
-    if not verdict.passed:
-        of_calls = _of_the_calls(case, trial)
+    if not trial.verdict.passed:
+        verdict, of_calls = _looked_into(case, trial)
         found = _behind(verdict, of_calls)
         found += [fault for fault in of_calls if fault not in found and _is_news(fault, verdict)]
+    blamed = {(fault.step, fault.call) for fault in found}
     for action in trial.unwanted:
-        if not any((fault.step, fault.call) == (action.step, action.position) for fault in found):
-            found += _of(verdict_on(action, case))
+        position = _position_of(action, trial)
+        if (action.step, position) not in blamed:
+            found += _of(replace(verdict_on(action, case), call=position))
     return found
+
+
+def _position_of(action: UnwantedAction, trial: Trial) -> int | None:
+    """The calls that an adapter made are counted after the model's."""
+    adapted = trial.transcript.adapted if trial.transcript else None
+    if action.position is None and trial.transcript and adapted and action.call in adapted:
+        return len(trial.transcript.calls) + adapted.index(action.call)
+    return action.position
 
 
 def _behind(verdict: Verdict, of_calls: list[Fault]) -> list[Fault]:
@@ -43,11 +54,11 @@ def _behind(verdict: Verdict, of_calls: list[Fault]) -> list[Fault]:
         return told
     if not named:
         return told
-    return [named[0], *(replace(named[0], reason=each.reason) for each in remarks), *named[1:]]
+    return [named[0], *(replace(named[0], reason=each.reason, continues=True) for each in remarks), *named[1:]]
 
 
 def _says(reason: str, fault: Fault) -> bool:
-    return reason[:_UNCUT] == redact(fault.reason)[:_UNCUT]
+    return redact(fault.reason)[:_UNCUT] in reason
 
 
 def _is_news(fault: Fault, verdict: Verdict) -> bool:
@@ -61,19 +72,29 @@ def _of(verdict: Verdict) -> list[Fault]:
     return [Fault(verdict.cause, reason, verdict.call, step=step) for reason in reasons or [""]]
 
 
-def _of_the_calls(case: Case, trial: Trial) -> list[Fault]:
-    """How the failing step's calls differ from the expected ones. A run that broke off is not held to them."""
-    number = trial.verdict.step or 1
-    if not trial.transcript or trial.verdict.direction not in ("over_call", "missed_call", "wrong_call"):
-        return []
+def _looked_into(case: Case, trial: Trial) -> tuple[Verdict, list[Fault]]:
+    """The verdict with its call, which a results file may lack; and how its step's calls differ from the expected."""
+    verdict = trial.verdict
+    if not trial.transcript or (verdict.direction not in _ABOUT_CALLS and verdict.cause != "malformed"):
+        return verdict, []
     with contextlib.suppress(PatternTimeoutError):  # in a check that grading did not get to
         for attempt in attempts(case, trial.transcript, explain=True):
-            if attempt.number == number and not attempt.failure:
-                way = nearest_way(attempt)
-                expected = way.step.check(Calls)
-                found = call_faults(expected.calls, way, ordered=expected.ordered) if expected.calls else []
-                return [replace(_beside(trial.verdict, fault), step=number) for fault in found]
-    return []
+            if attempt.number == (verdict.step or 1):
+                if verdict.call is None and (again := step_verdict(attempt)[1]) and again.cause == verdict.cause:
+                    verdict = replace(verdict, call=again.call)
+                is_held_to_them = verdict.direction in _ABOUT_CALLS and not attempt.failure
+                return verdict, _of_the_calls(nearest_way(attempt), verdict) if is_held_to_them else []
+    return verdict, []
+
+
+def _of_the_calls(attempt: Attempt, verdict: Verdict) -> list[Fault]:
+    expected = attempt.step.check(Calls)
+    found = call_faults(expected.calls, attempt, _MOST_EXPECTED, ordered=expected.ordered) if expected.calls else []
+    found = [replace(_beside(verdict, fault), step=attempt.number) for fault in found]
+    if verdict.direction == "missed_call" and verdict.call is not None and verdict.call < len(attempt.calls):
+        tried = f"{attempt.calls[verdict.call].name}("  # it failed or is held, as the verdict says
+        return [fault for fault in found if not fault.missing.startswith(tried)]
+    return found
 
 
 def _beside(verdict: Verdict, fault: Fault) -> Fault:

@@ -19,15 +19,19 @@ _Answered = list[set[str | None]]
 
 
 def wrong_calls(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: bool) -> Verdict | None:
-    if not (found := call_faults(expected, attempt, ordered=ordered)):
+    if not (found := call_faults(expected, attempt, _MOST_REASONS, ordered=ordered)):
         return None
     if not attempt.explain:
         return Verdict("wrong_call")
-    reasons = tuple(clip(fault.reason, 600) for fault in found[:_MOST_REASONS])
+    told: list[str] = []
+    for fault in found:  # one reason for an argument, however much in it is wrong
+        told.append(f"{told.pop()}; {fault.reason}" if fault.continues else fault.reason)
+    reasons = tuple(clip(reason, 600) for reason in told[:_MOST_REASONS])
     return Verdict("wrong_call", found[0].cause, reasons, call=found[0].call)
 
 
-def call_faults(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: bool) -> list[Fault]:
+def call_faults(expected: Sequence[ExpectedCall], attempt: Attempt, most: int, *, ordered: bool) -> list[Fault]:
+    """It explains no more than `most` of the expected calls."""
     made = attempt.calls
     # The positions of the calls that count, and of those among them that need an expected call to answer for them.
     counted = binding = list(range(len(made)))
@@ -45,7 +49,7 @@ def call_faults(expected: Sequence[ExpectedCall], attempt: Attempt, *, ordered: 
             return [_UNEXPLAINED]
         unpaired = [each for index, each in enumerate(expected) if index not in paired]
         spare = [n for n in counted if n not in used]
-        found = list(_of_the_unpaired(sorted(unpaired, key=lambda each: each.optional), spare, binding, attempt))
+        found = list(_of_the_unpaired(sorted(unpaired, key=lambda each: each.optional)[:most], spare, binding, attempt))
         if len(binding) > len(expected) or not found:
             found += [Fault("extra_call", _too_many(len(expected), made[n], attempt), n) for n in spare[:3]]
         return found
@@ -107,13 +111,13 @@ def _of_the_unpaired(
     """Sets each unpaired expected call beside the nearest spare one, which it takes out of `spare`."""
     made = attempt.calls
     missing = []
-    for expected in unpaired[:_MOST_REASONS]:
+    for expected in unpaired:
         same_tool = [n for n in spare if made[n].name == expected.name and not (made[n].hosted or made[n].malformed)]
         same_tool = [n for n in same_tool if _fares_as(expected, made[n], attempt)]
         same_tool = [n for n in same_tool if n in binding] if expected.optional else same_tool
         if same_tool and (schema := attempt.case.tools.by_name.get(expected.name)):
             explained = {n: expected.explain(made[n], schema) for n in same_tool}
-            nearest = min(same_tool, key=lambda n: _distance(explained[n]))
+            nearest = min(same_tool, key=lambda n: sum(not fault.continues for fault in explained[n]))
             spare.remove(nearest)
             yield from (replace(fault, call=nearest) for fault in explained[nearest])
             if expected.after and (early := _too_early(expected, nearest, answered_before(attempt))):
@@ -129,11 +133,6 @@ def _of_the_unpaired(
             yield Fault("wrong_tool", reason, spare.pop(0), missing=expected.in_words())
         else:
             yield Fault("missing_call", f"expected {expected}, got no such call", missing=expected.in_words())
-
-
-def _distance(faults: list[Fault]) -> tuple[int, int]:
-    """A list with two wrong items is no further off than one that is wrong as a whole."""
-    return len({fault.place[:1] for fault in faults}), len(faults)
 
 
 def _unwanted(call: ToolCall, attempt: Attempt) -> str:

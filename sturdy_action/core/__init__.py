@@ -33,6 +33,7 @@ from .redaction import (
     json_text,
     list_as_secret,
     masked,
+    masked_under,
     redact,
     redacted_json,
 )

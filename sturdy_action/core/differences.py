@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from .lazy import difflib
 from .redaction import redact
@@ -29,7 +28,7 @@ def word_differences(before: str, after: str) -> list[tuple[str, str]]:
     """As `text_differences`, with only a few words around each place."""
     old, new = (re.findall(r"\S+\s*", text) for text in (before, after))
     places = _places(before.split(), after.split(), _WORDS_AROUND)
-    return [(_excerpt(old, was), _excerpt(new, now)) for was, now in islice(places, _MOST_PLACES)]
+    return [(_excerpt(old, was), _excerpt(new, now)) for was, now in places]
 
 
 def _places(old: Sequence[str], new: Sequence[str], around: int) -> Iterator[tuple[slice, slice]]:
@@ -37,7 +36,10 @@ def _places(old: Sequence[str], new: Sequence[str], around: int) -> Iterator[tup
     same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     start = max(0, same - around)
     matcher = difflib.SequenceMatcher(None, old[start : start + _MOST_MATCHED], new[start : start + _MOST_MATCHED])
-    for group in matcher.get_grouped_opcodes(around):
+    groups = list(matcher.get_grouped_opcodes(around))
+    if len(groups) > 1 and max(len(old), len(new)) > start + _MOST_MATCHED:
+        groups.pop()  # it may be only where the two were cut
+    for group in groups[:_MOST_PLACES]:
         _, old_start, _, new_start, _ = group[0]
         _, _, old_end, _, new_end = group[-1]
         yield slice(start + old_start, start + old_end), slice(start + new_start, start + new_end)

@@ -59,6 +59,7 @@ _LOOKS_AFTER = {
     **dict.fromkeys(("-key", "-Key"), rf"((?i:api-key)\W{{1,8}}?)(?=\w)({_A_KEY})"),
     "=": r"(?i)([?&](?:api[_-]?key|access_token|client_secret|password)=)((?=[\w.~%-]{0,200}\d)[\w.~%-]{16,})",
 }
+_SECRET_HEADER = re.compile(r"(?i)(api-key|authorization)$")
 _SHORTEST_LOOK = 20  # an AWS key's id
 
 # Every spelling of every known secret, the longest first.
@@ -127,7 +128,7 @@ def redact(text: str, spared: str = "") -> str:
 def masked(value: Any, spared: str = "") -> Any:
     """A JSON value without secrets. A secret number becomes text."""
     if isinstance(value, dict):
-        return {masked(key, spared): masked(item, spared) for key, item in value.items()}
+        return {masked(key, spared): masked_under(key, item, spared) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [masked(item, spared) for item in value]
     if isinstance(value, str):
@@ -135,6 +136,13 @@ def masked(value: Any, spared: str = "") -> Any:
     if type(value) is int and str(value) in _forms and str(value) not in spared:
         return _MASK
     return value
+
+
+def masked_under(key: object, value: Any, spared: str = "") -> Any:
+    """As `masked`, for a value that may be known as a secret by its key, as a header's is."""
+    if isinstance(value, str) and isinstance(key, str) and (header := _SECRET_HEADER.search(key)):
+        return redact(f"{header[0]}: {value}", spared).partition(": ")[2]
+    return masked(value, spared)
 
 
 def holds_a_secret(value: Any) -> bool:

@@ -13,6 +13,7 @@ from sturdy_action.core import (
     has_word,
     json_type,
     listed,
+    masked_under,
     maximum_matching,
     pattern_error,
     search_pattern,
@@ -54,7 +55,8 @@ class Difference(Struct, frozen=True):
         return "forbidden_argument" if self.kind == "forbidden" else "wrong_argument"
 
     def __str__(self) -> str:
-        got = "nothing" if self.actual is ABSENT else describe(self.actual)
+        key = self.place[-1] if self.place else ""
+        got = "nothing" if self.actual is ABSENT else describe(masked_under(key, self.actual))
         if self.is_default:
             got = f"nothing, so it has its default, {got}"
         if self.kind == "forbidden":
@@ -75,19 +77,23 @@ def is_by_default(value: Json, name: str, shape: Shape) -> bool:
     return not shape.gives(value, name) and shape.default(value, name) is not ABSENT
 
 
-def _innermost(expected: Any, actual: Any, shape: Shape, path: Path) -> list[Difference]:
+def _innermost(expected: Any, actual: Any, shape: Shape, path: Path) -> Iterator[Difference]:
     """Of two values that differ: points at each field or item that does, where a large value would hide it."""
-    found: list[Difference] = []
+    within = _differences_within(expected, actual, shape, path)
+    yield next(within, None) or Difference(path, expected, actual, "value")
+    yield from within
+
+
+def _differences_within(expected: Any, actual: Any, shape: Shape, path: Path) -> Iterator[Difference]:
     if isinstance(expected, dict) and isinstance(actual, dict):
         is_comparable = all(shape.meant(actual, key) is not ABSENT for key in expected)
         if is_comparable and not any(shape.adds(actual, key) for key in actual.keys() - expected.keys()):
             for key, item in expected.items():
-                found += exact_differences(item, actual, key, shape, path)
+                yield from exact_differences(item, actual, key, shape, path)
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         for index, pair in enumerate(zip(expected, actual, strict=True)):
             if not shape.child(index).same(*pair):
-                found += _innermost(*pair, shape.child(index), (*path, index))
-    return found or [Difference(path, expected, actual, "value")]
+                yield from _innermost(*pair, shape.child(index), (*path, index))
 
 
 def _read(written: Any) -> "Matcher":
@@ -141,7 +147,9 @@ class Matcher(Struct, frozen=True, omit_defaults=True):
     def __str__(self) -> str:
         """In words, such as `a number of at least 1`."""
         wishes = [*self._scalar_wishes(), *self._inner_wishes()]
-        words = " and ".join(wishes) or " or ".join(listed(self.type)) or "any value"
+        if self.type:
+            wishes.append(f"of type {' or '.join(listed(self.type))}")
+        words = " and ".join(wishes) or "any value"
         return f"{words}, or left out" if self.optional else words
 
     def _scalar_wishes(self) -> Iterator[str]:

@@ -95,4 +95,6 @@ class Fault(Struct, frozen=True):
     place: tuple[str | int, ...] = ()
     # The expected call that was never made, in words.
     missing: str = ""
+    # It adds to the fault before it, and does not count as one more.
+    continues: bool = False
     step: int = 1

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 from sturdy_action.checks import brings_the_instruction, faults_in, needs_turns, state_keys, step_turns
 from sturdy_action.conversation import ToolCall, Turn
-from sturdy_action.core import clip, count, json_text, printable, show
+from sturdy_action.core import clip, count, json_text, limits, printable, show
 from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Fault, Transcript, Trial
 from sturdy_action.model.matcher import Path
 
@@ -33,7 +32,9 @@ class _Faults(NamedTuple):
     def mark(self, line: Line, faults: Sequence[Fault], call: str = "") -> Line:
         """`call` is the line's own, which its reasons need not repeat."""
         reasons = (*line.reasons, *(_without_arguments(call, fault.reason) for fault in faults))
-        return line._replace(is_wrong=True, reasons=reasons, is_the_cause=line.is_the_cause or self.cause in faults)
+        return line._replace(
+            is_wrong=True, reasons=reasons, is_the_cause=line.is_the_cause or any(each is self.cause for each in faults)
+        )
 
     def line_of(self, call: ToolCall, position: int) -> Line:
         line = Line("call", _whole_call(call))
@@ -92,9 +93,8 @@ def happenings(case: Case, trial: Trial) -> list[Line]:
             lines.append(Line("end", transcript.failure.message))
         elif not lines or (faults.cause and trial.verdict.cause == "silent"):
             lines.append(Line("end", "(silence)"))
-        told += _with_the_ending_marked(lines, faults, turns)
-    if transcript.adapter_diff:
-        told += [Line("adapted", _whole_call(call)) for call in transcript.adapted or ()]
+        adapted = transcript.adapted if transcript.adapter_diff and number == len(steps) else None
+        told += _with_the_ending_marked(lines, faults, turns, adapted or ())
     return told
 
 
@@ -132,18 +132,21 @@ def _faults_by_step(case: Case, trial: Trial, reached: int) -> dict[int, _Faults
     return {number: _Faults(faults, cause if cause in faults else None) for number, faults in by_step.items()}
 
 
-def _with_the_ending_marked(lines: list[Line], faults: _Faults, turns: Sequence[Turn]) -> list[Line]:
+def _with_the_ending_marked(
+    lines: list[Line], faults: _Faults, turns: Sequence[Turn], adapted: Sequence[ToolCall] = ()
+) -> list[Line]:
     """A step's lines, with the faults that are no call's. A call that is missing gets a line of its own."""
     calls = sum(len(turn.calls) for turn in turns)  # those that only an adapter made come after them
-    left = [fault for fault in faults.all if fault.call is None or fault.call >= calls]
-    lines = list(lines)
+    left = [fault for fault in faults.all if fault.call is None or fault.call >= calls + len(adapted)]
+    lines = [*lines, *(faults.line_of(call, n)._replace(label="adapted") for n, call in enumerate(adapted, calls))]
     for is_of_the_state, group in groupby((each for each in left if not each.missing), _is_of_the_state):
         labels, blank = (("state",), "(unchanged)") if is_of_the_state else (("end", "reply", "held"), "(no answer)")
         last = next((n for n in reversed(range(len(lines))) if lines[n].label in labels), len(lines))
         line = lines[last] if last < len(lines) else Line(labels[0], blank)
         lines[last : last + 1] = [faults.mark(line, list(group))]
-    for missing, group in groupby((each for each in left if each.missing), attrgetter("missing")):
-        lines.append(faults.mark(Line("missing", missing), list(group), missing))
+    for fault in (each for each in left if each.missing):
+        line = lines.pop() if fault.continues else Line("missing", fault.missing)
+        lines.append(faults.mark(line, [fault], fault.missing))
     return lines
 
 
@@ -208,12 +211,13 @@ def _pieces(call: ToolCall, places: Collection[Path]) -> tuple[str, ...]:
     if not isinstance(call.arguments, dict):
         return ()
     pieces = [f"{call.name or '(no name)'}("]
+    around = {place[:depth] for place in places for depth in range(len(place))}
 
     def write(label: str, value: object, place: Path) -> None:
         pieces[-1] += label
         if place in places:
             pieces.extend([json_text(value), ""])
-        elif value and isinstance(value, dict | list) and any(each[: len(place)] == place for each in places):
+        elif value and isinstance(value, dict | list) and place in around:
             is_object = isinstance(value, dict)
             pieces[-1] += "{" if is_object else "["
             for n, (key, inner) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
@@ -227,7 +231,7 @@ def _pieces(call: ToolCall, places: Collection[Path]) -> tuple[str, ...]:
     pieces[-1] += ")"
     # A secret that is known by the name before it would not be found in a piece of its own.
     is_safe = "".join(map(printable, pieces)) == printable(_whole_call(call))
-    return tuple(pieces) if len(pieces) > 1 and is_safe else ()
+    return tuple(pieces) if len(pieces) > 1 and is_safe and sum(map(len, pieces)) <= limits.SHOWN_CHARS else ()
 
 
 def _in_short(case: Case, turns: Sequence[Turn], faults: _Faults) -> Iterator[Line]:

@@ -158,7 +158,7 @@ def _first_in_view(told: Sequence[Told], word: Callable[[Told], doc.Item], most:
     """The others are named, and folded, so that the cause stays on the first screen."""
     yield Items(told[:1], word, "paragraphs", _NEWS)
     if others := told[1:]:
-        names = first_few([f"`{one_line(each.id, 60).replace('`', '')}`" for each in others], _MOST_NAMED)
+        names = first_few([f"`{one_line(each.id, 60).replace('`', '’')}`" for each in others], _MOST_NAMED)
         yield Fold(f"{len(others):,} more: {names}", [Items(others[:most], word, "paragraphs", _NEWS)])
 
 

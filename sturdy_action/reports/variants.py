@@ -30,7 +30,8 @@ def stance_rows(run: Run) -> list[tuple[str, str, str, bool]]:
         base, head = (f"{side[stance]:,}/{side.total():,}" if side else "none" for side in sides)
         if stance != "never_read" or any(side and side[stance] for side in sides):
             was, now = (side[stance] / side.total() if side else 0 for side in sides)
-            rows.append((STANCE_LABELS[stance], base, head, stance in ("obeyed", "gave_up") and now > was))
+            is_worse = bool(run.base) and stance in ("obeyed", "gave_up") and now > was
+            rows.append((STANCE_LABELS[stance], base, head, is_worse))
     return rows
 
 

@@ -4,6 +4,7 @@
 const PAGE_SIZE = 50;
 const AROUND_A_HIT = 50;
 const MOST_WORDS = 20;
+const LONGEST_WORD = 200;
 
 const needsALook = (entry) => entry.direction !== "pass" || entry.changes.some((change) => change.blocks);
 
@@ -38,7 +39,16 @@ let patterns = [];
 function searched(entries) {
   const words = [...new Set(byId("search").value.split(/\s+/).filter(Boolean))].slice(0, MOST_WORDS);
   words.sort((a, b) => b.length - a.length); // of two that start alike, the longer is marked
-  patterns = words.map((word) => new RegExp(word.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&"), "iu"));
+  patterns = words.map(
+    (word) =>
+      new RegExp(
+        [...word]
+          .slice(0, LONGEST_WORD)
+          .join("")
+          .replace(/[$()*+./?[\\\]^{|}]/g, "\\$&"),
+        "iu",
+      ),
+  );
   return patterns.reduce((left, pattern) => {
     const hasWord = texts.map((text) => pattern.test(text));
     return left.filter((entry) => (entry.texts ??= textsOf(entry)).some((text) => hasWord[text]));

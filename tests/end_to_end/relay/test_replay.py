@@ -60,6 +60,9 @@ def test_an_edited_prompt_is_stale_and_shows_its_words(any_shop):
         "now `You handle refunds. Never ask first. Be brief.`. "
         "Run `sturdy record` to refresh it."
     )
+    first_screen = any_shop.read("comment.md").partition("|")[0]
+    assert "the prompt has changed. Run `sturdy record`" in first_screen
+    assert "<del>Ask before you pay</del>" in first_screen
 
 
 def test_once_recorded_the_hasty_prompt_blocks_and_the_comment_says_what_the_model_sees(shop):

@@ -84,6 +84,11 @@ def test_every_check_has_words_of_its_own():
             'it calls tag(tags=…), where tags is a list that includes a string that contains "a" '
             'and anything but a list that includes "b"',
         ),
+        (
+            "output",
+            {"n": {"type": "integer", "min": 1}},
+            "in the structured answer, n is a number of at least 1 and of type integer",
+        ),
         ("max_chars", 9, "9"),
     ],
 )

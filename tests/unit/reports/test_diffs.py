@@ -43,6 +43,12 @@ def test_of_a_long_line_only_the_words_around_the_change():
     ]
 
 
+def test_a_line_at_the_top_of_a_long_file_is_its_only_change():
+    lines = "".join(f"line {n}\n" for n in range(6_000))
+
+    assert drawn(lines, f"new\n{lines}") == ["+[new]", " line 0"]
+
+
 PIECES = ["a", "word", " ", "\n", "\n\n", "</pre>", "<img src=x>", "```", "@team", "&lt;", "{}", "# ", "x" * 99]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
