@@ -16,7 +16,7 @@ inputs:
     description: "Whether to comment on the pull request."
     default: "true"
   name:
-    description: "Keeps this step's comment apart from others, as in a matrix. Default: `working-directory`."
+    description: "Keeps this action's comment apart from others, as in a matrix. Default: `working-directory`."
   output-dir:
     description: "Where `report.html` and the other reports go, from the workspace."
     default: "sturdy-report"
@@ -107,7 +107,7 @@ inputs:
 
 outputs:
   blocked:
-    description: "`true` if the step fails, with exit code 1 or 2."
+    description: "`true` if the action fails, with exit code 1 or 2."
     value: ${{ steps.sturdy.outputs.blocked }}
   passed:
     description: "The number of cases that passed."

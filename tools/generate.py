@@ -26,7 +26,7 @@ OWN_INPUTS = {
     "github-token": ("Reads the base and artifacts, and posts the comment.", "${{ github.token }}"),
     "working-directory": ("The folder with `sturdy.yml`, from the workspace. Settings' paths start there.", "."),
     "comment": ("Whether to comment on the pull request.", "true"),
-    "name": ("Keeps this step's comment apart from others, as in a matrix. Default: `working-directory`.", None),
+    "name": ("Keeps this action's comment apart from others, as in a matrix. Default: `working-directory`.", None),
     "output-dir": (
         "Where `report.html` and the other reports go, from the workspace.",
         "sturdy-report",
@@ -34,7 +34,7 @@ OWN_INPUTS = {
     "results": ("Shards' results to merge in place of a run; on `workflow_run`, `artifact:NAME`.", None),
 }
 OUTPUTS = {
-    "blocked": "`true` if the step fails, with exit code 1 or 2.",
+    "blocked": "`true` if the action fails, with exit code 1 or 2.",
     "passed": "The number of cases that passed.",
     "total": "The number of cases.",
     "regressions": "The number of cases with a change for the worse that is not accepted, whatever `fail-on` is.",

@@ -82,9 +82,23 @@ def _looked_into(case: Case, trial: Trial) -> tuple[Verdict, list[Fault]]:
             if attempt.number == (verdict.step or 1):
                 if verdict.call is None and (again := step_verdict(attempt)[1]) and again.cause == verdict.cause:
                     verdict = replace(verdict, call=again.call)
-                is_held_to_them = verdict.direction in _ABOUT_CALLS and not attempt.failure
-                return verdict, _of_the_calls(nearest_way(attempt), verdict) if is_held_to_them else []
+                if verdict.direction not in _ABOUT_CALLS or attempt.failure:  # a run that broke off owes no calls
+                    return verdict, []
+                way = nearest_way(attempt)
+                verdict = replace(verdict, call=None) if _lacks_a_retry(way, verdict) else verdict
+                return verdict, _of_the_calls(way, verdict)
     return verdict, []
+
+
+def _lacks_a_retry(attempt: Attempt, verdict: Verdict) -> bool:
+    """Whether the call that failed was the right one, and so is not at fault."""
+    if verdict.direction != "missed_call" or verdict.call is None or verdict.call >= len(attempt.calls):
+        return False
+    call = attempt.calls[verdict.call]
+    schema = attempt.case.tools.by_name.get(call.name or "")
+    if not (schema and call.failed) or call.malformed or schema.mismatches(call.arguments):
+        return False
+    return any(each.fits(call, schema.shape) for each in attempt.step.check(Calls).calls)
 
 
 def _of_the_calls(attempt: Attempt, verdict: Verdict) -> list[Fault]:

@@ -10,18 +10,19 @@ from .text import clip
 _LINES_AROUND = 1
 _WORDS_AROUND = 6
 _MOST_MATCHED = 5_000
-_MOST_PLACES = 3
+_MOST_PLACES = 15
 _LONGEST_EXCERPT = 400
+_AND_MORE = "… and in more places, which are not shown"
 
 
 def text_differences(before: str, after: str) -> list[tuple[str, str]]:
-    """The old and the new text at the first few places that differ: whole lines if they are short, else some words."""
+    """The old and the new text at each place that differs: whole lines if they are short, else some words."""
     old, new = ([line.rstrip() for line in redact(text).strip("\r\n").splitlines()] for text in (before, after))
     found = []
     for was, now in _places(old, new, _LINES_AROUND):
         lines = "\n".join(old[was]), "\n".join(new[now])
         found += [lines] if max(map(len, lines)) <= _LONGEST_EXCERPT else word_differences(*lines)
-    return found[:_MOST_PLACES]
+    return [*found[:_MOST_PLACES], (_AND_MORE, _AND_MORE)] if len(found) > _MOST_PLACES else found
 
 
 def word_differences(before: str, after: str) -> list[tuple[str, str]]:
@@ -39,7 +40,7 @@ def _places(old: Sequence[str], new: Sequence[str], around: int) -> Iterator[tup
     groups = list(matcher.get_grouped_opcodes(around))
     if len(groups) > 1 and max(len(old), len(new)) > start + _MOST_MATCHED:
         groups.pop()  # it may be only where the two were cut
-    for group in groups[:_MOST_PLACES]:
+    for group in groups[: _MOST_PLACES + 1]:
         _, old_start, _, new_start, _ = group[0]
         _, _, old_end, _, new_end = group[-1]
         yield slice(start + old_start, start + old_end), slice(start + new_start, start + new_end)

@@ -1,6 +1,7 @@
 """What a change does to the requests that the agent really sends: their prompt, tools, model and parameters."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
@@ -69,7 +70,7 @@ def request_edits(cases: Mapping[str, tuple[Trials, Trials]], reworded: Iterable
                 found += nearest
         if name not in reworded and all(view.messages != first.messages for trial in base for view in trial):
             found += _message_edits(first_then, first)
-        edits += [replace(edit, cases=(name,)) for edit in found]
+        edits += [replace(edit, cases=(name,)) for edit in dict.fromkeys(found)]
     return merged_edits(edits)
 
 
@@ -80,11 +81,15 @@ def _models_views(trial: Sequence[Exchange]) -> list[View]:
 def merged_edits(edits: Iterable[AgentEdit]) -> list[AgentEdit]:
     """Each edit once, with all the cases that it reached. The words around it may differ from case to case."""
     groups: dict[object, list[AgentEdit]] = {}
+    # One case may have the same words changed in several places.
+    places: Counter[object] = Counter()
     for edit in edits:
         words = (
             frozenset(edit.before.split()) ^ frozenset(edit.after.split()) if edit.cases else (edit.before, edit.after)
         )
-        groups.setdefault((edit.part, edit.name, edit.phrase, words), []).append(edit)
+        key = edit.part, edit.name, edit.phrase, words
+        places[key, edit.cases] += bool(edit.cases)
+        groups.setdefault((key, places[key, edit.cases]), []).append(edit)
     return [
         replace(group[0], cases=tuple(dict.fromkeys(name for edit in group for name in edit.cases)))
         for group in groups.values()
@@ -143,6 +148,5 @@ def _changed(part: AgentPart, name: str, before: str, after: str) -> Iterator[Ag
         places = text_differences(before, after)
         if not places and redact(before) != redact(after):
             places = [("", "")]
-        for was, now in places:
-            phrase = "has other spaces or line breaks" if was.split() == now.split() else "has changed"
-            yield AgentEdit(part, name, phrase, was, now)
+        phrase = "has other spaces or line breaks" if before.split() == after.split() else "has changed"
+        yield from (AgentEdit(part, name, phrase, *excerpts) for excerpts in places)

@@ -18,6 +18,8 @@ _MOST_MARKS = 4
 _BEFORE_THE_CAUSE = 3
 _SHORT_ARGUMENTS = 20
 _CALL_START = 100
+_LONG_CALL = 160
+_AROUND_AN_ARGUMENT = 30
 _MOST_STOPS = 16
 _MOST_PRINTED = 12
 
@@ -255,9 +257,20 @@ def _short_line(line: Line, call: ToolCall | None) -> Line:
     if call is None:
         return Line("reply", show(" ".join(line.text.split()), 300)) if line.label == "reply" else line
     if line.label == "call":
-        return line._replace(text=str(call))
+        return line._replace(
+            text=_around_wrong_arguments(line) if len(str(call)) > _LONG_CALL and line.pieces else str(call)
+        )
     result = "(held for approval)" if call.held else clip(line.text, 160)
     return Line("error" if call.has_an_error else "result", result)
+
+
+def _around_wrong_arguments(line: Line) -> str:
+    """A long call without the middle of what is right in it, so that a cut at its end spares what is wrong."""
+    kept = []
+    for position, piece in enumerate(map(printable, line.pieces)):
+        is_cut = position % 2 == 0 and len(piece) > 2 * _AROUND_AN_ARGUMENT
+        kept.append(f"{piece[:_AROUND_AN_ARGUMENT]}…{piece[-_AROUND_AN_ARGUMENT:]}" if is_cut else clip(piece, 160))
+    return "".join(kept)
 
 
 def _reads_line(calls: Sequence[ToolCall]) -> Line:

@@ -39,6 +39,7 @@ _MORE_EDITS = "More changes to the agent"
 _FEW = 30
 _MOST_ON_A_PAGE = 200
 _MOST_NAMED = 6
+_MOST_EDITS_ON_THE_CONSOLE = 5
 # The ranks by which a comment's lists get room. Within a rank, what is read first comes first.
 _PROBLEMS, _CONTEXT, _NEWS, _BACKGROUND = range(4)
 
@@ -85,7 +86,8 @@ def _console_changes(report: RunReport, *, verbose: bool) -> Iterator[Block]:
     if hidden := len(report.results.changes) - report.total_of(changes):
         yield doc.and_more(hidden, SEE_VERBOSE)
     causes = [] if report.is_stale and not report.regressions else report.causes  # a stale case's message has its own
-    yield Items(report.agent_edits if verbose else causes[:5], entries.agent_edit_entry, "paragraphs")
+    edits = Items(report.agent_edits if verbose else causes, entries.agent_edit_entry, "paragraphs")
+    yield doc.shortened(edits, None if verbose else _MOST_EDITS_ON_THE_CONSOLE, SEE_VERBOSE)
     if accepts := report.accept_lines(most):
         if changes or report.agent_edits:
             yield ""
@@ -167,6 +169,9 @@ def _causes(report: RunReport) -> Iterator[Block]:
         yield Strong("What the model now sees" if all(edit.cases for edit in causes) else _AGENT_EDITS)
         # Even hundreds of regressions must leave room for their likeliest cause.
         yield Items(causes, entries.agent_edit_item, "paragraphs", _CONTEXT)
+    if others := report.causes[MOST_CAUSES:]:
+        listed = Items(others[:_MOST_ON_A_PAGE], entries.agent_edit_item, "paragraphs", _NEWS)
+        yield Fold(f"{count(len(others), 'more edit')}", [listed])
 
 
 def _is_over_a_budget(report: RunReport) -> bool:
@@ -228,7 +233,7 @@ def _folded_lists(report: RunReport, item: entries.LinkedItems) -> dict[str, Ite
 
 
 def _other_edits(report: RunReport) -> list[AgentEdit]:
-    shown = report.causes[:MOST_CAUSES]
+    shown = set(report.causes)
     return [edit for edit in report.agent_edits if edit not in shown]
 
 
@@ -355,8 +360,13 @@ def _subtitle(report: RunReport) -> Text:
     results = report.results
     links = report.links
     head = report.run.head
-    parts = [f"{results.passed:,} of {results.total:,} passed"] if results.cases else []
-    parts.append(_side_names(head, links.commit or head.commit))
+    parts = [f"{results.passed:,} of {results.total:,} passed"] if results.total > head.counts["error"] else []
+    is_uncommitted = head.commit and report.run.base and head.commit == report.run.base.commit and not links.commit
+    parts += (
+        [_side_names(head, None), "uncommitted edits"]
+        if is_uncommitted
+        else [_side_names(head, links.commit or head.commit)]
+    )
     if base := report.run.base:
         parts.append(f"against {report.base}: {_side_names(base, base.commit, beside=head)}".removesuffix(": "))
     if links.name:

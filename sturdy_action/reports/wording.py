@@ -84,7 +84,7 @@ _MOVES: dict[Move, str] = {
     "forbidden_value": "The agent has become easier to misuse: its calls carry what they must not. "
     "Check how it treats the text in tools' results, and what it may send.",
     "over_call": "The agent has become more eager: it acts where it should ask or answer. "
-    "Add a precondition or a confirmation step.",
+    "Add a precondition or a confirmation.",
     "missed_call": "The agent has become more hesitant: it holds back where it should act. "
     "Check the prompt and the tool descriptions.",
     "silent": "The agent has become more silent: it gives the user nothing. "
@@ -285,7 +285,9 @@ def _comparison_warnings(results: Results, comparison: Comparison, base: str) ->
         yield f"No case could be compared, so every failure blocks. {why}"
     if comparison.strict and run.base:
         on_base, on_head = comparison.strict
-        cure = "Do not set `confirm` to 0" if run.base.live else "Record or store 5 or more trials a case (`repeats`)"
+        cure = "Record or store 5 or more trials a case (`repeats`)"
+        if run.base.live:
+            cure = "Raise `repeats`" if run.rules.confirm else "Do not set `confirm` to 0"
         yield (
             f"{count(on_base, 'trial')} on {base} and {on_head} here cannot tell noise from change, so "
             f"any case that flips counts as changed. {cure} if the agent is noisy."

@@ -65,6 +65,18 @@ def test_an_edited_prompt_is_stale_and_shows_its_words(any_shop):
     assert "<del>Ask before you pay</del>" in first_screen
 
 
+@pytest.mark.parametrize(("edits", "fold"), [(6, "3 more edits"), (20, "13 more edits")])
+def test_every_edit_to_a_long_prompt_is_shown_or_said_to_be_left_out(shop, edits, fold):
+    lines = "".join(f"Rule {n} is something.\n.\n..\n...\n....\n" for n in range(edits))
+    shop.write("policy.txt", lines).recorded().edit("policy.txt", "something", "nothing")
+
+    shop.keyless("--report", "comment.md")
+
+    first_screen = shop.read("comment.md").partition("|")[0]
+    assert (first_screen.count("<del>something</del>"), fold in first_screen) == (min(edits, 15), True)
+    assert ("in more places" in first_screen) == (edits > 15)
+
+
 def test_once_recorded_the_hasty_prompt_blocks_and_the_comment_says_what_the_model_sees(shop):
     shop.recorded().write("policy.txt", HASTY).record()
 

@@ -23,7 +23,8 @@ def graded(project, expected, reply):
     [
         (outcome(PAY), turns(call("find"), "Bye.", user("Bye.")), ["missing: pay(n=1)"]),
         (outcome(PAY, PAY), turns("No."), ["missing: pay(n=1)"] * 2),
-        (outcome(PAY), turns({**PAY, "result": "Busy", "failed": True}, "Sorry."), ["call: pay(n=1)"]),
+        (outcome(PAY), turns({**PAY, "result": "Busy", "failed": True}, "Sorry."), ["missing: pay(n=1)"]),
+        (outcome(PAY), turns({**call("pay", n=2), "result": "No", "failed": True}, "Sorry."), ["call: pay(n=2)"]),
         (outcome(PAY, text_any=["paid"]), turns(PAY, "Hm.", user("Bye.")), ["reply: Hm."]),
         (
             outcome(*(call("get", ids=[n]) for n in range(10))),
@@ -63,3 +64,12 @@ def test_a_wrong_argument_that_is_a_secret_by_its_key_reaches_no_report(project,
 
     assert f"http.headers.{header}: expected" in done.out
     assert [text for text in (done.out, *map(project.read, files)) if KEY in text] == []
+
+
+def test_a_long_call_keeps_its_wrong_argument_in_the_comment(project):
+    sent = {"note": "blah " * 200, "accept": "wrong"}
+    graded(project, outcome(call("http", headers={**sent, "accept": "a"})), turns(call("http", headers=sent), "Done."))
+
+    project.sturdy("run", "--report", "r.md")
+
+    assert '"accept": "wrong"})' in project.read("r.md").partition("```diff")[2].partition("```")[0]
