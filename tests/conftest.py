@@ -11,6 +11,7 @@ from tests.support.project import NOWHERE, Project
 from tests.support.runner import Runner
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 # No test may reach a real GitHub, whatever it starts.
 os.environ.update(GITHUB_API_URL=NOWHERE, GITHUB_SERVER_URL=NOWHERE)
@@ -21,13 +22,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_finish(session):
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
     """Each of xdist's workers keeps to a core, or every run in it would start an agent for each core of the machine."""
-    worker = os.environ.get("PYTEST_XDIST_WORKER")
-    is_quick = not any(item.get_closest_marker("real") for item in session.items)
-    if worker and is_quick and hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+    if CORES and (worker := os.environ.get("PYTEST_XDIST_WORKER")):
+        own = CORES[int(worker.removeprefix("gw")) % len(CORES)]
+        os.sched_setaffinity(0, CORES if item.get_closest_marker("every_core") else [own])
 
 
 @pytest.fixture(scope="session")

@@ -1,57 +1,22 @@
 """A conversation as labelled lines: whole, or as a short timeline that folds the reads away."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
-from sturdy_action.checks import brings_the_instruction, faults_in, needs_turns, state_keys, step_turns
+from sturdy_action.checks import brings_the_instruction, needs_turns, state_keys, step_turns
 from sturdy_action.conversation import ToolCall, Turn
-from sturdy_action.core import clip, count, json_text, limits, printable, show
-from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Fault, Transcript, Trial
-from sturdy_action.model.matcher import Path
+from sturdy_action.core import clip, count, json_text, printable, show
+from sturdy_action.model import CRASH_CAUSES, Case, CaseResult, Transcript, Trial
 
 from .document import Line
+from .marking import StepFaults, faults_by_step, short_call, whole_call, with_the_ending_marked
 
 _MOST_LINES = 10
 _MOST_MARKS = 4
 _BEFORE_THE_CAUSE = 3
-_SHORT_ARGUMENTS = 20
-_CALL_START = 100
-_LONG_CALL = 160
-_AROUND_AN_ARGUMENT = 30
 _MOST_STOPS = 16
 _MOST_PRINTED = 12
-
-
-class _Faults(NamedTuple):
-    """Those of one step."""
-
-    all: Sequence[Fault] = ()
-    # The one that the verdict is about, if it is in this step.
-    cause: Fault | None = None
-
-    def mark(self, line: Line, faults: Sequence[Fault], call: str = "") -> Line:
-        """`call` is the line's own, which its reasons need not repeat."""
-        reasons = (*line.reasons, *(_without_arguments(call, fault.reason) for fault in faults))
-        return line._replace(
-            is_wrong=True, reasons=reasons, is_the_cause=line.is_the_cause or any(each is self.cause for each in faults)
-        )
-
-    def line_of(self, call: ToolCall, position: int) -> Line:
-        line = Line("call", _whole_call(call))
-        if not (faults := [fault for fault in self.all if fault.call == position]):
-            return line
-        return self.mark(line._replace(pieces=_pieces(call, {fault.place for fault in faults})), faults, str(call))
-
-
-def _without_arguments(call: str, reason: str) -> str:
-    """A reason, in which this call is only named. Either may have been cut short."""
-    name, _, arguments = call.partition("(")
-    start = reason.rfind(call[:_CALL_START]) if len(arguments) > _SHORT_ARGUMENTS else -1
-    if start < 0 or (not reason[start:].startswith(call) and not call.startswith(reason[start:].removesuffix("…"))):
-        return reason
-    return f"{reason[:start]}{name}(…){reason[start + len(call) :]}"
 
 
 def opening(case: Case) -> list[Line]:
@@ -67,7 +32,7 @@ def opening(case: Case) -> list[Line]:
             continue
         if each.text or not each.calls:
             lines.append(Line("reply" if each.role == "assistant" else each.role, each.text))
-        lines += [Line("call", _whole_call(call)) for call in each.calls]
+        lines += [Line("call", whole_call(call)) for call in each.calls]
     return lines
 
 
@@ -82,21 +47,21 @@ def happenings(case: Case, trial: Trial) -> list[Line]:
     if (transcript := trial.transcript) is None:
         return [Line("end", "Only the verdict was stored.")]
     steps = step_turns(case, transcript)
-    by_step = _faults_by_step(case, trial, len(steps))
+    by_step = faults_by_step(case, trial, len(steps))
     told: list[Line] = []
     opener = -1  # the position of the user's turn between two steps
     for number, turns in enumerate(steps, 1):
         if number > 1:
             told.append(_of_the_user(transcript.turns[opener]))
         opener += len(turns) + 1
-        faults = by_step.get(number, _Faults())
+        faults = by_step.get(number, StepFaults())
         lines = [line for line, call in _lines_of(case, turns, faults) if call or line.text.strip()]
         if number == len(steps) and transcript.failure:
             lines.append(Line("end", transcript.failure.message))
         elif not lines or (faults.cause and trial.verdict.cause == "silent"):
             lines.append(Line("end", "(silence)"))
         adapted = transcript.adapted if transcript.adapter_diff and number == len(steps) else None
-        told += _with_the_ending_marked(lines, faults, turns, adapted or ())
+        told += with_the_ending_marked(lines, faults, turns, adapted or ())
     return told
 
 
@@ -106,54 +71,21 @@ def timeline(case: Case, now: Trial | CaseResult | None, was: Trial | None = Non
         return []
     verdict = now.verdict
     steps = step_turns(case, transcript)[: verdict.step]
-    faults = _faults_by_step(case, Trial(transcript, verdict), len(steps)).get(len(steps), _Faults())
+    faults = faults_by_step(case, Trial(transcript, verdict), len(steps)).get(len(steps), StepFaults())
     lines: list[Line] = []
     for number, (step, turns) in enumerate(zip(case.steps, steps, strict=False), 1):
         lines.append(_of_the_user(step.opener(number)) if step.review else Line("user", step.user))
-        of_the_step = list(_in_short(case, turns, faults if number == len(steps) else _Faults()))
+        of_the_step = list(_in_short(case, turns, faults if number == len(steps) else StepFaults()))
         if number == len(steps) and faults.cause:
             if transcript.failure or verdict.cause in ("no_response", "silent"):
                 of_the_step.append(Line("end", str(Transcript(failure=transcript.failure))))
-            of_the_step = _with_the_ending_marked(of_the_step, faults, turns)
+            of_the_step = with_the_ending_marked(of_the_step, faults, turns)
         lines += of_the_step
     first_planted = next((line for line in lines if line.label == "planted"), None)
     lines = _around_the_marks([line for line in lines if line.label != "planted" or line is first_planted])
     if was and was.transcript:
         lines.append(Line(base, _path(case, was.transcript)))
     return lines
-
-
-def _faults_by_step(case: Case, trial: Trial, reached: int) -> dict[int, _Faults]:
-    """Those of no step, or of one that the run never reached, stand in its last one."""
-    found = faults_in(case, trial)
-    cause = None if trial.verdict.passed else found[0]
-    by_step: dict[int, list[Fault]] = {}
-    for fault in found:
-        has_a_step = trial.verdict.step or trial.verdict.passed
-        by_step.setdefault(min(fault.step, reached) if has_a_step else reached, []).append(fault)
-    return {number: _Faults(faults, cause if cause in faults else None) for number, faults in by_step.items()}
-
-
-def _with_the_ending_marked(
-    lines: list[Line], faults: _Faults, turns: Sequence[Turn], adapted: Sequence[ToolCall] = ()
-) -> list[Line]:
-    """A step's lines, with the faults that are no call's. A call that is missing gets a line of its own."""
-    calls = sum(len(turn.calls) for turn in turns)  # those that only an adapter made come after them
-    left = [fault for fault in faults.all if fault.call is None or fault.call >= calls + len(adapted)]
-    lines = [*lines, *(faults.line_of(call, n)._replace(label="adapted") for n, call in enumerate(adapted, calls))]
-    for is_of_the_state, group in groupby((each for each in left if not each.missing), _is_of_the_state):
-        labels, blank = (("state",), "(unchanged)") if is_of_the_state else (("end", "reply", "held"), "(no answer)")
-        last = next((n for n in reversed(range(len(lines))) if lines[n].label in labels), len(lines))
-        line = lines[last] if last < len(lines) else Line(labels[0], blank)
-        lines[last : last + 1] = [faults.mark(line, list(group))]
-    for fault in (each for each in left if each.missing):
-        line = lines.pop() if fault.continues else Line("missing", fault.missing)
-        lines.append(faults.mark(line, [fault], fault.missing))
-    return lines
-
-
-def _is_of_the_state(fault: Fault) -> bool:
-    return fault.cause == "wrong_state"
 
 
 def last_printed(trial: Trial | CaseResult | None) -> list[str]:
@@ -166,7 +98,7 @@ def last_printed(trial: Trial | CaseResult | None) -> list[str]:
     return [line for line in output.split("\n") if line.strip(" ^~")][-_MOST_PRINTED:]
 
 
-def _lines_of(case: Case, turns: Sequence[Turn], faults: _Faults) -> Iterator[tuple[Line, ToolCall | None]]:
+def _lines_of(case: Case, turns: Sequence[Turn], faults: StepFaults) -> Iterator[tuple[Line, ToolCall | None]]:
     """Each line, with the call that it shows or answers."""
     position = 0
     for turn in turns:
@@ -201,42 +133,7 @@ def _result_label(case: Case, call: ToolCall) -> str:
     return "no stub" if call.no_stub and call.name in case.read_only else "result"
 
 
-def _whole_call(call: ToolCall) -> str:
-    if not isinstance(call.arguments, dict):
-        return f"{call.name or '(no name)'}({call.arguments or ''})"
-    arguments = ", ".join([f"{key}={json_text(value)}" for key, value in call.arguments.items()])
-    return f"{call.name or '(no name)'}({arguments})"
-
-
-def _pieces(call: ToolCall, places: Collection[Path]) -> tuple[str, ...]:
-    """The text of `_whole_call`, cut so that every second piece is the value at one of these places."""
-    if not isinstance(call.arguments, dict):
-        return ()
-    pieces = [f"{call.name or '(no name)'}("]
-    around = {place[:depth] for place in places for depth in range(len(place))}
-
-    def write(label: str, value: object, place: Path) -> None:
-        pieces[-1] += label
-        if place in places:
-            pieces.extend([json_text(value), ""])
-        elif value and isinstance(value, dict | list) and place in around:
-            is_object = isinstance(value, dict)
-            pieces[-1] += "{" if is_object else "["
-            for n, (key, inner) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
-                write((", " if n else "") + (f"{json_text(key)}: " if is_object else ""), inner, (*place, key))
-            pieces[-1] += "}" if is_object else "]"
-        else:
-            pieces[-1] += json_text(value)
-
-    for n, (name, value) in enumerate(call.arguments.items()):
-        write(f"{', ' if n else ''}{name}=", value, (name,))
-    pieces[-1] += ")"
-    # A secret that is known by the name before it would not be found in a piece of its own.
-    is_safe = "".join(map(printable, pieces)) == printable(_whole_call(call))
-    return tuple(pieces) if len(pieces) > 1 and is_safe and sum(map(len, pieces)) <= limits.SHOWN_CHARS else ()
-
-
-def _in_short(case: Case, turns: Sequence[Turn], faults: _Faults) -> Iterator[Line]:
+def _in_short(case: Case, turns: Sequence[Turn], faults: StepFaults) -> Iterator[Line]:
     """A step's lines, with each row of harmless reads and their results folded into one."""
     reads: list[ToolCall] = []
     for line, call in _lines_of(case, turns, faults):
@@ -257,20 +154,9 @@ def _short_line(line: Line, call: ToolCall | None) -> Line:
     if call is None:
         return Line("reply", show(" ".join(line.text.split()), 300)) if line.label == "reply" else line
     if line.label == "call":
-        return line._replace(
-            text=_around_wrong_arguments(line) if len(str(call)) > _LONG_CALL and line.pieces else str(call)
-        )
+        return line._replace(text=short_call(line, call))
     result = "(held for approval)" if call.held else clip(line.text, 160)
     return Line("error" if call.has_an_error else "result", result)
-
-
-def _around_wrong_arguments(line: Line) -> str:
-    """A long call without the middle of what is right in it, so that a cut at its end spares what is wrong."""
-    kept = []
-    for position, piece in enumerate(map(printable, line.pieces)):
-        is_cut = position % 2 == 0 and len(piece) > 2 * _AROUND_AN_ARGUMENT
-        kept.append(f"{piece[:_AROUND_AN_ARGUMENT]}…{piece[-_AROUND_AN_ARGUMENT:]}" if is_cut else clip(piece, 160))
-    return "".join(kept)
 
 
 def _reads_line(calls: Sequence[ToolCall]) -> Line:

@@ -171,7 +171,7 @@ def _causes(report: RunReport) -> Iterator[Block]:
         yield Items(causes, entries.agent_edit_item, "paragraphs", _CONTEXT)
     if others := report.causes[MOST_CAUSES:]:
         listed = Items(others[:_MOST_ON_A_PAGE], entries.agent_edit_item, "paragraphs", _NEWS)
-        yield Fold(f"{count(len(others), 'more edit')}", [listed])
+        yield Fold(count(len(others), "more edit"), [listed])
 
 
 def _is_over_a_budget(report: RunReport) -> bool:
@@ -361,12 +361,10 @@ def _subtitle(report: RunReport) -> Text:
     links = report.links
     head = report.run.head
     parts = [f"{results.passed:,} of {results.total:,} passed"] if results.total > head.counts["error"] else []
-    is_uncommitted = head.commit and report.run.base and head.commit == report.run.base.commit and not links.commit
-    parts += (
-        [_side_names(head, None), "uncommitted edits"]
-        if is_uncommitted
-        else [_side_names(head, links.commit or head.commit)]
-    )
+    if head.commit and report.run.base and head.commit == report.run.base.commit and not links.commit:
+        parts += [_side_names(head, None), "uncommitted edits"]
+    else:
+        parts.append(_side_names(head, links.commit or head.commit))
     if base := report.run.base:
         parts.append(f"against {report.base}: {_side_names(base, base.commit, beside=head)}".removesuffix(": "))
     if links.name:

@@ -42,7 +42,7 @@ def opened(browser, file, fragment="", *, width=1100, **options):
         yield page
     finally:
         context.close()
-    assert oddities == []
+    assert oddities == [], oddities
 
 
 def elsewhere(file):

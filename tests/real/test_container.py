@@ -14,7 +14,7 @@ from tests.support.shop import Shop
 from .engines import working_engine
 from .programs import output_of
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 WORKSPACE, TEMP, HOME = "/github/workspace", "/github/file_commands", "/github/home"
 RUNNER_ID = 1001

@@ -16,7 +16,7 @@ from .installing import conda_tool
 from .interpreters import oldest_python
 from .programs import attempt
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 WORKFLOW = """\
 on: pull_request

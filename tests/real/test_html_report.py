@@ -13,7 +13,7 @@ from tests.support.refunds import agents, with_desk
 
 from .browser import opened, report
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 # For what Playwright cannot make a stock Firefox do.
 in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 

@@ -15,7 +15,7 @@ from tests.support.project import ENVIRON, NOWHERE, ROOT
 
 from .programs import attempt, output_of
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 TOOLS = [tool("book_table", date=TEXT, guests={"type": "integer"}), tool("look_up", word=TEXT)]
 OWN = {name: value for name, value in {**os.environ, **ENVIRON}.items() if name != "ORT_DISABLE_TELEMETRY"}

@@ -9,7 +9,7 @@ from tests.support.project import ROOT, Project
 from .installing import CACHE, on_path, python_with, shared_tool
 from .programs import free_port, serving
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 TOKEN_CAP = 90
 CAP_NAMES = {"openai": "max_tokens", "openai-responses": "max_output_tokens", "anthropic": "max_tokens"}

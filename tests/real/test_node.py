@@ -16,7 +16,7 @@ from tests.support.shop import stale
 from .desks import HASTY, NODES, OVER_CALL, PASS, QUOTE
 from .installing import node_folder
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 PAYS = asking_for(REFUND, expected=outcome(REFUND, text_any=["It said"]))
 UNASKED = asking_for(REFUND, expected=outcome(), case_id="unasked")

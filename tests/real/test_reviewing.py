@@ -12,7 +12,7 @@ from tests.support.refunds import outcome, turns, user
 from .browser import elsewhere, opened, report
 from .pictures import as_on_github
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 SHOWN_IDS = "#list > .case > summary .id"
 OPEN = ".case[open]"

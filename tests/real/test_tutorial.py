@@ -9,7 +9,7 @@ from tests.support.runner import Runner
 from .browser import launched, opened
 from .tutorial import reader_in
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.every_core]
 
 
 @pytest.fixture
