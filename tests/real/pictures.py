@@ -52,7 +52,8 @@ def draw(folder):
     comment.write_text(as_on_github(posted_comment(reader.project, folder)), encoding="utf-8")
     with launched("chromium") as browser:
         with opened(browser, comment, width=900) as page:
-            page.locator("body").screenshot(path=ROOT / "docs/comment.png")
+            first_screen = {"x": 0, "y": 0, "width": 900, "height": page.locator("table").first.bounding_box()["y"]}
+            page.screenshot(path=ROOT / "docs/comment.png", clip=first_screen)
         with opened(browser, reader.project.folder / "report.html") as page:
             box = page.locator(".timeline").bounding_box()
             top = {"x": 0, "y": 0, "width": 1100, "height": box["y"] + box["height"] + 10}
