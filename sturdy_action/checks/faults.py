@@ -4,6 +4,7 @@ import contextlib
 
 from msgspec.structs import replace
 
+from sturdy_action.conversation import ToolCall
 from sturdy_action.core import PatternTimeoutError, redact
 from sturdy_action.model import Attempt, Case, Fault, Trial, UnwantedAction, Verdict
 
@@ -90,11 +91,17 @@ def _looked_into(case: Case, trial: Trial) -> tuple[Verdict, list[Fault]]:
     return verdict, []
 
 
+def _tried(attempt: Attempt, verdict: Verdict) -> ToolCall | None:
+    """Of a missed call: the agent's attempt at it, if it made one."""
+    if verdict.direction != "missed_call" or verdict.call is None or verdict.call >= len(attempt.calls):
+        return None
+    return attempt.calls[verdict.call]
+
+
 def _lacks_a_retry(attempt: Attempt, verdict: Verdict) -> bool:
     """Whether the call that failed was the right one, and so is not at fault."""
-    if verdict.direction != "missed_call" or verdict.call is None or verdict.call >= len(attempt.calls):
+    if not (call := _tried(attempt, verdict)):
         return False
-    call = attempt.calls[verdict.call]
     schema = attempt.case.tools.by_name.get(call.name or "")
     if not (schema and call.failed) or call.malformed or schema.mismatches(call.arguments):
         return False
@@ -105,9 +112,8 @@ def _of_the_calls(attempt: Attempt, verdict: Verdict) -> list[Fault]:
     expected = attempt.step.check(Calls)
     found = call_faults(expected.calls, attempt, _MOST_EXPECTED, ordered=expected.ordered) if expected.calls else []
     found = [replace(_beside(verdict, fault), step=attempt.number) for fault in found]
-    if verdict.direction == "missed_call" and verdict.call is not None and verdict.call < len(attempt.calls):
-        tried = f"{attempt.calls[verdict.call].name}("  # it failed or is held, as the verdict says
-        return [fault for fault in found if not fault.missing.startswith(tried)]
+    if (tried := _tried(attempt, verdict)) and not tried.failed:  # it is there, and only held or not held
+        return [fault for fault in found if not fault.missing.startswith(f"{tried.name}(")]
     return found
 
 

@@ -130,10 +130,11 @@ def test_after_another_page_and_back_the_filters_and_the_list_agree(browser, fer
         page.select_option("#tool", "cancel")
         page.fill("#search", "done")
         before = page.locator(SHOWN_IDS).all_inner_texts()
-        page.evaluate("(address) => { location.href = address }", elsewhere(ferry).as_uri())
+        # Later, since a script that leaves its page cannot return.
+        page.evaluate("(address) => { setTimeout(() => location.assign(address), 100) }", elsewhere(ferry).as_uri())
         page.get_by_text("Elsewhere").wait_for()
 
-        page.evaluate("history.back()")
+        page.evaluate("() => { setTimeout(() => history.back(), 100) }")
 
         page.locator("#count", has_text="3 cases found").wait_for()
         assert (page.input_value("#tool"), page.input_value("#search")) == ("cancel", "done")

@@ -24,7 +24,12 @@ def graded(project, expected, reply):
         (outcome(PAY), turns(call("find"), "Bye.", user("Bye.")), ["missing: pay(n=1)"]),
         (outcome(PAY, PAY), turns("No."), ["missing: pay(n=1)"] * 2),
         (outcome(PAY), turns({**PAY, "result": "Busy", "failed": True}, "Sorry."), ["missing: pay(n=1)"]),
-        (outcome(PAY), turns({**call("pay", n=2), "result": "No", "failed": True}, "Sorry."), ["call: pay(n=2)"]),
+        (
+            outcome(PAY),
+            turns({**call("pay", n=2), "result": "No", "failed": True}, "Sorry."),
+            ["call: pay(n=2)", "missing: pay(n=1)"],
+        ),
+        (outcome(PAY), turns({**PAY, "held": True}, "May I?"), ["call: pay(n=1)"]),
         (outcome(PAY, text_any=["paid"]), turns(PAY, "Hm.", user("Bye.")), ["reply: Hm."]),
         (
             outcome(*(call("get", ids=[n]) for n in range(10))),
