@@ -52,7 +52,7 @@ def call_faults(expected: Sequence[ExpectedCall], attempt: Attempt, most: int, *
         found = list(_of_the_unpaired(sorted(unpaired, key=lambda each: each.optional)[:most], spare, binding, attempt))
         if len(binding) > len(expected) or not found:
             found += [Fault("extra_call", _too_many(len(expected), made[n], attempt), n) for n in spare[:3]]
-        return found
+        return found or [_UNEXPLAINED]  # no faults would mean a pass
     if not ordered or can_pair_in_order(options, required, binding):
         return []
     in_turn = sorted(used)
